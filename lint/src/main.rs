@@ -1,0 +1,3 @@
+//! Finds CRD changes that make Kubernetes prune data, and pipelines that cannot pull their images.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! What credhook decides: image references, selectors, pod patches and Profile plugins.
