@@ -1,1 +1,17 @@
-//! Both programs against a real API server and a real node.
+//! The harness that runs both programs against a real API server and a real node.
+//!
+//! A test starts with `let Some(cluster) = ControlPlane::shared() else { return };`.
+
+#![allow(clippy::expect_used, clippy::panic, reason = "a harness fails its test by panicking")]
+
+mod client;
+mod control_plane;
+mod process;
+mod support;
+mod tls;
+
+pub use client::{Client, Reply};
+pub use control_plane::ControlPlane;
+pub use process::{Daemon, Scratch};
+pub use support::{eventually, find_tool, free_port, program, repository, skip, unique};
+pub use tls::{Authority, Identity, http_agent};

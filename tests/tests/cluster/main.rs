@@ -1,0 +1,5 @@
+//! Both programs against a real API server: one module a topic.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod harness;
