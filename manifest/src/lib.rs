@@ -1,1 +1,30 @@
 //! YAML and JSON as kubectl reads them, with source positions.
+//!
+//! [`decode`] turns a file's bytes into text and [`Tree::parse`] turns text into [`Node`]s. A node
+//! knows only its byte span; [`Lines`] works out a line and column when one is needed.
+
+mod builder;
+mod deserialize;
+mod encoding;
+mod error;
+mod json;
+mod lines;
+mod node;
+mod path;
+mod print;
+mod scalar;
+mod suggest;
+mod tree;
+mod yaml;
+
+pub use encoding::{Encoding, decode};
+pub use error::{Error, Limit};
+pub use lines::{Lines, Position};
+pub use node::{Content, Located, Node, SharedNode};
+pub use path::{Path, Segment};
+pub use print::to_yaml;
+pub use suggest::suggest;
+pub use tree::Tree;
+
+#[cfg(test)]
+mod tests;

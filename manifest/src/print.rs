@@ -1,0 +1,89 @@
+use serde_json::Value;
+
+use crate::scalar::{self, Plain};
+
+/// Block YAML that kubectl reads back as `value`, ending in a newline.
+pub fn to_yaml(value: &Value) -> String {
+    let mut out = String::new();
+    write(value, 0, &mut out);
+    out
+}
+
+/// Writes `value` from the current column, which is `indent`.
+fn write(value: &Value, indent: usize, out: &mut String) {
+    let start_line = |index: usize, out: &mut String| {
+        out.push_str(&" ".repeat(if index == 0 { 0 } else { indent }))
+    };
+    match value {
+        Value::Object(entries) if !entries.is_empty() => {
+            for (index, (key, child)) in entries.iter().enumerate() {
+                start_line(index, out);
+                out.push_str(&string(key));
+                match block_indent(child, indent) {
+                    Some(below) => {
+                        out.push_str(&format!(":\n{:below$}", ""));
+                        write(child, below, out);
+                    }
+                    None => {
+                        out.push_str(": ");
+                        write(child, indent + 2, out);
+                    }
+                }
+            }
+        }
+        Value::Array(items) if !items.is_empty() => {
+            for (index, item) in items.iter().enumerate() {
+                start_line(index, out);
+                out.push_str("- ");
+                write(item, indent + 2, out);
+            }
+        }
+        Value::String(text) if indent > 0 && fits_literal_block(text) => {
+            out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+            for line in text.lines() {
+                let margin = if line.is_empty() { 0 } else { indent };
+                out.push_str(&format!("{:margin$}{line}\n", ""));
+            }
+        }
+        Value::String(text) => out.push_str(&(string(text) + "\n")),
+        _ => out.push_str(&format!("{value}\n")),
+    }
+}
+
+/// The indentation of a value that starts on the line below its key.
+fn block_indent(value: &Value, key_indent: usize) -> Option<usize> {
+    match value {
+        Value::Object(entries) if !entries.is_empty() => Some(key_indent + 2),
+        Value::Array(items) if !items.is_empty() => Some(key_indent),
+        _ => None,
+    }
+}
+
+fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn fits_literal_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with([' ', '\n'])
+        && !text.ends_with("\n\n")
+        && text.lines().all(|line| !line.ends_with(' '))
+        && text.chars().all(|c| c == '\n' || is_printable(c))
+}
+
+fn string(text: &str) -> String {
+    let is_plain = matches!(scalar::resolve(text), Plain::Text)
+        && text.starts_with(|first: char| {
+            first.is_alphanumeric() || matches!(first, '/' | '_' | '$' | '(' | '^')
+        })
+        && !text.ends_with([' ', ':'])
+        && !text.contains(": ")
+        && !text.contains(" #")
+        && text.chars().all(is_printable);
+    if is_plain {
+        return text.to_owned();
+    }
+    let escape =
+        |c: char| if is_printable(c) { c.to_string() } else { format!("\\u{:04x}", u32::from(c)) };
+    Value::from(text).to_string().chars().map(escape).collect()
+}

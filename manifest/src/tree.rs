@@ -1,0 +1,123 @@
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::error::{Error, Fault, Limit};
+use crate::{Node, json, yaml};
+
+/// The documents of one file. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Tree {
+    pub(crate) text: Arc<str>,
+    pub(crate) arena: Arc<Arena>,
+}
+
+/// Nodes in flat storage. An alias shares its anchor's node, so nothing is expanded.
+#[derive(Default)]
+pub(crate) struct Arena {
+    pub slots: Vec<Slot>,
+    /// A list's items, or a map's keys and values in turn.
+    pub children: Vec<Id>,
+    /// The strings that are not in the source byte for byte.
+    pub decoded: String,
+    pub roots: Vec<Id>,
+}
+
+pub(crate) type Id = u32;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Slot {
+    pub span: Extent,
+    pub data: Data,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Data {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    SourceText(Extent),
+    DecodedText(Extent),
+    List { children: Extent, flow: bool },
+    Map { children: Extent, flow: bool },
+}
+
+/// A range in half the space: the limits keep every offset far below 2^32.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent(u32, u32);
+
+impl Extent {
+    pub fn of(range: Range<usize>) -> Self {
+        Self(range.start as u32, range.end as u32)
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.0 as usize..self.1 as usize
+    }
+}
+
+impl Arena {
+    pub fn slot(&self, id: Id) -> Slot {
+        self.slots[id as usize]
+    }
+
+    pub fn string<'a>(&'a self, source: &'a str, id: Id) -> Option<&'a str> {
+        match self.slot(id).data {
+            Data::SourceText(extent) => source.get(extent.range()),
+            Data::DecodedText(extent) => self.decoded.get(extent.range()),
+            _ => None,
+        }
+    }
+}
+
+impl Tree {
+    /// Reads a stream of YAML documents or JSON values.
+    pub fn parse(text: impl Into<Arc<str>>) -> Result<Self, Error> {
+        let text = text.into();
+        let arena = read(&text).map_err(|fault| fault.within(&text))?;
+        Ok(Self { text, arena: Arc::new(arena) })
+    }
+
+    /// A tree with `value` as its one document. Fails only past a [`Limit`].
+    pub fn from_json(value: &Value) -> Result<Self, Error> {
+        Self::parse(value.to_string())
+    }
+
+    /// The text that was parsed.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The root of each document that is not empty.
+    pub fn documents(&self) -> impl Iterator<Item = Node<'_>> {
+        self.arena.roots.iter().map(|&id| Node::new(self, id)).filter(|root| !root.is_null())
+    }
+}
+
+/// Like kubectl, tries JSON where the text opens like JSON, and YAML otherwise or afterwards.
+fn read(text: &str) -> Result<Arena, Fault> {
+    if text.len() > Limit::Size.most() {
+        return Err(Fault::past(Limit::Size, 0));
+    }
+    if !text.trim_start().starts_with(['{', '[']) {
+        return yaml::read(text);
+    }
+    let as_json = match json::read(text) {
+        Err(fault) if fault.limit.is_none() => fault,
+        settled => return settled,
+    };
+    // Where both fail, the file was meant as YAML only if that reader got to a later line.
+    yaml::read(text).map_err(|as_yaml| {
+        let between = text.get(as_json.offset..as_yaml.offset).unwrap_or_default();
+        if between.contains('\n') || as_yaml.limit.is_some() { as_yaml } else { as_json }
+    })
+}
+
+impl fmt::Debug for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.documents()).finish()
+    }
+}
