@@ -1,0 +1,12 @@
+//! One model for `v1beta1` and `v1` CustomResourceDefinitions, with the server's defaults applied.
+
+mod crd;
+mod schema;
+
+pub use crd::{
+    Api, Column, Conversion, Crd, Misread, MisreadKind, Names, Scale, SelectableField, Version,
+};
+pub(crate) use crd::{Layout, Service, WebhookClient};
+pub use schema::{
+    Additional, Keywords, ListType, MapType, Properties, Schema, Type, ValidationRule,
+};

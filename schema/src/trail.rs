@@ -1,0 +1,30 @@
+//! Where a walk is, kept on the stack, so that a [`Path`] is built only when there is something to report.
+
+use crdlint_manifest::{Path, Segment};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Trail<'a> {
+    Root,
+    Key(&'a Trail<'a>, &'a str),
+    Index(&'a Trail<'a>, usize),
+}
+
+impl<'a> Trail<'a> {
+    pub fn key(&'a self, key: &'a str) -> Self {
+        Self::Key(self, key)
+    }
+
+    pub fn index(&'a self, index: usize) -> Self {
+        Self::Index(self, index)
+    }
+
+    pub fn path(&self) -> Path {
+        let (mut path, last) = match *self {
+            Self::Root => return Path::root(),
+            Self::Key(parent, key) => (parent.path(), Segment::Key(key.into())),
+            Self::Index(parent, index) => (parent.path(), Segment::Index(index)),
+        };
+        path.push(last);
+        path
+    }
+}
