@@ -1,3 +1,8 @@
-//! Finds CRD changes that make Kubernetes prune data, and pipelines that cannot pull their images.
+//! The `crdlint` command.
 
-fn main() {}
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    crdlint::main()
+}

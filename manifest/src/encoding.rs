@@ -1,3 +1,6 @@
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use crate::error::{Error, Fault};
 
 const BOM: char = '\u{feff}';
@@ -18,27 +21,24 @@ enum Units {
 }
 
 /// Decodes UTF-8 or UTF-16, and drops a byte order mark.
-pub fn decode(bytes: Vec<u8>) -> Result<(String, Encoding), Error> {
-    let units = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, _, 0, ..] => Units::Utf16Le,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, ..] => Units::Utf16Be,
-        _ => Units::Utf8,
+pub fn decode(bytes: impl AsRef<[u8]>) -> Result<(Arc<str>, Encoding), Error> {
+    let bytes = bytes.as_ref();
+    let (units, text) = match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, _, 0, ..] => {
+            (Units::Utf16Le, decode_utf16(bytes, u16::from_le_bytes)?.into())
+        }
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, ..] => {
+            (Units::Utf16Be, decode_utf16(bytes, u16::from_be_bytes)?.into())
+        }
+        _ => (Units::Utf8, Cow::Borrowed(decode_utf8(bytes)?)),
     };
-    let mut text = match units {
-        Units::Utf8 => decode_utf8(bytes)?,
-        Units::Utf16Le => decode_utf16(&bytes, u16::from_le_bytes)?,
-        Units::Utf16Be => decode_utf16(&bytes, u16::from_be_bytes)?,
-    };
-    let bom = text.starts_with(BOM);
-    if bom {
-        text.remove(0);
-    }
-    Ok((text, Encoding { units, bom }))
+    let unmarked = text.strip_prefix(BOM);
+    Ok((unmarked.unwrap_or(&text).into(), Encoding { units, bom: unmarked.is_some() }))
 }
 
-fn decode_utf8(bytes: Vec<u8>) -> Result<String, Error> {
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+fn decode_utf8(bytes: &[u8]) -> Result<&str, Error> {
+    str::from_utf8(bytes).map_err(|error| {
+        let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
         Fault::new(valid.len(), "not valid UTF-8; save the file as UTF-8").within(&valid)
     })
 }

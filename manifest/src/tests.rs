@@ -132,11 +132,11 @@ fn every_encoding_round_trips() {
         for bytes in
             [marked.into(), utf16(marked, u16::to_le_bytes), utf16(marked, u16::to_be_bytes)]
         {
-            let (text, encoding) = decode(bytes.clone()).unwrap();
-            assert_eq!((text.as_str(), encoding.encode(&text)), ("a: é😀\n", bytes));
+            let (text, encoding) = decode(&bytes).unwrap();
+            assert_eq!((&*text, encoding.encode(&text)), ("a: é😀\n", bytes));
         }
     }
-    let latin1 = decode(b"a:\n b: \xe9".to_vec()).unwrap_err();
+    let latin1 = decode(b"a:\n b: \xe9").unwrap_err();
     assert_eq!(latin1.to_string(), "line 2, column 5: not valid UTF-8; save the file as UTF-8");
 }
 

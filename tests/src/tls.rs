@@ -47,7 +47,10 @@ impl Authority {
 /// An HTTP client that trusts only this authority, uses no proxy, and takes any status as an answer.
 pub fn http_agent(authority_pem: &str) -> ureq::Agent {
     let root = Certificate::from_pem(authority_pem.as_bytes()).expect("a PEM certificate");
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, which loopback does not need"
+    )]
     let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(Arc::new(provider))

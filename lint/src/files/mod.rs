@@ -1,0 +1,174 @@
+//! Finds the files to check and gets their bytes, from the disk or from a git revision.
+
+mod git;
+mod paths;
+mod walk;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crdlint_manifest::Limit;
+
+pub(crate) use git::Revision;
+pub(crate) use paths::{display, normalize};
+pub(crate) use walk::Filter;
+
+/// The path that stands for standard input in reports.
+pub(crate) const STDIN: &str = "<stdin>";
+
+/// A set of files. Every path is relative to the working directory.
+pub(crate) struct Files {
+    cwd: PathBuf,
+    /// The files and folders that were asked for.
+    roots: Vec<PathBuf>,
+    /// Sorted by path.
+    pub entries: Vec<Entry>,
+    revision: Option<Arc<Revision>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Entry {
+    pub path: PathBuf,
+    /// Named on the command line, and so always judged; otherwise discovered.
+    pub is_named: bool,
+}
+
+impl Files {
+    /// The files at or below `paths`, where `-` is standard input. `cwd` must be canonical.
+    pub fn on_disk(cwd: &Path, paths: &[PathBuf], filter: &Filter<'_>) -> anyhow::Result<Self> {
+        let roots = paths
+            .iter()
+            .map(|path| paths::resolve(cwd, path))
+            .collect::<anyhow::Result<Vec<_>>>()?;
+        let entries = walk::discover(cwd, &roots, filter)?;
+        Ok(Self { cwd: cwd.to_owned(), roots, entries, revision: None })
+    }
+
+    /// The same paths at `revision`, and apart from them the rest of its files.
+    pub fn at(&self, revision: Revision, filter: &Filter<'_>) -> (Self, Self) {
+        let (mut inside, mut outside) = (Vec::new(), Vec::new());
+        for path in revision.paths() {
+            let root = self
+                .roots
+                .iter()
+                .filter(|root| paths::contains(root, path))
+                .max_by_key(|root| root.as_os_str().len());
+            let entry =
+                Entry { path: path.to_owned(), is_named: root.is_some_and(|root| root == path) };
+            match root {
+                _ if entry.is_named => inside.push(entry),
+                _ if !filter.admits(root.map_or(Path::new(""), |root| root), path) => {}
+                // A file that is still there and was not discovered is ignored, not removed.
+                Some(_) if self.has(path) || !self.cwd.join(path).exists() => inside.push(entry),
+                Some(_) => {}
+                None => outside.push(entry),
+            }
+        }
+        let revision = Some(Arc::new(revision));
+        let files = |entries| Self {
+            cwd: self.cwd.clone(),
+            roots: self.roots.clone(),
+            entries,
+            revision: revision.clone(),
+        };
+        (files(inside), files(outside))
+    }
+
+    pub fn has(&self, path: &Path) -> bool {
+        self.entries.binary_search_by(|entry| entry.path.as_path().cmp(path)).is_ok()
+    }
+
+    pub fn revision_name(&self) -> Option<Arc<str>> {
+        self.revision.as_ref().map(|revision| Arc::clone(&revision.name))
+    }
+
+    /// Whether the revision's `path` is, byte for byte, the file on the disk.
+    pub fn is_unchanged(&self, path: &Path) -> bool {
+        self.revision.as_ref().is_some_and(|revision| {
+            self.disk_bytes(path).is_ok_and(|bytes| revision.holds(path, &bytes))
+        })
+    }
+
+    /// Where this base's `path` would be among `head`.
+    pub fn counterpart(&self, path: &Path, head: &Self) -> PathBuf {
+        match (
+            &self.revision,
+            self.roots.first().and_then(|root| path.strip_prefix(root).ok()),
+            head.roots.first(),
+        ) {
+            (None, Some(below), Some(head_root)) => normalize(&head_root.join(below)),
+            _ => path.to_owned(),
+        }
+    }
+
+    pub fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let on_disk = self.disk_bytes(path);
+        match &self.revision {
+            // In a blobless clone each blob costs a fetch, so the disk's copy serves where it is the same.
+            Some(revision) if !on_disk.as_ref().is_ok_and(|bytes| revision.holds(path, bytes)) => {
+                revision.bytes(path)
+            }
+            _ => on_disk,
+        }
+    }
+
+    fn disk_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if path == Path::new(STDIN) {
+            return read_bounded(io::stdin().lock(), 0);
+        }
+        let file = File::open(self.cwd.join(path))?;
+        let size = file.metadata()?.len();
+        read_bounded(file, size)
+    }
+
+    /// Whether a reader may follow a reference to `path`: it must lie in a folder that was asked for,
+    /// or beside or below a named file, with links resolved.
+    pub fn may_follow(&self, path: &Path) -> bool {
+        let folder = |root: &PathBuf| {
+            let is_named_file = self.has(root) || root == Path::new(STDIN);
+            if is_named_file { root.parent().unwrap_or(root).to_owned() } else { root.clone() }
+        };
+        let real = match &self.revision {
+            Some(_) => Ok(path.to_owned()),
+            None => {
+                self.cwd.join(path).canonicalize().map(|real| paths::relative(&self.cwd, &real))
+            }
+        };
+        real.is_ok_and(|real| self.roots.iter().any(|root| paths::contains(&folder(root), &real)))
+    }
+
+    /// The files directly in `folder`, sorted.
+    pub fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        if let Some(revision) = &self.revision {
+            return revision.list(folder);
+        }
+        let entries = std::fs::read_dir(self.cwd.join(folder)).into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries
+            .filter(|entry| entry.path().is_file())
+            .map(|entry| folder.join(entry.file_name()))
+            .collect();
+        files.sort();
+        files
+    }
+
+    /// Whether `path` is a regular file, which can be read without blocking.
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.revision
+            .as_ref()
+            .map_or_else(|| self.cwd.join(path).is_file(), |revision| revision.has(path))
+    }
+}
+
+/// Reads to the end, or fails with the size limit's name. `expected` may be 0 if it is not known.
+pub(crate) fn read_bounded(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let most = Limit::Size.most() as u64;
+    let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, Limit::Size.to_string());
+    if expected > most {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(expected as usize + 1);
+    reader.take(most + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > most { Err(too_large()) } else { Ok(bytes) }
+}

@@ -1,0 +1,156 @@
+//! What a rule reports, and all that a reporter sees.
+
+use std::fmt;
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+use crate::facts::CrdCopy;
+use crate::source::Place;
+
+/// How sure the linter is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    /// Worth knowing, usually intended.
+    Note,
+    /// Likely, but the files at hand cannot prove it.
+    Warning,
+    /// Demonstrated.
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    /// Filled in when the rule returns.
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub place: Place,
+    /// A few words shown under the place.
+    pub label: Option<String>,
+    /// The name of the CRD, object, step or pool.
+    pub resource: Option<String>,
+    pub version: Option<String>,
+    /// A place in an object.
+    pub path: Option<Path>,
+    /// Findings of one rule, resource and cause are one fault: at one path they merge across copies
+    /// and versions, and the text report folds those at different paths.
+    pub cause: Option<String>,
+    pub witness: Option<Value>,
+    pub related: Vec<Related>,
+    pub notes: Vec<String>,
+    /// What to do. May span lines, to hold something to paste.
+    pub help: Option<String>,
+    pub fix: Option<Fix>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Related {
+    pub place: Place,
+    pub message: String,
+    /// The same fault in another copy or version, which the text report lists and does not quote.
+    pub is_repeat: bool,
+}
+
+/// What `--fix` does.
+#[derive(Clone, Debug)]
+pub(crate) struct Fix {
+    pub description: String,
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Edit {
+    pub place: Place,
+    pub replacement: String,
+}
+
+impl Finding {
+    pub fn new(severity: Severity, place: Place, message: impl Into<String>) -> Self {
+        Self {
+            rule: "",
+            severity,
+            message: message.into(),
+            place,
+            label: None,
+            resource: None,
+            version: None,
+            path: None,
+            cause: None,
+            witness: None,
+            related: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+            fix: None,
+        }
+    }
+
+    /// Names `copy` as the resource, and [trusts](Self::resting_on) it no more than it deserves.
+    pub fn about(self, copy: &CrdCopy) -> Self {
+        self.resource(&copy.crd.name).resting_on(copy)
+    }
+
+    /// Drops to a note if what the cluster would get for `copy` is in doubt.
+    pub fn resting_on(self, copy: &CrdCopy) -> Self {
+        match &copy.doubt {
+            Some(doubt) => Self { severity: Severity::Note, ..self }.note(doubt),
+            None => self,
+        }
+    }
+
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    pub fn resource(self, name: impl Into<String>) -> Self {
+        Self { resource: Some(name.into()), ..self }
+    }
+
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: Some(version.into()), ..self }
+    }
+
+    pub fn path(self, path: Path) -> Self {
+        Self { path: Some(path), ..self }
+    }
+
+    pub fn cause(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    pub fn witness(self, object: Value) -> Self {
+        Self { witness: Some(object), ..self }
+    }
+
+    pub fn related(mut self, place: Place, message: impl Into<String>) -> Self {
+        self.related.push(Related { place, message: message.into(), is_repeat: false });
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn fix(self, fix: Option<Fix>) -> Self {
+        Self { fix, ..self }
+    }
+}

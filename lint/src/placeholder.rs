@@ -1,0 +1,57 @@
+//! Recognises values that something fills in before Kubernetes sees them.
+
+use crdlint_manifest::Node;
+
+/// Whether `text` holds `${X}`, `$(X)`, `$X`, `{{x}}` or `<x>`.
+pub(crate) fn is_placeholder(text: &str) -> bool {
+    let encloses = |open: &str, close: &str| {
+        text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
+    };
+    encloses("${", "}")
+        || encloses("$(", ")")
+        || encloses("{{", "}}")
+        || has_variable(text)
+        || has_angle_word(text)
+}
+
+/// Whether there is a placeholder anywhere in `node`.
+pub(crate) fn holds_placeholder(node: Node<'_>) -> bool {
+    node.as_str().is_some_and(is_placeholder)
+        || node.items().any(holds_placeholder)
+        || node.entries().any(|(key, value)| is_placeholder(key) || holds_placeholder(value))
+}
+
+fn has_variable(text: &str) -> bool {
+    text.split('$')
+        .skip(1)
+        .any(|rest| matches!(rest.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z' | b'0'..=b'9' | b'_', ..]))
+}
+
+fn has_angle_word(text: &str) -> bool {
+    // `(?P<name>…)` in a regular expression is not one.
+    text.match_indices('<')
+        .filter(|&(at, _)| !text[..at].ends_with("?P") && !text[..at].ends_with("(?"))
+        .any(|(at, _)| {
+            let rest = &text[at + 1..];
+            let after =
+                rest.trim_start_matches(|c: char| c.is_alphanumeric() || " _-./:".contains(c));
+            rest.starts_with(char::is_alphabetic) && after.starts_with('>')
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_placeholder;
+
+    #[test]
+    fn tells_placeholders_from_values() {
+        for text in
+            ["${A}", "x-$(NAME)", "{{ .Values.a }}", "gcr.io/<your project>/x", "$PROJECT_ID"]
+        {
+            assert!(is_placeholder(text), "{text}");
+        }
+        for text in ["a < b && b > c", "^[a-z]+$", "(?P<name>x)", "$5", "{a}", "<>"] {
+            assert!(!is_placeholder(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Readers, one per input format, that turn a file into [`Facts`].
+
+mod input;
+mod manifest;
+mod resources;
+
+use std::path::Path;
+
+pub(crate) use input::{Input, Unreadable};
+
+use crate::facts::Facts;
+
+type Reader = fn(&Input<'_>, &mut Facts) -> Result<(), Unreadable>;
+
+fn reader_for(path: &Path) -> Option<Reader> {
+    let extension = path.extension()?.to_str()?.to_ascii_lowercase();
+    Some(match extension.as_str() {
+        "yaml" | "yml" | "json" => manifest::read,
+        _ => return None,
+    })
+}
+
+pub(crate) fn has_reader(path: &Path) -> bool {
+    reader_for(path).is_some()
+}
+
+/// A named file of no known type is taken for YAML, as standard input is.
+pub(crate) fn read(input: &Input<'_>) -> Result<Facts, Unreadable> {
+    let mut facts = Facts::default();
+    reader_for(input.path).unwrap_or(manifest::read)(input, &mut facts)?;
+    Ok(facts)
+}
+
+pub(crate) fn may_hold_crds(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| {
+        ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    })
+}

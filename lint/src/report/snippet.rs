@@ -1,0 +1,94 @@
+//! Quotes the source lines of a finding.
+
+use std::sync::Arc;
+
+use annotate_snippets::{Annotation, AnnotationKind, Snippet};
+
+use crate::finding::Finding;
+use crate::source::Place;
+use crate::terminal::{inert, is_active};
+
+/// A mark on the first line of a place.
+struct Mark<'a> {
+    place: Place,
+    kind: AnnotationKind,
+    label: Option<&'a str>,
+}
+
+/// One snippet for each text that the finding points into, its own first.
+pub(super) fn snippets(finding: &Finding) -> Vec<Snippet<'static, Annotation<'static>>> {
+    let primary = Mark {
+        place: finding.place.quotable(),
+        kind: AnnotationKind::Primary,
+        label: finding.label.as_deref(),
+    };
+    let mut by_source = vec![vec![primary]];
+    for related in finding.related.iter().filter(|related| !related.is_repeat) {
+        let mark = Mark {
+            place: related.place.quotable(),
+            kind: AnnotationKind::Context,
+            label: Some(&related.message),
+        };
+        match by_source
+            .iter_mut()
+            .find(|marks| Arc::ptr_eq(&marks[0].place.source, &mark.place.source))
+        {
+            Some(marks) => marks.push(mark),
+            None => by_source.push(vec![mark]),
+        }
+    }
+    by_source.iter().map(|marks| snippet(marks)).collect()
+}
+
+fn snippet(marks: &[Mark<'_>]) -> Snippet<'static, Annotation<'static>> {
+    let source = &marks[0].place.source;
+    let line_span = |line| source.lines().span(&source.text, line);
+    let lines = marks.iter().map(|mark| mark.place.position().line);
+    let parent = parent_line(&marks[0].place).filter(|_| marks[0].kind == AnnotationKind::Primary);
+    let first_line = lines.clone().chain(parent).min().unwrap_or(1);
+    let window = line_span(first_line).start..line_span(lines.max().unwrap_or(1)).end;
+
+    let annotation = |mark: &Mark<'_>| {
+        let line = line_span(mark.place.position().line);
+        let within = |offset: usize| {
+            source.text.floor_char_boundary(offset.clamp(line.start, line.end)) - window.start
+        };
+        mark.kind
+            .span(within(mark.place.span.start)..within(mark.place.span.end))
+            .label(mark.label.map(inert))
+    };
+    let context = parent.map(line_span).map(|line| {
+        AnnotationKind::Visible.span(line.start - window.start..line.end - window.start)
+    });
+    let revision =
+        source.revision.as_ref().map(|revision| format!("{revision}:")).unwrap_or_default();
+    Snippet::source(quotable_text(&source.text[window.clone()]))
+        .line_start(first_line)
+        .path(inert(&format!("{revision}{}", source.file())))
+        .section(source.part().map(inert))
+        .annotations(marks.iter().map(annotation).chain(context))
+}
+
+/// The line above, if it is the key that this line belongs to.
+fn parent_line(place: &Place) -> Option<usize> {
+    let line = place.position().line;
+    let (above, own) = (place.source.line_text(line - 1), place.source.line_text(line));
+    let indent = |text: &str| text.len() - text.trim_start().len();
+    (line > 1 && above.trim_end().ends_with(':') && indent(above) < indent(own)).then_some(line - 1)
+}
+
+/// Blanks what a terminal would act on, and keeps every byte offset.
+fn quotable_text(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\r' if chars.peek() != Some(&'\n') => out.push('\n'),
+            _ if is_active(c) && !matches!(c, '\n' | '\r' | '\t') => {
+                out.push_str(&"?".repeat(c.len_utf8()))
+            }
+            _ => out.push(c),
+        }
+    }
+    out
+}

@@ -1,0 +1,63 @@
+//! All that a rule may look at.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::pairing::{self, Pair};
+use crate::facts::{CrdCopy, Facts, Object, Unknown};
+use crate::source::Place;
+
+/// What the user told us beyond the files.
+#[derive(Default)]
+pub(crate) struct Settings {
+    /// CRDs that are used but not linted.
+    pub extra_crds: Vec<CrdCopy>,
+    /// Registry prefixes that need no credentials, besides the built-in ones.
+    pub public_registries: Vec<String>,
+}
+
+pub(crate) struct Context<'a> {
+    pub head: &'a Facts,
+    pub base: Option<&'a Facts>,
+    pub settings: &'a Settings,
+    by_kind: HashMap<(&'a str, &'a str), Vec<&'a CrdCopy>>,
+    unknowns: Mutex<Vec<Unknown>>,
+    // Analyses that several rules share. Ask for one outside any parallel loop.
+    pairs: OnceLock<Vec<Pair<'a>>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(head: &'a Facts, base: Option<&'a Facts>, settings: &'a Settings) -> Self {
+        let mut by_kind = pairing::by_kind(&settings.extra_crds);
+        by_kind.extend(pairing::by_kind(&head.crds));
+        Self { head, base, settings, by_kind, unknowns: Mutex::default(), pairs: OnceLock::new() }
+    }
+
+    /// Each CRD that differs from its base, with that base.
+    pub fn pairs(&self) -> &[Pair<'a>] {
+        self.pairs.get_or_init(|| {
+            pairing::changed(&self.head.crds, self.base.map_or(&[], |base| &base.crds))
+        })
+    }
+
+    /// The copies of the CRD that `object` belongs to. A v1beta1 copy does not count beside a v1.
+    pub fn copies_for<'s>(&'s self, object: &'s Object) -> &'s [&'a CrdCopy] {
+        let by_kind: &HashMap<(&str, &str), Vec<&'a CrdCopy>> = &self.by_kind;
+        by_kind.get(&(object.document.group(), object.document.kind())).map_or(&[], Vec::as_slice)
+    }
+
+    /// Records something that a rule could not check, for `--verbose`.
+    pub fn unknown(&self, place: Place, message: impl Into<String>) {
+        self.unknowns
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(Unknown { place, message: message.into() });
+    }
+
+    /// All that the readers and the rules could not work out.
+    pub fn into_unknowns(self) -> Vec<Unknown> {
+        let mut unknowns = self.unknowns.into_inner().unwrap_or_else(PoisonError::into_inner);
+        unknowns.extend(self.head.unknowns.iter().cloned());
+        unknowns
+    }
+}

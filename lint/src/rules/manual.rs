@@ -1,0 +1,87 @@
+//! A rule's page, as `crdlint explain` prints it and the rule reference holds it.
+
+use super::Rule;
+
+/// Files that raise the rule and files that do not. They run as tests.
+pub(crate) struct Example {
+    /// Empty for a rule that needs no `--base`.
+    pub base: &'static [Sample],
+    pub bad: &'static [Sample],
+    pub good: &'static [Sample],
+}
+
+pub(crate) enum Sample {
+    /// A file's name and text.
+    File(&'static str, &'static str),
+    /// The `openAPIV3Schema` of a v1 CRD in `crd.yaml`, for the kind `Widget` in `example.com/v1`.
+    Schema(&'static str),
+}
+
+impl Rule {
+    /// The page in Markdown, without a title.
+    pub fn manual(&self) -> String {
+        let Example { base, bad, good } = self.example;
+        let sections = [("In the base", base), ("Reported", bad), ("Not reported", good)];
+        let samples = sections
+            .iter()
+            .flat_map(|(title, samples)| samples.iter().map(move |sample| sample.markdown(title)));
+        format!(
+            "{}\n\n{}\n\n{}**Fix.** {}\n",
+            self.summary,
+            self.why.trim(),
+            samples.collect::<String>(),
+            self.fix.trim()
+        )
+    }
+}
+
+impl Sample {
+    fn markdown(&self, title: &str) -> String {
+        let (caption, language, text) = match self {
+            Self::Schema(text) => ("the schema of a v1 CRD".to_owned(), "yaml", text),
+            Self::File(name, text) => {
+                (format!("`{name}`"), name.rsplit('.').next().unwrap_or_default(), text)
+            }
+        };
+        format!("**{title}:** {caption}\n\n```{language}\n{}\n```\n\n", text.trim_matches('\n'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::RULES;
+    use crate::testing::{Check, widget_crd};
+
+    fn raises(rule: &Rule, head: &[Sample]) -> bool {
+        let file = |sample: &Sample| match *sample {
+            Sample::File(name, text) => (name, text.to_owned()),
+            Sample::Schema(schema) => ("crd.yaml", widget_crd(schema)),
+        };
+        let check =
+            head.iter().map(file).fold(Check::new(), |check, (name, text)| check.file(name, text));
+        let check = rule
+            .example
+            .base
+            .iter()
+            .map(file)
+            .fold(check, |check, (name, text)| check.base(name, text));
+        !check.findings(rule.name).is_empty()
+    }
+
+    #[test]
+    fn every_example_shows_what_it_claims() {
+        for rule in RULES {
+            assert!(
+                raises(rule, rule.example.bad),
+                "the bad example of {} raises nothing",
+                rule.name
+            );
+            assert!(
+                !raises(rule, rule.example.good),
+                "the good example of {} is reported",
+                rule.name
+            );
+        }
+    }
+}

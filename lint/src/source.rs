@@ -1,0 +1,222 @@
+//! Texts that were read, and places in them.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use crdlint_manifest::{Encoding, Lines, Node, Path, Position, SharedNode};
+
+/// A file's text, or a text inside one: a notebook cell, an archive member, a script in a ConfigMap.
+pub(crate) struct Source {
+    /// Relative to the working directory.
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    pub encoding: Encoding,
+    /// The git revision that it comes from, if not from the disk.
+    pub revision: Option<Arc<str>>,
+    container: Option<Container>,
+    lines: OnceLock<Lines>,
+}
+
+struct Container {
+    source: Arc<Source>,
+    part: Option<String>,
+    line_offsets: Vec<usize>,
+}
+
+impl Source {
+    pub fn new(
+        path: PathBuf,
+        text: impl Into<Arc<str>>,
+        encoding: Encoding,
+        revision: Option<Arc<str>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            path,
+            text: text.into(),
+            encoding,
+            revision,
+            container: None,
+            lines: OnceLock::new(),
+        })
+    }
+
+    /// A text inside this one. `line_offsets` says where each of its lines starts here, as far as that
+    /// is known. With a `part` ("cell 3") a report quotes the inner text, and without one the outer.
+    pub fn inner(
+        self: &Arc<Self>,
+        part: Option<String>,
+        text: impl Into<Arc<str>>,
+        line_offsets: Vec<usize>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            path: self.path.clone(),
+            text: text.into(),
+            encoding: Encoding::default(),
+            revision: self.revision.clone(),
+            container: Some(Container { source: Arc::clone(self), part, line_offsets }),
+            lines: OnceLock::new(),
+        })
+    }
+
+    pub fn place(self: &Arc<Self>, span: Range<usize>) -> Place {
+        Place { source: Arc::clone(self), span }
+    }
+
+    /// The path with forward slashes, as reports show it.
+    pub fn file(&self) -> String {
+        crate::files::display(&self.path)
+    }
+
+    /// The part of the file that this is, such as "cell 3".
+    pub fn part(&self) -> Option<&str> {
+        let container = self.container.as_ref()?;
+        container.part.as_deref().or_else(|| container.source.part())
+    }
+
+    /// Whether this is a whole file, and not a text inside one.
+    pub fn is_file(&self) -> bool {
+        self.container.is_none()
+    }
+
+    pub fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::new(&self.text))
+    }
+
+    pub fn line_text(&self, line: usize) -> &str {
+        &self.text[self.lines().span(&self.text, line)]
+    }
+}
+
+/// Some bytes of a [`Source`]. The line and column are worked out only if it is reported.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub source: Arc<Source>,
+    pub span: Range<usize>,
+}
+
+impl Place {
+    /// The line and column within its own source.
+    pub fn position(&self) -> Position {
+        self.source.lines().position(&self.source.text, self.span.start)
+    }
+
+    /// The same place in the file that holds its source.
+    pub fn in_file(&self) -> Place {
+        self.in_container().map_or_else(|| self.clone(), |outer| outer.in_file())
+    }
+
+    /// The same place in the text that a report should quote.
+    pub fn quotable(&self) -> Place {
+        let is_named_part =
+            self.source.container.as_ref().is_some_and(|container| container.part.is_some());
+        self.in_container()
+            .filter(|_| !is_named_part)
+            .map_or_else(|| self.clone(), |outer| outer.quotable())
+    }
+
+    fn in_container(&self) -> Option<Place> {
+        let Container { source, line_offsets, .. } = self.source.container.as_ref()?;
+        let line = self.position().line;
+        let into_line =
+            self.span.start.saturating_sub(self.source.lines().span(&self.source.text, line).start);
+        let start = match line_offsets.get(line - 1) {
+            Some(line_start) => line_start + into_line,
+            None => line_offsets.first().copied().unwrap_or_default(),
+        };
+        let clamp = |offset| source.text.floor_char_boundary(offset);
+        Some(source.place(clamp(start)..clamp(start + self.span.len())))
+    }
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        let (mine, theirs) = (&self.source, &other.source);
+        self.span == other.span
+            && (&mine.path, &mine.revision, mine.part())
+                == (&theirs.path, &theirs.revision, theirs.part())
+    }
+}
+
+/// `file:line:column`.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Position { line, column } = self.in_file().position();
+        write!(f, "{}:{line}:{column}", self.source.file())
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A YAML or JSON document, or an item of a `List`, with the source that it is in.
+#[derive(Clone)]
+pub(crate) struct Document {
+    pub source: Arc<Source>,
+    root: SharedNode,
+}
+
+impl Document {
+    pub fn new(source: &Arc<Source>, root: Node<'_>) -> Self {
+        Self { source: Arc::clone(source), root: root.share() }
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.root.node()
+    }
+
+    /// The group and version of its `apiVersion`. The core group is empty.
+    pub fn group_version(&self) -> (&str, &str) {
+        let api_version = self.root().str_at(&["apiVersion"]).unwrap_or_default();
+        api_version.rsplit_once('/').unwrap_or(("", api_version))
+    }
+
+    pub fn group(&self) -> &str {
+        self.group_version().0
+    }
+
+    pub fn kind(&self) -> &str {
+        self.root().str_at(&["kind"]).unwrap_or_default()
+    }
+
+    /// Its name, or failing that its `generateName`.
+    pub fn name(&self) -> Option<&str> {
+        ["name", "generateName"].iter().find_map(|key| self.root().str_at(&["metadata", key]))
+    }
+
+    pub fn place_of(&self, node: Node<'_>) -> Place {
+        self.source.place(node.span())
+    }
+
+    /// `key: value` for a scalar at `path`, and the key alone for anything larger. Where the path does
+    /// not exist, the last entry on it that does.
+    pub fn place(&self, path: &Path) -> Place {
+        let found = self.root().locate(path);
+        let value = found.value.span();
+        let Some(key) = found.key.map(Node::span) else { return self.source.place(value) };
+        let entry = key.start..value.end;
+        let is_one_line = self
+            .source
+            .text
+            .get(entry.clone())
+            .is_some_and(|text| text.len() > key.len() && !text.contains('\n'));
+        let is_scalar = !found.value.is_map() && !found.value.is_list();
+        self.source.place(if is_scalar && is_one_line { entry } else { key })
+    }
+
+    /// Like [`Document::place`], without the value.
+    pub fn key_place(&self, path: &Path) -> Place {
+        let found = self.root().locate(path);
+        self.place_of(found.key.unwrap_or(found.value))
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.kind(), self.place_of(self.root()))
+    }
+}

@@ -1,0 +1,102 @@
+//! Runs the readers and rules over files made for a test.
+
+use std::path::Path;
+
+use crate::facts::Facts;
+use crate::files::{Files, Filter};
+use crate::finding::Finding;
+use crate::inventory::Inventory;
+use crate::rules::{self, Context, Settings};
+
+/// Files are discovered in a folder, not named.
+#[derive(Default)]
+pub(crate) struct Check {
+    head: Vec<(String, Vec<u8>)>,
+    base: Vec<(String, Vec<u8>)>,
+    settings: Settings,
+}
+
+impl Check {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn file(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
+        self.head.push((name.to_owned(), content.into()));
+        self
+    }
+
+    pub fn base(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
+        self.base.push((name.to_owned(), content.into()));
+        self
+    }
+
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    pub fn inventory(&self) -> Inventory {
+        inventory(&self.head)
+    }
+
+    /// Panics if a file was skipped.
+    pub fn facts(&self) -> Facts {
+        whole(self.inventory())
+    }
+
+    /// The findings of one rule, merged and ordered as in a report.
+    pub fn findings(&self, rule: &str) -> Vec<Finding> {
+        assert!(rules::RULES.iter().any(|known| known.name == rule), "there is no rule {rule}");
+        let base = (!self.base.is_empty()).then(|| whole(inventory(&self.base)));
+        let mut findings =
+            rules::merge(rules::run(&Context::new(&self.facts(), base.as_ref(), &self.settings)));
+        findings.retain(|finding| finding.rule == rule);
+        findings
+    }
+
+    /// Each finding of one rule as `severity file:line:column message`.
+    pub fn lines(&self, rule: &str) -> Vec<String> {
+        self.findings(rule)
+            .iter()
+            .map(|found| format!("{} {} {}", found.severity, found.place, found.message))
+            .collect()
+    }
+}
+
+fn whole(inventory: Inventory) -> Facts {
+    assert!(inventory.skipped.is_empty(), "{:?}", inventory.skipped);
+    inventory.facts
+}
+
+fn inventory(files: &[(String, Vec<u8>)]) -> Inventory {
+    let folder = tempfile::tempdir().unwrap();
+    let cwd = folder.path().canonicalize().unwrap();
+    for (name, content) in files {
+        std::fs::create_dir_all(cwd.join(name).parent().unwrap()).unwrap();
+        std::fs::write(cwd.join(name), content).unwrap();
+    }
+    let filter = Filter { has_reader: crate::read::has_reader, is_excluded: &|_: &Path| false };
+    Inventory::of(&Files::on_disk(&cwd, &[".".into()], &filter).unwrap())
+}
+
+/// A v1 CRD for the kind `Widget` in `example.com/v1`. The schema starts on line 14, indented by 8.
+pub(crate) fn widget_crd(schema: &str) -> String {
+    let schema: String =
+        schema.trim_matches('\n').lines().map(|line| format!("        {line}\n")).collect();
+    format!(
+        "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {{name: widgets.example.com}}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {{kind: Widget, plural: widgets}}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+{schema}"
+    )
+}
