@@ -2,15 +2,36 @@
 //!
 //! Everything here is pure. The model and pruning are always built; the rest is behind the default `checks` feature.
 
+#[cfg(feature = "checks")]
+mod admit;
+#[cfg(feature = "checks")]
+mod field_path;
+#[cfg(feature = "checks")]
+mod format;
+#[cfg(feature = "checks")]
+mod metadata;
 mod model;
+#[cfg(feature = "checks")]
+mod names;
+#[cfg(feature = "checks")]
+mod pattern;
 mod prune;
 mod read;
 #[cfg(test)]
 mod testing;
 mod trail;
+#[cfg(feature = "checks")]
+mod validate;
+#[cfg(feature = "checks")]
+mod verdict;
 
 pub use model::{
     Additional, Api, Column, Conversion, Crd, Keywords, ListType, MapType, Misread, MisreadKind,
     Names, Properties, Scale, Schema, SelectableField, Type, ValidationRule, Version,
 };
 pub use prune::Pruning;
+#[cfg(feature = "checks")]
+pub use {
+    admit::{Admission, Pruned, PrunedBy},
+    verdict::{Unchecked, Violation, ViolationKind},
+};

@@ -1,0 +1,250 @@
+//! What the server does with a new object, in its order.
+
+pub(crate) mod defaults;
+mod scale;
+
+use std::collections::HashSet;
+
+use crdlint_manifest::{Path, Segment};
+use serde_json::Value;
+
+use crate::trail::Trail;
+use crate::validate::validate;
+use crate::verdict::{Verdict, brief};
+use crate::{Crd, Schema, Unchecked, Version, Violation, ViolationKind, metadata};
+
+/// Keys of `metadata` that the server sets or clears on create, whatever the request says.
+const SERVER_KEYS: [&str; 8] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "selfLink",
+    "managedFields",
+];
+
+/// The outcome of creating an object.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Admission {
+    /// The object as it would be read back, in its own version, less the metadata that the server makes up.
+    pub stored: Value,
+    /// The top-most keys that are dropped as unknown.
+    pub pruned: Vec<Pruned>,
+    /// Why the server would refuse it. Empty if it would not.
+    pub violations: Vec<Violation>,
+    /// What the server would check and this could not.
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// A key that the server drops.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pruned {
+    /// Its place in the object.
+    pub path: Path,
+    /// Whose schema drops it.
+    pub by: PrunedBy,
+}
+
+/// The version whose schema drops a key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PrunedBy {
+    /// The object's own version. kubectl refuses such an object unless it has `--validate=false`.
+    Request,
+    /// The storage version, without any warning.
+    Storage,
+}
+
+impl Crd {
+    /// Predicts a create of `object` with unknown fields pruned rather than refused.
+    ///
+    /// A conversion webhook is taken to lose nothing.
+    pub fn admit(&self, object: &Value) -> Admission {
+        let mut stored = object.clone();
+        let version = match self.serving(object) {
+            Ok(version) => version,
+            Err(violation) => {
+                return Admission {
+                    stored,
+                    pruned: Vec::new(),
+                    violations: vec![violation],
+                    unchecked: Vec::new(),
+                };
+            }
+        };
+        let (unknown, mut verdict) = decode(version, &mut stored);
+        defaults::apply(version.pruning(), &mut stored);
+        self.prepare(version, &mut stored);
+        self.judge(version, &mut stored, &mut verdict);
+        let lost = self.store(version, &mut stored).into_iter().filter(|path| holds(object, path));
+        let unknown = unknown.into_iter().map(|path| Pruned { path, by: PrunedBy::Request });
+        let pruned =
+            unknown.chain(lost.map(|path| Pruned { path, by: PrunedBy::Storage })).collect();
+        Admission { stored, pruned, violations: verdict.violations, unchecked: verdict.unchecked }
+    }
+
+    fn serving(&self, object: &Value) -> Result<&Version, Violation> {
+        let wrong = |key: &str, message| Violation {
+            path: Path::from([key]),
+            kind: ViolationKind::NotServed,
+            message,
+        };
+        if object["kind"] != self.names.kind {
+            return Err(wrong(
+                "kind",
+                format!("must be {}, not {}", self.names.kind, brief(&object["kind"])),
+            ));
+        }
+        let mut served = self.versions.iter().filter(|version| version.served);
+        let names = served.clone().map(|version| format!("{}/{}", self.group, version.name));
+        let wanted = object["apiVersion"]
+            .as_str()
+            .and_then(|name| name.strip_prefix(&self.group)?.strip_prefix('/'));
+        served.find(|version| Some(version.name.as_str()) == wanted).ok_or_else(|| {
+            let names =
+                Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+            let names = names.as_deref().unwrap_or("no version");
+            wrong(
+                "apiVersion",
+                format!("is {}, but the CRD serves {names}", brief(&object["apiVersion"])),
+            )
+        })
+    }
+
+    /// Discards what a create may not set.
+    fn prepare(&self, version: &Version, object: &mut Value) {
+        if let Some(fields) = object.as_object_mut().filter(|_| version.status_subresource) {
+            fields.shift_remove("status");
+        }
+        if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+            metadata.retain(|key, _| {
+                !SERVER_KEYS.contains(&key.as_str()) && (key != "namespace" || self.is_namespaced())
+            });
+        }
+    }
+
+    /// Validates with stand-ins for the metadata that the server fills in first, which a schema may ask for.
+    fn judge(&self, version: &Version, object: &mut Value, verdict: &mut Verdict) {
+        let written = object["metadata"].clone();
+        if written.is_object() || written.is_null() {
+            self.fill_in(&mut object["metadata"]);
+            metadata::check_root(&object["metadata"], verdict);
+        }
+        if let Some(scale) = &version.scale {
+            scale::check(scale, object, verdict);
+        }
+        if let Some(schema) = &version.schema {
+            verdict.extend(validate(schema, object));
+            if !verdict.violations.iter().any(|violation| blocks_rules(violation.kind)) {
+                // CEL: evaluate the rules of `schema` on `object` here.
+            }
+        }
+        object["metadata"] = written;
+        // A schema may repeat a check that the server makes anyway.
+        let mut seen = HashSet::new();
+        verdict
+            .violations
+            .retain(|violation| seen.insert((violation.path.clone(), violation.message.clone())));
+    }
+
+    fn fill_in(&self, metadata: &mut Value) {
+        const LONGEST_PREFIX: usize = 58;
+        if let (None, Some(prefix)) = (metadata.get("name"), metadata["generateName"].as_str()) {
+            metadata["name"] = prefix
+                .chars()
+                .take(LONGEST_PREFIX)
+                .chain("x7k2p".chars())
+                .collect::<String>()
+                .into();
+        }
+        if self.is_namespaced() && metadata.get("namespace").is_none() {
+            metadata["namespace"] = "default".into();
+        }
+        metadata["uid"] = "123e4567-e89b-42d3-a456-426614174000".into();
+        metadata["creationTimestamp"] = "2024-01-31T12:00:00Z".into();
+        metadata["generation"] = 1.into();
+    }
+
+    /// Writes the object in the storage version and reads it back. Returns the keys lost on the way.
+    fn store(&self, version: &Version, object: &mut Value) -> Vec<Path> {
+        let storage =
+            self.storage_version().filter(|_| !self.converts_by_webhook()).unwrap_or(version);
+        let (lost, _) = decode(storage, object);
+        defaults::apply(storage.pruning(), object);
+        decode(version, object);
+        lost
+    }
+}
+
+/// After these faults the server runs no CEL rule, since a rule may rely on what they check.
+fn blocks_rules(kind: ViolationKind) -> bool {
+    use ViolationKind::{Enum, Format, Required, TooLarge, Type};
+    matches!(kind, Type | Format | Enum | Required | TooLarge)
+}
+
+/// Prunes, drops nulls and decodes all metadata. Returns the unknown keys, and the metadata of the wrong type.
+fn decode(version: &Version, object: &mut Value) -> (Vec<Path>, Verdict) {
+    let mut found = (version.prune(object), Verdict::default());
+    decode_metadata(object, &Trail::Root, &mut found);
+    if let Some(schema) = &version.schema {
+        if version.prunes {
+            defaults::drop_nulls(schema, object);
+        }
+        decode_embedded(schema, object, &Trail::Root, &mut found);
+    }
+    found
+}
+
+fn decode_embedded(
+    schema: &Schema,
+    value: &mut Value,
+    at: &Trail,
+    found: &mut (Vec<Path>, Verdict),
+) {
+    if schema.embedded_resource {
+        decode_metadata(value, at, found);
+        for key in ["apiVersion", "kind"] {
+            value
+                .get(key)
+                .filter(|name| !name.is_string())
+                .inspect(|name| found.1.refuse_type(&at.key(key), "a string", name));
+        }
+    }
+    match (value, &schema.items) {
+        (Value::Object(fields), _) => {
+            for (key, value) in fields {
+                schema
+                    .child(key)
+                    .inspect(|child| decode_embedded(child, value, &at.key(key), found));
+            }
+        }
+        (Value::Array(items), Some(schema)) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                decode_embedded(schema, item, &at.index(index), found);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn decode_metadata(
+    resource: &mut Value,
+    at: &Trail,
+    (unknown, verdict): &mut (Vec<Path>, Verdict),
+) {
+    let Some(value) = resource.get_mut("metadata") else { return };
+    let decoded = metadata::decode(value, &at.key("metadata"));
+    *value = decoded.metadata;
+    unknown.extend(decoded.dropped);
+    verdict.extend(decoded.verdict);
+}
+
+fn holds(object: &Value, path: &Path) -> bool {
+    let found = path.segments().iter().try_fold(object, |value, segment| match segment {
+        Segment::Key(key) => value.get(key),
+        Segment::Index(index) => value.get(index),
+        Segment::AnyItem | Segment::AnyValue => None,
+    });
+    found.is_some()
+}

@@ -1,0 +1,183 @@
+//! The parts of a Go pattern that stand for one character: escapes and classes.
+
+use std::borrow::Cow;
+
+/// The error is what is wrong with the pattern, in words.
+pub(super) type Parsed<T> = Result<T, Cow<'static, str>>;
+
+const POSIX_CLASSES: [&str; 14] = [
+    "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct",
+    "space", "upper", "word", "xdigit",
+];
+const PERL_CLASSES: [(&str, &str); 6] = [
+    (r"\d", "[0-9]"),
+    (r"\D", "[^0-9]"),
+    (r"\s", r"[\t\n\f\r ]"),
+    (r"\S", r"[^\t\n\f\r ]"),
+    (r"\w", "[0-9A-Za-z_]"),
+    (r"\W", "[^0-9A-Za-z_]"),
+];
+const NO_CHARACTER: &str = r"[^\x00-\x{10FFFF}]";
+
+/// The part of a pattern that is still to be read.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Cursor<'a>(pub &'a str);
+
+impl<'a> Cursor<'a> {
+    pub fn take(&mut self) -> Option<char> {
+        let mut chars = self.0.chars();
+        let next = chars.next();
+        self.0 = chars.as_str();
+        next
+    }
+
+    pub fn eat(&mut self, prefix: &str) -> bool {
+        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+    }
+
+    pub fn take_while(&mut self, mut wanted: impl FnMut(char) -> bool) -> &'a str {
+        let taken;
+        (taken, self.0) = self.0.split_at(self.0.find(|c| !wanted(c)).unwrap_or(self.0.len()));
+        taken
+    }
+
+    /// A decimal number with no leading zero.
+    pub fn count(&mut self) -> Option<u32> {
+        let digits = self.take_while(|c| c.is_ascii_digit());
+        (digits == "0" || digits.starts_with(|c| c != '0'))
+            .then(|| digits.parse().unwrap_or(u32::MAX))
+    }
+
+    /// Reads what follows a `[`.
+    pub fn bracketed(&mut self) -> Parsed<String> {
+        let mut class = String::from(if self.eat("^") { "[^" } else { "[" });
+        loop {
+            class += &self.member()?;
+            if self.eat("]") {
+                return Ok(class + "]");
+            }
+        }
+    }
+
+    fn member(&mut self) -> Parsed<String> {
+        if let Some((name, rest)) = self.0.strip_prefix("[:").and_then(|rest| rest.split_once(":]"))
+        {
+            self.0 = rest;
+            let known = POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name));
+            return if known {
+                Ok(format!("[:{name}:]"))
+            } else {
+                Err(format!("`[:{name}:]` is not a class").into())
+            };
+        }
+        if let Some(class) = self.class_escape()? {
+            return Ok(class);
+        }
+        let low = self.member_code()?;
+        if self.0.starts_with("-]") || !self.eat("-") {
+            return Ok(literal(low));
+        }
+        let high = self.member_code()?;
+        if high < low {
+            return Err("a range of characters is backwards".into());
+        }
+        // Surrogates may bound a range, though no string holds one.
+        let low = if char::from_u32(low).is_some() { low } else { 0xE000 };
+        let high = if char::from_u32(high).is_some() { high } else { 0xD7FF };
+        Ok(if high < low {
+            NO_CHARACTER.to_owned()
+        } else {
+            format!("{}-{}", literal(low), literal(high))
+        })
+    }
+
+    fn member_code(&mut self) -> Parsed<u32> {
+        match self.take().ok_or("a `[` is never closed")? {
+            '\\' => self.escaped_code(),
+            other => Ok(other.into()),
+        }
+    }
+
+    /// Reads an escape that stands for a class, such as `\d` or `\p{Greek}`, if one is next.
+    pub fn class_escape(&mut self) -> Parsed<Option<String>> {
+        if !self.0.starts_with('\\') {
+            return Ok(None);
+        }
+        if let Some((_, class)) = PERL_CLASSES.iter().find(|(name, _)| self.eat(name)) {
+            return Ok(Some((*class).to_owned()));
+        }
+        let negated = self.eat(r"\P");
+        if !negated && !self.eat(r"\p") {
+            return Ok(None);
+        }
+        let name = if self.eat("{") {
+            let name = self.take_while(|c| c != '}').to_owned();
+            self.take().map(|_| name)
+        } else {
+            self.take().map(String::from)
+        };
+        let name = name.ok_or(r"a `\p` is unfinished")?;
+        let class = unicode_class(
+            name.strip_prefix('^').unwrap_or(&name),
+            negated != name.starts_with('^'),
+        );
+        class
+            .map(Some)
+            .ok_or_else(|| format!("`{name}` is not a Unicode class that Go knows").into())
+    }
+
+    /// Reads what follows a `\` that stands for one code point.
+    pub fn escaped_code(&mut self) -> Parsed<u32> {
+        let is_octal = |c: char| c.is_digit(8);
+        match self.take().ok_or(r"it ends in a lone `\`")? {
+            first if first == '0' || (is_octal(first) && self.0.starts_with(is_octal)) => {
+                let mut digits = 0;
+                let rest = self.take_while(|c| {
+                    digits += 1;
+                    digits <= 2 && is_octal(c)
+                });
+                Ok(u32::from_str_radix(&format!("{first}{rest}"), 8).unwrap_or_default())
+            }
+            '1'..='9' => Err("Go has no backreferences".into()),
+            'x' => self
+                .hexadecimal()
+                .ok_or(r"`\x` needs two hexadecimal digits, or a code point in braces".into()),
+            'a' => Ok(0x07),
+            't' => Ok(0x09),
+            'n' => Ok(0x0A),
+            'v' => Ok(0x0B),
+            'f' => Ok(0x0C),
+            'r' => Ok(0x0D),
+            other if other.is_ascii() && !other.is_ascii_alphanumeric() => Ok(other.into()),
+            other => Err(format!(r"Go has no escape `\{other}`").into()),
+        }
+    }
+
+    fn hexadecimal(&mut self) -> Option<u32> {
+        if !self.eat("{") {
+            return Some(self.take()?.to_digit(16)? * 16 + self.take()?.to_digit(16)?);
+        }
+        let code = u32::from_str_radix(self.take_while(|c| c.is_ascii_hexdigit()), 16).ok()?;
+        (self.eat("}") && code <= char::MAX.into()).then_some(code)
+    }
+}
+
+/// One code point, in a form that means the same inside and outside brackets.
+pub(super) fn literal(code: u32) -> String {
+    match char::from_u32(code) {
+        Some(plain) if plain.is_ascii_alphanumeric() => plain.into(),
+        Some(_) => format!(r"\x{{{code:X}}}"),
+        None => NO_CHARACTER.to_owned(),
+    }
+}
+
+/// Go knows general categories and scripts, and none of Unicode's other properties.
+fn unicode_class(name: &str, negated: bool) -> Option<String> {
+    if !name.chars().all(|c| c.is_ascii_alphabetic() || "_- ".contains(c)) {
+        return None;
+    }
+    let escape = if negated { 'P' } else { 'p' };
+    let mut spellings =
+        ["gc", "sc"].into_iter().map(|property| format!(r"\{escape}{{{property}={name}}}"));
+    spellings.find(|class| regex_syntax::parse(class).is_ok())
+}

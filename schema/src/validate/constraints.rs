@@ -1,0 +1,221 @@
+//! One node's constraints on its value, translated to JSON Schema and checked by `jsonschema`.
+
+use std::sync::OnceLock;
+
+use jsonschema::error::ValidationErrorKind as Failed;
+use jsonschema::{Draft, Validator};
+use serde_json::{Map, Value, json};
+
+use super::numbers;
+use crate::format::Format;
+use crate::pattern::{self, PatternError};
+use crate::trail::Trail;
+use crate::verdict::{Verdict, brief};
+use crate::{Keywords, Unchecked, ViolationKind};
+
+// What JSON Schema defines otherwise than Go does is registered as a format, under these names.
+const PATTERN: &str = "go-pattern";
+const FORMAT: &str = "go-format";
+const MULTIPLE: &str = "go-multiple";
+
+/// A node's validators, built on first use: one for integer values and one for the rest.
+///
+/// It is only a cache, so all are equal and a clone starts empty.
+#[derive(Debug, Default)]
+pub(crate) struct Compiled([OnceLock<Option<Box<Result<Validator, String>>>>; 2]);
+
+impl Clone for Compiled {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl PartialEq for Compiled {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mut Verdict) {
+    let integer = value.is_i64();
+    let compiled = keywords.compiled.0[usize::from(integer)]
+        .get_or_init(|| compile(keywords, integer).map(Box::new));
+    match compiled.as_deref() {
+        Some(Ok(validator)) if !validator.is_valid(value) => {
+            for (kind, message) in validator
+                .iter_errors(value)
+                .filter_map(|error| explain(error.kind(), keywords, value))
+            {
+                verdict.refuse(at, kind, message);
+            }
+        }
+        Some(Err(reason)) => {
+            verdict.unchecked.push(Unchecked { path: at.path(), reason: reason.clone() })
+        }
+        _ => {}
+    }
+}
+
+/// `None` if the node constrains nothing.
+fn compile(keywords: &Keywords, integer: bool) -> Option<Result<Validator, String>> {
+    let mut schema = translate(keywords, integer);
+    let mut options =
+        jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
+    let mut formats = Vec::new();
+    if let Some(text) = keywords.pattern.as_deref().filter(|_| !integer) {
+        let regex = pattern::compile(text);
+        if let Err(error @ PatternError::TooLarge) = regex {
+            return Some(Err(format!("the pattern was not tried: {error}")));
+        }
+        options = options.with_format(PATTERN, move |text| {
+            regex.as_ref().is_ok_and(|regex| regex.is_match(text))
+        });
+        formats.push(PATTERN);
+    }
+    if let Some(format) = keywords.format.as_deref().and_then(Format::named) {
+        options = options.with_format(FORMAT, move |text| format.accepts(text));
+        formats.push(FORMAT);
+    }
+    if let Some(factor) = keywords.multiple_of {
+        options = options.with_number_format(MULTIPLE, move |number| match number.as_i64() {
+            Some(number) => {
+                numbers::truncate(factor) > 0 && number % numbers::truncate(factor) == 0
+            }
+            None => number.as_f64().is_some_and(|number| numbers::is_multiple(number, factor)),
+        });
+        formats.push(MULTIPLE);
+    }
+    if !formats.is_empty() {
+        schema.insert(
+            "allOf".to_owned(),
+            formats.iter().map(|name| json!({"format": name})).collect(),
+        );
+    }
+    (!schema.is_empty()).then(|| {
+        options
+            .build(&schema.into())
+            .map_err(|error| format!("the schema did not compile: {error}"))
+    })
+}
+
+fn translate(keywords: &Keywords, integer: bool) -> Map<String, Value> {
+    let mut schema = Map::new();
+    let mut set =
+        |key: &str, value: Option<Value>| schema.extend(value.map(|value| (key.to_owned(), value)));
+    let bound = |bound: f64| if integer { numbers::truncate(bound).into() } else { bound.into() };
+    set(
+        if keywords.exclusive_minimum { "exclusiveMinimum" } else { "minimum" },
+        keywords.minimum.map(bound),
+    );
+    set(
+        if keywords.exclusive_maximum { "exclusiveMaximum" } else { "maximum" },
+        keywords.maximum.map(bound),
+    );
+    set("enum", (!keywords.enumeration.is_empty()).then(|| members(keywords).cloned().collect()));
+    let mut impossible = Vec::new();
+    for (ty, size, min, max) in [
+        ("string", "Length", keywords.min_length, keywords.max_length),
+        ("array", "Items", keywords.min_items, keywords.max_items),
+        ("object", "Properties", keywords.min_properties, keywords.max_properties),
+    ] {
+        set(&format!("min{size}"), min.filter(|&min| min > 0).map(Value::from));
+        set(&format!("max{size}"), max.filter(|&max| max >= 0).map(Value::from));
+        impossible.extend(max.filter(|&max| max < 0).map(|_| ty));
+    }
+    set("not", (!impossible.is_empty()).then(|| json!({"type": impossible})));
+    schema
+}
+
+/// Null matches no `enum`.
+fn members(keywords: &Keywords) -> impl Iterator<Item = &Value> {
+    keywords.enumeration.iter().filter(|member| !member.is_null())
+}
+
+/// `None` where the server is more lenient than JSON Schema.
+fn explain(failed: &Failed, keywords: &Keywords, value: &Value) -> Option<(ViolationKind, String)> {
+    let range = |relation: &str, limit: &Value| {
+        (ViolationKind::Range, out_of_range(relation, limit, value))
+    };
+    Some(match failed {
+        Failed::Minimum { limit } => range("at least", limit),
+        Failed::Maximum { limit } => range("at most", limit),
+        Failed::ExclusiveMinimum { limit } => range("greater than", limit),
+        Failed::ExclusiveMaximum { limit } => range("less than", limit),
+        Failed::MinLength { limit }
+        | Failed::MinItems { limit }
+        | Failed::MinProperties { limit } => {
+            (ViolationKind::TooSmall, wrong_size("at least", *limit, value))
+        }
+        Failed::MaxLength { limit }
+        | Failed::MaxItems { limit }
+        | Failed::MaxProperties { limit } => {
+            (ViolationKind::TooLarge, wrong_size("at most", *limit, value))
+        }
+        Failed::Not { .. } => (
+            ViolationKind::TooLarge,
+            "is too large, since its greatest size is negative".to_owned(),
+        ),
+        Failed::Format { format } if format == PATTERN => {
+            (ViolationKind::Pattern, mismatch(keywords.pattern.as_ref()?, value))
+        }
+        Failed::Format { format } if format == MULTIPLE => {
+            (ViolationKind::Range, indivisible(keywords.multiple_of?, value))
+        }
+        Failed::Format { .. } => {
+            let name = keywords.format.as_ref()?;
+            let example = Format::named(name)?.example();
+            (
+                ViolationKind::Format,
+                format!("must have the format {name}, as {example:?} does, not {}", brief(value)),
+            )
+        }
+        _ if numbers::converts_to_member(value, &keywords.enumeration) => return None,
+        _ => (ViolationKind::Enum, not_a_member(keywords, value)),
+    })
+}
+
+fn out_of_range(relation: &str, limit: &Value, value: &Value) -> String {
+    if limit.as_i64() == Some(i64::MIN) {
+        return "is refused, as every integer is: the schema's bound overflows 64 bits".to_owned();
+    }
+    format!("must be {relation} {}, not {value}", limit.to_string().trim_end_matches(".0"))
+}
+
+fn wrong_size(relation: &str, limit: u64, value: &Value) -> String {
+    let (size, unit) = match value {
+        Value::Array(items) => (items.len(), "item"),
+        Value::Object(fields) => (fields.len(), "key"),
+        _ => (value.as_str().unwrap_or_default().chars().count(), "character"),
+    };
+    format!("must have {relation} {limit} {unit}{}, not {size}", if limit == 1 { "" } else { "s" })
+}
+
+fn mismatch(pattern: &str, value: &Value) -> String {
+    match pattern::compile(pattern) {
+        Ok(_) => format!("must match `{pattern}`, which {} does not", brief(value)),
+        Err(error) => format!("must match `{pattern}`, which is not a valid pattern: {error}"),
+    }
+}
+
+fn indivisible(factor: f64, value: &Value) -> String {
+    match (value.is_i64(), numbers::truncate(factor)) {
+        (true, ..=0) => format!("must be a multiple of {factor}, and to the server no integer is"),
+        (true, factor) => format!("must be a multiple of {factor}, not {value}"),
+        (false, _) => format!("must be a multiple of {factor}, not {value}"),
+    }
+}
+
+fn not_a_member(keywords: &Keywords, value: &Value) -> String {
+    const MOST_SHOWN: usize = 12;
+    if value.is_null() && keywords.enumeration.contains(value) {
+        return "must not be null, even though `enum` lists it".to_owned();
+    }
+    let mut shown: Vec<_> =
+        keywords.enumeration.iter().take(MOST_SHOWN).map(Value::to_string).collect();
+    let last = match keywords.enumeration.len() - shown.len() {
+        0 => shown.pop().unwrap_or_default(),
+        more => format!("one of {more} more"),
+    };
+    let or = if shown.is_empty() { "" } else { " or " };
+    format!("must be {}{or}{last}, not {}", shown.join(", "), brief(value))
+}

@@ -1,0 +1,73 @@
+//! `allOf`, `anyOf`, `oneOf` and `not`.
+
+use serde_json::Value;
+
+use super::{verdict_at, walk};
+use crate::trail::Trail;
+use crate::verdict::Verdict;
+use crate::{Keywords, Schema, ViolationKind};
+
+pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mut Verdict) {
+    for schema in &keywords.all_of {
+        walk(schema, value, at, verdict);
+    }
+    let mut judge = |schemas: &[Schema], fault: fn(&Branches) -> Option<String>| {
+        let Some(branches) = Branches::try_all(schemas, value, at, verdict) else { return };
+        if let Some(message) = fault(&branches) {
+            verdict.refuse(at, ViolationKind::Junctor, message);
+        }
+    };
+    judge(&keywords.any_of, |any| {
+        (any.matched == 0).then(|| format!("must match a schema in `anyOf`: {}", any.why()))
+    });
+    judge(&keywords.one_of, |one| match one.matched {
+        0 => Some(format!("must match one schema in `oneOf`: {}", one.why())),
+        1 => None,
+        several => Some(format!("must match only one schema in `oneOf`, but matches {several}")),
+    });
+    judge(keywords.not.as_deref().map_or(&[], std::slice::from_ref), |not| {
+        (not.matched > 0).then(|| "must not match the schema in `not`".to_owned())
+    });
+}
+
+struct Branches {
+    matched: usize,
+    /// The first fault under each schema that does not match.
+    faults: Vec<String>,
+}
+
+impl Branches {
+    /// `None` if there are no schemas, or if one could not be decided, which is then noted in `verdict`.
+    fn try_all(
+        schemas: &[Schema],
+        value: &Value,
+        at: &Trail,
+        verdict: &mut Verdict,
+    ) -> Option<Self> {
+        let mut branches = Self { matched: 0, faults: Vec::new() };
+        for schema in schemas {
+            let branch = verdict_at(schema, value, &Trail::Root);
+            if let Some(first) = branch.violations.first() {
+                let subject =
+                    if first.path.is_root() { "it".to_owned() } else { first.path.to_string() };
+                branches.faults.push(format!("{subject} {}", first.message));
+            } else if let Some(mut open) = branch.unchecked.into_iter().next() {
+                open.path = at.path().join(&open.path);
+                verdict.unchecked.push(open);
+                return None;
+            } else {
+                branches.matched += 1;
+            }
+        }
+        (!schemas.is_empty()).then_some(branches)
+    }
+
+    fn why(&self) -> String {
+        const MOST_SHOWN: usize = 4;
+        let shown = self.faults.iter().take(MOST_SHOWN).map(String::as_str);
+        shown
+            .chain((self.faults.len() > MOST_SHOWN).then_some("…"))
+            .collect::<Vec<_>>()
+            .join("; or ")
+    }
+}

@@ -1,0 +1,93 @@
+//! What a check of a value finds.
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+use crate::trail::Trail;
+
+/// A reason for the server to refuse an object.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Violation {
+    /// The place in the object. For a missing key, where it should be.
+    pub path: Path,
+    /// The sort of check that failed.
+    pub kind: ViolationKind,
+    /// What is wrong, worded to follow the path: "must be a string, not 5".
+    pub message: String,
+}
+
+/// The sort of check behind a [`Violation`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ViolationKind {
+    /// The CRD does not serve this `apiVersion` and `kind`.
+    NotServed,
+    /// The value has the wrong type.
+    Type,
+    /// A required key is missing.
+    Required,
+    /// The key is not allowed, whatever its value.
+    Forbidden,
+    /// `enum`.
+    Enum,
+    /// `format`.
+    Format,
+    /// `pattern`.
+    Pattern,
+    /// A bound on a number, or `multipleOf`.
+    Range,
+    /// `minLength`, `minItems` or `minProperties`.
+    TooSmall,
+    /// `maxLength`, `maxItems` or `maxProperties`.
+    TooLarge,
+    /// An item of a set or a map list repeats an earlier one.
+    Duplicate,
+    /// `anyOf`, `oneOf` or `not`, which may depend on anything below the path.
+    Junctor,
+    /// A name, a label or the like, in `metadata`, `apiVersion` or `kind`.
+    Metadata,
+    /// A CEL rule, which may depend on anything below the path.
+    Rule,
+}
+
+/// A check that the server makes and that could not be made here.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unchecked {
+    /// The place in the object.
+    pub path: Path,
+    /// Which check, and why not.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Verdict {
+    pub violations: Vec<Violation>,
+    pub unchecked: Vec<Unchecked>,
+}
+
+impl Verdict {
+    pub fn refuse(&mut self, at: &Trail, kind: ViolationKind, message: impl Into<String>) {
+        self.violations.push(Violation { path: at.path(), kind, message: message.into() });
+    }
+
+    pub fn refuse_type(&mut self, at: &Trail, expected: &str, found: &Value) {
+        self.refuse(at, ViolationKind::Type, format!("must be {expected}, not {}", brief(found)));
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.violations.extend(other.violations);
+        self.unchecked.extend(other.unchecked);
+    }
+}
+
+/// A value for a message: a scalar as JSON, cut short, and anything else by its type.
+pub(crate) fn brief(value: &Value) -> String {
+    const LONGEST: usize = 60;
+    match value {
+        Value::Object(_) => "an object".to_owned(),
+        Value::Array(_) => "a list".to_owned(),
+        Value::String(text) if text.chars().nth(LONGEST).is_some() => {
+            Value::String(text.chars().take(LONGEST).chain(['…']).collect()).to_string()
+        }
+        scalar => scalar.to_string(),
+    }
+}

@@ -1,0 +1,43 @@
+//! Answers recorded from Kubernetes 1.34.3, and from 1.21.2 for `v1beta1`, one JSON row a case.
+
+#![cfg(feature = "checks")]
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+use crdlint_manifest::Tree;
+use crdlint_schema::Crd;
+use serde_json::{Value, json};
+
+/// Runs `judge` on each row, with numbers as kubectl would send them, and fails with every miss.
+fn judge_rows(rows: &str, judge: impl Fn(&Value) -> Result<(), String>) {
+    let rows =
+        rows.lines().map(|line| Tree::parse(line).unwrap().documents().next().unwrap().to_json());
+    let rows = rows.filter(|row| !row["crd"].to_string().contains("x-kubernetes-validations"));
+    let misses: Vec<_> =
+        rows.filter_map(|row| Some(format!("{}: {}", row["id"], judge(&row).err()?))).collect();
+    assert!(misses.is_empty(), "{} misses:\n{}", misses.len(), misses.join("\n"));
+}
+
+fn same(ours: Value, servers: &Value) -> Result<(), String> {
+    if ours == *servers { Ok(()) } else { Err(format!("{ours}, but the server has {servers}")) }
+}
+
+#[test]
+fn objects_are_refused_pruned_and_stored_as_recorded() {
+    judge_rows(include_str!("objects.jsonl"), |row| {
+        let admission = Crd::from_json(&row["crd"]).admit(&row["object"]);
+        if admission.violations.is_empty() != row["accepted"] {
+            return Err(format!(
+                "{:?}, but the server says {}",
+                admission.violations, row["messages"]
+            ));
+        }
+        if row["accepted"] == false {
+            return Ok(());
+        }
+        let mut pruned: Vec<_> =
+            admission.pruned.iter().map(|pruned| pruned.path.to_string()).collect();
+        pruned.sort();
+        same(json!(pruned), &row["pruned"])?;
+        same(admission.stored, &row["stored"])
+    });
+}
