@@ -59,7 +59,8 @@ impl fmt::Display for Image<'_> {
 }
 
 /// Selects images by whole host and leading path segments: `gcr.io/acme-ml`, `*.pkg.dev`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
+#[serde(try_from = "String")]
 pub struct ImagePattern {
     /// Starts with `*.` when it stands for every subdomain.
     host: String,
@@ -69,7 +70,7 @@ pub struct ImagePattern {
 
 /// Why a text is not an [`ImagePattern`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{pattern}` is not an image pattern: {cause}")]
+#[error("{} is not an image pattern: {cause}", crate::names::quoted(pattern))]
 pub struct ImagePatternError {
     pattern: String,
     cause: &'static str,
@@ -111,6 +112,14 @@ impl FromStr for ImagePattern {
             Some(cause) => Err(ImagePatternError { pattern: pattern.to_owned(), cause }),
             None => Ok(Self { host: host.into_owned(), path: path.to_owned() }),
         }
+    }
+}
+
+impl TryFrom<String> for ImagePattern {
+    type Error = ImagePatternError;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        pattern.parse()
     }
 }
 

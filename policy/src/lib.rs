@@ -1,5 +1,28 @@
 //! What credhook decides: image references, selectors, pod patches and Profile plugins.
+//!
+//! Everything here is pure. A [`Policy`] is read once, and turns a [`Pod`] or a [`ProfileWrite`]
+//! into a [`Decision`]. What it must know of the cluster, it asks a [`Cluster`].
 
+mod cluster;
+mod decision;
+mod forecast;
 mod image;
+mod names;
+mod patch;
+mod pod;
+mod policy;
+mod profile;
+mod rules;
+mod selector;
 
+pub use cluster::{Cluster, Fact, Labels, NoCluster, SecretShape, ServiceAccount};
+pub use decision::{Decision, Outcome, Step};
+pub use forecast::{PlannedPod, Rescue};
 pub use image::{Image, ImagePattern, ImagePatternError};
+pub use pod::Pod;
+pub use policy::{Needs, Policy};
+pub use profile::{
+    Effect, PluginKind, PluginProblem, Profile, ProfileWrite, Pruning, plugin_problems,
+};
+pub use rules::{PullSecretRule, Source};
+pub use selector::Selector;

@@ -1,0 +1,81 @@
+//! What the policy makes of one request.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// The answer to one admission request, and how each rule led to it.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Decision {
+    /// A JSON Patch of `add` operations; never an empty one.
+    pub patch: Option<String>,
+    /// Why the request is refused, if it is.
+    pub refusal: Option<String>,
+    /// For whoever made the request.
+    pub warnings: Vec<String>,
+    /// One for each rule that was considered.
+    pub steps: Vec<Step>,
+}
+
+/// What one rule did.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The rule's name.
+    pub rule: Arc<str>,
+    /// The result.
+    pub outcome: Outcome,
+    /// Why, or what that assumes; may be empty.
+    pub reason: Cow<'static, str>,
+}
+
+/// The result of one rule.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// It added something.
+    Applied,
+    /// It matched, and nothing was missing.
+    Unneeded,
+    /// It is not about this object.
+    Unmatched,
+    /// It should have added something and could not. A warning says so.
+    Skipped,
+    /// It refused the request.
+    Refused,
+}
+
+impl Outcome {
+    /// One lower-case word, as metrics and `credhook preview` show it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Applied => "applied",
+            Self::Unneeded => "unneeded",
+            Self::Unmatched => "unmatched",
+            Self::Skipped => "skipped",
+            Self::Refused => "refused",
+        }
+    }
+}
+
+impl Decision {
+    /// Notes a rule's outcome. A skip also warns, and a refusal refuses.
+    pub(crate) fn record(
+        &mut self,
+        rule: &Arc<str>,
+        outcome: Outcome,
+        reason: impl Into<Cow<'static, str>>,
+    ) {
+        let reason = reason.into();
+        match (outcome, &mut self.refusal) {
+            (Outcome::Skipped, _) => self.warn(rule, &reason),
+            (Outcome::Refused, None) => self.refusal = Some(reason.to_string()),
+            (Outcome::Refused, Some(earlier)) => *earlier += &format!("; {reason}"),
+            _ => {}
+        }
+        self.steps.push(Step { rule: rule.clone(), outcome, reason });
+    }
+
+    pub(crate) fn warn(&mut self, rule: &str, warning: &str) {
+        self.warnings.push(format!("credhook ({rule}): {warning}"));
+    }
+}

@@ -1,0 +1,149 @@
+//! Decides what a new pod is given.
+//!
+//! A pod is never refused. Whatever would make the API server refuse it, or keep it from starting,
+//! is left out with a warning.
+
+mod annotations;
+mod credentials;
+mod mounts;
+mod pull_secrets;
+mod view;
+
+use std::borrow::Cow;
+
+use annotations::Annotations;
+pub use view::Pod;
+use view::Spec;
+
+use crate::patch::Patch;
+use crate::rules::Scope;
+use crate::{Cluster, Decision, Fact, Outcome, Policy, ServiceAccount};
+
+/// Bounds the size of a patch, which grows with each container.
+const MOST_CONTAINERS: usize = 500;
+
+/// One pod on its way through the rules.
+struct Admission<'a> {
+    pod: &'a Pod<'a>,
+    spec: &'a Spec<'a>,
+    cluster: &'a dyn Cluster,
+    patch: Patch,
+    annotations: Annotations<'a>,
+    decision: Decision,
+}
+
+/// Why a rule adds nothing.
+enum Stop {
+    /// It is not about this pod.
+    Unmatched(&'static str),
+    /// It is, or may be, but it cannot be applied.
+    Skipped(String),
+}
+
+impl Policy {
+    /// Decides about a pod that is being created in the namespace that `cluster` describes.
+    pub fn admit_pod(&self, pod: &Pod<'_>, cluster: &dyn Cluster) -> Decision {
+        let spec = match patchable_spec(pod) {
+            Ok(spec) => spec,
+            Err((outcome, reason)) => {
+                let mut decision = Decision::default();
+                self.scopes().for_each(|scope| decision.record(&scope.name, outcome, reason));
+                return decision;
+            }
+        };
+        let mut admission = Admission {
+            pod,
+            spec,
+            cluster,
+            patch: Patch::default(),
+            annotations: Annotations::of(pod),
+            decision: Decision::default(),
+        };
+        admission.add_pull_secrets(&self.pull_secrets);
+        admission.add_credentials(&self.credentials);
+        admission.annotations.write(&mut admission.patch);
+        Decision { patch: admission.patch.finish(), ..admission.decision }
+    }
+}
+
+fn patchable_spec<'a>(pod: &'a Pod<'a>) -> Result<&'a Spec<'a>, (Outcome, &'static str)> {
+    let unmatched = |reason| Err((Outcome::Unmatched, reason));
+    if pod.annotation("credhook.io/inject").is_some_and(|on| on.eq_ignore_ascii_case("false")) {
+        return unmatched("the pod opts out with `credhook.io/inject`");
+    }
+    if pod.annotation("kubernetes.io/config.mirror").is_some() {
+        return unmatched("a mirror pod may use neither Secrets nor tokens");
+    }
+    match &pod.spec {
+        None => unmatched("the pod has no spec"),
+        Some(spec) if spec.containers().nth(MOST_CONTAINERS).is_some() => {
+            Err((Outcome::Skipped, "the pod has too many containers to patch"))
+        }
+        Some(spec) => Ok(spec),
+    }
+}
+
+impl<'a> Admission<'a> {
+    fn service_account_name(&self) -> &'a str {
+        self.spec.service_account().unwrap_or("default")
+    }
+
+    /// One that cannot be read is taken to restrict nothing, as nearly all do not.
+    fn service_account(&self) -> ServiceAccount {
+        match self.cluster.service_account(self.service_account_name()) {
+            Fact::Known(account) => account,
+            _ => ServiceAccount::default(),
+        }
+    }
+
+    /// Checks a rule's selectors, leaving the one that asks the cluster for last.
+    fn select(&self, scope: &Scope) -> Result<(), Stop> {
+        if !scope.covers_service_account(self.service_account_name()) {
+            return Err(Stop::Unmatched("the pod's ServiceAccount is not in `serviceAccounts`"));
+        }
+        if !scope.pod_selector.matches(|key| self.pod.label(key)) {
+            return Err(Stop::Unmatched("the pod's labels do not match `podSelector`"));
+        }
+        if scope.namespace_selector.is_empty() {
+            return Ok(());
+        }
+        match self.cluster.namespace_labels() {
+            Fact::Known(labels) if scope.namespace_selector.matches(|key| labels.get(key)) => {
+                Ok(())
+            }
+            Fact::Unchecked => Ok(()),
+            Fact::Known(_) => {
+                Err(Stop::Unmatched("the namespace's labels do not match `namespaceSelector`"))
+            }
+            Fact::Absent | Fact::Unavailable => {
+                Err(Stop::Skipped("not applied: the namespace's labels could not be read".into()))
+            }
+        }
+    }
+
+    fn record(&mut self, scope: &Scope, result: Result<Outcome, Stop>) {
+        let (outcome, reason) = match result {
+            Ok(Outcome::Unneeded) => (Outcome::Unneeded, "the pod already has its own".into()),
+            Ok(outcome) => (outcome, self.assumption(scope)),
+            Err(Stop::Unmatched(reason)) => (Outcome::Unmatched, reason.into()),
+            Err(Stop::Skipped(reason)) => (Outcome::Skipped, reason.into()),
+        };
+        self.decision.record(&scope.name, outcome, reason);
+    }
+
+    fn assumption(&self, scope: &Scope) -> Cow<'static, str> {
+        let selector = &scope.namespace_selector;
+        if !selector.is_empty() && self.cluster.namespace_labels() == Fact::Unchecked {
+            return format!("assuming that the namespace's labels match `{selector}`").into();
+        }
+        "".into()
+    }
+}
+
+/// Why a Secret must be left out under `kubernetes.io/enforce-mountable-secrets`.
+fn not_listed(secret: &str, list: &str) -> Stop {
+    Stop::Skipped(format!(
+        "`{secret}` not added: the pod's ServiceAccount enforces mountable secrets, \
+         and does not have it in `{list}`"
+    ))
+}

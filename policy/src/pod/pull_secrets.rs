@@ -1,0 +1,70 @@
+//! Appends the pull secret of every matching rule.
+
+use serde::Serialize;
+
+use super::{Admission, Stop, not_listed};
+use crate::{Fact, Image, Outcome, PullSecretRule, Source};
+
+#[derive(Serialize, PartialEq)]
+struct Reference<'a> {
+    name: &'a str,
+}
+
+impl<'a> Admission<'a> {
+    pub(super) fn add_pull_secrets(&mut self, rules: &'a [PullSecretRule]) {
+        if rules.is_empty() {
+            return;
+        }
+        let images = self.spec.images();
+        let mut added = Vec::new();
+        for rule in rules {
+            let result = self.add_pull_secret(rule, &images, &mut added);
+            self.record(&rule.scope, result);
+        }
+        self.patch.extend("/spec/imagePullSecrets", self.spec.image_pull_secrets.exists(), &added);
+    }
+
+    fn add_pull_secret(
+        &mut self,
+        rule: &'a PullSecretRule,
+        images: &[Image<'_>],
+        added: &mut Vec<Reference<'a>>,
+    ) -> Result<Outcome, Stop> {
+        if !rule.covers_any(images) {
+            return Err(Stop::Unmatched("no image matches `images`"));
+        }
+        self.select(&rule.scope)?;
+        let name = rule.secret();
+        if self.spec.image_pull_secrets.contains(name) || added.contains(&Reference { name }) {
+            return Ok(Outcome::Unneeded);
+        }
+        if self.service_account().forbids_pulling_with(name) {
+            return Err(not_listed(name, "imagePullSecrets"));
+        }
+        // Unlike a volume, a missing pull secret stops nothing, and works once it appears.
+        if let Some(warning) = self.pull_secret_warning(rule) {
+            self.decision.warn(rule.name(), &warning);
+        }
+        added.push(Reference { name });
+        self.annotations.add(&rule.scope.annotation, format!("pull secret {name}"));
+        Ok(Outcome::Applied)
+    }
+
+    fn pull_secret_warning(&self, rule: &PullSecretRule) -> Option<String> {
+        let name = rule.secret();
+        let state = match (self.cluster.secret(name), rule.source()) {
+            (Fact::Known(secret), _) if !secret.is_pull_secret() => {
+                "is not of type kubernetes.io/dockerconfigjson, so the kubelet ignores it".into()
+            }
+            (Fact::Absent, None) => "is not in this namespace".into(),
+            (Fact::Absent, Some(Source::GcpKey(key))) => {
+                format!("is not in this namespace yet; it is built from the Secret `{key}`")
+            }
+            (Fact::Absent, Some(Source::CopyFrom(from))) => {
+                format!("is not in this namespace yet; it is copied from namespace `{from}`")
+            }
+            _ => return None,
+        };
+        Some(format!("the pull secret `{name}` {state}"))
+    }
+}
