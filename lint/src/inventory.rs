@@ -122,6 +122,7 @@ impl Inventory {
                 Err(skipped) => inventory.skipped.push(skipped),
             }
         }
+        read::steps::settle(&mut inventory.facts);
         inventory
     }
 

@@ -1,11 +1,13 @@
 //! `crdlint check`.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
+use credhook_policy::Policy;
 
 use super::Outcome;
-use crate::files::{Files, Filter, Revision};
+use crate::files::{Files, Filter, Revision, read_bounded};
 use crate::finding::Severity;
 use crate::inventory::Inventory;
 use crate::report::{Coverage, Format, Report, Style};
@@ -23,6 +25,9 @@ pub(super) struct Arguments {
     /// Compare with the commit where HEAD forked from the base
     #[arg(long, requires = "base")]
     merge_base: bool,
+    /// credhook's policy: a pull that it would rescue is only a note
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// How to print the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
@@ -52,6 +57,7 @@ impl FailOn {
 }
 
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
+    let policy = arguments.policy.as_deref().map(|path| read_policy(path, cwd)).transpose()?;
     let filter = Filter { has_reader: read::has_reader, is_excluded: &|_| false };
     let files = Files::on_disk(cwd, &arguments.paths, &filter)?;
     let (head, base) = match &arguments.base {
@@ -59,7 +65,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
             .map(|(head, base)| (head, Some(base)))?,
         None => (Inventory::of(&files), None),
     };
-    let report = judge(&head, base.as_ref(), &Settings::default());
+    let report = judge(&head, base.as_ref(), &Settings { policy, ..Settings::default() });
     terminal::print(&report.render(
         arguments.format,
         Style { verbose: arguments.verbose, colour: terminal::wants_colour() },
@@ -67,6 +73,13 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     head.require_complete()?;
     let fails = report.findings.iter().any(|finding| arguments.fail_on.is_met_by(finding.severity));
     Ok(if fails { Outcome::Findings } else { Outcome::Clean })
+}
+
+fn read_policy(path: &Path, cwd: &Path) -> anyhow::Result<Policy> {
+    let read = || -> anyhow::Result<_> {
+        Ok(Policy::parse(read_bounded(File::open(cwd.join(path))?, 0)?)?)
+    };
+    read().with_context(|| format!("cannot read the policy {}", path.display()))
 }
 
 fn read_with_base(
@@ -107,7 +120,7 @@ fn judge(head: &Inventory, base: Option<&Inventory>, settings: &Settings) -> Rep
             .iter()
             .filter(|object| context.copies_for(object).is_empty())
             .count(),
-        steps: 0,
+        steps: head.facts.steps.len(),
         pools: 0,
     };
     let mut unknowns = context.into_unknowns();

@@ -2,16 +2,29 @@
 
 mod crd;
 mod object;
+mod step;
 
 pub(crate) use crd::CrdCopy;
 pub(crate) use object::Object;
+pub(crate) use step::{
+    MountedKey, Operator, Placement, PullSecret, Requirement, ServiceAccount, Step, StepImage,
+    StepLanguage, Toleration,
+};
 
-use crate::source::Place;
+use crate::source::{Document, Place};
 
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
     pub crds: Vec<CrdCopy>,
     pub objects: Vec<Object>,
+    pub steps: Vec<Step>,
+    pub service_accounts: Vec<ServiceAccount>,
+    /// The names of the Secrets whose type lets them be pull secrets.
+    pub registry_secrets: Vec<String>,
+    /// Definitions that may call each other across files. They become steps once all are read.
+    pub workflows: Vec<Document>,
+    /// The functions that are called from another file; see [`Step::uncalled_function`].
+    pub called_functions: Vec<Place>,
     pub unknowns: Vec<Unknown>,
 }
 
@@ -30,9 +43,23 @@ impl Facts {
 
     pub fn extend(&mut self, other: Self) {
         // Taken apart so that a new field cannot be forgotten.
-        let Self { crds, objects, unknowns } = other;
+        let Self {
+            crds,
+            objects,
+            steps,
+            service_accounts,
+            registry_secrets,
+            workflows,
+            called_functions,
+            unknowns,
+        } = other;
         self.crds.extend(crds);
         self.objects.extend(objects);
+        self.steps.extend(steps);
+        self.service_accounts.extend(service_accounts);
+        self.registry_secrets.extend(registry_secrets);
+        self.workflows.extend(workflows);
+        self.called_functions.extend(called_functions);
         self.unknowns.extend(unknowns);
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use crdlint_manifest::{Node, Tree};
 
-use super::{Input, Unreadable, resources};
+use super::{Input, Unreadable, resources, steps};
 use crate::facts::Facts;
 use crate::source::{Document, Source};
 
 /// A discovered file is parsed only if it has one of these words.
-const TELLTALES: &[&str] = &["apiVersion"];
+const TELLTALES: &[&str] = &["apiVersion", "deploymentSpec"];
 
 pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
     if input.is_named || input.mentions_any(TELLTALES) {
@@ -31,6 +31,7 @@ pub(super) fn read_source(
     for document in &documents {
         resources::read(document, input.is_named, facts);
     }
+    steps::read(&documents, facts);
     Ok(())
 }
 

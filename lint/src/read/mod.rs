@@ -3,6 +3,7 @@
 mod input;
 mod manifest;
 mod resources;
+pub(crate) mod steps;
 
 use std::path::Path;
 
@@ -16,6 +17,8 @@ fn reader_for(path: &Path) -> Option<Reader> {
     let extension = path.extension()?.to_str()?.to_ascii_lowercase();
     Some(match extension.as_str() {
         "yaml" | "yml" | "json" => manifest::read,
+        "gz" if !path.with_extension("").extension()?.eq_ignore_ascii_case("tar") => return None,
+        "gz" | "tgz" | "zip" => steps::package::read,
         _ => return None,
     })
 }

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use credhook_policy::Policy;
+
 use super::pairing::{self, Pair};
+use super::pulls::{self, NodePull};
 use crate::facts::{CrdCopy, Facts, Object, Unknown};
 use crate::source::Place;
 
@@ -14,6 +17,8 @@ pub(crate) struct Settings {
     pub extra_crds: Vec<CrdCopy>,
     /// Registry prefixes that need no credentials, besides the built-in ones.
     pub public_registries: Vec<String>,
+    /// What credhook will do to pods.
+    pub policy: Option<Policy>,
 }
 
 pub(crate) struct Context<'a> {
@@ -24,13 +29,22 @@ pub(crate) struct Context<'a> {
     unknowns: Mutex<Vec<Unknown>>,
     // Analyses that several rules share. Ask for one outside any parallel loop.
     pairs: OnceLock<Vec<Pair<'a>>>,
+    node_pulls: OnceLock<Vec<NodePull<'a>>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(head: &'a Facts, base: Option<&'a Facts>, settings: &'a Settings) -> Self {
         let mut by_kind = pairing::by_kind(&settings.extra_crds);
         by_kind.extend(pairing::by_kind(&head.crds));
-        Self { head, base, settings, by_kind, unknowns: Mutex::default(), pairs: OnceLock::new() }
+        Self {
+            head,
+            base,
+            settings,
+            by_kind,
+            unknowns: Mutex::default(),
+            pairs: OnceLock::new(),
+            node_pulls: OnceLock::new(),
+        }
     }
 
     /// Each CRD that differs from its base, with that base.
@@ -38,6 +52,11 @@ impl<'a> Context<'a> {
         self.pairs.get_or_init(|| {
             pairing::changed(&self.head.crds, self.base.map_or(&[], |base| &base.crds))
         })
+    }
+
+    /// Each step whose private image the node must pull.
+    pub fn node_pulls(&self) -> &[NodePull<'a>] {
+        self.node_pulls.get_or_init(|| pulls::node_pulls(self.head, self.settings))
     }
 
     /// The copies of the CRD that `object` belongs to. A v1beta1 copy does not count beside a v1.

@@ -4,6 +4,7 @@ mod context;
 mod manual;
 mod merge;
 mod pairing;
+mod pulls;
 
 pub(crate) use context::{Context, Settings};
 pub(crate) use manual::{Example, Sample};
@@ -32,6 +33,8 @@ mod removed_api;
 // An object against its CRD.
 
 // Image pulls and node identity.
+mod gcp_secret_image_pull;
+mod key_as_pull_secret;
 
 /// In the order of the manual.
 pub(crate) const RULES: &[&Rule] = &[
@@ -42,6 +45,8 @@ pub(crate) const RULES: &[&Rule] = &[
     // An object against its CRD.
 
     // Image pulls and node identity.
+    &gcp_secret_image_pull::RULE,
+    &key_as_pull_secret::RULE,
 ];
 
 /// Rules run one after another, so each may use every core and the context's shared analyses.

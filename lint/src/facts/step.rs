@@ -1,0 +1,116 @@
+use std::collections::BTreeMap;
+
+use crate::source::Place;
+
+/// One pod that the files would start: a pipeline step, or an ordinary workload.
+///
+/// In every string, a part that could not be worked out stands as a placeholder.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub name: String,
+    pub place: Place,
+    pub language: StepLanguage,
+    /// Of its main, init and sidecar containers.
+    pub images: Vec<StepImage>,
+    pub key: Option<MountedKey>,
+    /// A list that could not be read is one entry whose name is a placeholder.
+    pub pull_secrets: Vec<PullSecret>,
+    pub namespace: Option<String>,
+    /// `None` where Kubeflow Pipelines chooses it.
+    pub service_account: Option<String>,
+    /// Those that the files show. Whatever starts the pod may add more.
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub placement: Placement,
+    /// The function that makes this step, if its own file never calls it. A real caller says more.
+    pub uncalled_function: Option<Place>,
+}
+
+/// What a step is written in, so that advice can be given in the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StepLanguage {
+    Argo,
+    Tekton,
+    Kfp1,
+    Kfp2,
+    PodSpec,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StepImage {
+    pub reference: String,
+    /// Where the step is given it.
+    pub place: Place,
+    /// Where it is spelt out, if elsewhere: a constant, a parameter's default, a component file.
+    pub origin: Option<Place>,
+}
+
+/// A Google service account key that a step mounts from a Secret.
+#[derive(Clone, Debug)]
+pub(crate) struct MountedKey {
+    pub secret: String,
+    /// The entry of the Secret that holds it, such as `user-gcp-sa.json`.
+    pub file: Option<String>,
+    pub place: Place,
+}
+
+impl MountedKey {
+    /// The Secrets that Kubeflow made for keys, whose name alone shows what they are.
+    pub const KUBEFLOW_SECRETS: [&str; 2] = ["user-gcp-sa", "admin-gcp-sa"];
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PullSecret {
+    pub name: String,
+    pub place: Place,
+}
+
+/// A ServiceAccount that changes how its pods pull.
+#[derive(Clone, Debug)]
+pub(crate) struct ServiceAccount {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub pull_secrets: Vec<PullSecret>,
+    /// It has opted in to pulling with Workload Identity.
+    pub pulls_as_itself: bool,
+}
+
+/// What narrows the nodes that a step can land on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Placement {
+    /// All must hold.
+    pub selector: Vec<Requirement>,
+    /// Required node affinity: one term must hold whole. Empty if there is none.
+    pub affinity: Vec<Vec<Requirement>>,
+    pub tolerations: Vec<Toleration>,
+    /// It asks for `nvidia.com/gpu`.
+    pub gpu: bool,
+    /// A constraint could not be read and is left out, so this proves nothing.
+    pub partial: bool,
+}
+
+/// A condition on a node's label.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Requirement {
+    pub key: String,
+    pub operator: Operator,
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+    Gt,
+    Lt,
+}
+
+/// `None` stands for any.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Toleration {
+    pub key: Option<String>,
+    pub value: Option<String>,
+    pub effect: Option<String>,
+}

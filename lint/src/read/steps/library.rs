@@ -1,0 +1,85 @@
+//! The workflow definitions among the inputs, which refer to each other by kind and name.
+
+use std::collections::{HashMap, HashSet};
+
+use super::field::Field;
+use super::yaml::{Identity, Parameters, Yaml};
+use crate::facts::Facts;
+use crate::source::Document;
+
+pub(super) struct Library<'a> {
+    by_name: HashMap<(&'a str, &'a str), Vec<&'a Document>>,
+    /// The definitions that have been read on behalf of a caller.
+    reached: HashSet<Identity>,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(documents: &'a [Document]) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for document in documents {
+            let name = document.name().unwrap_or_default();
+            by_name.entry((document.kind(), name)).or_default().push(document);
+        }
+        Self { by_name, reached: HashSet::new() }
+    }
+
+    /// The `spec` of the definition that `name` refers to. Of several, the one in the nearest file.
+    pub fn spec(&self, kind: &str, name: Yaml<'_>, facts: &mut Facts) -> Option<Yaml<'a>> {
+        let name = name.text();
+        let nearness = |document: &&&Document| {
+            let (theirs, mine) = (&document.source.path, &name.place.source.path);
+            theirs.components().zip(mine.components()).take_while(|(a, b)| a == b).count()
+        };
+        let by_name: &HashMap<(&str, &str), Vec<&'a Document>> = &self.by_name;
+        let found =
+            by_name.get(&(kind, &name.value)).and_then(|all| all.iter().max_by_key(nearness));
+        if found.is_none() {
+            let message = format!("{kind} `{}` is not among the inputs", name.value);
+            facts.unknown(name.place.clone(), message);
+        }
+        Yaml::of(found?).get("spec")
+    }
+
+    pub fn reach(&mut self, definition: Yaml<'_>) {
+        self.reached.insert(definition.identity());
+    }
+
+    pub fn is_reached(&self, definition: Yaml<'_>) -> bool {
+        self.reached.contains(&definition.identity())
+    }
+}
+
+/// The calls of one workflow that are still to be read. Each distinct call is read once, and
+/// their number is bounded, since templates may call each other with ever new arguments.
+pub(super) struct Calls<'a, T> {
+    pending: Vec<(Yaml<'a>, Parameters, T)>,
+    seen: HashSet<(Identity, u64)>,
+    budget: usize,
+    refused: Option<Yaml<'a>>,
+}
+
+impl<'a, T> Calls<'a, T> {
+    /// A workflow may make this many more calls than its text could spell out.
+    const SPARE: usize = 2000;
+
+    pub fn within(workflow: Yaml<'_>) -> Self {
+        let budget = Self::SPARE + workflow.node.span().len() / 16;
+        Self { pending: Vec::new(), seen: HashSet::new(), budget, refused: None }
+    }
+
+    pub fn push(&mut self, callee: Yaml<'a>, parameters: Parameters, context: T) {
+        if self.seen.len() >= self.budget {
+            self.refused = Some(callee);
+        } else if self.seen.insert((callee.identity(), parameters.fingerprint())) {
+            self.pending.push((callee, parameters, context));
+        }
+    }
+
+    pub fn pop(&mut self, facts: &mut Facts) -> Option<(Yaml<'a>, Parameters, T)> {
+        if let Some(callee) = self.refused.take_if(|_| self.pending.is_empty()) {
+            let message = format!("the budget of {} calls ran out before this one", self.budget);
+            facts.unknown(callee.place(), message);
+        }
+        self.pending.pop()
+    }
+}

@@ -1,0 +1,95 @@
+//! Reads steps from compiled pipelines and from workloads.
+
+mod argo;
+mod field;
+mod kfp2;
+mod library;
+pub(super) mod package;
+mod pod;
+mod scheduling;
+mod tekton;
+#[cfg(test)]
+mod tests;
+mod workload;
+mod yaml;
+
+use std::collections::HashSet;
+
+use library::Library;
+use yaml::Yaml;
+
+use crate::facts::{Facts, Step};
+use crate::source::{Document, Place};
+
+/// Reads the documents of one file. Argo's and Tekton's wait for [`settle`].
+pub(super) fn read(documents: &[Document], facts: &mut Facts) {
+    for (index, document) in documents.iter().enumerate() {
+        let root = Yaml::of(document);
+        match (document.group(), document.kind()) {
+            _ if call_order(document).is_some() => facts.workflows.push(document.clone()),
+            ("", "ServiceAccount") => workload::read_service_account(root, facts),
+            ("", "Secret") => workload::read_secret(root, facts),
+            ("", "") | (_, "PipelineVersion") => {
+                kfp2::read(document, documents.get(index + 1), facts)
+            }
+            (_, "CustomResourceDefinition") => {}
+            _ => workload::pods(&root).into_iter().for_each(|pod| pod.finish(facts)),
+        }
+    }
+}
+
+/// For a workflow definition, a rank that puts callers before what they may call.
+fn call_order(document: &Document) -> Option<u8> {
+    Some(match (document.group(), document.kind()) {
+        ("argoproj.io", "Workflow" | "CronWorkflow") | ("kubeflow.org", "ScheduledWorkflow") => 0,
+        ("tekton.dev", "PipelineRun" | "TaskRun") => 0,
+        ("argoproj.io", "WorkflowTemplate")
+            if document.root().at(&["spec", "entrypoint"]).is_some() =>
+        {
+            1
+        }
+        ("argoproj.io", "WorkflowTemplate") | ("tekton.dev", "Pipeline") => 2,
+        ("argoproj.io", "ClusterWorkflowTemplate") | ("tekton.dev", "Task" | "ClusterTask") => 3,
+        _ => return None,
+    })
+}
+
+/// Once every file is read, joins definitions to their callers in other files.
+pub(crate) fn settle(facts: &mut Facts) {
+    let mut workflows = std::mem::take(&mut facts.workflows);
+    workflows.sort_by_key(call_order);
+    let mut library = Library::new(&workflows);
+    for document in &workflows {
+        let read = if document.group() == "tekton.dev" { tekton::read } else { argo::read };
+        read(document, &mut library, facts);
+    }
+
+    let called: HashSet<_> = facts.called_functions.iter().map(position).collect();
+    let mut seen = HashSet::new();
+    facts.steps.retain(|step| {
+        let has_caller =
+            step.uncalled_function.as_ref().is_some_and(|it| called.contains(&position(it)));
+        !has_caller && seen.insert(identity(step))
+    });
+}
+
+fn position(place: &Place) -> impl Eq + std::hash::Hash + use<> {
+    (place.source.path.clone(), place.source.part().map(str::to_owned), place.span.start)
+}
+
+/// A template that is called twice makes one step, unless the calls differ in how it pulls.
+fn identity(step: &Step) -> impl Eq + std::hash::Hash + use<> {
+    let images: Vec<_> = step.images.iter().map(|image| image.reference.clone()).collect();
+    let secrets: Vec<_> = step.pull_secrets.iter().map(|secret| secret.name.clone()).collect();
+    let key = step.key.as_ref().map(|key| key.secret.clone());
+    let account = (step.namespace.clone(), step.service_account.clone());
+    (
+        position(&step.place),
+        step.name.clone(),
+        images,
+        secrets,
+        key,
+        account,
+        step.placement.clone(),
+    )
+}

@@ -1,0 +1,161 @@
+//! YAML nodes as [`Field`]s, with a workflow engine's parameters filled in.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use crdlint_manifest::{Content, Node, Tree};
+
+use super::field::{Field, Text, UNKNOWN};
+use crate::source::{Document, Place, Source};
+
+/// Longer values are no image or name, and would let nested parameters grow without bound.
+const LONGEST_PARAMETER: usize = 4096;
+
+/// The values of the expressions between `open` and `close`, such as `{{inputs.parameters.image}}`.
+#[derive(Clone, Debug)]
+pub(super) struct Parameters {
+    open: &'static str,
+    close: &'static str,
+    values: BTreeMap<String, Text>,
+}
+
+pub(super) static NO_PARAMETERS: Parameters = Parameters::between("{{", "}}");
+
+impl Parameters {
+    pub const fn between(open: &'static str, close: &'static str) -> Self {
+        Self { open, close, values: BTreeMap::new() }
+    }
+
+    pub fn set(&mut self, expression: String, value: Text) {
+        if value.value.len() <= LONGEST_PARAMETER {
+            self.values.insert(expression, value);
+        }
+    }
+
+    pub fn get(&self, expression: &str) -> Option<&Text> {
+        self.values.get(expression)
+    }
+
+    /// What tells one set of parameters from another.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.values.iter().for_each(|(name, text)| (name, &text.value).hash(&mut hasher));
+        hasher.finish()
+    }
+
+    /// An expression with no value stays as it is written, which is a placeholder.
+    fn fill(&self, template: &str, place: Place) -> Text {
+        let mut text = Text::new("", place);
+        let mut rest = template;
+        while let Some((before, opened)) = rest.split_once(self.open)
+            && let Some((expression, after)) = opened.split_once(self.close)
+            && text.value.len() <= template.len() + 16 * LONGEST_PARAMETER
+        {
+            text.value.push_str(before);
+            match self.values.get(expression.trim()) {
+                Some(given) => {
+                    if text.value.is_empty() {
+                        text.origin = Some(given.origin.as_ref().unwrap_or(&given.place).clone());
+                    }
+                    text.value.push_str(&given.value);
+                }
+                None => text.value.extend([self.open, expression, self.close]),
+            }
+            rest = after;
+        }
+        text.value.push_str(rest);
+        text
+    }
+}
+
+/// Tells a node from every other that was read.
+pub(super) type Identity = (*const Source, usize);
+
+#[derive(Clone, Copy)]
+pub(super) struct Yaml<'a> {
+    pub node: Node<'a>,
+    source: &'a Arc<Source>,
+    parameters: &'a Parameters,
+    /// The string that this node was parsed from, if it was not parsed from the source itself.
+    quoted_in: Option<Node<'a>>,
+}
+
+impl<'a> Yaml<'a> {
+    pub fn of(document: &'a Document) -> Self {
+        let Document { source, .. } = document;
+        Self { node: document.root(), source, parameters: &NO_PARAMETERS, quoted_in: None }
+    }
+
+    pub fn with<'b>(self, parameters: &'b Parameters) -> Yaml<'b>
+    where
+        'a: 'b,
+    {
+        Yaml { parameters, ..self }
+    }
+
+    /// The string for a key, as it is written.
+    pub fn str(self, key: &str) -> Option<&'a str> {
+        self.node.get(key)?.as_str()
+    }
+
+    pub fn place(self) -> Place {
+        self.source.place(self.quoted_in.map_or(self.node.span(), |outer| {
+            let span = outer.span();
+            let written = self.source.text.get(span.clone()).unwrap_or_default();
+            let found = self.node.as_str().and_then(|text| Some((written.find(text)?, text.len())));
+            found.map_or(span.clone(), |(at, length)| span.start + at..span.start + at + length)
+        }))
+    }
+
+    pub fn identity(self) -> Identity {
+        (Arc::as_ptr(self.source), self.node.span().start)
+    }
+
+    /// Hands each document of the YAML in this string to `read`. False if it does not parse.
+    pub fn read_quoted(self, mut read: impl FnMut(Yaml<'_>)) -> bool {
+        let Ok(tree) = Tree::parse(bare_expressions(&self.text().value)) else { return false };
+        let quoted_in = self.quoted_in.or(Some(self.node));
+        let mut documents = tree.documents().peekable();
+        let is_map = documents.peek().is_some_and(|root| root.is_map());
+        documents.for_each(|node| read(Yaml { node, quoted_in, ..self.with(&NO_PARAMETERS) }));
+        is_map
+    }
+}
+
+/// YAML takes an unquoted `{{x}}` for a map; `$(x)` is a string, and as much a placeholder.
+fn bare_expressions(text: &str) -> String {
+    let mut pieces = text.split("{{");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| text + "$(" + &piece.replacen("}}", ")", 1))
+}
+
+impl Field for Yaml<'_> {
+    fn get(&self, key: &str) -> Option<Self> {
+        self.node.get(key).filter(|node| !node.is_null()).map(|node| Self { node, ..*self })
+    }
+
+    fn entries(&self) -> Option<Vec<(String, Self)>> {
+        let child = |node| Self { node, ..*self };
+        let entries = self.node.pairs().map(|(key, value)| (child(key).text().value, child(value)));
+        self.node.is_map().then(|| entries.collect())
+    }
+
+    fn items(&self) -> Option<Vec<Self>> {
+        self.node.is_list().then(|| self.node.items().map(|node| Self { node, ..*self }).collect())
+    }
+
+    fn children(&self) -> Vec<Self> {
+        let nodes = self.node.items().chain(self.node.pairs().map(|(_, value)| value));
+        nodes.filter(|it| it.is_map() || it.is_list()).map(|node| Self { node, ..*self }).collect()
+    }
+
+    fn text(&self) -> Text {
+        match self.node.value() {
+            Content::Str(template) => self.parameters.fill(template, self.place()),
+            Content::Null => Text::new("", self.place()),
+            Content::List | Content::Map => Text::new(UNKNOWN, self.place()),
+            _ => Text::new(self.node.to_json().to_string(), self.place()),
+        }
+    }
+}

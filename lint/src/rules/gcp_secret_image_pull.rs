@@ -1,0 +1,99 @@
+use super::pulls::{Credentials, NodePull, advice};
+use super::{Context, Example, Rule, Sample};
+use crate::facts::MountedKey;
+use crate::finding::{Finding, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    name: "gcp-secret-image-pull",
+    summary: "A step mounts a Google key and runs a private Google image, with no pull secret.",
+    why: "The kubelet pulls an image before the pod's volumes matter, with the node's service account and
+OAuth scopes. A key from `use_gcp_secret` serves only the code in the container, so the step works until it
+lands on a node that cannot pull, and then stays in `ImagePullBackOff`.
+
+It is an error if a pool that the step can land on cannot pull, and a warning if no pool is among the inputs
+or one is in doubt. It is a note if `--policy` has a rule that would inject a pull secret. Nothing is reported
+if every such pool can pull, or the step or its ServiceAccount has a pull secret.",
+    fix: "Give the nodes the `devstorage.read_only` scope and a role that reads the registry, or give the step
+a pull secret. If the image is public, add its project to the public registries in `.crdlint.toml`.",
+    example: Example {
+        base: &[],
+        bad: &[Sample::File(
+            "workflow.yaml",
+            "
+apiVersion: argoproj.io/v1alpha1
+kind: Workflow
+spec:
+  volumes: [{name: key, secret: {secretName: user-gcp-sa}}]
+  templates:
+  - name: train
+    container:
+      image: gcr.io/acme-ml/train:1
+      volumeMounts: [{name: key, mountPath: /secret}]
+",
+        )],
+        good: &[Sample::File(
+            "workflow.yaml",
+            "
+apiVersion: argoproj.io/v1alpha1
+kind: Workflow
+spec:
+  imagePullSecrets: [{name: gcr-pull}]
+  volumes: [{name: key, secret: {secretName: user-gcp-sa}}]
+  templates:
+  - name: train
+    container:
+      image: gcr.io/acme-ml/train:1
+      volumeMounts: [{name: key, mountPath: /secret}]
+",
+        )],
+    },
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let credentials = Credentials::of(context.head);
+    let judge = |pull: &NodePull<'_>| {
+        // A key that is named as the pull secret is `key-as-pull-secret`'s to report.
+        let key =
+            pull.step.key.as_ref().filter(|_| credentials.pull_secrets(pull.step).is_empty())?;
+        let finding = both_ends(pull, key);
+        if let Some(rescue) = &pull.rescue {
+            let (rule, assumed) = (rescue.rule.name(), rescue.assumptions.join(", and "));
+            let note = format!(
+                "credhook's rule `{rule}` would add a pull secret, provided that {assumed}"
+            );
+            return Some(Finding { severity: Severity::Note, ..finding }.note(note));
+        }
+        let secret = advice::pull_secret(pull.step.language, key, Some(&pull.image.reference));
+        Some(finding.help(format!("{ANY_POOL}\nor make a pull secret from the key:\n{secret}")))
+    };
+    context.node_pulls().iter().filter_map(judge).collect()
+}
+
+const ANY_POOL: &str =
+    "let every pool that can run it pull, auto-provisioned ones too (a pool must be recreated):
+  gcloud container node-pools create POOL --cluster=CLUSTER --scopes=gke-default";
+
+fn both_ends(pull: &NodePull<'_>, key: &MountedKey) -> Finding {
+    let NodePull { step, image, .. } = pull;
+    let message = format!(
+        "step `{}` mounts a key, but the node pulls {} with its own identity",
+        step.name, image.reference
+    );
+    let at_image = (image.place.clone(), "private, and there is no pull secret");
+    let at_key = (key.place.clone(), "only code inside the container sees this key");
+    // A component or a helper may serve many pipelines; the one that adds the key is at fault.
+    let is_one_file = image.place.source.path == key.place.source.path;
+    let (first, second) = if is_one_file { (at_image, at_key) } else { (at_key, at_image) };
+    let mut finding = Finding::new(Severity::Warning, first.0, message)
+        .resource(&step.name)
+        .label(first.1)
+        .related(second.0, second.1);
+    if let Some(origin) = &image.origin {
+        finding = finding.related(origin.clone(), "the image comes from here");
+    }
+    for other in pull.more_images.iter().filter(|other| other.place != image.place) {
+        finding = finding.related(other.place.clone(), "private too");
+    }
+    finding
+}

@@ -1,0 +1,73 @@
+//! Tells the images that need a Google identity from the rest.
+
+use crate::placeholder::is_placeholder;
+
+const BUILT_IN: &str = include_str!("public-registries.txt");
+
+/// The places that are taken to be public, each a host and a path.
+pub(super) struct Registries<'a>(Vec<(&'a str, &'a str)>);
+
+impl<'a> Registries<'a> {
+    pub fn with(extra: &'a [String]) -> Self {
+        let built_in = BUILT_IN.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let entries = built_in.chain(extra.iter().map(|entry| entry.trim_end_matches('/')));
+        Self(entries.map(|entry| entry.split_once('/').unwrap_or((entry, ""))).collect())
+    }
+
+    /// A project that is a placeholder is the user's own, and so private.
+    pub fn is_private(&self, reference: &str) -> bool {
+        let Some((host, path)) = reference.trim().split_once('/') else { return false };
+        let host = host.to_ascii_lowercase();
+        // Where the region is left open, the project decides.
+        let is_any_region = is_placeholder(&host);
+        let is_google = matches!(host.as_str(), "gcr.io" | "container.cloud.google.com")
+            || host.ends_with(if is_any_region { "gcr.io" } else { ".gcr.io" })
+            || host.ends_with(".pkg.dev");
+        let is_listed = |&(listed_host, prefix): &(&str, &str)| {
+            let is_same_host = match listed_host.strip_prefix('*') {
+                Some(domain) => host.ends_with(domain),
+                None => host == listed_host,
+            };
+            (is_same_host || (is_any_region && !prefix.is_empty())) && covers(prefix, path)
+        };
+        is_google && !self.0.iter().any(is_listed)
+    }
+}
+
+fn covers(prefix: &str, path: &str) -> bool {
+    let ends_segment = |rest: &str| rest.is_empty() || rest.starts_with(['/', ':', '@']);
+    match prefix.strip_suffix('*') {
+        Some(start) => path.starts_with(start),
+        None => prefix.is_empty() || path.strip_prefix(prefix).is_some_and(ends_segment),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn host_and_project_must_match_whole() {
+        let extra = ["gcr.io/acme/open".to_owned()];
+        let registries = Registries::with(&extra);
+        for (reference, is_private) in [
+            ("gcr.io/acme/train", true),
+            ("gcr.io/acme/open:1", false),
+            ("gcr.io/acme/opener", true),
+            ("gcr.io/ml-pipeline/x", false),
+            ("gcr.io/ml-pipeline-test/x", true),
+            ("eu.gcr.io/ml-pipeline/x", true),
+            ("gcr.io/k8s-staging-csi/x", false),
+            ("k8s.gcr.io/pause", false),
+            ("gcr.io/<project>/x", true),
+            ("gcr.io//x", true),
+            ("${REGION}-docker.pkg.dev/acme/images/x", true),
+            ("${REGION}-docker.pkg.dev/vertex-ai/training/x", false),
+            ("${REGISTRY}/x", false),
+            ("evilgcr.io/acme/x", false),
+            ("python:3.12", false),
+        ] {
+            assert_eq!(registries.is_private(reference), is_private, "{reference}");
+        }
+    }
+}
