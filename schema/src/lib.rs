@@ -3,6 +3,8 @@
 //! Everything here is pure. The model and pruning are always built; the rest is behind the default `checks` feature.
 
 #[cfg(feature = "checks")]
+mod accept;
+#[cfg(feature = "checks")]
 mod admit;
 #[cfg(feature = "checks")]
 mod field_path;
@@ -32,6 +34,7 @@ pub use model::{
 pub use prune::Pruning;
 #[cfg(feature = "checks")]
 pub use {
+    accept::Problem,
     admit::{Admission, Pruned, PrunedBy},
     verdict::{Unchecked, Violation, ViolationKind},
 };

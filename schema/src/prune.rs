@@ -36,6 +36,11 @@ impl<'a> Pruning<'a> {
         Self::new(schema, Mode::Strict)
     }
 
+    /// The same, at the root of a resource.
+    pub(crate) fn of_resource(self) -> Self {
+        Self { resource: true, ..self }
+    }
+
     fn new(schema: Option<&'a Schema>, inherited: Mode) -> Self {
         let mode = match (inherited, schema) {
             (Mode::Preserve, None) => Mode::Off,
@@ -145,7 +150,7 @@ impl Version {
     pub fn pruning(&self) -> Pruning<'_> {
         let schema = self.schema.as_deref();
         let root = if self.prunes { Pruning::at(schema) } else { Pruning::new(schema, Mode::Off) };
-        Pruning { resource: true, ..root }
+        root.of_resource()
     }
 
     /// Prunes an object, and returns the top-most dropped paths.

@@ -5,6 +5,8 @@ use crdlint_manifest::{Path, Segment};
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Trail<'a> {
     Root,
+    #[cfg(feature = "checks")]
+    From(&'a Path),
     Key(&'a Trail<'a>, &'a str),
     Index(&'a Trail<'a>, usize),
 }
@@ -21,6 +23,8 @@ impl<'a> Trail<'a> {
     pub fn path(&self) -> Path {
         let (mut path, last) = match *self {
             Self::Root => return Path::root(),
+            #[cfg(feature = "checks")]
+            Self::From(path) => return path.clone(),
             Self::Key(parent, key) => (parent.path(), Segment::Key(key.into())),
             Self::Index(parent, index) => (parent.path(), Segment::Index(index)),
         };

@@ -235,6 +235,27 @@ impl Version {
         self.descend(path).map(|(schema, at, _)| (schema, at))
     }
 
+    /// The place in an object that a place in the CRD's document describes; `None` outside this version's schema.
+    pub fn object_path(&self, in_document: &Path) -> Option<Path> {
+        let mut rest = in_document.segments().strip_prefix(self.schema_path.segments())?;
+        let mut path = Path::root();
+        while let [Segment::Key(keyword), below @ ..] = rest {
+            rest = below;
+            match (keyword.as_str(), below) {
+                ("properties", [name, below @ ..]) => {
+                    path.push(name.clone());
+                    rest = below;
+                }
+                ("items", [_, ..]) => path.push(Segment::AnyItem),
+                ("additionalProperties", [_, ..]) => path.push(Segment::AnyValue),
+                ("allOf" | "anyOf" | "oneOf", [_, below @ ..]) => rest = below,
+                ("not", _) => {}
+                _ => break,
+            }
+        }
+        Some(path)
+    }
+
     fn descend(&self, path: &Path) -> Option<(&Schema, Path, bool)> {
         let mut schema = self.schema.as_deref()?;
         let mut at = self.schema_path.clone();

@@ -2,6 +2,8 @@
 
 mod crd;
 mod schema;
+#[cfg(feature = "checks")]
+mod step;
 
 pub use crd::{
     Api, Column, Conversion, Crd, Misread, MisreadKind, Names, Scale, SelectableField, Version,
@@ -10,3 +12,5 @@ pub(crate) use crd::{Layout, Service, WebhookClient};
 pub use schema::{
     Additional, Keywords, ListType, MapType, Properties, Schema, Type, ValidationRule,
 };
+#[cfg(feature = "checks")]
+pub(crate) use step::Step;

@@ -2,17 +2,25 @@
 
 use serde_json::Value;
 
-use super::{verdict_at, walk};
+use super::Subject;
 use crate::trail::Trail;
 use crate::verdict::Verdict;
 use crate::{Keywords, Schema, ViolationKind};
 
-pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mut Verdict) {
+pub(super) fn check(
+    subject: Subject,
+    keywords: &Keywords,
+    value: &Value,
+    at: &Trail,
+    verdict: &mut Verdict,
+) {
     for schema in &keywords.all_of {
-        walk(schema, value, at, verdict);
+        subject.walk(schema, value, at, verdict);
     }
     let mut judge = |schemas: &[Schema], fault: fn(&Branches) -> Option<String>| {
-        let Some(branches) = Branches::try_all(schemas, value, at, verdict) else { return };
+        let Some(branches) = Branches::try_all(subject, schemas, value, at, verdict) else {
+            return;
+        };
         if let Some(message) = fault(&branches) {
             verdict.refuse(at, ViolationKind::Junctor, message);
         }
@@ -39,6 +47,7 @@ struct Branches {
 impl Branches {
     /// `None` if there are no schemas, or if one could not be decided, which is then noted in `verdict`.
     fn try_all(
+        subject: Subject,
         schemas: &[Schema],
         value: &Value,
         at: &Trail,
@@ -46,11 +55,11 @@ impl Branches {
     ) -> Option<Self> {
         let mut branches = Self { matched: 0, faults: Vec::new() };
         for schema in schemas {
-            let branch = verdict_at(schema, value, &Trail::Root);
+            let branch = subject.verdict(schema, value);
             if let Some(first) = branch.violations.first() {
-                let subject =
+                let place =
                     if first.path.is_root() { "it".to_owned() } else { first.path.to_string() };
-                branches.faults.push(format!("{subject} {}", first.message));
+                branches.faults.push(format!("{place} {}", first.message));
             } else if let Some(mut open) = branch.unchecked.into_iter().next() {
                 open.path = at.path().join(&open.path);
                 verdict.unchecked.push(open);

@@ -15,100 +15,145 @@ pub(crate) use constraints::Compiled;
 use crate::format::Format;
 use crate::trail::Trail;
 use crate::verdict::Verdict;
-use crate::{Additional, Schema, Type, ViolationKind, metadata};
+use crate::{Additional, Schema, Type, ViolationKind, metadata, names};
 
 /// Validates a value that is already pruned and defaulted. Paths are relative to it.
 pub(crate) fn validate(schema: &Schema, value: &Value) -> Verdict {
-    verdict_at(schema, value, &Trail::Root)
+    Subject::Object.verdict(schema, value)
 }
 
-fn verdict_at(schema: &Schema, value: &Value, at: &Trail) -> Verdict {
-    let mut verdict = Verdict::default();
-    walk(schema, value, at, &mut verdict);
-    verdict
+/// Validates a schema's `default`, as the server does when it accepts the CRD.
+pub(crate) fn validate_default(schema: &Schema, default: &Value) -> Verdict {
+    Subject::Default.verdict(schema, default)
 }
 
-fn walk(schema: &Schema, value: &Value, at: &Trail, verdict: &mut Verdict) {
-    if !has_type(schema, value) {
-        return verdict.refuse_type(at, &expected_type(schema), value);
+/// What a value is part of.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    Object,
+    /// For a default, the server overlooks int-or-string and repeats in lists, and ignores no format.
+    Default,
+}
+
+impl Subject {
+    fn verdict(self, schema: &Schema, value: &Value) -> Verdict {
+        let mut verdict = Verdict::default();
+        self.walk(schema, value, &Trail::Root, &mut verdict);
+        verdict
     }
-    if let Some(keywords) = &schema.keywords {
-        constraints::check(keywords, value, at, verdict);
-        if !value.is_null() {
-            junctors::check(keywords, value, at, verdict);
+
+    fn walk(self, schema: &Schema, value: &Value, at: &Trail, verdict: &mut Verdict) {
+        if !self.has_type(schema, value) {
+            return verdict.refuse_type(at, &self.expected_type(schema), value);
         }
-    }
-    match value {
-        Value::Object(fields) => walk_object(schema, fields, at, verdict),
-        Value::Array(items) => {
-            lists::check(schema.keywords(), items, at, verdict);
-            let Some(schema) = &schema.items else { return };
-            for (index, item) in items.iter().enumerate() {
-                walk(schema, item, &at.index(index), verdict);
+        if let Some(keywords) = &schema.keywords {
+            constraints::check(keywords, value, at, verdict);
+            if !value.is_null() {
+                junctors::check(self, keywords, value, at, verdict);
             }
         }
-        _ => {}
-    }
-}
-
-fn walk_object(schema: &Schema, fields: &Map<String, Value>, at: &Trail, verdict: &mut Verdict) {
-    if schema.embedded_resource {
-        metadata::check_embedded(fields, at, verdict);
-    }
-    for missing in schema.required.iter().filter(|key| !fields.contains_key(*key)) {
-        verdict.refuse(&at.key(missing), ViolationKind::Required, "is required");
-    }
-    for (key, value) in fields {
-        if let Some(child) = schema.child(key) {
-            walk(child, value, &at.key(key), verdict);
-        } else if schema.additional_properties == Some(Additional::Forbidden) {
-            verdict.refuse(
-                &at.key(key),
-                ViolationKind::Forbidden,
-                "is not allowed: `additionalProperties` is false",
-            );
+        match value {
+            Value::Object(fields) => self.walk_object(schema, fields, at, verdict),
+            Value::Array(items) => self.walk_list(schema, items, at, verdict),
+            Value::String(text) if self == Self::Default => {
+                check_name_format(schema, text, at, verdict)
+            }
+            _ => {}
         }
     }
-}
 
-fn has_type(schema: &Schema, value: &Value) -> bool {
-    let allows = |ty| {
-        if schema.int_or_string {
-            matches!(ty, Type::Integer | Type::String)
+    fn walk_list(self, schema: &Schema, items: &[Value], at: &Trail, verdict: &mut Verdict) {
+        if self == Self::Object {
+            lists::check(schema.keywords(), items, at, verdict);
+        }
+        let Some(schema) = &schema.items else { return };
+        for (index, item) in items.iter().enumerate() {
+            self.walk(schema, item, &at.index(index), verdict);
+        }
+    }
+
+    fn walk_object(
+        self,
+        schema: &Schema,
+        fields: &Map<String, Value>,
+        at: &Trail,
+        verdict: &mut Verdict,
+    ) {
+        if schema.embedded_resource {
+            metadata::check_embedded(fields, at, verdict);
+        }
+        for missing in schema.required.iter().filter(|key| !fields.contains_key(*key)) {
+            verdict.refuse(&at.key(missing), ViolationKind::Required, "is required");
+        }
+        for (key, value) in fields {
+            if let Some(child) = schema.child(key) {
+                self.walk(child, value, &at.key(key), verdict);
+            } else if schema.additional_properties == Some(Additional::Forbidden) {
+                verdict.refuse(
+                    &at.key(key),
+                    ViolationKind::Forbidden,
+                    "is not allowed: `additionalProperties` is false",
+                );
+            }
+        }
+    }
+
+    fn types(self, schema: &Schema) -> &[Type] {
+        if schema.int_or_string && self == Self::Object {
+            &[Type::Integer, Type::String]
         } else {
-            schema.ty == Some(ty)
+            schema.ty.as_slice()
         }
-    };
-    let is_typed = schema.int_or_string || schema.ty.is_some();
-    let has_format = schema.keywords().format.as_deref().and_then(Format::named).is_some();
-    match value {
-        Value::Null => schema.nullable || !is_typed,
-        // With an enforced format, the server lets any string or list through, unless it wants a number.
-        Value::String(_) | Value::Array(_)
-            if has_format && !allows(Type::Integer) && !allows(Type::Number) =>
-        {
-            true
+    }
+
+    fn has_type(self, schema: &Schema, value: &Value) -> bool {
+        let types = self.types(schema);
+        let allows = |ty| types.contains(&ty);
+        let format = schema.keywords().format.as_deref();
+        let has_format =
+            || format.is_some_and(|name| self == Self::Default || Format::named(name).is_some());
+        match value {
+            Value::Null => schema.nullable || types.is_empty(),
+            // With a format, the server lets any string or list through, unless it wants a number.
+            Value::String(_) | Value::Array(_)
+                if !allows(Type::Integer) && !allows(Type::Number) && has_format() =>
+            {
+                true
+            }
+            _ if types.is_empty() => !has_format() || (value.is_i64() && format == Some("int64")),
+            Value::Bool(_) => allows(Type::Boolean),
+            Value::Number(number) => {
+                allows(Type::Number) || (allows(Type::Integer) && numbers::is_integer(number))
+            }
+            Value::String(_) => allows(Type::String),
+            Value::Array(_) => allows(Type::Array),
+            Value::Object(_) => allows(Type::Object),
         }
-        _ if !is_typed => !has_format,
-        Value::Bool(_) => allows(Type::Boolean),
-        Value::Number(number) => {
-            allows(Type::Number) || (allows(Type::Integer) && numbers::is_integer(number))
+    }
+
+    fn expected_type(self, schema: &Schema) -> String {
+        match self.types(schema) {
+            [] => "a string".to_owned(),
+            [Type::Unknown] => {
+                format!("of type {:?}, which no value is", schema.keywords().unknown_type)
+            }
+            [Type::Array] => "a list".to_owned(),
+            [ty @ (Type::Object | Type::Integer)] => format!("an {ty}"),
+            [ty] => format!("a {ty}"),
+            _ => "an integer or a string".to_owned(),
         }
-        Value::String(_) => allows(Type::String),
-        Value::Array(_) => allows(Type::Array),
-        Value::Object(_) => allows(Type::Object),
     }
 }
 
-fn expected_type(schema: &Schema) -> String {
-    match schema.ty {
-        _ if schema.int_or_string => "an integer or a string".to_owned(),
-        Some(Type::Unknown) => {
-            format!("of type {:?}, which no value is", schema.keywords().unknown_type)
-        }
-        Some(Type::Array) => "a list".to_owned(),
-        Some(ty @ (Type::Object | Type::Integer)) => format!("an {ty}"),
-        ty => format!("a {}", ty.unwrap_or(Type::String)),
+/// The two formats that 1.34 enforces in defaults, and not yet in objects.
+fn check_name_format(schema: &Schema, text: &str, at: &Trail, verdict: &mut Verdict) {
+    let fault = match schema.keywords().format.as_deref() {
+        Some("k8s-short-name") => names::label(text),
+        Some("k8s-long-name") => names::subdomain(text),
+        _ => None,
+    };
+    if let Some(fault) = fault {
+        verdict.refuse(at, ViolationKind::Format, fault);
     }
 }
 

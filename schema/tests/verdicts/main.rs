@@ -41,3 +41,14 @@ fn objects_are_refused_pruned_and_stored_as_recorded() {
         same(admission.stored, &row["stored"])
     });
 }
+
+#[test]
+fn crds_are_accepted_as_recorded() {
+    judge_rows(include_str!("crds.jsonl"), |row| {
+        let problems = Crd::from_json(&row["crd"]).problems();
+        if problems.is_empty() == row["accepted"] {
+            return Ok(());
+        }
+        Err(format!("{problems:?}, but the server says {}", row["messages"]))
+    });
+}

@@ -1,0 +1,105 @@
+//! A default must be a value that its own schema keeps whole and accepts.
+
+use crdlint_manifest::{Path, Segment};
+use serde_json::{Value, json};
+
+use super::{Problem, Problems};
+use crate::model::Step;
+use crate::prune::RESOURCE_KEYS;
+use crate::trail::Trail;
+use crate::validate::validate_default;
+use crate::verdict::Verdict;
+use crate::{Pruning, Schema, metadata};
+
+pub(super) fn check(root: &Schema, at: &Trail, problems: &mut Problems) {
+    walk(root, true, None, at, problems);
+}
+
+/// `in_resource` is the place below the nearest resource, while inside its `apiVersion`, `kind` or `metadata`.
+fn walk(
+    schema: &Schema,
+    is_root: bool,
+    in_resource: Option<&Path>,
+    at: &Trail,
+    problems: &mut Problems,
+) {
+    if let Some(default) = &schema.keywords().default {
+        check_default(schema, default, is_root, in_resource, &at.key("default"), problems);
+    }
+    for (step, child) in schema.subschemas() {
+        let below = match step {
+            Step::Property(name) if schema.embedded_resource && RESOURCE_KEYS.contains(&name) => {
+                Some(Path::from([name]))
+            }
+            Step::Property(name) => in_resource.map(|path| path.child(name)),
+            Step::Items => in_resource.map(|path| path.child(0)),
+            // The server does not look at the defaults below a map.
+            _ => continue,
+        };
+        step.within(at, |at| walk(child, false, below.as_ref(), at, problems));
+    }
+}
+
+fn check_default(
+    schema: &Schema,
+    default: &Value,
+    is_root: bool,
+    in_resource: Option<&Path>,
+    at: &Trail,
+    problems: &mut Problems,
+) {
+    let mut refuse = |below: &Path, message: String| {
+        problems.0.push(Problem { path: at.path().join(below), message, help: None });
+    };
+    let mut verdict = validate_default(schema, default);
+    if let Some(place) = in_resource {
+        for violation in as_metadata(default, place).violations {
+            refuse(
+                &Path::root(),
+                format!(
+                    "the default makes invalid metadata: {} {}",
+                    violation.path, violation.message
+                ),
+            );
+        }
+    } else {
+        let pruning = if is_root {
+            Pruning::at(Some(schema)).of_resource()
+        } else {
+            Pruning::at(Some(schema))
+        };
+        for path in pruning.prune(&mut default.clone()) {
+            refuse(&path, format!("the default has {path}, which its schema does not declare"));
+        }
+    }
+    if let Some(resource) = default.as_object().filter(|_| is_root) {
+        metadata::check_embedded(resource, &Trail::Root, &mut verdict);
+    }
+    if verdict.violations.is_empty() {
+        // CEL: evaluate the rules of `schema` on `default` here, with itself as the old value and then with none.
+    }
+    for violation in verdict.violations {
+        let subject = if violation.path.is_root() {
+            "the default".to_owned()
+        } else {
+            format!("in the default, {}", violation.path)
+        };
+        refuse(&violation.path, format!("{subject} {}", violation.message));
+    }
+}
+
+/// Judges the smallest resource that has `default` at `place`.
+fn as_metadata(default: &Value, place: &Path) -> Verdict {
+    let mut resource =
+        place.segments().iter().rev().fold(default.clone(), |value, segment| match segment {
+            Segment::Key(key) => json!({key: value}),
+            _ => json!([value]),
+        });
+    let mut verdict = Verdict::default();
+    if let Some(resource) = resource.as_object_mut() {
+        resource.entry("apiVersion").or_insert("v1".into());
+        resource.entry("kind").or_insert("Kind".into());
+        metadata::check_embedded(resource, &Trail::Root, &mut verdict);
+    }
+    verdict
+}

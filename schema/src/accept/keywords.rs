@@ -1,0 +1,114 @@
+//! What the server asks of every schema node, structural or not.
+
+use super::{Problems, lists, rules};
+use crate::model::Step;
+use crate::prune::RESOURCE_KEYS;
+use crate::trail::Trail;
+use crate::{Additional, Api, Schema, Type};
+
+/// Other languages' names for a type, in lower case.
+const TYPE_ALIASES: [(Type, &[&str]); 6] = [
+    (Type::Integer, &["integer", "int", "int32", "int64", "long"]),
+    (Type::Number, &["number", "float", "float32", "float64", "double"]),
+    (Type::Boolean, &["boolean", "bool"]),
+    (Type::String, &["string", "str", "text"]),
+    (Type::Array, &["array", "list"]),
+    (Type::Object, &["object", "map", "dict"]),
+];
+
+#[derive(Clone, Copy)]
+struct Place {
+    api: Api,
+    is_root: bool,
+    /// Inside the `apiVersion`, `kind` or `metadata` of a resource.
+    in_resource_key: bool,
+    /// Where this is, if no default may be here.
+    no_defaults: Option<&'static str>,
+}
+
+pub(super) fn check(root: &Schema, api: Api, at: &Trail, problems: &mut Problems) {
+    let no_defaults = (api == Api::V1beta1).then_some("in v1beta1");
+    walk(root, Place { api, is_root: true, in_resource_key: false, no_defaults }, at, problems);
+}
+
+fn walk(schema: &Schema, place: Place, at: &Trail, problems: &mut Problems) {
+    check_node(schema, place, at, problems);
+    for (step, child) in schema.subschemas() {
+        let mut below = Place { is_root: false, ..place };
+        match step {
+            Step::Property(name)
+                if (place.is_root || schema.embedded_resource) && RESOURCE_KEYS.contains(&name) =>
+            {
+                below.in_resource_key = true;
+                below.no_defaults = place
+                    .no_defaults
+                    .or(place.is_root.then_some("in the root's apiVersion, kind or metadata"));
+            }
+            Step::Values if place.in_resource_key => {
+                below.no_defaults =
+                    place.no_defaults.or(Some("for the values of a map in metadata"));
+            }
+            _ => {}
+        }
+        step.within(at, |at| walk(child, below, at, problems));
+    }
+}
+
+fn check_node(schema: &Schema, place: Place, at: &Trail, problems: &mut Problems) {
+    if !schema.properties.is_empty()
+        && schema.additional_properties.as_ref().is_some_and(|more| *more != Additional::Allowed)
+    {
+        problems.add_with_help(
+            &at.key("additionalProperties"),
+            "`additionalProperties` cannot stand beside `properties`, unless it is `true`",
+            "remove it: undeclared keys are pruned anyway, or kept by `x-kubernetes-preserve-unknown-fields: true`",
+        );
+    }
+    if place.in_resource_key && schema.embedded_resource {
+        problems.add(
+            &at.key("x-kubernetes-embedded-resource"),
+            "a resource cannot be embedded in another's metadata",
+        );
+    }
+    let Some(keywords) = &schema.keywords else { return };
+    if schema.ty == Some(Type::Unknown) && (place.api == Api::V1 || keywords.unknown_type == "null")
+    {
+        unknown_type(&keywords.unknown_type, &at.key("type"), problems);
+    }
+    if let Some(place) = place.no_defaults.filter(|_| keywords.default.is_some()) {
+        problems.add(&at.key("default"), format!("there cannot be a `default` {place}"));
+    }
+    keywords.unsupported.iter().for_each(|keyword| unsupported(keyword, at, problems));
+    lists::check(schema, at, problems);
+    rules::check(schema, at, problems);
+}
+
+fn unknown_type(name: &str, at: &Trail, problems: &mut Problems) {
+    let message = format!("{name:?} is not a type");
+    match TYPE_ALIASES.iter().find(|(_, aliases)| aliases.contains(&name.to_lowercase().as_str())) {
+        Some((ty, _)) => problems.add_with_help(at, message, format!("did you mean `{ty}`?")),
+        None if name == "null" => {
+            problems.add_with_help(at, message, "use `nullable: true` beside another type")
+        }
+        None => problems.choice(at, "`type`", name, &Type::KNOWN.map(Type::name)),
+    }
+}
+
+fn unsupported(keyword: &str, at: &Trail, problems: &mut Problems) {
+    let (form, help) = match keyword {
+        // Refused only in a structural schema.
+        "$schema" => return,
+        "$ref" | "definitions" => ("", "write the schema out in each place that uses it"),
+        "patternProperties" => ("", "use `additionalProperties`, and a CEL rule for the keys"),
+        "dependencies" => ("", "use a CEL rule, or `anyOf` with `required`"),
+        "uniqueItems" => (": true", "use `x-kubernetes-list-type: set`"),
+        "items" => (": [...]", "give one schema for all the items"),
+        "x-kubernetes-preserve-unknown-fields" => (": false", "remove it: false is the default"),
+        _ => ("", "remove it"),
+    };
+    problems.add_with_help(
+        &at.key(keyword),
+        format!("`{keyword}{form}` is not allowed in a CRD"),
+        help,
+    );
+}

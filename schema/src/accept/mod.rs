@@ -1,0 +1,93 @@
+//! Whether the server would accept a CRD: 1.34 for `v1`, with strict field validation, and 1.21 for `v1beta1`.
+
+mod conversion;
+mod decoding;
+mod defaults;
+mod identity;
+mod keywords;
+mod lists;
+mod rules;
+mod schema;
+mod structural;
+mod versions;
+
+use std::collections::HashSet;
+
+use crdlint_manifest::{Path, suggest};
+
+use crate::Crd;
+use crate::names::Fault;
+use crate::trail::Trail;
+
+/// A reason for the server to refuse a CRD.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Problem {
+    /// The place in the CRD's document. For a missing key, where it should be.
+    pub path: Path,
+    /// What is wrong. It names the key, but not the path.
+    pub message: String,
+    /// How to fix it, where that is not plain from the message.
+    pub help: Option<String>,
+}
+
+impl Crd {
+    /// Why the server would refuse to create this CRD. Empty if it would not.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems = Problems::default();
+        identity::check(self, &mut problems);
+        versions::check(self, &mut problems);
+        conversion::check(self, &mut problems);
+        schema::check(self, &mut problems);
+
+        // A value that did not decode is not also missing, and versions may share a top-level setting.
+        let mut all = decoding::problems(self);
+        let undecoded: HashSet<_> = all.iter().map(|problem| problem.path.clone()).collect();
+        let mut seen = HashSet::new();
+        let others = problems.0.into_iter().filter(|problem| !undecoded.contains(&problem.path));
+        all.extend(others.filter(|problem| seen.insert(problem.clone())));
+        all
+    }
+}
+
+#[derive(Default)]
+struct Problems(Vec<Problem>);
+
+impl Problems {
+    fn add(&mut self, at: &Trail, message: impl Into<String>) {
+        self.0.push(Problem { path: at.path(), message: message.into(), help: None });
+    }
+
+    fn add_with_help(&mut self, at: &Trail, message: impl Into<String>, help: impl Into<String>) {
+        self.0.push(Problem { path: at.path(), message: message.into(), help: Some(help.into()) });
+    }
+
+    /// Checks a string that must be present and well formed. `what` is its key, or what it is an item of.
+    fn name(&mut self, at: &Trail, what: &str, name: &str, check: impl Fn(&str) -> Fault) {
+        if name.is_empty() {
+            self.add(at, format!("{what} is required"));
+        } else if let Some(fault) = check(name) {
+            self.add(at, format!("{what} is {name:?}, but {fault}"));
+        }
+    }
+
+    /// Checks a string that must be one of a few words.
+    fn choice(&mut self, at: &Trail, what: &str, word: &str, choices: &[&str]) {
+        if choices.contains(&word) {
+            return;
+        }
+        let found = if word.is_empty() { "missing".to_owned() } else { format!("{word:?}") };
+        let message = format!("{what} is {found}, but must be one of {}", choices.join(", "));
+        self.0.push(Problem {
+            path: at.path(),
+            message,
+            help: did_you_mean(word, choices.iter().copied()),
+        });
+    }
+}
+
+fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    suggest(word, candidates).map(|meant| format!("did you mean `{meant}`?"))
+}
+
+#[cfg(test)]
+mod tests;
