@@ -1,3 +1,8 @@
-//! An admission webhook that gives pods pull secrets or GCP credentials, and defaults Kubeflow Profiles.
+//! The `credhook` command.
 
-fn main() {}
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    credhook::main()
+}

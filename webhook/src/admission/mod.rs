@@ -1,0 +1,160 @@
+//! `/mutate` and `/validate`: from a request's body to a decision, and back.
+
+mod review;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use credhook_policy::{Decision, Outcome, ProfileWrite};
+use hyper::StatusCode;
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use tokio::sync::watch;
+
+use crate::cluster::Active;
+use crate::http::{BodyReader, Rejection};
+use crate::log::REVIEWS;
+use crate::metrics::{Metrics, RequestLabels};
+use review::{Review, Subject};
+
+struct Webhook {
+    active: watch::Receiver<Arc<Active>>,
+    bodies: BodyReader,
+    metrics: Arc<Metrics>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Endpoint {
+    Mutate,
+    Validate,
+}
+
+impl Endpoint {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Mutate => "mutate",
+            Self::Validate => "validate",
+        }
+    }
+}
+
+pub(crate) fn router(active: watch::Receiver<Arc<Active>>, metrics: Arc<Metrics>) -> Router {
+    let handler = |endpoint| {
+        post(async move |State(webhook): State<Arc<Webhook>>, body: Body| {
+            webhook.handle(endpoint, body).await
+        })
+    };
+    Router::new()
+        .route("/mutate", handler(Endpoint::Mutate))
+        .route("/validate", handler(Endpoint::Validate))
+        .with_state(Arc::new(Webhook { active, bodies: BodyReader::new(), metrics }))
+}
+
+impl Webhook {
+    async fn handle(&self, endpoint: Endpoint, body: Body) -> Response {
+        let start = Instant::now();
+        match self.answer(endpoint, body, start).await {
+            Ok(json) => {
+                let mut response = Response::new(Body::from(json));
+                let content_type = HeaderValue::from_static("application/json");
+                response.headers_mut().insert(CONTENT_TYPE, content_type);
+                response
+            }
+            Err((status, error)) => {
+                let endpoint = endpoint.name();
+                let labels = RequestLabels { endpoint, kind: "other", result: "rejected" };
+                self.metrics.count_request(&labels, &[], start.elapsed());
+                tracing::warn!(endpoint, status = status.as_u16(), error, "request rejected");
+                (status, error + "\n").into_response()
+            }
+        }
+    }
+
+    async fn answer(
+        &self,
+        endpoint: Endpoint,
+        body: Body,
+        start: Instant,
+    ) -> Result<Vec<u8>, Rejection> {
+        let body = self.bodies.read(body).await?;
+        let malformed =
+            |why| (StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {why}"));
+        let review = Review::parse(&body.bytes).map_err(malformed)?;
+        let active = self.active.borrow().clone();
+        let decision = decide(&active, endpoint, &review).await;
+        let json = review.respond(&decision);
+        let labels = labels(endpoint, &review, &decision);
+        self.metrics.count_request(&labels, &decision.steps, start.elapsed());
+        log(&labels, &review, &decision);
+        Ok(json)
+    }
+}
+
+async fn decide(active: &Active, endpoint: Endpoint, review: &Review<'_>) -> Decision {
+    let head = &review.head;
+    match (&review.subject, endpoint) {
+        (Subject::NewPod(pod), Endpoint::Mutate) => active.admit_pod(pod, &head.namespace).await,
+        (Subject::HugePod, Endpoint::Mutate) => {
+            let mut decision = Decision::default();
+            decision.warnings.push("credhook: the pod is too large to patch".into());
+            decision
+        }
+        (Subject::Profile { new, old }, _) => {
+            let pruning = active.profile_pruning(&head.version).await;
+            let write =
+                ProfileWrite { new, old: old.as_ref(), user: &head.user, pruning: &pruning };
+            match endpoint {
+                Endpoint::Mutate => active.policy.default_profile(&write),
+                Endpoint::Validate => active.policy.validate_profile(&write),
+            }
+        }
+        _ => Decision::default(),
+    }
+}
+
+fn labels(endpoint: Endpoint, review: &Review<'_>, decision: &Decision) -> RequestLabels {
+    let kind = match review.subject {
+        Subject::NewPod(_) | Subject::HugePod | Subject::OldPod => "Pod",
+        Subject::Profile { .. } => "Profile",
+        Subject::Other => "other",
+    };
+    let result = match (&decision.refusal, &decision.patch) {
+        (Some(_), _) => "refused",
+        (None, Some(_)) => "patched",
+        (None, None) => "allowed",
+    };
+    RequestLabels { endpoint: endpoint.name(), kind, result }
+}
+
+/// One line for each review. It never holds the object, whose `env` may have secrets in it.
+fn log(labels: &RequestLabels, review: &Review<'_>, decision: &Decision) {
+    let name = match &review.subject {
+        Subject::NewPod(pod) => pod.name(),
+        Subject::Profile { new, .. } => new.name(),
+        _ => "",
+    };
+    let applied = decision.steps.iter().filter(|step| step.outcome == Outcome::Applied);
+    tracing::info!(
+        target: REVIEWS,
+        uid = &*review.head.uid,
+        endpoint = labels.endpoint,
+        operation = clipped(&review.head.operation),
+        kind = labels.kind,
+        namespace = clipped(&review.head.namespace),
+        name = clipped(name),
+        result = labels.result,
+        rules = applied.map(|step| &*step.rule).collect::<Vec<_>>().join(","),
+        warnings = (!decision.warnings.is_empty()).then(|| decision.warnings.join("; ")),
+        refusal = decision.refusal,
+        "review"
+    );
+}
+
+/// Names are not yet validated, and so can be of any length.
+fn clipped(name: &str) -> &str {
+    name.get(..name.floor_char_boundary(253)).unwrap_or_default()
+}

@@ -1,0 +1,123 @@
+//! Answers a decision's questions from the caches and, on a miss, from the API server.
+//!
+//! A decision is a pure function and cannot wait. So a miss is noted, fetched, and the decision is
+//! made again. With warm caches it is made once.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use credhook_policy::{Cluster, Decision, Fact, Labels, Pod, Pruning, SecretShape, ServiceAccount};
+use tokio::time::Instant;
+
+use super::mirror::{Mirror, Mirrored};
+use super::{Active, Caches, PROFILE_CRD};
+
+/// For all of one review's lookups. An answer with a warning beats the caller's timeout.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+impl Active {
+    pub(crate) async fn admit_pod(&self, pod: &Pod<'_>, namespace: &str) -> Decision {
+        let mut fetched = Fetched::default();
+        let mut deadline = None;
+        loop {
+            let (decision, miss) = {
+                let (caches, miss) = (&self.caches, OnceCell::new());
+                let lookup = Lookup { caches, namespace, fetched: &fetched, miss };
+                (self.policy.admit_pod(pod, &lookup), lookup.miss.into_inner())
+            };
+            let Some(miss) = miss else { return decision };
+            let by = *deadline.get_or_insert_with(|| Instant::now() + PATIENCE);
+            // Boxed, so that the usual review does not carry the space for a request of its own.
+            Box::pin(fetched.add(miss, namespace, by)).await;
+        }
+    }
+
+    /// What the Profile CRD does to a write in this version.
+    pub(crate) async fn profile_pruning(&self, version: &str) -> Pruning {
+        let Some(crds) = &self.caches.profile_crd else { return Pruning::NONE };
+        let crd = match crds.cached("", PROFILE_CRD) {
+            Some(crd) => Fact::Known(crd),
+            None => Box::pin(crds.fetch("", PROFILE_CRD, Instant::now() + PATIENCE)).await,
+        };
+        match crd {
+            Fact::Known(crd) => crd.pruning(version),
+            Fact::Unavailable => Pruning::Unavailable,
+            Fact::Absent | Fact::Unchecked => Pruning::NONE,
+        }
+    }
+}
+
+enum Miss<'a> {
+    Namespace(&'a Mirror<super::Namespaces>),
+    ServiceAccount(&'a Mirror<super::ServiceAccounts>, String),
+    Secret(&'a Mirror<super::Secrets>, String),
+}
+
+/// The API server's answers for one pod, which has one namespace and one ServiceAccount.
+#[derive(Default)]
+struct Fetched {
+    namespace: Option<Fact<Labels>>,
+    service_account: Option<Fact<ServiceAccount>>,
+    secrets: Vec<(String, Fact<Arc<SecretShape>>)>,
+}
+
+impl Fetched {
+    async fn add(&mut self, miss: Miss<'_>, namespace: &str, by: Instant) {
+        match miss {
+            Miss::Namespace(mirror) => self.namespace = Some(mirror.fetch("", namespace, by).await),
+            Miss::ServiceAccount(mirror, name) => {
+                self.service_account = Some(mirror.fetch(namespace, &name, by).await);
+            }
+            Miss::Secret(mirror, name) => {
+                let secret = mirror.fetch(namespace, &name, by).await;
+                self.secrets.push((name, secret));
+            }
+        }
+    }
+}
+
+struct Lookup<'a, 'f> {
+    caches: &'a Caches,
+    namespace: &'a str,
+    fetched: &'f Fetched,
+    /// The first miss. What is asked after it may rest on a wrong answer.
+    miss: OnceCell<Miss<'a>>,
+}
+
+impl<'a> Lookup<'a, '_> {
+    fn find<R: Mirrored>(
+        &self,
+        mirror: Option<&'a Mirror<R>>,
+        (namespace, name): (&str, &str),
+        fetched: Option<&Fact<R::Summary>>,
+        miss: impl FnOnce(&'a Mirror<R>) -> Miss<'a>,
+    ) -> Fact<R::Summary> {
+        let Some(mirror) = mirror else { return Fact::Unchecked };
+        let known = fetched.cloned().or_else(|| mirror.cached(namespace, name).map(Fact::Known));
+        known.unwrap_or_else(|| {
+            self.miss.get_or_init(|| miss(mirror));
+            Fact::Unavailable
+        })
+    }
+}
+
+impl Cluster for Lookup<'_, '_> {
+    fn namespace_labels(&self) -> Fact<Labels> {
+        let (mirror, fetched) = (self.caches.namespaces.as_ref(), self.fetched.namespace.as_ref());
+        self.find(mirror, ("", self.namespace), fetched, Miss::Namespace)
+    }
+
+    fn service_account(&self, name: &str) -> Fact<ServiceAccount> {
+        let mirror = self.caches.service_accounts.as_ref();
+        let miss = |mirror| Miss::ServiceAccount(mirror, name.to_owned());
+        self.find(mirror, (self.namespace, name), self.fetched.service_account.as_ref(), miss)
+    }
+
+    fn secret(&self, name: &str) -> Fact<Arc<SecretShape>> {
+        let fetched = self.fetched.secrets.iter().find(|(fetched, _)| fetched == name);
+        let miss = |mirror| Miss::Secret(mirror, name.to_owned());
+        let mirror = self.caches.secrets.get(name);
+        self.find(mirror, (self.namespace, name), fetched.map(|(_, secret)| secret), miss)
+    }
+}

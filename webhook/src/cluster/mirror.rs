@@ -1,0 +1,130 @@
+//! A cache of one kind of object, which keeps a summary of each and not the object.
+
+use std::collections::HashMap;
+use std::fmt::Debug;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use credhook_policy::Fact;
+use kube::runtime::watcher::{Config, Event};
+use kube::{Api, Client, Resource};
+use serde::de::DeserializeOwned;
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, timeout_at};
+
+use super::follow;
+use crate::metrics::Metrics;
+
+/// A kind of object that can be cached.
+pub(super) trait Mirrored: 'static {
+    const PLURAL: &'static str;
+    type Object: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static;
+    type Summary: Clone + Send + Sync + 'static;
+
+    /// The API in one namespace, or across the cluster.
+    fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object>;
+    fn summarise(object: Self::Object) -> Self::Summary;
+}
+
+/// Summaries by `NAMESPACE/NAME`.
+type Entries<R> = HashMap<Box<str>, <R as Mirrored>::Summary>;
+
+/// The watch stops when the last clone is dropped.
+pub(super) struct Mirror<R: Mirrored>(Arc<Shared<R>>);
+
+struct Shared<R: Mirrored> {
+    what: String,
+    client: Client,
+    metrics: Arc<Metrics>,
+    /// `None` until the first list is complete.
+    entries: Arc<RwLock<Option<Entries<R>>>>,
+    watch: AbortHandle,
+}
+
+impl<R: Mirrored> Mirror<R> {
+    /// Watches every object of the kind, or those with one name.
+    pub(super) fn start(client: &Client, name: Option<&str>, metrics: &Arc<Metrics>) -> Self {
+        let what = name.map_or_else(|| R::PLURAL.into(), |name| format!("{}/{name}", R::PLURAL));
+        let field_selector = name.map(|name| format!("metadata.name={name}"));
+        // A page is decoded whole, and so sets the peak of memory.
+        let config = Config { field_selector, page_size: Some(250), ..Config::default() };
+        let entries = Arc::new(RwLock::new(None));
+        let watch = tokio::spawn({
+            let (what, entries, mut listing) = (what.clone(), entries.clone(), Entries::<R>::new());
+            let (api, failures) = (R::api(client.clone(), None), metrics.watch_failures.clone());
+            let handle = move |event| {
+                let mut entries = entries.write().unwrap_or_else(PoisonError::into_inner);
+                apply::<R>(event, &mut entries, &mut listing);
+            };
+            async move { follow(&what, api, config, failures, handle).await }
+        });
+        let (client, metrics, watch) = (client.clone(), metrics.clone(), watch.abort_handle());
+        Self(Arc::new(Shared { what, client, metrics, entries, watch }))
+    }
+
+    /// `namespace` is empty for a kind that has none.
+    pub(super) fn cached(&self, namespace: &str, name: &str) -> Option<R::Summary> {
+        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
+        entries.as_ref()?.get(&key(namespace, name)).cloned()
+    }
+
+    /// Asks the API server, for an object that may be newer than the watch knows.
+    pub(super) async fn fetch(&self, namespace: &str, name: &str, by: Instant) -> Fact<R::Summary> {
+        let Shared { what, client, metrics, .. } = &*self.0;
+        metrics.cache_misses.inc();
+        let api = R::api(client.clone(), Some(namespace));
+        let error = match timeout_at(by, api.get_opt(name)).await {
+            Ok(Ok(found)) => return found.map(R::summarise).map_or(Fact::Absent, Fact::Known),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "timed out".into(),
+        };
+        tracing::warn!(what, namespace, name, error, "cannot ask the API server");
+        Fact::Unavailable
+    }
+
+    /// What it caches, if that has not been listed yet.
+    pub(super) fn unfilled(&self) -> Option<String> {
+        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
+        entries.is_none().then(|| self.0.what.clone())
+    }
+}
+
+/// A new list is gathered aside, so that the old entries serve until it is complete.
+fn apply<R: Mirrored>(
+    event: Event<R::Object>,
+    entries: &mut Option<Entries<R>>,
+    listing: &mut Entries<R>,
+) {
+    match (event, entries) {
+        (Event::Init, _) => listing.clear(),
+        (Event::InitApply(object), _) => {
+            drop(listing.insert(key_of(&object), R::summarise(object)))
+        }
+        (Event::InitDone, entries) => *entries = Some(std::mem::take(listing)),
+        (Event::Apply(object), Some(entries)) => {
+            entries.insert(key_of(&object), R::summarise(object));
+        }
+        (Event::Delete(object), Some(entries)) => drop(entries.remove(&key_of(&object))),
+        (Event::Apply(_) | Event::Delete(_), None) => {}
+    }
+}
+
+fn key(namespace: &str, name: &str) -> Box<str> {
+    [namespace, "/", name].concat().into()
+}
+
+fn key_of(object: &impl Resource) -> Box<str> {
+    let meta = object.meta();
+    key(meta.namespace.as_deref().unwrap_or_default(), meta.name.as_deref().unwrap_or_default())
+}
+
+impl<R: Mirrored> Clone for Mirror<R> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<R: Mirrored> Drop for Shared<R> {
+    fn drop(&mut self) {
+        self.watch.abort();
+    }
+}

@@ -1,0 +1,89 @@
+//! The kinds of object that are cached, and what is kept of each.
+
+use std::sync::Arc;
+
+use credhook_policy::{Labels, SecretShape, ServiceAccount};
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::api::{ApiResource, DynamicObject, PartialObjectMeta};
+use kube::{Api, Client};
+
+use super::ProfileCrd;
+use super::mirror::Mirrored;
+
+pub(super) struct Namespaces;
+
+impl Mirrored for Namespaces {
+    const PLURAL: &'static str = "namespaces";
+    type Object = PartialObjectMeta<core::Namespace>;
+    type Summary = Labels;
+
+    fn api(client: Client, _: Option<&str>) -> Api<Self::Object> {
+        Api::all(client)
+    }
+
+    fn summarise(namespace: Self::Object) -> Labels {
+        namespace.metadata.labels.into_iter().flatten().collect()
+    }
+}
+
+pub(super) struct ServiceAccounts;
+
+impl Mirrored for ServiceAccounts {
+    const PLURAL: &'static str = "serviceaccounts";
+    type Object = core::ServiceAccount;
+    type Summary = ServiceAccount;
+
+    fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object> {
+        namespace.map_or(Api::all(client.clone()), |namespace| Api::namespaced(client, namespace))
+    }
+
+    fn summarise(account: Self::Object) -> ServiceAccount {
+        service_account(account)
+    }
+}
+
+pub(crate) fn service_account(account: core::ServiceAccount) -> ServiceAccount {
+    let annotations = account.metadata.annotations.unwrap_or_default();
+    ServiceAccount::new(
+        |key| annotations.get(key).map(String::as_str),
+        account.secrets.into_iter().flatten().filter_map(|secret| secret.name),
+        account.image_pull_secrets.into_iter().flatten().map(|secret| secret.name),
+    )
+}
+
+pub(super) struct Secrets;
+
+impl Mirrored for Secrets {
+    const PLURAL: &'static str = "secrets";
+    type Object = core::Secret;
+    type Summary = Arc<SecretShape>;
+
+    fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object> {
+        namespace.map_or(Api::all(client.clone()), |namespace| Api::namespaced(client, namespace))
+    }
+
+    fn summarise(secret: Self::Object) -> Arc<SecretShape> {
+        let files = secret.data.unwrap_or_default().into_keys();
+        Arc::new(SecretShape::new(&secret.type_.unwrap_or_default(), files))
+    }
+}
+
+pub(super) struct Crds;
+
+impl Mirrored for Crds {
+    const PLURAL: &'static str = "customresourcedefinitions";
+    type Object = DynamicObject;
+    type Summary = Arc<ProfileCrd>;
+
+    fn api(client: Client, _: Option<&str>) -> Api<Self::Object> {
+        Api::all_with(client, &ApiResource::erase::<CustomResourceDefinition>(&()))
+    }
+
+    fn summarise(mut crd: Self::Object) -> Arc<ProfileCrd> {
+        // The items of a list do not say what they are.
+        let spec = crd.data.get_mut("spec").map(serde_json::Value::take);
+        let crd = serde_json::json!({"apiVersion": "apiextensions.k8s.io/v1", "spec": spec});
+        Arc::new(ProfileCrd::new(&crd))
+    }
+}

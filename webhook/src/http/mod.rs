@@ -1,0 +1,157 @@
+//! An HTTP/1.1 server in which nothing is unbounded, and that stops without dropping a request.
+
+mod body;
+mod progress;
+
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use futures_util::TryFutureExt;
+use hyper::header::{CONNECTION, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+
+pub(crate) use body::{BodyReader, Rejection, SMALL_BODY};
+use progress::Tracked;
+
+/// More wait in the kernel's queue. An API server has at most a few hundred writes in flight.
+const MOST_CONNECTIONS: u32 = 1024;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long requests that have begun get to finish, once the listener is closed.
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+/// How often a connection looks at the clock and the phase. This spares each request a timer.
+const TICK: Duration = Duration::from_millis(500);
+/// A whole TLS record, which rustls would otherwise read 4 KiB at a time.
+const READ_BUFFER: usize = 17 << 10;
+/// Also the limit on a request's headers.
+const HTTP_BUFFER: usize = 32 << 10;
+
+/// How far along the process is in shutting down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Serving,
+    /// Still serving, but each answer ends its connection, so that callers move elsewhere.
+    Draining,
+    /// Taking no new connections or requests.
+    Stopping,
+}
+
+pub(crate) struct Listener {
+    socket: TcpListener,
+    tls: Option<TlsAcceptor>,
+    phase: watch::Receiver<Phase>,
+}
+
+impl Listener {
+    pub(crate) fn bind(
+        address: SocketAddr,
+        tls: Option<TlsAcceptor>,
+        phase: watch::Receiver<Phase>,
+    ) -> Result<Self> {
+        let bind = || {
+            let socket = match address {
+                SocketAddr::V4(_) => tokio::net::TcpSocket::new_v4()?,
+                SocketAddr::V6(_) => tokio::net::TcpSocket::new_v6()?,
+            };
+            socket.set_reuseaddr(true)?;
+            socket.bind(address)?;
+            socket.listen(MOST_CONNECTIONS)
+        };
+        let socket = bind().with_context(|| format!("cannot listen on {address}"))?;
+        Ok(Self { socket, tls, phase })
+    }
+
+    pub(crate) fn address(&self) -> std::io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+
+    /// Serves until [`Phase::Stopping`], and then until the open requests are answered.
+    pub(crate) async fn serve(self, router: Router) {
+        let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
+        let mut phase = self.phase.clone();
+        tokio::select! {
+            () = self.accept(&router, &slots) => {}
+            _ = phase.wait_for(|phase| *phase == Phase::Stopping) => {}
+        }
+        drop(self.socket);
+        let _ = timeout(STOP_TIMEOUT, slots.acquire_many(MOST_CONNECTIONS)).await;
+    }
+
+    async fn accept(&self, router: &Router, slots: &Arc<Semaphore>) {
+        while let Ok(slot) = slots.clone().acquire_owned().await {
+            match self.socket.accept().await {
+                Ok((stream, _)) => {
+                    let (tls, router, phase) =
+                        (self.tls.clone(), router.clone(), self.phase.clone());
+                    tokio::spawn(async move {
+                        open(stream, tls, router, phase).await;
+                        drop(slot);
+                    });
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(TICK).await;
+                }
+            }
+        }
+    }
+}
+
+async fn open(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    phase: watch::Receiver<Phase>,
+) {
+    let _ = stream.set_nodelay(true);
+    let Some(tls) = tls else { return converse(stream, router, phase).await };
+    let handshake = tls.accept(BufReader::with_capacity(READ_BUFFER, stream));
+    match timeout(HANDSHAKE_TIMEOUT, handshake).await {
+        Ok(Ok(stream)) => converse(stream, router, phase).await,
+        // The caller does not trust us: the usual sign of a wrong `caBundle`.
+        Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+            tracing::warn!(%error, "TLS handshake failed");
+        }
+        Ok(Err(error)) => tracing::debug!(%error, "connection closed during the TLS handshake"),
+        Err(_) => tracing::debug!("TLS handshake timed out"),
+    }
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    phase: watch::Receiver<Phase>,
+) {
+    let (router, phase) = (TowerToHyperService::new(router), &phase);
+    let service = service_fn(|request| {
+        router.call(request).map_ok(move |mut response| {
+            if *phase.borrow() != Phase::Serving {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            response
+        })
+    });
+    let (stream, mut progress) = Tracked::new(stream);
+    let mut http = http1::Builder::new();
+    http.header_read_timeout(None).max_buf_size(HTTP_BUFFER);
+    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+    while timeout(TICK, connection.as_mut()).await.is_err() {
+        if progress.is_overdue() {
+            return tracing::debug!("connection timed out");
+        }
+        if *phase.borrow() == Phase::Stopping {
+            connection.as_mut().graceful_shutdown();
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Sorts the documents given to `preview` into those to judge and those that describe the cluster.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use crdlint_manifest::{Error, Lines, Node, Tree, decode};
+use credhook_policy::{Cluster, Fact, Labels, Pruning, SecretShape, ServiceAccount};
+use serde_json::Value;
+
+use crate::cluster::{self, PROFILE_CRD, ProfileCrd};
+use crate::files;
+
+/// A pod or a Profile to judge.
+pub(super) struct Subject {
+    /// `FILE:LINE`.
+    pub(super) place: String,
+    pub(super) title: String,
+    pub(super) object: Value,
+    pub(super) request: Request,
+}
+
+pub(super) enum Request {
+    NewPod {
+        namespace: String,
+    },
+    OldPod,
+    /// `old` is null for a create.
+    Profile {
+        old: Value,
+        user: String,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub(super) subjects: Vec<Subject>,
+    default_namespace: String,
+    namespaces: HashMap<String, NamespaceContents>,
+    profile_crd: Option<ProfileCrd>,
+}
+
+#[derive(Default)]
+struct NamespaceContents {
+    labels: Option<Labels>,
+    service_accounts: HashMap<String, ServiceAccount>,
+    secrets: HashMap<String, Arc<SecretShape>>,
+}
+
+impl Inputs {
+    pub(super) fn new(default_namespace: &str) -> Self {
+        Self { default_namespace: default_namespace.to_owned(), ..Self::default() }
+    }
+
+    pub(super) fn read(&mut self, path: &Path) -> Result<()> {
+        let bytes = files::read(path)?;
+        self.add_file(path, &bytes).map_err(|error| files::fault(path, &error))
+    }
+
+    pub(super) fn cluster(&self, namespace: &str) -> impl Cluster {
+        Described(self.namespaces.get(namespace))
+    }
+
+    pub(super) fn pruning(&self, profile: &Value) -> Pruning {
+        let version = profile["apiVersion"].as_str().and_then(|api| api.rsplit('/').next());
+        let crd = self.profile_crd.as_ref();
+        crd.map_or(Pruning::NONE, |crd| crd.pruning(version.unwrap_or_default()))
+    }
+
+    fn add_file(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        let tree = Tree::parse(decode(bytes)?.0)?;
+        let lines = Lines::new(tree.text());
+        for document in tree.documents() {
+            let is_list = text(document, &["kind"]).ends_with("List");
+            for node in document.items_at(&["items"]).chain((!is_list).then_some(document)) {
+                let line = lines.position(tree.text(), node.span().start).line;
+                if let Some((title, object, request)) = self.subject(node) {
+                    let place = format!("{}:{line}", path.display());
+                    self.subjects.push(Subject { place, title, object, request });
+                } else {
+                    self.add_context(node)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn subject(&self, document: Node<'_>) -> Option<(String, Value, Request)> {
+        let review =
+            document.get("request").filter(|_| text(document, &["kind"]) == "AdmissionReview");
+        let node = review.map_or(Some(document), |review| review.get("object"))?;
+        let in_review = |keys: &[&str]| review.and_then(|review| review.at(keys));
+        let kind = text(node, &["kind"]);
+        let name = node.str_at(&["metadata", "name"]);
+        let name = name.unwrap_or_else(|| text(node, &["metadata", "generateName"]));
+        if kind == "Profile" && text(node, &["apiVersion"]).starts_with("kubeflow.org/") {
+            let old = in_review(&["oldObject"]).map(Node::to_json).unwrap_or_default();
+            let user = in_review(&["userInfo", "username"]).and_then(Node::as_str);
+            let request = Request::Profile { old, user: user.unwrap_or_default().to_owned() };
+            return Some((format!("Profile {name}"), node.to_json(), request));
+        }
+        let pod = pod_of(node)?;
+        let namespace = in_review(&["namespace"]).and_then(Node::as_str);
+        let namespace = namespace.unwrap_or_else(|| self.namespace_of(node)).to_owned();
+        let title = format!("{kind} {namespace}/{name}");
+        let is_new = in_review(&["operation"]).is_none_or(|it| it.as_str() == Some("CREATE"));
+        Some((title, pod, if is_new { Request::NewPod { namespace } } else { Request::OldPod }))
+    }
+
+    fn add_context(&mut self, node: Node<'_>) -> Result<(), Error> {
+        let name = text(node, &["metadata", "name"]).to_owned();
+        let namespace = self.namespace_of(node).to_owned();
+        let entries = |keys: &[&str]| node.at(keys).into_iter().flat_map(Node::entries);
+        match text(node, &["kind"]) {
+            "Namespace" => {
+                let labels = entries(&["metadata", "labels"]).map(|(key, v)| (key, text(v, &[])));
+                let labels = labels.chain([("kubernetes.io/metadata.name", &*name)]).collect();
+                self.namespaces.entry(name).or_default().labels = Some(labels);
+            }
+            "ServiceAccount" => {
+                let account = cluster::service_account(node.deserialize()?);
+                self.namespaces
+                    .entry(namespace)
+                    .or_default()
+                    .service_accounts
+                    .insert(name, account);
+            }
+            "Secret" => {
+                let files = entries(&["data"]).chain(entries(&["stringData"]));
+                let shape = SecretShape::new(text(node, &["type"]), files.map(|(k, _)| k.into()));
+                self.namespaces.entry(namespace).or_default().secrets.insert(name, shape.into());
+            }
+            "CustomResourceDefinition" if name == PROFILE_CRD => {
+                self.profile_crd = Some(ProfileCrd::new(&node.to_json()));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn namespace_of<'a>(&'a self, node: Node<'a>) -> &'a str {
+        node.str_at(&["metadata", "namespace"]).unwrap_or(&self.default_namespace)
+    }
+}
+
+/// The pod that an object is or makes, as it would reach the webhook.
+fn pod_of(node: Node<'_>) -> Option<Value> {
+    let places: [&[&str]; 3] =
+        [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"], &["template"]];
+    let templates = places.into_iter().filter_map(|keys| node.at(keys));
+    let mut templates = templates.filter(|node| node.at(&["spec", "containers"]).is_some());
+    let mut pod = if text(node, &["kind"]) == "Pod" { node } else { templates.next()? }.to_json();
+    if let Some(Value::Object(spec)) = pod.get_mut("spec") {
+        let account = spec.get("serviceAccount").cloned().unwrap_or_else(|| "default".into());
+        spec.entry("serviceAccountName").or_insert(account);
+    }
+    Some(pod)
+}
+
+fn text<'a>(node: Node<'a>, keys: &[&str]) -> &'a str {
+    node.str_at(keys).unwrap_or_default()
+}
+
+/// A namespace as the inputs describe it. What they leave out may well exist.
+struct Described<'a>(Option<&'a NamespaceContents>);
+
+impl Described<'_> {
+    fn find<T: Clone>(&self, find: impl Fn(&NamespaceContents) -> Option<&T>) -> Fact<T> {
+        self.0.and_then(find).cloned().map_or(Fact::Unchecked, Fact::Known)
+    }
+}
+
+impl Cluster for Described<'_> {
+    fn namespace_labels(&self) -> Fact<Labels> {
+        self.find(|namespace| namespace.labels.as_ref())
+    }
+
+    fn service_account(&self, name: &str) -> Fact<ServiceAccount> {
+        self.find(|namespace| namespace.service_accounts.get(name))
+    }
+
+    fn secret(&self, name: &str) -> Fact<Arc<SecretShape>> {
+        self.find(|namespace| namespace.secrets.get(name))
+    }
+}

@@ -1,0 +1,100 @@
+//! `credhook serve`: starts each part, and stops them in order.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+use crate::http::{Listener, Phase};
+use crate::metrics::Metrics;
+use crate::policy_file::PolicyFile;
+use crate::tls::ServingCertificate;
+use crate::{admission, cluster, log, ops, tls};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The policy; read again whenever it changes
+    #[arg(long, value_name = "FILE")]
+    policy: PathBuf,
+    /// Where to serve /mutate and /validate, over TLS
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:10250", value_parser = address)]
+    listen: SocketAddr,
+    /// Where to serve /healthz, /readyz and /metrics, in plain HTTP
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080", value_parser = address)]
+    ops_listen: SocketAddr,
+    /// The certificate chain, as PEM; read again whenever it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Use no cluster, and skip the checks that need one
+    #[arg(long, requires = "tls_cert")]
+    standalone: bool,
+    /// How long to keep serving after SIGTERM, while traffic moves to other replicas
+    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
+    drain_delay: u16,
+    /// The least severe lines to log: error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info", env = "CREDHOOK_LOG")]
+    log_level: tracing::Level,
+}
+
+/// Also takes `:10250`, as Go programs do.
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let host = if text.starts_with(':') { "0.0.0.0" } else { "" };
+    format!("{host}{text}").parse().map_err(|_| "expected IP:PORT, such as 0.0.0.0:10250".into())
+}
+
+pub(crate) fn run(options: Options) -> Result<()> {
+    // A review takes microseconds, which is less than handing it to another thread would.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    log::start(options.log_level, &runtime);
+    let result = runtime.block_on(serve(options));
+    runtime.shutdown_background();
+    log::flush();
+    result
+}
+
+async fn serve(options: Options) -> Result<()> {
+    let metrics = Arc::new(Metrics::new());
+    let policy = PolicyFile { path: options.policy, is_standalone: options.standalone };
+    let policy = policy.follow(metrics.clone())?;
+
+    let certificate = ServingCertificate::new(&metrics);
+    let client = if options.standalone { None } else { Some(cluster::connect().await?) };
+    match options.tls_cert.zip(options.tls_key) {
+        Some((chain, key)) => tls::follow_files(chain, key, certificate.clone(), &metrics)?,
+        None => bail!("give --tls-cert and --tls-key"),
+    }
+    let active = cluster::follow_policy(policy, client, metrics.clone());
+
+    let mut terminate = signal(SignalKind::terminate()).context("cannot handle SIGTERM")?;
+    let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle SIGINT")?;
+    let (set_phase, phase) = watch::channel(Phase::Serving);
+    let reviews = Listener::bind(options.listen, Some(certificate.acceptor()?), phase.clone())?;
+    let probes = Listener::bind(options.ops_listen, None, phase.clone())?;
+    let (listen, ops_listen) = (reviews.address()?, probes.address()?);
+    let version = env!("CARGO_PKG_VERSION");
+    tracing::info!(%listen, %ops_listen, version, "listening");
+    tokio::spawn(probes.serve(ops::router(active.clone(), certificate, phase, metrics.clone())));
+    let reviews = tokio::spawn(reviews.serve(admission::router(active, metrics)));
+
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {
+            // Kubernetes sends SIGTERM before the API server learns to stop calling.
+            tracing::info!(seconds = options.drain_delay, "draining");
+            set_phase.send_replace(Phase::Draining);
+            let delay = Duration::from_secs(options.drain_delay.into());
+            let _ = tokio::time::timeout(delay, interrupt.recv()).await;
+        }
+    }
+    set_phase.send_replace(Phase::Stopping);
+    reviews.await?;
+    tracing::info!("stopped");
+    Ok(())
+}
