@@ -47,6 +47,10 @@ pub(crate) struct Finding {
     /// Findings of one rule, resource and cause are one fault: at one path they merge across copies
     /// and versions, and the text report folds those at different paths.
     pub cause: Option<String>,
+    /// The text report folds the findings of a rule that share this, whatever their resources.
+    pub theme: Option<String>,
+    /// A note that is listed even without `--verbose`.
+    pub is_always_shown: bool,
     pub witness: Option<Value>,
     pub related: Vec<Related>,
     pub notes: Vec<String>,
@@ -88,6 +92,8 @@ impl Finding {
             version: None,
             path: None,
             cause: None,
+            theme: None,
+            is_always_shown: false,
             witness: None,
             related: Vec::new(),
             notes: Vec::new(),
@@ -98,7 +104,15 @@ impl Finding {
 
     /// Names `copy` as the resource, and [trusts](Self::resting_on) it no more than it deserves.
     pub fn about(self, copy: &CrdCopy) -> Self {
-        self.resource(&copy.crd.name).resting_on(copy)
+        let finding = self.resource(&copy.crd.name).resting_on(copy);
+        match &copy.patches[..] {
+            [] => finding,
+            [only] => finding.note(format!("judged after the kustomize patch at {only}")),
+            [first, rest @ ..] => finding.note(format!(
+                "judged after the kustomize patch at {first} and {} more",
+                rest.len()
+            )),
+        }
     }
 
     /// Drops to a note if what the cluster would get for `copy` is in doubt.
@@ -107,6 +121,19 @@ impl Finding {
             Some(doubt) => Self { severity: Severity::Note, ..self }.note(doubt),
             None => self,
         }
+    }
+
+    /// What stays the same when lines move.
+    pub fn identity(&self) -> String {
+        let path = self.path.as_ref().map(Path::to_string);
+        let parts = [
+            Some(self.rule),
+            self.resource.as_deref(),
+            self.version.as_deref(),
+            path.as_deref(),
+            Some(&self.message),
+        ];
+        parts.map(Option::unwrap_or_default).join("\0")
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {
@@ -127,6 +154,10 @@ impl Finding {
 
     pub fn cause(self, cause: impl Into<String>) -> Self {
         Self { cause: Some(cause.into()), ..self }
+    }
+
+    pub fn theme(self, theme: impl Into<String>) -> Self {
+        Self { theme: Some(theme.into()), ..self }
     }
 
     pub fn witness(self, object: Value) -> Self {

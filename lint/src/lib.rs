@@ -1,13 +1,16 @@
 //! Finds CRD changes that make Kubernetes prune data, and pipelines that cannot pull their images.
 //!
 //! The interface is the command line. Inside, data goes one way:
-//! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `report`.
+//! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `judge` → `report`.
 
+mod cluster;
 mod commands;
+mod config;
 mod facts;
 mod files;
 mod finding;
 mod inventory;
+mod judge;
 mod placeholder;
 mod read;
 mod report;

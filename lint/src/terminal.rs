@@ -63,3 +63,40 @@ pub(crate) fn shell_word(word: &str) -> String {
         !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "+,-./:=@_".contains(c));
     if is_safe { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
+
+/// `text` as part of a URL, with only letters, digits, `-._~` and the bytes of `kept` as they are.
+pub(crate) fn percent_encoded(text: &str, kept: &str) -> String {
+    let is_kept = |byte: u8| {
+        byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || kept.as_bytes().contains(&byte)
+    };
+    text.bytes()
+        .map(
+            |byte| {
+                if is_kept(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }
+            },
+        )
+        .collect()
+}
+
+/// One line on standard error that is rewritten in place and cleared at the end. Only on a terminal.
+pub(crate) struct Progress {
+    is_shown: bool,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { is_shown: io::IsTerminal::is_terminal(&io::stderr()) }
+    }
+
+    pub fn show(&self, line: &str) {
+        if self.is_shown {
+            let _ = write!(io::stderr(), "\r\x1b[K{line}");
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.show("");
+    }
+}

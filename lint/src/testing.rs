@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use crate::config::Config;
 use crate::facts::Facts;
 use crate::files::{Files, Filter};
 use crate::finding::Finding;
 use crate::inventory::Inventory;
-use crate::rules::{self, Context, Settings};
+use crate::judge::Judge;
+use crate::rules::{self, Settings};
 
 /// Files are discovered in a folder, not named.
 #[derive(Default)]
@@ -41,15 +43,20 @@ impl Check {
 
     /// Panics if a file was skipped.
     pub fn facts(&self) -> Facts {
-        whole(self.inventory())
+        whole(self.inventory()).facts
     }
 
     /// The findings of one rule, merged and ordered as in a report.
     pub fn findings(&self, rule: &str) -> Vec<Finding> {
         assert!(rules::RULES.iter().any(|known| known.name == rule), "there is no rule {rule}");
         let base = (!self.base.is_empty()).then(|| whole(inventory(&self.base)));
-        let mut findings =
-            rules::merge(rules::run(&Context::new(&self.facts(), base.as_ref(), &self.settings)));
+        let judge = Judge {
+            settings: &self.settings,
+            config: &Config::default(),
+            only_new: false,
+            sees_whole_project: true,
+        };
+        let mut findings = judge.report(&whole(self.inventory()), base.as_ref()).findings;
         findings.retain(|finding| finding.rule == rule);
         findings
     }
@@ -63,9 +70,9 @@ impl Check {
     }
 }
 
-fn whole(inventory: Inventory) -> Facts {
+fn whole(inventory: Inventory) -> Inventory {
     assert!(inventory.skipped.is_empty(), "{:?}", inventory.skipped);
-    inventory.facts
+    inventory
 }
 
 fn inventory(files: &[(String, Vec<u8>)]) -> Inventory {
@@ -99,4 +106,9 @@ spec:
       openAPIV3Schema:
 {schema}"
     )
+}
+
+/// A `Widget` called `w`, whose `spec` key is on line 4.
+pub(crate) fn widget(spec: &str) -> String {
+    format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: w}}\nspec: {spec}\n")
 }

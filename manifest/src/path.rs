@@ -66,6 +66,15 @@ impl Path {
         self.0.iter().chain(&rest.0).cloned().collect()
     }
 
+    /// This path with `[*]` for each index.
+    #[must_use]
+    pub fn with_any_items(&self) -> Self {
+        let widen = |segment: &Segment| {
+            if let Segment::Index(_) = segment { Segment::AnyItem } else { segment.clone() }
+        };
+        self.0.iter().map(widen).collect()
+    }
+
     /// Whether `other` is this place or lies below it, with this path's wildcards matching anything.
     pub fn covers(&self, other: &Self) -> bool {
         let matches = |(mine, theirs): (&Segment, &Segment)| {

@@ -91,3 +91,13 @@ pub(crate) fn brief(value: &Value) -> String {
         scalar => scalar.to_string(),
     }
 }
+
+impl std::fmt::Display for Violation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.path.is_root() {
+            write!(f, "the object {}", self.message)
+        } else {
+            write!(f, "{} {}", self.path, self.message)
+        }
+    }
+}

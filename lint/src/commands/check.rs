@@ -1,18 +1,18 @@
 //! `crdlint check`.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, bail, ensure};
-use credhook_policy::Policy;
+use anyhow::ensure;
 
-use super::Outcome;
-use crate::files::{Files, Filter, Revision, read_bounded};
+use super::{Outcome, inputs};
+use crate::config::Config;
+use crate::files::{Files, Filter};
 use crate::finding::Severity;
 use crate::inventory::Inventory;
-use crate::report::{Coverage, Format, Report, Style};
-use crate::rules::{self, Context, Settings};
-use crate::{read, terminal};
+use crate::judge::Judge;
+use crate::report::{Format, Report, Style};
+use crate::rules::Settings;
+use crate::{cluster, read, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -20,11 +20,20 @@ pub(super) struct Arguments {
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
     /// Compare with this git revision, file or folder
-    #[arg(long, value_name = "REF|PATH")]
+    #[arg(long, value_name = "REF|PATH", group = "baseline")]
     base: Option<String>,
     /// Compare with the commit where HEAD forked from the base
     #[arg(long, requires = "base")]
     merge_base: bool,
+    /// Hide the findings that the base has too
+    #[arg(long, requires = "baseline")]
+    only_new: bool,
+    /// Compare with the CRDs and objects of the current kubeconfig context, read-only
+    #[arg(long, group = "baseline")]
+    cluster: bool,
+    /// CRDs to check objects against, without linting them; may be repeated
+    #[arg(long, value_name = "PATH")]
+    crds: Vec<PathBuf>,
     /// credhook's policy: a pull that it would rescue is only a note
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
@@ -34,6 +43,9 @@ pub(super) struct Arguments {
     /// The least severity that makes the exit status 1
     #[arg(long, value_enum, default_value_t = FailOn::Warning)]
     fail_on: FailOn,
+    /// Use this file, not the nearest .crdlint.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Also list notes, witnesses and what could not be worked out
     #[arg(long, short)]
     verbose: bool,
@@ -57,80 +69,51 @@ impl FailOn {
 }
 
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
-    let policy = arguments.policy.as_deref().map(|path| read_policy(path, cwd)).transpose()?;
-    let filter = Filter { has_reader: read::has_reader, is_excluded: &|_| false };
-    let files = Files::on_disk(cwd, &arguments.paths, &filter)?;
-    let (head, base) = match &arguments.base {
-        Some(name) => read_with_base(&files, name, arguments.merge_base, cwd, &filter)
-            .map(|(head, base)| (head, Some(base)))?,
-        None => (Inventory::of(&files), None),
-    };
-    let report = judge(&head, base.as_ref(), &Settings { policy, ..Settings::default() });
-    terminal::print(&report.render(
-        arguments.format,
-        Style { verbose: arguments.verbose, colour: terminal::wants_colour() },
-    ))?;
+    let config = Config::load(cwd, arguments.config.as_deref())?;
+    let (report, head) = check(arguments, &config, cwd)?;
+    let style = Style { verbose: arguments.verbose, colour: terminal::wants_colour() };
+    terminal::print(&report.render(arguments.format, style))?;
     head.require_complete()?;
     let fails = report.findings.iter().any(|finding| arguments.fail_on.is_met_by(finding.severity));
     Ok(if fails { Outcome::Findings } else { Outcome::Clean })
 }
 
-fn read_policy(path: &Path, cwd: &Path) -> anyhow::Result<Policy> {
-    let read = || -> anyhow::Result<_> {
-        Ok(Policy::parse(read_bounded(File::open(cwd.join(path))?, 0)?)?)
-    };
-    read().with_context(|| format!("cannot read the policy {}", path.display()))
-}
-
-fn read_with_base(
-    files: &Files,
-    name: &str,
-    merge_base: bool,
+fn check(
+    arguments: &Arguments,
+    config: &Config,
     cwd: &Path,
-    filter: &Filter<'_>,
-) -> anyhow::Result<(Inventory, Inventory)> {
-    let (head, base) = if cwd.join(name).exists() {
-        if Revision::exists(name, files) {
-            bail!(
-                "the base `{name}` is both a path and a git revision; write `./{name}` or `{name}^{{commit}}`"
-            );
-        }
-        ensure!(!merge_base, "--merge-base needs a git revision, and `{name}` is a path");
-        Inventory::with_base(files, &Files::on_disk(cwd, &[name.into()], filter)?)
-    } else {
-        let (same_paths, elsewhere) = files.at(Revision::open(name, merge_base, files)?, filter);
-        let (head, mut base) = Inventory::with_base(files, &same_paths);
-        base.find_moved_crds(&head, &elsewhere);
-        (head, base)
+) -> anyhow::Result<(Report, Inventory)> {
+    let mut settings = settings(arguments, config, cwd)?;
+    let filter =
+        Filter { has_reader: read::has_reader, is_excluded: &|path| config.exclude.matches(path) };
+    let files = Files::on_disk(cwd, &arguments.paths, &filter)?;
+    let (mut head, mut base) = match &arguments.base {
+        Some(name) => inputs::with_base(&files, name, arguments.merge_base, cwd, &filter)
+            .map(|(head, base)| (head, Some(base)))?,
+        None => (Inventory::of(&files), None),
     };
-    base.require_complete().with_context(|| format!("in the base `{name}`"))?;
-    Ok((head, base))
+    let has_work = !files.entries.is_empty() || base.as_ref().is_some_and(|base| base.files > 0);
+    ensure!(
+        has_work,
+        "found no file to check: none is YAML, JSON, Python, a notebook, Terraform or shell, or all are ignored"
+    );
+    if arguments.cluster {
+        base = Some(cluster::read(&mut head, &mut settings.extra_crds)?);
+    }
+    let judge = Judge {
+        settings: &settings,
+        config,
+        only_new: arguments.only_new,
+        sees_whole_project: files.covers(&config.folder),
+    };
+    Ok((judge.report(&head, base.as_ref()), head))
 }
 
-fn judge(head: &Inventory, base: Option<&Inventory>, settings: &Settings) -> Report {
-    let context = Context::new(&head.facts, base.map(|base| &base.facts), settings);
-    let findings = rules::merge(rules::run(&context));
-    let coverage = Coverage {
-        files: head.files,
-        crds: head.facts.crds.len(),
-        objects: head.facts.objects.len(),
-        objects_without_crd: head
-            .facts
-            .objects
-            .iter()
-            .filter(|object| context.copies_for(object).is_empty())
-            .count(),
-        steps: head.facts.steps.len(),
-        pools: 0,
-    };
-    let mut unknowns = context.into_unknowns();
-    unknowns.sort_by_cached_key(|unknown| {
-        (
-            unknown.place.source.path.clone(),
-            unknown.place.in_file().span.start,
-            unknown.message.clone(),
-        )
-    });
-    unknowns.dedup_by(|a, b| a.place == b.place && a.message == b.message);
-    Report { findings, skipped: head.skipped.clone(), unknowns, coverage, suppressed: 0 }
+fn settings(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<Settings> {
+    let policy = arguments.policy.as_ref().or(config.policy.as_ref());
+    Ok(Settings {
+        extra_crds: inputs::crds(cwd, &[&arguments.crds[..], &config.crds].concat())?,
+        public_registries: config.public_registries.clone(),
+        policy: policy.map(|path| inputs::policy(cwd, path)).transpose()?,
+    })
 }

@@ -1,11 +1,14 @@
 //! The command line: arguments in, text and an exit status out.
 
 mod check;
+mod explain;
+mod inputs;
+mod preview;
 
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory as _, Parser, Subcommand};
 
 use crate::terminal;
 
@@ -28,6 +31,15 @@ struct Cli {
 enum Command {
     /// Check CRDs, objects, pipelines and cluster definitions
     Check(check::Arguments),
+    /// Print what the API server would store for an object
+    Preview(preview::Arguments),
+    /// Explain a rule, or list them all
+    Explain(explain::Arguments),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command ended when it could do its job.
@@ -59,5 +71,15 @@ fn run(command: Command) -> anyhow::Result<Outcome> {
         .context("cannot start threads")?;
     threads.install(|| match command {
         Command::Check(arguments) => check::run(&arguments, &cwd),
+        Command::Preview(arguments) => preview::run(&arguments, &cwd),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Completions { shell } => completions(shell),
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Outcome> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "crdlint", &mut script);
+    terminal::print(&String::from_utf8_lossy(&script))?;
+    Ok(Outcome::Clean)
 }

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use crdlint_schema::Crd;
+use crdlint_schema::{Api, Crd};
 
-use crate::source::Document;
+use crate::source::{Document, Place};
 
 /// One copy of a CRD. A repository often has several: generated, in a chart, in a bundle.
 #[derive(Clone, Debug)]
@@ -11,12 +11,14 @@ pub(crate) struct CrdCopy {
     pub crd: Arc<Crd>,
     /// As it is written.
     pub document: Document,
+    /// The kustomize patches that were applied.
+    pub patches: Vec<Place>,
     /// Why the cluster may get something else, such as a patch that could not be applied.
     pub doubt: Option<String>,
 }
 
 impl CrdCopy {
     pub fn is_v1beta1(&self) -> bool {
-        self.document.group_version().1 == "v1beta1"
+        self.crd.api == Api::V1beta1
     }
 }

@@ -1,10 +1,14 @@
 //! The plain facts that readers produce and rules consume. Nothing here knows a file format.
 
 mod crd;
+mod ignore;
+mod kustomization;
 mod object;
 mod step;
 
 pub(crate) use crd::CrdCopy;
+pub(crate) use ignore::Ignore;
+pub(crate) use kustomization::{Change, Kustomization, Patch, Target};
 pub(crate) use object::Object;
 pub(crate) use step::{
     MountedKey, Operator, Placement, PullSecret, Requirement, ServiceAccount, Step, StepImage,
@@ -16,7 +20,11 @@ use crate::source::{Document, Place};
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
     pub crds: Vec<CrdCopy>,
+    /// Discovered CRDs that lack a group, names or versions, which are most likely patches.
+    pub fragments: Vec<CrdCopy>,
     pub objects: Vec<Object>,
+    pub kustomizations: Vec<Kustomization>,
+    pub ignores: Vec<Ignore>,
     pub steps: Vec<Step>,
     pub service_accounts: Vec<ServiceAccount>,
     /// The names of the Secrets whose type lets them be pull secrets.
@@ -45,7 +53,10 @@ impl Facts {
         // Taken apart so that a new field cannot be forgotten.
         let Self {
             crds,
+            fragments,
             objects,
+            kustomizations,
+            ignores,
             steps,
             service_accounts,
             registry_secrets,
@@ -54,7 +65,10 @@ impl Facts {
             unknowns,
         } = other;
         self.crds.extend(crds);
+        self.fragments.extend(fragments);
         self.objects.extend(objects);
+        self.kustomizations.extend(kustomizations);
+        self.ignores.extend(ignores);
         self.steps.extend(steps);
         self.service_accounts.extend(service_accounts);
         self.registry_secrets.extend(registry_secrets);

@@ -12,11 +12,11 @@ use std::sync::Arc;
 use crdlint_manifest::Limit;
 
 pub(crate) use git::Revision;
-pub(crate) use paths::{display, normalize};
+pub(crate) use paths::{display, normalize, relative};
 pub(crate) use walk::Filter;
 
 /// The path that stands for standard input in reports.
-pub(crate) const STDIN: &str = "<stdin>";
+const STDIN: &str = "<stdin>";
 
 /// A set of files. Every path is relative to the working directory.
 pub(crate) struct Files {
@@ -80,6 +80,11 @@ impl Files {
         self.entries.binary_search_by(|entry| entry.path.as_path().cmp(path)).is_ok()
     }
 
+    /// Whether all of `folder` was asked for.
+    pub fn covers(&self, folder: &Path) -> bool {
+        self.roots.iter().any(|root| paths::contains(root, folder))
+    }
+
     pub fn revision_name(&self) -> Option<Arc<str>> {
         self.revision.as_ref().map(|revision| Arc::clone(&revision.name))
     }
@@ -116,7 +121,13 @@ impl Files {
 
     fn disk_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         if path == Path::new(STDIN) {
-            return read_bounded(io::stdin().lock(), 0);
+            // The usual cause is that the command before the pipe failed, which must not pass.
+            let bytes = read_bounded(io::stdin().lock(), 0)?;
+            return if bytes.trim_ascii().is_empty() {
+                Err(io::Error::other("it is empty"))
+            } else {
+                Ok(bytes)
+            };
         }
         let file = File::open(self.cwd.join(path))?;
         let size = file.metadata()?.len();

@@ -20,7 +20,7 @@ pub(super) fn resolve(cwd: &Path, given: &Path) -> anyhow::Result<PathBuf> {
 }
 
 /// The way from one absolute, normal path to another.
-pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
+pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     if shared == 0 {
         return to.to_owned();

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use crdlint_manifest::{Node, Tree};
 
+use super::template::{self, Blanked, Gaps};
 use super::{Input, Unreadable, resources, steps};
 use crate::facts::Facts;
+use crate::files::display;
 use crate::source::{Document, Source};
+use crate::terminal::shell_word;
 
 /// A discovered file is parsed only if it has one of these words.
 const TELLTALES: &[&str] = &["apiVersion", "deploymentSpec"];
@@ -25,14 +28,46 @@ pub(super) fn read_source(
     input: &Input<'_>,
     facts: &mut Facts,
 ) -> Result<(), Unreadable> {
-    let tree = Tree::parse(Arc::clone(&source.text))?;
+    let (tree, gaps) = parse(source)?;
     let mut documents = Vec::new();
     tree.documents().for_each(|root| flatten(source, root, &mut documents));
     for document in &documents {
-        resources::read(document, input.is_named, facts);
+        resources::read(document, input.is_named, &gaps, facts);
     }
+    // A template that adds entries may add the very one whose absence is the fault.
+    documents.retain(|document| !gaps.reshape(document.root()));
     steps::read(&documents, facts);
     Ok(())
+}
+
+/// Parses YAML, or failing that a template of it.
+fn parse(source: &Source) -> Result<(Tree, Gaps), Unreadable> {
+    let error = match Tree::parse(Arc::clone(&source.text)) {
+        Ok(tree) => return Ok((tree, Gaps::default())),
+        Err(error) => error,
+    };
+    let Some(Blanked { text, gaps }) =
+        error.limit.is_none().then(|| template::blank(&source.text)).flatten()
+    else {
+        return Err(error.into());
+    };
+    let chart = source
+        .path
+        .ancestors()
+        .find(|folder| folder.ends_with("templates"))
+        .and_then(|folder| folder.parent());
+    match (Tree::parse(text), chart) {
+        (Ok(tree), _) => Ok((tree, gaps)),
+        (Err(_), Some(chart)) => {
+            let chart = shell_word(&format!("./{}", display(chart)));
+            Err(Unreadable(format!(
+                "a Helm template that must be rendered; run `helm template {chart} | crdlint check -`"
+            )))
+        }
+        (Err(_), None) => Err(Unreadable(format!(
+            "{error}; if it is a template, render it and pipe it to `crdlint check -`"
+        ))),
+    }
 }
 
 /// Collects `root`, or its items if it is a `List` or a bare array.

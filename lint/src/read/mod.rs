@@ -1,9 +1,12 @@
 //! Readers, one per input format, that turn a file into [`Facts`].
 
+mod ignores;
 mod input;
+mod kustomization;
 mod manifest;
-mod resources;
+pub(crate) mod resources;
 pub(crate) mod steps;
+mod template;
 
 use std::path::Path;
 
@@ -14,6 +17,9 @@ use crate::facts::Facts;
 type Reader = fn(&Input<'_>, &mut Facts) -> Result<(), Unreadable>;
 
 fn reader_for(path: &Path) -> Option<Reader> {
+    if kustomization::is_kustomization(path) {
+        return Some(kustomization::read);
+    }
     let extension = path.extension()?.to_str()?.to_ascii_lowercase();
     Some(match extension.as_str() {
         "yaml" | "yml" | "json" => manifest::read,
@@ -31,6 +37,7 @@ pub(crate) fn has_reader(path: &Path) -> bool {
 pub(crate) fn read(input: &Input<'_>) -> Result<Facts, Unreadable> {
     let mut facts = Facts::default();
     reader_for(input.path).unwrap_or(manifest::read)(input, &mut facts)?;
+    ignores::read(input, &mut facts);
     Ok(facts)
 }
 

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use crdlint_manifest::Node;
 use crdlint_schema::Crd;
 
+use super::template::Gaps;
 use crate::facts::{CrdCopy, Facts, Object};
 use crate::source::Document;
 
@@ -32,13 +34,59 @@ const BUILT_IN_GROUPS: &[&str] = &[
     "storagemigration",
 ];
 
-pub(super) fn read(document: &Document, is_named: bool, facts: &mut Facts) {
+/// Reads a document that nothing changes or completes.
+pub(crate) fn read_whole(document: &Document, facts: &mut Facts) {
+    read(document, true, &Gaps::default(), facts);
+}
+
+pub(super) fn read(document: &Document, is_named: bool, gaps: &Gaps, facts: &mut Facts) {
+    let root = document.root();
     if document.kind() == "CustomResourceDefinition" && document.group() == "apiextensions.k8s.io" {
-        let crd = Arc::new(Crd::read(document.root()));
-        facts.crds.push(CrdCopy { crd, document: document.clone(), doubt: None });
-    } else if is_custom(document) && (is_named || document.name().is_some()) {
-        facts.objects.push(Object { document: document.clone(), is_partial: false });
+        let doubt = gaps
+            .prints_into(root, shapes_objects)
+            .then(|| "part of it is a template; to be sure, check the rendered chart".to_owned());
+        let copy = CrdCopy {
+            crd: Arc::new(Crd::read(root)),
+            document: document.clone(),
+            patches: Vec::new(),
+            doubt,
+        };
+        if is_named || !is_fragment(root) {
+            facts.crds.push(copy)
+        } else {
+            facts.fragments.push(copy)
+        }
+    } else if is_custom(document)
+        && (is_named || document.name().is_some() && root.get("$patch").is_none())
+    {
+        let is_partial = gaps.reshape(root) || !is_named && is_called_a_patch(document);
+        facts.objects.push(Object { document: document.clone(), is_partial });
     }
+}
+
+/// Whether a value below these keys of a CRD bears on what becomes of its objects.
+fn shapes_objects(keys: &[&str]) -> bool {
+    keys.first() == Some(&"spec")
+        && keys.get(1) != Some(&"conversion")
+        && keys.last() != Some(&"description")
+}
+
+fn is_fragment(crd: Node<'_>) -> bool {
+    let has = |key| crd.at(&["spec", key]).is_some();
+    !(has("group") && has("names") && (has("versions") || has("version")))
+}
+
+/// Patches that no kustomization names, because their line is commented out or a script applies them.
+fn is_called_a_patch(document: &Document) -> bool {
+    let is_patch =
+        |word: &str| word.eq_ignore_ascii_case("patch") || word.eq_ignore_ascii_case("patches");
+    document
+        .source
+        .path
+        .iter()
+        .rev()
+        .take(2)
+        .any(|name| name.to_string_lossy().split(['-', '_', '.']).any(is_patch))
 }
 
 fn is_custom(document: &Document) -> bool {

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Coverage, Report};
+use crate::config::acceptance_for;
 use crate::files::display;
 use crate::finding::{Finding, Severity};
 use crate::source::Place;
@@ -32,6 +33,7 @@ struct Entry<'a> {
     related: Vec<Remark<'a>>,
     notes: &'a [String],
     fixable: bool,
+    accept: String,
 }
 
 #[derive(Serialize)]
@@ -66,6 +68,7 @@ struct Summary {
     warnings: usize,
     notes: usize,
     suppressed: usize,
+    preexisting: usize,
 }
 
 pub(super) fn render(report: &Report) -> String {
@@ -87,6 +90,7 @@ pub(super) fn render(report: &Report) -> String {
             warnings: report.count(Severity::Warning),
             notes: report.count(Severity::Note),
             suppressed: report.suppressed,
+            preexisting: report.preexisting,
         },
     })
 }
@@ -124,6 +128,7 @@ fn entry(finding: &Finding) -> Entry<'_> {
             .collect(),
         notes: &finding.notes,
         fixable: finding.fix.is_some(),
+        accept: acceptance_for(finding),
     }
 }
 

@@ -1,12 +1,14 @@
 //! `--format text`: diagnostics in the style of rustc.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use annotate_snippets::{Group, Level, Renderer};
+use annotate_snippets::{Group, Level, Message, Renderer};
 
 use super::{Report, Style, plural, snippet};
+use crate::config;
 use crate::files::display;
 use crate::finding::{Finding, Severity};
+use crate::rules::{self, Rule};
 use crate::terminal::{inert, inert_lines, no_workflow_commands};
 
 /// How many entries of a list are shown without `--verbose`.
@@ -15,8 +17,16 @@ const LISTED: usize = 5;
 pub(super) fn render(report: &Report, style: Style) -> String {
     let renderer = if style.colour { Renderer::styled() } else { Renderer::plain() };
     let mut out = String::new();
+    let mut rules_shown = HashSet::new();
     for fold in folds(report, style) {
-        out += &renderer.render(&[diagnostic(fold[0], &fold[1..], style)]);
+        let finding = fold[0];
+        // A break is often intended. For the other rules, once is enough to show how.
+        let shows_acceptance = rules_shown.insert(finding.rule)
+            || style.verbose
+            || rules::find(finding.rule).is_ok_and(Rule::needs_base);
+        let acceptance =
+            (shows_acceptance && finding.severity > Severity::Note).then(|| acceptance(finding));
+        out += &renderer.render(&[diagnostic(finding, &fold[1..], style).elements(acceptance)]);
         out += "\n\n";
     }
     let skipped = report
@@ -38,17 +48,21 @@ pub(super) fn render(report: &Report, style: Style) -> String {
     no_workflow_commands(&out)
 }
 
-/// Groups the findings that share a resource and a cause. No group is empty.
+/// Groups the findings that share a theme, or a resource and a cause. No group is empty.
 fn folds(report: &Report, style: Style) -> Vec<Vec<&Finding>> {
     let mut folds = Vec::<Vec<_>>::new();
     let mut fold_of_cause = HashMap::new();
     for finding in report.shown(style) {
-        let index = match &finding.cause {
-            Some(cause) if !style.verbose => *fold_of_cause
-                .entry((finding.rule, finding.severity, &finding.resource, cause))
-                .or_insert(folds.len()),
-            _ => folds.len(),
-        };
+        let by_cause = || finding.cause.as_ref().map(|cause| (finding.resource.as_ref(), cause));
+        let likeness = finding
+            .theme
+            .as_ref()
+            .map(|theme| (None, theme))
+            .or_else(by_cause)
+            .filter(|_| !style.verbose);
+        let index = likeness.map_or(folds.len(), |likeness| {
+            *fold_of_cause.entry((finding.rule, finding.severity, likeness)).or_insert(folds.len())
+        });
         match folds.get_mut(index) {
             Some(fold) => fold.push(finding),
             None => folds.push(vec![finding]),
@@ -92,6 +106,13 @@ fn diagnostic(finding: &Finding, alike: &[&Finding], style: Style) -> Group<'sta
             notes.into_iter().filter(|note| !note.is_empty()).map(|note| Level::NOTE.message(note)),
         )
         .elements(finding.help.as_deref().map(|help| Level::HELP.message(inert_lines(help))))
+}
+
+fn acceptance(finding: &Finding) -> Message<'static> {
+    let lines = inert_lines(&config::acceptance_for(finding));
+    Level::NOTE
+        .with_name("accept")
+        .message(format!("if this is intended, add to {}\n{lines}", config::FILE_NAME))
 }
 
 /// One entry a line, cut short unless verbose.

@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use credhook_policy::Policy;
 
+use super::admissions::{self, Admitted};
 use super::pairing::{self, Pair};
 use super::pulls::{self, NodePull};
 use crate::facts::{CrdCopy, Facts, Object, Unknown};
@@ -29,6 +30,7 @@ pub(crate) struct Context<'a> {
     unknowns: Mutex<Vec<Unknown>>,
     // Analyses that several rules share. Ask for one outside any parallel loop.
     pairs: OnceLock<Vec<Pair<'a>>>,
+    admissions: OnceLock<Vec<Admitted<'a>>>,
     node_pulls: OnceLock<Vec<NodePull<'a>>>,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Context<'a> {
             by_kind,
             unknowns: Mutex::default(),
             pairs: OnceLock::new(),
+            admissions: OnceLock::new(),
             node_pulls: OnceLock::new(),
         }
     }
@@ -52,6 +55,11 @@ impl<'a> Context<'a> {
         self.pairs.get_or_init(|| {
             pairing::changed(&self.head.crds, self.base.map_or(&[], |base| &base.crds))
         })
+    }
+
+    /// Each object that has a CRD, with what the server would do with it.
+    pub fn admissions(&self) -> &[Admitted<'a>] {
+        self.admissions.get_or_init(|| admissions::admit_all(self))
     }
 
     /// Each step whose private image the node must pull.
@@ -77,6 +85,10 @@ impl<'a> Context<'a> {
     pub fn into_unknowns(self) -> Vec<Unknown> {
         let mut unknowns = self.unknowns.into_inner().unwrap_or_else(PoisonError::into_inner);
         unknowns.extend(self.head.unknowns.iter().cloned());
+        unknowns.sort_by_cached_key(|Unknown { place, message }| {
+            (place.source.path.clone(), place.in_file().span.start, message.clone())
+        });
+        unknowns.dedup_by(|a, b| a.place == b.place && a.message == b.message);
         unknowns
     }
 }

@@ -1,14 +1,13 @@
 //! The rules. Each is one file that holds its manual and its check, and is listed here.
 
+mod admissions;
 mod context;
 mod manual;
-mod merge;
 mod pairing;
 mod pulls;
 
 pub(crate) use context::{Context, Settings};
 pub(crate) use manual::{Example, Sample};
-pub(crate) use merge::merge;
 
 use crate::finding::Finding;
 
@@ -31,10 +30,16 @@ pub(crate) struct Rule {
 mod removed_api;
 
 // An object against its CRD.
+mod invalid_object;
+mod invalid_profile_plugin;
+mod pruned_field;
 
 // Image pulls and node identity.
 mod gcp_secret_image_pull;
 mod key_as_pull_secret;
+
+// crdlint's own settings.
+pub(crate) mod stale_acceptance;
 
 /// In the order of the manual.
 pub(crate) const RULES: &[&Rule] = &[
@@ -43,10 +48,14 @@ pub(crate) const RULES: &[&Rule] = &[
     // A CRD alone.
     &removed_api::RULE,
     // An object against its CRD.
-
+    &pruned_field::RULE,
+    &invalid_object::RULE,
+    &invalid_profile_plugin::RULE,
     // Image pulls and node identity.
     &gcp_secret_image_pull::RULE,
     &key_as_pull_secret::RULE,
+    // crdlint's own settings.
+    &stale_acceptance::RULE,
 ];
 
 /// Rules run one after another, so each may use every core and the context's shared analyses.
@@ -56,4 +65,25 @@ pub(crate) fn run(context: &Context<'_>) -> Vec<Finding> {
         (rule.check)(context).into_iter().map(move |finding| Finding { rule: name, ..finding })
     };
     RULES.iter().flat_map(named).collect()
+}
+
+/// The rule called `name`, or a complaint for the user.
+pub(crate) fn find(name: &str) -> Result<&'static Rule, String> {
+    RULES.iter().copied().find(|rule| rule.name == name).ok_or_else(|| {
+        match crdlint_manifest::suggest(name, RULES.iter().map(|rule| rule.name)) {
+            Some(meant) => format!("unknown rule `{name}`; did you mean `{meant}`?"),
+            None => format!("unknown rule `{name}`; `crdlint explain` lists the rules"),
+        }
+    })
+}
+
+impl Rule {
+    /// Whether it is about a change, and so finds nothing without a base.
+    pub fn needs_base(&self) -> bool {
+        !self.example.base.is_empty()
+    }
+
+    pub fn ran_in(&self, context: &Context<'_>) -> bool {
+        context.base.is_some() || !self.needs_base()
+    }
 }

@@ -1,5 +1,7 @@
 //! Reads a set of files, in parallel, into one collection of facts.
 
+mod patches;
+
 use std::collections::HashSet;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,7 +9,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::facts::Facts;
+use crate::facts::{CrdCopy, Facts};
 use crate::files::{Entry, Files, display};
 use crate::read::{self, Input};
 
@@ -16,6 +18,8 @@ pub(crate) struct Inventory {
     pub facts: Facts,
     pub files: usize,
     pub skipped: Vec<Skipped>,
+    /// Objects in a cluster that were checked and are not among the facts.
+    pub other_live_objects: usize,
 }
 
 /// A file that could not be read.
@@ -30,6 +34,7 @@ pub(crate) struct Skipped {
 /// The outcome for one file.
 #[derive(Clone)]
 struct Reading {
+    entry: Entry,
     facts: Result<Facts, Skipped>,
     is_self_contained: bool,
 }
@@ -56,13 +61,10 @@ impl Inventory {
         });
         let base_inventory = Self::collect(base_readings.collect());
         let mut head_inventory = Self::collect(head_readings);
-        head_inventory.insist_on(
-            base_inventory
-                .facts
-                .crds
-                .iter()
-                .map(|copy| base.counterpart(&copy.document.source.path, head)),
-        );
+        let whole_before = base_inventory.facts.crds.iter().map(|copy| {
+            (base.counterpart(&copy.document.source.path, head), copy.crd.name.as_str())
+        });
+        head_inventory.insist_on(&whole_before.collect());
         (head_inventory, base_inventory)
     }
 
@@ -98,9 +100,9 @@ impl Inventory {
         self.skipped.extend(found.skipped.into_iter().filter(|skipped| skipped.is_fatal));
     }
 
-    /// Makes it fatal to have skipped a file that held a CRD in the base: its changes would pass unseen.
-    fn insist_on(&mut self, paths: impl Iterator<Item = PathBuf>) {
-        let paths: HashSet<_> = paths.collect();
+    /// A file that held a CRD in the base must not drop out of the check, or its changes would pass unseen.
+    fn insist_on(&mut self, crds: &HashSet<(PathBuf, &str)>) {
+        let paths: HashSet<_> = crds.iter().map(|(path, _)| path).collect();
         for skipped in self
             .skipped
             .iter_mut()
@@ -109,12 +111,30 @@ impl Inventory {
             skipped.is_fatal = true;
             skipped.reason.push_str(" (it held a CRD in the base)");
         }
+        let was_whole = |copy: &mut CrdCopy| {
+            crds.contains(&(copy.document.source.path.clone(), &copy.crd.name))
+        };
+        let broken: Vec<_> = self.facts.fragments.extract_if(.., was_whole).collect();
+        self.facts.crds.extend(broken);
     }
 
     fn collect(readings: Vec<Reading>) -> Self {
+        let kustomizations = readings
+            .iter()
+            .flat_map(|reading| &reading.facts)
+            .flat_map(|facts| &facts.kustomizations);
+        let patch_files: HashSet<_> =
+            kustomizations.flat_map(|each| each.patch_files.iter().cloned()).collect();
         let mut inventory = Self::default();
         for reading in readings {
             match reading.facts {
+                Ok(facts)
+                    if !reading.entry.is_named
+                        && facts.kustomizations.is_empty()
+                        && patch_files.contains(&reading.entry.path) =>
+                {
+                    inventory.files += 1
+                }
                 Ok(facts) => {
                     inventory.files += 1;
                     inventory.facts.extend(facts);
@@ -123,6 +143,7 @@ impl Inventory {
             }
         }
         read::steps::settle(&mut inventory.facts);
+        patches::apply(&mut inventory.facts);
         inventory
     }
 
@@ -153,6 +174,7 @@ fn read_one(files: &Files, entry: &Entry) -> Reading {
             let base_is_incomplete =
                 files.revision_name().is_some() && error.kind() != io::ErrorKind::FileTooLarge;
             return Reading {
+                entry: entry.clone(),
                 facts: Err(skipped(error.to_string(), base_is_incomplete)),
                 is_self_contained: false,
             };
@@ -162,5 +184,5 @@ fn read_one(files: &Files, entry: &Entry) -> Reading {
         Ok(read) => read.map_err(|unreadable| skipped(unreadable.0, false)),
         Err(_) => Err(skipped("crdlint crashed on this file; please report it".to_owned(), true)),
     };
-    Reading { facts, is_self_contained: input.is_self_contained() }
+    Reading { entry: entry.clone(), facts, is_self_contained: input.is_self_contained() }
 }

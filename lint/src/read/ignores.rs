@@ -1,0 +1,93 @@
+//! Reads `# crdlint: ignore[rule] reason` comments, in any language that has `#` or `//` comments.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::Input;
+use crate::facts::{Facts, Ignore};
+use crate::source::Source;
+
+const TAG: &str = "crdlint:";
+
+pub(super) fn read(input: &Input<'_>, facts: &mut Facts) {
+    if let Some(source) = input.mentions_any(&[TAG]).then(|| input.source().ok()).flatten() {
+        facts.ignores.extend(
+            source
+                .text
+                .match_indices(TAG)
+                .flat_map(|(at, _)| comment(&source, at).unwrap_or_default()),
+        );
+    }
+}
+
+fn comment(source: &Arc<Source>, tag: usize) -> Option<Vec<Ignore>> {
+    let number = source.lines().line(tag);
+    let line = source.lines().span(&source.text, number);
+    let before = source.text[line.start..tag].trim_end();
+    let code = before.strip_suffix('#').or_else(|| before.strip_suffix("//"))?;
+    let list = source.text[tag + TAG.len()..line.end].trim_start().strip_prefix("ignore[")?;
+    // A quote alone is the start of a line in a notebook's JSON.
+    let lines = covered(source, number, code.trim().trim_start_matches('"').trim().is_empty());
+    let mut start = line.end - list.len();
+    let ignore = |entry: &str| {
+        let (rule, from) = (entry.trim(), start + entry.len() - entry.trim_start().len());
+        start += entry.len() + 1;
+        Ignore {
+            rule: rule.to_owned(),
+            place: source.place(from..from + rule.len()),
+            lines: lines.clone(),
+        }
+    };
+    Some(list.split_once(']')?.0.split(',').map(ignore).collect())
+}
+
+/// The comment's own line, or the next line of code if it stands alone, with the block below that line.
+fn covered(source: &Source, comment: usize, stands_alone: bool) -> RangeInclusive<usize> {
+    let last = source.lines().line(source.text.len());
+    let is_code = |&number: &usize| {
+        let text = source.line_text(number).trim_start();
+        !text.is_empty() && !text.starts_with('#') && !text.starts_with("//") && text != "---"
+    };
+    let first =
+        if stands_alone { (comment + 1..=last).find(is_code).unwrap_or(comment) } else { comment };
+    let indent = |text: &str| text.len() - text.trim_start().len();
+    let is_item = |text: &str| text.trim_start().starts_with("- ");
+    let opener = source.line_text(first);
+    let is_inside = |&number: &usize| {
+        let text = source.line_text(number);
+        indent(text) > indent(opener)
+            || indent(text) == indent(opener) && is_item(text) && !is_item(opener)
+    };
+    first..=(first + 1..=last).filter(is_code).take_while(is_inside).last().unwrap_or(first)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::Check;
+
+    fn ignores(text: &str) -> Vec<String> {
+        let facts = Check::new().file("a.yaml", text).facts();
+        facts
+            .ignores
+            .iter()
+            .map(|ignore| format!("{} {} {:?}", ignore.rule, ignore.place, ignore.lines))
+            .collect()
+    }
+
+    #[test]
+    fn a_comment_covers_its_line_or_the_next_and_the_block_below() {
+        let text = "a: # crdlint: ignore[x, y] why\n- 1\n\n- 2\n#crdlint:ignore[z]\n# more\nb:\n  c: 1\nd: 1\n";
+        assert_eq!(
+            ignores(text),
+            ["x a.yaml:1:22 1..=4", "y a.yaml:1:25 1..=4", "z a.yaml:5:17 7..=8"]
+        );
+    }
+
+    #[test]
+    fn other_mentions_are_not_comments() {
+        assert_eq!(
+            ignores("crdlint: ignore[x]\n# crdlint: ignore[x\n# crdlint: is useful\n"),
+            [] as [&str; 0]
+        );
+    }
+}

@@ -1,0 +1,245 @@
+//! Makes YAML of a Helm template, where little of it is templated.
+//!
+//! The result has the template's length and line breaks, so every span in it holds for the original.
+
+use std::ops::Range;
+
+use crdlint_manifest::Node;
+
+pub(super) struct Blanked {
+    pub text: String,
+    pub gaps: Gaps,
+}
+
+/// Where the rendered file differs from the blanked one, as offsets in order.
+#[derive(Default)]
+pub(crate) struct Gaps {
+    /// Actions that print something unknown.
+    outputs: Vec<usize>,
+    /// Conditions and loops, whose first branch was kept.
+    branches: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    /// `if`, `range`, `with`.
+    Open,
+    /// `define`, whose body prints nothing here.
+    Define,
+    Else,
+    End,
+    /// A comment or an assignment.
+    Silent,
+    Output,
+}
+
+/// `None` if `template` has no actions.
+pub(super) fn blank(template: &str) -> Option<Blanked> {
+    let actions = actions(template);
+    let mut bytes = template.as_bytes().to_vec();
+    actions.iter().for_each(|span| erase(&mut bytes[span.clone()]));
+    let alone = stand_alone(&bytes, &actions);
+
+    let mut gaps = Gaps::default();
+    // For each open block, where the part of it that is left out began.
+    let mut blocks = Vec::<Option<usize>>::new();
+    for (span, is_alone) in actions.iter().zip(alone) {
+        let source = &template[span.clone()];
+        let action = classify(source);
+        if !blocks.iter().any(Option::is_some) {
+            let is_value = !is_alone && action != Action::Silent && !source.contains("nindent");
+            if is_value {
+                write_placeholder(source, &mut bytes[span.clone()]);
+            }
+            match action {
+                _ if is_value || action == Action::Output => gaps.outputs.push(span.start),
+                Action::Open => gaps.branches.push(span.start),
+                _ => {}
+            }
+        }
+        match (action, blocks.last_mut()) {
+            (Action::Open, _) => blocks.push(None),
+            (Action::Define, _) => blocks.push(Some(span.start)),
+            (Action::Else, Some(left_out @ None)) if is_alone => *left_out = Some(span.start),
+            (Action::End, _) => blocks
+                .pop()
+                .flatten()
+                .into_iter()
+                .for_each(|start| erase(&mut bytes[start..span.start])),
+            _ => {}
+        }
+    }
+    let text = String::from_utf8(bytes).ok().filter(|_| !actions.is_empty())?;
+    Some(Blanked { text, gaps })
+}
+
+/// The spans of Go's `{{ … }}` and of Jinja's `{% … %}`.
+fn actions(text: &str) -> Vec<Range<usize>> {
+    let (mut found, mut from) = (Vec::new(), 0);
+    while let Some(start) = text[from..].find('{').map(|at| from + at) {
+        let length = match text.as_bytes().get(start + 1) {
+            Some(b'{') => action_length(&text[start..]),
+            Some(b'%') => text[start..].find("%}").map(|at| at + 2),
+            _ => {
+                from = start + 1;
+                continue;
+            }
+        };
+        let Some(length) = length else { break };
+        from = start + length;
+        found.push(start..from);
+    }
+    found
+}
+
+/// Up to the first `}}` that is outside a string and a comment.
+fn action_length(text: &str) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 2);
+    loop {
+        at += match bytes.get(at..)? {
+            [b'}', b'}', ..] => return Some(at + 2),
+            [b'/', b'*', ..] => text[at..].find("*/")? + 2,
+            [b'`', ..] => text[at + 1..].find('`')? + 2,
+            [b'"', rest @ ..] => {
+                let mut escaped = false;
+                rest.iter().position(|&byte| {
+                    !std::mem::replace(&mut escaped, false) && {
+                        escaped = byte == b'\\';
+                        byte == b'"'
+                    }
+                })? + 2
+            }
+            _ => 1,
+        };
+    }
+}
+
+fn classify(action: &str) -> Action {
+    let body = action.trim_start_matches(['{', '%', '-', '+']).trim_start();
+    let word = body.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+    let assigns =
+        body.starts_with('$') && matches!(body.split_whitespace().nth(1), Some(":=" | "="));
+    match word {
+        "if" | "range" | "with" | "block" | "for" => Action::Open,
+        "define" | "macro" => Action::Define,
+        "else" | "elif" => Action::Else,
+        "end" | "endif" | "endfor" | "endblock" | "endmacro" => Action::End,
+        "fail" | "set" | "raw" | "endraw" => Action::Silent,
+        _ if assigns || body.starts_with("/*") => Action::Silent,
+        _ => Action::Output,
+    }
+}
+
+/// For each action, whether its lines hold only actions, which `erased` has as spaces.
+fn stand_alone(erased: &[u8], actions: &[Range<usize>]) -> Vec<bool> {
+    let mut latest = (0, false);
+    let is_alone = |span: &Range<usize>| {
+        // Actions on one line share an answer, which keeps a long line linear.
+        if span.end > latest.0 {
+            let start = memchr::memrchr(b'\n', &erased[..span.start]).unwrap_or(0);
+            let end =
+                memchr::memchr(b'\n', &erased[span.end..]).map_or(erased.len(), |at| span.end + at);
+            latest = (end, matches!(erased[start..end].trim_ascii(), [] | [b'#', ..]));
+        }
+        latest.1
+    };
+    actions.iter().map(is_alone).collect()
+}
+
+fn erase(bytes: &mut [u8]) {
+    bytes.iter_mut().filter(|byte| !matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
+}
+
+/// `{{ .Values.name }}` becomes `$(_.Values.name__)`, which is a plain scalar anywhere.
+fn write_placeholder(action: &str, erased: &mut [u8]) {
+    let first_line = action.lines().next().unwrap_or_default();
+    for (slot, byte) in erased.iter_mut().zip(first_line.bytes()) {
+        *slot = if byte.is_ascii_alphanumeric() || byte == b'.' { byte } else { b'_' };
+    }
+    if let [dollar, open, .., close] = &mut erased[..first_line.len()] {
+        (*dollar, *open, *close) = (b'$', b'(', b')');
+    }
+}
+
+impl Gaps {
+    /// Whether something unknown is printed into a part of `root` that `matters`, given the keys down to it.
+    pub fn prints_into(&self, root: Node<'_>, matters: impl Fn(&[&str]) -> bool) -> bool {
+        within(&self.outputs, root).any(|offset| matters(&keys_down_to(root, offset)))
+    }
+
+    /// Whether `root` may have more or fewer entries than it shows, outside its metadata.
+    pub fn reshape(&self, root: Node<'_>) -> bool {
+        let text = root.tree().text();
+        let prints_lines =
+            within(&self.outputs, root).filter(|&offset| !text[offset..].starts_with("$("));
+        prints_lines
+            .chain(within(&self.branches, root))
+            .any(|offset| keys_down_to(root, offset).first() != Some(&"metadata"))
+    }
+}
+
+/// The offsets from the start of `root` to the end of its document.
+fn within(offsets: &[usize], root: Node<'_>) -> impl Iterator<Item = usize> {
+    let (text, span) = (root.tree().text(), root.span());
+    let after = &offsets[offsets.partition_point(|&offset| offset < span.start)..];
+    let rest = if after.is_empty() {
+        ""
+    } else {
+        text.get(span.end.saturating_sub(1)..).unwrap_or_default()
+    };
+    let end = span.end + rest.find("\n---").unwrap_or(rest.len());
+    after.iter().copied().take_while(move |&offset| offset < end)
+}
+
+/// The keys of the latest entries that start before `offset`, from `root` down.
+fn keys_down_to(root: Node<'_>, offset: usize) -> Vec<&str> {
+    let (mut keys, mut node) = (Vec::new(), root);
+    loop {
+        if let Some((key, value)) = node.pairs().rfind(|(key, _)| key.span().start <= offset) {
+            keys.push(key.as_str().unwrap_or_default());
+            node = value;
+        } else if let Some(item) = node.items().rfind(|item| item.span().start <= offset) {
+            node = item;
+        } else {
+            return keys;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crdlint_manifest::Tree;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn read(template: &str) -> (Value, bool) {
+        let blanked = blank(template).unwrap();
+        assert_eq!(blanked.text.len(), template.len());
+        let tree = Tree::parse(blanked.text).unwrap();
+        let root = tree.documents().next().unwrap();
+        (root.to_json(), blanked.gaps.reshape(root))
+    }
+
+    #[test]
+    fn control_lines_vanish_and_values_become_placeholders() {
+        let template = "{{- if .Values.on }}{{/* é }} */}}\n{{- $x := 1 }}\na: {{ \"}}\\\"\" }}\nb: x-{{ .y }}\n{{- end }}\n";
+        assert_eq!(read(template), (json!({"a": "$(_________)", "b": "x-$(_.y__)"}), false));
+    }
+
+    #[test]
+    fn only_the_first_branch_is_kept() {
+        let template = "a:\n{{ if .x }}\n- 1\n{{ else }}\n{{ if .y }}\n- {{ .z }}\n{{ end }}\n- 3\n{{ end }}\n- 4\n";
+        assert_eq!(read(template), (json!({"a": [1, 4]}), true));
+    }
+
+    #[test]
+    fn included_labels_do_not_make_a_document_partial() {
+        let template = "metadata:\n  labels: {{- include \"l\" . | nindent 4 }}\n    a: b\nspec: {}\n---\n{{ toYaml . }}\n";
+        assert_eq!(
+            read(template),
+            (json!({"metadata": {"labels": {"a": "b"}}, "spec": {}}), false)
+        );
+        assert!(read("spec:\n  a: 1\n  {{- toYaml . | nindent 2 }}\n").1);
+    }
+}

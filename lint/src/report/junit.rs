@@ -1,0 +1,60 @@
+//! `--format junit`: a test case for each finding and each skipped file, and one for the run.
+
+use super::{Report, Style, details};
+use crate::files::display;
+use crate::finding::{Finding, Severity};
+use crate::terminal::inert_lines;
+
+pub(super) fn render(report: &Report, style: Style) -> String {
+    let mut cases: Vec<_> = report.shown(style).map(case).collect();
+    let failures = report.count(Severity::Error) + report.count(Severity::Warning);
+    let errors = report.skipped.iter().filter(|file| file.is_fatal).count();
+    let skipped = cases.len() - failures + report.skipped.len() - errors;
+    for file in &report.skipped {
+        let element = if file.is_fatal { "error" } else { "skipped" };
+        let (name, reason) = (escape(&display(&file.path)), escape(&file.reason));
+        cases.push(format!("<testcase classname=\"read\" name=\"{name}\"><{element} message=\"{reason}\"/></testcase>"));
+    }
+    // Some CI systems take a report with no test case for a failure.
+    let coverage = escape(&report.coverage_line());
+    cases.push(format!("<testcase classname=\"crdlint\" name=\"coverage\"><system-out>{coverage}</system-out></testcase>"));
+    let counts = format!(
+        "name=\"crdlint\" tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\"",
+        cases.len()
+    );
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts} skipped=\"{skipped}\">\n    {}\n  </testsuite>\n</testsuites>\n",
+        cases.join("\n    ")
+    )
+}
+
+fn case(finding: &Finding) -> String {
+    let message = escape(&finding.message);
+    let outcome = match finding.severity {
+        Severity::Note => format!("<skipped message=\"{message}\"/>"),
+        severity => format!(
+            "<failure type=\"{severity}\" message=\"{message}\">{}</failure>",
+            escape(&details(finding))
+        ),
+    };
+    format!(
+        "<testcase classname=\"{}\" name=\"{}: {message}\" file=\"{}\" line=\"{}\">{outcome}</testcase>",
+        finding.rule,
+        escape(&finding.place.to_string()),
+        escape(&finding.place.source.file()),
+        finding.place.in_file().position().line,
+    )
+}
+
+/// For text and attributes alike. XML 1.0 cannot hold control characters even as references.
+fn escape(text: &str) -> String {
+    let references = [
+        ("&", "&amp;"),
+        ("<", "&lt;"),
+        (">", "&gt;"),
+        ("\"", "&quot;"),
+        ("\n", "&#10;"),
+        ("##", "#&#35;"),
+    ];
+    references.iter().fold(inert_lines(text), |text, (raw, reference)| text.replace(raw, reference))
+}

@@ -1,0 +1,110 @@
+//! `--format markdown`, for a job summary or a comment on a pull request.
+
+use super::{Report, Style, plural};
+use crate::files::display;
+use crate::finding::Finding;
+use crate::terminal::{inert, inert_lines, no_workflow_commands};
+
+/// GitHub drops a job summary over 1 MiB.
+const MOST_BYTES: usize = 900_000;
+
+pub(super) fn render(report: &Report, style: Style) -> String {
+    let mut out = format!("## crdlint: {}\n\n{}.\n", report.verdict(), report.coverage_line());
+    let mut findings = report.shown(style);
+    while let Some(finding) = (out.len() < MOST_BYTES).then(|| findings.next()).flatten() {
+        out += &section(finding);
+    }
+    match findings.count() {
+        0 => {}
+        left => out += &format!("\n{} did not fit.\n", plural(left, "more finding")),
+    }
+    if !report.skipped.is_empty() {
+        let files = report
+            .skipped
+            .iter()
+            .take(200)
+            .map(|file| format!("{}: {}", display(&file.path), file.reason));
+        let list = fenced("text", &files.map(|line| inert(&line)).collect::<Vec<_>>().join("\n"));
+        out += &format!(
+            "\n<details><summary>{} skipped</summary>\n{list}\n</details>\n",
+            plural(report.skipped.len(), "file")
+        );
+    }
+    no_workflow_commands(&out)
+}
+
+fn section(finding: &Finding) -> String {
+    let mut out =
+        format!("\n### {} `{}`\n\n{}\n\n", finding.severity, finding.rule, prose(&finding.message));
+    out += &format!("- {}", code(&finding.place.to_string()));
+    out.extend(finding.label.iter().map(|label| format!(": {}", prose(label))));
+    out.extend(finding.related.iter().map(|related| {
+        format!("\n- {}: {}", code(&related.place.to_string()), prose(&related.message))
+    }));
+    out += "\n";
+    for advice in finding.notes.iter().chain(&finding.help) {
+        out += &if advice.contains('\n') {
+            fenced("text", advice)
+        } else {
+            format!("\n{}\n", prose(advice))
+        };
+    }
+    if let Some(witness) = &finding.witness {
+        let yaml = fenced("yaml", crdlint_manifest::to_yaml(witness).trim_end());
+        out +=
+            &format!("\n<details><summary>An object that shows it</summary>\n{yaml}\n</details>\n");
+    }
+    out
+}
+
+/// One line of text, in which only a pair of backticks is markup.
+fn prose(text: &str) -> String {
+    let pieces: Vec<_> = text.split('`').collect();
+    if pieces.len().is_multiple_of(2)
+        || pieces.iter().skip(1).rev().skip(1).any(|piece| piece.is_empty())
+    {
+        return escape(text);
+    }
+    pieces
+        .iter()
+        .enumerate()
+        .map(|(index, piece)| if index % 2 == 1 { code(piece) } else { escape(piece) })
+        .collect()
+}
+
+fn escape(text: &str) -> String {
+    let mut out = String::new();
+    for c in inert(text.trim_start_matches("    ")).chars() {
+        match c {
+            '<' => out.push_str("&lt;"),
+            '&' => out.push_str("&amp;"),
+            // GitHub makes links of addresses, mentions and issue numbers even when they are escaped.
+            '@' => out.push_str("@&#8203;"),
+            '#' => out.push_str("\\#&#8203;"),
+            ':' if out.ends_with("http") || out.ends_with("https") => out.push_str("&#8203;:"),
+            '.' if out.ends_with("www") => out.push_str("&#8203;."),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '>' | '|' | '~' | '!' | '$' => {
+                out.extend(['\\', c])
+            }
+            '-' | '+' | '=' if out.is_empty() => out.extend(['\\', c]),
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
+fn code(text: &str) -> String {
+    let fence = fence(text, 1);
+    let padding = if text.contains('`') { " " } else { "" };
+    format!("{fence}{padding}{}{padding}{fence}", inert(text))
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let fence = fence(text, 3);
+    format!("\n{fence}{language}\n{}\n{fence}\n", inert_lines(text))
+}
+
+/// Longer than any run of backticks in `text`, so that nothing in it can close the fence.
+fn fence(text: &str, least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+}

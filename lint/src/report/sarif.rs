@@ -1,0 +1,124 @@
+//! `--format sarif`: SARIF 2.1.0, for code scanning.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::{Value, json};
+use sha1::{Digest as _, Sha1};
+
+use super::{Report, Style, advice, json::pretty};
+use crate::files::display;
+use crate::finding::{Finding, Fix};
+use crate::rules::{RULES, Rule};
+use crate::source::Place;
+use crate::terminal::{inert, inert_lines, percent_encoded};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+pub(super) fn render(report: &Report, style: Style) -> String {
+    let mut seen = HashMap::new();
+    let results: Vec<_> = report
+        .shown(style)
+        .map(|finding| result(finding, &fingerprint(finding, &mut seen)))
+        .collect();
+    let notifications = report.skipped.iter().map(|file| {
+        json!({
+            "level": if file.is_fatal { "error" } else { "warning" },
+            "message": message(&format!("skipped: {}", inert(&file.reason))),
+            "locations": [{"physicalLocation": {"artifactLocation": artifact(&display(&file.path))}}],
+        })
+    });
+    pretty(&json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "crdlint",
+                "semanticVersion": env!("CARGO_PKG_VERSION"),
+                "rules": RULES.iter().map(|rule| descriptor(rule)).collect::<Value>(),
+            }},
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+            "invocations": [{
+                "executionSuccessful": !report.skipped.iter().any(|file| file.is_fatal),
+                "toolExecutionNotifications": notifications.collect::<Value>(),
+            }],
+            "properties": {"coverage": report.coverage},
+        }],
+    }))
+}
+
+fn descriptor(rule: &Rule) -> Value {
+    json!({
+        "id": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": rule.why.trim()},
+        "help": {"text": rule.fix.trim(), "markdown": rule.manual()},
+    })
+}
+
+/// Free of line numbers, so that an alert survives edits around it. Equal findings are numbered.
+fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
+    let hash = format!(
+        "{:x}",
+        Sha1::digest(format!("{}\0{}", finding.place.source.file(), finding.identity()))
+    );
+    let count = seen.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
+    format!("{hash}:{count}")
+}
+
+fn result(finding: &Finding, fingerprint: &str) -> Value {
+    let related = finding.related.iter().enumerate().map(|(index, related)| {
+        json!({"id": index + 1, "physicalLocation": location(&related.place), "message": message(&inert(&related.message))})
+    });
+    let mut result = json!({
+        "ruleId": finding.rule,
+        "ruleIndex": RULES.iter().position(|rule| rule.name == finding.rule),
+        "level": finding.severity,
+        "message": message(&[inert(&finding.message)].into_iter().chain(advice(finding)).collect::<Vec<_>>().join("\n")),
+        "locations": [{"physicalLocation": location(&finding.place)}],
+        "relatedLocations": related.collect::<Value>(),
+        "partialFingerprints": {"crdlint/v1": fingerprint},
+        "fixes": finding.fix.iter().filter(|fix| !fix.edits.is_empty()).map(fix).collect::<Value>(),
+    });
+    if let Some(witness) = &finding.witness {
+        result["properties"] = json!({"witness": witness});
+    }
+    result
+}
+
+fn fix(fix: &Fix) -> Value {
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    for edit in &fix.edits {
+        let replacement = json!({"deletedRegion": region(&edit.place), "insertedContent": {"text": edit.replacement}});
+        by_file.entry(edit.place.source.file()).or_default().push(replacement);
+    }
+    let changes = by_file
+        .iter()
+        .map(|(file, edits)| json!({"artifactLocation": artifact(file), "replacements": edits}));
+    json!({"description": message(&fix.description), "artifactChanges": changes.collect::<Value>()})
+}
+
+/// In a SARIF message `[text](target)` is a link, and `{0}` an argument.
+fn message(text: &str) -> Value {
+    let mut text = inert_lines(text);
+    if text.contains("](") {
+        text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    }
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
+}
+
+fn location(place: &Place) -> Value {
+    json!({"artifactLocation": artifact(&place.source.file()), "region": region(place)})
+}
+
+fn region(place: &Place) -> Value {
+    let place = place.in_file();
+    let (start, end) =
+        (place.position(), place.source.place(place.span.end..place.span.end).position());
+    json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
+}
+
+fn artifact(file: &str) -> Value {
+    json!({"uri": percent_encoded(file, "/"), "uriBaseId": "%SRCROOT%"})
+}

@@ -1,0 +1,180 @@
+use crdlint_schema::{Admission, Violation, ViolationKind};
+
+use super::admissions::Admitted;
+use super::{Context, Example, Rule, Sample};
+use crate::facts::{CrdCopy, Object};
+use crate::finding::{Finding, Severity};
+use crate::placeholder::{holds_placeholder, is_placeholder};
+
+const SCHEMA: Sample = Sample::Schema(
+    "
+type: object
+properties:
+  spec:
+    type: object
+    properties:
+      country: {type: string}
+",
+);
+
+pub(super) const RULE: Rule = Rule {
+    name: "invalid-object",
+    summary: "The API server would refuse to create an object.",
+    why: "The object is pruned, defaulted and validated in the server's order, with scalars typed as kubectl types
+them. It is a note if another copy of the CRD accepts the object, or if a patch or a template changes it
+first. A value that is a placeholder, such as `${NAME}`, is not judged.",
+    fix: "Correct the value, or the schema if the value is right.",
+    example: Example {
+        base: &[],
+        bad: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {country: NO}")],
+        good: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {country: \"NO\"}")],
+    },
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    context.admissions().iter().flat_map(|admitted| judge(admitted, context)).collect()
+}
+
+fn judge(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
+    let object = admitted.object;
+    let refuses = |admission: &Admission| {
+        admission.violations.iter().any(|violation| is_certain(violation, object))
+    };
+    let accepter =
+        admitted.by_copy.iter().find(|(_, admission)| !refuses(admission)).map(|(copy, _)| *copy);
+    // The copy that serves the version has more to say than one that does not.
+    let all = admitted.served().chain(admitted.by_copy.iter());
+    let Some((copy, admission)) =
+        all.clone().find(|(_, admission)| refuses(admission)).or(all.clone().next())
+    else {
+        return Vec::new();
+    };
+
+    let (certain, uncertain): (Vec<_>, Vec<_>) =
+        admission.violations.iter().partition(|violation| is_certain(violation, object));
+    for violation in uncertain {
+        context.unknown(
+            object.document.place(&violation.path),
+            format!("a placeholder hides whether {violation}"),
+        );
+    }
+    for unchecked in &admission.unchecked {
+        context.unknown(object.document.place(&unchecked.path), &unchecked.reason);
+    }
+    certain.into_iter().map(|violation| finding(admitted, copy, violation, accepter)).collect()
+}
+
+/// Whether `violation` stands whatever the object's placeholders become.
+fn is_certain(violation: &Violation, object: &Object) -> bool {
+    let found = object.document.root().locate(&violation.path);
+    let in_unknown_key = violation.path.last_key().is_some_and(is_placeholder);
+    match violation.kind {
+        _ if in_unknown_key => false,
+        ViolationKind::Required => !found.value.entries().any(|(key, _)| is_placeholder(key)),
+        ViolationKind::Forbidden => true,
+        ViolationKind::Type if found.value.as_str().is_none() => true,
+        _ => !holds_placeholder(found.value),
+    }
+}
+
+fn finding(
+    admitted: &Admitted<'_>,
+    copy: &CrdCopy,
+    violation: &Violation,
+    accepter: Option<&CrdCopy>,
+) -> Finding {
+    let (object, path) = (admitted.object, &violation.path);
+    let document = &object.document;
+    let severity =
+        if accepter.is_some() || object.is_partial { Severity::Note } else { Severity::Error };
+    let message = format!("{} {} is refused: {violation}", document.kind(), object.name());
+    let mut finding = Finding::new(severity, document.place(path), message);
+
+    let version = copy.crd.version(document.group_version().1);
+    let declaration = version.and_then(|version| version.locate(path)).filter(|_| !path.is_root());
+    if let Some((_, declaration)) = &declaration {
+        finding = finding.related(copy.document.key_place(declaration), "declared here");
+    } else if violation.kind == ViolationKind::NotServed {
+        finding = finding.related(
+            copy.document.key_place(&["spec", "versions"].into()),
+            "the versions of its CRD",
+        );
+    }
+    if let Some(other) = accepter {
+        finding = finding.related(
+            other.document.place(&["metadata", "name"].into()),
+            "this copy of the CRD accepts it",
+        );
+    }
+    if object.is_partial {
+        finding = finding.note("a patch or a template changes this object before it is applied");
+    }
+    let found = document.root().locate(path);
+    let wants_string =
+        declaration.is_some_and(|(schema, _)| schema.ty == Some(crdlint_schema::Type::String));
+    if wants_string
+        && found.exact
+        && (found.value.as_bool().is_some() || found.value.as_f64().is_some())
+    {
+        let written = document.source.text.get(found.value.span()).unwrap_or_default();
+        finding = finding.help(format!("write it in quotes: \"{written}\""));
+    }
+    admitted.describe(finding, copy, path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget, widget_crd};
+
+    const SIZED: &str = "{type: object, properties: {spec: {type: object, required: [size], properties: {size: {type: integer}, country: {type: string}}}}}";
+
+    fn check(spec: &str) -> Check {
+        Check::new().file("crd.yaml", widget_crd(SIZED)).file("w.yaml", widget(spec))
+    }
+
+    #[test]
+    fn a_yaml_boolean_in_a_string_field_is_refused_with_the_fix() {
+        let finding = check("{size: 1, country: NO}").findings(RULE.name).remove(0);
+        assert_eq!(
+            finding.message,
+            "Widget w is refused: spec.country must be a string, not false"
+        );
+        assert_eq!(
+            (finding.severity, finding.help.as_deref()),
+            (Severity::Error, Some("write it in quotes: \"NO\""))
+        );
+    }
+
+    #[test]
+    fn a_placeholder_hides_only_its_own_value() {
+        for unknown in ["'${N}'", "$(N)", "<size>", "{{ .Values.size }}"] {
+            assert_eq!(
+                check(&format!("\n  size: {unknown}")).lines(RULE.name),
+                [] as [&str; 0],
+                "{unknown}"
+            );
+        }
+        let lines = check("{country: '${C}'}").lines(RULE.name);
+        assert_eq!(lines, ["error w.yaml:4:1 Widget w is refused: spec.size is required"]);
+    }
+
+    #[test]
+    fn it_is_an_error_only_if_every_copy_refuses_it() {
+        let severity = |other: &str| {
+            check("{}").file("other.yaml", widget_crd(other)).findings(RULE.name)[0].severity
+        };
+        assert_eq!((severity(SIZED), severity("type: object")), (Severity::Error, Severity::Note));
+    }
+
+    #[test]
+    fn what_a_template_may_add_is_not_missed() {
+        let findings =
+            check("\n  country: a\n  {{- toYaml .Values.spec | nindent 2 }}").findings(RULE.name);
+        assert_eq!(
+            findings.iter().map(|finding| finding.severity).collect::<Vec<_>>(),
+            [Severity::Note]
+        );
+    }
+}

@@ -1,0 +1,176 @@
+use crdlint_manifest::{Path, suggest};
+use crdlint_schema::{Pruned, PrunedBy, Schema, Version};
+
+use super::admissions::Admitted;
+use super::{Context, Example, Rule, Sample};
+use crate::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::placeholder::is_placeholder;
+
+const SCHEMA: Sample = Sample::Schema(
+    "
+type: object
+properties:
+  spec:
+    type: object
+    properties:
+      replicas: {type: integer}
+",
+);
+
+pub(super) const RULE: Rule = Rule {
+    name: "pruned-field",
+    summary: "An object has a key that its CRD does not declare, so the API server drops it.",
+    why: "kubectl refuses such an object by default. Helm, operators and most client libraries do not: the write
+succeeds and the value is gone. There is one finding for each top-most dropped key. It is a note if another
+copy of the CRD keeps the key.",
+    fix: "Correct the key, or declare it in the CRD.",
+    example: Example {
+        base: &[],
+        bad: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {replica: 2}")],
+        good: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {replicas: 2}")],
+    },
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for admitted in context.admissions() {
+        let mut reported = std::collections::HashSet::new();
+        for (copy, admission) in admitted.served() {
+            let known = admission
+                .pruned
+                .iter()
+                .filter(|pruned| !pruned.path.last_key().is_some_and(is_placeholder));
+            findings.extend(
+                known
+                    .filter(|pruned| reported.insert(&pruned.path))
+                    .map(|pruned| finding(admitted, copy, pruned)),
+            );
+        }
+    }
+    findings
+}
+
+fn finding(admitted: &Admitted<'_>, copy: &CrdCopy, pruned: &Pruned) -> Finding {
+    let (document, path) = (&admitted.object.document, &pruned.path);
+    let keeper = admitted.served().find(|(other, admission)| {
+        !std::ptr::eq(*other, copy)
+            && !admission.pruned.iter().any(|dropped| dropped.path.covers(path))
+    });
+    let severity = if keeper.is_some() { Severity::Note } else { Severity::Error };
+    let message =
+        format!("the API server drops {path} from {} {}", document.kind(), admitted.object.name());
+    let (version, label) = match pruned.by {
+        PrunedBy::Request => (copy.crd.version(document.group_version().1), "not in the schema"),
+        PrunedBy::Storage => {
+            (copy.crd.storage_version(), "not in the schema of the storage version")
+        }
+    };
+    let mut finding = Finding::new(severity, document.key_place(path), message).label(label);
+    if let Some(version) = version {
+        finding = explain(finding, admitted, copy, version, path);
+    }
+    if let Some((other, _)) = keeper {
+        finding = finding.related(
+            other.document.place(&["metadata", "name"].into()),
+            "this copy of the CRD keeps it",
+        );
+    }
+    admitted.describe(finding, copy, path)
+}
+
+fn explain(
+    finding: Finding,
+    admitted: &Admitted<'_>,
+    copy: &CrdCopy,
+    version: &Version,
+    path: &Path,
+) -> Finding {
+    let (parent, key) = (path.parent(), path.last_key().unwrap_or_default());
+    if version.keeps(path) {
+        return finding
+            .label("not a field of ObjectMeta")
+            .help("keep your own keys in `labels` or `annotations`");
+    }
+    let Some((schema, place)) = version.locate_nearest(&parent) else { return finding };
+    let place = copy.document.key_place(&place);
+    if schema.properties.names().next().is_none() {
+        let help = format!(
+            "give {parent} `properties` in the CRD, or `x-kubernetes-preserve-unknown-fields: true`"
+        );
+        return finding
+            .related(place, format!("{} declares no properties here", version.name))
+            .help(help);
+    }
+    let written = admitted.object.document.root().locate(&parent).value;
+    let unused = schema.properties.names().filter(|name| written.get(name).is_none());
+    let help = match (suggest(key, unused), home_nearby(key, &parent, schema, version)) {
+        (Some(meant), _) => format!("did you mean `{meant}`?"),
+        (None, Some(home)) => format!("did you mean {home}?"),
+        (None, None) => "remove the key, or declare it in the CRD".to_owned(),
+    };
+    finding.related(place, format!("{} declares no `{key}` here", version.name)).help(help)
+}
+
+/// A place one level up or down that declares `key`, as a slip of indentation would miss it.
+fn home_nearby(key: &str, parent: &Path, schema: &Schema, version: &Version) -> Option<Path> {
+    let mut above = parent.parent();
+    while !above.is_root()
+        && parent.last_key().is_none()
+        && version.locate(&above).is_some_and(|(list, _)| list.items.is_some())
+    {
+        above.pop();
+    }
+    let below = schema.properties.names().map(|name| parent.child(name));
+    let declares = |home: &Path| {
+        version.locate(home).is_some_and(|(schema, _)| schema.properties.contains(key))
+    };
+    [above].into_iter().chain(below).find(declares).map(|home| home.child(key))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget, widget_crd};
+
+    const NESTED: &str = "
+type: object
+properties:
+  spec:
+    type: object
+    properties:
+      replicas: {type: integer}
+      config: {type: object}
+      pod: {type: object, properties: {image: {type: string}}}";
+
+    fn check(spec: &str) -> Check {
+        Check::new().file("crd.yaml", widget_crd(NESTED)).file("w.yaml", widget(spec))
+    }
+
+    #[test]
+    fn the_help_names_the_key_that_was_meant() {
+        let help = |spec| check(spec).findings(RULE.name).remove(0).help.unwrap();
+        assert_eq!(help("{Replicas: 1}"), "did you mean `replicas`?");
+        assert_eq!(help("{image: a}"), "did you mean spec.pod.image?");
+        assert_eq!(help("{pod: {replicas: 1}}"), "did you mean spec.replicas?");
+        assert_eq!(help("{colour: red}"), "remove the key, or declare it in the CRD");
+        assert!(help("{config: {a: 1}}").starts_with("give spec.config `properties`"));
+    }
+
+    #[test]
+    fn a_key_is_checked_though_its_value_is_a_placeholder() {
+        let lines = check("{colour: '${C}', '${KEY}': 1}").lines(RULE.name);
+        assert_eq!(lines, ["error w.yaml:4:8 the API server drops spec.colour from Widget w"]);
+    }
+
+    #[test]
+    fn a_copy_that_keeps_the_key_makes_it_a_note() {
+        let open = widget_crd("type: object\nx-kubernetes-preserve-unknown-fields: true");
+        let findings = check("{colour: red}").file("other.yaml", open).findings(RULE.name);
+        assert_eq!(
+            findings.iter().map(|finding| finding.severity).collect::<Vec<_>>(),
+            [Severity::Note]
+        );
+    }
+}
