@@ -7,6 +7,8 @@ mod accept;
 #[cfg(feature = "checks")]
 mod admit;
 #[cfg(feature = "checks")]
+mod cel;
+#[cfg(feature = "checks")]
 mod field_path;
 #[cfg(feature = "checks")]
 mod format;

@@ -9,7 +9,7 @@ use crate::prune::RESOURCE_KEYS;
 use crate::trail::Trail;
 use crate::validate::validate_default;
 use crate::verdict::Verdict;
-use crate::{Pruning, Schema, metadata};
+use crate::{Pruning, Schema, cel, metadata};
 
 pub(super) fn check(root: &Schema, at: &Trail, problems: &mut Problems) {
     walk(root, true, None, at, problems);
@@ -75,8 +75,11 @@ fn check_default(
     if let Some(resource) = default.as_object().filter(|_| is_root) {
         metadata::check_embedded(resource, &Trail::Root, &mut verdict);
     }
-    if verdict.violations.is_empty() {
-        // CEL: evaluate the rules of `schema` on `default` here, with itself as the old value and then with none.
+    // A default must pass its rules both as an update to itself and as a create.
+    for old in [Some(default), None] {
+        if verdict.violations.is_empty() {
+            verdict.extend(cel::evaluate(schema, default, old, is_root));
+        }
     }
     for violation in verdict.violations {
         let subject = if violation.path.is_root() {

@@ -2,7 +2,7 @@
 
 use super::{Problems, defaults, keywords, structural};
 use crate::trail::Trail;
-use crate::{Api, Crd, Schema, Type, Version};
+use crate::{Api, Crd, Problem, Schema, Type, Version, cel};
 
 pub(super) fn check(crd: &Crd, problems: &mut Problems) {
     if crd.api == Api::V1 && crd.preserve_unknown_fields {
@@ -51,7 +51,8 @@ fn is_sound(
     }
     // Defaults and rules mean something only in a schema that is otherwise right.
     if api == Api::V1 && problems.0.len() == before {
-        // CEL: compile the rules of `schema` here.
+        let placed = |problem: Problem| Problem { path: at.path().join(&problem.path), ..problem };
+        problems.0.extend(cel::check(schema).into_iter().map(placed));
         defaults::check(schema, at, problems);
     }
     problems.0.len() == before

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::trail::Trail;
 use crate::validate::validate;
 use crate::verdict::{Verdict, brief};
-use crate::{Crd, Schema, Unchecked, Version, Violation, ViolationKind, metadata};
+use crate::{Crd, Schema, Unchecked, Version, Violation, ViolationKind, cel, metadata};
 
 /// Keys of `metadata` that the server sets or clears on create, whatever the request says.
 const SERVER_KEYS: [&str; 8] = [
@@ -137,7 +137,7 @@ impl Crd {
         if let Some(schema) = &version.schema {
             verdict.extend(validate(schema, object));
             if !verdict.violations.iter().any(|violation| blocks_rules(violation.kind)) {
-                // CEL: evaluate the rules of `schema` on `object` here.
+                verdict.extend(cel::evaluate(schema, object, None, true));
             }
         }
         object["metadata"] = written;

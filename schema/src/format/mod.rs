@@ -6,7 +6,7 @@ mod network;
 mod time;
 mod uri;
 
-pub(crate) use time::{normalise_timestamp, parse_duration};
+pub(crate) use time::{go_duration, normalise_timestamp, parse_duration};
 pub(crate) use uri::Uri;
 
 /// An enforced format. The server ignores every other name.

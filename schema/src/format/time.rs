@@ -44,7 +44,8 @@ pub(crate) fn parse_duration(text: &str) -> Option<i64> {
     go_duration(text).or_else(|| spelt_duration(text))
 }
 
-fn go_duration(text: &str) -> Option<i64> {
+/// The nanoseconds in a duration such as `1h30m`.
+pub(crate) fn go_duration(text: &str) -> Option<i64> {
     if !matches(r"^[-+]?(0|((\d+\.?\d*|\.\d+)(ns|[uµμ]s|ms|s|m|h))+)$", text) {
         return None;
     }

@@ -10,6 +10,7 @@ pub(crate) struct Uri<'a> {
     pub has_user: bool,
     /// With the port.
     pub host: &'a str,
+    pub path: &'a str,
     pub query: &'a str,
 }
 
@@ -34,6 +35,7 @@ impl<'a> Uri<'a> {
                 matches(r"^([\w\-.:~!$&'()*+,;=@]|%[[:xdigit:]]{2})*$", user).then_some(true)?;
             uri.host = host;
         }
+        uri.path = path;
         (is_host(uri.host) && matches(r"^([^%]|%[[:xdigit:]]{2})*$", path)).then_some(uri)
     }
 }

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 fn judge_rows(rows: &str, judge: impl Fn(&Value) -> Result<(), String>) {
     let rows =
         rows.lines().map(|line| Tree::parse(line).unwrap().documents().next().unwrap().to_json());
-    let rows = rows.filter(|row| !row["crd"].to_string().contains("x-kubernetes-validations"));
     let misses: Vec<_> =
         rows.filter_map(|row| Some(format!("{}: {}", row["id"], judge(&row).err()?))).collect();
     assert!(misses.is_empty(), "{} misses:\n{}", misses.len(), misses.join("\n"));

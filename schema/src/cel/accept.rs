@@ -1,0 +1,162 @@
+//! Whether the server would take a schema's rules: they must compile, and be cheap enough.
+
+use crdlint_manifest::Path;
+
+use super::compile::{Program, compile};
+use super::cost;
+use super::shape::{MAX_REQUEST_BYTES, Shape, bound};
+use super::syntax::CompileError;
+use super::types::Type;
+use crate::trail::Trail;
+use crate::{ListType, Problem, Schema, ValidationRule};
+
+const RULE_LIMIT: u64 = 10_000_000;
+const SCHEMA_LIMIT: u64 = 100_000_000;
+const COST_HELP: &str = "set `maxItems`, `maxProperties` or `maxLength` on the lists, maps and \
+                         strings that it reads, and on those around it";
+
+/// The faults of every rule in a root schema, with paths relative to it.
+pub(crate) fn check(root: &Schema) -> Vec<Problem> {
+    let mut review = Review::default();
+    let site = Site {
+        shape: Shape::new(root, true),
+        copies: Some(1),
+        has_old_self: true,
+        under_rules: false,
+    };
+    review.visit(root, site, &Trail::Root);
+    if review.total_cost > SCHEMA_LIMIT {
+        let message = over_budget("the schema's rules together", review.total_cost, SCHEMA_LIMIT);
+        let help = format!("this one costs the most; {COST_HELP}");
+        review.problems.push(Problem { path: review.dearest.1, message, help: Some(help) });
+    }
+    review.problems
+}
+
+/// Where in a schema a rule is.
+#[derive(Clone, Copy)]
+struct Site<'s> {
+    shape: Shape<'s>,
+    /// How often the node can occur in one object, if the schema limits that.
+    copies: Option<u64>,
+    /// Whether an update can tell which old value a new one replaces.
+    has_old_self: bool,
+    /// Whether an ancestor has rules, and so has already given this node its type.
+    under_rules: bool,
+}
+
+#[derive(Default)]
+struct Review {
+    problems: Vec<Problem>,
+    total_cost: u64,
+    dearest: (u64, Path),
+}
+
+impl Review {
+    fn visit<'s>(&mut self, schema: &'s Schema, site: Site<'s>, at: &Trail) {
+        let keywords = schema.keywords();
+        for (index, rule) in keywords.validations.iter().enumerate() {
+            self.rule(rule, site, &at.key("x-kubernetes-validations").index(index));
+        }
+        let most = match schema {
+            Schema { items: Some(_), .. } => bound(keywords.max_items),
+            Schema { additional_properties: Some(_), .. } => bound(keywords.max_properties),
+            _ => Some(1),
+        };
+        let below = Site {
+            copies: site.copies.zip(most).map(|(copies, most)| copies.saturating_mul(most)),
+            under_rules: site.under_rules || !keywords.validations.is_empty(),
+            ..site
+        };
+        for (name, property) in schema.properties.iter() {
+            let given = below.under_rules.then(|| site.shape.property(name)).flatten();
+            let shape = given.unwrap_or_else(|| Shape::nested(property));
+            self.visit(property, Site { shape, ..below }, &at.key("properties").key(name));
+        }
+        if let Some(values) = schema.map_values() {
+            let site = Site { shape: Shape::nested(values), ..below };
+            self.visit(values, site, &at.key("additionalProperties"));
+        }
+        if let Some(items) = &schema.items {
+            let has_old_self = site.has_old_self && keywords.list_type == Some(ListType::Map);
+            let site = Site { shape: Shape::nested(items), has_old_self, ..below };
+            self.visit(items, site, &at.key("items"));
+        }
+    }
+
+    fn rule<'s>(&mut self, rule: &'s ValidationRule, site: Site<'s>, at: &Trail) {
+        let optional_old = rule.optional_old_self == Some(true);
+        let compile = |source, wanted| compile(source, site.shape, optional_old, &wanted);
+        let here = at.key("rule");
+        let outcome = compile(&rule.rule, Type::BOOL);
+        let Some(program) = self.compiled(outcome, "the rule", &rule.rule, &here) else { return };
+        let copies =
+            site.copies.unwrap_or_else(|| MAX_REQUEST_BYTES / (site.shape.min_json_size() + 1));
+        self.charge(cost::estimate(&program, site.shape).saturating_mul(copies), "the rule", &here);
+
+        if program.uses_old_self && !site.has_old_self {
+            let message = "the rule cannot use `oldSelf` inside a list whose items have no keys";
+            let help =
+                "give the list `x-kubernetes-list-type: map`, or move the rule onto the list";
+            self.refuse(&here, message.into(), Some(help.into()));
+        } else if !program.uses_old_self && rule.optional_old_self.is_some() {
+            let message = "`optionalOldSelf` may be set only on a rule that uses `oldSelf`";
+            self.refuse(&at.key("optionalOldSelf"), message.into(), None);
+        }
+
+        let (source, here) = (&rule.message_expression, at.key("messageExpression"));
+        let what = "the `messageExpression`";
+        if let Some(program) = self.compiled(compile(source, Type::STRING), what, source, &here) {
+            self.charge(cost::estimate(&program, site.shape), what, &here);
+        }
+    }
+
+    /// The program, or else a problem. A blank expression is another check's to report.
+    fn compiled<'s>(
+        &mut self,
+        outcome: Result<Program<'s>, CompileError>,
+        what: &str,
+        source: &str,
+        at: &Trail,
+    ) -> Option<Program<'s>> {
+        match outcome {
+            Ok(program) => return Some(program),
+            Err(CompileError::Invalid { at: offset, message, help })
+                if !source.trim().is_empty() =>
+            {
+                let column = source.get(..offset).map_or(0, |before| before.chars().count());
+                let place = if column == 0 {
+                    String::new()
+                } else {
+                    format!(" (character {})", column + 1)
+                };
+                self.refuse(at, format!("{what} does not compile: {message}{place}"), help);
+            }
+            Err(_) => {}
+        }
+        None
+    }
+
+    fn charge(&mut self, cost: u64, what: &str, at: &Trail) {
+        if cost > RULE_LIMIT {
+            // Left out of the total, which it would only make repeat this.
+            return self.refuse(at, over_budget(what, cost, RULE_LIMIT), Some(COST_HELP.into()));
+        }
+        self.total_cost += cost;
+        if cost > self.dearest.0 {
+            self.dearest = (cost, at.path());
+        }
+    }
+
+    fn refuse(&mut self, at: &Trail, message: String, help: Option<String>) {
+        self.problems.push(Problem { path: at.path(), message, help });
+    }
+}
+
+fn over_budget(what: &str, cost: u64, limit: u64) -> String {
+    let times = match cost as f64 / limit as f64 {
+        100.0.. => "over 100".into(),
+        times => format!("{:.1}", (times * 10.0).ceil() / 10.0),
+    };
+    format!("{what} could cost {times} times what the server allows")
+}

@@ -1,0 +1,52 @@
+//! The functions and operators, by topic. Each module answers for the calls that it knows.
+
+mod convert;
+mod formats;
+mod lists;
+mod network;
+mod operators;
+mod quantity;
+mod strings;
+mod template;
+mod time;
+mod url;
+mod version;
+
+pub(super) use self::url::Url;
+pub(super) use network::Cidr;
+pub(super) use quantity::Quantity;
+pub(super) use template::check as check_template;
+pub(super) use time::Timestamp;
+
+use super::outcome::{Budget, Outcome, Stop};
+use super::value::Value;
+
+/// None for a call that is another module's.
+type Answer<'s> = Result<Option<Value<'s>>, Stop>;
+
+/// Calls a function. A method's receiver is its first argument.
+pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Outcome<'s> {
+    let modules: [&dyn Fn() -> Answer<'s>; 10] = [
+        &|| operators::call(name, args, budget),
+        &|| strings::call(name, args, budget),
+        &|| lists::call(name, args, budget),
+        &|| convert::call(name, args),
+        &|| time::call(name, args),
+        &|| network::call(name, args),
+        &|| url::call(name, args),
+        &|| quantity::call(name, args),
+        &|| version::call(name, args),
+        &|| formats::call(name, args),
+    ];
+    let length = |arg: &Value| match arg {
+        Value::String(text) => text.len(),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::Url(url) => url.len(),
+        _ => 0,
+    };
+    budget.spend_on_bytes(args.iter().map(length).sum())?;
+    modules.iter().find_map(|module| module().transpose()).unwrap_or_else(|| {
+        let types: Vec<_> = args.iter().map(Value::type_name).collect();
+        Err(Stop::Error(format!("`{name}` does not take ({})", types.join(", "))))
+    })
+}

@@ -1,0 +1,60 @@
+//! Comparison, arithmetic, membership and `size`.
+
+use std::cmp::Ordering;
+
+use super::Answer;
+use crate::cel::outcome::{Budget, Outcome, Stop};
+use crate::cel::value::Value::{
+    self, Bool, Bytes, Double, Duration, Int, List, Map, Object, String, Uint,
+};
+use crate::cel::value::position;
+
+pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answer<'s> {
+    Ok(Some(match (name, args) {
+        ("!", [Bool(value)]) => Bool(!value),
+        ("==", [a, b]) => Bool(a.equals(b, budget)?),
+        ("!=", [a, b]) => Bool(!a.equals(b, budget)?),
+        ("<" | "isLessThan", [a, b]) => Bool(order(a, b)?.is_lt()),
+        (">" | "isGreaterThan", [a, b]) => Bool(order(a, b)?.is_gt()),
+        ("<=", [a, b]) => Bool(order(a, b)?.is_le()),
+        (">=", [a, b]) => Bool(order(a, b)?.is_ge()),
+        ("compareTo", [a, b]) => Int(order(a, b)? as i64),
+        ("in", [item, List(items, _)]) => Bool(position(items.iter(), item, budget)?.is_some()),
+        ("in", [key, map @ (Map(_) | Object(_))]) => Bool(map.find(key, budget)?.is_some()),
+        ("size", [sized]) => return Ok(sized.size().map(Value::count)),
+        ("-", [Int(number)]) => Int(number.checked_neg().ok_or_else(Stop::overflow)?),
+        ("-", [Double(number)]) => Double(-number),
+        ("+", [String(a), String(b)]) => format!("{a}{b}").into(),
+        ("+", [Bytes(a), Bytes(b)]) => Bytes([&a[..], &b[..]].concat().into()),
+        ("+" | "-", [Duration(a), Duration(b)]) => integers(name, *a, *b, Duration)?,
+        ("+" | "-" | "*" | "/" | "%", [Int(a), Int(b)]) => integers(name, *a, *b, Int)?,
+        ("+" | "-" | "*" | "/" | "%", [Uint(a), Uint(b)]) => integers(name, *a, *b, Uint)?,
+        ("+", [Double(a), Double(b)]) => Double(a + b),
+        ("-", [Double(a), Double(b)]) => Double(a - b),
+        ("*", [Double(a), Double(b)]) => Double(a * b),
+        ("/", [Double(a), Double(b)]) => Double(a / b),
+        _ => return Ok(None),
+    }))
+}
+
+pub(super) fn order<'s>(a: &Value<'s>, b: &Value<'s>) -> Result<Ordering, Stop> {
+    let unordered = || format!("this {} and {} have no order", a.type_name(), b.type_name());
+    a.compare(b).ok_or_else(|| Stop::Error(unordered()))
+}
+
+/// Works in 128 bits, so that overflow is only a result that does not fit back.
+fn integers<'s, N>(operator: &str, a: N, b: N, wrap: fn(N) -> Value<'s>) -> Outcome<'s>
+where
+    N: Into<i128> + TryFrom<i128>,
+{
+    let (a, b): (i128, i128) = (a.into(), b.into());
+    let result = match operator {
+        "+" => Some(a + b),
+        "-" => Some(a - b),
+        "*" => a.checked_mul(b),
+        _ if b == 0 => return Err(Stop::error("division by zero")),
+        "/" => Some(a / b),
+        _ => N::try_from(a / b).ok().map(|_| a % b),
+    };
+    result.and_then(|result| N::try_from(result).ok()).map(wrap).ok_or_else(Stop::overflow)
+}

@@ -1,0 +1,129 @@
+//! A resource's JSON as values, typed by its schema.
+
+use std::rc::Rc;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE;
+use serde_json::{Map, Value as Json};
+
+use super::library::Timestamp;
+use super::outcome::{Budget, Outcome, Stop};
+use super::shape::{self, Shape};
+use super::value::{Order, Value, every};
+use crate::{ListType, Type, format};
+
+/// An object or a map, whose values are converted only when a rule reads them.
+#[derive(Clone, Copy)]
+pub(crate) struct Object<'s> {
+    pub shape: Shape<'s>,
+    pub fields: &'s Map<String, Json>,
+}
+
+pub(super) fn convert<'s>(json: &'s Json, shape: Shape<'s>, budget: &Budget) -> Outcome<'s> {
+    const MISTYPED: Stop = Stop::Unknown("it reads a value that does not have its schema's type");
+    budget.spend(1)?;
+    let schema = shape.schema;
+    match (json, schema.ty) {
+        (Json::Null, _) if schema.nullable => Ok(Value::Null),
+        (Json::Bool(value), Some(Type::Boolean)) => Ok(Value::Bool(*value)),
+        (Json::Number(number), Some(Type::Number)) => {
+            number.as_f64().map(Value::Double).ok_or(MISTYPED)
+        }
+        (Json::Number(number), ty) if ty == Some(Type::Integer) || schema.int_or_string => {
+            let whole = number.as_i64().map(Value::Int);
+            whole.ok_or_else(|| Stop::Error(format!("{number} is not written as an integer")))
+        }
+        (Json::String(text), ty) if ty == Some(Type::String) || schema.int_or_string => {
+            budget.spend_on_bytes(text.len())?;
+            formatted(text, schema.keywords().format.as_deref().filter(|_| !schema.int_or_string))
+        }
+        (Json::Array(items), Some(Type::Array)) => {
+            let item_shape = shape.element().ok_or(MISTYPED)?;
+            let items = items.iter().map(|item| convert(item, item_shape, budget));
+            // The server converts an item only when the rule reaches it, and may not.
+            let items = items.collect::<Result<_, _>>().map_err(|stop| match stop {
+                Stop::Error(_) => MISTYPED,
+                unknown => unknown,
+            });
+            Ok(Value::List(items?, order(shape)))
+        }
+        (Json::Object(fields), Some(Type::Object)) => Ok(Value::Object(Object { shape, fields })),
+        _ => Err(MISTYPED),
+    }
+}
+
+fn order(list: Shape) -> Order {
+    let keywords = list.schema.keywords();
+    match keywords.list_type {
+        Some(ListType::Set) => Order::Set,
+        Some(ListType::Map) => Order::Keyed(&keywords.list_map_keys),
+        _ => Order::Sequence,
+    }
+}
+
+fn formatted<'s>(text: &str, format: Option<&str>) -> Outcome<'s> {
+    const UNUSUAL: Stop = Stop::Unknown("it reads a time or a duration in an unusual spelling");
+    match format {
+        Some("duration") => format::parse_duration(text).map(Value::Duration).ok_or(UNUSUAL),
+        Some("date") => Timestamp::from_date(text).map(Value::Timestamp).ok_or(UNUSUAL),
+        Some("date-time") => Timestamp::parse(text).map(Value::Timestamp).ok_or(UNUSUAL),
+        // The schema check wants the standard alphabet, yet rules decode the URL-safe one.
+        Some("byte") => match URL_SAFE.decode(text) {
+            Ok(bytes) => Ok(Value::Bytes(bytes.into())),
+            Err(_) if text.contains(['+', '/']) => Err(Stop::malformed(text, "URL-safe base64")),
+            Err(_) => Err(Stop::Unknown("it reads base64 in an unusual spelling")),
+        },
+        _ => Ok(text.into()),
+    }
+}
+
+impl<'s> Object<'s> {
+    pub fn len(self) -> usize {
+        self.fields.len()
+    }
+
+    /// The value for a map's key or an object's field. A null field counts as absent.
+    pub fn get(self, key: &str, budget: &Budget) -> Result<Option<Value<'s>>, Stop> {
+        if self.shape.is_map() {
+            self.read(key, budget)
+        } else {
+            self.read(&shape::unescape(key), budget)
+        }
+    }
+
+    fn shape_of(self, name: &str) -> Option<Shape<'s>> {
+        if self.shape.is_map() { self.shape.element() } else { self.shape.property(name) }
+    }
+
+    fn read(self, name: &str, budget: &Budget) -> Result<Option<Value<'s>>, Stop> {
+        let json = self.fields.get(name).filter(|json| self.shape.is_map() || !json.is_null());
+        json.zip(self.shape_of(name)).map(|(json, shape)| convert(json, shape, budget)).transpose()
+    }
+
+    pub fn entries(self, budget: &Budget) -> Result<Rc<[(Value<'s>, Value<'s>)]>, Stop> {
+        if !self.shape.is_map() {
+            return Err(Stop::Unknown("it treats an object as a map"));
+        }
+        let entry = |key: &String| {
+            Ok((key.as_str().into(), self.read(key, budget)?.unwrap_or(Value::Null)))
+        };
+        self.fields.keys().map(entry).collect()
+    }
+
+    /// Compares two objects of one shape. What rules cannot see is compared as JSON.
+    pub fn equals(self, other: Self, budget: &Budget) -> Result<bool, Stop> {
+        if self.len() != other.len() {
+            return Ok(false);
+        }
+        every(self.fields, |(name, json)| {
+            if self.shape_of(name).and_then(Shape::ty).is_none() {
+                budget.spend_on_bytes(json.to_string().len())?;
+                return Ok(other.fields.get(name).is_none_or(|theirs| theirs == json));
+            }
+            match (self.read(name, budget)?, other.read(name, budget)?) {
+                (Some(mine), Some(theirs)) => mine.equals(&theirs, budget),
+                (mine, theirs) => Ok(mine.is_none() && theirs.is_none()),
+            }
+        })
+    }
+}

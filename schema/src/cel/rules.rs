@@ -1,0 +1,198 @@
+//! Runs a schema's rules on a value.
+
+use std::collections::HashMap;
+
+use serde_json::Value as Json;
+
+use super::compile::{Program, compile};
+use super::outcome::{Budget, Outcome, Stop};
+use super::shape::Shape;
+use super::syntax::CompileError;
+use super::types::Type;
+use super::value::Value;
+use super::{eval, object};
+use crate::trail::Trail;
+use crate::verdict::Verdict;
+use crate::{ListType, Schema, Unchecked, ValidationRule, Violation, ViolationKind, field_path};
+
+/// Steps for all the rules of one object.
+const OBJECT_STEPS: usize = 10_000_000;
+const LONGEST_MESSAGE: usize = 5 * 1024;
+
+/// Every rule at or below `schema`. `old` is the value being replaced, which a create lacks.
+pub(crate) fn evaluate(
+    schema: &Schema,
+    value: &Json,
+    old: Option<&Json>,
+    is_resource: bool,
+) -> Verdict {
+    let mut walk = Walk::default();
+    walk.visit(Subject { shape: Shape::new(schema, is_resource), value, old }, &Trail::Root);
+    walk.verdict
+}
+
+/// Whether one rule of `schema` lets the value through. None if that is not known.
+pub(crate) fn holds(
+    rule: &ValidationRule,
+    schema: &Schema,
+    value: &Json,
+    old: Option<&Json>,
+    is_resource: bool,
+) -> Option<bool> {
+    let subject = Subject { shape: Shape::new(schema, is_resource), value, old };
+    match subject.test(rule, &subject.compile(rule).ok()?, &Budget::full()) {
+        Ok(holds) => Some(holds),
+        Err(Stop::Error(_)) => Some(false),
+        Err(Stop::Unknown(_)) => None,
+    }
+}
+
+/// What the rules of one node are about.
+#[derive(Clone, Copy)]
+struct Subject<'s> {
+    shape: Shape<'s>,
+    value: &'s Json,
+    old: Option<&'s Json>,
+}
+
+impl<'s> Subject<'s> {
+    fn compile(self, rule: &'s ValidationRule) -> Result<Program<'s>, Stop> {
+        let optional_old = rule.optional_old_self == Some(true);
+        compile(&rule.rule, self.shape, optional_old, &Type::BOOL).map_err(|error| match error {
+            CompileError::Invalid { .. } => Stop::Unknown("it does not compile"),
+            CompileError::Undecided(why) => Stop::Unknown(why),
+        })
+    }
+
+    fn old(self) -> Option<&'s Json> {
+        self.old.filter(|old| !old.is_null())
+    }
+
+    fn run(self, program: &Program<'s>, optional_old: bool, budget: &Budget) -> Outcome<'s> {
+        let convert = |json| object::convert(json, self.shape, budget);
+        let old = match self.old().filter(|_| program.uses_old_self).map(convert).transpose() {
+            Ok(old) if optional_old => Ok(Value::optional(old)),
+            old => old.and_then(|old| old.ok_or(Stop::Unknown("there is no old value"))),
+        };
+        eval::evaluate(program, vec![("oldSelf", old), ("self", convert(self.value))], budget)
+    }
+
+    fn test(
+        self,
+        rule: &ValidationRule,
+        program: &Program<'s>,
+        budget: &Budget,
+    ) -> Result<bool, Stop> {
+        let optional_old = rule.optional_old_self == Some(true);
+        let awaits_update = program.uses_old_self && self.old().is_none() && !optional_old;
+        if awaits_update || self.value.is_null() {
+            return Ok(true);
+        }
+        self.run(program, optional_old, budget)?.as_bool()
+    }
+
+    /// The rule's `messageExpression`, if it gives something that the server would print.
+    fn computed_message(self, rule: &'s ValidationRule, budget: &Budget) -> Option<String> {
+        let program = compile(&rule.message_expression, self.shape, false, &Type::STRING).ok()?;
+        let Ok(Value::String(text)) = self.run(&program, false, budget) else { return None };
+        let text = text.trim();
+        (!text.is_empty() && text.len() <= LONGEST_MESSAGE && !text.contains('\n'))
+            .then(|| text.into())
+    }
+
+    /// The earlier form of an item. Only the items of a map list have one.
+    fn old_item(self, item: &Json) -> Option<&'s Json> {
+        let keywords = self.shape.schema.keywords();
+        let items = self.old?.as_array().filter(|_| keywords.list_type == Some(ListType::Map))?;
+        items
+            .iter()
+            .find(|old| keywords.list_map_keys.iter().all(|key| old.get(key) == item.get(key)))
+    }
+}
+
+#[derive(Default)]
+struct Walk<'s> {
+    /// So that a rule on a list's items is compiled once.
+    programs: HashMap<*const ValidationRule, Result<Program<'s>, Stop>>,
+    steps: usize,
+    verdict: Verdict,
+}
+
+impl<'s> Walk<'s> {
+    fn visit(&mut self, subject: Subject<'s>, at: &Trail) {
+        let schema = subject.shape.schema;
+        if !subject.value.is_null() {
+            schema.keywords().validations.iter().for_each(|rule| self.apply(rule, subject, at));
+        }
+        for (key, value) in subject.value.as_object().into_iter().flatten() {
+            if let Some(shape) = schema.child(key).map(Shape::nested) {
+                let old = subject.old.and_then(|old| old.get(key));
+                self.visit(Subject { shape, value, old }, &at.key(key));
+            }
+        }
+        if let (Some(items), Some(shape)) = (subject.value.as_array(), subject.shape.element()) {
+            for (index, value) in items.iter().enumerate() {
+                self.visit(
+                    Subject { shape, value, old: subject.old_item(value) },
+                    &at.index(index),
+                );
+            }
+        }
+    }
+
+    fn apply(&mut self, rule: &'s ValidationRule, subject: Subject<'s>, at: &Trail) {
+        if self.steps > OBJECT_STEPS {
+            return;
+        }
+        let budget = Budget::full();
+        let program = self.programs.entry(rule).or_insert_with(|| subject.compile(rule));
+        let outcome =
+            program.as_ref().map_err(Stop::clone).and_then(|it| subject.test(rule, it, &budget));
+        match outcome {
+            Ok(true) => {}
+            Ok(false) => self.refuse(rule, subject, at, &budget),
+            Err(Stop::Error(why)) => {
+                let message = format!("makes the rule `{}` fail: {why}", one_line(&rule.rule));
+                self.verdict.refuse(at, ViolationKind::Rule, message);
+            }
+            Err(Stop::Unknown(why)) => {
+                self.skip(at, format!("the rule `{}`: {why}", one_line(&rule.rule)));
+            }
+        }
+        self.steps += budget.spent();
+        if self.steps > OBJECT_STEPS {
+            self.skip(at, "the remaining rules: the object ran out of budget".into());
+        }
+    }
+
+    fn refuse(
+        &mut self,
+        rule: &'s ValidationRule,
+        subject: Subject<'s>,
+        at: &Trail,
+        budget: &Budget,
+    ) {
+        let written = Some(rule.message.trim()).filter(|text| !text.is_empty());
+        let message = match subject.computed_message(rule, budget).as_deref().or(written) {
+            Some(text) => format!("breaks a rule: {text}"),
+            None => format!("breaks the rule `{}`", one_line(&rule.rule)),
+        };
+        let below = field_path::resolve(&rule.field_path, subject.shape.schema).unwrap_or_default();
+        let path = at.path().join(&below.0);
+        self.verdict.violations.push(Violation { path, kind: ViolationKind::Rule, message });
+    }
+
+    fn skip(&mut self, at: &Trail, reason: String) {
+        self.verdict.unchecked.push(Unchecked { path: at.path(), reason });
+    }
+}
+
+/// An expression for a message: on one line, and cut short.
+fn one_line(source: &str) -> String {
+    const LONGEST: usize = 120;
+    let mut line = source.split_whitespace().collect::<Vec<_>>().join(" ");
+    if let Some((end, _)) = line.char_indices().nth(LONGEST) {
+        line.replace_range(end.., "…");
+    }
+    line
+}

@@ -1,0 +1,295 @@
+//! The values that rules compute with, and how they compare.
+
+use std::cmp::Ordering;
+use std::net::IpAddr;
+use std::rc::Rc;
+
+use super::library::{Cidr, Quantity, Timestamp, Url};
+use super::object::Object;
+use super::outcome::{Budget, Outcome, Stop};
+
+#[derive(Clone)]
+pub(crate) enum Value<'s> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Double(f64),
+    String(Rc<str>),
+    Bytes(Rc<[u8]>),
+    /// Nanoseconds.
+    Duration(i64),
+    Timestamp(Timestamp),
+    List(Rc<[Value<'s>]>, Order<'s>),
+    /// A map that the rule built.
+    Map(Rc<[(Value<'s>, Value<'s>)]>),
+    /// An object or a map of the resource.
+    Object(Object<'s>),
+    Optional(Option<Rc<Value<'s>>>),
+    Type(&'static str),
+    Url(Rc<Url>),
+    Ip(IpAddr),
+    Cidr(Cidr),
+    Quantity(Rc<Quantity>),
+    Semver(Rc<semver::Version>),
+    Format(&'static str),
+}
+
+/// What `x-kubernetes-list-type` makes of a list on the left of `==` or `+`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order<'s> {
+    Sequence,
+    Set,
+    Keyed(&'s [String]),
+}
+
+/// The type that a bare name such as `int` stands for.
+pub(super) fn builtin_type(name: &str) -> Option<&'static str> {
+    const NAMES: [&str; 11] = [
+        "bool",
+        "bytes",
+        "double",
+        "int",
+        "list",
+        "map",
+        "null_type",
+        "optional_type",
+        "string",
+        "type",
+        "uint",
+    ];
+    NAMES.into_iter().find(|known| *known == name)
+}
+
+impl<'s> Value<'s> {
+    pub fn optional(value: Option<Self>) -> Self {
+        Self::Optional(value.map(Rc::new))
+    }
+
+    /// A count or a position.
+    pub fn count(count: usize) -> Self {
+        Self::Int(i64::try_from(count).unwrap_or(i64::MAX))
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "null_type",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Uint(_) => "uint",
+            Self::Double(_) => "double",
+            Self::String(_) => "string",
+            Self::Bytes(_) => "bytes",
+            Self::Duration(_) => "google.protobuf.Duration",
+            Self::Timestamp(_) => "google.protobuf.Timestamp",
+            Self::List(..) => "list",
+            Self::Map(_) | Self::Object(_) => "map",
+            Self::Optional(_) => "optional_type",
+            Self::Type(_) => "type",
+            Self::Url(_) => "kubernetes.URL",
+            Self::Ip(_) => "net.IP",
+            Self::Cidr(_) => "net.CIDR",
+            Self::Quantity(_) => "kubernetes.Quantity",
+            Self::Semver(_) => "kubernetes.Semver",
+            Self::Format(_) => "kubernetes.NamedFormat",
+        }
+    }
+
+    pub fn as_bool(&self) -> Result<bool, Stop> {
+        match self {
+            Self::Bool(value) => Ok(*value),
+            other => Err(Stop::Error(format!("expected bool, found {}", other.type_name()))),
+        }
+    }
+
+    /// What `size()` gives.
+    pub fn size(&self) -> Option<usize> {
+        match self {
+            Self::String(text) => Some(text.chars().count()),
+            Self::Bytes(bytes) => Some(bytes.len()),
+            Self::List(items, _) => Some(items.len()),
+            Self::Map(entries) => Some(entries.len()),
+            Self::Object(object) => Some(object.len()),
+            _ => None,
+        }
+    }
+
+    /// The value under a key or at an index, if there is one.
+    pub fn find(&self, key: &Self, budget: &Budget) -> Result<Option<Self>, Stop> {
+        match (self, key) {
+            (Self::Object(object), Self::String(key)) => object.get(key, budget),
+            (Self::Map(entries), _) => {
+                let index = position(entries.iter().map(|(key, _)| key), key, budget)?;
+                Ok(index.and_then(|index| entries.get(index)).map(|(_, value)| value.clone()))
+            }
+            (Self::List(items, _), Self::Int(index)) => {
+                Ok(usize::try_from(*index).ok().and_then(|index| items.get(index)).cloned())
+            }
+            (Self::List(..), Self::Uint(_) | Self::Double(_)) => {
+                Err(Stop::Unknown("it indexes a list with a number that is not an int"))
+            }
+            _ => Err(Stop::Error(format!("{} has no {} keys", self.type_name(), key.type_name()))),
+        }
+    }
+
+    /// Like [`find`](Self::find), but an absent key is an error.
+    pub fn get(&self, key: &Self, budget: &Budget) -> Outcome<'s> {
+        self.find(key, budget)?.ok_or_else(|| match key {
+            Self::String(key) => Stop::Error(format!("no such key: {key}")),
+            Self::Int(index) => Stop::Error(format!("nothing at index {index}")),
+            _ => Stop::error("no such key"),
+        })
+    }
+
+    /// A map's keys with their values, or a list's indices with its items.
+    pub fn entries(&self, budget: &Budget) -> Result<Rc<[(Self, Self)]>, Stop> {
+        match self {
+            Self::Map(entries) => Ok(entries.clone()),
+            Self::Object(object) => object.entries(budget),
+            Self::List(items, _) => {
+                budget.spend(items.len() / 4)?;
+                Ok((0..).map(Self::Int).zip(items.iter().cloned()).collect())
+            }
+            other => Err(Stop::Error(format!("cannot range over {}", other.type_name()))),
+        }
+    }
+
+    /// None for values that have no order between them.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Bool(a), Self::Bool(b)) => Some(a.cmp(b)),
+            (Self::Int(a), Self::Int(b)) | (Self::Duration(a), Self::Duration(b)) => Some(a.cmp(b)),
+            (Self::Uint(a), Self::Uint(b)) => Some(a.cmp(b)),
+            (Self::Int(a), Self::Uint(b)) => Some(i128::from(*a).cmp(&i128::from(*b))),
+            (Self::Uint(a), Self::Int(b)) => Some(i128::from(*a).cmp(&i128::from(*b))),
+            (Self::String(a), Self::String(b)) => Some(a.cmp(b)),
+            (Self::Bytes(a), Self::Bytes(b)) => Some(a.cmp(b)),
+            (Self::Timestamp(a), Self::Timestamp(b)) => Some(a.0.cmp(&b.0)),
+            (Self::Quantity(a), Self::Quantity(b)) => Some(a.nanos.cmp(&b.nanos)),
+            (Self::Semver(a), Self::Semver(b)) => Some(a.cmp_precedence(b)),
+            _ => self.as_double()?.partial_cmp(&other.as_double()?),
+        }
+    }
+
+    pub fn as_double(&self) -> Option<f64> {
+        match *self {
+            Self::Int(number) => Some(number as f64),
+            Self::Uint(number) => Some(number as f64),
+            Self::Double(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn equals(&self, other: &Self, budget: &Budget) -> Result<bool, Stop> {
+        budget.spend(1)?;
+        Ok(match (self, other) {
+            (Self::Null, Self::Null) | (Self::Optional(None), Self::Optional(None)) => true,
+            (Self::Optional(Some(a)), Self::Optional(Some(b))) => a.equals(b, budget)?,
+            (Self::String(a), Self::String(b)) => {
+                budget.spend_on_bytes(a.len().min(b.len()))?;
+                a == b
+            }
+            (Self::List(a, order), Self::List(b, _)) => lists_equal(a, *order, b, budget)?,
+            (Self::Object(a), Self::Object(b)) if a.shape == b.shape => a.equals(*b, budget)?,
+            (Self::Map(_) | Self::Object(_), Self::Map(_) | Self::Object(_)) => {
+                self.size() == other.size() && self.is_within(other, budget)?
+            }
+            (Self::Type(a), Self::Type(b)) | (Self::Format(a), Self::Format(b)) => a == b,
+            (Self::Url(a), Self::Url(b)) => a == b,
+            (Self::Ip(a), Self::Ip(b)) => a == b,
+            (Self::Cidr(a), Self::Cidr(b)) => a == b,
+            _ => self.compare(other) == Some(Ordering::Equal),
+        })
+    }
+
+    fn is_within(&self, other: &Self, budget: &Budget) -> Result<bool, Stop> {
+        every(self.entries(budget)?.iter(), |(key, value)| match other.find(key, budget)? {
+            Some(theirs) => value.equals(&theirs, budget),
+            None => Ok(false),
+        })
+    }
+}
+
+fn lists_equal<'s>(
+    a: &[Value<'s>],
+    order: Order,
+    b: &[Value<'s>],
+    budget: &Budget,
+) -> Result<bool, Stop> {
+    if a.len() != b.len() {
+        return Ok(false);
+    }
+    if order == Order::Sequence {
+        return every(a.iter().zip(b), |(a, b)| a.equals(b, budget));
+    }
+    require_plain_set(a, order)?;
+    contains_all(a, b, budget)
+}
+
+/// The server looks a set's items up by their JSON, which a converted item never matches.
+pub(super) fn require_plain_set(items: &[Value], order: Order) -> Result<(), Stop> {
+    let is_plain = |item: &Value| matches!(item, Value::String(_) | Value::Int(_) | Value::Bool(_));
+    if order != Order::Set || items.iter().all(is_plain) {
+        Ok(())
+    } else {
+        Err(Stop::Unknown("it compares or joins sets of something other than strings or integers"))
+    }
+}
+
+/// [`Iterator::all`] for a test that can stop.
+pub(super) fn every<T>(
+    items: impl IntoIterator<Item = T>,
+    mut holds: impl FnMut(T) -> Result<bool, Stop>,
+) -> Result<bool, Stop> {
+    for item in items {
+        if !holds(item)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub(super) fn position<'v, 's: 'v>(
+    items: impl IntoIterator<Item = &'v Value<'s>>,
+    wanted: &Value<'s>,
+    budget: &Budget,
+) -> Result<Option<usize>, Stop> {
+    for (index, item) in items.into_iter().enumerate() {
+        if item.equals(wanted, budget)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn contains_all<'s>(
+    items: &[Value<'s>],
+    wanted: &[Value<'s>],
+    budget: &Budget,
+) -> Result<bool, Stop> {
+    every(wanted, |wanted| Ok(position(items, wanted, budget)?.is_some()))
+}
+
+impl From<bool> for Value<'_> {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<&str> for Value<'_> {
+    fn from(text: &str) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl<'s, T: Into<Value<'s>>> FromIterator<T> for Value<'s> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect(), Order::Sequence)
+    }
+}
