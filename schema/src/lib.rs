@@ -9,6 +9,8 @@ mod admit;
 #[cfg(feature = "checks")]
 mod cel;
 #[cfg(feature = "checks")]
+mod compare;
+#[cfg(feature = "checks")]
 mod field_path;
 #[cfg(feature = "checks")]
 mod format;
@@ -28,6 +30,8 @@ mod trail;
 mod validate;
 #[cfg(feature = "checks")]
 mod verdict;
+#[cfg(feature = "checks")]
+mod witness;
 
 pub use model::{
     Additional, Api, Column, Conversion, Crd, Keywords, ListType, MapType, Misread, MisreadKind,
@@ -38,5 +42,6 @@ pub use prune::Pruning;
 pub use {
     accept::Problem,
     admit::{Admission, Pruned, PrunedBy},
+    compare::{Comparison, DefaultChange, Evidence, Loss, LossKind, Refusal, Sighting},
     verdict::{Unchecked, Violation, ViolationKind},
 };

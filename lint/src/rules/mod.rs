@@ -1,6 +1,7 @@
 //! The rules. Each is one file that holds its manual and its check, and is listed here.
 
 mod admissions;
+mod changes;
 mod context;
 mod manual;
 mod pairing;
@@ -25,8 +26,16 @@ pub(crate) struct Rule {
 }
 
 // A CRD against its base.
+mod crd_removed;
+mod default_changed;
+mod identity_changed;
+mod pruning_regression;
+mod validation_regression;
+mod version_removed;
 
 // A CRD alone.
+mod diverging_copies;
+mod lossy_version;
 mod removed_api;
 
 // An object against its CRD.
@@ -44,9 +53,16 @@ pub(crate) mod stale_acceptance;
 /// In the order of the manual.
 pub(crate) const RULES: &[&Rule] = &[
     // A CRD against its base.
-
+    &pruning_regression::RULE,
+    &validation_regression::RULE,
+    &version_removed::RULE,
+    &crd_removed::RULE,
+    &identity_changed::RULE,
+    &default_changed::RULE,
     // A CRD alone.
     &removed_api::RULE,
+    &lossy_version::RULE,
+    &diverging_copies::RULE,
     // An object against its CRD.
     &pruned_field::RULE,
     &invalid_object::RULE,

@@ -77,12 +77,8 @@ fn compile(keywords: &Keywords, integer: bool) -> Option<Result<Validator, Strin
         formats.push(FORMAT);
     }
     if let Some(factor) = keywords.multiple_of {
-        options = options.with_number_format(MULTIPLE, move |number| match number.as_i64() {
-            Some(number) => {
-                numbers::truncate(factor) > 0 && number % numbers::truncate(factor) == 0
-            }
-            None => number.as_f64().is_some_and(|number| numbers::is_multiple(number, factor)),
-        });
+        options =
+            options.with_number_format(MULTIPLE, move |number| numbers::divides(factor, number));
         formats.push(MULTIPLE);
     }
     if !formats.is_empty() {

@@ -9,7 +9,7 @@ use crate::trail::Trail;
 use crate::verdict::{Verdict, brief};
 use crate::{Keywords, ListType, ViolationKind};
 
-pub(super) fn check(keywords: &Keywords, items: &[Value], at: &Trail, verdict: &mut Verdict) {
+pub(crate) fn check(keywords: &Keywords, items: &[Value], at: &Trail, verdict: &mut Verdict) {
     match keywords.list_type {
         Some(ListType::Set) => {
             for (index, first, _) in repeats(items.iter()) {

@@ -5,8 +5,8 @@
 
 mod constraints;
 mod junctors;
-mod lists;
-mod numbers;
+pub(crate) mod lists;
+pub(crate) mod numbers;
 
 use serde_json::{Map, Value};
 
@@ -25,6 +25,11 @@ pub(crate) fn validate(schema: &Schema, value: &Value) -> Verdict {
 /// Validates a schema's `default`, as the server does when it accepts the CRD.
 pub(crate) fn validate_default(schema: &Schema, default: &Value) -> Verdict {
     Subject::Default.verdict(schema, default)
+}
+
+/// The type that a schema asks of an object's value, with its article: "a string".
+pub(crate) fn expected_type(schema: &Schema) -> String {
+    Subject::Object.expected_type(schema)
 }
 
 /// What a value is part of.

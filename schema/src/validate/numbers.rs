@@ -7,8 +7,15 @@ pub(super) fn is_integer(number: &Number) -> bool {
     number.is_i64() || number.as_f64().is_some_and(is_nearly_whole)
 }
 
-/// `multipleOf` for a value that is not an `int64`.
-pub(super) fn is_multiple(number: f64, factor: f64) -> bool {
+/// `multipleOf`, which is cut short for an `int64`.
+pub(crate) fn divides(factor: f64, number: &Number) -> bool {
+    match number.as_i64() {
+        Some(number) => truncate(factor) > 0 && number % truncate(factor) == 0,
+        None => number.as_f64().is_some_and(|number| is_multiple(number, factor)),
+    }
+}
+
+fn is_multiple(number: f64, factor: f64) -> bool {
     factor > 0.0
         && is_nearly_whole(if factor < 1.0 { factor.recip() * number } else { number / factor })
 }
@@ -22,12 +29,12 @@ fn is_nearly_whole(number: f64) -> bool {
 }
 
 /// A bound as an `int64` value meets it. One that does not fit becomes the least `int64`, as on amd64.
-pub(super) fn truncate(bound: f64) -> i64 {
+pub(crate) fn truncate(bound: f64) -> i64 {
     if bound >= i64::MAX as f64 { i64::MIN } else { bound as i64 }
 }
 
 /// Whether a number is in an `enum` once converted to each member's type: 1.5 becomes 1, and 65 becomes "A".
-pub(super) fn converts_to_member(value: &Value, members: &[Value]) -> bool {
+pub(crate) fn converts_to_member(value: &Value, members: &[Value]) -> bool {
     let converted = match value.as_i64() {
         Some(code) => u32::try_from(code)
             .ok()

@@ -1,0 +1,81 @@
+use crdlint_schema::{Comparison, DefaultChange};
+use serde_json::Value;
+
+use super::changes::{named, schema_path};
+use super::pairing::Pair;
+use super::{Context, Example, Rule, Sample};
+use crate::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    name: "default-changed",
+    summary: "The default of a field differs from its base.",
+    why: "The same manifest now makes a different object, and objects created before keep the old value, so
+clusters drift apart. A default that is changed or removed is a warning. One that is added to an
+existing field is a note: stored objects that lack the field get it as they are read.",
+    fix: "Keep the old default in this version. If the change is meant, put it in the release notes and accept
+the finding.",
+    example: Example {
+        base: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, default: 1}")],
+        bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, default: 3}")],
+        good: &[Sample::Schema("type: object\nproperties:\n  size: {type: number, default: 1.0}")],
+    },
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let of_pair = |pair: &Pair<'_>| {
+        let changes = Comparison::new(&pair.base.crd, &pair.head.crd).default_changes();
+        changes.iter().map(|change| finding(*pair, change)).collect::<Vec<_>>()
+    };
+    context.pairs().iter().flat_map(of_pair).collect()
+}
+
+fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
+    let place = |copy: &CrdCopy| {
+        copy.document.place(&schema_path(copy, &change.version, &change.path).child("default"))
+    };
+    let path = named(&change.path);
+    let (cause, effect, label) = match (&change.old, &change.new) {
+        (Some(old), Some(new)) => (
+            "changed",
+            format!("now defaults {path} to {}, not {}", shown(new), shown(old)),
+            "new objects that leave it out get this",
+        ),
+        (Some(old), None) => {
+            ("removed", format!("no longer defaults {path} to {}", shown(old)), "has no default")
+        }
+        (None, new) => (
+            "added",
+            format!("now defaults {path} to {}", shown(new.as_ref().unwrap_or(&Value::Null))),
+            "stored objects that lack it get this too",
+        ),
+    };
+    let severity = if change.old.is_some() { Severity::Warning } else { Severity::Note };
+    let finding = Finding::new(
+        severity,
+        place(head),
+        format!("{} {} {effect}", head.crd.names.kind, change.version),
+    )
+    .version(&change.version)
+    .path(change.path.clone())
+    .cause(cause)
+    .label(label)
+    .about(head)
+    .resting_on(base);
+    if change.old.is_none() {
+        return finding;
+    }
+    finding.related(place(base), "the base had this").help(
+        "keep the old default in this version, or announce the change and accept this finding",
+    )
+}
+
+fn shown(value: &Value) -> String {
+    const LONGEST: usize = 60;
+    let text = value.to_string();
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}

@@ -1,0 +1,140 @@
+use crdlint_schema::{Comparison, Crd, Loss};
+use rayon::prelude::*;
+
+use super::changes::{ObjectIndex, Objects, blame, declaration, named, with_evidence};
+use super::{Context, Example, Rule, Sample, pairing};
+use crate::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    name: "diverging-copies",
+    summary: "Two copies of one CRD keep different fields.",
+    why: "A repository often has a generated CRD and a copy in a chart or a bundle. When only one is updated,
+whoever installs the other loses the new fields.
+
+It is a note, since old copies are often kept on purpose. It is a warning if this change parted the
+copies or an object among the inputs loses data, and an error if both are so. A v1beta1 copy does not
+count beside a v1.",
+    fix: "Regenerate the copy that lags, and let the build make one from the other.",
+    example: Example {
+        base: &[],
+        bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer}"), CHART_COPY],
+        good: &[Sample::Schema("type: object\ndescription: A widget."), CHART_COPY],
+    },
+    check,
+};
+
+const CHART_COPY: Sample = Sample::File(
+    "chart/crds/widgets.yaml",
+    "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+",
+);
+
+/// How many more lost places a finding names.
+const NAMED_PLACES: usize = 5;
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let index = ObjectIndex::of(&context.head.objects);
+    let groups =
+        pairing::by_kind(&context.head.crds).into_values().filter(|copies| copies.len() > 1);
+    let groups: Vec<Vec<Copy<'_>>> = groups
+        .map(|copies| {
+            copies.into_iter().map(|now| Copy { now, before: before(context, now) }).collect()
+        })
+        .collect();
+    groups.par_iter().flat_map_iter(|copies| findings(copies, &index)).collect()
+}
+
+/// A copy, and what it was before this change: itself if there is no base, and nothing if the CRD is new.
+struct Copy<'a> {
+    now: &'a CrdCopy,
+    before: Option<&'a Crd>,
+}
+
+fn before<'a>(context: &Context<'a>, copy: &'a CrdCopy) -> Option<&'a Crd> {
+    let is_new =
+        context.base.is_some_and(|base| base.crds.iter().all(|old| old.crd.name != copy.crd.name));
+    let pair = context.pairs().iter().find(|pair| std::ptr::eq(pair.head, copy));
+    (!is_new).then(|| &*pair.map_or(copy, |pair| pair.base).crd)
+}
+
+/// Any two copies that differ also differ from a third, so each is compared with only one: a changed one, if any is.
+fn findings(copies: &[Copy<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
+    let is_changed =
+        |copy: &&Copy<'_>| copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd));
+    let Some(hub) = copies.iter().find(is_changed).or(copies.first()) else { return Vec::new() };
+    let others: Vec<_> =
+        copies.iter().filter(|copy| copy.now.crd.versions != hub.now.crd.versions).collect();
+    let objects = index.objects(&hub.now.crd, |_| !others.is_empty());
+    let both_ways = others.iter().flat_map(|other| [(hub, *other), (*other, hub)]);
+    both_ways.filter_map(|(fuller, lagging)| finding(fuller, lagging, &objects)).collect()
+}
+
+fn finding(fuller: &Copy<'_>, lagging: &Copy<'_>, objects: &Objects<'_>) -> Option<Finding> {
+    let comparison = Comparison::new(&fuller.now.crd, &lagging.now.crd);
+    let mut losses = comparison.losses(&objects.values);
+    losses.retain(Loss::is_meant_to_be_kept);
+    losses.first()?;
+    let earlier = fuller
+        .before
+        .zip(lagging.before)
+        .map(|(fuller, lagging)| Comparison::new(fuller, lagging).losses(&[]));
+    let was_so = |loss: &Loss| earlier.iter().flatten().any(|old| old.path.covers(&loss.path));
+    let gravity =
+        |loss: &Loss| usize::from(!was_so(loss)) + usize::from(!loss.sightings.is_empty());
+    losses.sort_by_cached_key(|loss| std::cmp::Reverse(gravity(loss)));
+    let (worst, rest) = losses.split_first()?;
+
+    let severity =
+        [Severity::Note, Severity::Warning, Severity::Error].get(gravity(worst)).copied()?;
+    let mut finding = describe(fuller.now, lagging.now, worst, severity);
+    finding = objects.show(finding, &worst.sightings, "this value would be lost");
+    if severity == Severity::Error {
+        finding = with_evidence(finding, comparison.prove(worst));
+    }
+    if !was_so(worst) {
+        finding = finding.note("the copies did not differ here in the base");
+    }
+    let mut others: Vec<String> =
+        rest.iter().filter(|it| it.path != worst.path).map(|it| named(&it.path)).collect();
+    others.sort();
+    others.dedup();
+    if others.len() > NAMED_PLACES {
+        let more = others.split_off(NAMED_PLACES).len();
+        others.push(format!("and {more} more"));
+    }
+    if !others.is_empty() {
+        finding = finding.note(format!("it also loses {}", others.join(", ")));
+    }
+    Some(finding.about(lagging.now).resting_on(fuller.now))
+}
+
+fn describe(fuller: &CrdCopy, lagging: &CrdCopy, loss: &Loss, severity: Severity) -> Finding {
+    let Loss { version, path, .. } = loss;
+    let (place, label) = blame(lagging, loss);
+    let part =
+        if declaration(lagging, &loss.pruned_by, path).is_some() { "data under " } else { "" };
+    let kind = &lagging.crd.names.kind;
+    let message = format!(
+        "this copy of {kind} {version} drops {part}{}, which another copy keeps",
+        named(path)
+    );
+    let kept = declaration(fuller, version, path)
+        .unwrap_or_else(|| fuller.document.place(&["metadata", "name"].into()));
+    Finding::new(severity, place, message)
+        .version(version)
+        .path(path.clone())
+        .cause("copies differ")
+        .label(label)
+        .related(kept, "this copy keeps it")
+        .help("regenerate the copy that lags, and let the build make one from the other")
+}

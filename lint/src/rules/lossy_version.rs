@@ -1,0 +1,125 @@
+use crdlint_manifest::Path;
+use crdlint_schema::{Comparison, Crd, Loss, Version};
+use rayon::prelude::*;
+
+use super::changes::{ObjectIndex, blame, declaration, named, with_evidence};
+use super::{Context, Example, Rule, Sample};
+use crate::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    name: "lossy-version",
+    summary: "With no conversion webhook, the storage version prunes what a served version declares.",
+    why: "Conversion `None` changes only the `apiVersion`, and the result is pruned by the storage version's
+schema. The write succeeds with no warning, even under strict field validation, and the value is gone.
+
+It is a warning, since a webhook may be patched in when the CRD is installed, and an error when an
+object among the inputs loses data. What `pruning-regression` reports is not repeated.",
+    fix: "Declare the field in the storage version too, or set `spec.conversion.strategy: Webhook`.",
+    example: Example {
+        base: &[],
+        bad: &[Sample::File(
+            "crd.yaml",
+            "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema: {type: object, properties: {size: {type: integer}}}
+  - name: v2
+    served: true
+    storage: false
+    schema:
+      openAPIV3Schema: {type: object, properties: {replicas: {type: integer}}}
+",
+        )],
+        good: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer}")],
+    },
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let (index, pairs) = (ObjectIndex::of(&context.head.objects), context.pairs());
+    let of_copy = |copy: &CrdCopy| {
+        let base =
+            pairs.iter().find(|pair| std::ptr::eq(pair.head, copy)).map(|pair| &*pair.base.crd);
+        let versions =
+            copy.crd.versions.iter().filter(|version| version.served && !version.storage);
+        versions.flat_map(|version| findings(copy, version, base, &index)).collect::<Vec<_>>()
+    };
+    let may_lose = |copy: &&CrdCopy| {
+        copy.crd.versions.len() > 1
+            && !copy.crd.converts_by_webhook()
+            && !copy.crd.preserve_unknown_fields
+    };
+    context.head.crds.par_iter().filter(may_lose).flat_map_iter(of_copy).collect()
+}
+
+fn findings(
+    copy: &CrdCopy,
+    version: &Version,
+    base: Option<&Crd>,
+    index: &ObjectIndex<'_>,
+) -> Vec<Finding> {
+    let lossless = copy.crd.stored_as(&version.name);
+    let comparison = Comparison::new(&lossless, &copy.crd);
+    let objects = index.objects(&copy.crd, |_| true);
+    let mut losses = comparison.losses(&objects.values);
+    losses.retain(Loss::is_meant_to_be_kept);
+    if let Some(base) = base.filter(|_| !losses.is_empty()) {
+        let regressions = Comparison::new(base, &copy.crd).losses(&objects.values);
+        let is_same = |a: &Loss, b: &Loss| {
+            (&a.version, &a.path) == (&b.version, &b.path) && b.is_meant_to_be_kept()
+        };
+        losses.retain(|loss| !regressions.iter().any(|regression| is_same(loss, regression)));
+    }
+    let report = |loss: &Loss| {
+        let finding =
+            objects.show(finding(copy, loss), &loss.sightings, "this value would be lost");
+        // Only an error needs its witness, and a CRD may lose hundreds of fields this way.
+        if loss.sightings.is_empty() {
+            finding
+        } else {
+            with_evidence(finding, comparison.prove(loss))
+        }
+        .about(copy)
+    };
+    losses.iter().map(report).collect()
+}
+
+fn finding(copy: &CrdCopy, loss: &Loss) -> Finding {
+    let Loss { version, pruned_by: storage, path, .. } = loss;
+    let severity = if loss.sightings.is_empty() { Severity::Warning } else { Severity::Error };
+    let (place, label) = blame(copy, loss);
+    let part = if declaration(copy, storage, path).is_some() { "data under " } else { "" };
+    let message = format!(
+        "{} {version} loses {part}{} when it is stored as {storage}",
+        copy.crd.names.kind,
+        named(path)
+    );
+    let mut finding = Finding::new(severity, place, message)
+        .version(version)
+        .path(path.clone())
+        .cause("storage version prunes")
+        .label(label)
+        .note("the write succeeds without a warning, even with strict field validation")
+        .help(format!(
+            "declare it in {storage} too, or convert between the versions with a webhook"
+        ));
+    if let Some(place) = declaration(copy, version, path) {
+        finding = finding.related(place, format!("{version} declares it here"));
+    }
+    let strategy = Path::from(["spec", "conversion", "strategy"]);
+    if copy.document.root().locate(&strategy).exact {
+        finding = finding.related(copy.document.place(&strategy), "changes only the apiVersion");
+    }
+    finding
+}

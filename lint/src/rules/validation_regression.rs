@@ -1,0 +1,130 @@
+use crdlint_schema::{Comparison, Evidence, Refusal};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::changes::{ObjectIndex, declaration, named, with_evidence};
+use super::pairing::Pair;
+use super::{Context, Example, Rule, Sample};
+use crate::facts::Object;
+use crate::finding::{Finding, Severity};
+use crate::placeholder::holds_placeholder;
+
+pub(super) const RULE: Rule = Rule {
+    name: "validation-regression",
+    summary: "An object that the base accepted is now refused.",
+    why: "Manifests that applied yesterday stop applying, and a stored object may no longer be edited. Schemas
+are compared by meaning, so descriptions, reordering, widening and equivalent patterns are silent.
+
+It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
+CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
+a new rule restricts only updates, and when only writes to the status subresource are affected.",
+    fix: "Relax the constraint, or add it in a new version. A newly required field needs a `default`. If no
+object in use breaks it, which `--cluster` can check, accept the finding.",
+    example: Example {
+        base: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, maximum: 10}")],
+        bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, maximum: 9}")],
+        good: &[Sample::Schema("type: object\nproperties:\n  size: {type: number, maximum: 11}")],
+    },
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let index = ObjectIndex::with_base(context);
+    context.pairs().par_iter().flat_map_iter(|pair| findings(*pair, &index)).collect()
+}
+
+fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
+    let is_whole =
+        |object: &Object| !object.is_partial && !holds_placeholder(object.document.root());
+    let objects = index.objects(&pair.base.crd, is_whole);
+    let report = |refusal: Refusal| {
+        let finding = objects.show(
+            finding(pair, &refusal),
+            &refusal.sightings,
+            "this object would be refused",
+        );
+        with_evidence(finding, refusal.evidence).about(pair.head).resting_on(pair.base)
+    };
+    let refusals = Comparison::new(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
+    refusals.into_iter().map(report).collect()
+}
+
+fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
+    let Refusal { version, path, requirement, keyword, .. } = refusal;
+    let (verb, what) = match refusal.evidence {
+        Evidence::Witness(_) => ("now refuses", "objects"),
+        Evidence::OnUpdate => ("may now refuse", "updates"),
+        Evidence::OnStatusWrite(_) => ("now refuses", "status updates"),
+        _ => ("may now refuse", "objects"),
+    };
+    let kind = &head.crd.names.kind;
+    let message =
+        format!("{kind} {version} {verb} {what} that it accepted: {} {requirement}", named(path));
+    // Two rules or branches on one node are two faults.
+    let cause = match *keyword {
+        _ if refusal.was_undeclared => "newly declared".to_owned(),
+        "" | "allOf" | "x-kubernetes-validations" => {
+            format!("{requirement} {:?}", refusal.source.parent().pop())
+        }
+        keyword => keyword.to_owned(),
+    };
+    let finding = Finding::new(Severity::Error, head.document.place(&refusal.source), message)
+        .version(version)
+        .path(path.clone())
+        .cause(cause)
+        .label(label(refusal))
+        .help(help(refusal));
+    let before = base.crd.version(version).and_then(|version| version.locate(path));
+    match before.map(|(_, at)| at.child(*keyword)) {
+        Some(at) if is_single(keyword) && base.document.root().locate(&at).exact => {
+            finding.related(base.document.place(&at), "the base had this")
+        }
+        _ if *keyword == "required" && declaration(base, version, path).is_none() => {
+            finding.note("the field is new, so no existing object has it")
+        }
+        _ => finding,
+    }
+}
+
+/// Whether a keyword has one short value, which is worth showing beside its predecessor.
+fn is_single(keyword: &str) -> bool {
+    ["type", "format", "pattern", "multipleOf", "x-kubernetes-list-type"].contains(&keyword)
+        || keyword.starts_with("min")
+        || keyword.starts_with("max")
+}
+
+fn label(refusal: &Refusal) -> String {
+    const LONGEST: usize = 70;
+    let Some(value) = &refusal.value else {
+        let is_missing = refusal.keyword == "required" && refusal.evidence.object().is_some();
+        return if is_missing { "could be left out before" } else { "stricter than the base" }
+            .to_owned();
+    };
+    let shown = match value {
+        _ if value.to_string().chars().count() <= LONGEST => value.to_string(),
+        Value::String(text) => format!("a string of {} characters", text.chars().count()),
+        Value::Array(items) if refusal.keyword.ends_with("Items") => {
+            format!("a list of {} items", items.len())
+        }
+        Value::Object(fields) if refusal.keyword.ends_with("Properties") => {
+            format!("an object of {} keys", fields.len())
+        }
+        _ => "the object that --verbose shows".to_owned(),
+    };
+    format!("refuses {shown}, which the base accepted")
+}
+
+fn help(refusal: &Refusal) -> &'static str {
+    match refusal.keyword {
+        _ if refusal.evidence == Evidence::OnUpdate => {
+            "if such updates never worked, accept this finding"
+        }
+        "required" => "give it a `default`, or leave it optional",
+        _ if refusal.was_undeclared => {
+            "the base took any value here; if none in use differs (--cluster checks), accept this finding"
+        }
+        _ => {
+            "relax it, or add it in a new version; if no object in use breaks it\n(--cluster checks), accept this finding"
+        }
+    }
+}

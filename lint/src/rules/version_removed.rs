@@ -1,0 +1,112 @@
+use crdlint_manifest::Path;
+use crdlint_schema::Version;
+
+use super::pairing::Pair;
+use super::{Context, Example, Rule, Sample};
+use crate::facts::Object;
+use crate::finding::{Finding, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    name: "version-removed",
+    summary: "A version that was served or stored is gone, or is no longer served.",
+    why: "Every client and manifest that uses the version gets 404. If objects were ever stored in it, the API
+server refuses the CRD itself: a version in `status.storedVersions` cannot leave `spec.versions`.
+
+It is an error, but only a warning if the base had deprecated the version, nothing is stored in it and
+no object among the inputs uses it.",
+    fix: "Remove a version over three releases: mark it `deprecated`; stop serving it; then, once every object
+is rewritten in the new storage version and `status.storedVersions` no longer lists it, delete it.",
+    example: Example {
+        base: &[Sample::Schema("type: object")],
+        bad: &[Sample::File(
+            "crd.yaml",
+            "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+",
+        )],
+        good: &[Sample::File(
+            "crd.yaml",
+            "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+",
+        )],
+    },
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let of_pair = |pair: &Pair<'_>| {
+        let versions = pair.base.crd.versions.iter();
+        versions.filter_map(|old| finding(context, *pair, old)).collect::<Vec<_>>()
+    };
+    context.pairs().iter().flat_map(of_pair).collect()
+}
+
+fn finding(context: &Context<'_>, Pair { base, head }: Pair<'_>, old: &Version) -> Option<Finding> {
+    let (kind, name) = (&base.crd.names.kind, &old.name);
+    let new = head.crd.version(name);
+    let strands_objects = new.is_none() && (old.storage || base.crd.stored_versions.contains(name));
+    if !strands_objects && !(old.served && new.is_none_or(|new| !new.served)) {
+        return None;
+    }
+    let uses_it = |object: &&Object| {
+        object.document.kind() == kind && object.document.group_version() == (&base.crd.group, name)
+    };
+    let user = context.head.objects.iter().find(uses_it);
+    let was_announced = old.deprecated && !strands_objects && user.is_none();
+    let severity = if was_announced { Severity::Warning } else { Severity::Error };
+    let mut finding = match new {
+        Some(new) => {
+            let place = head.document.place(&new.path.child("served"));
+            Finding::new(severity, place, format!("{kind} {name} is no longer served"))
+                .label("its clients get 404")
+        }
+        None => {
+            let key = if head.document.root().at(&["spec", "versions"]).is_some() {
+                "versions"
+            } else {
+                "version"
+            };
+            Finding::new(
+                severity,
+                head.document.key_place(&Path::from(["spec", key])),
+                format!("{kind} {name} is gone"),
+            )
+            .label(format!("has no {name}"))
+            .related(base.document.place(&old.path.child("name")), "the base had it here")
+        }
+    };
+    if let Some(user) = user {
+        finding = finding
+            .related(user.document.place(&Path::from(["apiVersion"])), "this object still uses it");
+    }
+    finding = if strands_objects {
+        finding
+            .note(format!("objects are stored as {name}, so a cluster that has the CRD refuses this update"))
+            .help(format!("keep {name} listed until every object is rewritten and `status.storedVersions` drops it"))
+    } else if old.deprecated {
+        finding.help("if its deprecation has run its course, accept this finding")
+    } else {
+        finding.help(
+            "serve it for one more release with `deprecated: true`, so that its clients are warned",
+        )
+    };
+    Some(finding.version(name).cause(format!("{name} removed")).about(head).resting_on(base))
+}

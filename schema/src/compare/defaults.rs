@@ -1,0 +1,58 @@
+//! Defaults that differ, on fields that both sides declare.
+
+use crdlint_manifest::{Path, Segment};
+use serde_json::Value;
+
+use super::Comparison;
+use crate::Schema;
+
+/// A field whose default was added, changed or removed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DefaultChange {
+    /// The version whose schema has it.
+    pub version: String,
+    /// The field's place in an object.
+    pub path: Path,
+    /// The default in the base.
+    pub old: Option<Value>,
+    /// The default in the head.
+    pub new: Option<Value>,
+}
+
+impl Comparison<'_> {
+    /// The defaults that differ, in each version that is served or stored.
+    pub fn default_changes(&self) -> Vec<DefaultChange> {
+        let mut changes = Vec::new();
+        for (old, new) in self.shared().filter(|(_, new)| new.version.served || new.version.storage)
+        {
+            if let (Some(before), Some(after)) = (&old.version.schema, &new.version.schema) {
+                walk(before, after, &mut Path::root(), &new.version.name, &mut changes);
+            }
+        }
+        changes
+    }
+}
+
+fn walk(old: &Schema, new: &Schema, path: &mut Path, version: &str, into: &mut Vec<DefaultChange>) {
+    if old == new {
+        return;
+    }
+    let (before, after) = (&old.keywords().default, &new.keywords().default);
+    if before != after {
+        let (old, new) = (before.clone(), after.clone());
+        into.push(DefaultChange { version: version.to_owned(), path: path.clone(), old, new });
+    }
+    let properties =
+        old.properties.iter().map(|(name, old)| (name.into(), Some(old), new.child(name)));
+    let others = [
+        (Segment::AnyItem, old.items.as_deref(), new.items.as_deref()),
+        (Segment::AnyValue, old.map_values(), new.map_values()),
+    ];
+    for (segment, old, new) in properties.chain(others) {
+        if let (Some(old), Some(new)) = (old, new) {
+            path.push(segment);
+            walk(old, new, path, version, into);
+            path.pop();
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Data that the base kept and the head drops.
+
+use std::collections::HashSet;
+
+use crdlint_manifest::Path;
+use serde_json::{Value, json};
+
+use super::objects::{Specimen, generalise};
+use super::pruning::{Dropped, dropped};
+use super::{Comparison, Evidence, Sighting};
+use crate::witness::{Search, Side, sample, sample_with, value_at};
+use crate::{Crd, PrunedBy, Version};
+
+/// A place whose data the base kept and the head drops.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Loss {
+    /// The version that objects are written in.
+    pub version: String,
+    /// The version whose schema drops the data: the same one, or the storage version.
+    pub pruned_by: String,
+    /// The top-most place lost.
+    pub path: Path,
+    /// How it is lost.
+    pub kind: LossKind,
+    /// The caller's objects that lose something here.
+    pub sightings: Vec<Sighting>,
+    /// A key at or below `path` that is dropped.
+    probe: Path,
+}
+
+/// How data is lost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum LossKind {
+    /// A declared property is no longer declared.
+    Property,
+    /// A map now keeps only declared keys.
+    Map,
+    /// An object that held data now keeps nothing.
+    Emptied,
+    /// `additionalProperties: true` keeps the keys here and empties the objects below them.
+    Flattened,
+    /// `status` is undeclared, and the subresource is on.
+    Status,
+    /// One of the caller's objects has a key that neither side declares.
+    Undeclared,
+    /// An open object now keeps only its declared keys.
+    Closed,
+    /// The parent's preserve marker does not reach this object, which starts pruning.
+    BelowMarker,
+    /// An object that the base's list of properties left out is now declared, and keeps nothing.
+    DeclaredEmpty,
+    /// This many objects, which already listed their properties, now drop the unlisted.
+    Unlisted(usize),
+    /// A null is now dropped, or replaced by the default.
+    Null,
+    /// The status subresource is now on, so a create or an update ignores `status`.
+    StatusIgnored,
+}
+
+impl Loss {
+    /// Whether the base's schema says that the lost data belongs there, or an object has it.
+    pub fn is_meant_to_be_kept(&self) -> bool {
+        use LossKind::{Emptied, Flattened, Map, Property, Status, Undeclared};
+        matches!(self.kind, Property | Map | Emptied | Flattened | Status | Undeclared)
+    }
+
+    fn new(written: &Version, pruner: &Version, dropped: Dropped) -> Self {
+        let Dropped { path, kind, probe } = dropped;
+        let (version, pruned_by) = (written.name.clone(), pruner.name.clone());
+        Self { version, pruned_by, path, kind, sightings: Vec::new(), probe }
+    }
+}
+
+impl Comparison<'_> {
+    /// Everything that is lost, in each version. `objects` are real ones of this kind, in any version.
+    pub fn losses(&self, objects: &[Value]) -> Vec<Loss> {
+        let mut all = Vec::new();
+        for (old, new) in self.served() {
+            let mut losses = losses_in(&old, &new);
+            if !losses.is_empty() {
+                self.specimens(&old, objects).iter().for_each(|it| sight(it, &new, &mut losses));
+            }
+            all.append(&mut losses);
+        }
+        // Reading prunes too, by the version that an object was stored in.
+        for (old, new) in
+            self.shared().filter(|(old, new)| !(old.version.served && new.version.served))
+        {
+            if old.version.storage || self.base.stored_versions.contains(&old.version.name) {
+                let known: HashSet<_> = all.iter().map(|loss| loss.path.clone()).collect();
+                let found = dropped(&old.root(), new.version, true).into_iter();
+                let found = found.filter(|dropped| !known.contains(&dropped.path));
+                all.extend(found.map(|dropped| Loss::new(new.version, new.version, dropped)));
+            }
+        }
+        all
+    }
+
+    /// An object that shows one of [`Self::losses`]: a real one if the head accepts it, or else a made one.
+    pub fn prove(&self, loss: &Loss) -> Evidence {
+        let real = || loss.sightings.iter().map(|sighting| &sighting.evidence);
+        let is_pruned = |evidence: &&Evidence| matches!(evidence, Evidence::Witness(object) if self.head.admit(object).violations.is_empty());
+        if let Some(evidence) = real().find(is_pruned) {
+            return evidence.clone();
+        }
+        match self.served().iter().find(|(old, _)| old.version.name == loss.version) {
+            Some((old, new)) => match self.search_loss(old, new, &loss.probe) {
+                made @ Evidence::Witness(_) => made,
+                failed => real().next().cloned().unwrap_or(failed),
+            },
+            None => Evidence::StoredOnly,
+        }
+    }
+
+    fn search_loss(&self, old: &Side, new: &Side, probe: &Path) -> Evidence {
+        let budget = &self.budget;
+        budget.restart();
+        // Down to the key that is dropped both sides must be satisfied, and from there only the base.
+        let roots = [old.root().and(&new.request_root()), old.root()];
+        let Some(place) = roots.iter().find_map(|root| root.follow(probe)) else {
+            return Evidence::NotFound;
+        };
+        let leaf = match probe.last_key() {
+            Some("labels") if place.is_undescribed() => json!({"app": "example"}),
+            Some("spec" | "status") if place.is_undescribed() => json!({"key": "example"}),
+            _ => sample(&place, budget),
+        };
+        let seed = sample_with(&roots, probe.segments(), leaf, budget);
+        let shows = |object: &Value| value_at(object, probe).is_some();
+        let found =
+            Search { sides: &[old, new], roots: &roots, shows: &shows, budget }.complete(seed);
+        Evidence::of(
+            found.filter(|found| !self.head.admit(&found.object).pruned.is_empty()),
+            budget,
+        )
+    }
+}
+
+impl Crd {
+    /// A copy that stores objects in `version`: the base for what the real storage version loses of them.
+    #[must_use]
+    pub fn stored_as(&self, version: &str) -> Self {
+        let mut copy = self.clone();
+        copy.stored_versions.clear();
+        for each in &mut copy.versions {
+            each.storage = each.name == version;
+            each.served &= each.storage;
+        }
+        copy
+    }
+}
+
+fn losses_in(old: &Side, new: &Side) -> Vec<Loss> {
+    let (root, written) = (old.root(), new.version);
+    let by_request =
+        dropped(&root, written, true).into_iter().map(|it| Loss::new(written, written, it));
+    let by_storage = new.storage().into_iter().flat_map(|storage| {
+        let found = dropped(&root, storage, false).into_iter();
+        found.filter(|it| written.keeps(&it.probe)).map(move |it| Loss::new(written, storage, it))
+    });
+    let (unlisted, mut losses): (Vec<Loss>, Vec<Loss>) =
+        by_request.chain(by_storage).partition(|loss| matches!(loss.kind, LossKind::Unlisted(_)));
+    if let Some(first) = unlisted.iter().find(|loss| !loss.path.is_root()).or(unlisted.first()) {
+        losses.push(Loss { kind: LossKind::Unlisted(unlisted.len()), ..first.clone() });
+    }
+    let status = Path::from(["status"]);
+    let is_newly_ignored = written.status_subresource && !old.version.status_subresource;
+    if is_newly_ignored && old.version.keeps(&status) && written.keeps(&status) {
+        let dropped =
+            Dropped { path: status.clone(), kind: LossKind::StatusIgnored, probe: status };
+        losses.push(Loss::new(written, written, dropped));
+    }
+    losses
+}
+
+/// Files each key that a real object loses under the loss that explains it, or under a new one.
+fn sight(specimen: &Specimen, new: &Side, losses: &mut Vec<Loss>) {
+    for pruned in &specimen.fate.pruned {
+        let explains = |loss: &Loss| {
+            (loss.is_meant_to_be_kept() || loss.kind == LossKind::DeclaredEmpty)
+                && loss.path.covers(&pruned.path)
+        };
+        if !losses.iter().any(explains) {
+            let pruner =
+                new.storage().filter(|_| pruned.by == PrunedBy::Storage).unwrap_or(new.version);
+            let path = generalise(pruner.pruning(), &pruned.path);
+            let dropped = Dropped { probe: path.clone(), path, kind: LossKind::Undeclared };
+            losses.push(Loss::new(new.version, pruner, dropped));
+        }
+        let explaining = losses.iter_mut().filter(|loss| explains(loss));
+        if let Some(loss) = explaining.max_by_key(|loss| loss.path.segments().len()) {
+            let sighting = specimen.sighting(pruned.path.clone());
+            if loss.sightings.last().is_none_or(|last| last.index != sighting.index) {
+                loss.sightings.push(sighting);
+            }
+            if loss.kind == LossKind::DeclaredEmpty {
+                loss.kind = LossKind::Emptied;
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What a change to a CRD does to its objects, judged by meaning rather than by text.
+//!
+//! Each finding is proposed by a walk over the two schemas and then put to the engine: a witness is
+//! claimed only once [`Crd::admit`] has confirmed it on both sides.
+
+mod defaults;
+mod implied;
+mod losses;
+mod objects;
+mod pruning;
+mod refusals;
+mod requirement;
+#[cfg(test)]
+mod tests;
+mod validation;
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+pub use defaults::DefaultChange;
+pub use losses::{Loss, LossKind};
+pub use refusals::Refusal;
+
+use crate::witness::{Budget, Found, Side};
+use crate::{Crd, Pruning};
+
+/// A CRD beside its base. Its searches share one budget.
+#[derive(Debug)]
+pub struct Comparison<'a> {
+    base: &'a Crd,
+    head: &'a Crd,
+    budget: Budget,
+}
+
+/// What the search for an object that shows a regression came to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Evidence {
+    /// The base accepts this object and keeps it whole, and the head prunes or refuses it.
+    Witness(Value),
+    /// The same, except that the engine could not make one of the server's checks, for this reason.
+    Unchecked(Value, String),
+    /// The head refuses this object's `status`, which only a write to the subresource can show.
+    OnStatusWrite(Value),
+    /// Only updates can be refused, so no single object shows it.
+    OnUpdate,
+    /// The version is not served, so only objects that are already stored are affected.
+    StoredOnly,
+    /// None was found, and safety was not shown either.
+    NotFound,
+    /// The search stopped at its budget.
+    OutOfBudget,
+}
+
+/// One of the caller's own objects that a regression hits.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sighting {
+    /// Its position among the objects given.
+    pub index: usize,
+    /// The place in it that is lost or refused.
+    pub path: Path,
+    /// The object as the base keeps it, ready to be created.
+    pub evidence: Evidence,
+}
+
+impl<'a> Comparison<'a> {
+    /// Nothing is worked out until it is asked for.
+    pub fn new(base: &'a Crd, head: &'a Crd) -> Self {
+        Self { base, head, budget: Budget::new() }
+    }
+
+    /// Each version that both serve, the storage version first. None if they define different kinds.
+    fn served(&self) -> Vec<(Side<'a>, Side<'a>)> {
+        let mut sides: Vec<_> =
+            self.shared().filter(|(old, new)| old.version.served && new.version.served).collect();
+        sides.sort_by_key(|(_, new)| !new.version.storage);
+        sides
+    }
+
+    fn shared(&self) -> impl Iterator<Item = (Side<'a>, Side<'a>)> {
+        let (base, head) = (self.base, self.head);
+        let is_same_kind = (&base.group, &base.names.kind) == (&head.group, &head.names.kind);
+        base.versions.iter().filter(move |_| is_same_kind).filter_map(move |old| {
+            Some((Side::new(base, old), Side::new(head, head.version(&old.name)?)))
+        })
+    }
+}
+
+impl Evidence {
+    /// The object, whether or not it is fully checked.
+    pub fn object(&self) -> Option<&Value> {
+        match self {
+            Self::Witness(object) | Self::Unchecked(object, _) | Self::OnStatusWrite(object) => {
+                Some(object)
+            }
+            _ => None,
+        }
+    }
+
+    fn of(found: Option<Found>, budget: &Budget) -> Self {
+        match found {
+            Some(Found { object, unchecked: None }) => Self::Witness(object),
+            Some(Found { object, unchecked: Some(reason) }) => Self::Unchecked(object, reason),
+            None if budget.ran_out() => Self::OutOfBudget,
+            None => Self::NotFound,
+        }
+    }
+}
+
+/// Whether two places prune and validate alike, here and below.
+fn is_same(a: Pruning, b: Pruning) -> bool {
+    let mode = |place: Pruning| (place.is_off(), place.preserves(), place.is_resource());
+    mode(a) == mode(b) && a.schema() == b.schema()
+}

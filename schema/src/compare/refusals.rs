@@ -1,0 +1,187 @@
+//! Objects that the base accepted and the head refuses.
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+use super::objects::{Specimen, generalise};
+use super::validation::Walk;
+use super::{Comparison, Evidence, Sighting};
+use crate::witness::{Search, Side, sample};
+use crate::{Crd, Keywords, Scale, Schema, Type};
+
+/// Something that the head asks of objects and the base did not.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    /// The version that asks it.
+    pub version: String,
+    /// The place in an object.
+    pub path: Path,
+    /// The keyword that asks it; empty if only a real object revealed the refusal.
+    pub keyword: &'static str,
+    /// Where that keyword is in the head's document.
+    pub source: Path,
+    /// What is asked, worded to follow the path: "must be at most 9".
+    pub requirement: String,
+    /// What the witness has at `path`, if anything.
+    pub value: Option<Value>,
+    /// Whether the base had no schema for this place at all.
+    pub was_undeclared: bool,
+    /// An object that shows it: a real one, if any is refused.
+    pub evidence: Evidence,
+    /// The caller's objects that are refused for this.
+    pub sightings: Vec<Sighting>,
+}
+
+impl Comparison<'_> {
+    /// Everything newly refused, or not shown to be safe, in each version that both sides serve.
+    /// `objects` are real ones of this kind, in any version.
+    pub fn refusals(&self, objects: &[Value]) -> Vec<Refusal> {
+        let mut all = Vec::new();
+        for (old, new) in self.served().into_iter().filter(|(old, new)| old.version != new.version)
+        {
+            let mut specimens = self.specimens(&old, objects);
+            specimens.retain(|specimen| !specimen.fate.violations.is_empty());
+            let mut walk = Walk::new(&old, &new, &specimens, &self.budget);
+            walk.object(|key| key != "status" || !new.version.status_subresource);
+            if let Some(scale) =
+                new.version.scale.as_ref().filter(|_| new.version.scale != old.version.scale)
+            {
+                check_scale(&mut walk, scale, &old, &new);
+            }
+            let mut refusals = walk.found;
+            refusals.extend(self.status_refusals(&old, &new));
+            specimens.iter().for_each(|specimen| add_unexplained(specimen, &new, &mut refusals));
+            all.append(&mut refusals);
+        }
+        all
+    }
+
+    /// With the subresource on, a create discards `status`, and the subresource's own writes validate it.
+    fn status_refusals(&self, old: &Side, new: &Side) -> Vec<Refusal> {
+        if !new.version.status_subresource {
+            return Vec::new();
+        }
+        let (base, head) =
+            (without_status_subresource(self.base), without_status_subresource(self.head));
+        let side = |crd| Some(Side::new(crd, Crd::version(crd, &new.version.name)?));
+        let (Some(before), Some(after)) = (side(&base), side(&head)) else { return Vec::new() };
+        let mut walk = Walk::new(&before, &after, &[], &self.budget);
+        walk.keys_of_object(|key| key == "status");
+        for refusal in &mut walk.found {
+            if let Evidence::Witness(object) = &refusal.evidence {
+                refusal.evidence = Evidence::OnStatusWrite(object.clone());
+            }
+        }
+        walk.found.into_iter().chain(self.required_status(old, new)).collect()
+    }
+
+    /// Turning the subresource on makes a required `status` impossible to supply.
+    fn required_status(&self, old: &Side, new: &Side) -> Option<Refusal> {
+        let requires = |side: &Side| {
+            side.version.schema.iter().any(|root| root.required.iter().any(|key| key == "status"))
+        };
+        if old.version.status_subresource || !requires(old) || !requires(new) {
+            return None;
+        }
+        let (budget, root) = (&self.budget, old.root());
+        budget.restart();
+        let seed = sample(&root, budget);
+        let found =
+            Search { sides: &[old], roots: &[root], shows: &|_| true, budget }.complete(seed);
+        let refused = found.filter(|found| !self.head.admit(&found.object).violations.is_empty());
+        Some(Refusal {
+            keyword: "subresources",
+            source: new.version.subresources_path.child("status"),
+            evidence: Evidence::of(refused, budget),
+            ..Refusal::new(
+                new,
+                Path::from(["status"]),
+                "must be set, though a create discards it".to_owned(),
+            )
+        })
+    }
+}
+
+impl Refusal {
+    pub(super) fn new(new: &Side, path: Path, requirement: String) -> Self {
+        let source = new
+            .version
+            .locate_nearest(&path)
+            .map_or_else(|| new.version.path.clone(), |(_, at)| at);
+        Self {
+            version: new.version.name.clone(),
+            path,
+            keyword: "",
+            source,
+            requirement,
+            value: None,
+            was_undeclared: false,
+            evidence: Evidence::NotFound,
+            sightings: Vec::new(),
+        }
+    }
+
+    pub(super) fn add_sighting(&mut self, sighting: Sighting, value: Option<&Value>) {
+        let is_checked = |evidence: &Evidence| matches!(evidence, Evidence::Witness(_));
+        if self.sightings.is_empty()
+            && (is_checked(&sighting.evidence) || !is_checked(&self.evidence))
+        {
+            self.evidence = sighting.evidence.clone();
+            self.value = value.cloned();
+        }
+        if self.sightings.last().is_none_or(|last| last.index != sighting.index) {
+            self.sightings.push(sighting);
+        }
+    }
+}
+
+fn without_status_subresource(crd: &Crd) -> Crd {
+    let mut copy = crd.clone();
+    copy.versions.iter_mut().for_each(|version| version.status_subresource = false);
+    copy
+}
+
+/// The scale subresource checks its fields on every write, with no schema saying so.
+fn check_scale(walk: &mut Walk, scale: &Scale, old: &Side, new: &Side) {
+    let bounds =
+        Keywords { minimum: Some(0.0), maximum: Some(i32::MAX.into()), ..Keywords::default() };
+    let count =
+        Schema { ty: Some(Type::Integer), keywords: Some(Box::new(bounds)), ..Schema::default() };
+    let text = Schema { ty: Some(Type::String), ..Schema::default() };
+    let before = old.version.scale.clone().unwrap_or_default();
+    for (key, dotted, was, schema) in [
+        ("specReplicasPath", &scale.spec_replicas_path, &before.spec_replicas_path, &count),
+        ("statusReplicasPath", &scale.status_replicas_path, &before.status_replicas_path, &count),
+        ("labelSelectorPath", &scale.label_selector_path, &before.label_selector_path, &text),
+    ] {
+        let is_discarded = new.version.status_subresource && dotted.starts_with(".status");
+        if dotted.is_empty() || dotted == was || is_discarded {
+            continue;
+        }
+        if let Some(refusal) = walk.first_refusal_at(dotted.split('.').skip(1).collect(), schema) {
+            refusal.keyword = "subresources";
+            refusal.source = new.version.subresources_path.child("scale").child(key);
+            refusal.requirement += " for the scale subresource";
+        }
+    }
+}
+
+/// Reports what a real object is refused for, where the walk stopped short of it.
+fn add_unexplained(specimen: &Specimen, new: &Side, refusals: &mut Vec<Refusal>) {
+    for violation in &specimen.fate.violations {
+        let sighting = specimen.sighting(violation.path.clone());
+        let explains =
+            |seen: &Sighting| seen.index == sighting.index && seen.path.covers(&sighting.path);
+        if refusals.iter().any(|refusal| refusal.sightings.iter().any(explains)) {
+            continue;
+        }
+        let path = generalise(new.version.pruning(), &violation.path);
+        let is_alike = |known: &Refusal| known.keyword.is_empty() && known.path == path;
+        if !refusals.iter().any(is_alike) {
+            refusals.push(Refusal::new(new, path.clone(), violation.message.clone()));
+        }
+        if let Some(refusal) = refusals.iter_mut().find(|known| is_alike(known)) {
+            refusal.add_sighting(sighting, None);
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! The walk that puts each constraint of the head to the values of the base.
+
+use std::collections::BTreeSet;
+
+use crdlint_manifest::{Path, Segment};
+use serde_json::Value;
+
+use super::implied::{is_implied, settles_otherwise};
+use super::objects::Specimen;
+use super::requirement::{keyword, requirement};
+use super::{Evidence, Refusal, is_same};
+use crate::Schema;
+use crate::witness::{
+    Budget, Constraint, Kind, Marks, Place, Search, Side, cases, rule, sample_with, value_at,
+};
+
+/// How many refused values are grown into whole objects before giving up.
+const MAX_SEEDS: usize = 6;
+/// How many values are paired with each other, as before and after an update.
+const MAX_UPDATED: usize = 48;
+
+pub(super) struct Walk<'a> {
+    old: &'a Side<'a>,
+    new: &'a Side<'a>,
+    specimens: &'a [Specimen],
+    budget: &'a Budget,
+    path: Path,
+    pub found: Vec<Refusal>,
+}
+
+/// One place, on both sides.
+struct Spot<'a> {
+    old: Place<'a>,
+    new: Place<'a>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        old: &'a Side,
+        new: &'a Side,
+        specimens: &'a [Specimen],
+        budget: &'a Budget,
+    ) -> Self {
+        Self { old, new, specimens, budget, path: Path::root(), found: Vec::new() }
+    }
+
+    /// Checks the root, and what is under its `wanted` keys.
+    pub fn object(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.node(&self.root());
+        self.keys_of_object(wanted);
+    }
+
+    pub fn keys_of_object(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.keys(&self.root(), wanted);
+    }
+
+    /// Checks one place against a schema that the head does not spell out.
+    pub fn first_refusal_at(&mut self, path: Path, schema: &Schema) -> Option<&mut Refusal> {
+        let root = self.root();
+        let spot = Spot { old: root.old.follow(&path)?, new: root.new.follow(&path)? };
+        self.path = path;
+        let refusal = Constraint::all(schema).into_iter().find_map(|it| self.examine(it, &spot));
+        self.path = Path::root();
+        self.found.push(refusal?);
+        self.found.last_mut()
+    }
+
+    fn root(&self) -> Spot<'a> {
+        Spot { old: self.old.root(), new: self.new.request_root() }
+    }
+
+    fn below(&mut self, parent: &Spot, segment: Segment) {
+        let (Some(old), Some(new)) = (parent.old.step(&segment), parent.new.step(&segment)) else {
+            return;
+        };
+        if new.pruning().schema().is_none() || is_same(old.pruning(), new.pruning()) {
+            return;
+        }
+        let (spot, before) = (Spot { old, new }, self.found.len());
+        self.path.push(segment);
+        self.node(&spot);
+        // Where the base had no schema, the top-most refusal stands for all.
+        if !spot.old.is_undescribed() || self.found.len() == before {
+            self.keys(&spot, |_| true);
+            if spot.holds(Kind::Array) {
+                self.below(&spot, Segment::AnyItem);
+            }
+        }
+        self.path.pop();
+    }
+
+    fn keys(&mut self, spot: &Spot, wanted: impl Fn(&str) -> bool) {
+        if !spot.holds(Kind::Object) {
+            return;
+        }
+        let keys: BTreeSet<&str> = &spot.old.named_keys() | &spot.new.named_keys();
+        keys.into_iter().filter(|key| wanted(key)).for_each(|key| self.below(spot, key.into()));
+        if wanted("") {
+            self.below(spot, Segment::AnyValue);
+        }
+    }
+
+    fn node(&mut self, spot: &Spot) {
+        for constraint in spot.new.pruning().schema().into_iter().flat_map(Constraint::all) {
+            let Some(refusal) = self.examine(constraint, spot) else { continue };
+            self.found.push(refusal);
+            if spot.old.is_undescribed() || !Kind::ALL.into_iter().any(|kind| spot.holds(kind)) {
+                break;
+            }
+        }
+    }
+
+    /// `None` if every value of the base passes.
+    fn examine(&self, constraint: Constraint, spot: &Spot) -> Option<Refusal> {
+        if !spot.old.kinds().any(|kind| spot.reaches_validation(kind) && constraint.binds(kind)) {
+            return None;
+        }
+        let mut marks = constraint.marks(&spot.old);
+        if is_implied(constraint, &spot.old) && !spot.settles_otherwise(constraint, &marks) {
+            return None;
+        }
+        // Which defaults apply, and so how many keys there are, depends on which keys are set.
+        if counts_keys(constraint) {
+            spot.keys_settled_otherwise().for_each(|key| _ = marks.at([key]));
+        }
+        self.budget.restart();
+        let evidence = self.search(constraint, spot, &marks)?;
+        Some(self.refusal(constraint, spot, evidence))
+    }
+
+    fn search(&self, constraint: Constraint, spot: &Spot, marks: &Marks) -> Option<Evidence> {
+        let budget = self.budget;
+        let found = cases(&spot.old, marks, budget);
+        let mut is_safe = found.complete;
+        let refused = found.values.iter().filter(|value| {
+            let verdict = spot.verdict(constraint, value);
+            is_safe &= verdict == Some(true);
+            verdict == Some(false)
+        });
+        let roots = [self.old.root()];
+        let shows = |object: &Value| {
+            value_at(object, &self.path)
+                .is_some_and(|value| spot.verdict(constraint, value) == Some(false))
+        };
+        let search = Search { sides: &[self.old], roots: &roots, shows: &shows, budget };
+        let witness = refused.take(MAX_SEEDS).find_map(|value| {
+            let found = search.complete(sample_with(
+                &roots,
+                self.path.segments(),
+                value.clone(),
+                budget,
+            ))?;
+            (!self.new.crd.admit(&found.object).violations.is_empty()).then_some(found)
+        });
+        match constraint {
+            _ if witness.is_some() => Some(Evidence::of(witness, budget)),
+            Constraint::Rule(_, it) if rule::is_for_updates(it) => (!is_safe
+                || !spot.allows_updates(constraint, &found.values))
+            .then_some(Evidence::OnUpdate),
+            _ => (!is_safe).then(|| Evidence::of(None, budget)),
+        }
+    }
+
+    fn refusal(&self, constraint: Constraint, spot: &Spot, evidence: Evidence) -> Refusal {
+        let blamed = |at: &Path| match constraint {
+            Constraint::Required(key) => at.child(key),
+            _ => at.clone(),
+        };
+        let mut refusal =
+            Refusal::new(self.new, self.path.clone(), requirement(constraint, &spot.old));
+        refusal.path = blamed(&self.path);
+        refusal.keyword = keyword(constraint);
+        refusal.source = refusal.source.child(refusal.keyword).join(&entry(constraint, spot));
+        refusal.value =
+            evidence.object().and_then(|object| value_at(object, &refusal.path)).cloned();
+        refusal.was_undeclared = spot.old.is_undescribed();
+        refusal.evidence = evidence;
+        for specimen in self.specimens {
+            for (at, value) in specimen.values_at(&self.path) {
+                if spot.verdict(constraint, value) == Some(false) {
+                    let at = blamed(&at);
+                    let value = value_at(&specimen.object, &at);
+                    refusal.add_sighting(specimen.sighting(at), value);
+                }
+            }
+        }
+        refusal
+    }
+}
+
+impl Spot<'_> {
+    /// Whether both sides take some value of this kind.
+    fn holds(&self, kind: Kind) -> bool {
+        self.old.allows(kind) && self.new.pruning().schema().is_none_or(|new| kind.has_type(new))
+    }
+
+    fn reaches_validation(&self, kind: Kind) -> bool {
+        kind != Kind::Null || !self.new.drops_null()
+    }
+
+    /// What a constraint of the head says to a value as it was written.
+    fn verdict(&self, constraint: Constraint, value: &Value) -> Option<bool> {
+        if !self.reaches_validation(Kind::of(value)) {
+            return Some(true);
+        }
+        constraint.holds(&self.new.settle(value), &self.new)
+    }
+
+    fn allows_updates(&self, constraint: Constraint, values: &[Value]) -> bool {
+        let Constraint::Rule(schema, it) = constraint else { return true };
+        let values: Vec<Value> =
+            values.iter().filter(|it| !it.is_null()).map(|it| self.new.settle(it)).collect();
+        let allows = |new, old| rule::holds(it, schema, new, Some(old), &self.new) == Some(true);
+        values.len() <= MAX_UPDATED
+            && values.iter().all(|old| values.iter().all(|new| allows(new, old)))
+    }
+
+    fn settles_otherwise(&self, constraint: Constraint, marks: &Marks) -> bool {
+        settles_otherwise(&self.old, self.new.pruning(), marks)
+            || (counts_keys(constraint) && self.keys_settled_otherwise().next().is_some())
+    }
+
+    fn keys_settled_otherwise(&self) -> impl Iterator<Item = Segment> {
+        let named = &self.old.named_keys() | &self.new.named_keys();
+        named.into_iter().map(Segment::from).chain([Segment::AnyValue]).filter(|key| {
+            let mut marks = Marks::default();
+            marks.at([key.clone()]);
+            settles_otherwise(&self.old, self.new.pruning(), &marks)
+        })
+    }
+}
+
+fn counts_keys(constraint: Constraint) -> bool {
+    matches!(constraint, Constraint::AtLeast(Kind::Object, _) | Constraint::AtMost(Kind::Object, _))
+}
+
+/// The way from a keyword that holds a list to the entry that is this constraint.
+fn entry(constraint: Constraint, spot: &Spot) -> Path {
+    let Some(schema) = spot.new.pruning().schema() else { return Path::root() };
+    let own = schema.keywords();
+    match constraint {
+        Constraint::Required(key) => {
+            schema.required.iter().position(|it| it == key).into_iter().collect()
+        }
+        Constraint::Branch(branch) => {
+            own.all_of.iter().position(|it| it == branch).into_iter().collect()
+        }
+        Constraint::Rule(_, rule) => {
+            let index = own.validations.iter().position(|it| it == rule);
+            index.into_iter().collect::<Path>().child("rule")
+        }
+        _ => Path::root(),
+    }
+}

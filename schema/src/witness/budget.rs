@@ -1,0 +1,37 @@
+//! A bound on the work of searching, counted in steps so that results do not depend on the machine.
+
+use std::cell::Cell;
+
+/// A step is about the work of building or judging one small value.
+const ONE_SEARCH: usize = 40_000;
+const ALL_SEARCHES: usize = 100 * ONE_SEARCH;
+
+/// The steps left to the current search, and to all the searches of one comparison.
+#[derive(Debug)]
+pub(crate) struct Budget {
+    search: Cell<usize>,
+    total: Cell<usize>,
+}
+
+impl Budget {
+    pub fn new() -> Self {
+        Self { search: Cell::new(ONE_SEARCH), total: Cell::new(ALL_SEARCHES) }
+    }
+
+    /// Gives the next search its share.
+    pub fn restart(&self) {
+        self.search.set(ONE_SEARCH.min(self.total.get()));
+    }
+
+    /// Takes `steps`, and says whether the search may go on.
+    pub fn spend(&self, steps: usize) -> bool {
+        for left in [&self.search, &self.total] {
+            left.set(left.get().saturating_sub(steps));
+        }
+        !self.ran_out()
+    }
+
+    pub fn ran_out(&self) -> bool {
+        self.search.get() == 0
+    }
+}

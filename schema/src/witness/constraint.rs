@@ -1,0 +1,232 @@
+//! One thing that a schema node asks of a value.
+
+use crdlint_manifest::Segment;
+use serde_json::Value;
+
+use super::{ANY_KEY, Kind, Marks, Place, rule};
+use crate::format::Format;
+use crate::trail::Trail;
+use crate::validate::{lists, numbers, validate};
+use crate::verdict::Verdict;
+use crate::{Additional, ListType, Schema, ValidationRule, metadata, pattern};
+
+/// A variant that holds a whole [`Schema`] reads only its own keywords there.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Constraint<'a> {
+    Type(&'a Schema),
+    Enum(&'a [Value]),
+    /// A bound, and whether it is itself refused.
+    Minimum(f64, bool),
+    Maximum(f64, bool),
+    MultipleOf(f64),
+    /// A bound on the size of a string, a list or an object.
+    AtLeast(Kind, i64),
+    AtMost(Kind, i64),
+    Pattern(&'a str),
+    Format(&'a str, Format),
+    Required(&'a str),
+    NoOtherKeys(&'a Schema),
+    Embedded,
+    Unique(&'a Schema),
+    /// One branch of an `allOf`.
+    Branch(&'a Schema),
+    AnyOf(&'a [Schema]),
+    OneOf(&'a [Schema]),
+    Not(&'a Schema),
+    Rule(&'a Schema, &'a ValidationRule),
+}
+
+impl<'a> Constraint<'a> {
+    /// The constraints of one node, without those of its properties and items.
+    pub fn all(schema: &'a Schema) -> Vec<Self> {
+        let own = schema.keywords();
+        let some = |list: &'a [Schema]| Some(list).filter(|list| !list.is_empty());
+        let is_closed = schema.additional_properties == Some(Additional::Forbidden);
+        let single = [
+            (schema.ty.is_some() || schema.int_or_string).then_some(Self::Type(schema)),
+            schema.embedded_resource.then_some(Self::Embedded),
+            (!own.enumeration.is_empty()).then_some(Self::Enum(&own.enumeration)),
+            own.format.as_deref().and_then(|name| Some(Self::Format(name, Format::named(name)?))),
+            own.pattern.as_deref().map(Self::Pattern),
+            own.minimum.map(|bound| Self::Minimum(bound, own.exclusive_minimum)),
+            own.maximum.map(|bound| Self::Maximum(bound, own.exclusive_maximum)),
+            own.multiple_of.map(Self::MultipleOf),
+            own.min_length.map(|size| Self::AtLeast(Kind::String, size)),
+            own.max_length.map(|size| Self::AtMost(Kind::String, size)),
+            own.min_items.map(|size| Self::AtLeast(Kind::Array, size)),
+            own.max_items.map(|size| Self::AtMost(Kind::Array, size)),
+            own.min_properties.map(|size| Self::AtLeast(Kind::Object, size)),
+            own.max_properties.map(|size| Self::AtMost(Kind::Object, size)),
+            is_closed.then_some(Self::NoOtherKeys(schema)),
+            matches!(own.list_type, Some(ListType::Set | ListType::Map))
+                .then_some(Self::Unique(schema)),
+            some(&own.any_of).map(Self::AnyOf),
+            some(&own.one_of).map(Self::OneOf),
+            own.not.as_deref().map(Self::Not),
+        ];
+        let mut all: Vec<Self> = single.into_iter().flatten().collect();
+        all.extend(schema.required.iter().map(|name| Self::Required(name)));
+        all.extend(own.all_of.iter().map(Self::Branch));
+        all.extend(own.validations.iter().map(|rule| Self::Rule(schema, rule)));
+        all
+    }
+
+    /// Whether it can refuse a value of this kind.
+    pub fn binds(self, kind: Kind) -> bool {
+        match self {
+            Self::Type(schema) => !kind.has_type(schema),
+            Self::Enum(_) => true,
+            Self::Minimum(..) | Self::Maximum(..) | Self::MultipleOf(_) => {
+                matches!(kind, Kind::Integer | Kind::Fraction)
+            }
+            Self::AtLeast(sized, _) | Self::AtMost(sized, _) => kind == sized,
+            Self::Pattern(_) | Self::Format(..) => kind == Kind::String,
+            Self::Required(_) | Self::NoOtherKeys(_) | Self::Embedded => kind == Kind::Object,
+            Self::Unique(_) => kind == Kind::Array,
+            Self::Branch(_) | Self::AnyOf(_) | Self::OneOf(_) | Self::Not(_) | Self::Rule(..) => {
+                kind != Kind::Null
+            }
+        }
+    }
+
+    /// Whether a [settled](Place::settle) value passes; `None` if the engine cannot tell.
+    pub fn holds(self, value: &Value, place: &Place) -> Option<bool> {
+        if !self.binds(Kind::of(value)) {
+            return Some(true);
+        }
+        Some(match self {
+            Self::Type(_) => false,
+            Self::Enum(members) => {
+                !value.is_null()
+                    && (members.contains(value) || numbers::converts_to_member(value, members))
+            }
+            Self::Minimum(bound, exclusive) => compare(value, bound)
+                .is_some_and(|side| side.is_gt() || (side.is_eq() && !exclusive)),
+            Self::Maximum(bound, exclusive) => compare(value, bound)
+                .is_some_and(|side| side.is_lt() || (side.is_eq() && !exclusive)),
+            Self::MultipleOf(factor) => numbers::divides(factor, value.as_number()?),
+            Self::AtLeast(_, least) => size(value) >= least,
+            Self::AtMost(_, most) => size(value) <= most,
+            Self::Pattern(text) => pattern::compile(text).ok()?.is_match(value.as_str()?),
+            Self::Format(_, format) => format.accepts(value.as_str()?),
+            Self::Required(name) => value.get(name).is_some(),
+            Self::NoOtherKeys(schema) => {
+                value.as_object()?.keys().all(|key| schema.properties.contains(key))
+            }
+            Self::Embedded => {
+                let fields = value.as_object()?;
+                passes(|verdict| metadata::check_embedded(fields, &Trail::Root, verdict))
+            }
+            Self::Unique(schema) => {
+                let items = value.as_array()?;
+                passes(|verdict| lists::check(schema.keywords(), items, &Trail::Root, verdict))
+            }
+            Self::Branch(branch) => matches(branch, value)?,
+            Self::AnyOf(branches) => count_matches(branches, value)? > 0,
+            Self::OneOf(branches) => count_matches(branches, value)? == 1,
+            Self::Not(branch) => !matches(branch, value)?,
+            Self::Rule(schema, rule) => rule::holds(rule, schema, value, None, place)?,
+        })
+    }
+
+    /// What it looks at in the values of `place`.
+    pub fn marks(self, place: &Place) -> Marks {
+        let mut marks = Marks::default();
+        self.mark(Some(place), &mut marks);
+        marks
+    }
+
+    fn mark(self, place: Option<&Place>, marks: &mut Marks) {
+        marks.typed = true;
+        let key = |name: &str| [Segment::from(name)];
+        match self {
+            Self::Type(_) => {}
+            Self::Enum(members) => {
+                marks.opaque |=
+                    members.iter().any(|member| member.is_object() || member.is_array());
+                marks.literals.extend_from_slice(members);
+            }
+            Self::Minimum(bound, _) | Self::Maximum(bound, _) => marks.literals.push(bound.into()),
+            Self::MultipleOf(factor) => marks.steps.push(factor),
+            Self::AtLeast(_, size) | Self::AtMost(_, size) => marks.size(size),
+            Self::Pattern(text) => marks.patterns.extend([text.to_owned()]),
+            Self::Format(_, format) => {
+                marks.opaque = true;
+                marks.formats.push(format);
+            }
+            Self::Required(name) => _ = marks.at(key(name)),
+            Self::NoOtherKeys(_) => {
+                let named = place.into_iter().flat_map(Place::named_keys);
+                named.chain([ANY_KEY]).for_each(|name| _ = marks.at(key(name)));
+            }
+            Self::Embedded => {
+                for name in ["apiVersion", "kind"] {
+                    marks.at(key(name)).opaque = true;
+                }
+            }
+            Self::Unique(schema) => mark_unique(schema, place, marks),
+            Self::Branch(branch) | Self::Not(branch) => mark_branch(branch, marks),
+            Self::AnyOf(branches) | Self::OneOf(branches) => {
+                branches.iter().for_each(|branch| mark_branch(branch, marks));
+            }
+            Self::Rule(schema, rule) => rule::mark(rule, schema, place, marks),
+        }
+    }
+}
+
+fn mark_branch(branch: &Schema, marks: &mut Marks) {
+    Constraint::all(branch).into_iter().for_each(|constraint| constraint.mark(None, marks));
+    let properties = branch.properties.iter().map(|(name, child)| (name.into(), child));
+    let items = branch.items.as_deref().map(|child| (Segment::AnyItem, child));
+    let values = branch.map_values().map(|child| (Segment::AnyValue, child));
+    for (segment, child) in properties.chain(items).chain(values) {
+        mark_branch(child, marks.at([segment]));
+    }
+}
+
+/// Two items clash when they agree on the list's keys, and may need to differ elsewhere.
+fn mark_unique(schema: &Schema, place: Option<&Place>, marks: &mut Marks) {
+    const MOST_KEYS: usize = 3;
+    marks.opaque = true;
+    marks.size(2);
+    let item = marks.at([Segment::AnyItem]);
+    item.opaque = true;
+    let lists = place.into_iter().flat_map(Place::conjuncts).chain([schema]);
+    let keys = lists.flat_map(|list| &list.keywords().list_map_keys).map(String::as_str);
+    let others = place.map(|place| place.item().named_keys()).unwrap_or_default();
+    for name in keys.chain(others).take(MOST_KEYS + schema.keywords().list_map_keys.len()) {
+        item.at([name.into()]).opaque = true;
+    }
+}
+
+/// Compares a number with a bound as the server does, which cuts the bound short for an integer.
+fn compare(value: &Value, bound: f64) -> Option<std::cmp::Ordering> {
+    match value.as_i64() {
+        Some(integer) => Some(integer.cmp(&numbers::truncate(bound))),
+        None => value.as_f64()?.partial_cmp(&bound),
+    }
+}
+
+fn size(value: &Value) -> i64 {
+    let size = match value {
+        Value::Array(items) => items.len(),
+        Value::Object(fields) => fields.len(),
+        _ => value.as_str().unwrap_or_default().chars().count(),
+    };
+    size.try_into().unwrap_or(i64::MAX)
+}
+
+fn passes(check: impl FnOnce(&mut Verdict)) -> bool {
+    let mut verdict = Verdict::default();
+    check(&mut verdict);
+    verdict.violations.is_empty()
+}
+
+fn matches(branch: &Schema, value: &Value) -> Option<bool> {
+    let verdict = validate(branch, value);
+    verdict.unchecked.is_empty().then_some(verdict.violations.is_empty())
+}
+
+fn count_matches(branches: &[Schema], value: &Value) -> Option<usize> {
+    branches.iter().map(|branch| matches(branch, value).map(usize::from)).sum()
+}

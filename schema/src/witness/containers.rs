@@ -1,0 +1,116 @@
+//! The cases of objects and lists, made from the cases of what they hold.
+
+use std::collections::BTreeSet;
+
+use crdlint_manifest::Segment;
+use serde_json::{Map, Value};
+
+use super::cases::Cases;
+use super::sample::{different, fill, required_fields};
+use super::{ANY_KEY, Budget, Marks, Place, cases};
+
+const MAX_COMBINATIONS: usize = 1024;
+/// Only this many cases of an item are paired with each other.
+const MAX_PAIRED: usize = 24;
+/// No witness holds a longer list, or an object with more keys.
+const LONGEST: usize = 5_000;
+
+/// Every combination of the marked keys' cases, the smallest first; and objects of the marked sizes.
+pub(super) fn objects(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
+    let any_value = marks.below.get(&Segment::AnyValue).map(|marks| (ANY_KEY, marks));
+    let mut base = required_fields(place, budget);
+    let mut complete = true;
+    let mut choices = Vec::new();
+    for (name, marks) in marks.keys().chain(any_value) {
+        let Some(child) = place.key(name) else { continue };
+        let found = cases(&child, marks, budget);
+        complete &= found.complete;
+        // A required key that has a default may be left out.
+        let has_default = child.pruning().schema().is_some_and(|s| s.keywords().default.is_some());
+        let may_be_absent = has_default || !base.contains_key(name);
+        let values = found.values.into_iter().map(Some);
+        choices.push((name, may_be_absent.then_some(None).into_iter().chain(values).collect()));
+    }
+    base.retain(|name, _| choices.iter().all(|(chosen, _)| chosen != name));
+    let (mut objects, all) = combinations(&base, &choices, budget);
+    complete &= all && marks.sizes.iter().all(|size| *size < LONGEST);
+    let mut padded = Vec::new();
+    for object in &objects {
+        for size in sizes_around(marks).into_iter().filter(|size| *size > object.len()) {
+            let mut object = object.clone();
+            fill(
+                place,
+                &mut object,
+                size,
+                |name| choices.iter().all(|(key, _)| *key != name),
+                budget,
+            );
+            padded.push(object);
+        }
+    }
+    objects.append(&mut padded);
+    let literals = marks.literals.iter().filter(|literal| literal.is_object()).cloned();
+    Cases { values: objects.into_iter().map(Value::Object).chain(literals).collect(), complete }
+}
+
+/// The objects that take one choice for each key, by how many are not the first; and whether that is all.
+fn combinations(
+    base: &Map<String, Value>,
+    choices: &[(&str, Vec<Option<Value>>)],
+    budget: &Budget,
+) -> (Vec<Map<String, Value>>, bool) {
+    let mut picks = vec![vec![0; choices.len()]];
+    let mut objects = Vec::new();
+    while let Some(pick) = picks.get(objects.len()).cloned() {
+        if objects.len() == MAX_COMBINATIONS || !budget.spend(1) {
+            return (objects, false);
+        }
+        let mut object = base.clone();
+        for ((name, values), index) in choices.iter().zip(&pick) {
+            object.extend(
+                values.get(*index).cloned().flatten().map(|value| ((*name).to_owned(), value)),
+            );
+        }
+        objects.push(object);
+        let untouched = pick.iter().rposition(|index| *index > 0).map_or(0, |last| last + 1);
+        for (position, (_, values)) in choices.iter().enumerate().skip(untouched) {
+            let room = (MAX_COMBINATIONS + 1).saturating_sub(picks.len());
+            picks.extend((1..values.len()).take(room).map(|index| {
+                let others = pick.iter().enumerate();
+                others.map(|(at, &kept)| if at == position { index } else { kept }).collect()
+            }));
+        }
+    }
+    (objects, true)
+}
+
+/// The empty list, each case of an item alone and in pairs, and lists of the marked sizes.
+pub(super) fn lists(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
+    let item_marks = marks.below.get(&Segment::AnyItem);
+    let Cases { values: items, mut complete } =
+        cases(&place.item(), item_marks.unwrap_or(&Marks::default()), budget);
+    let sizes = sizes_around(marks);
+    let mut lists: Vec<Vec<Value>> = items.iter().map(|item| vec![item.clone()]).collect();
+    lists.insert(lists.len().min(1), Vec::new());
+    if item_marks.is_some() {
+        complete &= items.len() <= MAX_PAIRED;
+        let paired = || items.iter().take(MAX_PAIRED);
+        lists.extend(paired().flat_map(|a| paired().map(|b| vec![a.clone(), b.clone()])));
+        for &size in sizes.iter().filter(|size| **size > 2 && budget.spend(**size)) {
+            lists.extend(paired().map(|item| vec![item.clone(); size]));
+        }
+    }
+    if let Some(&longest) = sizes.last() {
+        let items = different(place, longest, budget);
+        complete &= items.complete;
+        lists.extend(sizes.iter().filter_map(|size| items.values.get(..*size)).map(<[_]>::to_vec));
+    }
+    complete &= marks.sizes.iter().all(|size| *size < LONGEST);
+    let literals = marks.literals.iter().filter(|literal| literal.is_array()).cloned();
+    Cases { values: lists.into_iter().map(Value::Array).chain(literals).collect(), complete }
+}
+
+fn sizes_around(marks: &Marks) -> BTreeSet<usize> {
+    let sizes = marks.sizes.iter().filter(|size| **size < LONGEST);
+    sizes.flat_map(|&size| [size.saturating_sub(1), size, size + 1]).collect()
+}

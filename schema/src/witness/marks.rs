@@ -1,0 +1,65 @@
+//! The points at which a constraint's verdict on a value can flip.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crdlint_manifest::Segment;
+use serde_json::Value;
+
+use crate::format::Format;
+
+/// What some constraints look at in a value. Values that agree on all of it get the same verdicts,
+/// unless something is `opaque`. No marks at all means that only the value's presence counts.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Marks {
+    /// Whether the kind of the value counts.
+    pub typed: bool,
+    /// Whether the value is used in a way that the other marks do not capture.
+    pub opaque: bool,
+    /// Values that it is compared with.
+    pub literals: Vec<Value>,
+    /// Numbers that it is divided by.
+    pub steps: Vec<f64>,
+    /// Numbers that its length is compared with.
+    pub sizes: BTreeSet<usize>,
+    /// Go patterns that it is matched against.
+    pub patterns: BTreeSet<String>,
+    pub formats: Vec<Format>,
+    /// The same for what it holds: under a key, in any item, or under any other key.
+    pub below: BTreeMap<Segment, Marks>,
+}
+
+impl Marks {
+    /// The marks of a place below, which start out empty.
+    pub fn at(&mut self, path: impl IntoIterator<Item = Segment>) -> &mut Self {
+        path.into_iter().fold(self, |marks, segment| marks.below.entry(segment).or_default())
+    }
+
+    pub fn size(&mut self, size: i64) {
+        self.sizes.insert(usize::try_from(size).unwrap_or(0));
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = (&str, &Self)> {
+        self.below.iter().filter_map(|(segment, marks)| match segment {
+            Segment::Key(name) => Some((name.as_str(), marks)),
+            _ => None,
+        })
+    }
+
+    /// Whether the marks capture everything, here and below.
+    pub fn are_exact(&self) -> bool {
+        !self.opaque && self.below.values().all(Self::are_exact)
+    }
+
+    /// Adds the other's marks, but not its opacity: they only tell more values apart.
+    pub fn refine(&mut self, other: Self) {
+        self.typed |= other.typed;
+        self.literals.extend(other.literals);
+        self.steps.extend(other.steps);
+        self.sizes.extend(other.sizes);
+        self.patterns.extend(other.patterns);
+        self.formats.extend(other.formats);
+        for (segment, below) in other.below {
+            self.at([segment]).refine(below);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The root of an object, and what the server asks of a resource without any schema saying so.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::Place;
+use crate::{Additional, Crd, Keywords, Schema, Type, Version};
+
+const DNS_SUBDOMAIN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+const LONGEST_NAME: i64 = 253;
+
+/// One version of one CRD: a side of a comparison.
+#[derive(Debug)]
+pub(crate) struct Side<'a> {
+    pub crd: &'a Crd,
+    pub version: &'a Version,
+    implicit: Schema,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(crd: &'a Crd, version: &'a Version) -> Self {
+        let only = |text: String| {
+            string(Keywords { enumeration: vec![Value::String(text)], ..Keywords::default() })
+        };
+        let name = string(Keywords {
+            pattern: Some(DNS_SUBDOMAIN.to_owned()),
+            max_length: Some(LONGEST_NAME),
+            ..Keywords::default()
+        });
+        let properties = [
+            ("apiVersion", only(format!("{}/{}", crd.group, version.name))),
+            ("kind", only(crd.names.kind.clone())),
+            ("metadata", metadata(name, &["name"])),
+        ];
+        Self { crd, version, implicit: object(properties, &["apiVersion", "kind", "metadata"]) }
+    }
+
+    /// The version that prunes an object again before it is stored, unless a webhook converts it first.
+    pub fn storage(&self) -> Option<&'a Version> {
+        let storage = self.crd.storage_version()?;
+        (storage.name != self.version.name && !self.crd.converts_by_webhook()).then_some(storage)
+    }
+
+    /// The root, for what is accepted and then stored.
+    pub fn root(&self) -> Place<'_> {
+        self.root_with(self.storage())
+    }
+
+    /// The root, for what this version alone accepts and keeps.
+    pub fn request_root(&self) -> Place<'_> {
+        self.root_with(None)
+    }
+
+    fn root_with(&self, storage: Option<&'a Version>) -> Place<'_> {
+        let schemas = [&self.implicit].into_iter().chain(self.version.schema.as_deref()).collect();
+        Place::new(self.version.pruning(), storage.iter().map(|v| v.pruning()).collect(), schemas)
+    }
+}
+
+/// The implicit schema of an embedded resource. Its defaults only make samples read well.
+pub(super) fn embedded() -> &'static Schema {
+    static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
+        let like = |text: &str| {
+            string(Keywords {
+                min_length: Some(1),
+                default: Some(text.into()),
+                ..Keywords::default()
+            })
+        };
+        let metadata = metadata(string(Keywords::default()), &[]);
+        let properties =
+            [("apiVersion", like("v1")), ("kind", like("Example")), ("metadata", metadata)];
+        object(properties, &["apiVersion", "kind"])
+    });
+    &SCHEMA
+}
+
+/// The part of ObjectMeta that people write.
+fn metadata(name: Schema, required: &[&str]) -> Schema {
+    let text = || string(Keywords::default());
+    let map = || Schema {
+        additional_properties: Some(Additional::Schema(Box::new(text()))),
+        ..object([], &[])
+    };
+    let properties = [
+        ("name", name),
+        ("generateName", text()),
+        ("namespace", text()),
+        ("labels", map()),
+        ("annotations", map()),
+    ];
+    Schema { additional_properties: Some(Additional::Forbidden), ..object(properties, required) }
+}
+
+fn string(keywords: Keywords) -> Schema {
+    Schema { ty: Some(Type::String), keywords: Some(Box::new(keywords)), ..Schema::default() }
+}
+
+fn object<const N: usize>(properties: [(&str, Schema); N], required: &[&str]) -> Schema {
+    Schema {
+        ty: Some(Type::Object),
+        properties: properties.into_iter().collect(),
+        required: required.iter().map(|&name| name.to_owned()).collect(),
+        ..Schema::default()
+    }
+}

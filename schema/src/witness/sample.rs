@@ -1,0 +1,209 @@
+//! The plainest value for a place. It heeds `required`, sizes and every constraint on a scalar;
+//! junctors and rules on objects and lists are left for [`Search`](super::Search) to repair.
+
+use std::collections::HashSet;
+
+use crdlint_manifest::Segment;
+use serde_json::{Map, Value};
+
+use super::cases::Cases;
+use super::{ANY_KEY, Budget, Constraint, Kind, Marks, Place, cases};
+use crate::{ListType, Schema};
+
+pub(crate) fn sample(place: &Place, budget: &Budget) -> Value {
+    let constraints = place.constraints();
+    let is_listed = constraints.iter().any(|constraint| matches!(constraint, Constraint::Enum(_)));
+    match natural_kind(place) {
+        _ if !budget.spend(1) => Value::Null,
+        Some(Kind::Object) if !is_listed => Value::Object(object(place, budget)),
+        Some(Kind::Array) if !is_listed => Value::Array(list(place, 0, budget)),
+        _ => scalar(place, &constraints, budget),
+    }
+}
+
+/// The plainest value that has `leaf` at `path`. Each step follows the first of `places` that can take it.
+pub(crate) fn sample_with(
+    places: &[Place],
+    path: &[Segment],
+    leaf: Value,
+    budget: &Budget,
+) -> Value {
+    let (Some((segment, rest)), Some(place)) = (path.split_first(), places.first()) else {
+        return leaf;
+    };
+    let children: Vec<Place> = places.iter().filter_map(|place| place.step(segment)).collect();
+    let below = sample_with(&children, rest, leaf, budget);
+    let name = match segment {
+        Segment::Key(name) => name.as_str(),
+        Segment::AnyValue => ANY_KEY,
+        Segment::Index(_) | Segment::AnyItem => {
+            return [below].into_iter().chain(list(place, 1, budget).into_iter().skip(1)).collect();
+        }
+    };
+    let mut fields = required_fields(place, budget);
+    fields.insert(name.to_owned(), below);
+    fill(place, &mut fields, least(place, Kind::Object), |_| true, budget);
+    Value::Object(fields)
+}
+
+/// A typeless schema that lists properties or items is meant for an object or a list.
+fn natural_kind(place: &Place) -> Option<Kind> {
+    let hint = |schema: &&Schema| match () {
+        () if !schema.properties.is_empty() => Some(Kind::Object),
+        () => schema.items.as_ref().map(|_| Kind::Array),
+    };
+    let hinted = place.conjuncts().iter().find_map(hint);
+    hinted.filter(|kind| place.allows(*kind)).or_else(|| place.kinds().next())
+}
+
+fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
+    let schemas = place.conjuncts();
+    let given = schemas
+        .iter()
+        .map(|schema| schema.keywords())
+        .flat_map(|keywords| keywords.default.iter().chain(keywords.enumeration.first()).cloned());
+    let examples = constraints.iter().filter_map(|constraint| match constraint {
+        Constraint::Format(_, format) => Some(format.example().into()),
+        _ => None,
+    });
+    let plain = ["example".into(), 1.into(), true.into(), "1".into(), "1s".into()];
+    let mut guesses = given.chain(examples).chain(plain);
+    guesses.find(|guess| accepts(place, constraints, guess)).unwrap_or_else(|| {
+        let marks = Marks { typed: true, ..Marks::default() };
+        cases(place, &marks, budget).values.into_iter().next().unwrap_or_default()
+    })
+}
+
+fn accepts(place: &Place, constraints: &[Constraint], value: &Value) -> bool {
+    place.allows(Kind::of(value))
+        && constraints.iter().all(|constraint| constraint.holds(value, place) != Some(false))
+}
+
+fn object(place: &Place, budget: &Budget) -> Map<String, Value> {
+    let mut fields = required_fields(place, budget);
+    fill(place, &mut fields, least(place, Kind::Object), |_| true, budget);
+    fields
+}
+
+pub(super) fn required_fields(place: &Place, budget: &Budget) -> Map<String, Value> {
+    let mut fields = Map::new();
+    for name in place.conjuncts().into_iter().flat_map(|schema| &schema.required) {
+        if let Some(child) = place.key(name).filter(|_| !fields.contains_key(name)) {
+            fields.insert(name.clone(), sample(&child, budget));
+        }
+    }
+    fields
+}
+
+/// Adds keys that are `free` until the object has `size`, or can hold no more.
+pub(super) fn fill(
+    place: &Place,
+    fields: &mut Map<String, Value>,
+    size: usize,
+    free: impl Fn(&str) -> bool,
+    budget: &Budget,
+) {
+    if fields.len() >= size {
+        return;
+    }
+    let invented = if place.other_key().is_some() { size } else { 0 };
+    let named = place.named_keys().into_iter().map(str::to_owned);
+    for name in named.chain((1..=invented).map(|number| format!("key-{number}"))) {
+        if fields.len() >= size || budget.ran_out() {
+            break;
+        }
+        if let Some(child) = place.key(&name).filter(|_| free(&name) && !fields.contains_key(&name))
+        {
+            fields.insert(name, sample(&child, budget));
+        }
+    }
+}
+
+fn list(place: &Place, at_least: usize, budget: &Budget) -> Vec<Value> {
+    different(place, at_least.max(least(place, Kind::Array)), budget).values
+}
+
+/// The smallest size that the place allows a list or an object.
+fn least(place: &Place, kind: Kind) -> usize {
+    let sizes = place.conjuncts().into_iter().filter_map(|schema| match kind {
+        Kind::Array => schema.keywords().min_items,
+        _ => schema.keywords().min_properties,
+    });
+    sizes.max().and_then(|size| size.try_into().ok()).unwrap_or(0)
+}
+
+/// Items for a list, which differ where they can. Fewer than `count` if the list needs them to
+/// differ and no more are found; `complete` then says that there are no more.
+pub(super) fn different(list: &Place, count: usize, budget: &Budget) -> Cases {
+    if count == 0 {
+        return Cases::all(Vec::new());
+    }
+    let schemas = list.conjuncts();
+    let keywords = || schemas.iter().map(|schema| schema.keywords());
+    let keys: Vec<&str> =
+        keywords().flat_map(|own| &own.list_map_keys).map(String::as_str).collect();
+    let mut items = variants(&list.item(), &keys, count, budget);
+    if !keywords().any(|own| matches!(own.list_type, Some(ListType::Set | ListType::Map))) {
+        let repeated = items.values.iter().cycle().take(count).take_while(|_| budget.spend(1));
+        return Cases::all(repeated.cloned().collect());
+    }
+    items.complete |= items.values.len() == count;
+    items
+}
+
+/// Up to `count` different values. Objects differ in one of `keys`, or else in a key of their own.
+fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budget) -> Cases {
+    let first = sample(place, budget);
+    let Value::Object(fields) = &first else { return scalar_variants(place, first, count, budget) };
+    let own = fields.keys().map(String::as_str).chain(place.named_keys());
+    let names: Vec<&str> = if keys.is_empty() { own.collect() } else { keys.to_vec() };
+    let mut best = Cases { values: vec![first.clone()], complete: false };
+    for name in names {
+        let Some(child) = place.key(name).filter(|_| best.values.len() < count) else { continue };
+        let found = variants(&child, &[], count, budget);
+        let with = |value| fields.clone().into_iter().chain([(name.to_owned(), value)]).collect();
+        if found.values.len() >= best.values.len() {
+            let values = found.values.into_iter().map(with).collect();
+            best = Cases { values, complete: found.complete && keys.len() == 1 };
+        }
+    }
+    best
+}
+
+fn scalar_variants(place: &Place, first: Value, count: usize, budget: &Budget) -> Cases {
+    if count == 1 {
+        return Cases { values: vec![first], complete: false };
+    }
+    let constraints = place.constraints();
+    // With everything marked opaque, the cases are complete only if they are all the values.
+    let found = cases(place, &Marks { opaque: true, ..Marks::default() }, budget);
+    let tries = if found.complete { 0 } else { count.saturating_mul(4) };
+    let numbered =
+        (2..tries).take_while(|_| budget.spend(1)).flat_map(|number| numbered(&first, number));
+    let mut seen = HashSet::new();
+    let values = [first.clone()]
+        .into_iter()
+        .chain(numbered)
+        .chain(found.values)
+        .filter(|value| accepts(place, &constraints, value) && seen.insert(value.to_string()));
+    Cases { values: values.take(count).collect(), complete: found.complete }
+}
+
+/// Values like `first` that have `number` in them.
+fn numbered(first: &Value, number: usize) -> Vec<Value> {
+    let Some(text) = first.as_str() else {
+        let sum = first.as_i64().and_then(|first| first.checked_add_unsigned(number as u64 - 1));
+        return sum.map(Value::from).into_iter().collect();
+    };
+    let digits = number.to_string();
+    let letters: String = digits.bytes().map(|digit| char::from(digit - b'0' + b'a')).collect();
+    let stem = text.get(..text.len().saturating_sub(digits.len())).unwrap_or(text);
+    let texts = [
+        format!("{text}{digits}"),
+        format!("{text}{letters}"),
+        format!("{digits}{text}"),
+        format!("{stem}{digits}"),
+        format!("{text}{}", letters.to_uppercase()),
+    ];
+    texts.map(Value::String).into()
+}

@@ -1,0 +1,203 @@
+//! Growing an object until its CRDs accept it, one edit at a time, the most promising first.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crdlint_manifest::{Path, Segment};
+use serde_json::Value;
+
+use super::{ANY_KEY, Budget, Constraint, Marks, Place, Side, cases};
+
+/// What judging a whole object costs.
+const ADMISSION: usize = 25;
+/// How many objects are judged before a seed is given up.
+const MAX_TRIES: usize = 250;
+/// How many values are tried for one field.
+const MAX_VALUES: usize = 12;
+
+/// A search for an object that every side accepts and that the first keeps whole.
+pub(crate) struct Search<'a> {
+    pub sides: &'a [&'a Side<'a>],
+    /// Where new values come from, the preferred first.
+    pub roots: &'a [Place<'a>],
+    /// What the object is wanted for. No edit may undo it.
+    pub shows: &'a dyn Fn(&Value) -> bool,
+    pub budget: &'a Budget,
+}
+
+pub(crate) struct Found {
+    pub object: Value,
+    /// Why the engine could not check all of it.
+    pub unchecked: Option<String>,
+}
+
+/// What stands between an object and acceptance.
+struct Faults<'a> {
+    refused: Vec<(&'a Side<'a>, Path)>,
+    unchecked: Option<String>,
+}
+
+/// A constraint that an object breaks.
+struct Breach<'a> {
+    path: Path,
+    place: Place<'a>,
+    constraint: Constraint<'a>,
+}
+
+impl<'a> Search<'a> {
+    pub fn complete(&self, seed: Value) -> Option<Found> {
+        let mut seen = HashSet::new();
+        let mut queue = BTreeMap::new();
+        let (mut objects, mut mending) = (vec![seed], None::<Breach>);
+        while seen.len() < MAX_TRIES {
+            for object in objects.drain(..).filter(|object| (self.shows)(object)) {
+                if !seen.insert(object.to_string()) {
+                    continue;
+                }
+                if !self.budget.spend(ADMISSION) {
+                    return None;
+                }
+                let Some(faults) = self.faults(&object) else { continue };
+                if faults.refused.is_empty() {
+                    return Some(Found { object, unchecked: faults.unchecked });
+                }
+                // One mended breach can uncover others, and is progress all the same.
+                let stuck = mending.as_ref().is_some_and(|breach| breach.is_in(&object));
+                let distance = faults.refused.len() + 2 * usize::from(stuck);
+                queue.insert((distance, seen.len()), (object, faults));
+            }
+            let (object, faults) = queue.pop_first()?.1;
+            mending = faults.refused.iter().find_map(|(side, path)| breach(side, &object, path));
+            objects = mending.iter().flat_map(|breach| self.repairs(&object, breach)).collect();
+        }
+        None
+    }
+
+    /// `None` if the first side does not keep the object whole.
+    fn faults(&self, object: &Value) -> Option<Faults<'a>> {
+        let mut faults = Faults { refused: Vec::new(), unchecked: None };
+        for (index, side) in self.sides.iter().enumerate() {
+            let admission = side.crd.admit(object);
+            if index == 0 && !admission.pruned.is_empty() {
+                return None;
+            }
+            faults
+                .refused
+                .extend(admission.violations.into_iter().map(|found| (*side, found.path)));
+            let unchecked = admission.unchecked.into_iter().next().map(|found| found.reason);
+            faults.unchecked = faults.unchecked.or(unchecked);
+        }
+        Some(faults)
+    }
+
+    fn repairs(&self, object: &Value, breach: &Breach) -> Vec<Value> {
+        let Some(value) = value_at(object, &breach.path) else { return Vec::new() };
+        let places = self.roots.iter().filter_map(|root| root.follow(&breach.path));
+        let marks = breach.constraint.marks(&breach.place);
+        let edits = places.flat_map(|place| edits(&place, &marks, value, self.budget));
+        edits.map(|edit| replaced(object, breach.path.segments(), edit)).collect()
+    }
+}
+
+impl Breach<'_> {
+    fn is_in(&self, object: &Value) -> bool {
+        value_at(object, &self.path).is_some_and(|value| {
+            self.constraint.holds(&self.place.settle(value), &self.place) == Some(false)
+        })
+    }
+}
+
+/// The broken constraint at `path` or nearest above it: a violation may blame a field below its cause.
+fn breach<'a>(side: &'a Side, object: &Value, path: &Path) -> Option<Breach<'a>> {
+    (0..=path.segments().len()).rev().find_map(|depth| {
+        let path: Path = path.segments().iter().take(depth).cloned().collect();
+        let place = side.request_root().follow(&path)?;
+        let value = place.settle(value_at(object, &path)?);
+        let mut constraints = place.constraints().into_iter();
+        let constraint = constraints.find(|own| own.holds(&value, &place) == Some(false))?;
+        Some(Breach { path, place, constraint })
+    })
+}
+
+/// The values that differ from `value` in one marked spot.
+fn edits(place: &Place, marks: &Marks, value: &Value, budget: &Budget) -> Vec<Value> {
+    let fresh =
+        |place: &Place, marks| cases(place, marks, budget).values.into_iter().take(MAX_VALUES);
+    let mut found = Vec::new();
+    for (segment, marks) in &marks.below {
+        let Some(child) = place.step(segment) else { continue };
+        let present = children(value, segment);
+        if present.is_empty() {
+            found.extend(
+                fresh(&child, marks).map(|new| replaced(value, std::slice::from_ref(segment), new)),
+            );
+        }
+        for (at, old) in present.into_iter().take(2) {
+            let edited = edits(&child, marks, old, budget).into_iter();
+            found.extend(edited.map(|new| replaced(value, std::slice::from_ref(&at), new)));
+            found.push(without(value, &at));
+        }
+    }
+    if marks.below.is_empty() || !marks.sizes.is_empty() {
+        found.extend(fresh(place, marks));
+    }
+    found
+}
+
+/// What a segment matches in a value.
+pub(crate) fn children<'v>(value: &'v Value, segment: &Segment) -> Vec<(Segment, &'v Value)> {
+    match (value, segment) {
+        (Value::Array(items), Segment::AnyItem) => (0..).map(Segment::Index).zip(items).collect(),
+        (Value::Object(fields), Segment::AnyValue) => {
+            fields.iter().map(|(name, field)| (name.as_str().into(), field)).collect()
+        }
+        _ => step(value, segment).map(|child| (segment.clone(), child)).into_iter().collect(),
+    }
+}
+
+/// The value at a path. A wildcard stands for the first item, or for [`ANY_KEY`].
+pub(crate) fn value_at<'v>(value: &'v Value, path: &Path) -> Option<&'v Value> {
+    path.segments().iter().try_fold(value, step)
+}
+
+fn step<'v>(value: &'v Value, segment: &Segment) -> Option<&'v Value> {
+    match segment {
+        Segment::Key(name) => value.get(name),
+        Segment::AnyValue => value.get(ANY_KEY),
+        Segment::Index(index) => value.get(index),
+        Segment::AnyItem => value.get(0),
+    }
+}
+
+/// A copy of `value` with `new` at `path`, whose last step need not exist yet.
+fn replaced(value: &Value, path: &[Segment], new: Value) -> Value {
+    let Some((segment, rest)) = path.split_first() else { return new };
+    let new = replaced(step(value, segment).unwrap_or(&Value::Null), rest, new);
+    let mut copy = value.clone();
+    match (&mut copy, segment) {
+        (Value::Object(fields), Segment::Key(name)) => fields.extend([(name.clone(), new)]),
+        (Value::Object(fields), Segment::AnyValue) => fields.extend([(ANY_KEY.to_owned(), new)]),
+        (Value::Array(items), Segment::AnyItem) => items.push(new),
+        (Value::Array(items), Segment::Index(index)) => {
+            if let Some(item) = items.get_mut(*index) {
+                *item = new;
+            }
+        }
+        _ => {}
+    }
+    copy
+}
+
+fn without(value: &Value, segment: &Segment) -> Value {
+    match (value, segment) {
+        (Value::Object(fields), Segment::Key(name)) => {
+            fields.clone().into_iter().filter(|(key, _)| key != name).collect()
+        }
+        (Value::Array(items), Segment::Index(index)) => items
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| at != index)
+            .map(|(_, item)| item.clone())
+            .collect(),
+        _ => value.clone(),
+    }
+}
