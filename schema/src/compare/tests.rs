@@ -1,1 +1,184 @@
-//! Changes and their verdicts.
+//! Changes and their verdicts, from the table in `changes.yaml`.
+
+use crdlint_manifest::Tree;
+use serde_json::{Value, json};
+
+use crate::testing::{crd, document, legacy_crd};
+use crate::{Comparison, Crd, Evidence, LossKind};
+
+fn root(spec: &Value) -> Value {
+    json!({"type": "object", "properties": {"spec": spec}})
+}
+
+/// One line for each finding. Every witness is put to the engine again.
+fn verdicts(base: &Crd, head: &Crd, objects: &[Value]) -> Vec<String> {
+    let comparison = Comparison::new(base, head);
+    let doubt = |evidence: &Evidence, is_loss: bool| {
+        let Evidence::Witness(object) = evidence else {
+            return format!(" ({})", format!("{evidence:?}").split('(').next().unwrap());
+        };
+        let (before, after) = (base.admit(object), head.admit(object));
+        assert!(before.violations.is_empty() && before.pruned.is_empty(), "{object}: {before:?}");
+        assert_eq!(after.violations.is_empty(), is_loss, "{object}: {after:?}");
+        assert!(!is_loss || !after.pruned.is_empty(), "{object} is not pruned");
+        String::new()
+    };
+    let losses = comparison.losses(objects).into_iter().map(|loss| {
+        let is_note = matches!(loss.kind, LossKind::Null | LossKind::StatusIgnored);
+        let doubt = if is_note { String::new() } else { doubt(&comparison.prove(&loss), true) };
+        format!("{:?} {}{doubt}", loss.kind, loss.path).trim().to_owned()
+    });
+    let refusals = comparison.refusals(objects).into_iter().map(|refusal| {
+        format!("{} {}{}", refusal.keyword, refusal.path, doubt(&refusal.evidence, false))
+            .trim()
+            .to_owned()
+    });
+    losses.chain(refusals).collect()
+}
+
+#[test]
+fn every_change_in_the_table_gets_its_verdict() {
+    let tree = Tree::parse(include_str!("changes.yaml")).unwrap();
+    let mut wrong = Vec::new();
+    for (name, row) in tree.documents().flat_map(|document| document.entries()) {
+        let row = row.to_json();
+        let base = match row.get("v1beta1") {
+            Some(spec) => legacy_crd(root(spec)),
+            None => crd(root(&row["base"])),
+        };
+        let head = crd(root(&row["head"]));
+        assert!(base.problems().is_empty(), "{name}: {:?}", base.problems());
+        assert!(head.problems().is_empty(), "{name}: {:?}", head.problems());
+        let found = json!(verdicts(&base, &head, &[]));
+        if found != row["finds"] {
+            wrong.push(format!("{name}: {found}"));
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+fn fields(names: &[&str]) -> Value {
+    let properties = names.iter().map(|&name| (name, json!({"type": "string"}))).collect::<Value>();
+    json!({"type": "object", "properties": properties})
+}
+
+fn widget(spec: Value) -> Value {
+    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec})
+}
+
+fn edited(schema: Value, edit: impl FnOnce(&mut Value)) -> Crd {
+    let mut document = document(schema);
+    edit(&mut document["spec"]);
+    Crd::from_json(&document)
+}
+
+fn with_status_subresource(schema: Value) -> Crd {
+    edited(schema, |spec| spec["versions"][0]["subresources"] = json!({"status": {}}))
+}
+
+/// Serves `v1` with the first fields, and stores `v2` with the second.
+fn stored_as_v2(v1: &[&str], v2: &[&str], strategy: &str) -> Crd {
+    edited(root(&fields(v1)), |spec| {
+        let schema = json!({"openAPIV3Schema": root(&fields(v2))});
+        spec["versions"][0]["storage"] = json!(false);
+        spec["versions"] =
+            json!([spec["versions"][0], {"name": "v2", "storage": true, "schema": schema}]);
+        spec["conversion"] = json!({"strategy": strategy});
+    })
+}
+
+#[test]
+fn a_real_object_reveals_a_key_that_neither_side_declares() {
+    let (base, head) = (legacy_crd(root(&fields(&["a"]))), crd(root(&fields(&["a"]))));
+    let object = widget(json!({"a": "x", "b": "y"}));
+    let objects = std::slice::from_ref(&object);
+    assert_eq!(verdicts(&base, &head, objects), ["Unlisted(2) spec", "Undeclared spec.b"]);
+    let comparison = Comparison::new(&base, &head);
+    assert_eq!(comparison.prove(&comparison.losses(objects)[1]), Evidence::Witness(object));
+}
+
+#[test]
+fn an_object_that_the_base_refuses_proves_nothing() {
+    let (base, head) = (legacy_crd(root(&fields(&["a"]))), crd(root(&fields(&["a"]))));
+    assert_eq!(verdicts(&base, &head, &[widget(json!({"a": 1, "b": "y"}))]), ["Unlisted(2) spec"]);
+}
+
+#[test]
+fn a_real_object_is_named_below_the_top_most_refusal() {
+    let base = crd(json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+    let mut head = root(&fields(&["a"]));
+    head["x-kubernetes-preserve-unknown-fields"] = json!(true);
+    let found = verdicts(&base, &crd(head), &[widget(json!({"a": 1}))]);
+    assert_eq!(found, ["BelowMarker spec", "type spec", "spec.a"]);
+}
+
+#[test]
+fn a_stub_schema_loses_the_spec() {
+    let head = crd(json!({"type": "object"}));
+    assert_eq!(verdicts(&legacy_crd(Value::Null), &head, &[]), ["Emptied spec"]);
+}
+
+#[test]
+fn an_undeclared_status_is_lost_when_the_subresource_is_on() {
+    let (base, head) =
+        (legacy_crd(root(&fields(&["a"]))), with_status_subresource(root(&fields(&["a"]))));
+    assert_eq!(verdicts(&base, &head, &[]), ["Status status", "Unlisted(2) spec"]);
+}
+
+#[test]
+fn a_stricter_status_is_shown_only_by_a_status_write() {
+    let status = |ty| {
+        with_status_subresource(json!({"type": "object", "properties": {"status": {"type": ty}}}))
+    };
+    assert_eq!(
+        verdicts(&status("number"), &status("integer"), &[]),
+        ["type status (OnStatusWrite)"]
+    );
+}
+
+#[test]
+fn turning_the_subresource_on_breaks_a_required_status() {
+    let schema =
+        json!({"type": "object", "required": ["status"], "properties": {"status": fields(&["a"])}});
+    let found = verdicts(&crd(schema.clone()), &with_status_subresource(schema), &[]);
+    assert_eq!(found, ["StatusIgnored status", "subresources status"]);
+}
+
+#[test]
+fn the_storage_version_prunes_unless_a_webhook_converts() {
+    let base = crd(root(&fields(&["a", "b"])));
+    assert_eq!(
+        verdicts(&base, &stored_as_v2(&["a", "b"], &["a"], "None"), &[]),
+        ["Property spec.b"]
+    );
+    assert!(verdicts(&base, &stored_as_v2(&["a", "b"], &["a"], "Webhook"), &[]).is_empty());
+}
+
+#[test]
+fn what_the_storage_version_always_pruned_is_no_loss() {
+    let (base, head) =
+        (stored_as_v2(&["a", "b"], &["a"], "None"), stored_as_v2(&["a"], &["a"], "None"));
+    assert!(verdicts(&base, &head, &[]).is_empty());
+}
+
+#[test]
+fn an_unserved_version_still_prunes_what_is_stored_in_it() {
+    let (base, head) =
+        (stored_as_v2(&["a"], &["a", "b"], "Webhook"), stored_as_v2(&["a"], &["a"], "Webhook"));
+    assert_eq!(verdicts(&base, &head, &[]), ["Property spec.b (StoredOnly)"]);
+}
+
+#[test]
+fn a_schema_may_spell_out_what_every_resource_has() {
+    let declared = |kind: Value, name: Value| {
+        let metadata = json!({"type": "object", "properties": {"name": name}});
+        crd(
+            json!({"type": "object", "required": ["metadata"], "properties": {"kind": kind, "metadata": metadata}}),
+        )
+    };
+    let base = crd(json!({"type": "object"}));
+    let kind = json!({"type": "string", "enum": ["Widget"]});
+    let name = |longest| json!({"type": "string", "maxLength": longest});
+    assert!(verdicts(&base, &declared(kind.clone(), name(253)), &[]).is_empty());
+    assert_eq!(verdicts(&base, &declared(kind, name(63)), &[]), ["maxLength metadata.name"]);
+}

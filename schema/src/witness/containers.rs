@@ -6,7 +6,7 @@ use crdlint_manifest::Segment;
 use serde_json::{Map, Value};
 
 use super::cases::Cases;
-use super::sample::{different, fill, required_fields};
+use super::sample::{different, fill, required_fields, sample};
 use super::{ANY_KEY, Budget, Marks, Place, cases};
 
 const MAX_COMBINATIONS: usize = 1024;
@@ -49,8 +49,20 @@ pub(super) fn objects(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
         }
     }
     objects.append(&mut padded);
+    if let Some(values) = place.other_key().filter(|_| marks.opaque) {
+        let with_key =
+            |key| base.clone().into_iter().chain([(key, sample(&values, budget))]).collect();
+        objects.extend(odd_keys(marks).map(with_key));
+    }
     let literals = marks.literals.iter().filter(|literal| literal.is_object()).cloned();
     Cases { values: objects.into_iter().map(Value::Object).chain(literals).collect(), complete }
+}
+
+/// Keys that a rule about the keys of a map is likely to refuse.
+fn odd_keys(marks: &Marks) -> impl Iterator<Item = String> {
+    let named =
+        marks.literals.iter().filter_map(Value::as_str).chain(["Not a name!"]).map(str::to_owned);
+    named.chain(marks.sizes.last().filter(|size| **size < LONGEST).map(|size| "a".repeat(size + 1)))
 }
 
 /// The objects that take one choice for each key, by how many are not the first; and whether that is all.

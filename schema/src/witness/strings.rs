@@ -19,6 +19,7 @@ const VARIANTS: &[&str] = &[
     "2024-01-02T03:04:05.678+01:00",
     "1.5h",
     "2d",
+    "0s",
     "A.Example.COM",
     "localhost",
     "/path",

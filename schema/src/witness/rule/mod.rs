@@ -1,0 +1,61 @@
+//! CEL rules as constraints.
+
+mod clauses;
+mod reads;
+
+use serde_json::Value;
+
+pub(crate) use clauses::follows_from;
+pub(super) use reads::mark;
+
+use super::Place;
+use crate::cel::syntax::{Expr, Kind};
+use crate::{Schema, ValidationRule, cel};
+
+/// Whether a rule of `schema` lets `value` be created, or replace `old`; `None` if that is not known.
+pub(crate) fn holds(
+    rule: &ValidationRule,
+    schema: &Schema,
+    value: &Value,
+    old: Option<&Value>,
+    place: &Place,
+) -> Option<bool> {
+    cel::holds(rule, schema, value, old, place.pruning().is_resource())
+}
+
+/// Whether a rule looks at the value that an update replaces.
+pub(crate) fn is_for_updates(rule: &ValidationRule) -> bool {
+    fn names_old(expr: &Expr) -> bool {
+        matches!(expr.kind, Kind::Name("oldSelf")) || parts(expr).into_iter().any(names_old)
+    }
+    rule.rule.contains("oldSelf") && parse(rule).is_none_or(|expr| names_old(&expr))
+}
+
+fn parse(rule: &ValidationRule) -> Option<Expr<'_>> {
+    cel::parse(&rule.rule).ok().map(|(expr, _)| expr)
+}
+
+fn parts<'e, 's>(expr: &'e Expr<'s>) -> Vec<&'e Expr<'s>> {
+    match &expr.kind {
+        Kind::Literal(_) | Kind::Name(_) => Vec::new(),
+        Kind::Select(operand, ..) => vec![operand],
+        Kind::Call(call) => call.args.iter().collect(),
+        Kind::Logic { terms, .. } => terms.iter().collect(),
+        Kind::List(items) => items.iter().map(|item| &item.value).collect(),
+        Kind::Map(entries) => entries.iter().flat_map(|(key, entry)| [key, &entry.value]).collect(),
+        Kind::Macro(it) => [&it.range].into_iter().chain(&it.filter).chain([&it.body]).collect(),
+    }
+}
+
+/// A literal that JSON can hold.
+fn literal(expr: &Expr) -> Option<Value> {
+    Some(match expr.literal()? {
+        cel::Value::Null => Value::Null,
+        cel::Value::Bool(value) => (*value).into(),
+        cel::Value::Int(value) => (*value).into(),
+        cel::Value::Uint(value) => (*value).into(),
+        cel::Value::Double(value) => (*value).into(),
+        cel::Value::String(text) => (**text).into(),
+        _ => return None,
+    })
+}
