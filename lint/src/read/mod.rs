@@ -4,6 +4,7 @@ mod ignores;
 mod input;
 mod kustomization;
 mod manifest;
+mod python;
 pub(crate) mod resources;
 pub(crate) mod steps;
 mod template;
@@ -23,6 +24,8 @@ fn reader_for(path: &Path) -> Option<Reader> {
     let extension = path.extension()?.to_str()?.to_ascii_lowercase();
     Some(match extension.as_str() {
         "yaml" | "yml" | "json" => manifest::read,
+        "py" => python::read,
+        "ipynb" => python::read_notebook,
         "gz" if !path.with_extension("").extension()?.eq_ignore_ascii_case("tar") => return None,
         "gz" | "tgz" | "zip" => steps::package::read,
         _ => return None,

@@ -9,13 +9,16 @@ mod pod;
 mod scheduling;
 mod tekton;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod workload;
 mod yaml;
 
 use std::collections::HashSet;
 
+pub(super) use field::{Field, Text, UNKNOWN};
 use library::Library;
+pub(super) use pod::Pod;
+pub(super) use workload::pods as workload_pods;
 use yaml::Yaml;
 
 use crate::facts::{Facts, Step};

@@ -65,10 +65,22 @@ impl Pod {
         scheduling::read(spec, &mut self.step.placement);
     }
 
+    pub fn add_pull_secrets(&mut self, list: &impl Field) {
+        self.step.pull_secrets.extend(pull_secrets(list));
+    }
+
+    pub fn read_node_selector(&mut self, labels: &impl Field) {
+        scheduling::read_selector(labels, &mut self.step.placement);
+    }
+
     pub fn read_metadata(&mut self, metadata: &impl Field) {
-        let Step { labels, annotations, .. } = &mut self.step;
-        for (key, map) in [("labels", labels), ("annotations", annotations)] {
-            let entries = metadata.get(key).and_then(|map| map.entries()).unwrap_or_default();
+        self.read_labels(metadata.get("labels"), metadata.get("annotations"));
+    }
+
+    pub fn read_labels<F: Field>(&mut self, labels: Option<F>, annotations: Option<F>) {
+        let step = &mut self.step;
+        for (given, map) in [(labels, &mut step.labels), (annotations, &mut step.annotations)] {
+            let entries = given.and_then(|map| map.entries()).unwrap_or_default();
             map.extend(entries.into_iter().map(|(key, value)| (key, value.text().value)));
         }
     }

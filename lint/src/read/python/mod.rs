@@ -1,0 +1,97 @@
+//! Reads steps from Python sources and notebooks, without running them.
+//!
+//! A small abstract interpreter walks the syntax tree. It knows strings, lists, dicts, functions,
+//! classes, local imports and the kfp SDK; everything else is an unknown value that remembers why.
+//! Where a condition is unknown, it takes each branch and keeps each value that a name may have.
+
+mod attributes;
+mod calls;
+mod collections;
+mod conditions;
+mod expressions;
+mod files;
+mod heap;
+mod imports;
+mod kfp;
+mod machine;
+mod notebook;
+mod platform;
+mod runs;
+mod statements;
+mod stdlib;
+mod strings;
+mod syntax;
+mod tasks;
+#[cfg(test)]
+mod tests;
+mod value;
+mod view;
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use machine::Machine;
+use notebook::{Notebook, Written};
+use syntax::Block;
+
+use super::{Input, Unreadable};
+use crate::facts::Facts;
+
+/// A file is parsed only if it has one of these: each defines, configures or compiles a step.
+const TELLTALES: &[&str] = &[
+    "ContainerOp",
+    "use_gcp_secret",
+    "use_secret_as_volume",
+    "dsl.pipeline",
+    "dsl import",
+    "pipeline_conf",
+    "get_default_pipeline_operator_funcs",
+];
+
+/// How many files one reading may parse, its own included.
+const MOST_MODULES: usize = 64;
+
+pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
+    if !input.mentions_any(TELLTALES) {
+        return Ok(());
+    }
+    let block = Block::parse(input.source()?);
+    if let Some((place, cause)) = &block.fault {
+        let position = place.position();
+        return Err(Unreadable(format!(
+            "line {}, column {}: {cause}",
+            position.line, position.column
+        )));
+    }
+    interpret(input, input.path, &[block], &Written::new(), facts);
+    Ok(())
+}
+
+pub(super) fn read_notebook(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
+    if !input.mentions_any(TELLTALES) {
+        return Ok(());
+    }
+    let Notebook { code, written } = Notebook::read(&input.source()?, input.folder())?;
+    let scripts = written.iter().filter(|(path, _)| path.extension().is_some_and(|it| it == "py"));
+    let scripts = scripts.map(|(path, cells)| (path.as_path(), cells));
+    for (path, cells) in scripts.chain([(input.path, &code)]) {
+        if !cells.iter().any(|cell| TELLTALES.iter().any(|word| cell.text.contains(word))) {
+            continue;
+        }
+        let blocks: Vec<_> = cells.iter().cloned().map(Block::parse).collect();
+        for (place, cause) in blocks.iter().filter_map(|block| block.fault.clone()) {
+            facts.unknown(place, format!("this cell is read only in part: {cause}"));
+        }
+        interpret(input, path, &blocks, &written, facts);
+    }
+    Ok(())
+}
+
+fn interpret(input: &Input<'_>, path: &Path, main: &[Block], written: &Written, facts: &mut Facts) {
+    let shelf: [_; MOST_MODULES] = std::array::from_fn(|_| OnceCell::new());
+    let size = main.iter().map(|block| block.source.text.len()).sum();
+    let mut machine = Machine::new(input, written, &shelf, size);
+    machine.run_module(path, "__main__", main);
+    machine.run_uncalled();
+    machine.report(facts);
+}
