@@ -4,15 +4,18 @@
 //! caches of the cluster, metrics and the command line.
 
 mod admission;
+mod certs;
 mod cluster;
 mod files;
 mod http;
 mod log;
 mod metrics;
 mod ops;
+mod ownership;
 mod policy_file;
 mod preview;
 mod serve;
+mod sync;
 mod tls;
 
 use std::process::ExitCode;

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use crate::http::{Listener, Phase};
 use crate::metrics::Metrics;
+use crate::ownership::Installation;
 use crate::policy_file::PolicyFile;
 use crate::tls::ServingCertificate;
-use crate::{admission, cluster, log, ops, tls};
+use crate::{admission, certs, cluster, log, ops, sync, tls};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -41,6 +42,10 @@ pub(crate) struct Options {
     /// The least severe lines to log: error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info", env = "CREDHOOK_LOG")]
     log_level: tracing::Level,
+    #[command(flatten)]
+    installation: Installation,
+    #[command(flatten)]
+    schedule: certs::Schedule,
 }
 
 /// Also takes `:10250`, as Go programs do.
@@ -68,7 +73,14 @@ async fn serve(options: Options) -> Result<()> {
     let client = if options.standalone { None } else { Some(cluster::connect().await?) };
     match options.tls_cert.zip(options.tls_key) {
         Some((chain, key)) => tls::follow_files(chain, key, certificate.clone(), &metrics)?,
-        None => bail!("give --tls-cert and --tls-key"),
+        None => {
+            let client = client.clone().context("--standalone needs --tls-cert and --tls-key")?;
+            let (installation, schedule) = (options.installation.clone(), options.schedule);
+            certs::manage(client, installation, schedule, certificate.clone(), metrics.clone())?;
+        }
+    }
+    if let Some(client) = client.clone() {
+        tokio::spawn(sync::run(client, options.installation, policy.clone(), metrics.clone()));
     }
     let active = cluster::follow_policy(policy, client, metrics.clone());
 

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use credhook_policy::Fact;
+use kube::api::ObjectMeta;
 use kube::runtime::watcher::{Config, Event};
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
@@ -15,7 +16,7 @@ use super::follow;
 use crate::metrics::Metrics;
 
 /// A kind of object that can be cached.
-pub(super) trait Mirrored: 'static {
+pub(crate) trait Mirrored: 'static {
     const PLURAL: &'static str;
     type Object: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static;
     type Summary: Clone + Send + Sync + 'static;
@@ -29,7 +30,7 @@ pub(super) trait Mirrored: 'static {
 type Entries<R> = HashMap<Box<str>, <R as Mirrored>::Summary>;
 
 /// The watch stops when the last clone is dropped.
-pub(super) struct Mirror<R: Mirrored>(Arc<Shared<R>>);
+pub(crate) struct Mirror<R: Mirrored>(Arc<Shared<R>>);
 
 struct Shared<R: Mirrored> {
     what: String,
@@ -43,6 +44,16 @@ struct Shared<R: Mirrored> {
 impl<R: Mirrored> Mirror<R> {
     /// Watches every object of the kind, or those with one name.
     pub(super) fn start(client: &Client, name: Option<&str>, metrics: &Arc<Metrics>) -> Self {
+        Self::observed(client, name, metrics, |_| ())
+    }
+
+    /// Like [`start`](Self::start), and tells `changed` of each object, or `None` for a new list.
+    pub(crate) fn observed(
+        client: &Client,
+        name: Option<&str>,
+        metrics: &Arc<Metrics>,
+        changed: impl Fn(Option<&ObjectMeta>) + Send + 'static,
+    ) -> Self {
         let what = name.map_or_else(|| R::PLURAL.into(), |name| format!("{}/{name}", R::PLURAL));
         let field_selector = name.map(|name| format!("metadata.name={name}"));
         // A page is decoded whole, and so sets the peak of memory.
@@ -51,8 +62,13 @@ impl<R: Mirrored> Mirror<R> {
         let watch = tokio::spawn({
             let (what, entries, mut listing) = (what.clone(), entries.clone(), Entries::<R>::new());
             let (api, failures) = (R::api(client.clone(), None), metrics.watch_failures.clone());
-            let handle = move |event| {
+            let handle = move |event: Event<R::Object>| {
                 let mut entries = entries.write().unwrap_or_else(PoisonError::into_inner);
+                match &event {
+                    Event::Apply(object) | Event::Delete(object) => changed(Some(object.meta())),
+                    Event::InitDone => changed(None),
+                    Event::Init | Event::InitApply(_) => {}
+                }
                 apply::<R>(event, &mut entries, &mut listing);
             };
             async move { follow(&what, api, config, failures, handle).await }
@@ -62,9 +78,16 @@ impl<R: Mirrored> Mirror<R> {
     }
 
     /// `namespace` is empty for a kind that has none.
-    pub(super) fn cached(&self, namespace: &str, name: &str) -> Option<R::Summary> {
+    pub(crate) fn cached(&self, namespace: &str, name: &str) -> Option<R::Summary> {
         let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
         entries.as_ref()?.get(&key(namespace, name)).cloned()
+    }
+
+    /// The names of the cached objects.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
+        let keys = entries.iter().flat_map(HashMap::keys);
+        keys.filter_map(|key| Some(key.split_once('/')?.1.to_owned())).collect()
     }
 
     /// Asks the API server, for an object that may be newer than the watch knows.
@@ -82,7 +105,7 @@ impl<R: Mirrored> Mirror<R> {
     }
 
     /// What it caches, if that has not been listed yet.
-    pub(super) fn unfilled(&self) -> Option<String> {
+    pub(crate) fn unfilled(&self) -> Option<String> {
         let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
         entries.is_none().then(|| self.0.what.clone())
     }

@@ -15,7 +15,7 @@ use kube::Client;
 use tokio::sync::watch;
 
 pub(crate) use follow::follow;
-use mirror::{Mirror, Mirrored};
+pub(crate) use mirror::{Mirror, Mirrored};
 pub(crate) use profile_crd::{PROFILE_CRD, ProfileCrd};
 pub(crate) use resources::service_account;
 use resources::{Crds, Namespaces, Secrets, ServiceAccounts};

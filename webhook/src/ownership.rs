@@ -1,0 +1,116 @@
+//! Tells credhook's own Secrets from everyone else's, and writes only those.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::rbac::v1::ClusterRole;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, Preconditions};
+use kube::{Api, Client, Resource};
+
+/// The chart's ValidatingAdmissionPolicy reads this label too.
+pub(crate) const MANAGED_BY: &str = "credhook.io/managed-by";
+/// Keeps a Secret that someone copied, labels and all, to another namespace from passing as ours.
+const CREATED_IN: &str = "credhook.io/created-in";
+
+/// No object has this resourceVersion, so an apply that names it can only create. A plain create
+/// would not do: RBAC cannot limit that to a name.
+const MUST_NOT_EXIST: &str = "1";
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// One installation of credhook: its replicas, and what they share.
+#[derive(Debug, Clone, clap::Args)]
+pub(crate) struct Installation {
+    /// The name of credhook's Service and webhook registrations; also marks its Secrets
+    #[arg(long, default_value = "credhook")]
+    pub(crate) name: String,
+    /// Make the chart's ClusterRoles own the Secrets that credhook creates, so that they go together
+    #[arg(long)]
+    pub(crate) owned_secrets: bool,
+}
+
+/// A Secret to write.
+pub(crate) struct Draft<'a> {
+    pub(crate) namespace: &'a str,
+    pub(crate) name: &'a str,
+    pub(crate) secret_type: &'a str,
+    pub(crate) data: BTreeMap<String, ByteString>,
+    pub(crate) owner: Option<OwnerReference>,
+    /// The resourceVersion to replace; `None` if there must be no such Secret yet.
+    pub(crate) replaces: Option<&'a str>,
+}
+
+/// What became of a write that was guarded by a resourceVersion.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Written {
+    Done,
+    /// The object changed first, most likely at the hands of another replica.
+    Overtaken,
+}
+
+/// The name of the installation that created this Secret, if one did.
+pub(crate) fn creator(secret: &ObjectMeta) -> Option<&str> {
+    let created_in = secret.annotations.as_ref()?.get(CREATED_IN);
+    let name = secret.labels.as_ref()?.get(MANAGED_BY)?;
+    (created_in == secret.namespace.as_ref()).then_some(name)
+}
+
+impl Installation {
+    /// A reference to this ClusterRole, under `--owned-secrets`.
+    pub(crate) async fn owner(
+        &self,
+        client: &Client,
+        role: &str,
+    ) -> Result<Option<OwnerReference>> {
+        if !self.owned_secrets {
+            return Ok(None);
+        }
+        let found = ask(Api::<ClusterRole>::all(client.clone()).get(role)).await;
+        Ok(found.with_context(|| format!("cannot read the ClusterRole {role}"))?.owner_ref(&()))
+    }
+
+    pub(crate) async fn write(&self, client: &Client, draft: Draft<'_>) -> Result<Written> {
+        let Draft { namespace, name, secret_type, data, owner, replaces } = draft;
+        let metadata = ObjectMeta {
+            name: Some(name.into()),
+            resource_version: Some(replaces.unwrap_or(MUST_NOT_EXIST).into()),
+            labels: Some([(MANAGED_BY.into(), self.name.clone())].into()),
+            annotations: Some([(CREATED_IN.into(), namespace.into())].into()),
+            owner_references: owner.map(|owner| vec![owner]),
+            ..ObjectMeta::default()
+        };
+        let (type_, data) = (Some(secret_type.into()), Some(data));
+        let secret = Patch::Apply(Secret { metadata, type_, data, ..Secret::default() });
+        let api = Api::<Secret>::namespaced(client.clone(), namespace);
+        guarded(api.patch(name, &PatchParams::apply("credhook").force(), &secret)).await
+    }
+}
+
+/// Deletes a Secret, if it still has this resourceVersion.
+pub(crate) async fn delete(api: &Api<Secret>, name: &str, version: &str) -> Result<Written> {
+    let unchanged = Preconditions { resource_version: Some(version.into()), uid: None };
+    guarded(api.delete_opt(name, &DeleteParams::default().preconditions(unchanged))).await
+}
+
+/// Awaits a write that names a resourceVersion.
+pub(crate) async fn guarded<T>(request: impl Future<Output = kube::Result<T>>) -> Result<Written> {
+    ask(async {
+        match request.await {
+            Err(kube::Error::Api(status)) if status.code == 409 => Ok(Written::Overtaken),
+            result => result.map(|_| Written::Done),
+        }
+    })
+    .await
+}
+
+/// Awaits a request for a bounded time, and words a refusal as the API server did.
+pub(crate) async fn ask<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T> {
+    let answer = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
+    answer.context("the API server did not answer")?.map_err(|error| match error {
+        kube::Error::Api(status) => anyhow!(status.message),
+        error => error.into(),
+    })
+}
