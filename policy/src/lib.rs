@@ -14,6 +14,8 @@ mod policy;
 mod profile;
 mod rules;
 mod selector;
+#[cfg(test)]
+mod tests;
 
 pub use cluster::{Cluster, Fact, Labels, NoCluster, SecretShape, ServiceAccount};
 pub use decision::{Decision, Outcome, Step};

@@ -6,12 +6,16 @@
 
 mod client;
 mod control_plane;
+mod credhook;
+mod peer;
 mod process;
 mod support;
 mod tls;
 
 pub use client::{Client, Reply};
 pub use control_plane::ControlPlane;
+pub use credhook::{Credhook, register_webhook};
+pub use peer::{Request, serve};
 pub use process::{Daemon, Scratch};
 pub use support::{eventually, find_tool, free_port, program, repository, skip, unique};
-pub use tls::{Authority, Identity, http_agent};
+pub use tls::{Authority, Identity, TlsStream, http_agent, tls_stream};

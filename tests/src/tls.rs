@@ -1,8 +1,10 @@
 //! Throw-away certificates, and an HTTP client that trusts them.
 
+use std::net::TcpStream;
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::{CertificateDer, pem::PemObject};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::support::PATIENCE;
@@ -47,13 +49,8 @@ impl Authority {
 /// An HTTP client that trusts only this authority, uses no proxy, and takes any status as an answer.
 pub fn http_agent(authority_pem: &str) -> ureq::Agent {
     let root = Certificate::from_pem(authority_pem.as_bytes()).expect("a PEM certificate");
-    #[expect(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, which loopback does not need"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
+        .unversioned_rustls_crypto_provider(provider())
         .root_certs(RootCerts::new_with_certs(&[root]))
         .build();
     ureq::Agent::config_builder()
@@ -63,4 +60,28 @@ pub fn http_agent(authority_pem: &str) -> ureq::Agent {
         .timeout_global(Some(PATIENCE))
         .build()
         .into()
+}
+
+/// A bare TLS connection, for what an HTTP client would not send.
+pub type TlsStream = rustls::StreamOwned<rustls::ClientConnection, TcpStream>;
+
+/// Connects to a server on loopback.
+pub fn tls_stream(address: &str, authority_pem: &str) -> TlsStream {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::from_pem_slice(authority_pem.as_bytes()));
+    let config = rustls::ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .expect("ring has the default versions")
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let name = "localhost".try_into().expect("a server name");
+    let session = rustls::ClientConnection::new(config.into(), name).expect("a TLS session");
+    let socket = TcpStream::connect(address).expect("the server listens");
+    socket.set_read_timeout(Some(PATIENCE)).expect("a timeout");
+    rustls::StreamOwned::new(session, socket)
+}
+
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]
+pub(crate) fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }

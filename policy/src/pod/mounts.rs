@@ -108,10 +108,14 @@ impl<'a> Mounting<'a> {
 
 /// The first name that is free or already has this source, so that a second call finds the same.
 fn volume_name(spec: &Spec<'_>, mount: &Mount) -> Result<String, String> {
+    // A mount that names no volume must not come to name ours.
+    let is_mounted = |name: &str| {
+        spec.containers().flat_map(|(.., c)| c.volume_mounts.iter()).any(|m| *m.name == *name)
+    };
     let numbered = (2..=9).map(|number| format!("{:.61}-{number}", mount.volume));
     std::iter::once(mount.volume.clone())
         .chain(numbered)
-        .find(|name| spec.volume(name).is_none_or(|volume| is_same(volume, mount)))
+        .find(|name| spec.volume(name).map_or_else(|| !is_mounted(name), |v| is_same(v, mount)))
         .ok_or_else(|| format!("the pod's own volumes take every name like `{}`", mount.volume))
 }
 

@@ -151,11 +151,24 @@ fn pod_of(node: Node<'_>) -> Option<Value> {
     let templates = places.into_iter().filter_map(|keys| node.at(keys));
     let mut templates = templates.filter(|node| node.at(&["spec", "containers"]).is_some());
     let mut pod = if text(node, &["kind"]) == "Pod" { node } else { templates.next()? }.to_json();
+    drop_nulls(&mut pod);
     if let Some(Value::Object(spec)) = pod.get_mut("spec") {
         let account = spec.get("serviceAccount").cloned().unwrap_or_else(|| "default".into());
         spec.entry("serviceAccountName").or_insert(account);
     }
     Some(pod)
+}
+
+/// The API server reads a null as an absent field. The parser has bounded the depth.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(map) => {
+            map.retain(|_, value| !value.is_null());
+            map.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
 }
 
 fn text<'a>(node: Node<'a>, keys: &[&str]) -> &'a str {

@@ -1,0 +1,30 @@
+# Try it from the repository's root:
+#   credhook preview examples/credhook/objects.yaml --policy examples/credhook/policy.yaml
+pullSecrets:
+  - name: private-images
+    secret: gcr-pull
+    images: [gcr.io/acme-ml, us-docker.pkg.dev/acme-ml]
+    namespaceSelector:
+      matchLabels: {app.kubernetes.io/part-of: kubeflow-profile}
+    source: {gcpKey: user-gcp-sa}
+
+gcpCredentials:
+  - name: pipeline-key
+    podSelector:
+      matchExpressions: [{key: workflows.argoproj.io/workflow, operator: Exists}]
+    skipContainers: [istio-proxy]
+    key: {secret: user-gcp-sa}
+  - name: keyless-trainer
+    serviceAccounts: [trainer]
+    federation:
+      provider: projects/123/locations/global/workloadIdentityPools/ml/providers/cluster
+      serviceAccount: trainer@acme-ml.iam.gserviceaccount.com
+
+profiles:
+  defaults:
+    - kind: WorkloadIdentity
+      spec: {gcpServiceAccount: "kf-{profile}@acme-ml.iam.gserviceaccount.com"}
+  allow:
+    - "gpu-{profile}@acme-ml.iam.gserviceaccount.com"
+  trustedUsers:
+    - system:serviceaccount:kubeflow:profiles-controller-service-account

@@ -1,0 +1,108 @@
+//! Reading the policy file.
+
+use crate::Policy;
+
+const PROVIDER: &str = "projects/1/locations/global/workloadIdentityPools/p/providers/c";
+
+#[track_caller]
+fn assert_refused(text: &str, expected: &str) {
+    let error = Policy::parse(text).unwrap_err().to_string();
+    assert!(error.contains(expected), "{text}\n{error}");
+}
+
+#[test]
+fn an_error_has_its_line_and_column() {
+    assert_refused("pullSecret: []", "line 1, column 1: unknown key `pullSecret`; did you mean");
+    assert_refused(
+        "pullSecrets:\n- secret: a\n- secret: B",
+        "line 3, column 11: `B` is not a valid",
+    );
+    let wildcard = "pullSecrets:
+  - secret: pull
+    namespaceSelector: {matchLabels: {a: b}}
+    source: {gcpKey: key}
+    images:
+      - gcr.io
+      - '*.pkg.dev'";
+    assert_refused(wildcard, "line 7, column 9: `*.` cannot be used with `gcpKey`");
+    assert_refused("{}\n---\n{}", "line 3, column 1: a policy is one document");
+}
+
+#[test]
+fn pull_secret_rules_are_checked() {
+    let selector = "namespaceSelector: {matchLabels: {a: b}}";
+    for (rule, expected) in [
+        ("images: []".into(), "`images` is empty"),
+        ("images: [gcr.io/a/*]".into(), "`*.` may only lead the host"),
+        ("serviceAccounts: []".into(), "`serviceAccounts` is empty"),
+        ("podSelector: {app: x}".into(), "unknown key `app`"),
+        ("podSelector: {matchLabels: {on: true}}".into(), "expected a string"),
+        ("podSelector: {matchExpressions: [{key: a, operator: In}]}".into(), "needs `values`"),
+        ("podSelector: {matchExpressions: [{key: a, operator: exists}]}".into(), "mean `Exists`"),
+        ("source: {copyFrom: ns}".into(), "requires a `namespaceSelector`"),
+        ("source: {copyFrom: ns}, namespaceSelector: {}".into(), "requires a `namespaceSelector`"),
+        (format!("source: {{gcpKey: key}}, {selector}"), "`gcpKey` requires `images`"),
+        (format!("source: {{gcpKey: pull}}, {selector}"), "cannot be its own pull secret"),
+        (format!("source: {{gcpKey: a, copyFrom: b}}, {selector}"), "exactly one of"),
+        ("name: a}, {secret: other, name: a".into(), "another rule is named `a`"),
+        (
+            format!(
+                "source: {{copyFrom: a}}, {selector}}}, {{secret: pull, source: {{copyFrom: b}}, {selector}"
+            ),
+            "rule pullSecrets-0 has another source for `pull`",
+        ),
+    ] {
+        assert_refused(&format!("pullSecrets: [{{secret: pull, {rule}}}]"), expected);
+    }
+}
+
+#[test]
+fn credentials_rules_are_checked() {
+    let federation = |more| format!("federation: {{provider: {PROVIDER}, {more}}}");
+    for (rule, expected) in [
+        ("serviceAccounts: [a]".into(), "exactly one of `key` and `federation`"),
+        (format!("key: {{secret: a}}, {}", federation("")), "exactly one of"),
+        ("key: user-gcp-sa".into(), "expected a map"),
+        ("key: {secret: a, fromLabels: [a]}".into(), "either `secret`, or `fromLabels` alone"),
+        ("key: {secret: a, file: ../key}".into(), "not a file that a Secret can hold"),
+        ("federation: {provider: ml}".into(), "not of the form projects/NUMBER"),
+        (federation("serviceAccount: a@example.com"), "not a Google service account"),
+        (federation("tokenExpiration: 599"), "at least 3600 seconds"),
+        (federation("fromServiceAccount: true"), "either `provider`, or"),
+    ] {
+        assert_refused(&format!("gcpCredentials: [{{{rule}}}]"), expected);
+    }
+}
+
+#[test]
+fn a_default_that_no_profile_could_use_is_refused() {
+    let suffix = "@acme.iam.gserviceaccount.com";
+    for (spec, expected) in [
+        ("{}".into(), "`gcpServiceAccount` is missing"),
+        (format!("{{gcpServiceAcount: runner{suffix}}}"), "did you mean `gcpServiceAccount`?"),
+        (format!("{{gcpServiceAccount: 'kf-{{name}}{suffix}'}}"), "malformed `kf-{name}@"),
+        (format!("{{gcpServiceAccount: '{}{{profile}}{suffix}'}}", "x".repeat(30)), "6 to 30"),
+    ] {
+        let policy = format!("profiles: {{defaults: [{{kind: WorkloadIdentity, spec: {spec}}}]}}");
+        assert_refused(&policy, expected);
+    }
+    assert_refused("profiles: {allow: ['{Profile}@x']}", "only `*` and `{profile}` are special");
+}
+
+#[test]
+fn a_policy_needs_only_what_it_uses() {
+    for empty in ["", "# nothing yet\n", "{}", "pullSecrets:\ngcpCredentials: []\nprofiles:"] {
+        assert_eq!(Policy::parse(empty).unwrap().needs(), Default::default(), "{empty}");
+    }
+    let text = "pullSecrets: [{secret: a}]\ngcpCredentials: [{key: {fromLabels: [b, c]}}]";
+    let policy = Policy::parse(text).unwrap();
+    let needs = policy.needs();
+    assert_eq!(needs.secrets, ["a", "b", "c"].into());
+    assert_eq!((needs.namespaces, needs.service_accounts, needs.profile_crd), (false, true, false));
+    assert_eq!(policy.why_it_needs_a_cluster(), None);
+
+    let policy =
+        Policy::parse("gcpCredentials: [{federation: {fromServiceAccount: true}}]").unwrap();
+    let why = "rule gcpCredentials-0 has `fromServiceAccount`";
+    assert_eq!(policy.why_it_needs_a_cluster().unwrap(), why);
+}

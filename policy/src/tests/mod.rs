@@ -1,0 +1,25 @@
+//! Whole decisions: a policy and an object in, a patched object out.
+//!
+//! What depends on the API server's behaviour is tested against one, in the workspace's `tests`.
+
+mod file;
+mod pods;
+mod profiles;
+mod properties;
+
+use serde_json::Value;
+
+use crate::{Cluster, Decision, Policy};
+
+#[track_caller]
+fn patched(object: &Value, decision: &Decision) -> Value {
+    let patch: json_patch::Patch =
+        serde_json::from_str(decision.patch.as_deref().unwrap_or("[]")).unwrap();
+    let mut object = object.clone();
+    json_patch::patch(&mut object, &patch).unwrap();
+    object
+}
+
+fn admit_pod(policy: &Policy, pod: &Value, cluster: &dyn Cluster) -> Decision {
+    policy.admit_pod(&serde_json::from_str(&pod.to_string()).unwrap(), cluster)
+}

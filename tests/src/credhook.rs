@@ -1,0 +1,147 @@
+//! A running `credhook serve`, on loopback.
+
+use std::process::Command;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::{Authority, Client, Daemon, Scratch, eventually, http_agent, program};
+
+/// One credhook process, with a certificate in files.
+pub struct Credhook {
+    /// The process.
+    pub daemon: Daemon,
+    /// Its files: `policy.yaml`, and `tls.crt` and `tls.key` behind the symlink `tls`.
+    pub scratch: Scratch,
+    /// What signed its first certificate.
+    pub authority: Authority,
+    /// Where it takes reviews, as `IP:PORT`.
+    pub address: String,
+    ops_address: String,
+    agent: ureq::Agent,
+}
+
+impl Credhook {
+    /// Starts it with no cluster, and waits until it is ready.
+    pub fn standalone(policy: &str) -> Self {
+        Self::start(policy, None).when_ready()
+    }
+
+    /// Starts it as this identity, or else standalone, and waits only until it listens.
+    pub fn start(policy: &str, identity: Option<&Client>) -> Self {
+        let (scratch, authority) = (Scratch::create(), Authority::generate());
+        let serving = authority.issue();
+        swap_certificate(&scratch, &serving.certificate, &serving.key);
+        let mut command = Command::new(program("credhook"));
+        command.args(["serve", "--listen=127.0.0.1:0", "--ops-listen=127.0.0.1:0"]);
+        command.arg("--drain-delay=3").arg("--policy").arg(scratch.write("policy.yaml", policy));
+        command.arg("--tls-cert").arg(scratch.path("tls/tls.crt"));
+        command.arg("--tls-key").arg(scratch.path("tls/tls.key"));
+        match identity {
+            Some(client) => command.env("KUBECONFIG", scratch.write("config", client.kubeconfig())),
+            None => command.arg("--standalone"),
+        };
+        let mut daemon = Daemon::start(command.env_remove("CREDHOOK_LOG"), &scratch.path("log"));
+        let line =
+            daemon.wait_until("credhook listens", |daemon| logged(daemon, "listening").pop());
+        let field = |key: &str| line[key].as_str().expect("an address").to_owned();
+        let (address, ops_address) = (field("listen"), field("ops_listen"));
+        Self {
+            daemon,
+            agent: http_agent(&authority.pem()),
+            scratch,
+            authority,
+            address,
+            ops_address,
+        }
+    }
+
+    /// Waits until `/readyz` says so.
+    #[must_use]
+    pub fn when_ready(self) -> Self {
+        eventually("credhook is ready", || (self.probe("/readyz").0 == 200).then_some(()));
+        self
+    }
+
+    /// Replaces the certificate as the kubelet does, by moving a symlink.
+    pub fn swap_certificate(&self, certificate: &str, key: &str) {
+        swap_certificate(&self.scratch, certificate, key);
+    }
+
+    /// The status and text of one of its plain HTTP endpoints.
+    pub fn probe(&self, path: &str) -> (u16, String) {
+        status_and_text(self.agent.get(format!("http://{}{path}", self.ops_address)).call())
+    }
+
+    /// Posts a body to `/mutate` or `/validate`.
+    pub fn post(&self, path: &str, body: impl ureq::AsSendBody) -> (u16, String) {
+        status_and_text(self.agent.post(format!("https://{}{path}", self.address)).send(body))
+    }
+
+    /// The sum of the series that start with `prefix`, such as `credhook_requests_total{`.
+    pub fn metric(&self, prefix: &str) -> f64 {
+        let text = self.probe("/metrics").1;
+        let series = text.lines().filter(|line| line.starts_with(prefix));
+        series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
+    }
+
+    /// Waits for a log line with this message, and returns the latest.
+    pub fn wait_for_log(&self, message: &str) -> Value {
+        eventually(&format!("credhook logs {message:?}"), || logged(&self.daemon, message).pop())
+    }
+
+    /// Registers `/mutate` or `/validate`, as [`register_webhook`] does.
+    pub fn register(&self, admin: &Client, name: &str, path: &str, webhook: Value) {
+        let url = format!("https://{}{path}", self.address);
+        register_webhook(admin, name, &url, &self.authority, webhook);
+    }
+}
+
+/// Registers a webhook, which mutates if its URL ends in `/mutate`. `webhook` has the `rules` and
+/// the selectors.
+///
+/// It takes a moment to come into force. A failed call fails the request, so that tests see it.
+pub fn register_webhook(admin: &Client, name: &str, url: &str, ca: &Authority, mut webhook: Value) {
+    let kind = if url.ends_with("/mutate") { "mutating" } else { "validating" };
+    webhook["name"] = "test.credhook.io".into();
+    webhook["clientConfig"] = json!({"url": url, "caBundle": BASE64_STANDARD.encode(ca.pem())});
+    webhook["admissionReviewVersions"] = json!(["v1"]);
+    webhook["sideEffects"] = "None".into();
+    webhook["failurePolicy"] = "Fail".into();
+    webhook["timeoutSeconds"] = 30.into();
+    let collection = format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations");
+    admin.create(&collection, &json!({"metadata": {"name": name}, "webhooks": [webhook]})).ok();
+}
+
+impl Drop for Credhook {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.daemon.log();
+            let last: Vec<_> = log.lines().rev().take(20).collect();
+            eprintln!("credhook's log, latest first:\n{}", last.join("\n"));
+        }
+    }
+}
+
+fn logged(daemon: &Daemon, message: &str) -> Vec<Value> {
+    let log = daemon.log();
+    let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    lines.filter(|line| line["message"] == message).collect()
+}
+
+fn swap_certificate(scratch: &Scratch, certificate: &str, key: &str) {
+    let version = crate::unique("version");
+    std::fs::create_dir(scratch.path(&version)).expect("a new directory");
+    scratch.write(&format!("{version}/tls.crt"), certificate);
+    scratch.write(&format!("{version}/tls.key"), key);
+    std::os::unix::fs::symlink(&version, scratch.path("next")).expect("a new symlink");
+    std::fs::rename(scratch.path("next"), scratch.path("tls")).expect("the symlink moves");
+}
+
+/// The status is 0 if there was no answer.
+fn status_and_text(result: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> (u16, String) {
+    let read = |mut response: ureq::http::Response<ureq::Body>| {
+        Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
+    };
+    result.and_then(read).unwrap_or_else(|error: ureq::Error| (0, error.to_string()))
+}

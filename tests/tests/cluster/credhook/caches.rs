@@ -1,0 +1,107 @@
+//! Caches that are behind, cannot fill, or have lost the API server.
+
+use cluster_tests::{Client, ControlPlane, Credhook, eventually, unique};
+use serde_json::json;
+
+use super::fixture::{CREDENTIALS, Tenant, key_secret, patch_of, pod, review};
+
+const POLICY: &str = "gcpCredentials:
+  - {key: {secret: user-gcp-sa}, namespaceSelector: {matchLabels: {team: ml}}}";
+
+fn add_team(tenant: &Tenant) -> String {
+    let name = unique("team");
+    tenant.add_namespace(&name, json!({"team": "ml"}));
+    let key = key_secret("user-gcp-sa", "user-gcp-sa.json");
+    tenant.admin.create(&format!("/api/v1/namespaces/{name}/secrets"), &key).ok();
+    name
+}
+
+fn grant(admin: &Client, user: &str, verbs: &[&str]) {
+    let (api, name) = ("/apis/rbac.authorization.k8s.io/v1", unique("credhook"));
+    let rules = json!([
+        {"apiGroups": [""], "resources": ["namespaces", "serviceaccounts"], "verbs": verbs},
+        {"apiGroups": [""], "resources": ["secrets"], "resourceNames": ["user-gcp-sa"], "verbs": verbs},
+    ]);
+    let role = json!({"metadata": {"name": name}, "rules": rules});
+    admin.create(&format!("{api}/clusterroles"), &role).ok();
+    let binding = json!({
+        "metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name},
+        "subjects": [{"kind": "User", "name": user}],
+    });
+    admin.create(&format!("{api}/clusterrolebindings"), &binding).ok();
+}
+
+#[test]
+fn the_first_pod_of_a_new_namespace_is_patched() {
+    let Some(tenant) = Tenant::new(POLICY) else { return };
+    for _ in 0..10 {
+        let stored = tenant.admit_in(&add_team(&tenant), &pod("nginx"));
+        assert_eq!(stored.env("main", CREDENTIALS).len(), 1, "{}", stored.warnings);
+    }
+}
+
+#[test]
+fn a_miss_asks_the_server_and_readiness_waits_for_the_caches() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    // One who may get but not list has caches that are behind for as long as the test likes.
+    let (admin, user) = (cluster.admin(), unique("credhook"));
+    grant(admin, &user, &["get"]);
+    let tenant = Tenant::with(admin, Credhook::start(POLICY, Some(&admin.as_user(&user))));
+    let team = add_team(&tenant);
+    assert_eq!(tenant.admit_in(&team, &pod("nginx")).env("main", CREDENTIALS).len(), 1);
+    assert!(tenant.credhook.metric("credhook_cache_misses_total") >= 3.0);
+
+    let waiting = "waiting to list namespaces, serviceaccounts, secrets/user-gcp-sa\n";
+    assert_eq!(tenant.credhook.probe("/readyz"), (503, waiting.into()));
+    assert_eq!(tenant.credhook.probe("/healthz").0, 200);
+    let failure = tenant.credhook.wait_for_log("cannot watch the cluster; trying again");
+    assert!(failure["error"].as_str().unwrap().contains("forbidden"), "{failure}");
+
+    grant(admin, &user, &["list", "watch"]);
+    let credhook = tenant.credhook.when_ready();
+    let misses = credhook.metric("credhook_cache_misses_total");
+    assert!(patch_of(credhook.post("/mutate", review(&team, &pod("nginx")))).contains(CREDENTIALS));
+    assert_eq!(credhook.metric("credhook_cache_misses_total"), misses);
+}
+
+#[test]
+fn a_reloaded_policy_gets_the_watches_that_it_needs() {
+    let Some(tenant) = Tenant::new("{}") else { return };
+    let team = add_team(&tenant);
+    tenant.credhook.scratch.write("policy.yaml", POLICY);
+    let is_patched = || !tenant.admit_in(&team, &pod("nginx")).env("main", CREDENTIALS).is_empty();
+    eventually("the new policy applies", || is_patched().then_some(()));
+    assert_eq!(tenant.credhook.probe("/readyz").0, 200);
+
+    tenant.admin.delete(&format!("/api/v1/namespaces/{team}/secrets/user-gcp-sa")).ok();
+    eventually("the deletion is seen", || (!is_patched()).then_some(()));
+}
+
+#[test]
+fn it_serves_from_its_caches_while_the_api_server_is_away_and_then_recovers() {
+    let Some(mut cluster) = ControlPlane::private(&[]) else { return };
+    let admin = cluster.admin().clone();
+    let tenant = Tenant::with(&admin, Credhook::start(POLICY, Some(&admin)).when_ready());
+    let (team, credhook) = (add_team(&tenant), &tenant.credhook);
+    let post = |namespace: &str| credhook.post("/mutate", review(namespace, &pod("nginx")));
+    eventually("the caches have the team", || {
+        let misses = credhook.metric("credhook_cache_misses_total");
+        post(&team);
+        (credhook.metric("credhook_cache_misses_total") == misses).then_some(())
+    });
+
+    cluster.stop_api_server();
+    credhook.wait_for_log("cannot watch the cluster; trying again");
+    assert!(patch_of(post(&team)).contains(CREDENTIALS));
+    let unknown = post("never-seen");
+    assert!(unknown.1.contains("the namespace's labels could not be read"), "{unknown:?}");
+    assert_eq!(patch_of(unknown), "");
+    assert_eq!(credhook.probe("/readyz").0, 200);
+
+    cluster.start_api_server();
+    let leave = json!({"metadata": {"labels": {"team": null}}});
+    eventually("the label is gone", || {
+        admin.patch(&format!("/api/v1/namespaces/{team}"), &leave).is_ok().then_some(())
+    });
+    eventually("the watch is back", || patch_of(post(&team)).is_empty().then_some(()));
+}

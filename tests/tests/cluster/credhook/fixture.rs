@@ -1,0 +1,175 @@
+//! A namespace whose pods go to a credhook of its own, and the objects that tests share.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cluster_tests::{Client, ControlPlane, Credhook, Reply, eventually, unique};
+use serde_json::{Value, json};
+
+pub const PRIVATE: &str = "gcr.io/team/app:v1";
+pub const CREDENTIALS: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+
+/// Namespaces with the label `tenant: NAME` reach this credhook; the first is called `NAME`.
+pub struct Tenant {
+    pub admin: Client,
+    pub credhook: Credhook,
+    pub name: String,
+}
+
+impl Tenant {
+    /// On the shared control plane.
+    pub fn new(policy: &str) -> Option<Self> {
+        let admin = ControlPlane::shared()?.admin();
+        Some(Self::with(admin, Credhook::start(policy, Some(admin)).when_ready()))
+    }
+
+    pub fn with(admin: &Client, credhook: Credhook) -> Self {
+        let tenant = Self { admin: admin.clone(), credhook, name: unique("tenant") };
+        tenant.add_namespace(&tenant.name, json!({}));
+        let mut webhook = tenant.pod_webhook();
+        webhook["reinvocationPolicy"] = "IfNeeded".into();
+        tenant.credhook.register(admin, &tenant.name, "/mutate", webhook);
+        let mut probe = pod("nginx");
+        probe["metadata"]["annotations"] = json!({"credhook.io/inject": "false"});
+        eventually("the API server calls credhook", || {
+            let _ = admin.dry_run(&tenant.path("pods"), &probe);
+            (tenant.credhook.metric("credhook_requests_total") > 0.0).then_some(())
+        });
+        tenant
+    }
+
+    /// Sends more than the chart does, to show that the rest is left alone.
+    pub fn pod_webhook(&self) -> Value {
+        let rule = json!({
+            "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"],
+            "resources": ["pods", "pods/ephemeralcontainers"],
+        });
+        json!({"rules": [rule], "namespaceSelector": {"matchLabels": {"tenant": self.name}}})
+    }
+
+    /// With the ServiceAccount that a controller would add.
+    pub fn add_namespace(&self, name: &str, mut labels: Value) {
+        labels["tenant"] = self.name.clone().into();
+        let namespace = json!({"metadata": {"name": name, "labels": labels}});
+        self.admin.create("/api/v1/namespaces", &namespace).ok();
+        let account = json!({"metadata": {"name": "default"}});
+        self.admin.create(&format!("/api/v1/namespaces/{name}/serviceaccounts"), &account).ok();
+    }
+
+    pub fn path(&self, rest: &str) -> String {
+        format!("/api/v1/namespaces/{}/{rest}", self.name)
+    }
+
+    pub fn create(&self, resource: &str, object: &Value) {
+        self.admin.create(&self.path(resource), object).ok();
+    }
+
+    /// Creates a pod, and reads back what was stored.
+    #[track_caller]
+    pub fn admit(&self, pod: &Value) -> Stored {
+        self.admit_in(&self.name, pod)
+    }
+
+    #[track_caller]
+    pub fn admit_in(&self, namespace: &str, pod: &Value) -> Stored {
+        let pods = format!("/api/v1/namespaces/{namespace}/pods");
+        Stored::read(&self.admin, &pods, self.admin.create(&pods, pod))
+    }
+}
+
+/// An object as it was read back, and the warnings that came with its write.
+pub struct Stored {
+    pub object: Value,
+    pub path: String,
+    pub warnings: String,
+}
+
+impl Stored {
+    #[track_caller]
+    pub fn read(client: &Client, collection: &str, written: Reply) -> Self {
+        let warnings = written.warnings.join("\n");
+        let path = format!("{collection}/{}", written.ok()["metadata"]["name"].as_str().unwrap());
+        Self { object: client.get(&path).ok(), path, warnings }
+    }
+
+    #[track_caller]
+    pub fn assert_warns(&self, text: &str) {
+        assert!(self.warnings.contains(text), "no {text:?} in {:?}", self.warnings);
+    }
+
+    pub fn pull_secrets(&self) -> Vec<&str> {
+        let secrets = items(&self.object["spec"]["imagePullSecrets"]);
+        secrets.map(|secret| secret["name"].as_str().unwrap()).collect()
+    }
+
+    pub fn container(&self, name: &str) -> &Value {
+        let spec = &self.object["spec"];
+        let lists = ["initContainers", "containers", "ephemeralContainers"];
+        lists.into_iter().flat_map(|list| items(&spec[list])).find(|c| c["name"] == name).unwrap()
+    }
+
+    /// Every value that a container gives a variable.
+    pub fn env(&self, container: &str, name: &str) -> Vec<&str> {
+        let set = items(&self.container(container)["env"]).filter(|var| var["name"] == name);
+        set.map(|variable| variable["value"].as_str().unwrap()).collect()
+    }
+
+    /// The volume that a container has at a path; null if none.
+    pub fn volume_at(&self, container: &str, path: &str) -> &Value {
+        let mut mounts = items(&self.container(container)["volumeMounts"]);
+        let name = mounts.find(|mount| mount["mountPath"] == path).map(|mount| &mount["name"]);
+        let mut volumes = items(&self.object["spec"]["volumes"]);
+        volumes.find(|volume| Some(&volume["name"]) == name).unwrap_or(&Value::Null)
+    }
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// A pod with one container, `main`.
+pub fn pod(image: &str) -> Value {
+    json!({
+        "metadata": {"generateName": "step-"},
+        "spec": {"containers": [{"name": "main", "image": image}]},
+    })
+}
+
+/// The same, with more fields in its spec, or others in place of its own.
+pub fn pod_with(image: &str, spec: &Value) -> Value {
+    let mut pod = pod(image);
+    pod["spec"].as_object_mut().unwrap().extend(spec.as_object().unwrap().clone());
+    pod
+}
+
+pub fn key_secret(name: &str, file: &str) -> Value {
+    json!({"metadata": {"name": name}, "stringData": {file: "not-for-the-log"}})
+}
+
+pub fn pull_secret(name: &str) -> Value {
+    json!({
+        "metadata": {"name": name}, "type": "kubernetes.io/dockerconfigjson",
+        "stringData": {".dockerconfigjson": "{}"},
+    })
+}
+
+/// The review of a pod's creation, for posting straight to credhook.
+pub fn review(namespace: &str, pod: &Value) -> String {
+    json!({
+        "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview",
+        "request": {
+            "uid": "the-uid", "kind": {"group": "", "version": "v1", "kind": "Pod"},
+            "operation": "CREATE", "namespace": namespace, "object": pod,
+        },
+    })
+    .to_string()
+}
+
+/// The text of the patch in an answer that allows the request; empty if there is none.
+#[track_caller]
+pub fn patch_of((status, answer): (u16, String)) -> String {
+    assert_eq!(status, 200, "{answer}");
+    let response = &serde_json::from_str::<Value>(&answer).unwrap()["response"];
+    assert_eq!((&response["uid"], &response["allowed"]), (&json!("the-uid"), &json!(true)));
+    assert_eq!(response["patch"].is_null(), response["patchType"].is_null());
+    let patch = BASE64_STANDARD.decode(response["patch"].as_str().unwrap_or_default());
+    String::from_utf8(patch.unwrap()).unwrap()
+}

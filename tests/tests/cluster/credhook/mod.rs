@@ -1,0 +1,11 @@
+//! credhook, registered with a real API server, and as a process that someone operates.
+
+mod caches;
+mod federation;
+mod fixture;
+mod keys;
+mod limits;
+mod operations;
+mod preview;
+mod profiles;
+mod pull_secrets;
