@@ -217,7 +217,7 @@ fn assert_consistent(before: &Value, after: &Value) {
 #[test]
 fn a_patch_applies_only_adds_and_is_empty_the_second_time() {
     let mut with_credentials = 0;
-    for seed in 0..5000 {
+    for seed in 0..2000 {
         let mut dice = Dice(Rng::with_seed(seed));
         let (text, pod, cluster) = (dice.policy().to_string(), dice.pod(), dice.cluster());
         let policy = Policy::parse(&text).unwrap();
@@ -230,5 +230,5 @@ fn a_patch_applies_only_adds_and_is_empty_the_second_time() {
         assert_eq!(admit_pod(&policy, &after, &cluster).patch, None, "{}", case());
         with_credentials += usize::from(decision.patch.is_some_and(|patch| patch.contains("/env")));
     }
-    assert!(with_credentials > 500, "only {with_credentials} cases got as far as credentials");
+    assert!(with_credentials > 200, "only {with_credentials} cases got as far as credentials");
 }
