@@ -56,7 +56,7 @@ fn judge(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
     for violation in uncertain {
         context.unknown(
             object.document.place(&violation.path),
-            format!("a placeholder hides whether {violation}"),
+            format!("unless it is filled in later, {violation}"),
         );
     }
     for unchecked in &admission.unchecked {
@@ -65,12 +65,13 @@ fn judge(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
     certain.into_iter().map(|violation| finding(admitted, copy, violation, accepter)).collect()
 }
 
-/// Whether `violation` stands whatever the object's placeholders become.
+/// Whether `violation` stands whatever is filled in later.
 fn is_certain(violation: &Violation, object: &Object) -> bool {
     let found = object.document.root().locate(&violation.path);
     let in_unknown_key = violation.path.last_key().is_some_and(is_placeholder);
     match violation.kind {
         _ if in_unknown_key => false,
+        _ if object.is_partial && (!found.exact || found.value.is_null()) => false,
         ViolationKind::Required => !found.value.entries().any(|(key, _)| is_placeholder(key)),
         ViolationKind::Forbidden => true,
         ViolationKind::Type if found.value.as_str().is_none() => true,
@@ -170,11 +171,10 @@ mod tests {
 
     #[test]
     fn what_a_template_may_add_is_not_missed() {
-        let findings =
-            check("\n  country: a\n  {{- toYaml .Values.spec | nindent 2 }}").findings(RULE.name);
-        assert_eq!(
-            findings.iter().map(|finding| finding.severity).collect::<Vec<_>>(),
-            [Severity::Note]
-        );
+        let severities = |country| {
+            let spec = format!("\n  country: {country}\n  {{{{- toYaml .Values.spec | nindent 2 }}}}");
+            check(&spec).findings(RULE.name).iter().map(|finding| finding.severity).collect::<Vec<_>>()
+        };
+        assert_eq!((severities("a"), severities("1")), (vec![], vec![Severity::Note]));
     }
 }

@@ -10,8 +10,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "A Kubeflow Profile has a plugin that would crash the profile controller, or be skipped by it.",
     why: "The CRD does not validate plugin specs. The controller cuts `.iam.gserviceaccount.com` off
 `gcpServiceAccount` by length, so an empty or short value panics it, for every user of the cluster. One wrongly
-typed field makes it skip all of the Profile's plugins. A key that it ignores, or takes only because it ignores
-letter case, is a warning. This rule needs no CRD among the inputs.",
+typed field makes it skip all of the Profile's plugins. It is a warning where only the cloud provider
+would refuse the value, and for a key that the controller ignores or takes in another letter case.
+This rule needs no CRD among the inputs.",
     fix: "Give the plugin a known `kind` and a complete `spec`.",
     example: Example {
         base: &[],
@@ -64,7 +65,7 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
 fn finding(profile: &Object, problem: PluginProblem) -> Finding {
     let severity = match problem.effect {
         _ if profile.is_partial => Severity::Note,
-        Effect::Misread => Severity::Warning,
+        Effect::Stall | Effect::Misread => Severity::Warning,
         _ => Severity::Error,
     };
     Finding::new(
