@@ -4,3 +4,4 @@
 
 mod credhook;
 mod harness;
+mod live_check;

@@ -1,0 +1,71 @@
+//! The GitHub Action's script, against shallow clones like those of `actions/checkout`.
+
+#![cfg(unix)]
+
+use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, repository};
+
+const ANNOTATION: &str = "title=crdlint%3A pruning-regression::";
+
+fn action(clone: &Project, variables: &[(&str, &str)]) -> Run {
+    let mut command = clone.command(repository().join("scripts/github-action"));
+    command
+        .env("CRDLINT", CRDLINT)
+        .env("DEFAULT_BRANCH", "main")
+        .env("GITHUB_SHA", clone.git("rev-parse HEAD"));
+    command
+        .env("GITHUB_STEP_SUMMARY", clone.path("summary.md"))
+        .env_remove("GITHUB_REF")
+        .envs(variables.iter().copied());
+    Run::of(&mut command, "")
+}
+
+/// `main`, and checked out, a branch that breaks the CRD. Also the commit of `main`.
+fn with_breaking_branch() -> (Project, String) {
+    let origin = Project::with_history();
+    let main = origin.write("crds/profiles.yaml", fixed_crd()).commit();
+    origin.git("switch --create change");
+    origin.write("crds/profiles.yaml", broken_crd()).commit();
+    (origin, main)
+}
+
+#[test]
+fn a_pull_request_is_compared_with_the_parent_of_its_test_merge() {
+    let (origin, _) = with_breaking_branch();
+    origin.git("switch --create merge main");
+    origin.git("merge --no-ff --message merge change");
+    let clone = origin.shallow_clone();
+    action(&clone, &[("GITHUB_EVENT_NAME", "pull_request"), ("INPUT_SARIF", "out.sarif")])
+        .assert_prints(1, ANNOTATION);
+    for written in ["summary.md", "out.sarif"] {
+        assert!(
+            std::fs::read_to_string(clone.path(written))
+                .unwrap()
+                .contains("now drops everything under"),
+            "{written}"
+        );
+    }
+}
+
+#[test]
+fn every_other_event_finds_its_base() {
+    let (origin, main) = with_breaking_branch();
+    let events: [&[_]; 5] = [
+        &[("GITHUB_EVENT_NAME", "pull_request"), ("EVENT_BASE", &*main)],
+        &[("GITHUB_EVENT_NAME", "merge_group"), ("EVENT_BASE", &main)],
+        &[("GITHUB_EVENT_NAME", "push"), ("GITHUB_REF", "refs/heads/main"), ("EVENT_BASE", &main)],
+        &[("GITHUB_EVENT_NAME", "push"), ("GITHUB_REF", "refs/heads/change")],
+        &[("GITHUB_EVENT_NAME", "schedule"), ("INPUT_BASE", "main"), ("INPUT_PATHS", "crds\n")],
+    ];
+    for variables in events {
+        action(&origin.shallow_clone(), variables).assert_prints(1, ANNOTATION);
+    }
+}
+
+#[test]
+fn a_base_that_cannot_be_had_is_said_so() {
+    let clone = with_breaking_branch().0.shallow_clone();
+    action(&clone, &[("GITHUB_EVENT_NAME", "schedule"), ("INPUT_FAIL_ON", "error")])
+        .assert_prints(0, "crdlint has no base");
+    action(&clone, &[("INPUT_BASE", "gone")])
+        .assert_stops("the base `gone` is not a file, a folder or a commit");
+}

@@ -1,0 +1,49 @@
+//! `preview`, `explain` and `completions`.
+
+use serde_json::json;
+
+use crate::project::{Project, profile};
+
+#[test]
+fn preview_prints_what_would_be_stored() {
+    let project = Project::broken();
+    let run = project.run("preview profile.yaml --crd crd.yaml --format json");
+    assert_eq!(run.json()["spec"], json!({"plugins": [{"kind": "WorkloadIdentity", "spec": {}}]}));
+    assert_eq!(
+        (run.status, &*run.err),
+        (0, "crdlint: profile.yaml:9:7: dropped: spec.plugins[0].spec.gcpServiceAccount\n")
+    );
+    project
+        .run("preview profile.yaml --crd .")
+        .assert_prints(0, "  - kind: WorkloadIdentity\n    spec: {}\n");
+    project.run("preview profile.yaml --crd . --format diff").assert_prints(
+        0,
+        "-      gcpServiceAccount: ml-team@acme-ml.iam.gserviceaccount.com\n+    spec: {}\n",
+    );
+}
+
+#[test]
+fn preview_says_why_nothing_would_be_stored() {
+    let project = Project::broken();
+    let refused =
+        project.pipe(&profile().replace("WorkloadIdentity", "7"), "preview - --crd crd.yaml");
+    assert_eq!((refused.status, &*refused.out), (1, ""));
+    assert!(
+        refused.err.contains("<stdin>:7:5: refused: spec.plugins[0].kind must be a string, not 7"),
+        "{}",
+        refused.err
+    );
+    project
+        .pipe(&profile().replace("Profile", "Other"), "preview - --crd .")
+        .assert_stops("--crd has no CRD for Other in kubeflow.org");
+    project.run("preview crd.yaml --crd .").assert_stops("crd.yaml holds no custom resource");
+}
+
+#[test]
+fn explain_lists_the_rules_and_forgives_a_slip() {
+    let project = Project::new();
+    project.run("explain").assert_prints(0, "\npruned-field ");
+    project.run("explain pruned-field").assert_prints(0, "spec: {replica: 2}");
+    project.run("explain pruned-fields").assert_stops("did you mean `pruned-field`?");
+    project.run("completions bash").assert_prints(0, "--merge-base");
+}

@@ -1,0 +1,167 @@
+//! Which files are read, and in how many spellings.
+
+use crdlint_manifest::Tree;
+use serde_json::{Value, json};
+
+use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, profile};
+
+fn as_json(yaml: &str) -> Value {
+    Tree::parse(yaml).unwrap().documents().next().unwrap().to_json()
+}
+
+/// Where `pruned-field` points when the Profile is saved as `content`.
+fn pruned_at(name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
+    let mut findings =
+        Project::new().write("crd.yaml", broken_crd()).write(name, content).findings("check");
+    findings.retain(|finding| finding.starts_with("pruned-field"));
+    findings
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_result() {
+    let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let saved = [
+        profile().replace('\n', "\r\n").into_bytes(),
+        format!("\u{feff}{}", profile()).into_bytes(),
+        utf16(format!("\u{feff}{}", profile().replace('\n', "\r\n"))),
+        profile().trim_end().into(),
+        format!("{}---\n---\n# nothing\n", profile()).into_bytes(),
+    ];
+    for content in saved {
+        assert_eq!(
+            pruned_at("mes données/Café.YML", content),
+            ["pruned-field mes données/Café.YML:9:7"]
+        );
+    }
+    let tabbed = serde_json::to_string_pretty(&as_json(&profile())).unwrap().replace("  ", "\t");
+    assert_eq!(pruned_at("p.json", tabbed), ["pruned-field p.json:12:6"]);
+}
+
+#[test]
+fn columns_count_characters() {
+    let line = "spec: {plugins: [{kind: 'é😀', spec: {a: 1}}]}";
+    let object =
+        format!("apiVersion: kubeflow.org/v1\nkind: Profile\nmetadata: {{name: p}}\n{line}");
+    assert_eq!(pruned_at("p.yaml", object), ["pruned-field p.yaml:4:38"]);
+}
+
+#[test]
+fn what_kubectl_get_prints_is_clean() {
+    let mut items = [as_json(&fixed_crd()), as_json(&profile())];
+    for item in &mut items {
+        let served = json!({
+            "uid": "0b9f6c1e-5d0a-4d6e-9a57-0c1f3f3f7a10", "resourceVersion": "231", "generation": 1,
+            "creationTimestamp": "2026-01-02T03:04:05Z",
+            "managedFields": [{"manager": "kubectl", "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": {"f:spec": {".": {}}}}],
+        });
+        json_patch::merge(&mut item["metadata"], &served);
+    }
+    items[0]["status"] = json!({"storedVersions": ["v1"], "acceptedNames": {"kind": "Profile", "plural": "profiles"}, "conditions": []});
+    let list = crdlint_manifest::to_yaml(
+        &json!({"apiVersion": "v1", "kind": "List", "items": items, "metadata": {"resourceVersion": ""}}),
+    );
+    Project::new()
+        .pipe(&list, "check -")
+        .assert_prints(0, "No problems.\nChecked 1 file: 1 CRD, 1 object,");
+}
+
+#[test]
+fn other_peoples_folders_are_skipped_unless_named() {
+    let project = Project::new();
+    project.git("init");
+    project.write("crd.yaml", fixed_crd()).write(".gitignore", "build/");
+    for folder in ["vendor", "a/node_modules", "testdata", "build"] {
+        project.write(&format!("{folder}/profile.yaml"), profile());
+        project.run(&format!("check crd.yaml {folder}")).assert_prints(0, "1 object,");
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(project.path("vendor"), project.path("link")).unwrap();
+    project.run("check").assert_prints(0, "0 objects,");
+}
+
+#[test]
+fn paths_in_reports_are_relative_to_the_working_directory() {
+    let project = Project::broken();
+    project.write("sub/keep", "");
+    let mut command = project.command(CRDLINT);
+    command
+        .current_dir(project.path("sub"))
+        .args(["check", "--format=json", "--crds=../crd.yaml"])
+        .arg(project.path("profile.yaml"));
+    assert_eq!(Run::of(&mut command, "").findings(), ["pruned-field ../profile.yaml:9:7"]);
+}
+
+#[test]
+fn a_chart_is_read_as_far_as_it_is_yaml() {
+    let templated = broken_crd()
+        .replace("\nspec:", "\n  labels:\n    {{- include \"labels\" . | nindent 4 }}\nspec:");
+    let project = Project::new();
+    project.write(
+        "chart/templates/crd.yaml",
+        format!("{{{{- if .Values.crds }}}}\n{templated}{{{{- end }}}}\n"),
+    );
+    project
+        .write("chart/templates/odd.yaml", "apiVersion: v1\n{{ .key }} a\n- b: [")
+        .write("profile.yaml", profile());
+    let run = project.run("check");
+    run.assert_prints(1, "error[pruned-field]");
+    run.assert_prints(1, "odd.yaml: a Helm template that must be rendered; run `helm template ./chart | crdlint check -`");
+}
+
+#[test]
+fn a_kustomize_patch_that_adds_the_marker_is_honoured() {
+    let pointer = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/plugins/items/properties/spec";
+    let kustomization = |pointer: &str| {
+        let patch = json!([{"op": "add", "path": format!("{pointer}/x-kubernetes-preserve-unknown-fields"), "value": true}]);
+        json!({"resources": ["crd.yaml"], "patches": [{"target": {"kind": "CustomResourceDefinition"}, "patch": patch.to_string()}]}).to_string()
+    };
+    let project = Project::broken();
+    project
+        .write("kustomization.yaml", kustomization(pointer))
+        .run("check")
+        .assert_prints(0, "No problems.");
+    project
+        .write("kustomization.yaml", kustomization("/spec/elsewhere"))
+        .run("check --verbose")
+        .assert_prints(0, "could not be applied");
+}
+
+#[test]
+fn a_named_file_that_cannot_be_read_stops_the_check_and_a_discovered_one_is_listed() {
+    let bomb = (1..30).fold("apiVersion: &a0 v1\n".to_owned(), |text, n| {
+        text + &format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
+    });
+    let project = Project::new();
+    project
+        .write("crd.yaml", fixed_crd())
+        .write("bomb.yaml", bomb)
+        .write("deep.yaml", format!("apiVersion: {}", "[".repeat(300)));
+    project.write("bad.yaml", "apiVersion: v1\n  kind: x: y");
+    std::fs::File::create(project.path("huge.yaml")).unwrap().set_len(65 << 20).unwrap();
+    let listed = project.run("check");
+    listed.assert_prints(0, "4 files skipped");
+    for (name, cause) in [
+        ("bomb", "5 million nodes"),
+        ("deep", "256 levels"),
+        ("huge", "64 MB"),
+        ("bad", "line 2, column 7"),
+    ] {
+        project.run(&format!("check {name}.yaml")).assert_stops(cause);
+        assert!(listed.out.lines().any(
+            |line| line.starts_with(&format!("skipped {name}.yaml: ")) && line.contains(cause)
+        ));
+    }
+}
+
+#[test]
+fn reading_nothing_is_never_a_pass() {
+    let project = Project::new();
+    project.run("check").assert_stops("found no file to check");
+    project.run("check -").assert_stops("cannot read <stdin>: it is empty");
+    project.run("check missing.yaml").assert_stops("cannot read missing.yaml");
+    project
+        .write("p.yaml", profile())
+        .run("check p.yaml --crds p.yaml")
+        .assert_stops("p.yaml holds no CRD");
+    project.run("check").assert_prints(0, "1 object (1 with no CRD)");
+}

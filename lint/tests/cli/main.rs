@@ -1,0 +1,12 @@
+//! Runs the `crdlint` binary as a user would, and asserts on what the user reads.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod action;
+mod bases;
+mod commands;
+mod configuration;
+mod docs;
+mod inputs;
+mod outputs;
+mod project;

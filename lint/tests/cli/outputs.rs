@@ -1,0 +1,184 @@
+//! The report formats.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, profile};
+
+const FORMATS: [&str; 6] = ["text", "json", "sarif", "github", "junit", "markdown"];
+
+/// A project whose key, object name and file name each try to be something other than text.
+fn hostile() -> Project {
+    let trick = "x\n::error::forged\r\u{1b}[2J\u{9b}\u{202e}##[error]</failure><img src=a>`\n```\n[link](https://example.com) @team %0A";
+    let object = json!({"apiVersion": "kubeflow.org/v1", "kind": "Profile", "metadata": {"name": trick}, "spec": {trick: 1}});
+    let project = Project::new();
+    project.write("crd.yaml", fixed_crd()).write("a,b\n::warning::forged.json", object.to_string());
+    project.write("::notice::forged.yaml", "apiVersion: [");
+    project
+}
+
+#[test]
+fn file_content_cannot_forge_a_workflow_command_or_a_terminal_sequence() {
+    let project = hostile();
+    for format in FORMATS {
+        let run = project.run(&format!("check --verbose --format {format}"));
+        run.assert_prints(1, "pruned-field");
+        assert!(
+            !run.out.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']) && !run.out.contains("##["),
+            "{format}: {}",
+            run.out
+        );
+        for command in run
+            .out
+            .lines()
+            .filter(|line| line.trim_start().starts_with("::") && !line.contains("::: "))
+        {
+            assert!(
+                format == "github"
+                    && command
+                        .starts_with("::error file=a%2Cb%0A%3A%3Awarning%3A%3Aforged.json,line=1,"),
+                "{format}: {command}"
+            );
+        }
+    }
+}
+
+#[test]
+fn file_content_cannot_forge_markup() {
+    use pulldown_cmark::{Event, Options, Parser, Tag};
+    let project = hostile();
+    let markdown = project.run("check --format markdown").out;
+    for event in Parser::new_ext(&markdown, Options::all()) {
+        match event {
+            Event::Start(Tag::Link { .. } | Tag::Image { .. }) | Event::InlineHtml(_) => {
+                panic!("{event:?} in {markdown}")
+            }
+            Event::Html(html) => {
+                assert!(html.contains("details>") && !html.contains("img"), "{html}")
+            }
+            _ => {}
+        }
+    }
+    let junit = project.run("check --format junit").out;
+    let document = roxmltree::Document::parse(&junit).unwrap();
+    let failures: Vec<_> =
+        document.descendants().filter(|node| node.has_tag_name("failure")).collect();
+    assert_eq!(document.root_element().attribute("failures"), Some(&*failures.len().to_string()));
+    assert!(
+        failures.iter().all(|failure| failure.text().unwrap().contains("<img src=a>"))
+            && !failures.is_empty()
+    );
+}
+
+#[test]
+fn sarif_has_help_related_places_fixes_and_fingerprints_that_survive_an_edit() {
+    let project = Project::with_history();
+    project.write("crds/profiles.yaml", broken_crd()).write("my profile.yaml", profile());
+    let regression = || {
+        let run = project.run("check --base main --format sarif").json()["runs"][0].take();
+        let result = run["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|result| result["ruleId"] == "pruning-regression")
+            .unwrap()
+            .clone();
+        (
+            run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize].clone(),
+            result,
+        )
+    };
+    let (rule, before) = regression();
+    assert!(
+        rule["id"] == "pruning-regression"
+            && rule["help"]["markdown"].as_str().unwrap().contains("**Fix.**")
+    );
+    assert!(before["relatedLocations"].to_string().contains("my%20profile.yaml"));
+    let inserted =
+        &before["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"]["text"];
+    assert!(inserted.as_str().unwrap().contains("x-kubernetes-preserve-unknown-fields: true"));
+
+    project.write("crds/profiles.yaml", format!("# moved down\n{}", broken_crd()));
+    let (_, after) = regression();
+    assert_eq!(before["partialFingerprints"], after["partialFingerprints"]);
+    assert_ne!(before["locations"], after["locations"]);
+}
+
+#[test]
+fn copies_merge_and_like_findings_fold() {
+    let project = Project::with_history();
+    project
+        .write("crds/profiles.yaml", broken_crd())
+        .write("chart/crds/profiles.yaml", broken_crd());
+    (0..9).for_each(|n| _ = project.write(&format!("samples/{n}.yaml"), profile()));
+    let text = project.run("check --base main").out;
+    assert_eq!(
+        (
+            text.matches("error[pruning-regression]").count(),
+            text.matches("error[pruned-field]").count()
+        ),
+        (1, 1)
+    );
+    assert!(
+        text.contains("also in another copy: crds/profiles.yaml:")
+            && text.contains("the same at 8 more places"),
+        "{text}"
+    );
+    assert_eq!(
+        project
+            .findings("check --base main")
+            .iter()
+            .filter(|finding| finding.starts_with("pruned-field"))
+            .count(),
+        9
+    );
+    for format in FORMATS {
+        let with_threads = |count| {
+            Run::of(
+                project.command(CRDLINT).env("RAYON_NUM_THREADS", count).args([
+                    "check",
+                    "-v",
+                    "--base=main",
+                    "--format",
+                    format,
+                ]),
+                "",
+            )
+            .out
+        };
+        assert_eq!(with_threads("1"), with_threads("7"));
+    }
+}
+
+#[test]
+fn colour_is_off_in_a_pipe_unless_forced_and_no_color_wins() {
+    let project = Project::broken();
+    let is_coloured = |variables: &[&str]| {
+        Run::of(
+            project.command(CRDLINT).arg("check").envs(variables.iter().map(|name| (name, "1"))),
+            "",
+        )
+        .out
+        .contains('\u{1b}')
+    };
+    assert_eq!(
+        [&[][..], &["CLICOLOR_FORCE"], &["CLICOLOR_FORCE", "NO_COLOR"]].map(is_coloured),
+        [false, true, false]
+    );
+}
+
+#[test]
+fn a_closed_pipe_leaves_the_exit_status_as_it_was() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let project = Project::broken();
+    let output = project
+        .command(CRDLINT)
+        .arg("check")
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(1), Vec::new()));
+}

@@ -1,0 +1,155 @@
+//! `crdlint check --cluster`.
+
+use std::process::Command;
+
+use cluster_tests::{Client, ControlPlane, Scratch, free_port, program, unique};
+use serde_json::{Value, json};
+
+fn crd(group: &str, versions: &[&str], spec: &Value) -> Value {
+    let version = |name: &&str| {
+        let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": spec}}});
+        json!({"name": name, "served": true, "storage": *name == versions[0], "schema": {"openAPIV3Schema": schema}})
+    };
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("widgets.{group}")},
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
+            "versions": versions.iter().map(version).collect::<Value>(),
+        },
+    })
+}
+
+fn widget(group: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": {"name": name}, "spec": spec})
+}
+
+/// The exit status, the JSON report and standard error.
+fn check(kubeconfig: &str, file: &Value) -> (i32, Value, String) {
+    let folder = Scratch::create();
+    let output = Command::new(program("crdlint"))
+        .env("KUBECONFIG", folder.write("kubeconfig", kubeconfig))
+        .args(["check", "--cluster", "--format=json"])
+        .arg(folder.write("file.json", file.to_string()))
+        .output()
+        .unwrap();
+    let report = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    (output.status.code().unwrap(), report, String::from_utf8(output.stderr).unwrap())
+}
+
+fn errors(report: &Value, rule: &str) -> Vec<Value> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    findings
+        .filter(|finding| finding["rule"] == rule && finding["severity"] == "error")
+        .cloned()
+        .collect()
+}
+
+/// A user who may read CRDs and `resources` of `group`, and write nothing.
+fn reader(admin: &Client, group: &str, resources: &str) -> Client {
+    let name = unique("reader");
+    let rules = json!([
+        {"apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"], "verbs": ["get", "list"]},
+        {"apiGroups": [group], "resources": [resources], "verbs": ["list"]},
+    ]);
+    let rbac = "/apis/rbac.authorization.k8s.io/v1";
+    admin
+        .create(
+            &format!("{rbac}/clusterroles"),
+            &json!({"metadata": {"name": name}, "rules": rules}),
+        )
+        .ok();
+    let binding = json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "User", "name": name}]});
+    admin.create(&format!("{rbac}/clusterrolebindings"), &binding).ok();
+    let reader = admin.as_user(&name);
+    let own_crd =
+        format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}");
+    cluster_tests::eventually("the role applies", || reader.get(&own_crd).is_ok().then_some(()));
+    reader
+}
+
+#[test]
+fn a_read_only_user_learns_which_live_objects_a_change_would_harm() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    let (admin, group) = (cluster.admin(), unique("live") + ".example.com");
+    admin
+        .install_crd(&crd(
+            &group,
+            &["v1"],
+            &json!({"size": {"type": "integer"}, "colour": {"type": "string"}}),
+        ))
+        .ok();
+    let create = |name: &str, spec| {
+        admin
+            .create(
+                &format!("/apis/{group}/v1/namespaces/default/widgets"),
+                &widget(&group, name, spec),
+            )
+            .ok()
+    };
+    // More than a page, with the harmed ones on the last.
+    (0..260).for_each(|n| _ = create(&format!("a-{n}"), json!({"size": 1})));
+    create("painted", json!({"colour": "red"}));
+    create("tall", json!({"size": 99}));
+
+    let changed = crd(&group, &["v1"], &json!({"size": {"type": "integer", "maximum": 10}}));
+    let (status, report, _) = check(&reader(admin, &group, "widgets").kubeconfig(), &changed);
+    assert_eq!((status, &report["summary"]["objects"]), (1, &json!(262)), "{report:#}");
+    for (rule, name) in [("pruned-field", "painted"), ("invalid-object", "tall")] {
+        let files: Vec<_> =
+            errors(&report, rule).iter().map(|finding| finding["file"].clone()).collect();
+        assert_eq!(files, [format!("<cluster>/widgets.{group}/default/{name}")]);
+    }
+    assert_eq!(errors(&report, "pruning-regression")[0]["witness"]["metadata"]["name"], "painted");
+
+    let (status, _, complaint) = check(&reader(admin, &group, "gadgets").kubeconfig(), &changed);
+    assert!(
+        status == 2
+            && complaint.contains("access denied")
+            && complaint.contains(&format!("may list widgets.{group}")),
+        "{complaint}"
+    );
+}
+
+#[test]
+fn a_version_that_was_once_stored_cannot_be_dropped() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    let (admin, group, spec) =
+        (cluster.admin(), unique("stored") + ".example.com", json!({"size": {"type": "integer"}}));
+    let path = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}");
+    admin.install_crd(&crd(&group, &["v1"], &spec)).ok();
+    let mut moved_on = crd(&group, &["v2", "v1"], &spec);
+    moved_on["spec"]["versions"][1]["served"] = false.into();
+    admin.patch(&path, &moved_on).ok();
+    assert_eq!(check(&admin.kubeconfig(), &moved_on).0, 0);
+
+    let without = crd(&group, &["v2"], &spec);
+    let (_, report, _) = check(&admin.kubeconfig(), &without);
+    assert_eq!(errors(&report, "version-removed").len(), 1, "{report:#}");
+    assert!(admin.patch(&path, &without).refusal().contains("status.storedVersions"));
+}
+
+#[test]
+fn an_object_is_checked_against_its_live_crd() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    let group = unique("borrowed") + ".example.com";
+    cluster.admin().install_crd(&crd(&group, &["v1"], &json!({"size": {"type": "integer"}}))).ok();
+    let (_, report, _) =
+        check(&cluster.admin().kubeconfig(), &widget(&group, "w", json!({"szie": 1})));
+    assert_eq!(errors(&report, "pruned-field")[0]["help"], "did you mean `size`?");
+}
+
+#[test]
+fn a_cluster_that_does_not_answer_stops_the_check() {
+    let server = format!("https://127.0.0.1:{}", free_port());
+    let kubeconfig = json!({
+        "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+        "clusters": [{"name": "c", "cluster": {"server": server, "insecure-skip-tls-verify": true}}], "users": [{"name": "u", "user": {}}],
+    });
+    let (status, _, complaint) =
+        check(&kubeconfig.to_string(), &widget("example.com", "w", json!({})));
+    assert!(
+        status == 2 && complaint.contains(&server) && complaint.contains("refused"),
+        "{complaint}"
+    );
+}
