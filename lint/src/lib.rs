@@ -12,6 +12,7 @@ mod finding;
 mod inventory;
 mod judge;
 mod placeholder;
+mod placement;
 mod read;
 mod report;
 mod rules;

@@ -97,6 +97,10 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    pub fn text(&self) -> &str {
+        self.source.text.get(self.span.clone()).unwrap_or_default()
+    }
+
     /// The line and column within its own source.
     pub fn position(&self) -> Position {
         self.source.lines().position(&self.source.text, self.span.start)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::config::Config;
-use crate::facts::Facts;
+use crate::facts::{Facts, Pool, PoolKind, Scopes};
 use crate::files::{Files, Filter};
 use crate::finding::Finding;
 use crate::inventory::Inventory;
@@ -44,6 +44,28 @@ impl Check {
     /// Panics if a file was skipped.
     pub fn facts(&self) -> Facts {
         whole(self.inventory()).facts
+    }
+
+    /// Each pool as `name: scopes`, with `?` for what is unknown and `default` for what is omitted.
+    pub fn pools(&self) -> Vec<String> {
+        let line = |pool: &Pool| {
+            let scopes = &pool.identity.scopes;
+            let mut words: Vec<_> =
+                scopes.known().iter().filter_map(|scope| scope.url.rsplit('/').next()).collect();
+            match scopes {
+                Scopes::Omitted => words.push("default"),
+                _ if scopes.complete().is_none() => words.push("?"),
+                _ => {}
+            }
+            let auto = if pool.kind == PoolKind::Declared { "" } else { " (auto)" };
+            format!("{}{auto}: {}", pool.name, words.join(" "))
+        };
+        self.facts().pools.iter().map(line).collect()
+    }
+
+    /// What `--verbose` lists as not worked out.
+    pub fn unknowns(&self) -> Vec<String> {
+        self.facts().unknowns.into_iter().map(|unknown| unknown.message).collect()
     }
 
     /// The findings of one rule, merged and ordered as in a report.

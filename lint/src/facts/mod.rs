@@ -1,19 +1,31 @@
 //! The plain facts that readers produce and rules consume. Nothing here knows a file format.
 
 mod crd;
+mod grant;
+mod identity;
 mod ignore;
 mod kustomization;
 mod object;
+mod pool;
+mod scope;
+mod service;
 mod step;
 
 pub(crate) use crd::CrdCopy;
+pub(crate) use grant::Grant;
+pub(crate) use identity::{Account, Identity, Language, Scopes, Spelling};
 pub(crate) use ignore::Ignore;
 pub(crate) use kustomization::{Change, Kustomization, Patch, Target};
 pub(crate) use object::Object;
+pub(crate) use pool::{Cluster, Machine, Nodes, Pool, PoolKind, Switch, Taint};
+pub(crate) use scope::{Aliases, Scope};
+pub(crate) use service::{Port, PortPick, Service};
 pub(crate) use step::{
     MountedKey, Operator, Placement, PullSecret, Requirement, ServiceAccount, Step, StepImage,
     StepLanguage, Toleration,
 };
+
+use std::path::PathBuf;
 
 use crate::source::{Document, Place};
 
@@ -33,6 +45,17 @@ pub(crate) struct Facts {
     pub workflows: Vec<Document>,
     /// The functions that are called from another file; see [`Step::uncalled_function`].
     pub called_functions: Vec<Place>,
+    pub pools: Vec<Pool>,
+    pub machines: Vec<Machine>,
+    /// The names of the machines that some other object says are control planes.
+    pub control_planes: Vec<String>,
+    pub grants: Vec<Grant>,
+    pub services: Vec<Service>,
+    pub port_picks: Vec<PortPick>,
+    /// What a module or template gives with its own defaults. It counts only if nothing calls it.
+    pub unless_called: Vec<(PathBuf, Facts)>,
+    /// The modules and templates that something calls.
+    pub called: Vec<PathBuf>,
     pub unknowns: Vec<Unknown>,
 }
 
@@ -62,6 +85,14 @@ impl Facts {
             registry_secrets,
             workflows,
             called_functions,
+            pools,
+            machines,
+            control_planes,
+            grants,
+            services,
+            port_picks,
+            unless_called,
+            called,
             unknowns,
         } = other;
         self.crds.extend(crds);
@@ -74,6 +105,14 @@ impl Facts {
         self.registry_secrets.extend(registry_secrets);
         self.workflows.extend(workflows);
         self.called_functions.extend(called_functions);
+        self.pools.extend(pools);
+        self.machines.extend(machines);
+        self.control_planes.extend(control_planes);
+        self.grants.extend(grants);
+        self.services.extend(services);
+        self.port_picks.extend(port_picks);
+        self.unless_called.extend(unless_called);
+        self.called.extend(called);
         self.unknowns.extend(unknowns);
     }
 }

@@ -143,6 +143,7 @@ impl Inventory {
             }
         }
         read::steps::settle(&mut inventory.facts);
+        read::cluster::settle(&mut inventory.facts);
         patches::apply(&mut inventory.facts);
         inventory
     }

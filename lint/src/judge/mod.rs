@@ -68,6 +68,6 @@ fn coverage(head: &Inventory, context: &Context<'_>) -> Coverage {
             .filter(|object| context.copies_for(object).is_empty())
             .count(),
         steps: facts.steps.len(),
-        pools: 0,
+        pools: facts.pools.len(),
     }
 }

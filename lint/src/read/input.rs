@@ -88,6 +88,22 @@ impl<'a> Input<'a> {
         if self.files.may_follow(&folder) { self.files.list(&folder) } else { Vec::new() }
     }
 
+    /// Whether `path` is being checked, and is not only a neighbour of a file that is.
+    pub fn is_checked(&self, path: &Path) -> bool {
+        self.files.has(path)
+    }
+
+    /// The files being checked that are in this one's folder and sort before it, nearest first.
+    pub fn earlier_siblings(&self) -> impl Iterator<Item = &'a Path> + use<'a> {
+        self.looked_around.set(true);
+        let (entries, folder) = (&self.files.entries, self.folder());
+        let earlier = &entries[..entries.partition_point(|entry| entry.path.as_path() < self.path)];
+        let paths = earlier.iter().rev().map(|entry| entry.path.as_path());
+        paths
+            .take_while(move |path| path.starts_with(folder))
+            .filter(move |path| path.parent() == Some(folder))
+    }
+
     /// Whether what was read rests on this file alone, and so holds for any file with the same bytes.
     pub fn is_self_contained(&self) -> bool {
         !self.looked_around.get()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crdlint_manifest::{Node, Tree};
 
 use super::template::{self, Blanked, Gaps};
-use super::{Input, Unreadable, resources, steps};
+use super::{Input, Unreadable, cluster, deployment, resources, shell, steps};
 use crate::facts::Facts;
 use crate::files::display;
 use crate::source::{Document, Source};
@@ -15,7 +15,12 @@ use crate::terminal::shell_word;
 const TELLTALES: &[&str] = &["apiVersion", "deploymentSpec"];
 
 pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
-    if input.is_named || input.mentions_any(TELLTALES) {
+    let is_relevant = || {
+        input.mentions_any(TELLTALES)
+            || input.mentions_any(cluster::TELLTALES)
+            || deployment::may_be_config(input)
+    };
+    if input.is_named || is_relevant() {
         read_source(&input.source()?, input, facts)
     } else {
         Ok(())
@@ -37,6 +42,11 @@ pub(super) fn read_source(
     // A template that adds entries may add the very one whose absence is the fault.
     documents.retain(|document| !gaps.reshape(document.root()));
     steps::read(&documents, facts);
+    for document in &documents {
+        cluster::read(document, facts);
+        deployment::read_config(document, input, facts);
+        shell::read_object(document, facts);
+    }
     Ok(())
 }
 

@@ -1,13 +1,17 @@
 //! Readers, one per input format, that turn a file into [`Facts`].
 
+pub(crate) mod cluster;
+mod deployment;
 mod ignores;
 mod input;
 mod kustomization;
 mod manifest;
 mod python;
 pub(crate) mod resources;
+mod shell;
 pub(crate) mod steps;
 mod template;
+mod terraform;
 
 use std::path::Path;
 
@@ -28,6 +32,9 @@ fn reader_for(path: &Path) -> Option<Reader> {
         "ipynb" => python::read_notebook,
         "gz" if !path.with_extension("").extension()?.eq_ignore_ascii_case("tar") => return None,
         "gz" | "tgz" | "zip" => steps::package::read,
+        "tf" => terraform::read,
+        "jinja" => deployment::read_template,
+        "sh" | "bash" => shell::read,
         _ => return None,
     })
 }
@@ -36,10 +43,12 @@ pub(crate) fn has_reader(path: &Path) -> bool {
     reader_for(path).is_some()
 }
 
-/// A named file of no known type is taken for YAML, as standard input is.
+/// A named file of no known type is taken for YAML, as standard input is, unless it opens with `#!`.
 pub(crate) fn read(input: &Input<'_>) -> Result<Facts, Unreadable> {
     let mut facts = Facts::default();
-    reader_for(input.path).unwrap_or(manifest::read)(input, &mut facts)?;
+    let by_content: Reader =
+        if shell::has_shebang(&input.bytes) { shell::read } else { manifest::read };
+    reader_for(input.path).unwrap_or(by_content)(input, &mut facts)?;
     ignores::read(input, &mut facts);
     Ok(facts)
 }

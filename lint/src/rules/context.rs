@@ -9,6 +9,7 @@ use super::admissions::{self, Admitted};
 use super::pairing::{self, Pair};
 use super::pulls::{self, NodePull};
 use crate::facts::{CrdCopy, Facts, Object, Unknown};
+use crate::placement::{Answer, Fleet};
 use crate::source::Place;
 
 /// What the user told us beyond the files.
@@ -32,6 +33,7 @@ pub(crate) struct Context<'a> {
     pairs: OnceLock<Vec<Pair<'a>>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
     node_pulls: OnceLock<Vec<NodePull<'a>>>,
+    fleet: OnceLock<Fleet<'a>>,
 }
 
 impl<'a> Context<'a> {
@@ -47,6 +49,7 @@ impl<'a> Context<'a> {
             pairs: OnceLock::new(),
             admissions: OnceLock::new(),
             node_pulls: OnceLock::new(),
+            fleet: OnceLock::new(),
         }
     }
 
@@ -65,6 +68,16 @@ impl<'a> Context<'a> {
     /// Each step whose private image the node must pull.
     pub fn node_pulls(&self) -> &[NodePull<'a>] {
         self.node_pulls.get_or_init(|| pulls::node_pulls(self.head, self.settings))
+    }
+
+    pub fn fleet(&self) -> &Fleet<'a> {
+        self.fleet.get_or_init(|| Fleet::new(&self.head.pools))
+    }
+
+    /// For each pool in order, a step that can land on it and needs its node to pull.
+    pub fn visitors(&self) -> Vec<Option<(&NodePull<'a>, Answer)>> {
+        let unrescued = self.node_pulls().iter().filter(|pull| pull.rescue.is_none());
+        self.fleet().visitors(unrescued.map(|pull| (&pull.step.placement, pull)))
     }
 
     /// The copies of the CRD that `object` belongs to. A v1beta1 copy does not count beside a v1.

@@ -2,6 +2,7 @@ use super::pulls::{Credentials, NodePull, advice};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::MountedKey;
 use crate::finding::{Finding, Severity};
+use crate::placement::Pull;
 
 pub(super) const RULE: Rule = Rule {
     name: "gcp-secret-image-pull",
@@ -50,13 +51,25 @@ spec:
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Finding> {
+fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
     let credentials = Credentials::of(context.head);
-    let judge = |pull: &NodePull<'_>| {
+    let judge = |pull: &NodePull<'a>| {
         // A key that is named as the pull secret is `key-as-pull-secret`'s to report.
         let key =
             pull.step.key.as_ref().filter(|_| credentials.pull_secrets(pull.step).is_empty())?;
-        let finding = both_ends(pull, key);
+        let (severity, pool) = match context.fleet().verdict(&pull.step.placement) {
+            Pull::Works => return None,
+            Pull::NoPool => (Severity::Warning, None),
+            Pull::Doubtful(pool) => (Severity::Warning, Some(pool)),
+            Pull::Fails(pool) => (Severity::Error, Some(pool)),
+        };
+        let mut finding = Finding { severity, ..both_ends(pull, key) };
+        let mut scopes = ANY_POOL.to_owned();
+        if let Some(pool) = pool {
+            finding = finding.related(pool.identity.place.clone(), context.fleet().why(pool));
+            let sentence = format!("let {} pull (a pool must be recreated):", pool.title());
+            scopes = advice::with_snippet(&sentence, &context.fleet().scopes_fix(pool));
+        }
         if let Some(rescue) = &pull.rescue {
             let (rule, assumed) = (rescue.rule.name(), rescue.assumptions.join(", and "));
             let note = format!(
@@ -65,7 +78,7 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
             return Some(Finding { severity: Severity::Note, ..finding }.note(note));
         }
         let secret = advice::pull_secret(pull.step.language, key, Some(&pull.image.reference));
-        Some(finding.help(format!("{ANY_POOL}\nor make a pull secret from the key:\n{secret}")))
+        Some(finding.help(format!("{scopes}\nor make a pull secret from the key:\n{secret}")))
     };
     context.node_pulls().iter().filter_map(judge).collect()
 }

@@ -44,8 +44,17 @@ mod invalid_profile_plugin;
 mod pruned_field;
 
 // Image pulls and node identity.
+mod autoprovisioning_identity;
+mod control_plane_identity;
+mod deprecated_role;
 mod gcp_secret_image_pull;
+mod implicit_scopes;
+mod ip_forwarding_disabled;
 mod key_as_pull_secret;
+mod missing_pull_scope;
+mod missing_registry_role;
+mod port_by_index;
+mod unknown_scope;
 
 // crdlint's own settings.
 pub(crate) mod stale_acceptance;
@@ -70,6 +79,15 @@ pub(crate) const RULES: &[&Rule] = &[
     // Image pulls and node identity.
     &gcp_secret_image_pull::RULE,
     &key_as_pull_secret::RULE,
+    &missing_pull_scope::RULE,
+    &implicit_scopes::RULE,
+    &unknown_scope::RULE,
+    &autoprovisioning_identity::RULE,
+    &missing_registry_role::RULE,
+    &control_plane_identity::RULE,
+    &ip_forwarding_disabled::RULE,
+    &deprecated_role::RULE,
+    &port_by_index::RULE,
     // crdlint's own settings.
     &stale_acceptance::RULE,
 ];

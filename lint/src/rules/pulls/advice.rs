@@ -1,4 +1,4 @@
-//! Text to paste that gives a step a pull secret.
+//! Advice with text to paste.
 
 use credhook_policy::ImagePattern;
 
@@ -7,6 +7,11 @@ use crate::placeholder::is_placeholder;
 use crate::terminal::shell_word;
 
 const SECRET: &str = "gcr-pull";
+
+/// A sentence, and below it something to paste.
+pub(crate) fn with_snippet(sentence: &str, snippet: &str) -> String {
+    format!("{sentence}\n  {}", snippet.replace('\n', "\n  "))
+}
 
 /// Makes a pull secret from `key` and names it; or has credhook do both.
 pub(crate) fn pull_secret(language: StepLanguage, key: &MountedKey, image: Option<&str>) -> String {

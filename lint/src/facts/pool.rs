@@ -1,0 +1,96 @@
+//! Groups of nodes, and the machines that a self-managed cluster is made of.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::Identity;
+use crate::source::Place;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pool {
+    /// Holds placeholders for the parts that are not known. For the two kinds that have no name of
+    /// their own, the cluster's.
+    pub name: String,
+    pub kind: PoolKind,
+    pub cluster: Cluster,
+    pub place: Place,
+    pub identity: Identity,
+    pub nodes: Nodes,
+    /// Whether it exists depends on something unknown, so it proves no error.
+    pub is_conditional: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum PoolKind {
+    Declared,
+    /// The pools that GKE creates on demand.
+    AutoProvisioned,
+    Autopilot,
+}
+
+/// Tells which pools belong together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Cluster {
+    /// The folder, template or script that defines it.
+    pub home: PathBuf,
+    /// `None` for a pool that does not say which of its home's clusters it joins.
+    pub name: Option<String>,
+}
+
+/// What the scheduler sees of a pool.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Nodes {
+    /// Values may hold placeholders.
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+    /// `None` if that is not known.
+    pub has_gpu: Option<bool>,
+    /// There may be labels or taints besides these.
+    pub is_partial: bool,
+}
+
+impl Nodes {
+    pub const POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
+    pub const ACCELERATOR_LABEL: &str = "cloud.google.com/gke-accelerator";
+    pub const PREEMPTIBLE_LABEL: &str = "cloud.google.com/gke-preemptible";
+    pub const SPOT_LABEL: &str = "cloud.google.com/gke-spot";
+}
+
+/// A taint that keeps pods away.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Taint {
+    pub key: String,
+    pub value: String,
+    /// `NoSchedule` or `NoExecute`.
+    pub effect: &'static str,
+}
+
+impl Pool {
+    /// How a sentence refers to it.
+    pub fn title(&self) -> String {
+        let name = &self.name;
+        match self.kind {
+            PoolKind::Declared => format!("pool `{name}`"),
+            PoolKind::AutoProvisioned => format!("the auto-provisioned pools of `{name}`"),
+            PoolKind::Autopilot => format!("Autopilot cluster `{name}`"),
+        }
+    }
+}
+
+/// A Compute Engine machine, or a template for some, in a cluster that is not GKE.
+#[derive(Clone, Debug)]
+pub(crate) struct Machine {
+    pub name: String,
+    pub place: Place,
+    pub is_control_plane: bool,
+    pub identity: Identity,
+    /// Set if it cannot forward packets.
+    pub no_forwarding: Option<Switch>,
+}
+
+/// A setting, and what to write there instead.
+#[derive(Clone, Debug)]
+pub(crate) struct Switch {
+    pub place: Place,
+    pub remedy: &'static str,
+}

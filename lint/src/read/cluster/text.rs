@@ -1,0 +1,38 @@
+//! The operations on text that HCL and Jinja share. Each gives `None` if its result is not known.
+
+use super::budget::Budget;
+use super::value::{Data, Value};
+
+impl Value {
+    /// Fills in the `%s`, `%d` and `%v` of this pattern.
+    pub fn formatted(&self, values: &[Self]) -> Option<String> {
+        let mut parts = self.as_str()?.split('%');
+        let mut text = parts.next()?.to_owned();
+        let mut values = values.iter();
+        for part in parts {
+            text.push_str(&values.next()?.spelt()?);
+            text.push_str(part.strip_prefix(['s', 'd', 'v'])?);
+        }
+        Some(text)
+    }
+
+    pub fn joined(&self, separator: &str, budget: &mut Budget) -> Option<Data> {
+        let Data::List(items) = &self.data else { return None };
+        budget.fits(items.len().saturating_mul(separator.len()), &self.place).then_some(())?;
+        let texts: Vec<_> = items.iter().map(Self::spelt).collect::<Option<_>>()?;
+        Some(Data::text(&texts.join(separator)))
+    }
+
+    pub fn split(&self, separator: &str) -> Option<Data> {
+        const MOST_PARTS: usize = 10_000;
+        let text = self.spelt().filter(|text| text.matches(separator).count() < MOST_PARTS);
+        let text = text.filter(|_| !separator.is_empty() && !self.is_unknown())?;
+        Some(Data::list(text.split(separator).map(|part| Data::text(part).at(&self.place))))
+    }
+
+    pub fn replaced(&self, from: &Self, to: &Self, budget: &mut Budget) -> Option<Data> {
+        let (text, from, to) = (self.as_str()?, from.as_str()?, to.as_str()?);
+        let growth = text.matches(from).count().saturating_mul(to.len());
+        budget.fits(growth, &self.place).then(|| Data::text(&text.replace(from, to)))
+    }
+}

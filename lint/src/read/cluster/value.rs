@@ -1,0 +1,273 @@
+//! The one kind of value that YAML, HCL, Jinja and command lines are all turned into.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use crdlint_manifest::{Content, Node};
+
+use crate::placeholder::is_placeholder;
+use crate::source::Place;
+
+/// What one node adds to a value's size, besides its text.
+pub(crate) const NODE_SIZE: usize = 16;
+
+pub(crate) type Entries = BTreeMap<Rc<str>, Value>;
+
+/// Cheap to clone.
+#[derive(Clone, Debug)]
+pub(crate) struct Value {
+    pub data: Data,
+    pub place: Place,
+    /// In bytes, roughly, counting a shared part each time.
+    pub size: usize,
+    pub depth: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Data {
+    Null,
+    /// What a lookup of something that is not there gives.
+    Undefined,
+    Bool(bool),
+    Number(f64),
+    Text(Rc<str>),
+    /// Not known. The text has a placeholder for each unknown part, so equal texts are equal values.
+    Unknown(Rc<str>),
+    List(Rc<[Value]>),
+    Map(Rc<Entries>),
+}
+
+impl Data {
+    /// An unknown that stands for `expression`, and is safe to put anywhere in YAML.
+    pub fn unknown(expression: &str) -> Self {
+        const LONGEST: usize = 120;
+        let is_plain = |c: char| c.is_alphanumeric() || "_-".contains(c);
+        let shortened = &expression[..expression.floor_char_boundary(LONGEST)];
+        let words: Vec<_> =
+            shortened.split(|c| !is_plain(c)).filter(|word| !word.is_empty()).collect();
+        Self::Unknown(format!("$({})", words.join(".")).into())
+    }
+
+    /// Unknown if it holds a placeholder.
+    pub fn text(text: &str) -> Self {
+        if is_placeholder(text) || is_reminder(text) {
+            Self::Unknown(text.into())
+        } else {
+            Self::Text(text.into())
+        }
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Value>) -> Self {
+        Self::List(items.into_iter().collect())
+    }
+
+    pub fn map<K: Into<Rc<str>>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
+        Self::Map(Rc::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+    }
+
+    pub fn at(self, place: &Place) -> Value {
+        let measure = |children: &mut dyn Iterator<Item = (usize, &Value)>| {
+            children.fold((0, 0), |(size, depth): (usize, usize), (key, child)| {
+                (size.saturating_add(key).saturating_add(child.size), depth.max(child.depth + 1))
+            })
+        };
+        let (size, depth) = match &self {
+            Self::Text(text) | Self::Unknown(text) => (text.len(), 0),
+            Self::List(items) => measure(&mut items.iter().map(|item| (0, item))),
+            Self::Map(map) => measure(&mut map.iter().map(|(key, value)| (key.len(), value))),
+            _ => (0, 0),
+        };
+        Value { data: self, place: place.clone(), size: size.saturating_add(NODE_SIZE), depth }
+    }
+}
+
+/// A word such as `SET_THE_ZONE`, which the reader of a sample is meant to replace.
+fn is_reminder(text: &str) -> bool {
+    let is_shouted = text.bytes().all(|byte| byte.is_ascii_uppercase() || b"_-".contains(&byte));
+    let is_order = ["SET", "YOUR", "REPLACE", "INSERT", "CHANGE", "TODO"]
+        .iter()
+        .any(|order| text.starts_with(order));
+    is_shouted && (is_order || text.ends_with("HERE") || text.ends_with("PLACEHOLDER"))
+}
+
+impl Value {
+    /// A list or map in a map is placed at its key.
+    pub fn from_yaml(node: Node<'_>, place: &impl Fn(Range<usize>) -> Place) -> Self {
+        let entry = |(key, value): (Node<'_>, Node<'_>)| {
+            let child = Self::from_yaml(value, place);
+            let is_scalar = !(value.is_map() || value.is_list() || value.is_null());
+            let child = if is_scalar { child } else { child.moved(&place(key.span())) };
+            (Rc::<str>::from(key.as_str().unwrap_or_default()), child)
+        };
+        let data = match node.value() {
+            Content::Null => Data::Null,
+            Content::Bool(value) => Data::Bool(value),
+            Content::Int(value) => Data::Number(value as f64),
+            Content::Float(value) => Data::Number(value),
+            Content::Str(text) => Data::text(text),
+            Content::List => Data::list(node.items().map(|item| Self::from_yaml(item, place))),
+            Content::Map => Data::map(node.pairs().map(entry)),
+        };
+        data.at(&place(node.span()))
+    }
+
+    pub fn moved(self, place: &Place) -> Self {
+        Self { place: place.clone(), ..self }
+    }
+
+    /// A copy with the [field](Self::field) at `path` set.
+    pub fn with(&self, path: &[&str], value: Self) -> Self {
+        let Some((&key, rest)) = path.split_first() else { return value };
+        let block = self.items().first().unwrap_or(self);
+        if block.is_unknown() {
+            return self.clone();
+        }
+        let mut entries = block.as_map().cloned().unwrap_or_default();
+        let below = entries.remove(key).unwrap_or_else(|| Data::Null.at(&value.place));
+        entries.insert(key.into(), below.with(rest, value));
+        Data::Map(Rc::new(entries)).at(&self.place)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.data, Data::Unknown(_))
+    }
+
+    pub fn is_undefined(&self) -> bool {
+        matches!(self.data, Data::Undefined)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.data, Data::Null)
+    }
+
+    pub fn is_fully_known(&self) -> bool {
+        !self.is_unknown()
+            && self.items().iter().all(Self::is_fully_known)
+            && self.entries().all(|(_, value)| value.is_fully_known())
+    }
+
+    /// The text, if all of it is known.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Data::Text(text) = &self.data { Some(text) } else { None }
+    }
+
+    /// A scalar as text, with placeholders for what is not known.
+    pub fn spelt(&self) -> Option<Rc<str>> {
+        match &self.data {
+            Data::Text(text) | Data::Unknown(text) => Some(Rc::clone(text)),
+            Data::Bool(value) => Some(value.to_string().into()),
+            Data::Number(value) => Some(value.to_string().into()),
+            _ => None,
+        }
+    }
+
+    /// A boolean, or text that spells one.
+    pub fn as_bool(&self) -> Option<bool> {
+        match &self.data {
+            Data::Bool(value) => Some(*value),
+            Data::Text(text) => text.to_ascii_lowercase().parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// A number, or text that spells one.
+    pub fn as_number(&self) -> Option<f64> {
+        match &self.data {
+            Data::Number(value) => Some(*value),
+            Data::Text(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// The items of a list; none for anything else.
+    pub fn items(&self) -> &[Value] {
+        if let Data::List(items) = &self.data { items } else { &[] }
+    }
+
+    pub fn as_map(&self) -> Option<&Entries> {
+        if let Data::Map(entries) = &self.data { Some(entries) } else { None }
+    }
+
+    /// The entries of a map, by key; none for anything else.
+    pub fn entries(&self) -> impl Iterator<Item = (&Rc<str>, &Value)> {
+        self.as_map().into_iter().flatten()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.as_map()?.get(key)
+    }
+
+    /// A setting that is not null, however the format spells it: `nodeConfig` is also `node_config`, and
+    /// a block may be a list of one. Every field of an unknown is that unknown.
+    pub fn field(&self, camel_case: &str) -> Option<&Value> {
+        let block = self.items().first().unwrap_or(self);
+        if block.is_unknown() || block.is_undefined() {
+            return Some(block);
+        }
+        let value = block.get(camel_case).or_else(|| block.get(&snake_case(camel_case)))?;
+        (!value.is_null()).then_some(value)
+    }
+
+    /// The [field](Self::field) below a chain of them.
+    pub fn field_at(&self, path: &[&str]) -> Option<&Value> {
+        path.iter().try_fold(self, |value, name| value.field(name))
+    }
+
+    /// The first of several [fields](Self::field) that is set.
+    pub fn any_field(&self, names: &[&str]) -> Option<&Value> {
+        names.iter().find_map(|name| self.field(name))
+    }
+
+    /// Whether a field is true. `None` if that is not known.
+    pub fn is_on(&self, path: &[&str]) -> Option<bool> {
+        self.field_at(path).map_or(Some(false), Self::as_bool)
+    }
+
+    /// Everything in it that is not a list: itself, or the items of nested lists.
+    pub fn flattened(&self) -> Vec<&Value> {
+        match &self.data {
+            Data::List(items) => items.iter().flat_map(Self::flattened).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// `None` if that is not known.
+    pub fn equals(&self, other: &Self) -> Option<bool> {
+        (self.is_fully_known() && other.is_fully_known()).then(|| self.is_same(other))
+    }
+
+    /// Whether both are written alike, unknowns included.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (&self.data, &other.data) {
+            (Data::Null, Data::Null) | (Data::Undefined, Data::Undefined) => true,
+            (Data::Bool(a), Data::Bool(b)) => a == b,
+            (Data::Number(a), Data::Number(b)) => a == b,
+            (Data::Text(a), Data::Text(b)) | (Data::Unknown(a), Data::Unknown(b)) => a == b,
+            (Data::List(a), Data::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is_same(b))
+            }
+            (Data::Map(a), Data::Map(b)) => {
+                a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| a.is_same(b))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a list holds `wanted`. `None` if that is not known.
+    pub fn has_item(&self, wanted: &Self) -> Option<bool> {
+        let is_there = self.items().iter().any(|item| item.is_same(wanted));
+        (is_there || self.is_fully_known() && wanted.is_fully_known()).then_some(is_there)
+    }
+}
+
+fn snake_case(camel_case: &str) -> String {
+    let mut snake = String::with_capacity(camel_case.len() + 4);
+    for letter in camel_case.chars() {
+        if letter.is_ascii_uppercase() {
+            snake.push('_');
+        }
+        snake.push(letter.to_ascii_lowercase());
+    }
+    snake
+}

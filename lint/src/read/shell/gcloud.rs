@@ -1,0 +1,189 @@
+//! Turns `gcloud` commands into pools and grants.
+
+use std::path::Path;
+
+use super::command::{Command, Program, Word};
+use crate::facts::{Account, Facts, Grant, Pool, PoolKind, Scopes};
+use crate::placeholder::is_placeholder;
+use crate::read::cluster::{Data, Dialect, Gke, Value, grants, spelt};
+
+pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
+    let mut found = Facts::default();
+    for command in commands.iter().filter(|command| command.program == Program::Gcloud) {
+        let mut gke = Gke {
+            dialect: Dialect::GCLOUD,
+            home: script,
+            is_conditional: false,
+            facts: &mut found,
+        };
+        let call =
+            |group, verb| Some(Call { command, rest: command.after(&["container", group, verb])? });
+        if let Some(call) = call("clusters", "create") {
+            gke.pool("default-pool", Some(&call.name()), &call.pool());
+            call.auto_provisioning(&mut gke);
+        } else if let Some(call) = call("clusters", "create-auto") {
+            gke.cluster(&call.name(), &call.pool().with(&["enableAutopilot"], call.on()));
+        } else if let Some(call) = call("clusters", "update") {
+            call.auto_provisioning(&mut gke);
+        } else if let Some(call) = call("node-pools", "create") {
+            gke.pool(&call.name(), call.cluster(), &call.pool());
+        } else if let Some(call) =
+            call("node-pools", "delete").filter(|call| call.name() == "default-pool")
+        {
+            found
+                .pools
+                .retain(|pool| !(pool.name == "default-pool" && is_in(pool, call.cluster())));
+        } else if let Some(rest) = command.after(&["add-iam-policy-binding"]) {
+            Call { command, rest }.grant(&mut found);
+        }
+    }
+    facts.extend(found);
+}
+
+fn is_in(pool: &Pool, cluster: Option<&str>) -> bool {
+    cluster.is_none() || pool.cluster.name.as_deref() == cluster
+}
+
+struct Call<'a> {
+    command: &'a Command,
+    /// The arguments after the verb.
+    rest: &'a [Word],
+}
+
+impl Call<'_> {
+    fn name(&self) -> String {
+        spelt(self.rest.first().map(Word::value).as_ref())
+    }
+
+    fn cluster(&self) -> Option<&str> {
+        self.command.value("--cluster").map(|cluster| &*cluster.text)
+    }
+
+    fn here(&self, data: Data) -> Value {
+        data.at(self.rest.first().map_or(&self.command.whole, |name| &name.place))
+    }
+
+    fn on(&self) -> Value {
+        self.here(Data::Bool(true))
+    }
+
+    /// Whether it may have flags that cannot be seen.
+    fn is_open(&self) -> bool {
+        self.command.is_damaged
+            || self.rest.iter().skip(1).any(|word| is_placeholder(&word.text))
+            || self.rest.first().is_some_and(|name| name.text == "${@}")
+            || self
+                .command
+                .flags
+                .iter()
+                .any(|flag| flag.name == "--flags-file" || is_placeholder(&flag.name))
+    }
+
+    fn list(&self, flag: &str, item: impl Fn(&Word) -> Value) -> Option<Value> {
+        let word = self.command.value(flag)?;
+        Some(Data::list(word.items().map(|one| item(&one))).at(&word.place))
+    }
+
+    /// The account and scopes. With flags out of sight, neither is known unless the scopes are.
+    fn identity(&self, [account, scopes]: [&str; 2], is_open: bool) -> Value {
+        let scopes = self.list(scopes, Word::value).filter(|_| !self.command.is_damaged);
+        if is_open && scopes.is_none() {
+            return self.here(Data::unknown("flags"));
+        }
+        let account = self.command.value(account).map(Word::value);
+        let account = account.or_else(|| is_open.then(|| self.here(Data::Undefined)));
+        let settings = [("serviceAccount", account), ("oauthScopes", scopes)];
+        self.here(Data::map(settings.into_iter().filter_map(|(key, value)| Some((key, value?)))))
+    }
+
+    /// The flags, in the API's shape.
+    fn pool(&self) -> Value {
+        let command = self.command;
+        let word = |flag| command.value(flag).map(Word::value);
+        let switch = |flag| command.flag(flag).map(|_| self.on());
+        let settings = [
+            ("labels", command.value("--node-labels").map(pairs)),
+            ("taints", self.list("--node-taints", taint)),
+            ("accelerators", command.value("--accelerator").map(pairs)),
+            ("machineType", word("--machine-type").or_else(|| word("-m"))),
+            ("imageType", word("--image-type")),
+            ("preemptible", switch("--preemptible")),
+            ("spot", switch("--spot")),
+        ];
+        let identity =
+            self.identity([Dialect::GCLOUD.account, Dialect::GCLOUD.scopes], self.is_open());
+        let set = settings.into_iter().filter_map(|(key, value)| Some((key, value?)));
+        let config = set.fold(identity, |config, (key, value)| config.with(&[key], value));
+        self.here(Data::map([("nodeConfig", config)]))
+    }
+
+    fn auto_provisioning(&self, gke: &mut Gke<'_>) {
+        let name = self.name();
+        let is_earlier =
+            |pool: &Pool| pool.kind == PoolKind::AutoProvisioned && is_in(pool, Some(&name));
+        if self.command.flag("--no-enable-autoprovisioning").is_some() {
+            return gke.facts.pools.retain(|pool| !is_earlier(pool));
+        }
+        let Some(flags) = Dialect::GCLOUD.renamed else { return };
+        let mut switches = std::iter::once("--enable-autoprovisioning").chain(flags);
+        let Some(switch) = switches.find_map(|flag| self.command.flag(flag)) else { return };
+        let has_file = self.command.flag("--autoprovisioning-config-file").is_some();
+        let defaults = self.identity(flags, self.is_open() || has_file).moved(&switch.place);
+        let scaling = Data::map([
+            ("enabled", self.on().moved(&switch.place)),
+            ("autoProvisioningDefaults", defaults),
+        ]);
+        let earlier =
+            gke.facts.pools.iter().position(is_earlier).map(|at| gke.facts.pools.remove(at));
+        gke.auto_provisioning(&name, &scaling.at(&switch.place));
+        // An update changes only what it names.
+        if let (Some(Pool { identity: old, .. }), Some(Pool { identity: new, .. })) =
+            (earlier, gke.facts.pools.last_mut())
+        {
+            if new.account == Account::Default {
+                new.account = old.account;
+            }
+            if new.scopes == Scopes::Omitted {
+                (new.scopes, new.place) = (old.scopes, old.place);
+            }
+        }
+    }
+
+    fn grant(&self, facts: &mut Facts) {
+        let value = |flag| {
+            self.command.value(flag).map_or_else(|| self.here(Data::unknown(flag)), Word::value)
+        };
+        let project =
+            self.command.after(&["projects", "add-iam-policy-binding"]).and_then(<[_]>::first);
+        let remedy = |member: &Value| {
+            let (project, member, role) =
+                (project?.place.text(), member.place.text(), Grant::REGISTRY_READER);
+            Some(format!(
+                "gcloud projects add-iam-policy-binding {project} --member={member} --role={role}"
+            ))
+        };
+        grants(
+            &self.here(Data::map([("role", value("--role")), ("member", value("--member"))])),
+            &remedy,
+            facts,
+        );
+    }
+}
+
+/// `a=b,c=d` as a map.
+fn pairs(word: &Word) -> Value {
+    let pair = |item: Word| {
+        let (key, value) = item.text.split_once('=')?;
+        Some((key.to_owned(), item.part(value).value()))
+    };
+    let entries: Option<Vec<_>> = word.items().map(pair).collect();
+    entries.map_or_else(|| Data::unknown(&word.text), Data::map).at(&word.place)
+}
+
+/// `key=value:effect` as a map.
+fn taint(word: &Word) -> Value {
+    let (pair, effect) = word.text.rsplit_once(':').unwrap_or((&word.text, ""));
+    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+    let fields = [("key", key), ("value", value), ("effect", effect)];
+    Data::map(fields.map(|(name, text)| (name, word.part(text).value()))).at(&word.place)
+}

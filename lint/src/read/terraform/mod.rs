@@ -1,0 +1,43 @@
+//! Reads Terraform. A folder is one module, so one of its files reads them all.
+
+mod eval;
+mod functions;
+mod gke_module;
+mod module;
+mod resources;
+mod scope;
+mod variables;
+
+use self::module::Modules;
+use self::scope::{Run, Scope};
+use super::cluster::Budget;
+use super::{Input, Unreadable};
+use crate::facts::Facts;
+
+pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
+    let mut modules = Modules::new(input);
+    let source = input.source()?;
+    if !modules.is_relevant(&source) {
+        return Ok(());
+    }
+    module::parse(&source)?;
+    let mut earlier = input.earlier_siblings().filter(|path| module::is_terraform(path));
+    let leads_instead = |path| {
+        let source = input.open(path);
+        source.is_ok_and(|source| modules.is_relevant(&source) && module::parse(&source).is_ok())
+    };
+    if earlier.any(leads_instead) {
+        return Ok(());
+    }
+    let root = modules.load(input.folder());
+    let mut run = Run { source, modules, budget: Budget::new(), facts: Facts::default() };
+    for inputs in variables::assignments(input, &mut run) {
+        Scope::new(&mut run, &root, inputs, input.folder().to_owned()).read();
+    }
+    run.budget.report(&mut run.facts);
+    facts.unless_called.push((input.folder().to_owned(), run.facts));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

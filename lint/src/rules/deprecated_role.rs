@@ -1,0 +1,33 @@
+use super::{Context, Example, Rule, Sample};
+use crate::finding::{Finding, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    name: "deprecated-role",
+    summary: "A grant uses `roles/iam.serviceAccountActor`, which Google deprecated.",
+    why: "Google split it in two, and a script that still grants it cannot count on the grant being accepted. It is a
+warning.",
+    fix: "Grant `roles/iam.serviceAccountUser` to start machines that run as an account, and
+`roles/iam.serviceAccountTokenCreator` to get tokens for one.",
+    example: Example {
+        base: &[],
+        bad: &[Sample::File("create.sh", "
+gcloud projects add-iam-policy-binding acme-ml --member=user:$USER_EMAIL --role=roles/iam.serviceAccountActor
+")],
+        good: &[Sample::File("create.sh", "
+gcloud projects add-iam-policy-binding acme-ml --member=user:$USER_EMAIL --role=roles/iam.serviceAccountUser
+")],
+    },
+    check,
+};
+
+const DEPRECATED: &str = "roles/iam.serviceAccountActor";
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let grants = context.head.grants.iter().filter(|grant| grant.role == DEPRECATED);
+    let findings = grants.map(|grant| {
+        Finding::new(Severity::Warning, grant.place.clone(), format!("{DEPRECATED} is deprecated"))
+            .resource(&grant.member)
+            .help("grant roles/iam.serviceAccountUser to run as the account, or\nroles/iam.serviceAccountTokenCreator to get its tokens")
+    });
+    findings.collect()
+}
