@@ -21,8 +21,14 @@ impl Machine<'_> {
             // Of an enum's member, and of a pipeline parameter.
             Kind::Str(_) if name == "value" => holder,
             Kind::Str(_) if name == "parent" => this.parent_folder(holder, at),
+            Kind::Str(_) if name == "format" => this.method(holder, name, at),
             _ => holder.obscured(at),
         })
+    }
+
+    fn method(&mut self, receiver: Value, name: &str, at: Site) -> Value {
+        let name = self.heap.string(name, at);
+        self.heap.object(Role::Method, [("receiver", receiver), ("name", name)], at)
     }
 
     fn missing(&mut self, object: Id, name: &str, at: Site) -> Value {
@@ -30,6 +36,8 @@ impl Machine<'_> {
             Role::Task(_) if name.starts_with("output") => {
                 Value::unknown("is another step's output", at)
             }
+            Role::Task(_) if name == "apply" => self.method(Kind::Object(object).at(at), name, at),
+            Role::ComponentStore => self.method(Kind::Object(object).at(at), name, at),
             Role::Task(_) => self.attribute(self.main_container(object), name, at),
             _ => Value::not_followed(at),
         }

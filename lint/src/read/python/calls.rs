@@ -15,8 +15,8 @@ pub(super) struct Function<'a> {
     pub class: Option<Id>,
     pub binding: Binding,
     pub is_pipeline: bool,
-    /// It was defined by a call that the file being read makes, and not by an import.
-    pub is_ours: bool,
+    /// An import defined it, and not a call that the file being read makes.
+    pub is_imported: bool,
     /// What `@dsl.python_component` noted on it.
     pub base_image: Option<Value>,
     /// It was called, or it runs inside a container and not here.
@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
             class,
             binding: Binding::Instance,
             is_pipeline: false,
-            is_ours: self.importing == 0,
+            is_imported: self.importing > 0,
             base_image: None,
             is_used: false,
             has_caller: false,
@@ -160,6 +160,13 @@ impl<'a> Machine<'a> {
         match self.heap.objects[id].role {
             Role::Class(_) => self.instantiate(id, arguments, at),
             Role::Component(sdk) => self.task_from_component(id, sdk, at),
+            Role::Method => {
+                let [receiver, name] = ["receiver", "name"].map(|key| self.heap.get(id, key));
+                let method = receiver.zip(name.and_then(|name| self.heap.text(name)));
+                method.map_or(Value::not_followed(at), |(receiver, name)| {
+                    self.call_method(receiver, &name, arguments.clone(), at)
+                })
+            }
             Role::Modifier => {
                 arguments.first().map_or(Value::not_followed(at), |task| self.modify(task, id))
             }

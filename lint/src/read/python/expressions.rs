@@ -4,13 +4,19 @@ use ruff_python_ast::{self as ast, Expr, Operator};
 
 use super::heap::Role;
 use super::machine::Machine;
+use super::strings::BYTES_PER_FUEL;
 use super::value::{Kind, Site, Value};
 
 impl<'a> Machine<'a> {
     pub fn evaluate(&mut self, expression: &'a Expr) -> Value {
         let at = self.site(expression);
         let value = self.nested(at, |this| this.expression(expression, at));
-        value.map_or(Value::unknown("is beyond the budget", at), |value| value.kind.at(at))
+        let value = value.unwrap_or(Value::unknown("is beyond the budget", at));
+        // Whatever is done with a long string takes longer.
+        if let Kind::Str(id) = value.kind {
+            self.spend(self.heap.strings[id].text.len() / (4 * BYTES_PER_FUEL), at);
+        }
+        value.kind.at(at)
     }
 
     fn expression(&mut self, expression: &'a Expr, at: Site) -> Value {

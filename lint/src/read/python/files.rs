@@ -8,7 +8,7 @@ use ruff_text_size::{TextRange, TextSize};
 
 use super::heap::{Role, add};
 use super::machine::Machine;
-use super::strings::LONGEST;
+use super::strings::{BYTES_PER_FUEL, LONGEST};
 use super::value::{Arguments, Id, Kind, Site, Str, Value};
 use crate::files::{display, normalize};
 use crate::read::steps::UNKNOWN;
@@ -54,6 +54,9 @@ impl Machine<'_> {
             let Some(name) = this.heap.text(path).filter(|name| !name.contains(UNKNOWN)) else {
                 return Value::unknown("reads a file whose name is unknown", at);
             };
+            if let Some(&text) = this.made_files.get(&normalize(Path::new(&*name))) {
+                return text;
+            }
             let folders = if this.spend(50, at) {
                 this.search_folders(this.input.folder())
             } else {
@@ -78,6 +81,12 @@ impl Machine<'_> {
         })
     }
 
+    pub fn write_file(&mut self, path: Value, text: Value) {
+        if let Some(name) = self.heap.text(path) {
+            self.made_files.insert(normalize(Path::new(&*name)), text);
+        }
+    }
+
     pub fn open_file(&mut self, path: Value, at: Site) -> Value {
         self.heap.object(Role::TextHolder, [("path", path)], at)
     }
@@ -93,7 +102,13 @@ impl Machine<'_> {
             "read" => Some(self.file_text(self.heap.get(holder, "path")?, at)),
             "substitute" | "safe_substitute" => {
                 let template = self.heap.get(holder, "template")?;
-                Some(self.each(template, at, |this, it| this.substitute(it, arguments, at)))
+                let values = self.heap.blank(Role::Dict, None);
+                self.dict_method(values, "update", arguments, at);
+                Some(self.each(template, at, |this, it| this.substitute(it, values, at)))
+            }
+            "write" => {
+                self.write_file(self.heap.get(holder, "path")?, arguments.first()?);
+                None
             }
             _ => None,
         }
@@ -106,7 +121,7 @@ impl Machine<'_> {
             let Kind::Str(id) = text.kind else { return text.obscured(at) };
             let whole = this.heap.strings[id].clone();
             let tree = this
-                .spend(whole.text.len() / 64, at)
+                .spend(whole.text.len() / BYTES_PER_FUEL, at)
                 .then(|| Tree::parse(&*whole.text).ok())
                 .flatten();
             let is_verbatim = this.source_text(whole.origin) == &*whole.text;
@@ -125,7 +140,7 @@ impl Machine<'_> {
             Content::Int(number) => Kind::Int(number).at(at),
             Content::Float(_) => Value::not_followed(at),
             Content::Str(text) => {
-                this.spend(text.len() / 64, at);
+                this.spend(text.len() / BYTES_PER_FUEL, at);
                 let gap = whole.gap.filter(|_| text.contains(UNKNOWN));
                 this.heap.str(Str { text: text.into(), origin: at, gap, ..*whole }, at)
             }

@@ -38,6 +38,8 @@ pub(super) enum Role {
     Instance,
     /// What `super()` gives: the object, and the class whose bases are asked.
     Super(Id, Id),
+    /// A modelled method that is passed around before it is called.
+    Method,
     Environment,
     ArgumentParser,
     /// An open file, or a `string.Template`.

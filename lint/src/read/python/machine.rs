@@ -1,7 +1,7 @@
 //! The interpreter's state, and the budget that bounds its work.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +19,7 @@ use crate::source::{Place, Source};
 /// Operations allowed for any file, and more for each of its bytes.
 const BASE_FUEL: usize = 300_000;
 const FUEL_PER_BYTE: usize = 4;
+const MOST_FUEL: usize = 3_000_000;
 /// Statements and expressions that may be open at once, across calls and imports.
 const DEEPEST: usize = 120;
 
@@ -27,7 +28,6 @@ pub(super) struct Machine<'a> {
     pub frame: Frame<'a>,
     pub functions: Vec<Function<'a>>,
     pub sources: Vec<Arc<Source>>,
-    /// The file being read comes first.
     pub modules: Vec<Module>,
     /// The pipeline being built, and those that are finished.
     pub run: Run,
@@ -42,6 +42,8 @@ pub(super) struct Machine<'a> {
     pub shelf: &'a [OnceCell<Vec<Block>>],
     /// What an importer's dotted name was found to be.
     pub imports: HashMap<(Id, String), Option<Id>>,
+    /// The text of each file that the code has written.
+    pub made_files: HashMap<PathBuf, Value>,
     /// What the code added to `sys.path`.
     pub search_path: Vec<PathBuf>,
     fuel: usize,
@@ -51,6 +53,16 @@ pub(super) struct Machine<'a> {
 pub(super) struct Module {
     pub path: PathBuf,
     pub scope: Id,
+    name: String,
+}
+
+impl Module {
+    pub const MAIN: &str = "__main__";
+
+    /// It is what is being read, and not something that that imports.
+    pub fn is_main(&self) -> bool {
+        self.name == Self::MAIN
+    }
 }
 
 /// One call, or one module's top level.
@@ -60,7 +72,7 @@ pub(super) struct Frame<'a> {
     pub module: Id,
     pub source: usize,
     /// The names declared `global` or `nonlocal`.
-    pub outer_names: Vec<&'a str>,
+    pub outer_names: BTreeSet<&'a str>,
     /// For `super()`: the class that defines this method, and its first argument.
     pub method_of: Option<(Id, Value)>,
     pub returned: Vec<Value>,
@@ -90,15 +102,17 @@ impl<'a> Machine<'a> {
             written,
             shelf,
             imports: HashMap::new(),
+            made_files: HashMap::new(),
             search_path: Vec::new(),
-            fuel: BASE_FUEL + FUEL_PER_BYTE * size,
+            fuel: MOST_FUEL.min(BASE_FUEL + FUEL_PER_BYTE * size),
             depth: 0,
         }
     }
 
     pub fn run_module(&mut self, path: &Path, name: &str, blocks: &'a [Block]) -> Id {
         let scope = self.heap.blank(Role::Scope, None);
-        let module = add(&mut self.modules, Module { path: path.to_owned(), scope });
+        let module =
+            add(&mut self.modules, Module { path: path.to_owned(), scope, name: name.to_owned() });
         let at = Site { source: self.sources.len(), ..Site::default() };
         let file = self.file_name(path);
         for (key, text) in [("__name__", name), ("__file__", &file)] {
@@ -108,7 +122,12 @@ impl<'a> Machine<'a> {
         for block in blocks {
             let source = add(&mut self.sources, Arc::clone(&block.source));
             let frame = Frame { scope, module, source, ..Frame::default() };
-            self.within(frame, |machine| machine.execute(&block.body));
+            self.within(frame, |machine| {
+                if block.is_shell {
+                    machine.shell_cell(&block.source.text);
+                }
+                machine.execute(&block.body)
+            });
         }
         module
     }

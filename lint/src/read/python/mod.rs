@@ -7,6 +7,7 @@
 mod attributes;
 mod calls;
 mod collections;
+mod components;
 mod conditions;
 mod expressions;
 mod files;
@@ -14,6 +15,7 @@ mod heap;
 mod imports;
 mod kfp;
 mod machine;
+mod magics;
 mod notebook;
 mod platform;
 mod runs;
@@ -30,7 +32,7 @@ mod view;
 use std::cell::OnceCell;
 use std::path::Path;
 
-use machine::Machine;
+use machine::{Machine, Module};
 use notebook::{Notebook, Written};
 use syntax::Block;
 
@@ -43,8 +45,10 @@ const TELLTALES: &[&str] = &[
     "use_gcp_secret",
     "use_secret_as_volume",
     "dsl.pipeline",
-    "dsl import",
-    "pipeline_conf",
+    "kfp.dsl import",
+    "kfp.v2.dsl import",
+    "PipelineConf(",
+    "get_pipeline_conf",
     "get_default_pipeline_operator_funcs",
 ];
 
@@ -63,7 +67,7 @@ pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
             position.line, position.column
         )));
     }
-    interpret(input, input.path, &[block], &Written::new(), facts);
+    interpret(input, &[(input.path, vec![block])], &Written::new(), facts);
     Ok(())
 }
 
@@ -72,26 +76,38 @@ pub(super) fn read_notebook(input: &Input<'_>, facts: &mut Facts) -> Result<(), 
         return Ok(());
     }
     let Notebook { code, written } = Notebook::read(&input.source()?, input.folder())?;
-    let scripts = written.iter().filter(|(path, _)| path.extension().is_some_and(|it| it == "py"));
-    let scripts = scripts.map(|(path, cells)| (path.as_path(), cells));
-    for (path, cells) in scripts.chain([(input.path, &code)]) {
-        if !cells.iter().any(|cell| TELLTALES.iter().any(|word| cell.text.contains(word))) {
-            continue;
+    let parse = |cells: &[_]| cells.iter().cloned().map(Block::parse).collect::<Vec<_>>();
+    // A script that the notebook writes runs after it, in the environment that it has set.
+    let mut programs = vec![(input.path, parse(&code))];
+    for (path, cells) in &written {
+        let mut texts = cells.iter().map(|cell| &cell.text);
+        if path.extension().is_some_and(|it| it == "py")
+            && texts.any(|text| TELLTALES.iter().any(|word| text.contains(word)))
+        {
+            programs.push((path, parse(cells)));
         }
-        let blocks: Vec<_> = cells.iter().cloned().map(Block::parse).collect();
-        for (place, cause) in blocks.iter().filter_map(|block| block.fault.clone()) {
-            facts.unknown(place, format!("this cell is read only in part: {cause}"));
-        }
-        interpret(input, path, &blocks, &written, facts);
     }
+    let blocks = programs.iter().flat_map(|(_, blocks)| blocks);
+    for (place, cause) in blocks.filter_map(|block| block.fault.clone()) {
+        facts.unknown(place, format!("this cell is read only in part: {cause}"));
+    }
+    interpret(input, &programs, &written, facts);
     Ok(())
 }
 
-fn interpret(input: &Input<'_>, path: &Path, main: &[Block], written: &Written, facts: &mut Facts) {
+fn interpret(
+    input: &Input<'_>,
+    programs: &[(&Path, Vec<Block>)],
+    written: &Written,
+    facts: &mut Facts,
+) {
     let shelf: [_; MOST_MODULES] = std::array::from_fn(|_| OnceCell::new());
-    let size = main.iter().map(|block| block.source.text.len()).sum();
-    let mut machine = Machine::new(input, written, &shelf, size);
-    machine.run_module(path, "__main__", main);
+    let blocks = programs.iter().flat_map(|(_, blocks)| blocks);
+    let mut machine =
+        Machine::new(input, written, &shelf, blocks.map(|it| it.source.text.len()).sum());
+    for (path, blocks) in programs {
+        machine.run_module(path, Module::MAIN, blocks);
+    }
     machine.run_uncalled();
     machine.report(facts);
 }

@@ -58,6 +58,7 @@ impl Notebook {
                 }
                 cells.push(body());
             }
+            ["bash" | "sh", ..] => self.code.push(cell(text.clone())),
             [name, ..] if PYTHON_MAGICS.contains(&name) => self.code.push(body()),
             _ => {}
         }

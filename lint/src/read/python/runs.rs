@@ -1,5 +1,7 @@
 //! Pipelines: what starts one, and what holds for all of its tasks.
 
+use std::collections::HashMap;
+
 use super::calls::Binding;
 use super::heap::{External, Heap, Role, Sdk};
 use super::machine::Machine;
@@ -8,6 +10,9 @@ use super::value::{Arguments, Id, Kind, Site, Value, Why};
 /// The methods of kfp's compiler and client that take a pipeline function, decorated or not.
 const COMPILERS: &[&str] =
     &["compile", "create_run_from_pipeline_func", "create_workflow", "_create_workflow"];
+
+/// How many of the closures that one `def` makes are tried out. Each may make more.
+const MOST_CLOSURES: usize = 8;
 
 /// The tasks that one pipeline, or the top level of the file, makes.
 pub(super) struct Run {
@@ -39,18 +44,19 @@ impl Machine<'_> {
     /// Tries out each function of the file that nothing has called: pipelines first, then the rest,
     /// last first, since helpers tend to stand above their callers.
     pub fn run_uncalled(&mut self) {
-        let top_level = std::mem::replace(&mut self.run, Run::new(&mut self.heap));
-        self.finish(top_level);
-        let mut seen = 0;
+        self.next_run();
+        let (mut seen, mut tries) = (0, HashMap::<Site, usize>::new());
         while seen < self.functions.len() {
             let mut fresh: Vec<_> = (seen..self.functions.len()).rev().collect();
             seen = self.functions.len();
             fresh.sort_by_key(|&id| !self.functions[id].is_pipeline);
             for id in fresh {
                 let function = &self.functions[id];
-                if !function.is_used
-                    && (function.module == 0 || function.is_pipeline && function.is_ours)
-                {
+                let is_ours = self.modules[function.module].is_main()
+                    || (function.is_pipeline && !function.is_imported);
+                let tried = tries.entry(function.at).or_default();
+                if is_ours && !function.is_used && *tried < MOST_CLOSURES {
+                    *tried += 1;
                     self.try_out(id);
                 }
             }
@@ -182,7 +188,7 @@ impl Machine<'_> {
         }
     }
 
-    fn doubt_pull_secrets(&mut self, holder: Id, at: Site) {
+    pub fn doubt_pull_secrets(&mut self, holder: Id, at: Site) {
         self.append(Kind::Object(holder).at(at), "image_pull_secrets", Value::not_followed(at));
     }
 

@@ -2,7 +2,7 @@
 
 use ruff_python_ast::{self as ast, Expr, Stmt};
 
-use super::heap::Role;
+use super::heap::{Role, add};
 use super::machine::{Frame, Machine};
 use super::value::{Id, Kind, Site, Value};
 
@@ -57,6 +57,9 @@ impl<'a> Machine<'a> {
             Stmt::AugAssign(node) => self.update(node),
             Stmt::FunctionDef(node) => self.define_function(node),
             Stmt::ClassDef(node) => self.define_class(node),
+            Stmt::IpyEscapeCommand(node) if node.kind == ast::IpyEscapeKind::Magic => {
+                self.line_magic(&node.value, at)
+            }
             Stmt::Import(node) => self.import(node),
             Stmt::ImportFrom(node) => self.import_from(node),
             Stmt::Global(ast::StmtGlobal { names, .. })
@@ -153,7 +156,7 @@ impl<'a> Machine<'a> {
 
     fn define_class(&mut self, node: &'a ast::StmtClassDef) {
         let bases: Vec<_> = node.bases().iter().map(|base| self.evaluate(base)).collect();
-        let bases = super::heap::add(&mut self.heap.lists, bases);
+        let bases = add(&mut self.heap.lists, bases);
         let Frame { scope, module, source, .. } = self.frame;
         let class = self.heap.blank(Role::Class(bases), Some(scope));
         let frame = Frame { scope: class, module, source, ..Frame::default() };
@@ -189,7 +192,7 @@ impl<'a> Machine<'a> {
                 }
             }
             Expr::Starred(node) => {
-                drop(self.nested(value.at, |this| this.assign(&node.value, value)))
+                self.nested(value.at, |this| this.assign(&node.value, value));
             }
             _ => {}
         }
@@ -197,7 +200,7 @@ impl<'a> Machine<'a> {
 
     pub fn bind(&mut self, name: &str, value: Value) {
         let mut scope = self.frame.scope;
-        if self.frame.outer_names.contains(&name) {
+        if self.frame.outer_names.contains(name) {
             let outer =
                 self.heap.objects[scope].parent.and_then(|parent| self.scope_of(parent, name));
             scope = outer.unwrap_or(self.modules[self.frame.module].scope);

@@ -3,14 +3,14 @@
 use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement};
 
 use super::conditions::answer;
-use super::heap::{Heap, MOST_ALTERNATIVES, Role};
+use super::heap::{Heap, MOST_ALTERNATIVES};
 use super::machine::Machine;
-use super::value::{Arguments, Kind, Site, Str, Value, Why};
+use super::value::{Arguments, Id, Kind, Site, Str, Value, Why};
 use crate::read::steps::UNKNOWN;
 
 /// Room for a component's definition or a configuration file.
 pub(super) const LONGEST: usize = 256 << 10;
-const BYTES_PER_FUEL: usize = 64;
+pub(super) const BYTES_PER_FUEL: usize = 64;
 
 impl Heap {
     /// What `str()` makes of a value that is not an `Either`.
@@ -123,7 +123,7 @@ impl<'a> Machine<'a> {
 
     /// Fills in `template`. At each `marker`, `field` is given the text from there on, and returns
     /// the length of the field with its value. A doubled marker stands for itself.
-    fn fill(
+    pub fn fill(
         &mut self,
         template: Value,
         markers: &[char],
@@ -176,10 +176,8 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// `string.Template(template).substitute(…)`.
-    pub fn substitute(&mut self, template: Value, arguments: &Arguments, at: Site) -> Value {
-        let values = self.heap.blank(Role::Dict, None);
-        self.dict_method(values, "update", arguments, at);
+    /// Fills in `$name` and `${name}` from the dict `values`.
+    pub fn substitute(&mut self, template: Value, values: Id, at: Site) -> Value {
         self.fill(template, &['$'], at, |this, text| {
             let is_braced = text.starts_with("${");
             let rest = &text[1 + usize::from(is_braced)..];

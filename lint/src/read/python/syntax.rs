@@ -16,15 +16,25 @@ pub(super) struct Block {
     pub source: Arc<Source>,
     /// What could be made of it.
     pub body: Suite,
+    /// It is a `%%bash` cell, with no body.
+    pub is_shell: bool,
     /// Its first syntax error.
     pub fault: Option<(Place, String)>,
 }
 
 impl Block {
     pub fn parse(source: Arc<Source>) -> Self {
+        if source.text.trim_start().starts_with("%%") && !source.is_file() {
+            return Self { source, body: Suite::new(), is_shell: true, fault: None };
+        }
         if nests_too_deeply(&source.text) {
             let cause = format!("nested deeper than the limit of {DEEPEST} levels");
-            return Self { fault: Some((source.place(0..0), cause)), source, body: Suite::new() };
+            return Self {
+                fault: Some((source.place(0..0), cause)),
+                source,
+                body: Suite::new(),
+                is_shell: false,
+            };
         }
         let parsed = parse_unchecked(&source.text, Mode::Ipython.into());
         let fault = parsed.errors().first();
@@ -33,7 +43,7 @@ impl Block {
             Mod::Module(module) => module.body,
             Mod::Expression(_) => Suite::new(),
         };
-        Self { source, body, fault }
+        Self { source, body, is_shell: false, fault }
     }
 }
 

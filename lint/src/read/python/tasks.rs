@@ -31,7 +31,7 @@ impl Machine<'_> {
         }
     }
 
-    fn start_task(
+    pub fn start_task(
         &mut self,
         task: Id,
         sdk: Sdk,
@@ -67,19 +67,6 @@ impl Machine<'_> {
             }
         }
         arguments.named("pvolumes").into_iter().for_each(|volumes| self.mount_all(task, volumes));
-        value
-    }
-
-    pub fn task_from_component(&mut self, component: Id, sdk: Sdk, at: Site) -> Value {
-        let [name, image, variables] =
-            ["name", "image", "env"].map(|key| self.heap.get(component, key));
-        let task = self.heap.blank(Role::Instance, None);
-        let value = self.start_task(task, sdk, name, image.unwrap_or(Value::not_followed(at)), at);
-        if let Some((_, variables)) = variables.and_then(|it| self.heap.role(it)) {
-            for (name, text) in self.fields(variables, at) {
-                self.set_variable(self.main_container(task), &name, text);
-            }
-        }
         value
     }
 
@@ -191,6 +178,7 @@ impl Machine<'_> {
                 let key = if name == "add_pod_label" { "pod_labels" } else { "pod_annotations" };
                 self.put(task, key, arguments.get(0, "name"), arguments.get(1, "value"));
             }
+            _ if name.contains("pull_secret") => self.doubt_pull_secrets(task, at),
             // A task passes the rest on to its container.
             _ => {
                 if let Kind::Object(container) = self.main_container(task).kind {

@@ -48,6 +48,8 @@ parser.add_argument('--base-image', default='gcr.io/acme/a')
         "'other' if P == 'x' else 'gcr.io/acme/a'",
         "os.environ.get('IMAGE', 'gcr.io/acme/a')",
         "parser.parse_args().base_image",
+        "functools.partial('gcr.io/{p}/{n}'.format, p=P)(n='a')",
+        "kfp.containers.build_image_from_working_dir('gcr.io/acme/a')",
     ] {
         let code = format!("{setup}dsl.ContainerOp('s', {expression})");
         assert_eq!(steps(&code), ["s gcr.io/acme/a"], "{expression}");
@@ -246,8 +248,34 @@ fn notebooks_skip_prose_and_shell_and_name_the_cell() {
         "%%writefile p.py\nimport kfp.dsl\n@kfp.dsl.pipeline()\ndef p(): load_component_from_file('c.yaml')()",
     ]);
     assert_eq!(outline(&check), ["s gcr.io/<unknown>/a", "written b"]);
-    assert_eq!(check.facts().steps[1].place.source.part(), Some("cell 5"));
+    assert_eq!(check.facts().steps[0].place.source.part(), Some("cell 5"));
     assert!(unknowns(&check)[0].starts_with("this cell is read only in part"));
+}
+
+#[test]
+fn a_notebook_hands_its_image_to_the_files_that_it_writes() {
+    let check = notebook(&[
+        "%%writefile p.py\nimport os\ndsl.ContainerOp('script', os.getenv('IMAGE'))",
+        "image = 'gcr.io/acme/a'\n%env IMAGE={image}",
+        "%%bash -s \"{image}\"\nNAME=\"${1}\"\ncat > c.yaml <<END\nname: shell\nimplementation:\n  container:\n    image: ${NAME}\nEND",
+        "load_component_from_file('./c.yaml')()",
+    ]);
+    assert_eq!(outline(&check), ["script gcr.io/acme/a", "shell gcr.io/acme/a"]);
+}
+
+#[test]
+fn a_loaded_components_image_may_be_replaced() {
+    let code = "op = components.load_component_from_url(URL)
+op.component_spec.implementation.container.image = 'a'
+@dsl.pipeline()
+def p(): op()";
+    assert_eq!(steps(code), ["op a"]);
+}
+
+#[test]
+fn tfx_applies_its_operator_functions_to_its_image() {
+    let code = "KubeflowDagRunnerConfig(get_default_pipeline_operator_funcs(use_gcp_sa=True), tfx_image='a')";
+    assert_eq!(steps(code), ["TFX component a key=user-gcp-sa"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use ruff_text_size::TextRange;
 pub(super) type Id = usize;
 
 /// Some bytes of one of the machine's sources.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Site {
     pub source: usize,
     pub range: TextRange,

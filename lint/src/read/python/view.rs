@@ -35,7 +35,8 @@ impl Machine<'_> {
                 pod.finish(facts);
             }
         }
-        let called = self.functions.iter().filter(|it| it.has_caller && it.module != 0);
+        let called =
+            self.functions.iter().filter(|it| it.has_caller && !self.modules[it.module].is_main());
         facts.called_functions.extend(called.map(|function| self.place(function.at)));
     }
 

@@ -10,6 +10,8 @@ use super::yaml::{Identity, Parameters, Yaml};
 use crate::facts::{Facts, StepLanguage};
 use crate::source::Document;
 
+const MAIN_CONTAINERS: [&str; 3] = ["container", "script", "containerSet"];
+
 /// Reads the templates of `document` that no other workflow has called, and all that they call.
 pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts: &mut Facts) {
     let root = Yaml::of(document);
@@ -109,7 +111,7 @@ impl<'a> Workflow<'a, '_> {
 
     fn drain(&mut self) {
         while let Some((template, parameters, holder)) = self.calls.pop(self.facts) {
-            self.read_pod(template.with(&parameters), &parameters);
+            self.read_pod(holder, template.with(&parameters), &parameters);
             for task in calls_in(template) {
                 let Some((holder, callee)) = self.callee(holder, task, &parameters) else {
                     continue;
@@ -143,7 +145,7 @@ impl<'a> Workflow<'a, '_> {
         Some((holder, self.template(holder, &naming.with(parameters).string("template")?)?))
     }
 
-    fn read_pod(&mut self, template: Yaml<'_>, parameters: &Parameters) {
+    fn read_pod(&mut self, holder: Yaml<'_>, template: Yaml<'_>, parameters: &Parameters) {
         if let Some(manifest) = template.at(&["resource", "manifest"]) {
             let mut pods = Vec::new();
             if !manifest.read_quoted(|object| pods.extend(workload::pods(&object))) {
@@ -151,9 +153,7 @@ impl<'a> Workflow<'a, '_> {
             }
             pods.into_iter().for_each(|pod| pod.finish(self.facts));
         }
-        let main =
-            |it: Yaml<'_>| ["container", "script", "containerSet"].map(|key| it.get(key).is_some());
-        if !main(template).contains(&true) {
+        if MAIN_CONTAINERS.iter().all(|key| template.get(key).is_none()) {
             return;
         }
         let specs = self.specs.iter().map(|spec| spec.with(parameters));
@@ -165,6 +165,10 @@ impl<'a> Workflow<'a, '_> {
         let mut pod = self.blank.clone();
         pod.step.name = template.str("name").unwrap_or("inline").to_owned();
         pod.step.place = template.get("name").unwrap_or(template).place();
+        // A template that is borrowed from elsewhere shows its key by the volumes declared beside it.
+        if self.specs.iter().all(|spec| spec.identity() != holder.identity()) {
+            pod.read_volumes(&holder.with(parameters));
+        }
         layers.iter().for_each(|&layer| read_template(layer, &mut pod));
         for patch in specs.chain(layers).filter_map(|it| it.get("podSpecPatch")) {
             read_patch(patch, &mut pod);
@@ -192,8 +196,7 @@ fn with_item(parameters: &Parameters, item: Yaml<'_>) -> Parameters {
 
 fn read_template(template: Yaml<'_>, pod: &mut Pod) {
     let set = template.list(&["containerSet", "containers"]);
-    let main =
-        ["container", "script", "containerSet"].into_iter().filter_map(|key| template.get(key));
+    let main = MAIN_CONTAINERS.iter().filter_map(|key| template.get(key));
     main.chain(set).for_each(|container| pod.read_container(&container));
     // A template has no `imagePullSecrets`: Argo drops the field.
     let pull_secrets = pod.step.pull_secrets.clone();

@@ -55,7 +55,7 @@ impl Pod {
         for key in ["containers", "initContainers", "sidecars"] {
             spec.list(&[key]).iter().for_each(|container| self.read_container(container));
         }
-        spec.list(&["volumes"]).iter().for_each(|volume| self.read_volume(volume));
+        self.read_volumes(spec);
         if let Some(list) = spec.get("imagePullSecrets") {
             self.step.pull_secrets = pull_secrets(&list);
         }
@@ -114,6 +114,10 @@ impl Pod {
         self.step.placement.gpu |= count.as_deref() != Some("0");
     }
 
+    pub fn read_volumes(&mut self, spec: &impl Field) {
+        spec.list(&["volumes"]).iter().for_each(|volume| self.read_volume(volume));
+    }
+
     fn read_volume(&mut self, volume: &impl Field) {
         let projected = || {
             volume.list(&["projected", "sources"]).iter().find_map(|it| it.at(&["secret", "name"]))
@@ -144,7 +148,7 @@ impl Pod {
             return;
         }
         let name = &step.name;
-        for secret in step.pull_secrets.iter().filter(|secret| secret.name == UNKNOWN) {
+        for secret in step.pull_secrets.iter().filter(|it| key.is_some() && it.name == UNKNOWN) {
             let message = format!("step `{name}` may get a pull secret here");
             facts.unknown(secret.place.clone(), message);
         }

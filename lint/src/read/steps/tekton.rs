@@ -121,8 +121,11 @@ impl<'a> Reader<'a, '_> {
                 self.facts.unknown(reference.place(), message);
                 return None;
             };
-            let spec =
-                self.library.spec(reference.str("kind").unwrap_or(kind), name, self.facts)?;
+            let spec = self.library.spec(
+                reference.str("kind").filter(|&it| it == "ClusterTask").unwrap_or(kind),
+                name,
+                self.facts,
+            )?;
             self.library.reach(spec);
             Some(spec)
         })

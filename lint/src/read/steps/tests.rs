@@ -144,7 +144,7 @@ fn tekton_joins_a_run_to_its_pipeline_and_tasks() {
   params: [{name: project, default: acme}]
   tasks:
   - name: train
-    taskRef: {name: t}
+    taskRef: {name: t, kind: namespaced}
     params: [{name: image, value: gcr.io/$(params.project)/a}]
     workspaces: [{name: key, workspace: shared}]";
     let run = "
