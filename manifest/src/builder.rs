@@ -29,6 +29,7 @@ struct Open {
     total_before: Weight,
     tallest_child: usize,
     merges_next_value: bool,
+    has_merged: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -91,6 +92,7 @@ impl<'s> Builder<'s> {
     pub fn merge_next_value(&mut self) {
         if let Some(open) = self.open.last_mut() {
             open.merges_next_value = true;
+            open.has_merged = true;
         }
     }
 
@@ -107,6 +109,7 @@ impl<'s> Builder<'s> {
             total_before,
             tallest_child: 0,
             merges_next_value: false,
+            has_merged: false,
         });
         self.spend(Weight { nodes: 1, bytes: 0 }, start)
     }
@@ -114,7 +117,9 @@ impl<'s> Builder<'s> {
     pub fn close(&mut self, end: usize) -> Result<Built, Fault> {
         let open = self.open.pop().ok_or_else(|| Fault::new(end, "nothing is open here"))?;
         if open.collection == Collection::Map {
-            self.drop_overridden_keys(open.first_child);
+            let overridden = self.drop_overridden_keys(open.first_child);
+            let repeated = overridden.filter(|_| !open.has_merged);
+            self.arena.repeated_key = self.arena.repeated_key.or(repeated);
         }
         let first = self.arena.children.len();
         self.arena.children.extend(self.pending.drain(open.first_child..));
@@ -199,8 +204,8 @@ impl<'s> Builder<'s> {
         Ok(())
     }
 
-    /// Of two equal keys the last wins.
-    fn drop_overridden_keys(&mut self, first_child: usize) {
+    /// Of two equal keys the last wins. Returns one that lost.
+    fn drop_overridden_keys(&mut self, first_child: usize) -> Option<Id> {
         const CHEAPER_THAN_HASHING: usize = 16;
         let (entries, _) = self.pending[first_child..].as_chunks::<2>();
         let name = |&[key, _]: &[Id; 2]| self.arena.string(self.source, key).unwrap_or_default();
@@ -211,13 +216,14 @@ impl<'s> Builder<'s> {
                 !names[..index].contains(&names[index])
             });
             if distinct {
-                return;
+                return None;
             }
         }
         let mut seen = HashSet::with_capacity(entries.len());
-        let kept: Vec<[Id; 2]> =
-            entries.iter().rev().filter(|entry| seen.insert(name(entry))).copied().collect();
+        let (kept, lost): (Vec<[Id; 2]>, Vec<[Id; 2]>) =
+            entries.iter().rev().copied().partition(|entry| seen.insert(name(entry)));
         self.pending.truncate(first_child);
         self.pending.extend(kept.iter().rev().flatten());
+        lost.last().map(|&[key, _]| key)
     }
 }

@@ -23,6 +23,7 @@ pub(crate) struct Arena {
     /// The strings that are not in the source byte for byte.
     pub decoded: String,
     pub roots: Vec<Id>,
+    pub repeated_key: Option<Id>,
 }
 
 pub(crate) type Id = u32;
@@ -94,6 +95,11 @@ impl Tree {
     /// The root of each document that is not empty.
     pub fn documents(&self) -> impl Iterator<Item = Node<'_>> {
         self.arena.roots.iter().map(|&id| Node::new(self, id)).filter(|root| !root.is_null())
+    }
+
+    /// A key whose value was dropped because its map has that key again, and no `<<` to explain it.
+    pub fn repeated_key(&self) -> Option<Node<'_>> {
+        self.arena.repeated_key.map(|id| Node::new(self, id))
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crdlint_manifest::{Error, Path, Tree};
 use serde::Deserialize;
 
+use crate::names::quoted;
 use crate::profile::ProfileRules;
 use crate::rules::{
     Credentials, CredentialsEntry, CredentialsRule, Fault, PullSecretEntry, PullSecretRule, Scope,
@@ -50,6 +51,10 @@ impl Policy {
         let Some(root) = documents.next() else { return Ok(Self::default()) };
         if let Some(second) = documents.next() {
             return Err(second.error("a policy is one document, and this is a second"));
+        }
+        if let Some(key) = tree.repeated_key() {
+            let name = quoted(key.as_str().unwrap_or_default());
+            return Err(key.error(format!("{name} is written again below, which would drop this")));
         }
         Self::check(root.deserialize()?)
             .map_err(|fault| root.locate(&fault.path).value.error(fault.cause))

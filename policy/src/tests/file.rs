@@ -29,6 +29,14 @@ fn an_error_has_its_line_and_column() {
 }
 
 #[test]
+fn a_key_may_be_overridden_only_after_a_merge() {
+    let twice = "pullSecrets: [{secret: a}]\npullSecrets: [{secret: b}]";
+    assert_refused(twice, "line 1, column 1: `pullSecrets` is written again");
+    let merged = Policy::parse("pullSecrets: [&first {secret: a}, {<<: *first, secret: b}]");
+    assert_eq!(merged.unwrap().needs().secrets, ["a", "b"].into());
+}
+
+#[test]
 fn pull_secret_rules_are_checked() {
     let selector = "namespaceSelector: {matchLabels: {a: b}}";
     for (rule, expected) in [
