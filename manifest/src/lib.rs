@@ -7,6 +7,7 @@ mod builder;
 mod deserialize;
 mod encoding;
 mod error;
+mod growth;
 mod json;
 mod lines;
 mod node;
@@ -19,6 +20,7 @@ mod yaml;
 
 pub use encoding::{Encoding, decode};
 pub use error::{Error, Limit};
+pub use growth::Growth;
 pub use lines::{Lines, Position};
 pub use node::{Content, Located, Node, SharedNode};
 pub use path::{Path, Segment};

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use crdlint_manifest::Growth;
 use crdlint_schema::Crd;
+use json_patch::{AddOperation, PatchOperation};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -107,13 +109,14 @@ fn matches_whole(pattern: &str, text: &str) -> bool {
 
 fn patch_crd(copy: &mut CrdCopy, patches: &[&Patch]) {
     let mut changes = Vec::new();
-    let mut patched = None;
+    let (mut patched, mut growth) = (None, Growth::default());
     for patch in patches {
         if patch.change == Change::Replacement || changes.contains(&&patch.change) {
             continue;
         }
         changes.push(&patch.change);
-        match change(patched.get_or_insert_with(|| copy.document.root().to_json()), &patch.change) {
+        let crd = patched.get_or_insert_with(|| copy.document.root().to_json());
+        match change(crd, &patch.change, &mut growth) {
             Ok(()) => copy.patches.push(patch.place.clone()),
             Err(why) => {
                 copy.doubt = Some(format!(
@@ -129,7 +132,7 @@ fn patch_crd(copy: &mut CrdCopy, patches: &[&Patch]) {
 }
 
 /// Leaves `crd` as it was on failure.
-fn change(crd: &mut Value, change: &Change) -> Result<(), String> {
+fn change(crd: &mut Value, change: &Change, growth: &mut Growth) -> Result<(), String> {
     match change {
         // No list in a CRD has a merge key, so a strategic merge is a plain one.
         Change::Merge(patch) if has_directive(patch) => {
@@ -143,12 +146,11 @@ fn change(crd: &mut Value, change: &Change) -> Result<(), String> {
         Change::Json6902(operations) => {
             let operations: json_patch::Patch =
                 serde_json::from_value(operations.clone()).map_err(|error| error.to_string())?;
-            let operations: Vec<_> = operations
-                .0
-                .into_iter()
-                .map(|operation| as_kustomize_reads(operation, crd))
-                .collect::<Result<_, _>>()?;
-            json_patch::patch(crd, &operations).map_err(|error| error.to_string())?;
+            let mut patched = crd.clone();
+            for operation in operations.0 {
+                operate(&mut patched, operation, growth)?;
+            }
+            *crd = patched;
         }
         Change::Unknown(why) => return Err(why.clone()),
         Change::Replacement => {}
@@ -156,22 +158,27 @@ fn change(crd: &mut Value, change: &Change) -> Result<(), String> {
     Ok(())
 }
 
-fn as_kustomize_reads(
-    operation: json_patch::PatchOperation,
-    crd: &Value,
-) -> Result<json_patch::PatchOperation, String> {
-    use json_patch::{AddOperation, PatchOperation};
-    match operation {
+fn operate(crd: &mut Value, operation: PatchOperation, growth: &mut Growth) -> Result<(), String> {
+    // Each copy may double the document, and each move may deepen it.
+    let placed = match &operation {
+        PatchOperation::Add(add) => Some(&add.value),
+        PatchOperation::Replace(replace) => Some(&replace.value),
+        PatchOperation::Copy(copy) => crd.pointer(copy.from.as_str()),
+        PatchOperation::Move(moved) => crd.pointer(moved.from.as_str()),
+        PatchOperation::Remove(_) | PatchOperation::Test(_) => None,
+    };
+    let path = operation.path().to_owned();
+    placed
+        .map_or(Ok(()), |value| growth.add(value, path.count()))
+        .map_err(|limit| format!("the result is {limit}"))?;
+    let operation = match operation {
         // kustomize lets `replace` add a missing key.
-        PatchOperation::Replace(replace) if crd.pointer(replace.path.as_str()).is_none() => {
-            Ok(PatchOperation::Add(AddOperation { path: replace.path, value: replace.value }))
+        PatchOperation::Replace(replace) if crd.pointer(path.as_str()).is_none() => {
+            PatchOperation::Add(AddOperation { path: replace.path, value: replace.value })
         }
-        // Each such copy doubles the document.
-        PatchOperation::Copy(copy) if copy.path.starts_with(&copy.from) => {
-            Err("it copies a value into itself".to_owned())
-        }
-        other => Ok(other),
-    }
+        other => other,
+    };
+    json_patch::patch(crd, &[operation]).map_err(|error| format!("{} at {path}", error.kind))
 }
 
 fn has_directive(patch: &Value) -> bool {
@@ -261,5 +268,19 @@ mod tests {
             facts.objects.iter().map(|object| object.is_partial).collect::<Vec<_>>(),
             [true]
         );
+    }
+
+    #[test]
+    fn a_patch_cannot_take_a_crd_past_the_limits() {
+        let doubt = |start: &str, repeated: &str, times| {
+            let patch =
+                format!("[{{op: add, path: /a, value: {start}}}{}]", repeated.repeat(times));
+            let check = base_with(&format!("patches: [{{target: {{}}, patch: '{patch}'}}]"));
+            check.facts().crds[0].doubt.clone().unwrap()
+        };
+        let double = ", {op: copy, from: /a, path: /b}, {op: move, from: /b, path: /a/-}";
+        assert!(doubt(&format!("[{}]", "x".repeat(100_000)), double, 40).contains("64 MB"));
+        let deepen = ", {op: add, path: /b, value: []}, {op: move, from: /a, path: /b/-}, {op: move, from: /b, path: /a}";
+        assert!(doubt("[]", deepen, 300).contains("256 levels"));
     }
 }

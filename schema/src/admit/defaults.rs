@@ -1,8 +1,17 @@
 //! Nulls and defaults.
 
+use crdlint_manifest::Growth;
 use serde_json::Value;
 
 use crate::{Pruning, Schema};
+
+/// What defaults may add to one object, in bytes: etcd stores nothing larger. Those of nested lists multiply.
+const MOST_ADDED: usize = 3 << 19;
+
+/// The defaults add more than is worked out, and only some of them are filled in.
+#[derive(Debug, thiserror::Error)]
+#[error("its defaults add more than the limit of 1.5 MB")]
+pub(crate) struct Overgrown;
 
 /// Drops each null that is neither allowed nor about to be defaulted. Items of lists stay.
 pub(crate) fn drop_nulls(schema: &Schema, value: &mut Value) {
@@ -20,34 +29,66 @@ pub(crate) fn drop_nulls(schema: &Schema, value: &mut Value) {
 }
 
 /// Fills in missing keys and disallowed nulls, from the top down, so that defaults cascade.
-pub(crate) fn apply(place: Pruning, value: &mut Value) {
-    let Some(schema) = place.schema() else { return };
+pub(crate) fn apply(place: Pruning, value: &mut Value) -> Result<(), Overgrown> {
+    fill(place, value, &mut Growth::default())
+}
+
+fn fill(place: Pruning, value: &mut Value, growth: &mut Growth) -> Result<(), Overgrown> {
+    let Some(schema) = place.schema() else { return Ok(()) };
     if value.is_null() && !schema.nullable {
-        *value = default(place).unwrap_or_default();
+        *value = default(place, growth)?.unwrap_or_default();
     }
     match value {
         Value::Object(fields) => {
             for (key, _) in
                 schema.properties.iter().filter(|(_, child)| child.keywords().default.is_some())
             {
-                if !fields.contains_key(key) {
-                    fields.extend(
-                        place.key(key).and_then(default).map(|value| (key.to_owned(), value)),
-                    );
+                if let Some(below) = place.key(key).filter(|_| !fields.contains_key(key)) {
+                    growth.add(&key.into(), 0).map_err(|_| Overgrown)?;
+                    fields.extend(default(below, growth)?.map(|value| (key.to_owned(), value)));
                 }
             }
-            for (key, value) in fields {
-                place.key(key).into_iter().for_each(|below| apply(below, value));
-            }
+            fields.iter_mut().try_for_each(|(key, value)| {
+                place.key(key).map_or(Ok(()), |below| fill(below, value, growth))
+            })
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| apply(place.item(), item)),
-        _ => {}
+        Value::Array(items) => {
+            items.iter_mut().try_for_each(|item| fill(place.item(), item, growth))
+        }
+        _ => Ok(()),
     }
 }
 
 /// The server prunes a default too, since it does not check those below a map when it accepts the CRD.
-fn default(place: Pruning) -> Option<Value> {
-    let mut value = place.schema()?.keywords().default.clone()?;
+fn default(place: Pruning, growth: &mut Growth) -> Result<Option<Value>, Overgrown> {
+    let Some(default) = place.schema().and_then(|schema| schema.keywords().default.as_ref()) else {
+        return Ok(None);
+    };
+    if growth.add(default, 0).is_err() || growth.least_size() > MOST_ADDED {
+        return Err(Overgrown);
+    }
+    let mut value = default.clone();
     place.prune(&mut value);
-    Some(value)
+    Ok(Some(value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::testing::crd;
+
+    #[test]
+    fn defaults_that_multiply_stop_at_the_limit() {
+        let leaf = json!({"type": "string", "default": "x".repeat(1000)});
+        let spec = (0..12).fold(leaf, |inner, _| {
+            let item = json!({"type": "object", "required": ["a"], "properties": {"a": inner}});
+            json!({"type": "array", "default": vec![json!({}); 8], "items": item})
+        });
+        let admission = crd(json!({"type": "object", "properties": {"spec": spec}})).admit(
+            &json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}}),
+        );
+        assert_eq!(admission.violations, []);
+        assert!(admission.unchecked[0].reason.contains("the limit of 1.5 MB"));
+    }
 }

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
+use self::defaults::Overgrown;
 use crate::trail::Trail;
 use crate::validate::validate;
 use crate::verdict::{Verdict, brief};
@@ -74,14 +75,28 @@ impl Crd {
             }
         };
         let (unknown, mut verdict) = decode(version, &mut stored);
-        defaults::apply(version.pruning(), &mut stored);
-        self.prepare(version, &mut stored);
-        self.judge(version, &mut stored, &mut verdict);
-        let lost = self.store(version, &mut stored).into_iter().filter(|path| holds(object, path));
+        let lost = self.create(version, &mut stored, &mut verdict).unwrap_or_else(|overgrown| {
+            verdict.unchecked.push(Unchecked { path: Path::root(), reason: overgrown.to_string() });
+            Vec::new()
+        });
+        let lost = lost.into_iter().filter(|path| holds(object, path));
         let unknown = unknown.into_iter().map(|path| Pruned { path, by: PrunedBy::Request });
         let pruned =
             unknown.chain(lost.map(|path| Pruned { path, by: PrunedBy::Storage })).collect();
         Admission { stored, pruned, violations: verdict.violations, unchecked: verdict.unchecked }
+    }
+
+    /// Defaults, judges and stores a decoded object. Returns the keys that storage loses.
+    fn create(
+        &self,
+        version: &Version,
+        object: &mut Value,
+        verdict: &mut Verdict,
+    ) -> Result<Vec<Path>, Overgrown> {
+        defaults::apply(version.pruning(), object)?;
+        self.prepare(version, object);
+        self.judge(version, object, verdict);
+        self.store(version, object)
     }
 
     fn serving(&self, object: &Value) -> Result<&Version, Violation> {
@@ -167,13 +182,13 @@ impl Crd {
     }
 
     /// Writes the object in the storage version and reads it back. Returns the keys lost on the way.
-    fn store(&self, version: &Version, object: &mut Value) -> Vec<Path> {
+    fn store(&self, version: &Version, object: &mut Value) -> Result<Vec<Path>, Overgrown> {
         let storage =
             self.storage_version().filter(|_| !self.converts_by_webhook()).unwrap_or(version);
         let (lost, _) = decode(storage, object);
-        defaults::apply(storage.pruning(), object);
+        defaults::apply(storage.pruning(), object)?;
         decode(version, object);
-        lost
+        Ok(lost)
     }
 }
 

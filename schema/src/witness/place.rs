@@ -114,7 +114,8 @@ impl<'a> Place<'a> {
         if let Some(schema) = self.pruning.schema().filter(|_| !self.pruning.is_off()) {
             self.pruning.prune(&mut value);
             defaults::drop_nulls(schema, &mut value);
-            defaults::apply(self.pruning, &mut value);
+            // This only guides the search; admitting the whole object reports the limit.
+            defaults::apply(self.pruning, &mut value).ok();
         }
         value
     }
