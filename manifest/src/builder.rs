@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::error::{Fault, Limit};
-use crate::tree::{Arena, Data, Extent, Id, Slot};
+use crate::tree::{Arena, Data, Extent, Id, Slot, WIDE};
 
 pub(crate) struct Builder<'s> {
     source: &'s str,
@@ -124,6 +124,9 @@ impl<'s> Builder<'s> {
         let first = self.arena.children.len();
         self.arena.children.extend(self.pending.drain(open.first_child..));
         let (children, flow) = (Extent::of(first..self.arena.children.len()), open.flow);
+        if open.collection == Collection::Map && children.range().len() > 2 * WIDE {
+            self.arena.index(self.source, children.range());
+        }
         let data = match open.collection {
             Collection::List => Data::List { children, flow },
             Collection::Map => Data::Map { children, flow },

@@ -1,4 +1,8 @@
 use std::ops::Range;
+use std::sync::OnceLock;
+
+/// The most bytes that are scanned to find a column, since minified JSON is one line.
+const BLOCK: usize = 1024;
 
 /// A place in a text. Both numbers start at 1, and the column counts characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,6 +17,8 @@ pub struct Position {
 #[derive(Clone, Debug)]
 pub struct Lines {
     starts: Vec<usize>,
+    /// The number of characters before each block, worked out once a long line is met.
+    characters: OnceLock<Vec<usize>>,
 }
 
 impl Lines {
@@ -21,7 +27,8 @@ impl Lines {
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
             .filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-        Self { starts: std::iter::once(0).chain(ends.map(|at| at + 1)).collect() }
+        let starts = std::iter::once(0).chain(ends.map(|at| at + 1)).collect();
+        Self { starts, characters: OnceLock::new() }
     }
 
     /// The line that holds the byte at `offset`.
@@ -33,8 +40,24 @@ impl Lines {
     pub fn position(&self, text: &str, offset: usize) -> Position {
         let offset = text.floor_char_boundary(offset);
         let line = self.line(offset);
-        let before = text.get(self.span(text, line).start..offset).unwrap_or_default();
-        Position { line, column: before.chars().count() + 1 }
+        let (bytes, start) = (text.as_bytes(), self.span(text, line).start);
+        let before = match bytes.get(start..offset).unwrap_or_default() {
+            short if short.len() <= BLOCK => count_characters(short),
+            _ => self.characters_before(bytes, offset) - self.characters_before(bytes, start),
+        };
+        Position { line, column: before + 1 }
+    }
+
+    fn characters_before(&self, bytes: &[u8], offset: usize) -> usize {
+        let totals = self.characters.get_or_init(|| {
+            let ends = bytes.chunks(BLOCK).scan(0, |total, block| {
+                *total += count_characters(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(ends).collect()
+        });
+        let block = offset / BLOCK;
+        totals.get(block).unwrap_or(&0) + count_characters(&bytes[block * BLOCK..offset])
     }
 
     /// The bytes of `line`, without its line break. Empty past the end of the text.
@@ -44,4 +67,9 @@ impl Lines {
         let whole = text.get(start..start_of(line)).unwrap_or_default();
         start..start + whole.trim_end_matches(['\n', '\r']).len()
     }
+}
+
+/// Counts first bytes, since a block may start inside a character.
+fn count_characters(utf8: &[u8]) -> usize {
+    utf8.iter().filter(|&&byte| byte & 0xc0 != 0x80).count()
 }

@@ -142,9 +142,16 @@ impl<'a> Node<'a> {
 
     /// The items of a list; none for anything else.
     pub fn items(self) -> impl ExactSizeIterator<Item = Node<'a>> + DoubleEndedIterator + Clone {
-        let children =
-            if let Data::List { children, .. } = self.data() { children.range() } else { 0..0 };
-        self.tree.arena.children[children].iter().map(move |&id| Self::new(self.tree, id))
+        self.item_ids().iter().map(move |&id| Self::new(self.tree, id))
+    }
+
+    fn item(self, index: usize) -> Option<Node<'a>> {
+        self.item_ids().get(index).map(|&id| Self::new(self.tree, id))
+    }
+
+    fn item_ids(self) -> &'a [Id] {
+        let Data::List { children, .. } = self.data() else { return &[] };
+        &self.tree.arena.children[children.range()]
     }
 
     /// The key nodes and values of a map, in the order written; none for anything else.
@@ -168,7 +175,9 @@ impl<'a> Node<'a> {
 
     /// The key node and the value for `key`.
     pub fn pair(self, key: &str) -> Option<(Node<'a>, Node<'a>)> {
-        self.pairs().find(|(name, _)| name.as_str() == Some(key))
+        let Data::Map { children, .. } = self.data() else { return None };
+        let [key, value] = self.tree.arena.entry(&self.tree.text, children.range(), key)?;
+        Some((Self::new(self.tree, key), Self::new(self.tree, value)))
     }
 
     /// The value for `key`.
@@ -199,8 +208,8 @@ impl<'a> Node<'a> {
             let next = match segment {
                 Segment::Key(key) => found.value.pair(key).map(keyed),
                 Segment::AnyValue => found.value.pairs().next().map(keyed),
-                Segment::Index(index) => found.value.items().nth(*index).map(|item| (None, item)),
-                Segment::AnyItem => found.value.items().next().map(|item| (None, item)),
+                Segment::Index(index) => found.value.item(*index).map(|item| (None, item)),
+                Segment::AnyItem => found.value.item(0).map(|item| (None, item)),
             };
             let Some((key, value)) = next else { return Located { exact: false, ..found } };
             found = Located { value, key, exact: true };

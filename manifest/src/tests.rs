@@ -202,6 +202,26 @@ fn decoding_errors_point_at_the_value() {
 }
 
 #[test]
+fn a_wide_map_finds_each_key_and_keeps_its_order() {
+    let entries: String = (0..300).rev().map(|n| format!("  k{n}: {n}\n")).collect();
+    let tree = Tree::parse(format!("a: &a\n{entries}b: {{<<: *a, k7: -7}}\nc: [1]")).unwrap();
+    let root = tree.documents().next().unwrap();
+    let number = |map, n| root.at(&[map, &format!("k{n}")]).and_then(|node| node.as_i64());
+    assert!((0..300).all(|n| number("a", n) == Some(n)));
+    assert_eq!([7, 8, 300].map(|n| number("b", n)), [Some(-7), Some(8), None]);
+    assert_eq!(root.get("a").unwrap().entries().next().unwrap().0, "k299");
+}
+
+#[test]
+fn columns_count_characters_on_a_long_line() {
+    let text = format!("é\n{}", "€".repeat(2000));
+    let lines = Lines::new(&text);
+    for before in [0, 341, 342, 1023, 2000] {
+        assert_eq!(lines.position(&text, 3 + 3 * before).column, before + 1);
+    }
+}
+
+#[test]
 fn suggests_only_close_words() {
     let known = ["maxLength", "minLength", "name", "port"];
     assert_eq!(suggest("max_lenght", known), Some("maxLength"));

@@ -18,7 +18,8 @@ pub struct Tree {
 #[derive(Default)]
 pub(crate) struct Arena {
     pub slots: Vec<Slot>,
-    /// A list's items, or a map's keys and values in turn.
+    /// A list's items, or a map's keys and values in turn. After the entries of a [`WIDE`] map come
+    /// their positions in it, sorted by key.
     pub children: Vec<Id>,
     /// The strings that are not in the source byte for byte.
     pub decoded: String,
@@ -27,6 +28,9 @@ pub(crate) struct Arena {
 }
 
 pub(crate) type Id = u32;
+
+/// A map with more entries than this is indexed, so that looking up each of its keys is not quadratic.
+pub(crate) const WIDE: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Slot {
@@ -71,6 +75,27 @@ impl Arena {
             Data::DecodedText(extent) => self.decoded.get(extent.range()),
             _ => None,
         }
+    }
+
+    /// Indexes the entries of a map, which must be the last of the children.
+    pub fn index(&mut self, source: &str, entries: Range<usize>) {
+        let keys = self.children[entries].iter().step_by(2);
+        let mut order: Vec<_> = keys.map(|&key| self.string(source, key)).zip(0..).collect();
+        order.sort_unstable();
+        let positions: Vec<Id> = order.into_iter().map(|(_, position)| position).collect();
+        self.children.extend(positions);
+    }
+
+    /// The key and the value called `name` among a map's entries.
+    pub fn entry(&self, source: &str, entries: Range<usize>, name: &str) -> Option<[Id; 2]> {
+        let (pairs, _) = self.children[entries.clone()].as_chunks();
+        let compare = |&[key, _]: &[Id; 2]| self.string(source, key).cmp(&Some(name));
+        if pairs.len() <= WIDE {
+            return pairs.iter().find(|&&[key, _]| self.string(source, key) == Some(name)).copied();
+        }
+        let index = &self.children[entries.end..][..pairs.len()];
+        let found = index.binary_search_by(|&position| compare(&pairs[position as usize])).ok()?;
+        Some(pairs[index[found] as usize])
     }
 }
 

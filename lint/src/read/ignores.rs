@@ -11,23 +11,29 @@ const TAG: &str = "crdlint:";
 
 pub(super) fn read(input: &Input<'_>, facts: &mut Facts) {
     if let Some(source) = input.mentions_any(&[TAG]).then(|| input.source().ok()).flatten() {
-        facts.ignores.extend(
-            source
-                .text
-                .match_indices(TAG)
-                .flat_map(|(at, _)| comment(&source, at).unwrap_or_default()),
-        );
+        let mut latest = 0..=0;
+        for (at, _) in source.text.match_indices(TAG) {
+            facts.ignores.extend(comment(&source, at, &mut latest).unwrap_or_default());
+        }
     }
 }
 
-fn comment(source: &Arc<Source>, tag: usize) -> Option<Vec<Ignore>> {
+/// `latest` is what the comment before covers, which a run of comments above one line all share.
+fn comment(
+    source: &Arc<Source>,
+    tag: usize,
+    latest: &mut RangeInclusive<usize>,
+) -> Option<Vec<Ignore>> {
     let number = source.lines().line(tag);
     let line = source.lines().span(&source.text, number);
     let before = source.text[line.start..tag].trim_end();
     let code = before.strip_suffix('#').or_else(|| before.strip_suffix("//"))?;
     let list = source.text[tag + TAG.len()..line.end].trim_start().strip_prefix("ignore[")?;
     // A quote alone is the start of a line in a notebook's JSON.
-    let lines = covered(source, number, code.trim().trim_start_matches('"').trim().is_empty());
+    let stands_alone = code.trim_start().trim_start_matches('"').trim_start().is_empty();
+    if number > *latest.start() || number == *latest.start() && stands_alone {
+        *latest = covered(source, number, stands_alone);
+    }
     let mut start = line.end - list.len();
     let ignore = |entry: &str| {
         let (rule, from) = (entry.trim(), start + entry.len() - entry.trim_start().len());
@@ -35,7 +41,7 @@ fn comment(source: &Arc<Source>, tag: usize) -> Option<Vec<Ignore>> {
         Ignore {
             rule: rule.to_owned(),
             place: source.place(from..from + rule.len()),
-            lines: lines.clone(),
+            lines: latest.clone(),
         }
     };
     Some(list.split_once(']')?.0.split(',').map(ignore).collect())
@@ -49,7 +55,7 @@ fn covered(source: &Source, comment: usize, stands_alone: bool) -> RangeInclusiv
         !text.is_empty() && !text.starts_with('#') && !text.starts_with("//") && text != "---"
     };
     let first =
-        if stands_alone { (comment + 1..=last).find(is_code).unwrap_or(comment) } else { comment };
+        if stands_alone { (comment + 1..=last).find(is_code).unwrap_or(last) } else { comment };
     let indent = |text: &str| text.len() - text.trim_start().len();
     let is_item = |text: &str| text.trim_start().starts_with("- ");
     let opener = source.line_text(first);
@@ -80,6 +86,15 @@ mod tests {
         assert_eq!(
             ignores(text),
             ["x a.yaml:1:22 1..=4", "y a.yaml:1:25 1..=4", "z a.yaml:5:17 7..=8"]
+        );
+    }
+
+    #[test]
+    fn a_run_of_comments_covers_the_same_line() {
+        let text = "# crdlint: ignore[x]\n# crdlint: ignore[y]\na: # crdlint: ignore[z]\n- 1\n";
+        assert_eq!(
+            ignores(text),
+            ["x a.yaml:1:19 3..=4", "y a.yaml:2:19 3..=4", "z a.yaml:3:22 3..=4"]
         );
     }
 

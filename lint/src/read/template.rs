@@ -41,12 +41,13 @@ pub(super) fn blank(template: &str) -> Option<Blanked> {
     let alone = stand_alone(&bytes, &actions);
 
     let mut gaps = Gaps::default();
-    // For each open block, where the part of it that is left out began.
-    let mut blocks = Vec::<Option<usize>>::new();
+    let mut depth = 0_usize;
+    // The depth of the outermost block that is being left out, and where that began.
+    let mut left_out = None;
     for (span, is_alone) in actions.iter().zip(alone) {
         let source = &template[span.clone()];
         let action = classify(source);
-        if !blocks.iter().any(Option::is_some) {
+        if left_out.is_none() {
             let is_value = !is_alone && action != Action::Silent && !source.contains("nindent");
             if is_value {
                 write_placeholder(source, &mut bytes[span.clone()]);
@@ -57,17 +58,17 @@ pub(super) fn blank(template: &str) -> Option<Blanked> {
                 _ => {}
             }
         }
-        match (action, blocks.last_mut()) {
-            (Action::Open, _) => blocks.push(None),
-            (Action::Define, _) => blocks.push(Some(span.start)),
-            (Action::Else, Some(left_out @ None)) if is_alone => *left_out = Some(span.start),
-            (Action::End, _) => blocks
-                .pop()
-                .flatten()
-                .into_iter()
-                .for_each(|start| erase(&mut bytes[start..span.start])),
+        depth += usize::from(matches!(action, Action::Open | Action::Define));
+        match (action, left_out) {
+            (Action::Define, None) => left_out = Some((depth, span.start)),
+            (Action::Else, None) if is_alone && depth > 0 => left_out = Some((depth, span.start)),
+            (Action::End, Some((block, start))) if block == depth => {
+                erase(&mut bytes[start..span.start]);
+                left_out = None;
+            }
             _ => {}
         }
+        depth = depth.saturating_sub(usize::from(action == Action::End));
     }
     let text = String::from_utf8(bytes).ok().filter(|_| !actions.is_empty())?;
     Some(Blanked { text, gaps })

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use annotate_snippets::{Annotation, AnnotationKind, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Element, Level, Origin, Snippet};
 
 use crate::finding::Finding;
-use crate::source::Place;
+use crate::source::{Place, Source};
 use crate::terminal::{inert, is_active};
+
+/// The most text that one snippet spans. Quoting costs by it, however little is shown.
+const WIDEST_WINDOW: usize = 16 << 10;
 
 /// A mark on the first line of a place.
 struct Mark<'a> {
@@ -15,8 +18,8 @@ struct Mark<'a> {
     label: Option<&'a str>,
 }
 
-/// One snippet for each text that the finding points into, its own first.
-pub(super) fn snippets(finding: &Finding) -> Vec<Snippet<'static, Annotation<'static>>> {
+/// One snippet for each stretch of text that the finding points into, its own first.
+pub(super) fn snippets(finding: &Finding) -> Vec<Element<'static>> {
     let primary = Mark {
         place: finding.place.quotable(),
         kind: AnnotationKind::Primary,
@@ -29,15 +32,44 @@ pub(super) fn snippets(finding: &Finding) -> Vec<Snippet<'static, Annotation<'st
             kind: AnnotationKind::Context,
             label: Some(&related.message),
         };
-        match by_source
-            .iter_mut()
-            .find(|marks| Arc::ptr_eq(&marks[0].place.source, &mark.place.source))
-        {
+        match by_source.iter_mut().find(|marks| are_close(&marks[0].place, &mark.place)) {
             Some(marks) => marks.push(mark),
             None => by_source.push(vec![mark]),
         }
     }
-    by_source.iter().map(|marks| snippet(marks)).collect()
+    let quote = |marks: &Vec<Mark<'_>>| {
+        if is_on_long_line(&marks[0].place) {
+            point(&marks[0])
+        } else {
+            vec![snippet(marks).into()]
+        }
+    };
+    by_source.iter().flat_map(quote).collect()
+}
+
+fn are_close(a: &Place, b: &Place) -> bool {
+    Arc::ptr_eq(&a.source, &b.source)
+        && a.span.start.abs_diff(b.span.start) < WIDEST_WINDOW
+        && !is_on_long_line(a)
+        && !is_on_long_line(b)
+}
+
+fn is_on_long_line(place: &Place) -> bool {
+    place.source.line_text(place.position().line).len() > WIDEST_WINDOW
+}
+
+/// Names a place in minified text, and quotes nothing.
+fn point(mark: &Mark<'_>) -> Vec<Element<'static>> {
+    let (source, position) = (&mark.place.source, mark.place.position());
+    let origin = Origin::path(path(source)).section(source.part().map(inert));
+    let origin = origin.line(position.line).char_column(position.column);
+    let label = mark.label.map(|label| Level::NOTE.no_name().message(inert(label)).into());
+    [origin.into()].into_iter().chain(label).collect()
+}
+
+fn path(source: &Source) -> String {
+    let revision = source.revision.as_ref().map(|revision| format!("{revision}:"));
+    inert(&format!("{}{}", revision.unwrap_or_default(), source.file()))
 }
 
 fn snippet(marks: &[Mark<'_>]) -> Snippet<'static, Annotation<'static>> {
@@ -60,11 +92,9 @@ fn snippet(marks: &[Mark<'_>]) -> Snippet<'static, Annotation<'static>> {
     let context = parent.map(line_span).map(|line| {
         AnnotationKind::Visible.span(line.start - window.start..line.end - window.start)
     });
-    let revision =
-        source.revision.as_ref().map(|revision| format!("{revision}:")).unwrap_or_default();
     Snippet::source(quotable_text(&source.text[window.clone()]))
         .line_start(first_line)
-        .path(inert(&format!("{revision}{}", source.file())))
+        .path(path(source))
         .section(source.part().map(inert))
         .annotations(marks.iter().map(annotation).chain(context))
 }
@@ -74,7 +104,8 @@ fn parent_line(place: &Place) -> Option<usize> {
     let line = place.position().line;
     let (above, own) = (place.source.line_text(line - 1), place.source.line_text(line));
     let indent = |text: &str| text.len() - text.trim_start().len();
-    (line > 1 && above.trim_end().ends_with(':') && indent(above) < indent(own)).then_some(line - 1)
+    let is_key = line > 1 && above.len() <= WIDEST_WINDOW && above.trim_end().ends_with(':');
+    (is_key && indent(above) < indent(own)).then_some(line - 1)
 }
 
 /// Blanks what a terminal would act on, and keeps every byte offset.
