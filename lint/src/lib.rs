@@ -21,4 +21,7 @@ mod terminal;
 #[cfg(test)]
 mod testing;
 
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use commands::fuzzing;
 pub use commands::main;

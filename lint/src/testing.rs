@@ -38,7 +38,21 @@ impl Check {
     }
 
     pub fn inventory(&self) -> Inventory {
+        self.save_as_seed();
         inventory(&self.head)
+    }
+
+    /// Gives `scripts/fuzz` these files as one input, when it asks.
+    fn save_as_seed(&self) {
+        let Some(folder) = std::env::var_os("CRDLINT_FUZZ_SEEDS") else { return };
+        let mut seed = Vec::new();
+        for (side, files) in [("head", &self.head), ("base", &self.base)] {
+            for (name, content) in files {
+                seed.extend([format!("{side}/{name}\n").as_bytes(), content, b"\x0c"].concat());
+            }
+        }
+        let name = format!("{:x}", <sha1::Sha1 as sha1::Digest>::digest(&seed));
+        std::fs::write(Path::new(&folder).join(name), seed).unwrap();
     }
 
     /// Panics if a file was skipped.

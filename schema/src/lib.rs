@@ -14,6 +14,9 @@ mod compare;
 mod field_path;
 #[cfg(feature = "checks")]
 mod format;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(feature = "checks")]
 mod metadata;
 mod model;

@@ -7,6 +7,9 @@ mod admission;
 mod certs;
 mod cluster;
 mod files;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod http;
 mod log;
 mod metrics;

@@ -2,9 +2,13 @@
 
 mod check;
 mod explain;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod inputs;
 mod preview;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
@@ -69,12 +73,23 @@ fn run(command: Command) -> anyhow::Result<Outcome> {
         .stack_size(STACK_BYTES)
         .build()
         .context("cannot start threads")?;
-    threads.install(|| match command {
-        Command::Check(arguments) => check::run(&arguments, &cwd),
-        Command::Preview(arguments) => preview::run(&arguments, &cwd),
+    threads.install(|| guarded(|| dispatch(command, &cwd)))
+}
+
+/// A crash must end as "could not do the job", since CI acts on the exit status.
+fn guarded(job: impl FnOnce() -> anyhow::Result<Outcome>) -> anyhow::Result<Outcome> {
+    catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| {
+        anyhow::bail!("crdlint crashed, so it has no verdict; please report the message above")
+    })
+}
+
+fn dispatch(command: Command, cwd: &Path) -> anyhow::Result<Outcome> {
+    match command {
+        Command::Check(arguments) => check::run(&arguments, cwd),
+        Command::Preview(arguments) => preview::run(&arguments, cwd),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Completions { shell } => completions(shell),
-    })
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Outcome> {
@@ -82,4 +97,18 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Outcome> {
     clap_complete::generate(shell, &mut Cli::command(), "crdlint", &mut script);
     terminal::print(&String::from_utf8_lossy(&script))?;
     Ok(Outcome::Clean)
+}
+
+#[cfg(test)]
+mod tests {
+    use rayon::prelude::*;
+
+    #[test]
+    fn a_panic_on_any_thread_is_an_error() {
+        let ended = super::guarded(|| {
+            (0..8).into_par_iter().for_each(|rule| assert_ne!(rule, 7));
+            Ok(super::Outcome::Clean)
+        });
+        assert!(ended.err().unwrap().to_string().starts_with("crdlint crashed"));
+    }
 }
