@@ -273,3 +273,20 @@ fn while_the_crd_prunes_nothing_is_defaulted_and_no_value_is_lost() {
     suite.keep_specs_in(&["v1beta1"]);
     assert_refused(suite.write_v1beta1("old", &own("old")), &fix("version v1 "));
 }
+
+#[test]
+fn a_crd_installed_as_v1beta1_prunes_nothing_so_defaults_apply() {
+    let Some(cluster) = ControlPlane::shared_v1beta1() else { return };
+    let mut legacy = crd(&[]);
+    legacy["apiVersion"] = "apiextensions.k8s.io/v1beta1".into();
+    let schema = legacy["spec"]["versions"][0]["schema"].take();
+    legacy["spec"]["validation"] = schema;
+    legacy["spec"]["versions"] = json!([{"name": "v1", "served": true, "storage": true}]);
+    cluster.admin().install_crd(&legacy).ok();
+
+    let suite = Suite::prepare(cluster);
+    suite.register();
+    let stored = suite.create(&suite.name, &json!([{"kind": "WorkloadIdentity", "spec": {}}]));
+    assert_eq!(*plugins(&stored), json!([google(&account(&format!("kf-{}", suite.name)))]));
+    assert_eq!(suite.credhook.metric("credhook_profile_crd_prunes"), 0.0);
+}
