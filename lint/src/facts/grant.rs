@@ -1,5 +1,6 @@
 //! IAM roles given to accounts.
 
+use crate::placeholder::is_placeholder;
 use crate::source::Place;
 
 const READS_REGISTRY: &[&str] = &[
@@ -32,7 +33,7 @@ impl Grant {
     pub fn may_read_registry(&self) -> bool {
         let role = self.role.as_str();
         !role.starts_with("roles/")
-            || crate::placeholder::is_placeholder(role)
+            || is_placeholder(role)
             || role.starts_with("roles/artifactregistry.")
             || READS_REGISTRY.contains(&role)
     }

@@ -1,6 +1,7 @@
 //! Who a machine is to Google, and how its file's language writes that.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::Scope;
 use crate::source::Place;
@@ -52,7 +53,7 @@ impl Scopes {
 
     /// The valid URLs that are known, each once.
     pub fn urls(&self) -> Vec<String> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let valid = self.known().iter().filter(|scope| scope.fault().is_none());
         valid.filter(|scope| seen.insert(&scope.url)).map(|scope| scope.url.clone()).collect()
     }
@@ -94,7 +95,7 @@ impl Spelling {
 }
 
 impl Language {
-    pub fn setting(self, key: &str, value: &str) -> String {
+    fn setting(self, key: &str, value: &str) -> String {
         match self {
             Self::Yaml => format!("{key}: {value}"),
             Self::Hcl => format!("{key} = {value}"),

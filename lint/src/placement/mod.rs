@@ -1,14 +1,16 @@
 //! Which pools a step can land on, and whether their nodes can pull a private image.
 
-use std::collections::HashMap;
+mod scheduling;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use self::scheduling::{is_set_unseen, lands};
 use crate::facts::{
-    Account, Nodes, Operator, Placement, Pool, PoolKind, Requirement, Scope, Scopes, Taint,
+    Account, Nodes, Operator, Placement, Pool, PoolKind, Requirement, Scope, Scopes,
 };
 use crate::placeholder::is_placeholder;
-
-const GPU_TAINT: &str = "nvidia.com/gpu";
 
 /// Ordered so that `min` is "and" and `max` is "or".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +56,7 @@ pub(crate) struct Fleet<'a> {
     /// Pools that may have any label.
     open: Vec<usize>,
     /// By a cluster's home and name, the first pools to set an account and scopes.
-    setters: HashMap<(&'a std::path::Path, Option<&'a str>), Omissions<'a>>,
+    setters: HashMap<(&'a Path, Option<&'a str>), Omissions<'a>>,
     verdicts: Mutex<HashMap<&'a Placement, Pull<'a>>>,
 }
 
@@ -145,7 +147,7 @@ impl<'a> Fleet<'a> {
         pods: impl IntoIterator<Item = (&'a Placement, T)>,
     ) -> Vec<Option<(T, Answer)>> {
         let mut visitors = vec![None; self.pools.len()];
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for (placement, pod) in pods.into_iter().filter(|(placement, _)| seen.insert(*placement)) {
             for (index, lands) in self.candidates(placement) {
                 if visitors[index].is_none_or(|(_, best)| best < lands) {
@@ -165,17 +167,33 @@ impl<'a> Fleet<'a> {
 
     /// Spares a step that selects by label from being tried against every pool.
     fn shortlist(&self, placement: &Placement) -> Vec<usize> {
+        let by_affinity = || {
+            let terms = placement.affinity.iter().map(|term| self.labelled(term));
+            terms
+                .collect::<Option<Vec<_>>>()
+                .filter(|terms| !terms.is_empty())
+                .map(|terms| terms.concat())
+        };
+        match self.labelled(&placement.selector).or_else(by_affinity) {
+            Some(labelled) => [labelled, self.open.clone()].concat(),
+            None => (0..self.pools.len()).collect(),
+        }
+    }
+
+    /// The pools that meet the narrowest of the requirements that the index can answer.
+    fn labelled<'s>(&'s self, requirements: &'s [Requirement]) -> Option<Vec<usize>> {
         let is_exact = |wanted: &&Requirement| {
             wanted.operator == Operator::In
                 && !is_set_unseen(&wanted.key)
                 && !wanted.values.iter().any(|value| is_placeholder(value))
         };
-        let Some(wanted) = placement.selector.iter().find(is_exact) else {
-            return (0..self.pools.len()).collect();
+        let meeting = |wanted: &'s Requirement| -> Vec<&[usize]> {
+            let found =
+                wanted.values.iter().filter_map(|value| self.by_label.get(&(&wanted.key, value)));
+            found.map(Vec::as_slice).collect()
         };
-        let labelled =
-            wanted.values.iter().filter_map(|value| self.by_label.get(&(&wanted.key, value)));
-        labelled.flatten().chain(&self.open).copied().collect()
+        let size = |lists: &Vec<&[usize]>| lists.iter().map(|list| list.len()).sum::<usize>();
+        Some(requirements.iter().filter(is_exact).map(meeting).min_by_key(size)?.concat())
     }
 
     /// A few words for the place of a pool that fails or is in doubt.
@@ -206,91 +224,6 @@ impl<'a> Fleet<'a> {
         }
         pool.identity.spelling.write(account, &urls)
     }
-}
-
-fn lands(placement: &Placement, pool: &Pool) -> Answer {
-    let all = |wanted: &[Requirement]| {
-        wanted.iter().map(|wanted| meets(pool, wanted)).min().unwrap_or(Answer::Yes)
-    };
-    let affinity = placement.affinity.iter().map(|term| all(term)).max().unwrap_or(Answer::Yes);
-    let hardware = match pool.kind {
-        PoolKind::Declared => admits(&pool.nodes, placement),
-        _ => Answer::Yes,
-    };
-    let is_unsure = placement.partial || pool.is_conditional;
-    let ceiling = if is_unsure { Answer::Maybe } else { Answer::Yes };
-    all(&placement.selector).min(affinity).min(hardware).min(ceiling)
-}
-
-/// Whether GPUs and taints let the pod in.
-fn admits(nodes: &Nodes, placement: &Placement) -> Answer {
-    let gpu_taint = Taint { key: GPU_TAINT.into(), value: "present".into(), effect: "NoSchedule" };
-    let by_gpu = match (placement.gpu, nodes.has_gpu) {
-        (_, None) => Answer::Maybe,
-        (true, Some(has_gpu)) => has_gpu.into(),
-        (false, Some(true)) => tolerates(placement, &gpu_taint),
-        (false, Some(false)) => Answer::Yes,
-    };
-    let by_taints = nodes.taints.iter().map(|taint| tolerates(placement, taint));
-    by_taints.fold(by_gpu, Answer::min).min(if nodes.is_partial {
-        Answer::Maybe
-    } else {
-        Answer::Yes
-    })
-}
-
-fn tolerates(placement: &Placement, taint: &Taint) -> Answer {
-    if placement.gpu && taint.key == GPU_TAINT {
-        return Answer::Yes;
-    }
-    let covers = |wanted: &Option<String>, actual: &str| {
-        wanted.as_deref().map_or(Answer::Yes, |wanted| same(wanted, actual))
-    };
-    let answers = placement.tolerations.iter().map(|toleration| {
-        covers(&toleration.key, &taint.key)
-            .min(covers(&toleration.value, &taint.value))
-            .min(covers(&toleration.effect, taint.effect))
-    });
-    answers.fold(if placement.partial { Answer::Maybe } else { Answer::No }, Answer::max)
-}
-
-fn meets(pool: &Pool, wanted: &Requirement) -> Answer {
-    if pool.kind != PoolKind::Declared {
-        // GKE makes a node to measure, but never one in a pool that the step names.
-        return (wanted.key != Nodes::POOL_LABEL || wanted.operator != Operator::In).into();
-    }
-    let Some(value) = pool.nodes.labels.get(&wanted.key) else {
-        return match wanted.operator {
-            _ if pool.nodes.is_partial || is_set_unseen(&wanted.key) => Answer::Maybe,
-            Operator::NotIn | Operator::DoesNotExist => Answer::Yes,
-            _ => Answer::No,
-        };
-    };
-    let listed = wanted.values.iter().map(|one| same(one, value)).max().unwrap_or(Answer::No);
-    match wanted.operator {
-        Operator::In => listed,
-        Operator::NotIn if listed == Answer::Maybe => listed,
-        Operator::NotIn => (listed == Answer::No).into(),
-        Operator::Exists => Answer::Yes,
-        Operator::DoesNotExist => Answer::No,
-        Operator::Gt | Operator::Lt => Answer::Maybe,
-    }
-}
-
-fn same(one: &str, other: &str) -> Answer {
-    if is_placeholder(one) || is_placeholder(other) { Answer::Maybe } else { (one == other).into() }
-}
-
-/// Whether Kubernetes or GKE may put this label on a node with no sign of it in the pool.
-fn is_set_unseen(key: &str) -> bool {
-    let derived =
-        [Nodes::POOL_LABEL, Nodes::ACCELERATOR_LABEL, Nodes::PREEMPTIBLE_LABEL, Nodes::SPOT_LABEL];
-    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    is_placeholder(key)
-        || !derived.contains(&key)
-            && ["kubernetes.io", "cloud.google.com", "gke.io", "nvidia.com"]
-                .iter()
-                .any(|owner| domain.ends_with(owner))
 }
 
 #[cfg(test)]

@@ -38,6 +38,7 @@ pub(super) fn read_source(
     tree.documents().for_each(|root| flatten(source, root, &mut documents));
     for document in &documents {
         resources::read(document, input.is_named, &gaps, facts);
+        shell::read_scripts(document, facts);
     }
     // A template that adds entries may add the very one whose absence is the fault.
     documents.retain(|document| !gaps.reshape(document.root()));
@@ -45,7 +46,7 @@ pub(super) fn read_source(
     for document in &documents {
         cluster::read(document, facts);
         deployment::read_config(document, input, facts);
-        shell::read_object(document, facts);
+        facts.services.extend(shell::service(document));
     }
     Ok(())
 }

@@ -4,8 +4,7 @@ use crate::finding::{Finding, Severity};
 pub(super) const RULE: Rule = Rule {
     name: "deprecated-role",
     summary: "A grant uses `roles/iam.serviceAccountActor`, which Google deprecated.",
-    why: "Google split it in two, and a script that still grants it cannot count on the grant being accepted. It is a
-warning.",
+    why: "Google replaced it with two narrower roles. It is a warning.",
     fix: "Grant `roles/iam.serviceAccountUser` to start machines that run as an account, and
 `roles/iam.serviceAccountTokenCreator` to get tokens for one.",
     example: Example {

@@ -172,8 +172,13 @@ mod tests {
     #[test]
     fn what_a_template_may_add_is_not_missed() {
         let severities = |country| {
-            let spec = format!("\n  country: {country}\n  {{{{- toYaml .Values.spec | nindent 2 }}}}");
-            check(&spec).findings(RULE.name).iter().map(|finding| finding.severity).collect::<Vec<_>>()
+            let spec =
+                format!("\n  country: {country}\n  {{{{- toYaml .Values.spec | nindent 2 }}}}");
+            check(&spec)
+                .findings(RULE.name)
+                .iter()
+                .map(|finding| finding.severity)
+                .collect::<Vec<_>>()
         };
         assert_eq!((severities("a"), severities("1")), (vec![], vec![Severity::Note]));
     }

@@ -3,6 +3,7 @@ use super::{Context, Example, Rule, Sample};
 use crate::facts::Pool;
 use crate::finding::{Finding, Severity};
 use crate::placement::Answer;
+use crate::source::Place;
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-pull-scope",
@@ -45,6 +46,10 @@ fn finding(pool: &Pool, visitor: Option<(&NodePull<'_>, Answer)>, scopes: &str) 
             "add a scope that can pull (an existing pool must be recreated):",
             scopes,
         ));
+    let finding = match written_elsewhere(pool) {
+        Some(place) => finding.related(place.clone(), "the list comes from here"),
+        None => finding,
+    };
     let Some((NodePull { step, image, .. }, _)) = visitor else { return finding };
     let verb = if is_proven { "can" } else { "may" };
     finding
@@ -53,4 +58,10 @@ fn finding(pool: &Pool, visitor: Option<(&NodePull<'_>, Answer)>, scopes: &str) 
             format!("step `{}` {verb} land there, and needs this", step.name),
         )
         .note("a pull secret on the step is the other way out; credhook can inject one")
+}
+
+/// The first scope, if a variable or a caller gives it from another file.
+fn written_elsewhere(pool: &Pool) -> Option<&Place> {
+    let places = pool.identity.scopes.known().iter().map(|scope| &scope.place);
+    places.take(1).find(|place| place.source.path != pool.identity.place.source.path)
 }

@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::pulls::advice;
+use super::pulls::{NodePull, advice};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::{Account, Grant, Pool};
 use crate::finding::{Finding, Severity};
@@ -45,7 +45,7 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
         }
         by_account.entry(account_id(&grant.member)).or_default().push(grant);
     }
-    let judge = |(pool, visitor): (&Pool, Option<(&super::pulls::NodePull<'_>, _)>)| {
+    let judge = |(pool, visitor): (&Pool, Option<(&NodePull<'_>, _)>)| {
         let Account::Custom { email, .. } = &pool.identity.account else { return None };
         let finding = finding(pool, email, by_account.get(account_id(email))?)?;
         let Some((pull, _)) = visitor else { return Some(finding) };

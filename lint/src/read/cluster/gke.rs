@@ -205,13 +205,21 @@ pub(super) fn identity(
 fn scopes(list: &Value, aliases: Aliases) -> Scopes {
     let items = list.flattened();
     let known = items.iter().flat_map(|item| {
-        let urls = item.as_str().filter(|text| !text.is_empty()).map(|text| aliases.expand(text));
+        let urls =
+            written_scope(item).filter(|text| !text.is_empty()).map(|text| aliases.expand(text));
         urls.into_iter().flatten().map(|url| Scope { url, place: item.place.clone() })
     });
-    let unknown = items.iter().find(|item| item.as_str().is_none());
+    let unknown = items.iter().find(|item| written_scope(item).is_none());
     let unknown =
         unknown.map(|item| item.spelt().as_deref().unwrap_or("a missing value").to_owned());
     Scopes::Listed { known: known.collect(), unknown }
+}
+
+/// No real scope is in capitals or has these signs, so one that does is for some tool to fill in.
+fn written_scope(item: &Value) -> Option<&str> {
+    let is_shouted =
+        |text: &str| text.contains(char::is_uppercase) && !text.contains(char::is_lowercase);
+    item.as_str().filter(|text| !is_shouted(text) && !text.contains(['{', '}', '%', '@']))
 }
 
 fn account(config: &Value, language: Language) -> Account {

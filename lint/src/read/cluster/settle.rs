@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::facts::{Facts, Scopes};
+use crate::facts::{Facts, Scopes, Unknown};
 
 pub(crate) fn settle(facts: &mut Facts) {
     let called: HashSet<_> = (facts.unless_called.iter().flat_map(|(_, own)| &own.called))
@@ -38,7 +38,7 @@ fn note_unknown_scopes(facts: &mut Facts) {
             Scopes::Listed { unknown: Some(unknown), .. } => format!("they rest on {unknown}"),
             _ => continue,
         };
-        facts.unknowns.push(crate::facts::Unknown {
+        facts.unknowns.push(Unknown {
             place: pool.identity.place.clone(),
             message: format!("the scopes of {} are not known: {why}", pool.title()),
         });

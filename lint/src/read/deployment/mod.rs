@@ -2,6 +2,7 @@
 
 mod jinja;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -118,6 +119,7 @@ impl<'a> Deployment<'a> {
         let written = spelt(Some(kind));
         let source = match open(self.input, &self.imports, &written, &kind.place.source) {
             Ok(source) => source,
+            Err(_) if written.ends_with(".py") => return,
             Err(why) => {
                 return facts
                     .unknown(kind.place.clone(), format!("the template is not read: {why}"));
@@ -216,7 +218,7 @@ fn combine(mut outcomes: Vec<Facts>, facts: &mut Facts) {
         return facts.extend(outcomes.remove(0));
     }
     let renders = outcomes.len();
-    let mut pools = std::collections::BTreeMap::<_, Vec<(Pool, usize)>>::new();
+    let mut pools = BTreeMap::<_, Vec<(Pool, usize)>>::new();
     for mut outcome in outcomes {
         for pool in std::mem::take(&mut outcome.pools) {
             let alike = pools.entry((pool.place.span.start, pool.name.clone())).or_default();

@@ -36,7 +36,7 @@ fn renders_what_templates_use() {
         ("", "[{% for k, v in properties.map.iteritems() %}{{ k ~ v }}{% endfor %}]", "k1"),
         ("", "{{ properties.missing | default(['d']) }}", "d"),
         ("", "{{ properties.get('missing', ['d']) if 'list' in properties }}", "d"),
-        ("", "[{{ properties.list | join(', ') | upper }}]", "A B"),
+        ("", "[{{ properties.list | join(', ') | replace('a', 'c') }}]", "c b"),
         (
             "{% set l = [] %}{% for s in ['e'] %}{% do l.append('%s1' % s) %}{% endfor %}",
             "{{ l }}",

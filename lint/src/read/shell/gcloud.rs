@@ -9,7 +9,11 @@ use crate::read::cluster::{Data, Dialect, Gke, Value, grants, spelt};
 
 pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
     let mut found = Facts::default();
-    for command in commands.iter().filter(|command| command.program == Program::Gcloud) {
+    // `gcloud edge-cloud container clusters` is another product.
+    let is_ours = |command: &&Command| {
+        command.program == Program::Gcloud && command.after(&["edge-cloud"]).is_none()
+    };
+    for command in commands.iter().filter(is_ours) {
         let mut gke = Gke {
             dialect: Dialect::GCLOUD,
             home: script,

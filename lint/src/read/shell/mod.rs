@@ -1,4 +1,4 @@
-//! Reads the `gcloud` and `kubectl` commands of shell scripts, in files or in ConfigMaps. Runs nothing.
+//! Reads the `gcloud` and `kubectl` commands of shell scripts, in files or in objects. Runs nothing.
 
 mod command;
 mod gcloud;
@@ -21,19 +21,30 @@ pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
     Ok(())
 }
 
-/// Reads a ConfigMap's scripts, or the ports of a Service that a script may pick from.
-pub(super) fn read_object(document: &Document, facts: &mut Facts) {
-    match (document.group(), document.kind()) {
-        ("", "ConfigMap") => {
-            for (key, value) in document.root().get("data").into_iter().flat_map(Node::entries) {
-                let is_script = |text: &&str| is_script(key, text) && is_relevant(text);
-                if let Some(text) = value.as_str().filter(is_script) {
-                    read_script(&embedded(&document.source, value, text), facts);
-                }
-            }
+/// Reads the scripts in an object: a ConfigMap's entries, and what its containers give to a shell.
+pub(super) fn read_scripts(document: &Document, facts: &mut Facts) {
+    let written = || document.source.text.get(document.root().span()).unwrap_or_default();
+    if !matches!(document.kind(), "" | "CustomResourceDefinition") && is_relevant(written()) {
+        let mut scripts = Vec::new();
+        find_scripts("", document.root(), &mut scripts);
+        for (node, text) in scripts.into_iter().filter(|(_, text)| is_relevant(text)) {
+            read_script(&embedded(&document.source, node, text), facts);
         }
-        ("", "Service") => facts.services.extend(service(document)),
-        _ => {}
+    }
+}
+
+fn find_scripts<'a>(key: &str, node: Node<'a>, scripts: &mut Vec<(Node<'a>, &'a str)>) {
+    let with_text = |node: Node<'a>| Some((node, node.as_str()?));
+    let mut words =
+        node.items_at(&["command"]).chain(node.items_at(&["args"])).filter_map(with_text);
+    let is_shell = words.next().is_some_and(|(_, program)| program.ends_with("sh"));
+    match words.find(|(_, word)| !word.starts_with('-')).filter(|_| is_shell) {
+        Some(script) => scripts.push(script),
+        None => {
+            scripts.extend(with_text(node).filter(|(_, text)| is_script(key, text)));
+            node.entries().for_each(|(key, value)| find_scripts(key, value, scripts));
+            node.items().for_each(|item| find_scripts("", item, scripts));
+        }
     }
 }
 
@@ -80,8 +91,10 @@ fn embedded(source: &Arc<Source>, node: Node<'_>, text: &str) -> Arc<Source> {
     source.inner(None, text, text.lines().map(trace).collect())
 }
 
-fn service(document: &Document) -> Option<Service> {
-    let root = document.root();
+/// The ports that a script may pick from.
+pub(super) fn service(document: &Document) -> Option<Service> {
+    let root =
+        Some(document.root()).filter(|_| (document.group(), document.kind()) == ("", "Service"))?;
     let port = |port: Node<'_>| Port {
         name: port.str_at(&["name"]).map(str::to_owned),
         place: document.place_of(port.get("name").unwrap_or(port)),

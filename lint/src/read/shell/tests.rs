@@ -137,3 +137,26 @@ fn runaway_scripts_run_out_of_budget() {
         );
     }
 }
+
+#[test]
+fn reads_what_a_container_gives_to_a_shell() {
+    let pools = |command: &str| {
+        let container =
+            format!("{{command: [{command}], args: ['gcloud container clusters create c']}}");
+        Check::new()
+            .file(
+                "a.yaml",
+                format!("apiVersion: v1\nkind: Pod\nspec: {{containers: [{container}]}}"),
+            )
+            .pools()
+    };
+    assert_eq!(pools("/bin/bash, -ec"), ["default-pool: default"]);
+    assert!(pools("echo").is_empty());
+}
+
+#[test]
+fn other_products_and_stand_ins_are_not_judged() {
+    assert!(script("gcloud edge-cloud container clusters create c").pools().is_empty());
+    assert_eq!(scopes("", "--scopes=SCOPES"), "?");
+    assert_eq!(scopes("", "--scopes=sql,%scope%"), "sqlservice ?");
+}

@@ -38,13 +38,12 @@ pub(super) fn index(collection: &Value, key: &Value) -> Option<Value> {
         }
         _ => key.spelt().and_then(|key| collection.get(&key)),
     };
+    const MOST_KEYS_SEARCHED: usize = 64;
+    let has_unknown_key =
+        || collection.entries().take(MOST_KEYS_SEARCHED).any(|(key, _)| key.contains("$("));
     match found {
         Some(found) => Some(found.clone()),
-        None if key.is_unknown()
-            || collection.entries().take(64).any(|(key, _)| key.contains("$(")) =>
-        {
-            None
-        }
+        None if key.is_unknown() || has_unknown_key() => None,
         None => Some(Data::Undefined.at(&collection.place)),
     }
 }
@@ -52,9 +51,10 @@ pub(super) fn index(collection: &Value, key: &Value) -> Option<Value> {
 /// Whether a value is neither null nor empty text.
 pub(super) fn is_something(value: &Value) -> Option<bool> {
     match &value.data {
+        // An unknown is, if some text stands beside its placeholder.
         Data::Unknown(text) => {
-            (!text.starts_with("$(") || text.matches(')').count() > 1 || !text.ends_with(')'))
-                .then_some(true)
+            let is_bare = text.starts_with("$(") && text.find(')') == Some(text.len() - 1);
+            (!is_bare).then_some(true)
         }
         Data::Text(text) => Some(!text.is_empty()),
         _ => Some(!value.is_null()),

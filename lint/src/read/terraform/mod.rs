@@ -30,12 +30,13 @@ pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
         return Ok(());
     }
     let root = modules.load(input.folder());
-    let mut run = Run { source, modules, budget: Budget::new(), facts: Facts::default() };
+    let home = input.folder().to_owned();
+    let mut run = Run { home, source, modules, budget: Budget::new(), facts: Facts::default() };
     for inputs in variables::assignments(input, &mut run) {
-        Scope::new(&mut run, &root, inputs, input.folder().to_owned()).read();
+        Scope::new(&mut run, &root, inputs).read();
     }
     run.budget.report(&mut run.facts);
-    facts.unless_called.push((input.folder().to_owned(), run.facts));
+    facts.unless_called.push((run.home, run.facts));
     Ok(())
 }
 

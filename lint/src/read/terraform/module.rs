@@ -1,6 +1,7 @@
 //! Finds and parses the files of a module, and tells quickly whether they matter.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -20,7 +21,10 @@ const TELLTALES: &[&str] = &[
     "kubernetes-engine",
     "google_project_iam_",
     "google_artifact_registry_repository_iam_",
-    "roles/",
+    "roles/artifactregistry.",
+    "roles/editor",
+    "roles/iam.serviceAccountActor",
+    "roles/viewer",
 ];
 
 #[derive(Default)]
@@ -110,9 +114,7 @@ impl Module {
     fn declare(&mut self, block: Block, source: &Arc<Source>, is_checked: bool) {
         let mut add = |address: String, definition| {
             let declaration = Declaration { source: Arc::clone(source), is_checked, definition };
-            if let std::collections::hash_map::Entry::Vacant(free) =
-                self.declarations.entry(address)
-            {
+            if let Entry::Vacant(free) = self.declarations.entry(address) {
                 self.order.push(free.key().clone());
                 free.insert(declaration);
             }
@@ -151,6 +153,11 @@ fn local_sources(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn parse(source: &Source) -> Result<Body, Unreadable> {
+    // The syntax tree is many times the size of the text.
+    const LARGEST: usize = 8 << 20;
+    if source.text.len() > LARGEST {
+        return Err(Unreadable(format!("larger than the limit of {} MB for HCL", LARGEST >> 20)));
+    }
     hcl_edit::parser::parse_body(&source.text).map_err(|error| {
         let at = error.location();
         Unreadable(format!("line {}, column {}: {}", at.line(), at.column(), error.message()))

@@ -6,7 +6,7 @@ use super::gke_module;
 use super::module::is_local_source;
 use super::scope::Scope;
 use crate::facts::{Aliases, Facts, Grant, Language};
-use crate::read::cluster::{Data, Dialect, Gke, Value, email_of, grants, spelt};
+use crate::read::cluster::{Data, Dialect, Gke, NODE_SIZE, Value, email_of, grants, spelt};
 
 pub(super) const DIALECT: Dialect = Dialect {
     language: Language::Hcl,
@@ -44,7 +44,7 @@ pub(super) fn read(
     let body = scope.body(&block.body, &place, &|key| !META_ARGUMENTS.contains(&key));
     let mut found = Facts::default();
     let is_conditional = scope.is_conditional;
-    let home = scope.home.clone();
+    let home = scope.run.home.clone();
     let mut gke = Gke { dialect: DIALECT, home: &home, is_conditional, facts: &mut found };
     let (kind, label) = address.split_once('.').unwrap_or_default();
     let unnamed = Data::unknown(label).at(&place);
@@ -53,7 +53,7 @@ pub(super) fn read(
         "module" => call(scope, &format!("{address}.{key}"), &body, &mut gke, is_checked),
         "google_container_cluster" => {
             gke.cluster(&spelt(Some(name)), &body);
-            body.with(&["id"], name.clone())
+            body.with(&["id"], name.clone()).with(&["self_link"], name.clone())
         }
         "google_container_node_pool" => {
             let cluster = body.field("cluster").and_then(Value::spelt);
@@ -106,10 +106,7 @@ fn call(
     let unknown = Data::unknown(instance).at(&arguments.place);
     let source = arguments.get("source").and_then(Value::as_str).unwrap_or_default();
     if is_local_source(source) {
-        return is_checked
-            .then(|| local(scope, instance, source, arguments))
-            .flatten()
-            .unwrap_or(unknown);
+        return is_checked.then(|| local(scope, source, arguments)).flatten().unwrap_or(unknown);
     }
     if let Some(outputs) = gke_module::read(source, arguments, gke) {
         return outputs;
@@ -134,23 +131,18 @@ fn mentions_registry_role(value: &Value) -> bool {
 }
 
 /// Reads a module in the checked paths, and returns its outputs.
-fn local(
-    scope: &mut Scope<'_, '_>,
-    instance: &str,
-    source: &str,
-    arguments: &Value,
-) -> Option<Value> {
+fn local(scope: &mut Scope<'_, '_>, source: &str, arguments: &Value) -> Option<Value> {
     let folder = scope.module.folder.join(source);
     scope.run.modules.folder_is_relevant(&folder).then_some(())?;
     let inputs = arguments.as_map()?.clone();
     let module = scope.run.modules.load(&folder);
-    let cost = module.order.len() * crate::read::cluster::NODE_SIZE;
+    let cost = module.order.len() * NODE_SIZE;
     (scope.run.budget.spend(cost, &arguments.place) && scope.run.budget.enter(&arguments.place))
         .then_some(())?;
     if module.folder != scope.module.folder {
         scope.run.facts.called.push(module.folder.clone());
     }
-    let mut inner = Scope::new(scope.run, &module, inputs, scope.home.join(instance));
+    let mut inner = Scope::new(scope.run, &module, inputs);
     inner.is_conditional = scope.is_conditional;
     inner.read();
     let outputs: Vec<_> = (module.order.iter())

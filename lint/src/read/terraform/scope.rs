@@ -1,6 +1,6 @@
 //! One instance of a module: what its names stand for, each worked out once and on demand.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,6 +15,8 @@ use crate::source::{Place, Source};
 
 /// What every instance under one root module shares.
 pub(super) struct Run<'a> {
+    /// The root's folder.
+    pub home: PathBuf,
     /// The file that started the run.
     pub source: Arc<Source>,
     pub modules: Modules<'a>,
@@ -25,8 +27,6 @@ pub(super) struct Run<'a> {
 pub(super) struct Scope<'s, 'a> {
     pub run: &'s mut Run<'a>,
     pub module: &'s Module,
-    /// The root's folder, then the calls that lead here.
-    pub home: PathBuf,
     /// A `count` or `for_each` on the way here is not known.
     pub is_conditional: bool,
     pub frame: Frame,
@@ -42,9 +42,9 @@ pub(super) struct Frame {
 }
 
 impl<'s, 'a> Scope<'s, 'a> {
-    pub fn new(run: &'s mut Run<'a>, module: &'s Module, inputs: Entries, home: PathBuf) -> Self {
+    pub fn new(run: &'s mut Run<'a>, module: &'s Module, inputs: Entries) -> Self {
         let frame = Frame { source: Arc::clone(&run.source), bindings: Vec::new() };
-        Self { run, module, home, is_conditional: false, frame, inputs, values: HashMap::new() }
+        Self { run, module, is_conditional: false, frame, inputs, values: HashMap::new() }
     }
 
     /// Adds the facts of every resource and module call.
@@ -153,7 +153,7 @@ impl<'s, 'a> Scope<'s, 'a> {
                 value.moved(&if is_one_line { written } else { self.place(&attribute.key) });
             entries.insert(attribute.key.as_str().into(), value);
         }
-        let mut blocks = std::collections::BTreeMap::<_, Vec<_>>::new();
+        let mut blocks = BTreeMap::<_, Vec<_>>::new();
         for block in body.blocks() {
             let dynamic = block.labels.first().filter(|_| block.ident.as_str() == "dynamic");
             let name = dynamic.map_or(block.ident.as_str(), |label| label.as_str());

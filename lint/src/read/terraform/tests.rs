@@ -193,3 +193,20 @@ fn runaway_evaluation_runs_out_of_budget() {
         assert!(check.findings("missing-pull-scope").is_empty());
     }
 }
+
+#[test]
+fn a_pool_joins_a_cluster_that_a_module_makes() {
+    let cluster = r#"
+resource "google_container_cluster" "c" {
+  name = "ml"
+  cluster_autoscaling { enabled = true }
+}
+output "id" { value = google_container_cluster.c.id }"#;
+    let caller =
+        pool("\"p\"", "cluster = module.m.id", "var.s") + "module \"m\" { source = \"./m\" }";
+    let check = main(caller)
+        .file("m/main.tf", cluster)
+        .file("v.tf", "variable \"s\" { default = [\"sql\"] }");
+    assert_eq!(check.findings("autoprovisioning-identity").len(), 1);
+    assert_eq!(check.findings("missing-pull-scope")[0].related[0].place.to_string(), "v.tf:1:27");
+}

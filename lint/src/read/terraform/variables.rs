@@ -9,7 +9,7 @@ use hcl_edit::structure::Block;
 use super::module::{self, Module};
 use super::scope::{Run, Scope};
 use crate::read::Input;
-use crate::read::cluster::{Data, Entries, Value};
+use crate::read::cluster::{Budget, Data, Entries, Value};
 
 /// Where files for `-var-file` are usually kept.
 const FOLDERS: &[&str] = &["", "env", "envs", "environments", "tfvars", "vars"];
@@ -47,7 +47,7 @@ fn load(input: &Input<'_>, path: &Path, run: &mut Run<'_>) -> Entries {
             return Ok(root.map(|root| Value::from_yaml(root, &|span| source.place(span))));
         }
         let (body, nothing) = (module::parse(&source)?, Module::default());
-        let mut scope = Scope::new(run, &nothing, Entries::new(), PathBuf::new());
+        let mut scope = Scope::new(run, &nothing, Entries::new());
         scope.frame.source = source.clone();
         Ok(Some(scope.body(&body, &source.place(0..0), &|_| true)))
     });
@@ -76,7 +76,7 @@ pub(super) fn value(
 /// Fills in a type's `optional` attributes, and turns text into the boolean or number that it declares.
 fn convert(scope: &mut Scope<'_, '_>, value: Value, declared: &Expression) -> Value {
     if !scope.run.budget.spend(0, &value.place) {
-        return crate::read::cluster::Budget::beyond(&value.place);
+        return Budget::beyond(&value.place);
     }
     let primitive = match declared.as_variable().map(|name| name.as_str()) {
         Some("bool") => value.as_bool().map(Data::Bool),
