@@ -110,3 +110,69 @@ fn both_ends(pull: &NodePull<'_>, key: &MountedKey) -> Finding {
     }
     finding
 }
+
+#[cfg(test)]
+mod tests {
+    use credhook_policy::Policy;
+
+    use super::*;
+    use crate::rules::Settings;
+    use crate::testing::Check;
+
+    const PIPELINE: &str = "from kfp import dsl, gcp
+IMAGE = 'gcr.io/acme-ml/train'
+@dsl.pipeline()
+def pipeline():
+    train = dsl.ContainerOp('train', IMAGE)
+    train.apply(gcp.use_gcp_secret('team-key'))
+";
+
+    fn pipeline() -> Check {
+        Check::new().file("p.py", PIPELINE)
+    }
+
+    #[test]
+    fn it_points_at_the_image_the_key_and_the_constant() {
+        let found = pipeline().findings(RULE.name).remove(0);
+        assert_eq!(
+            (found.severity, found.place.to_string()),
+            (Severity::Warning, "p.py:5:38".into())
+        );
+        let related: Vec<_> = found.related.iter().map(|it| it.place.to_string()).collect();
+        assert_eq!(related, ["p.py:6:17", "p.py:2:9"]);
+    }
+
+    #[test]
+    fn the_policy_in_the_advice_makes_it_a_note() {
+        let help = pipeline().findings(RULE.name).remove(0).help.unwrap();
+        let policy = Policy::parse(help.split_once("given this rule:\n").unwrap().1).unwrap();
+        let settings = Settings { policy: Some(policy), ..Settings::default() };
+        let found = pipeline().settings(settings).findings(RULE.name).remove(0);
+        assert_eq!(found.severity, Severity::Note);
+        assert!(
+            found.notes[0].ends_with("the namespace has the key `team-key`"),
+            "{:?}",
+            found.notes
+        );
+    }
+
+    #[test]
+    fn only_the_steps_own_service_account_helps() {
+        let is_reported = |account: &str| {
+            let account = format!("apiVersion: v1\nkind: ServiceAccount\n{account}");
+            !pipeline().file("account.yaml", account).findings(RULE.name).is_empty()
+        };
+        assert!(is_reported("metadata: {name: other}\nimagePullSecrets: [{name: s}]"));
+        assert!(!is_reported("metadata: {name: default-editor}\nimagePullSecrets: [{name: s}]"));
+        assert!(!is_reported(
+            "metadata: {name: pipeline-runner, annotations: {iam.gke.io/enable-wi-image-pull: 'true'}}"
+        ));
+    }
+
+    #[test]
+    fn users_can_declare_a_registry_public() {
+        let settings =
+            Settings { public_registries: vec!["gcr.io/acme-ml".into()], ..Settings::default() };
+        assert!(pipeline().settings(settings).findings(RULE.name).is_empty());
+    }
+}

@@ -36,6 +36,9 @@ impl Machine<'_> {
             Role::Task(_) if name.starts_with("output") => {
                 Value::unknown("is another step's output", at)
             }
+            Role::Task(_) if name == "human_name" => {
+                self.attribute(Kind::Object(object).at(at), "name", at)
+            }
             Role::Task(_) if name == "apply" => self.method(Kind::Object(object).at(at), name, at),
             Role::ComponentStore => self.method(Kind::Object(object).at(at), name, at),
             Role::Task(_) => self.attribute(self.main_container(object), name, at),
@@ -120,14 +123,19 @@ impl Machine<'_> {
     pub fn instantiate(&mut self, class: Id, arguments: &Arguments, at: Site) -> Value {
         let id = self.heap.blank(Role::Instance, None);
         self.heap.objects[id].class = Some(class);
-        match self.member(id, "__init__", at) {
-            Some(constructor) => drop(self.call(constructor, arguments.clone(), at)),
-            // A dataclass, or the like. Its defaults may be overridden by position.
-            None if arguments.positional.is_empty() => {
-                self.heap.objects[id].fields.extend(arguments.named.clone())
-            }
-            None => return Value::not_followed(at),
+        if let Some(constructor) = self.member(id, "__init__", at) {
+            self.call(constructor, arguments.clone(), at);
+            return Kind::Object(id).at(at);
         }
+        // A dataclass, or the like. With a base among the files, the order of its fields is not known.
+        let has_local_base =
+            self.bases(class).iter().any(|base| matches!(base.kind, Kind::Object(_)));
+        if has_local_base && !arguments.positional.is_empty() {
+            return Value::not_followed(at);
+        }
+        let names = self.fields(class, at).into_iter().map(|(name, _)| name);
+        let given = names.zip(arguments.positional.iter().copied()).chain(arguments.named.clone());
+        self.heap.objects[id].fields.extend(given);
         Kind::Object(id).at(at)
     }
 

@@ -77,10 +77,7 @@ impl Machine<'_> {
         }
         let fallback = match (self.heap.objects[dict].role, fallback) {
             (Role::Environment, _) => {
-                let default =
-                    fallback.filter(|it| self.heap.text(*it).is_some_and(|it| !it.is_empty()));
-                let unknown = Value::unknown("comes from the environment", at);
-                return default.map_or(unknown, |default| self.as_default(default));
+                return self.default_or(fallback, Value::unknown("comes from the environment", at));
             }
             (Role::Dict, fallback) => fallback,
             _ => return Value::not_followed(at),
@@ -208,7 +205,8 @@ impl Machine<'_> {
                     self.set_item(this, key, value);
                 } else if name == "pop" {
                     let key = self.key(key);
-                    self.heap.objects[dict].fields.remove(&key);
+                    self.spend(self.heap.objects[dict].fields.len() / 64, at);
+                    self.heap.objects[dict].fields.shift_remove(&key);
                 }
                 return Some(value);
             }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use indexmap::IndexMap;
+
 use super::value::{Arguments, Id, Kind, Site, Str, Value};
 
 /// The most values that one name may be known to have.
@@ -25,7 +27,7 @@ pub(super) struct Object {
     pub class: Option<Id>,
     /// The scope around a scope or a class.
     pub parent: Option<Id>,
-    pub fields: BTreeMap<Rc<str>, Value>,
+    pub fields: IndexMap<Rc<str>, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,7 +108,7 @@ impl Heap {
     }
 
     pub fn blank(&mut self, role: Role, parent: Option<Id>) -> Id {
-        add(&mut self.objects, Object { role, class: None, parent, fields: BTreeMap::new() })
+        add(&mut self.objects, Object { role, class: None, parent, fields: IndexMap::new() })
     }
 
     pub fn object<K: Into<Rc<str>>>(
@@ -198,7 +200,8 @@ impl Heap {
             let fields = &mut self.objects[object].fields;
             let written = match old {
                 Some(old) => fields.insert(Rc::clone(&key), old),
-                None => fields.remove(&key),
+                // The new keys are the last ones and all go, so the order holds.
+                None => fields.swap_remove(&key),
             };
             Some(((object, key), written?))
         };

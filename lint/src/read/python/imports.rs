@@ -13,7 +13,9 @@ use crate::files::normalize;
 
 /// Packages that are modelled, or that cannot touch a step. Their source is never looked for.
 const KNOWN_PACKAGES: &[&str] = &[
+    "absl",
     "argparse",
+    "click",
     "collections",
     "copy",
     "datetime",
@@ -86,8 +88,10 @@ impl<'a> Machine<'a> {
         for _ in 0..MOST_HOPS {
             let Kind::External(id) = value.kind else { break };
             let external = self.heap.externals[id].clone();
-            if &*external.path == "os.environ" {
-                return Kind::Object(self.environment).at(value.at);
+            match &*external.path {
+                "os.environ" => return Kind::Object(self.environment).at(value.at),
+                "absl.flags.FLAGS" => return Kind::Object(self.flags).at(value.at),
+                _ => {}
             }
             let (Some(importer), Some(dot)) = (external.importer, external.path.rfind('.')) else {
                 break;

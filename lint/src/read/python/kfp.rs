@@ -51,10 +51,7 @@ impl Machine<'_> {
     }
 
     pub fn pipeline_parameter(&mut self, default: Option<Value>, at: Site) -> Value {
-        match default.filter(|it| self.heap.text(*it).is_none_or(|text| !text.is_empty())) {
-            Some(default) => self.as_default(default),
-            None => Value::unknown("is a parameter with no default", at),
-        }
+        self.default_or(default, Value::unknown("is a parameter with no default", at))
     }
 
     fn decorate(

@@ -32,7 +32,9 @@ pub(super) struct Machine<'a> {
     /// The pipeline being built, and those that are finished.
     pub run: Run,
     pub runs: Vec<Run>,
+    /// `os.environ`, and absl's `FLAGS`.
     pub environment: Id,
+    pub flags: Id,
     /// How many imports are under way.
     pub importing: usize,
     pub is_decorating: bool,
@@ -90,6 +92,7 @@ impl<'a> Machine<'a> {
         Self {
             run: Run::new(&mut heap),
             environment: heap.blank(Role::Environment, None),
+            flags: heap.blank(Role::Instance, None),
             heap,
             frame: Frame::default(),
             functions: Vec::new(),

@@ -17,6 +17,7 @@ mod kfp;
 mod machine;
 mod magics;
 mod notebook;
+mod options;
 mod platform;
 mod runs;
 mod statements;

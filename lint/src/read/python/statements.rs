@@ -54,6 +54,12 @@ impl<'a> Machine<'a> {
                 let value = self.evaluate(value);
                 self.assign(target, value);
             }
+            // It holds the place of a dataclass's field.
+            Stmt::AnnAssign(node)
+                if matches!(self.heap.objects[self.frame.scope].role, Role::Class(_)) =>
+            {
+                self.assign(&node.target, Value::not_followed(at));
+            }
             Stmt::AugAssign(node) => self.update(node),
             Stmt::FunctionDef(node) => self.define_function(node),
             Stmt::ClassDef(node) => self.define_class(node),

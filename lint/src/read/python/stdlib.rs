@@ -15,6 +15,7 @@ impl Machine<'_> {
         let external = self.heap.externals[id].clone();
         let known = self.call_builtin(&external.path, arguments, at);
         let known = known.or_else(|| self.call_standard(&external.path, arguments, at));
+        let known = known.or_else(|| self.call_option_parser(id, arguments, at));
         let known = known.or_else(|| self.call_kfp(id, arguments, at));
         known.unwrap_or_else(|| self.call_foreign(&external, arguments, at))
     }
@@ -24,6 +25,16 @@ impl Machine<'_> {
         Some(match name {
             "super" => self.super_object(at),
             "open" | "io.open" => self.open_file(arguments.get(0, "file")?, at),
+            "locals" | "globals" | "vars" => {
+                let own = if name == "globals" {
+                    self.modules[self.frame.module].scope
+                } else {
+                    self.frame.scope
+                };
+                let holder = first.map_or(Some(own), |it| Some(self.heap.role(it)?.1))?;
+                let fields = self.fields(holder, at);
+                self.heap.object(Role::Dict, fields, at)
+            }
             "str" => self.concatenate(&[first?], at),
             "int" => first.filter(|it| matches!(it.kind, Kind::Int(_)))?,
             "bool" => answer(self.truth(first?), at),
@@ -63,10 +74,10 @@ impl Machine<'_> {
         at: Site,
     ) -> Option<Vec<Value>> {
         Some(match (name, &arguments.positional[..]) {
-            (
-                "list" | "tuple" | "set" | "sorted" | "reversed" | "iter" | "itertools.chain",
-                all,
-            ) => all.iter().flat_map(|&sequence| self.iterate(sequence)).collect(),
+            ("list" | "tuple" | "set" | "sorted" | "iter" | "itertools.chain", all) => {
+                all.iter().flat_map(|&sequence| self.iterate(sequence)).collect()
+            }
+            ("reversed", &[sequence]) => self.iterate(sequence).into_iter().rev().collect(),
             ("filter", &[_, sequence]) => self.iterate(sequence),
             ("map", &[function, sequence]) => {
                 let items = self.iterate(sequence).into_iter();
@@ -150,44 +161,8 @@ impl Machine<'_> {
             "types.SimpleNamespace" | "argparse.Namespace" => {
                 self.heap.object(Role::Instance, arguments.named.clone(), at)
             }
-            "argparse.ArgumentParser" => {
-                Kind::Object(self.heap.blank(Role::ArgumentParser, None)).at(at)
-            }
+
             _ => return None,
         })
-    }
-
-    /// A parser stands for its own result, with a field for each option.
-    pub fn parser_method(
-        &mut self,
-        parser: Id,
-        name: &str,
-        arguments: &Arguments,
-        at: Site,
-    ) -> Option<Value> {
-        let this = Kind::Object(parser).at(at);
-        match name {
-            "parse_args" | "add_argument_group" => Some(this),
-            "parse_known_args" => Some(self.heap.list([this, Value::not_followed(at)], at)),
-            "add_argument" => {
-                let longest = arguments
-                    .positional
-                    .iter()
-                    .filter_map(|&it| self.heap.text(it))
-                    .max_by_key(|it| it.len());
-                let option =
-                    arguments.named("dest").and_then(|dest| self.heap.text(dest)).or(longest)?;
-                let value = match arguments
-                    .named("default")
-                    .filter(|it| self.heap.text(*it).is_some_and(|it| !it.is_empty()))
-                {
-                    Some(default) => self.as_default(default),
-                    None => Value::unknown("comes from the command line", at),
-                };
-                self.heap.set(parser, option.trim_start_matches('-').replace('-', "_"), value);
-                None
-            }
-            _ => None,
-        }
     }
 }

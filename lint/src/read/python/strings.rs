@@ -57,6 +57,14 @@ impl<'a> Machine<'a> {
         })
     }
 
+    /// `default` as a default, unless it is missing or only says "not given".
+    pub fn default_or(&mut self, default: Option<Value>, unknown: Value) -> Value {
+        let is_given = |it: &Value| {
+            it.kind != Kind::None && self.heap.text(*it).is_none_or(|text| !text.is_empty())
+        };
+        default.filter(is_given).map_or(unknown, |default| self.as_default(default))
+    }
+
     pub fn concatenate(&mut self, parts: &[Value], at: Site) -> Value {
         let mut combinations: Vec<Vec<Str>> = vec![Vec::new()];
         for &part in parts {
@@ -205,7 +213,9 @@ impl<'a> Machine<'a> {
                 let items = self.iterate(arguments.first()?);
                 return Some(self.join(&text, &items, at));
             }
-            "split" | "replace" => return self.split(string, &first?, name, arguments, at),
+            "split" | "rsplit" | "replace" => {
+                return self.split(string, &first?, name, arguments, at);
+            }
             "startswith" | "endswith" => {
                 let (text, end) =
                     (self.certain_text(string)?, self.certain_text(arguments.first()?)?);
@@ -234,7 +244,7 @@ impl<'a> Machine<'a> {
         Some(self.rewritten(string, changed, at))
     }
 
-    /// `split`, and `replace`, which joins the pieces again.
+    /// `split`, `rsplit`, and `replace`, which joins the pieces again.
     fn split(
         &mut self,
         string: Value,
@@ -244,17 +254,32 @@ impl<'a> Machine<'a> {
         at: Site,
     ) -> Option<Value> {
         let text = self.heap.text(string).filter(|_| !by.is_empty() && !UNKNOWN.contains(by))?;
-        let pieces: Vec<_> =
-            text.split(by).map(|piece| self.rewritten(string, piece, at)).collect();
-        match (name, &arguments.positional[..]) {
-            ("split", [_]) => Some(self.heap.list(pieces, at)),
-            ("replace", &[_, new]) => {
-                let parts: Vec<_> =
-                    pieces.into_iter().flat_map(|piece| [new, piece]).skip(1).collect();
-                Some(self.concatenate(&parts, at))
+        let most = match arguments
+            .get(if name == "replace" { 2 } else { 1 }, "maxsplit")
+            .map(|it| it.kind)
+        {
+            Some(Kind::Int(cuts)) => {
+                usize::try_from(cuts).map_or(usize::MAX, |cuts| cuts.saturating_add(1))
             }
-            _ => None,
+            Some(_) => return None,
+            None => usize::MAX,
+        };
+        let mut pieces: Vec<_> = if name == "rsplit" {
+            text.rsplitn(most, by).collect()
+        } else {
+            text.splitn(most, by).collect()
+        };
+        if name == "rsplit" {
+            pieces.reverse();
         }
+        let pieces: Vec<_> =
+            pieces.into_iter().map(|piece| self.rewritten(string, piece, at)).collect();
+        if name != "replace" {
+            return Some(self.heap.list(pieces, at));
+        }
+        let new = arguments.get(1, "new")?;
+        let parts: Vec<_> = pieces.into_iter().flat_map(|piece| [new, piece]).skip(1).collect();
+        Some(self.concatenate(&parts, at))
     }
 }
 

@@ -159,6 +159,7 @@ impl Machine<'_> {
                 self.apply(task, function, at);
             }
             ("add_volume", Some(volume)) => self.append(this, "volumes", volume),
+            ("set_volumes", Some(volumes)) => self.append_all(this, "volumes", volumes),
             ("add_pvolumes", Some(volumes)) => self.mount_all(task, volumes),
             ("add_sidecar", Some(container)) => self.append(this, "sidecars", container),
             ("add_init_container", Some(container)) => {
@@ -223,6 +224,8 @@ impl Machine<'_> {
         match (name, arguments.values().next()) {
             ("add_env_variable", Some(variable)) => self.append(this, "env", variable),
             ("add_volume_mount", Some(mount)) => self.append(this, "volume_mounts", mount),
+            ("set_env_variables", Some(all)) => self.append_all(this, "env", all),
+            ("set_volume_mounts", Some(all)) => self.append_all(this, "volume_mounts", all),
             ("set_container_image", Some(image)) => self.heap.set(container, "image", image),
             ("set_env_variable", _) => {
                 let name = arguments.get(0, "name").and_then(|name| self.heap.text(name));

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::read::steps::tests::{outline, unknowns};
+use crate::read::steps::tests::outline;
 use crate::testing::Check;
 
 const IMPORTS: &str = "import os, kfp\nfrom kfp import components, dsl, gcp, kubernetes\n";
@@ -28,6 +28,12 @@ fn images_are_built_in_many_ways() {
 P = 'acme'
 class Config:
     project = P
+@dataclass
+class Images:
+    project: str
+    train: str = 'other'
+from absl import flags
+flags.DEFINE_string('image', 'gcr.io/acme/a', 'help')
 parser = argparse.ArgumentParser()
 parser.add_argument('--base-image', default='gcr.io/acme/a')
 ";
@@ -48,6 +54,11 @@ parser.add_argument('--base-image', default='gcr.io/acme/a')
         "'other' if P == 'x' else 'gcr.io/acme/a'",
         "os.environ.get('IMAGE', 'gcr.io/acme/a')",
         "parser.parse_args().base_image",
+        "flags.FLAGS.image",
+        "Images(P, 'gcr.io/acme/a').train",
+        "'gcr.io/{P}/a'.format(**locals())",
+        "'gcr.io/acme/a/b'.rsplit('/', 1)[0]",
+        "list({'z': 'gcr.io/acme/a', 'a': 'other'}.values())[0]",
         "functools.partial('gcr.io/{p}/{n}'.format, p=P)(n='a')",
         "kfp.containers.build_image_from_working_dir('gcr.io/acme/a')",
     ] {
@@ -150,7 +161,7 @@ def p(image):
     dsl.ContainerOp('project', f'gcr.io/{os.environ[\"P\"]}/a')",
     );
     assert_eq!(
-        unknowns(&check),
+        check.unknowns(),
         [
             "the image of step `fetch` is unknown: `components.load_component_from_url(URL)` is fetched from a URL",
             "the image of step `env` is unknown: `os.environ['IMAGE']` comes from the environment",
@@ -249,7 +260,7 @@ fn notebooks_skip_prose_and_shell_and_name_the_cell() {
     ]);
     assert_eq!(outline(&check), ["s gcr.io/<unknown>/a", "written b"]);
     assert_eq!(check.facts().steps[0].place.source.part(), Some("cell 5"));
-    assert!(unknowns(&check)[0].starts_with("this cell is read only in part"));
+    assert!(check.unknowns()[0].starts_with("this cell is read only in part"));
 }
 
 #[test]
@@ -270,6 +281,26 @@ op.component_spec.implementation.container.image = 'a'
 @dsl.pipeline()
 def p(): op()";
     assert_eq!(steps(code), ["op a"]);
+}
+
+#[test]
+fn a_click_option_gives_its_default() {
+    let code = "import click
+@click.command()
+@click.option('--base-image', default='a')
+def main(base_image): dsl.ContainerOp('s', base_image)
+main()";
+    assert_eq!(steps(code), ["s a"]);
+}
+
+#[test]
+fn a_transformer_may_pick_its_tasks_by_name() {
+    let code = "@dsl.pipeline()
+def p():
+    dsl.ContainerOp('a', 'x'), dsl.ContainerOp('b', 'x')
+    keyed = lambda op: op.apply(gcp.use_gcp_secret('k')) if op.human_name == 'b' else op
+    dsl.get_pipeline_conf().add_op_transformer(keyed)";
+    assert_eq!(steps(code), ["a x", "b x key=k"]);
 }
 
 #[test]
@@ -294,7 +325,7 @@ fn deep_nesting_is_refused_by_name() {
         assert!(skipped[0].reason.contains("limit of 1000 levels"), "{level}");
     }
     let check = script(&format!("dsl.ContainerOp\nx = {}1{}", "f(".repeat(900), ")".repeat(900)));
-    assert!(unknowns(&check)[0].contains("nests too deeply"));
+    assert!(check.unknowns()[0].contains("nests too deeply"));
 }
 
 #[test]
@@ -307,6 +338,6 @@ fn endless_work_runs_out_of_budget_and_proves_nothing() {
     ] {
         let check = script(&format!("dsl.ContainerOp('s', 'a')\n{work}"));
         assert_eq!(outline(&check), ["s a pull=<unknown>"]);
-        assert!(unknowns(&check)[0].contains("budget for following Python ran out"));
+        assert!(check.unknowns()[0].contains("budget for following Python ran out"));
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::calls::Calls;
 use super::field::Field;
-use super::library::{Calls, Library};
+use super::library::Library;
 use super::pod::Pod;
 use super::workload;
 use super::yaml::{Identity, Parameters, Yaml};
@@ -78,7 +79,7 @@ impl<'a> Workflow<'a, '_> {
         let mut others = holder.list(&["templates"]);
         others.sort_by_key(|template| calls_in(*template).is_empty());
         for template in others {
-            if !self.library.is_reached(template) {
+            if !self.library.is_reached(template) && !self.calls.budget.is_spent() {
                 self.call(holder, template, &[], &self.globals.clone());
                 self.drain();
             }
@@ -106,13 +107,16 @@ impl<'a> Workflow<'a, '_> {
             }
         }
         self.library.reach(callee);
-        self.calls.push(callee, parameters, holder);
+        self.calls.push(callee, parameters, holder, self.facts);
     }
 
     fn drain(&mut self) {
-        while let Some((template, parameters, holder)) = self.calls.pop(self.facts) {
+        while let Some((template, parameters, holder)) = self.calls.pop() {
             self.read_pod(holder, template.with(&parameters), &parameters);
             for task in calls_in(template) {
+                if self.calls.budget.is_spent() {
+                    break;
+                }
                 let Some((holder, callee)) = self.callee(holder, task, &parameters) else {
                     continue;
                 };
@@ -122,6 +126,9 @@ impl<'a> Workflow<'a, '_> {
                     self.call(holder, callee, &arguments, &parameters);
                 }
                 for item in items {
+                    if self.calls.budget.is_spent() {
+                        break;
+                    }
                     self.call(holder, callee, &arguments, &with_item(&parameters, item));
                 }
             }

@@ -1,9 +1,10 @@
 //! Reads compiled kfp 2 pipelines. Their Kubernetes settings are kept apart, in a platform spec.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
+use super::calls::Calls;
 use super::field::{Field, Text, UNKNOWN};
-use super::library::Calls;
 use super::pod::Pod;
 use super::scheduling;
 use super::yaml::{Parameters, Yaml};
@@ -28,15 +29,18 @@ pub(super) fn read(document: &Document, next: Option<&Document>, facts: &mut Fac
 
     let mut calls = Calls::within(root);
     let none = Parameters::between("{{", "}}");
-    calls.push(top, inputs(top, None, &none), None);
-    while let Some((component, parameters, task)) = calls.pop(facts) {
+    calls.push(top, inputs(top, None, &none), None, facts);
+    while let Some((component, parameters, task)) = calls.pop() {
+        let parameters = Rc::new(parameters);
         for (name, task) in
             component.at(&["dag", "tasks"]).and_then(|it| it.entries()).unwrap_or_default()
         {
             let callee = task.get("componentRef").and_then(|it| components.get(it.str("name")?));
             if let Some(&callee) = callee {
                 let inner = inputs(callee, Some(task), &parameters);
-                calls.push(callee, inner, Some((name, parameters.clone())));
+                if !calls.push(callee, inner, Some((name, Rc::clone(&parameters))), facts) {
+                    break;
+                }
             }
         }
         let label = component.str("executorLabel").unwrap_or_default();

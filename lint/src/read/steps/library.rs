@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::field::Field;
-use super::yaml::{Identity, Parameters, Yaml};
+use super::yaml::{Identity, Yaml};
 use crate::facts::Facts;
 use crate::source::Document;
 
@@ -46,40 +46,5 @@ impl<'a> Library<'a> {
 
     pub fn is_reached(&self, definition: Yaml<'_>) -> bool {
         self.reached.contains(&definition.identity())
-    }
-}
-
-/// The calls of one workflow that are still to be read. Each distinct call is read once, and
-/// their number is bounded, since templates may call each other with ever new arguments.
-pub(super) struct Calls<'a, T> {
-    pending: Vec<(Yaml<'a>, Parameters, T)>,
-    seen: HashSet<(Identity, u64)>,
-    budget: usize,
-    refused: Option<Yaml<'a>>,
-}
-
-impl<'a, T> Calls<'a, T> {
-    /// A workflow may make this many more calls than its text could spell out.
-    const SPARE: usize = 2000;
-
-    pub fn within(workflow: Yaml<'_>) -> Self {
-        let budget = Self::SPARE + workflow.node.span().len() / 16;
-        Self { pending: Vec::new(), seen: HashSet::new(), budget, refused: None }
-    }
-
-    pub fn push(&mut self, callee: Yaml<'a>, parameters: Parameters, context: T) {
-        if self.seen.len() >= self.budget {
-            self.refused = Some(callee);
-        } else if self.seen.insert((callee.identity(), parameters.fingerprint())) {
-            self.pending.push((callee, parameters, context));
-        }
-    }
-
-    pub fn pop(&mut self, facts: &mut Facts) -> Option<(Yaml<'a>, Parameters, T)> {
-        if let Some(callee) = self.refused.take_if(|_| self.pending.is_empty()) {
-            let message = format!("the budget of {} calls ran out before this one", self.budget);
-            facts.unknown(callee.place(), message);
-        }
-        self.pending.pop()
     }
 }

@@ -1,6 +1,7 @@
 //! Reads steps from compiled pipelines and from workloads.
 
 mod argo;
+mod calls;
 mod field;
 mod kfp2;
 mod library;
@@ -35,10 +36,25 @@ pub(super) fn read(documents: &[Document], facts: &mut Facts) {
             ("", "") | (_, "PipelineVersion") => {
                 kfp2::read(document, documents.get(index + 1), facts)
             }
+            ("triggers.tekton.dev", "TriggerTemplate") | ("argoproj.io", "Sensor") => {
+                read(&triggered(document), facts)
+            }
             (_, "CustomResourceDefinition") => {}
             _ => workload::pods(&root).into_iter().for_each(|pod| pod.finish(facts)),
         }
     }
+}
+
+/// The objects that a Tekton or Argo Events trigger creates.
+fn triggered(trigger: &Document) -> Vec<Document> {
+    let root = trigger.root();
+    let argo = root.items_at(&["spec", "triggers"]).filter_map(|trigger| {
+        ["k8s", "argoWorkflow"]
+            .iter()
+            .find_map(|kind| trigger.at(&["template", kind, "source", "resource"]))
+    });
+    let objects = root.items_at(&["spec", "resourcetemplates"]).chain(argo);
+    objects.map(|object| Document::new(&trigger.source, object)).collect()
 }
 
 /// For a workflow definition, a rank that puts callers before what they may call.

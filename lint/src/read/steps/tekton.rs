@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::calls::Budget;
 use super::field::{Field, Text};
 use super::library::Library;
 use super::pod::Pod;
@@ -24,7 +25,7 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
     );
     pod.step.namespace = root.at(&["metadata", "namespace"]).and_then(|name| name.known());
 
-    let mut reader = Reader { run: spec, library, facts };
+    let mut reader = Reader { run: spec, budget: Budget::of(root), library, facts };
     let mut call =
         Call { parameters: Parameters::between("$(", ")"), secrets: Secrets::new(), pod };
     match document.kind() {
@@ -107,6 +108,7 @@ fn read_settings(settings: Yaml<'_>, pod: &mut Pod) {
 struct Reader<'a, 'r> {
     /// The spec of the document being read.
     run: Yaml<'a>,
+    budget: Budget,
     library: &'r mut Library<'a>,
     facts: &'r mut Facts,
 }
@@ -137,7 +139,7 @@ impl<'a> Reader<'a, '_> {
         let overrides: HashMap<_, _> =
             overrides.map(|it| (it.str("pipelineTaskName"), it)).collect();
         for task in [pipeline.list(&["tasks"]), pipeline.list(&["finally"])].concat() {
-            let Some(name) = task.get("name") else { continue };
+            let Some(name) = task.get("name").filter(|_| !self.budget.is_spent()) else { continue };
             let mut call = call.clone();
             call.pass(task);
             call.pod.step.name = name.text().value;
@@ -150,7 +152,9 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn called_task(&mut self, caller: Yaml<'a>, call: Call) {
-        if let Some(task) = self.callee(caller, "task", "Task") {
+        if let Some(task) = self.callee(caller, "task", "Task")
+            && self.budget.affords(task, &call.parameters, self.facts)
+        {
             self.task(task, call);
         }
     }

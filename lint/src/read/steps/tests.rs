@@ -16,10 +16,6 @@ pub(crate) fn outline(check: &Check) -> Vec<String> {
     lines
 }
 
-pub(crate) fn unknowns(check: &Check) -> Vec<String> {
-    check.facts().unknowns.into_iter().map(|unknown| unknown.message).collect()
-}
-
 fn yaml(text: &str) -> Check {
     Check::new().file("a.yaml", text)
 }
@@ -55,7 +51,7 @@ fn argo_parameters_follow_calls_defaults_and_items() {
         ["exit {{workflow.parameters.open}}", "run gcr.io/acme/a:v1", "run gcr.io/acme/b:v1"]
     );
     assert_eq!(
-        unknowns(&check),
+        check.unknowns(),
         [
             "the image of step `exit` is unknown: nothing here fills in `{{workflow.parameters.open}}`"
         ]
@@ -115,7 +111,9 @@ fn endless_recursion_runs_out_of_budget_and_says_so() {
         call('a'),
         call('b')
     );
-    assert!(unknowns(&yaml(&argo("Workflow", &spec)))[0].contains("calls ran out"));
+    assert!(
+        yaml(&argo("Workflow", &spec)).unknowns()[0].contains("budget for following calls ran out")
+    );
 }
 
 #[test]
@@ -154,6 +152,20 @@ fn tekton_joins_a_run_to_its_pipeline_and_tasks() {
     assert_eq!(outline(&yaml(&tekton("Task", task))), ["t unused"]);
     let all = tekton("Task", task) + &tekton("Pipeline", pipeline) + &tekton("PipelineRun", run);
     assert_eq!(outline(&yaml(&all)), ["train gcr.io/acme/a key=k pull=s"]);
+}
+
+#[test]
+fn a_run_inside_a_trigger_template_counts_as_a_caller() {
+    let trigger = "apiVersion: triggers.tekton.dev/v1beta1
+kind: TriggerTemplate
+spec:
+  resourcetemplates:
+  - apiVersion: tekton.dev/v1
+    kind: TaskRun
+    metadata: {name: run}
+    spec: {taskRef: {name: t}, podTemplate: {imagePullSecrets: [{name: s}]}}";
+    let check = yaml(&(tekton("Task", " {steps: [{image: a}]}") + trigger));
+    assert_eq!(outline(&check), ["run a pull=s"]);
 }
 
 const KFP2: &str = r#"

@@ -37,6 +37,10 @@ impl Parameters {
         self.values.get(expression)
     }
 
+    pub fn count(&self) -> usize {
+        self.values.len()
+    }
+
     /// What tells one set of parameters from another.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();

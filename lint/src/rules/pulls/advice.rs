@@ -3,7 +3,6 @@
 use credhook_policy::ImagePattern;
 
 use crate::facts::{MountedKey, StepLanguage};
-use crate::placeholder::is_placeholder;
 use crate::terminal::shell_word;
 
 const SECRET: &str = "gcr-pull";
@@ -15,17 +14,10 @@ pub(crate) fn with_snippet(sentence: &str, snippet: &str) -> String {
 
 /// Makes a pull secret from `key` and names it; or has credhook do both.
 pub(crate) fn pull_secret(language: StepLanguage, key: &MountedKey, image: Option<&str>) -> String {
-    let mut segments = image.unwrap_or_default().split('/');
-    let mut known = || segments.next().filter(|it| !it.is_empty() && !is_placeholder(it));
-    let (host, project) = (known(), known());
+    let (host, images) = registry(image.unwrap_or("gcr.io"));
     let file = key.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or("key.json");
-    let (server, file) = (shell_word(host.unwrap_or("gcr.io")), shell_word(file));
+    let (server, file) = (shell_word(host), shell_word(file));
     let (place, naming) = naming(language);
-
-    let pattern =
-        [host.or(Some("gcr.io")), project].into_iter().flatten().collect::<Vec<_>>().join("/");
-    let images =
-        pattern.parse::<ImagePattern>().map_or_else(|_| "gcr.io".to_owned(), |it| it.to_string());
     let is_name = key.secret.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it));
     let source = if is_name { &key.secret } else { "user-gcp-sa" };
     format!(
@@ -42,6 +34,19 @@ credhook does both, given this rule:
     )
 }
 
+/// The host of an image, and the narrowest pattern that its known parts give for its project.
+fn registry(image: &str) -> (&str, String) {
+    let mut segments = image.split('/');
+    let host = match segments.next().unwrap_or_default() {
+        host if host.parse::<ImagePattern>().is_ok() => host,
+        host if host.ends_with(".pkg.dev") => "REGION-docker.pkg.dev",
+        _ => "gcr.io",
+    };
+    let project = format!("{host}/{}", segments.next().unwrap_or_default());
+    let is_pattern = !project.ends_with('/') && project.parse::<ImagePattern>().is_ok();
+    (host, if is_pattern { project } else { host.to_owned() })
+}
+
 /// Where a pull secret is named, and how.
 fn naming(language: StepLanguage) -> (&'static str, String) {
     let list = format!("imagePullSecrets: [{{name: {SECRET}}}]");
@@ -52,12 +57,13 @@ fn naming(language: StepLanguage) -> (&'static str, String) {
         StepLanguage::Kfp1 => (
             "in the pipeline function",
             format!(
-                "dsl.get_pipeline_conf().set_image_pull_secrets([V1LocalObjectReference(\"{SECRET}\")])"
+                "from kubernetes.client import V1LocalObjectReference
+  dsl.get_pipeline_conf().set_image_pull_secrets([V1LocalObjectReference(\"{SECRET}\")])"
             ),
         ),
         StepLanguage::Kfp2 => (
             "in the pipeline function",
-            format!("kubernetes.set_image_pull_secrets(task, [\"{SECRET}\"])"),
+            format!("kfp.kubernetes.set_image_pull_secrets(task, [\"{SECRET}\"])"),
         ),
     }
 }

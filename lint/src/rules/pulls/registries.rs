@@ -35,7 +35,9 @@ impl<'a> Registries<'a> {
 }
 
 fn covers(prefix: &str, path: &str) -> bool {
-    let ends_segment = |rest: &str| rest.is_empty() || rest.starts_with(['/', ':', '@']);
+    // A placeholder that comes next may well start with a slash.
+    let ends_segment =
+        |rest: &str| rest.is_empty() || rest.starts_with(['/', ':', '@', '<', '$', '{']);
     match prefix.strip_suffix('*') {
         Some(start) => path.starts_with(start),
         None => prefix.is_empty() || path.strip_prefix(prefix).is_some_and(ends_segment),
@@ -60,6 +62,7 @@ mod tests {
             ("gcr.io/k8s-staging-csi/x", false),
             ("k8s.gcr.io/pause", false),
             ("gcr.io/<project>/x", true),
+            ("gcr.io/ml-pipeline${PATH}", false),
             ("gcr.io//x", true),
             ("${REGION}-docker.pkg.dev/acme/images/x", true),
             ("${REGION}-docker.pkg.dev/vertex-ai/training/x", false),
