@@ -1,3 +1,4 @@
+use crdlint_manifest::Path;
 use crdlint_schema::{Comparison, DefaultChange};
 use serde_json::Value;
 
@@ -12,7 +13,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "The default of a field differs from its base.",
     why: "The same manifest now makes a different object, and objects created before keep the old value, so
 clusters drift apart. A default that is changed or removed is a warning. One that is added to an
-existing field is a note: stored objects that lack the field get it as they are read.",
+existing field is a note: stored objects that lack the field get it as they are read. So is any under
+`status`.",
     fix: "Keep the old default in this version. If the change is meant, put it in the release notes and accept
 the finding.",
     example: Example {
@@ -36,22 +38,22 @@ fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
         copy.document.place(&schema_path(copy, &change.version, &change.path).child("default"))
     };
     let path = named(&change.path);
-    let (cause, effect, label) = match (&change.old, &change.new) {
-        (Some(old), Some(new)) => (
-            "changed",
-            format!("now defaults {path} to {}, not {}", shown(new), shown(old)),
-            "new objects that leave it out get this",
-        ),
-        (Some(old), None) => {
-            ("removed", format!("no longer defaults {path} to {}", shown(old)), "has no default")
-        }
-        (None, new) => (
-            "added",
-            format!("now defaults {path} to {}", shown(new.as_ref().unwrap_or(&Value::Null))),
-            "stored objects that lack it get this too",
-        ),
+    let (cause, label) = match (&change.old, &change.new) {
+        (Some(_), Some(_)) => ("changed", "new objects that leave it out get this"),
+        (Some(_), None) => ("removed", "has no default"),
+        (None, _) => ("added", "stored objects that lack it get this too"),
     };
-    let severity = if change.old.is_some() { Severity::Warning } else { Severity::Note };
+    let effect = match (cause, shown(change.old.as_ref()), shown(change.new.as_ref())) {
+        ("changed", Some(old), Some(new)) => format!("now defaults {path} to {new}, not {old}"),
+        ("changed", ..) => format!("has another default for {path}"),
+        ("removed", Some(old), _) => format!("no longer defaults {path} to {old}"),
+        ("removed", ..) => format!("no longer has a default for {path}"),
+        (.., Some(new)) => format!("now defaults {path} to {new}"),
+        _ => format!("now has a default for {path}"),
+    };
+    // A default under `status` stands only until the controller reports.
+    let matters = change.old.is_some() && !Path::from(["status"]).covers(&change.path);
+    let severity = if matters { Severity::Warning } else { Severity::Note };
     let finding = Finding::new(
         severity,
         place(head),
@@ -71,11 +73,8 @@ fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
     )
 }
 
-fn shown(value: &Value) -> String {
+/// A default that is short enough for a headline.
+fn shown(default: Option<&Value>) -> Option<String> {
     const LONGEST: usize = 60;
-    let text = value.to_string();
-    match text.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
+    default.map(Value::to_string).filter(|text| text.len() <= LONGEST)
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::objects::{Specimen, generalise};
 use super::pruning::{Dropped, dropped};
-use super::{Comparison, Evidence, Sighting};
+use super::{Comparison, Evidence, Sighting, validating_status};
 use crate::witness::{Search, Side, sample, sample_with, value_at};
 use crate::{Crd, PrunedBy, Version};
 
@@ -103,12 +103,27 @@ impl Comparison<'_> {
         if let Some(evidence) = real().find(is_pruned) {
             return evidence.clone();
         }
-        match self.served().iter().find(|(old, _)| old.version.name == loss.version) {
-            Some((old, new)) => match self.search_loss(old, new, &loss.probe) {
-                made @ Evidence::Witness(_) => made,
-                failed => real().next().cloned().unwrap_or(failed),
-            },
-            None => Evidence::StoredOnly,
+        match self.make_witness(loss) {
+            made @ Evidence::Witness(_) => made,
+            failed => real().next().cloned().unwrap_or(failed),
+        }
+    }
+
+    fn make_witness(&self, loss: &Loss) -> Evidence {
+        let Some((old, new)) = self.sides(&loss.version) else { return Evidence::StoredOnly };
+        if !new.version.status_subresource || !Path::from(["status"]).covers(&loss.probe) {
+            return self.search_loss(&old, &new, &loss.probe);
+        }
+        let (base, head) = (validating_status(self.base), validating_status(self.head));
+        let sides = Comparison::new(&base, &head).sides(&loss.version);
+        match sides
+            .map_or(Evidence::NotFound, |(old, new)| self.search_loss(&old, &new, &loss.probe))
+        {
+            // A create reports what its own version prunes, and discards the rest of `status` unseen.
+            Evidence::Witness(object) if self.head.admit(&object).pruned.is_empty() => {
+                Evidence::OnStatusWrite(object)
+            }
+            evidence => evidence,
         }
     }
 
@@ -129,10 +144,7 @@ impl Comparison<'_> {
         let shows = |object: &Value| value_at(object, probe).is_some();
         let found =
             Search { sides: &[old, new], roots: &roots, shows: &shows, budget }.complete(seed);
-        Evidence::of(
-            found.filter(|found| !self.head.admit(&found.object).pruned.is_empty()),
-            budget,
-        )
+        Evidence::of(found.filter(|found| !new.crd.admit(&found.object).pruned.is_empty()), budget)
     }
 }
 

@@ -39,7 +39,7 @@ pub enum Evidence {
     Witness(Value),
     /// The same, except that the engine could not make one of the server's checks, for this reason.
     Unchecked(Value, String),
-    /// The head refuses this object's `status`, which only a write to the subresource can show.
+    /// The head prunes or refuses this object's `status`, and only a write to the subresource shows it.
     OnStatusWrite(Value),
     /// Only updates can be refused, so no single object shows it.
     OnUpdate,
@@ -76,6 +76,10 @@ impl<'a> Comparison<'a> {
         sides
     }
 
+    fn sides(&self, version: &str) -> Option<(Side<'a>, Side<'a>)> {
+        self.served().into_iter().find(|(old, _)| old.version.name == version)
+    }
+
     fn shared(&self) -> impl Iterator<Item = (Side<'a>, Side<'a>)> {
         let (base, head) = (self.base, self.head);
         let is_same_kind = (&base.group, &base.names.kind) == (&head.group, &head.names.kind);
@@ -104,6 +108,13 @@ impl Evidence {
             None => Self::NotFound,
         }
     }
+}
+
+/// A copy on which a create stands in for a write to the status subresource.
+fn validating_status(crd: &Crd) -> Crd {
+    let mut copy = crd.clone();
+    copy.versions.iter_mut().for_each(|version| version.status_subresource = false);
+    copy
 }
 
 /// Whether two places prune and validate alike, here and below.

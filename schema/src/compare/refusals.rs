@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::objects::{Specimen, generalise};
 use super::validation::Walk;
-use super::{Comparison, Evidence, Sighting};
+use super::{Comparison, Evidence, Sighting, validating_status};
 use crate::witness::{Search, Side, sample};
-use crate::{Crd, Keywords, Scale, Schema, Type};
+use crate::{Keywords, Scale, Schema, Type};
 
 /// Something that the head asks of objects and the base did not.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,10 +61,9 @@ impl Comparison<'_> {
         if !new.version.status_subresource {
             return Vec::new();
         }
-        let (base, head) =
-            (without_status_subresource(self.base), without_status_subresource(self.head));
-        let side = |crd| Some(Side::new(crd, Crd::version(crd, &new.version.name)?));
-        let (Some(before), Some(after)) = (side(&base), side(&head)) else { return Vec::new() };
+        let (base, head) = (validating_status(self.base), validating_status(self.head));
+        let sides = Comparison::new(&base, &head).sides(&new.version.name);
+        let Some((before, after)) = sides else { return Vec::new() };
         let mut walk = Walk::new(&before, &after, &[], &self.budget);
         walk.keys_of_object(|key| key == "status");
         for refusal in &mut walk.found {
@@ -133,12 +132,6 @@ impl Refusal {
             self.sightings.push(sighting);
         }
     }
-}
-
-fn without_status_subresource(crd: &Crd) -> Crd {
-    let mut copy = crd.clone();
-    copy.versions.iter_mut().for_each(|version| version.status_subresource = false);
-    copy
 }
 
 /// The scale subresource checks its fields on every write, with no schema saying so.

@@ -98,7 +98,8 @@ fn sized(kind: Kind, size: i64) -> String {
 /// On one line, and short enough for a headline. The source line below it has the rest.
 fn shortened(text: &str) -> String {
     const LONGEST: usize = 80;
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line =
+        text.trim_end_matches('\n').lines().map(str::trim_start).collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line,

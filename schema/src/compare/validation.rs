@@ -11,7 +11,8 @@ use super::requirement::{keyword, requirement};
 use super::{Evidence, Refusal, is_same};
 use crate::Schema;
 use crate::witness::{
-    Budget, Constraint, Kind, Marks, Place, Search, Side, cases, rule, sample_with, value_at,
+    Budget, Constraint, Kind, Marks, Place, Search, Side, cases, cases_where, rule, sample_with,
+    value_at,
 };
 
 /// How many refused values are grown into whole objects before giving up.
@@ -130,32 +131,24 @@ impl<'a> Walk<'a> {
 
     fn search(&self, constraint: Constraint, spot: &Spot, marks: &Marks) -> Option<Evidence> {
         let budget = self.budget;
-        let found = cases(&spot.old, marks, budget);
-        let mut is_safe = found.complete;
-        let refused = found.values.iter().filter(|value| {
-            let verdict = spot.verdict(constraint, value);
-            is_safe &= verdict == Some(true);
-            verdict == Some(false)
-        });
+        let is_doubtful = |value: &Value| spot.verdict(constraint, value) != Some(true);
+        let doubtful = cases_where(&spot.old, marks, MAX_SEEDS, is_doubtful, budget);
+        let is_safe = doubtful.complete && doubtful.values.is_empty();
         let roots = [self.old.root()];
         let shows = |object: &Value| {
             value_at(object, &self.path)
                 .is_some_and(|value| spot.verdict(constraint, value) == Some(false))
         };
         let search = Search { sides: &[self.old], roots: &roots, shows: &shows, budget };
-        let witness = refused.take(MAX_SEEDS).find_map(|value| {
-            let found = search.complete(sample_with(
-                &roots,
-                self.path.segments(),
-                value.clone(),
-                budget,
-            ))?;
+        let witness = doubtful.values.into_iter().find_map(|value| {
+            let found =
+                search.complete(sample_with(&roots, self.path.segments(), value, budget))?;
             (!self.new.crd.admit(&found.object).violations.is_empty()).then_some(found)
         });
         match constraint {
             _ if witness.is_some() => Some(Evidence::of(witness, budget)),
             Constraint::Rule(_, it) if rule::is_for_updates(it) => (!is_safe
-                || !spot.allows_updates(constraint, &found.values))
+                || !spot.allows_updates(constraint, marks, budget))
             .then_some(Evidence::OnUpdate),
             _ => (!is_safe).then(|| Evidence::of(None, budget)),
         }
@@ -206,13 +199,12 @@ impl Spot<'_> {
         constraint.holds(&self.new.settle(value), &self.new)
     }
 
-    fn allows_updates(&self, constraint: Constraint, values: &[Value]) -> bool {
+    fn allows_updates(&self, constraint: Constraint, marks: &Marks, budget: &Budget) -> bool {
         let Constraint::Rule(schema, it) = constraint else { return true };
-        let values: Vec<Value> =
-            values.iter().filter(|it| !it.is_null()).map(|it| self.new.settle(it)).collect();
+        let found = cases(&self.old, marks, MAX_UPDATED, budget);
+        let values: Vec<Value> = found.values.iter().map(|it| self.new.settle(it)).collect();
         let allows = |new, old| rule::holds(it, schema, new, Some(old), &self.new) == Some(true);
-        values.len() <= MAX_UPDATED
-            && values.iter().all(|old| values.iter().all(|new| allows(new, old)))
+        found.complete && values.iter().all(|old| values.iter().all(|new| allows(new, old)))
     }
 
     fn settles_otherwise(&self, constraint: Constraint, marks: &Marks) -> bool {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 /// A step is about the work of building or judging one small value.
 const ONE_SEARCH: usize = 40_000;
-const ALL_SEARCHES: usize = 100 * ONE_SEARCH;
+const ALL_SEARCHES: usize = 50 * ONE_SEARCH;
 
 /// The steps left to the current search, and to all the searches of one comparison.
 #[derive(Debug)]

@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
+use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::{Budget, Constraint, Kind, Marks, Place, containers, numbers, sample, strings};
 
-/// The most keys that the place's own constraints may bring the cases of an object up to.
-const MAX_KEYS: usize = 8;
+/// The most fields that the place's own constraints may bring the marked ones up to.
+const MAX_FIELDS: usize = 8;
+/// How much of a value's JSON makes one step of the budget.
+const BYTES_A_STEP: usize = 256;
 /// The widest range of whole numbers that is tried in full.
 const MAX_RANGE: f64 = 256.0;
 
@@ -25,22 +28,43 @@ impl Cases {
     }
 }
 
-pub(crate) fn cases(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
+/// The first `limit` cases. The marked fields of an object multiply, so most callers want few.
+pub(crate) fn cases(place: &Place, marks: &Marks, limit: usize, budget: &Budget) -> Cases {
+    cases_where(place, marks, limit, |_| true, budget)
+}
+
+/// The first `limit` cases that are `wanted`.
+pub(crate) fn cases_where(
+    place: &Place,
+    marks: &Marks,
+    limit: usize,
+    wanted: impl Fn(&Value) -> bool,
+    budget: &Budget,
+) -> Cases {
     if *marks == Marks::default() {
         let null = place.allows(Kind::Null).then_some(Value::Null);
-        return Cases::all([sample(place, budget)].into_iter().chain(null).collect());
+        return Cases::all(
+            [sample(place, budget)].into_iter().chain(null).filter(wanted).collect(),
+        );
     }
     let (refined, judges) = refine(place, marks);
-    let found =
+    let mut found =
         every_value(place, marks).map_or_else(|| by_kind(place, &refined, budget), Cases::all);
     let (mut accepted, mut doubtful, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for value in found.values {
-        if !seen.insert(value.to_string()) || !budget.spend(1) {
+        let text = value.to_string();
+        let cost = 1 + text.len() / BYTES_A_STEP;
+        if accepted.len() == limit || !budget.spend(cost) {
+            found.complete = false;
+            break;
+        }
+        if !seen.insert(text) || !wanted(&value) {
             continue;
         }
         let settled = place.settle(&value);
         let refuses = |exact: bool| {
-            let mut judges = judges.iter().filter(|judge| judge.exact == exact);
+            let mut judges =
+                judges.iter().filter(|judge| judge.exact == exact && budget.spend(cost));
             judges.any(|judge| judge.constraint.holds(&settled, place) == Some(false))
         };
         // An inexact judge may refuse this value and accept another of its class.
@@ -49,7 +73,9 @@ pub(crate) fn cases(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
         }
     }
     accepted.append(&mut doubtful);
-    Cases { values: accepted, complete: found.complete && !budget.ran_out() }
+    let complete = found.complete && accepted.len() <= limit && !budget.ran_out();
+    accepted.truncate(limit);
+    Cases { values: accepted, complete }
 }
 
 /// One of the place's own constraints, and whether its verdict on a case holds for the whole class.
@@ -61,14 +87,17 @@ struct Judge<'a> {
 /// Adds the marks of the place's own constraints, so that they can rule whole classes out.
 fn refine<'a>(place: &Place<'a>, marks: &Marks) -> (Marks, Vec<Judge<'a>>) {
     let (mut refined, mut judges) = (marks.clone(), Vec::new());
+    let fields = marks.fields();
     for constraint in place.constraints() {
         // The first case of a class is its smallest, so an upper limit needs no mark.
         let is_limit = matches!(constraint, Constraint::AtMost(..));
         let own = if is_limit { Marks::default() } else { constraint.marks(place) };
-        let new_keys = own.below.keys().filter(|key| !refined.below.contains_key(key)).count();
-        let is_related = own.below.keys().any(|key| marks.below.contains_key(key));
-        let is_small = new_keys == 0 || refined.below.len() + new_keys <= MAX_KEYS;
-        let is_marked = own.below.is_empty() || (is_related && is_small && own.are_exact());
+        let (own_fields, marked) = (own.fields(), refined.fields());
+        let overlaps = |a: &Path| fields.iter().any(|b| a.covers(b) || b.covers(a));
+        let is_related = own_fields.iter().any(overlaps);
+        let is_small =
+            own_fields.is_subset(&marked) || own_fields.union(&marked).count() <= MAX_FIELDS;
+        let is_marked = own_fields.is_empty() || (is_related && is_small && own.are_exact());
         if is_marked || is_related {
             judges.push(Judge { constraint, exact: is_marked && own.are_exact() });
         }

@@ -23,7 +23,7 @@ pub(super) fn objects(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
     let mut choices = Vec::new();
     for (name, marks) in marks.keys().chain(any_value) {
         let Some(child) = place.key(name) else { continue };
-        let found = cases(&child, marks, budget);
+        let found = cases(&child, marks, MAX_COMBINATIONS, budget);
         complete &= found.complete;
         // A required key that has a default may be left out.
         let has_default = child.pruning().schema().is_some_and(|s| s.keywords().default.is_some());
@@ -100,7 +100,7 @@ fn combinations(
 pub(super) fn lists(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
     let item_marks = marks.below.get(&Segment::AnyItem);
     let Cases { values: items, mut complete } =
-        cases(&place.item(), item_marks.unwrap_or(&Marks::default()), budget);
+        cases(&place.item(), item_marks.unwrap_or(&Marks::default()), MAX_COMBINATIONS, budget);
     let sizes = sizes_around(marks);
     let mut lists: Vec<Vec<Value>> = items.iter().map(|item| vec![item.clone()]).collect();
     lists.insert(lists.len().min(1), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crdlint_manifest::Segment;
+use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use crate::format::Format;
@@ -43,6 +43,16 @@ impl Marks {
             Segment::Key(name) => Some((name.as_str(), marks)),
             _ => None,
         })
+    }
+
+    /// The deepest marked places.
+    pub fn fields(&self) -> BTreeSet<Path> {
+        let under = |(segment, marks): (&Segment, &Self)| {
+            let top = Path::from([segment.clone()]);
+            let deeper: Vec<Path> = marks.fields().iter().map(|field| top.join(field)).collect();
+            if deeper.is_empty() { vec![top] } else { deeper }
+        };
+        self.below.iter().flat_map(under).collect()
     }
 
     /// Whether the marks capture everything, here and below.

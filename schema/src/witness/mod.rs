@@ -21,7 +21,7 @@ mod search;
 mod strings;
 
 pub(crate) use budget::Budget;
-pub(crate) use cases::cases;
+pub(crate) use cases::{cases, cases_where};
 pub(crate) use constraint::Constraint;
 pub(crate) use kind::Kind;
 pub(crate) use marks::Marks;

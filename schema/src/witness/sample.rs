@@ -70,7 +70,7 @@ fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
     let mut guesses = given.chain(examples).chain(plain);
     guesses.find(|guess| accepts(place, constraints, guess)).unwrap_or_else(|| {
         let marks = Marks { typed: true, ..Marks::default() };
-        cases(place, &marks, budget).values.into_iter().next().unwrap_or_default()
+        cases(place, &marks, 1, budget).values.into_iter().next().unwrap_or_default()
     })
 }
 
@@ -176,7 +176,7 @@ fn scalar_variants(place: &Place, first: Value, count: usize, budget: &Budget) -
     }
     let constraints = place.constraints();
     // With everything marked opaque, the cases are complete only if they are all the values.
-    let found = cases(place, &Marks { opaque: true, ..Marks::default() }, budget);
+    let found = cases(place, &Marks { opaque: true, ..Marks::default() }, usize::MAX, budget);
     let tries = if found.complete { 0 } else { count.saturating_mul(4) };
     let numbered =
         (2..tries).take_while(|_| budget.spend(1)).flat_map(|number| numbered(&first, number));

@@ -120,8 +120,7 @@ fn breach<'a>(side: &'a Side, object: &Value, path: &Path) -> Option<Breach<'a>>
 
 /// The values that differ from `value` in one marked spot.
 fn edits(place: &Place, marks: &Marks, value: &Value, budget: &Budget) -> Vec<Value> {
-    let fresh =
-        |place: &Place, marks| cases(place, marks, budget).values.into_iter().take(MAX_VALUES);
+    let fresh = |place: &Place, marks| cases(place, marks, MAX_VALUES, budget).values.into_iter();
     let mut found = Vec::new();
     for (segment, marks) in &marks.below {
         let Some(child) = place.step(segment) else { continue };

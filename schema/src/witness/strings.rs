@@ -34,6 +34,9 @@ const VARIANTS: &[&str] = &[
     "+/8=",
 ];
 
+/// Strings of the sorts that rules parse.
+const PARSED: &[&str] = &["192.0.2.1", "192.0.2.0/24", "https://example.com", "1h", "1Gi"];
+
 pub(super) fn strings(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
     let (reachable, distant): (Vec<usize>, Vec<usize>) =
         marks.sizes.iter().partition(|size| **size < LONGEST);
@@ -56,6 +59,9 @@ pub(super) fn strings(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
     texts.push("example".to_owned());
     let complete = distant.is_empty() && explored.as_ref().is_some_and(|found| found.complete);
     texts.extend(explored.into_iter().flat_map(|found| found.strings));
+    if marks.opaque && marks.formats.is_empty() {
+        texts.extend(PARSED.iter().map(|&text| text.to_owned()));
+    }
     Cases { values: texts.into_iter().map(Value::String).collect(), complete }
 }
 
