@@ -123,3 +123,48 @@ fn finding(copy: &CrdCopy, loss: &Loss) -> Finding {
     }
     finding
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const RULE: &str = "lossy-version";
+    const SIZED: &str = "{type: object, properties: {size: {type: integer}}}";
+
+    /// Stores `v1` with this schema, and serves a `v2` that has a size.
+    fn stored_with(schema: &str) -> String {
+        widget_crd(schema)
+            + &format!("  - {{name: v2, served: true, schema: {{openAPIV3Schema: {SIZED}}}}}\n")
+    }
+
+    #[test]
+    fn is_an_error_once_an_object_loses_data() {
+        let check = Check::new().file("crd.yaml", stored_with("type: object"));
+        assert_eq!(
+            check.lines(RULE),
+            ["warning crd.yaml:13:7 Widget v2 loses size when it is stored as v1"]
+        );
+        let check = check.file(
+            "w.yaml",
+            "apiVersion: example.com/v2\nkind: Widget\nmetadata: {name: w}\nsize: 2",
+        );
+        let found = &check.findings(RULE)[0];
+        assert_eq!(found.severity.to_string(), "error");
+        assert_eq!(found.witness.as_ref().unwrap()["size"], 2);
+    }
+
+    #[test]
+    fn a_webhook_is_taken_to_lose_nothing() {
+        let crd = stored_with("type: object") + "  conversion: {strategy: Webhook}";
+        assert!(Check::new().file("crd.yaml", crd).lines(RULE).is_empty());
+    }
+
+    #[test]
+    fn does_not_repeat_a_regression() {
+        let check = Check::new()
+            .base("crd.yaml", stored_with(SIZED))
+            .file("crd.yaml", stored_with("type: object"));
+        assert!(check.lines(RULE).is_empty());
+        assert_eq!(check.findings("pruning-regression")[0].message, "Widget v1 now drops size");
+    }
+}

@@ -198,3 +198,70 @@ fn apply_keeps_pruning_off(Pair { base, head }: Pair<'_>) -> bool {
     let spells_it = |copy: &CrdCopy| copy.document.root().locate(&field).exact;
     base.crd.preserve_unknown_fields && !spells_it(head) && !(base.is_v1beta1() && spells_it(base))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const RULE: &str = "pruning-regression";
+    const LEGACY: &str = "
+apiVersion: apiextensions.k8s.io/v1beta1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  version: v1
+  names: {kind: Widget, plural: widgets}
+  validation:
+    openAPIV3Schema: {type: object, properties: {spec: {type: object}}}
+";
+    const BARE: &str = "type: object\nproperties:\n  spec:\n    type: object";
+    const LISTED: &str =
+        "type: object\nproperties:\n  spec: {type: object, properties: {url: {type: string}}}";
+    const WIDGET: &str =
+        "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec:\n  size: 1\n";
+
+    fn change(base: &str, schema: &str) -> Check {
+        Check::new().base("crd.yaml", base).file("crd.yaml", widget_crd(schema))
+    }
+
+    #[test]
+    fn an_emptied_object_is_an_error_with_no_sample() {
+        let check = change(LEGACY, BARE);
+        assert_eq!(
+            check.lines(RULE)[0],
+            "error crd.yaml:17:13 Widget v1 now drops everything under spec"
+        );
+        assert_eq!(check.findings(RULE)[0].witness.as_ref().unwrap()["spec"]["any-key"], "example");
+    }
+
+    #[test]
+    fn a_closed_object_is_a_warning_until_a_real_one_loses_a_key() {
+        let warning = "warning crd.yaml:16:32 Widget v1 now keeps only the declared keys of spec";
+        assert_eq!(change(LEGACY, LISTED).lines(RULE)[0], warning);
+        let found = &change(LEGACY, LISTED).base("old.yaml", WIDGET).findings(RULE)[0];
+        assert_eq!(found.message, "Widget v1 now drops spec.size, which objects use");
+        assert_eq!(found.related[0].place.to_string(), "old.yaml:5:3");
+        assert_eq!(found.witness.as_ref().unwrap()["metadata"]["name"], "w");
+    }
+
+    #[test]
+    fn apply_hides_it_only_if_neither_manifest_spells_out_the_setting() {
+        let is_hidden = |base: &str| {
+            change(base, BARE).findings(RULE)[0]
+                .notes
+                .iter()
+                .any(|note| note.contains("kubectl apply"))
+        };
+        assert!(is_hidden(LEGACY));
+        assert!(!is_hidden(&format!("{LEGACY}  preserveUnknownFields: true\n")));
+        assert!(!is_hidden(&widget_crd(LISTED)));
+    }
+
+    #[test]
+    fn a_renamed_property_names_its_successor() {
+        let found = &change(&widget_crd(LISTED), &LISTED.replace("url", "URL")).findings(RULE)[0];
+        assert_eq!(found.message, "Widget v1 now drops spec.url");
+        assert!(found.help.as_ref().unwrap().starts_with("if `URL` is its new name"));
+    }
+}

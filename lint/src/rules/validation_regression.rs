@@ -128,3 +128,55 @@ fn help(refusal: &Refusal) -> &'static str {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const RULE: &str = "validation-regression";
+
+    fn change(keyword: &str) -> Check {
+        let schema = "type: object\nproperties:\n  mode:\n    type: string\n";
+        let head = widget_crd(&format!("{schema}    {keyword}"));
+        Check::new().base("crd.yaml", widget_crd(schema)).file("crd.yaml", head)
+    }
+
+    fn widget(mode: &str) -> String {
+        format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: w}}\nmode: {mode}\n")
+    }
+
+    #[test]
+    fn points_at_the_keyword_and_shows_a_refused_value() {
+        let check = change("maxLength: 3");
+        let message =
+            "Widget v1 now refuses objects that it accepted: mode must have at most 3 characters";
+        assert_eq!(check.lines(RULE), [format!("error crd.yaml:18:13 {message}")]);
+        assert_eq!(
+            check.findings(RULE)[0].label.as_ref().unwrap(),
+            r#"refuses "example", which the base accepted"#
+        );
+    }
+
+    #[test]
+    fn a_real_object_is_the_witness_unless_it_holds_a_placeholder() {
+        let witness = |mode| {
+            change("maxLength: 3").file("w.yaml", widget(mode)).findings(RULE).remove(0).witness
+        };
+        assert_eq!(witness("Always").unwrap()["mode"], "Always");
+        assert_eq!(witness("${MODE}").unwrap()["mode"], "example");
+    }
+
+    #[test]
+    fn with_no_witness_it_is_a_warning_that_says_why() {
+        let found =
+            &change("x-kubernetes-validations: [{rule: self == oldSelf}]").findings(RULE)[0];
+        assert_eq!(found.severity.to_string(), "warning");
+        assert!(found.notes[0].contains("can refuse updates"), "{:?}", found.notes);
+    }
+
+    #[test]
+    fn two_rules_on_one_field_are_two_findings() {
+        let rules = "x-kubernetes-validations: [{rule: self != 'a'}, {rule: self != 'b'}]";
+        assert_eq!(change(rules).findings(RULE).len(), 2);
+    }
+}

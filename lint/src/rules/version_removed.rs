@@ -110,3 +110,46 @@ fn finding(context: &Context<'_>, Pair { base, head }: Pair<'_>, old: &Version) 
     };
     Some(finding.version(name).cause(format!("{name} removed")).about(head).resting_on(base))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const RULE: &str = "version-removed";
+
+    /// Stores `v1`, and has a `v0` with these settings.
+    fn with_v0(settings: &str) -> String {
+        let v0 = format!(
+            "  - {{name: v0, {settings}, schema: {{openAPIV3Schema: {{type: object}}}}}}\n"
+        );
+        widget_crd("type: object") + &v0
+    }
+
+    fn removal(base: String) -> Check {
+        Check::new().base("crd.yaml", base).file("crd.yaml", widget_crd("type: object"))
+    }
+
+    #[test]
+    fn a_deprecated_version_is_a_warning_unless_an_object_uses_it() {
+        let check = removal(with_v0("served: true, deprecated: true"));
+        assert_eq!(check.lines(RULE), ["warning crd.yaml:8:3 Widget v0 is gone"]);
+        let check =
+            check.file("w.yaml", "apiVersion: example.com/v0\nkind: Widget\nmetadata: {name: w}");
+        assert_eq!(check.lines(RULE), ["error crd.yaml:8:3 Widget v0 is gone"]);
+    }
+
+    #[test]
+    fn an_unserved_version_may_go_unless_objects_are_stored_in_it() {
+        assert!(removal(with_v0("served: false")).lines(RULE).is_empty());
+        let live = with_v0("served: false") + "status: {storedVersions: [v0, v1]}";
+        assert!(removal(live).findings(RULE)[0].notes[0].starts_with("objects are stored as v0"));
+    }
+
+    #[test]
+    fn a_version_that_stays_may_stop_being_served() {
+        let check = Check::new()
+            .base("crd.yaml", with_v0("served: true"))
+            .file("crd.yaml", with_v0("served: false"));
+        assert_eq!(check.lines(RULE), ["error crd.yaml:15:16 Widget v0 is no longer served"]);
+    }
+}

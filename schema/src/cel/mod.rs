@@ -25,6 +25,6 @@ mod value;
 
 pub(crate) use accept::check;
 pub(crate) use parser::parse;
-pub(crate) use rules::{evaluate, holds};
+pub(crate) use rules::{Test, evaluate};
 pub(crate) use shape::unescape;
 pub(crate) use value::Value;

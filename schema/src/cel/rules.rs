@@ -31,19 +31,28 @@ pub(crate) fn evaluate(
     walk.verdict
 }
 
-/// Whether one rule of `schema` lets the value through. None if that is not known.
-pub(crate) fn holds(
-    rule: &ValidationRule,
-    schema: &Schema,
-    value: &Json,
-    old: Option<&Json>,
-    is_resource: bool,
-) -> Option<bool> {
-    let subject = Subject { shape: Shape::new(schema, is_resource), value, old };
-    match subject.test(rule, &subject.compile(rule).ok()?, &Budget::full()) {
-        Ok(holds) => Some(holds),
-        Err(Stop::Error(_)) => Some(false),
-        Err(Stop::Unknown(_)) => None,
+/// One rule, compiled to be put to many values.
+pub(crate) struct Test<'s> {
+    rule: &'s ValidationRule,
+    shape: Shape<'s>,
+    program: Option<Program<'s>>,
+}
+
+impl<'s> Test<'s> {
+    pub fn new(rule: &'s ValidationRule, schema: &'s Schema, is_resource: bool) -> Self {
+        let shape = Shape::new(schema, is_resource);
+        let program = Subject { shape, value: &Json::Null, old: None }.compile(rule).ok();
+        Self { rule, shape, program }
+    }
+
+    /// Whether the rule lets `value` be created, or replace `old`. None if that is not known.
+    pub fn holds(&self, value: &Json, old: Option<&Json>) -> Option<bool> {
+        let subject = Subject { shape: self.shape, value, old };
+        match subject.test(self.rule, self.program.as_ref()?, &Budget::full()) {
+            Ok(holds) => Some(holds),
+            Err(Stop::Error(_)) => Some(false),
+            Err(Stop::Unknown(_)) => None,
+        }
     }
 }
 

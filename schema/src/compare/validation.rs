@@ -11,8 +11,8 @@ use super::requirement::{keyword, requirement};
 use super::{Evidence, Refusal, is_same};
 use crate::Schema;
 use crate::witness::{
-    Budget, Constraint, Kind, Marks, Place, Search, Side, cases, cases_where, rule, sample_with,
-    value_at,
+    Budget, Constraint, Judge, Kind, Marks, Place, Search, Side, cases, cases_where, rule,
+    sample_with, value_at,
 };
 
 /// How many refused values are grown into whole objects before giving up.
@@ -125,19 +125,20 @@ impl<'a> Walk<'a> {
             spot.keys_settled_otherwise().for_each(|key| _ = marks.at([key]));
         }
         self.budget.restart();
-        let evidence = self.search(constraint, spot, &marks)?;
-        Some(self.refusal(constraint, spot, evidence))
+        let judge = constraint.judge(&spot.new);
+        let evidence = self.search(&judge, spot, &marks)?;
+        Some(self.refusal(&judge, spot, evidence))
     }
 
-    fn search(&self, constraint: Constraint, spot: &Spot, marks: &Marks) -> Option<Evidence> {
+    fn search(&self, judge: &Judge, spot: &Spot, marks: &Marks) -> Option<Evidence> {
         let budget = self.budget;
-        let is_doubtful = |value: &Value| spot.verdict(constraint, value) != Some(true);
+        let is_doubtful = |value: &Value| spot.verdict(judge, value) != Some(true);
         let doubtful = cases_where(&spot.old, marks, MAX_SEEDS, is_doubtful, budget);
         let is_safe = doubtful.complete && doubtful.values.is_empty();
         let roots = [self.old.root()];
         let shows = |object: &Value| {
             value_at(object, &self.path)
-                .is_some_and(|value| spot.verdict(constraint, value) == Some(false))
+                .is_some_and(|value| spot.verdict(judge, value) == Some(false))
         };
         let search = Search { sides: &[self.old], roots: &roots, shows: &shows, budget };
         let witness = doubtful.values.into_iter().find_map(|value| {
@@ -145,16 +146,17 @@ impl<'a> Walk<'a> {
                 search.complete(sample_with(&roots, self.path.segments(), value, budget))?;
             (!self.new.crd.admit(&found.object).violations.is_empty()).then_some(found)
         });
-        match constraint {
+        match judge.constraint {
             _ if witness.is_some() => Some(Evidence::of(witness, budget)),
             Constraint::Rule(_, it) if rule::is_for_updates(it) => (!is_safe
-                || !spot.allows_updates(constraint, marks, budget))
+                || !spot.allows_updates(judge, marks, budget))
             .then_some(Evidence::OnUpdate),
             _ => (!is_safe).then(|| Evidence::of(None, budget)),
         }
     }
 
-    fn refusal(&self, constraint: Constraint, spot: &Spot, evidence: Evidence) -> Refusal {
+    fn refusal(&self, judge: &Judge, spot: &Spot, evidence: Evidence) -> Refusal {
+        let constraint = judge.constraint;
         let blamed = |at: &Path| match constraint {
             Constraint::Required(key) => at.child(key),
             _ => at.clone(),
@@ -170,7 +172,7 @@ impl<'a> Walk<'a> {
         refusal.evidence = evidence;
         for specimen in self.specimens {
             for (at, value) in specimen.values_at(&self.path) {
-                if spot.verdict(constraint, value) == Some(false) {
+                if spot.verdict(judge, value) == Some(false) {
                     let at = blamed(&at);
                     let value = value_at(&specimen.object, &at);
                     refusal.add_sighting(specimen.sighting(at), value);
@@ -192,18 +194,17 @@ impl Spot<'_> {
     }
 
     /// What a constraint of the head says to a value as it was written.
-    fn verdict(&self, constraint: Constraint, value: &Value) -> Option<bool> {
+    fn verdict(&self, judge: &Judge, value: &Value) -> Option<bool> {
         if !self.reaches_validation(Kind::of(value)) {
             return Some(true);
         }
-        constraint.holds(&self.new.settle(value), &self.new)
+        judge.holds(&self.new.settle(value), None)
     }
 
-    fn allows_updates(&self, constraint: Constraint, marks: &Marks, budget: &Budget) -> bool {
-        let Constraint::Rule(schema, it) = constraint else { return true };
+    fn allows_updates(&self, judge: &Judge, marks: &Marks, budget: &Budget) -> bool {
         let found = cases(&self.old, marks, MAX_UPDATED, budget);
         let values: Vec<Value> = found.values.iter().map(|it| self.new.settle(it)).collect();
-        let allows = |new, old| rule::holds(it, schema, new, Some(old), &self.new) == Some(true);
+        let allows = |new, old| judge.holds(new, Some(old)) == Some(true);
         found.complete && values.iter().all(|old| values.iter().all(|new| allows(new, old)))
     }
 

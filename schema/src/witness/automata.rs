@@ -1,6 +1,7 @@
 //! Running several patterns side by side, to find a string for each way that they can disagree.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
@@ -17,27 +18,52 @@ const TRANSITIONS_A_STEP: usize = 32;
 /// The characters that make the most readable strings, best first.
 const READABLE: &str = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ-._/:@+=!";
 
+/// Patterns in Rust's syntax, and the lengths at which a new class begins.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Question {
+    /// Only strings that match all of these count.
+    pub required: Vec<String>,
+    pub optional: Vec<String>,
+    pub cuts: BTreeSet<usize>,
+}
+
 /// Strings, and whether there is one for every class.
+#[derive(Clone, Default)]
 pub(super) struct Explored {
     pub strings: Vec<String>,
     pub complete: bool,
+    steps: usize,
 }
 
 /// Finds a shortest string for each combination of matching patterns and length class.
 ///
-/// Patterns are in Rust's syntax. Only strings that match all of `required` count, and a new length
-/// class begins at each of `cuts`.
-pub(super) fn explore(
-    required: &[String],
-    optional: &[String],
-    cuts: &BTreeSet<usize>,
-    budget: &Budget,
-) -> Explored {
-    let Some(graph) = Graph::build(required, optional, budget) else {
-        return Explored { strings: Vec::new(), complete: false };
-    };
-    let strings = graph.spell_classes(cuts, budget);
-    Explored { strings, complete: graph.complete && !budget.ran_out() }
+/// Answers are remembered, as CRDs repeat their patterns. Each is paid for every time, so that no
+/// result depends on which thread asked first.
+pub(super) fn explore(question: Question, budget: &Budget) -> Explored {
+    static ANSWERS: LazyLock<Mutex<HashMap<Question, Explored>>> = LazyLock::new(Mutex::default);
+    if budget.ran_out() {
+        return Explored::default();
+    }
+    let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = answers().get(&question).cloned();
+    let explored = known.unwrap_or_else(|| {
+        let explored = answer(&question);
+        answers().insert(question, explored.clone());
+        explored
+    });
+    // Half, so that a search outlives the largest question and can use what it found.
+    budget.spend(explored.steps / 2);
+    explored
+}
+
+fn answer(Question { required, optional, cuts }: &Question) -> Explored {
+    let budget = Budget::new();
+    let graph = Graph::build(required, optional, &budget);
+    Explored {
+        strings: graph.iter().flat_map(|graph| graph.spell_classes(cuts, &budget)).collect(),
+        complete: graph.is_some_and(|graph| graph.complete) && !budget.ran_out(),
+        steps: budget.spent(),
+    }
 }
 
 /// One pattern, searched for anywhere in the string.
@@ -287,7 +313,11 @@ mod tests {
 
     fn strings(required: &str, optional: &str, cuts: &[usize]) -> Vec<String> {
         let cuts = cuts.iter().copied().collect();
-        let found = explore(&[required.into()], &[optional.into()], &cuts, &Budget::new());
+        let found = answer(&Question {
+            required: vec![required.into()],
+            optional: vec![optional.into()],
+            cuts,
+        });
         assert!(found.complete);
         found.strings
     }
@@ -316,7 +346,9 @@ mod tests {
 
     #[test]
     fn says_when_the_automaton_is_too_large() {
-        let required = ["^[ab]*a[ab]{24}$".to_owned()];
-        assert!(!explore(&required, &[], &BTreeSet::new(), &Budget::new()).complete);
+        let required = vec!["^[ab]*a[ab]{24}$".to_owned()];
+        assert!(
+            !answer(&Question { required, optional: Vec::new(), cuts: BTreeSet::new() }).complete
+        );
     }
 }

@@ -18,6 +18,11 @@ impl Budget {
         Self { search: Cell::new(ONE_SEARCH), total: Cell::new(ALL_SEARCHES) }
     }
 
+    /// The steps that it takes to judge a value with this JSON.
+    pub fn cost_of(json: &str) -> usize {
+        1 + json.len() / 256
+    }
+
     /// Gives the next search its share.
     pub fn restart(&self) {
         self.search.set(ONE_SEARCH.min(self.total.get()));
@@ -29,6 +34,11 @@ impl Budget {
             left.set(left.get().saturating_sub(steps));
         }
         !self.ran_out()
+    }
+
+    /// What the current search has taken, if it began with a full share.
+    pub fn spent(&self) -> usize {
+        ONE_SEARCH - self.search.get()
     }
 
     pub fn ran_out(&self) -> bool {

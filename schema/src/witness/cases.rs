@@ -5,12 +5,10 @@ use std::collections::HashSet;
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::{Budget, Constraint, Kind, Marks, Place, containers, numbers, sample, strings};
+use super::{Budget, Constraint, Judge, Kind, Marks, Place, containers, numbers, sample, strings};
 
 /// The most fields that the place's own constraints may bring the marked ones up to.
 const MAX_FIELDS: usize = 8;
-/// How much of a value's JSON makes one step of the budget.
-const BYTES_A_STEP: usize = 256;
 /// The widest range of whole numbers that is tried in full.
 const MAX_RANGE: f64 = 256.0;
 
@@ -53,7 +51,7 @@ pub(crate) fn cases_where(
     let (mut accepted, mut doubtful, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for value in found.values {
         let text = value.to_string();
-        let cost = 1 + text.len() / BYTES_A_STEP;
+        let cost = Budget::cost_of(&text);
         if accepted.len() == limit || !budget.spend(cost) {
             found.complete = false;
             break;
@@ -62,14 +60,12 @@ pub(crate) fn cases_where(
             continue;
         }
         let settled = place.settle(&value);
-        let refuses = |exact: bool| {
-            let mut judges =
-                judges.iter().filter(|judge| judge.exact == exact && budget.spend(cost));
-            judges.any(|judge| judge.constraint.holds(&settled, place) == Some(false))
+        let refuses = |judges: &[Judge]| {
+            judges.iter().any(|judge| budget.spend(cost) && judge.refuses(&settled))
         };
         // An inexact judge may refuse this value and accept another of its class.
-        if !refuses(true) {
-            if refuses(false) { &mut doubtful } else { &mut accepted }.push(value);
+        if !refuses(&judges.exact) {
+            if refuses(&judges.inexact) { &mut doubtful } else { &mut accepted }.push(value);
         }
     }
     accepted.append(&mut doubtful);
@@ -78,15 +74,16 @@ pub(crate) fn cases_where(
     Cases { values: accepted, complete }
 }
 
-/// One of the place's own constraints, and whether its verdict on a case holds for the whole class.
-struct Judge<'a> {
-    constraint: Constraint<'a>,
-    exact: bool,
+/// The place's own constraints, by whether their verdict on a case holds for its whole class.
+#[derive(Default)]
+struct Judges<'a> {
+    exact: Vec<Judge<'a>>,
+    inexact: Vec<Judge<'a>>,
 }
 
 /// Adds the marks of the place's own constraints, so that they can rule whole classes out.
-fn refine<'a>(place: &Place<'a>, marks: &Marks) -> (Marks, Vec<Judge<'a>>) {
-    let (mut refined, mut judges) = (marks.clone(), Vec::new());
+fn refine<'a>(place: &Place<'a>, marks: &Marks) -> (Marks, Judges<'a>) {
+    let (mut refined, mut judges) = (marks.clone(), Judges::default());
     let fields = marks.fields();
     for constraint in place.constraints() {
         // The first case of a class is its smallest, so an upper limit needs no mark.
@@ -98,8 +95,10 @@ fn refine<'a>(place: &Place<'a>, marks: &Marks) -> (Marks, Vec<Judge<'a>>) {
         let is_small =
             own_fields.is_subset(&marked) || own_fields.union(&marked).count() <= MAX_FIELDS;
         let is_marked = own_fields.is_empty() || (is_related && is_small && own.are_exact());
-        if is_marked || is_related {
-            judges.push(Judge { constraint, exact: is_marked && own.are_exact() });
+        if is_marked && own.are_exact() {
+            judges.exact.push(constraint.judge(place));
+        } else if is_marked || is_related {
+            judges.inexact.push(constraint.judge(place));
         }
         if is_marked {
             refined.refine(own);

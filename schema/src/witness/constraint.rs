@@ -8,7 +8,7 @@ use crate::format::Format;
 use crate::trail::Trail;
 use crate::validate::{lists, numbers, validate};
 use crate::verdict::Verdict;
-use crate::{Additional, ListType, Schema, ValidationRule, metadata, pattern};
+use crate::{Additional, ListType, Schema, ValidationRule, cel, metadata, pattern};
 
 /// A variant that holds a whole [`Schema`] reads only its own keywords there.
 #[derive(Debug, Clone, Copy)]
@@ -89,11 +89,18 @@ impl<'a> Constraint<'a> {
         }
     }
 
-    /// Whether a [settled](Place::settle) value passes; `None` if the engine cannot tell.
-    pub fn holds(self, value: &Value, place: &Place) -> Option<bool> {
-        if !self.binds(Kind::of(value)) {
-            return Some(true);
-        }
+    /// Gets it ready for the values of `place`.
+    pub fn judge(self, place: &Place) -> Judge<'a> {
+        let rule = match self {
+            Self::Rule(schema, rule) => {
+                Some(cel::Test::new(rule, schema, place.pruning().is_resource()))
+            }
+            _ => None,
+        };
+        Judge { constraint: self, rule }
+    }
+
+    fn keyword_holds(self, value: &Value) -> Option<bool> {
         Some(match self {
             Self::Type(_) => false,
             Self::Enum(members) => {
@@ -125,7 +132,7 @@ impl<'a> Constraint<'a> {
             Self::AnyOf(branches) => count_matches(branches, value)? > 0,
             Self::OneOf(branches) => count_matches(branches, value)? == 1,
             Self::Not(branch) => !matches(branch, value)?,
-            Self::Rule(schema, rule) => rule::holds(rule, schema, value, None, place)?,
+            Self::Rule(..) => return None,
         })
     }
 
@@ -171,6 +178,27 @@ impl<'a> Constraint<'a> {
             }
             Self::Rule(schema, rule) => rule::mark(rule, schema, place, marks),
         }
+    }
+}
+
+/// A constraint that is ready to be put to many [settled](Place::settle) values.
+pub(crate) struct Judge<'a> {
+    pub constraint: Constraint<'a>,
+    rule: Option<cel::Test<'a>>,
+}
+
+impl Judge<'_> {
+    /// Whether a value may be created, or replace `old`; `None` if the engine cannot tell.
+    pub fn holds(&self, value: &Value, old: Option<&Value>) -> Option<bool> {
+        match &self.rule {
+            _ if !self.constraint.binds(Kind::of(value)) => Some(true),
+            Some(rule) => rule.holds(value, old),
+            None => self.constraint.keyword_holds(value),
+        }
+    }
+
+    pub fn refuses(&self, value: &Value) -> bool {
+        self.holds(value, None) == Some(false)
     }
 }
 

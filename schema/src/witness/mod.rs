@@ -22,7 +22,7 @@ mod strings;
 
 pub(crate) use budget::Budget;
 pub(crate) use cases::{cases, cases_where};
-pub(crate) use constraint::Constraint;
+pub(crate) use constraint::{Constraint, Judge};
 pub(crate) use kind::Kind;
 pub(crate) use marks::Marks;
 pub(crate) use place::{ANY_KEY, Place, drops_null};

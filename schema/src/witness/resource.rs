@@ -68,19 +68,19 @@ pub(super) fn embedded() -> &'static Schema {
                 ..Keywords::default()
             })
         };
-        let metadata = metadata(string(Keywords::default()), &[]);
+        let metadata = metadata(text(), &[]);
         let properties =
-            [("apiVersion", like("v1")), ("kind", like("Example")), ("metadata", metadata)];
+            [("apiVersion", like("v1")), ("kind", like("ConfigMap")), ("metadata", metadata)];
         object(properties, &["apiVersion", "kind"])
     });
     &SCHEMA
 }
 
-/// The part of ObjectMeta that people write.
+/// The part of ObjectMeta that people write. The server drops what is empty.
 fn metadata(name: Schema, required: &[&str]) -> Schema {
-    let text = || string(Keywords::default());
     let map = || Schema {
-        additional_properties: Some(Additional::Schema(Box::new(text()))),
+        additional_properties: Some(Additional::Schema(Box::new(string(Keywords::default())))),
+        keywords: Some(Box::new(Keywords { min_properties: Some(1), ..Keywords::default() })),
         ..object([], &[])
     };
     let properties = [
@@ -91,6 +91,10 @@ fn metadata(name: Schema, required: &[&str]) -> Schema {
         ("annotations", map()),
     ];
     Schema { additional_properties: Some(Additional::Forbidden), ..object(properties, required) }
+}
+
+fn text() -> Schema {
+    string(Keywords { min_length: Some(1), ..Keywords::default() })
 }
 
 fn string(keywords: Keywords) -> Schema {

@@ -67,16 +67,18 @@ fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
         _ => None,
     });
     let plain = ["example".into(), 1.into(), true.into(), "1".into(), "1s".into()];
+    let accepts = acceptor(place);
     let mut guesses = given.chain(examples).chain(plain);
-    guesses.find(|guess| accepts(place, constraints, guess)).unwrap_or_else(|| {
+    guesses.find(|guess| accepts(guess)).unwrap_or_else(|| {
         let marks = Marks { typed: true, ..Marks::default() };
         cases(place, &marks, 1, budget).values.into_iter().next().unwrap_or_default()
     })
 }
 
-fn accepts(place: &Place, constraints: &[Constraint], value: &Value) -> bool {
-    place.allows(Kind::of(value))
-        && constraints.iter().all(|constraint| constraint.holds(value, place) != Some(false))
+/// Tells whether the place's own constraints let a scalar through.
+fn acceptor(place: &Place) -> impl Fn(&Value) -> bool {
+    let judges: Vec<_> = place.constraints().into_iter().map(|it| it.judge(place)).collect();
+    move |value| place.allows(Kind::of(value)) && !judges.iter().any(|judge| judge.refuses(value))
 }
 
 fn object(place: &Place, budget: &Budget) -> Map<String, Value> {
@@ -174,7 +176,7 @@ fn scalar_variants(place: &Place, first: Value, count: usize, budget: &Budget) -
     if count == 1 {
         return Cases { values: vec![first], complete: false };
     }
-    let constraints = place.constraints();
+    let accepts = acceptor(place);
     // With everything marked opaque, the cases are complete only if they are all the values.
     let found = cases(place, &Marks { opaque: true, ..Marks::default() }, usize::MAX, budget);
     let tries = if found.complete { 0 } else { count.saturating_mul(4) };
@@ -185,7 +187,7 @@ fn scalar_variants(place: &Place, first: Value, count: usize, budget: &Budget) -
         .into_iter()
         .chain(numbered)
         .chain(found.values)
-        .filter(|value| accepts(place, &constraints, value) && seen.insert(value.to_string()));
+        .filter(|value| accepts(value) && seen.insert(value.to_string()));
     Cases { values: values.take(count).collect(), complete: found.complete }
 }
 

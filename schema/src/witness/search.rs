@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::{ANY_KEY, Budget, Constraint, Marks, Place, Side, cases};
+use super::{ANY_KEY, Budget, Judge, Marks, Place, Side, cases};
 
-/// What judging a whole object costs.
-const ADMISSION: usize = 25;
+/// How many times more it costs to judge an object by a whole CRD than by one constraint.
+const ADMISSION: usize = 16;
 /// How many objects are judged before a seed is given up.
 const MAX_TRIES: usize = 250;
 /// How many values are tried for one field.
@@ -40,7 +40,7 @@ struct Faults<'a> {
 struct Breach<'a> {
     path: Path,
     place: Place<'a>,
-    constraint: Constraint<'a>,
+    judge: Judge<'a>,
 }
 
 impl<'a> Search<'a> {
@@ -50,10 +50,12 @@ impl<'a> Search<'a> {
         let (mut objects, mut mending) = (vec![seed], None::<Breach>);
         while seen.len() < MAX_TRIES {
             for object in objects.drain(..).filter(|object| (self.shows)(object)) {
-                if !seen.insert(object.to_string()) {
+                let text = object.to_string();
+                let cost = ADMISSION * Budget::cost_of(&text);
+                if !seen.insert(text) {
                     continue;
                 }
-                if !self.budget.spend(ADMISSION) {
+                if !self.budget.spend(cost) {
                     return None;
                 }
                 let Some(faults) = self.faults(&object) else { continue };
@@ -77,7 +79,9 @@ impl<'a> Search<'a> {
         let mut faults = Faults { refused: Vec::new(), unchecked: None };
         for (index, side) in self.sides.iter().enumerate() {
             let admission = side.crd.admit(object);
-            if index == 0 && !admission.pruned.is_empty() {
+            let is_kept =
+                admission.violations.is_empty().then(|| is_kept(side, object, &admission.stored));
+            if index == 0 && (!admission.pruned.is_empty() || is_kept == Some(false)) {
                 return None;
             }
             faults
@@ -92,7 +96,7 @@ impl<'a> Search<'a> {
     fn repairs(&self, object: &Value, breach: &Breach) -> Vec<Value> {
         let Some(value) = value_at(object, &breach.path) else { return Vec::new() };
         let places = self.roots.iter().filter_map(|root| root.follow(&breach.path));
-        let marks = breach.constraint.marks(&breach.place);
+        let marks = breach.judge.constraint.marks(&breach.place);
         let edits = places.flat_map(|place| edits(&place, &marks, value, self.budget));
         edits.map(|edit| replaced(object, breach.path.segments(), edit)).collect()
     }
@@ -100,10 +104,29 @@ impl<'a> Search<'a> {
 
 impl Breach<'_> {
     fn is_in(&self, object: &Value) -> bool {
-        value_at(object, &self.path).is_some_and(|value| {
-            self.constraint.holds(&self.place.settle(value), &self.place) == Some(false)
-        })
+        value_at(object, &self.path)
+            .is_some_and(|value| self.judge.refuses(&self.place.settle(value)))
     }
+}
+
+/// Whether all of an object is stored. Besides unknown keys, the server drops nulls and empty metadata.
+fn is_kept(side: &Side, object: &Value, stored: &Value) -> bool {
+    fn is_within(part: &Value, whole: &Value) -> bool {
+        match (part, whole) {
+            (Value::Object(fields), Value::Object(all)) => fields
+                .iter()
+                .all(|(key, field)| all.get(key).is_some_and(|it| is_within(field, it))),
+            (Value::Array(items), Value::Array(all)) => {
+                items.iter().zip(all).all(|(a, b)| is_within(a, b))
+            }
+            _ => part == whole,
+        }
+    }
+    let mut fields = object.as_object().into_iter().flatten();
+    fields.all(|(key, field)| {
+        (key == "status" && side.version.status_subresource)
+            || stored.get(key).is_some_and(|it| is_within(field, it))
+    })
 }
 
 /// The broken constraint at `path` or nearest above it: a violation may blame a field below its cause.
@@ -112,9 +135,9 @@ fn breach<'a>(side: &'a Side, object: &Value, path: &Path) -> Option<Breach<'a>>
         let path: Path = path.segments().iter().take(depth).cloned().collect();
         let place = side.request_root().follow(&path)?;
         let value = place.settle(value_at(object, &path)?);
-        let mut constraints = place.constraints().into_iter();
-        let constraint = constraints.find(|own| own.holds(&value, &place) == Some(false))?;
-        Some(Breach { path, place, constraint })
+        let mut judges = place.constraints().into_iter().map(|own| own.judge(&place));
+        let judge = judges.find(|judge| judge.refuses(&value))?;
+        Some(Breach { path, place, judge })
     })
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::automata::{Question, explore};
 use super::cases::Cases;
-use super::{Budget, Marks, Place, automata};
+use super::{Budget, Marks, Place};
 use crate::format::Format;
 use crate::pattern;
 
@@ -51,7 +52,7 @@ pub(super) fn strings(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
     let explored = required.zip(translated(others)).map(|(required, mut optional)| {
         let escaped: Vec<String> = literals.iter().map(|text| regex_syntax::escape(text)).collect();
         optional.push(format!("^(?:{})$", escaped.join("|")));
-        automata::explore(&required, &optional, &cuts, budget)
+        explore(Question { required, optional, cuts: cuts.clone() }, budget)
     });
 
     let mut texts: Vec<String> = literals.iter().map(|&text| text.to_owned()).collect();

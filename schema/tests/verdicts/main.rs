@@ -4,7 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 use crdlint_manifest::Tree;
-use crdlint_schema::Crd;
+use crdlint_schema::{Comparison, Crd, Evidence};
 use serde_json::{Value, json};
 
 /// Runs `judge` on each row, with numbers as kubectl would send them, and fails with every miss.
@@ -49,5 +49,23 @@ fn crds_are_accepted_as_recorded() {
             return Ok(());
         }
         Err(format!("{problems:?}, but the server says {}", row["messages"]))
+    });
+}
+
+/// A `safe` row is model-labelled; each of the others has a witness that the server confirmed.
+#[test]
+fn changes_lose_data_and_refuse_objects_as_recorded() {
+    judge_rows(include_str!("changes.jsonl"), |row| {
+        let (base, head) = (Crd::from_json(&row["before"]), Crd::from_json(&row["after"]));
+        let comparison = Comparison::new(&base, &head);
+        let (losses, refusals) = (comparison.losses(&[]), comparison.refusals(&[]));
+        let is_shown = |evidence: &Evidence| matches!(evidence, Evidence::Witness(_));
+        let loses_version = base.versions.iter().any(|old| head.version(&old.name).is_none());
+        let is_right = match row["verdict"].as_str() {
+            Some("safe") => refusals.is_empty() && losses.is_empty(),
+            Some("loses-data") => losses.iter().any(|loss| is_shown(&comparison.prove(loss))),
+            _ => loses_version || refusals.iter().any(|refusal| is_shown(&refusal.evidence)),
+        };
+        is_right.then_some(()).ok_or_else(|| format!("{}: {losses:?} {refusals:?}", row["verdict"]))
     });
 }

@@ -8,20 +8,8 @@ use serde_json::Value;
 pub(crate) use clauses::follows_from;
 pub(super) use reads::mark;
 
-use super::Place;
 use crate::cel::syntax::{Expr, Kind};
-use crate::{Schema, ValidationRule, cel};
-
-/// Whether a rule of `schema` lets `value` be created, or replace `old`; `None` if that is not known.
-pub(crate) fn holds(
-    rule: &ValidationRule,
-    schema: &Schema,
-    value: &Value,
-    old: Option<&Value>,
-    place: &Place,
-) -> Option<bool> {
-    cel::holds(rule, schema, value, old, place.pruning().is_resource())
-}
+use crate::{ValidationRule, cel};
 
 /// Whether a rule looks at the value that an update replaces.
 pub(crate) fn is_for_updates(rule: &ValidationRule) -> bool {
