@@ -4,6 +4,7 @@ mod command;
 mod gcloud;
 mod ports;
 mod script;
+mod tidy;
 mod words;
 
 use std::sync::Arc;

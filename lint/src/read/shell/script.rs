@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::command::{Command, Word};
+use super::tidy::tidied;
 use super::words::{self, Variables};
 use crate::facts::Facts;
 use crate::read::cluster::Budget;
@@ -13,9 +14,9 @@ use crate::source::Source;
 /// The parser reports progress every hundred steps.
 const MOST_PROGRESS_REPORTS: usize = 20_000;
 
-/// The `gcloud` and `kubectl` commands. The parser trips on some valid scripts, so its errors are silent.
+/// The `gcloud` and `kubectl` commands. The parser trips on some valid scripts, so its errors are no findings.
 pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> {
-    let Some(tree) = parse(&source.text) else {
+    let Some(tree) = parse(&tidied(&source.text)) else {
         facts.unknown(source.place(0..0), "parsing this script ran out of its budget");
         return Vec::new();
     };
@@ -28,11 +29,14 @@ pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> 
             walk.branch(function);
         }
     }
+    if tree.root_node().has_error() && walk.commands.is_empty() {
+        facts.unknown(source.place(0..0), "no command was found, but the script did not all parse");
+    }
     walk.budget.report(facts);
     walk.commands
 }
 
-fn parse(text: &str) -> Option<Tree> {
+fn parse(text: &[u8]) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let mut reports = 0;
@@ -41,7 +45,7 @@ fn parse(text: &str) -> Option<Tree> {
         reports > MOST_PROGRESS_REPORTS
     };
     let options = ParseOptions::new().progress_callback(&mut is_too_long);
-    let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+    let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
     parser.parse_with_options(&mut read, None, Some(options))
 }
 

@@ -160,3 +160,11 @@ fn other_products_and_stand_ins_are_not_judged() {
     assert_eq!(scopes("", "--scopes=SCOPES"), "?");
     assert_eq!(scopes("", "--scopes=sql,%scope%"), "sqlservice ?");
 }
+
+#[test]
+fn comments_between_flags_and_blanks_to_fill_in_lose_no_command() {
+    let commented = "\\\n  \\\n  `# Who` \\\n  --spot \\\n  \\\n  `# What` \\\n  --scopes=sql";
+    assert_eq!(scopes("", commented), "sqlservice");
+    assert_eq!(scopes("zone=<Your Zone>\nname=<x y>", "--zone <zone> --scopes=sql"), "sqlservice");
+    assert_eq!(scopes("sort <in >out", "--scopes=<scopes>"), "?");
+}

@@ -1,0 +1,30 @@
+//! Hides from the parser the habits that would make it lose a whole command. No byte moves.
+
+/// `text` without `` `# comments` `` and empty continued lines, and with each `<fill me in>` as a
+/// command's output, which is unknown.
+pub(super) fn tidied(text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    for (start, _) in text.match_indices("`#") {
+        let length = text[start + 1..].find(['`', '\n']).map(|at| at + 2);
+        if let Some(end) = length.map(|length| start + length).filter(|&end| bytes[end - 1] == b'`')
+        {
+            bytes[start..end].fill(b' ');
+        }
+    }
+    for line in bytes.split_inclusive_mut(|&byte| byte == b'\n') {
+        if line.trim_ascii() == b"\\" {
+            line.fill(b' ');
+        }
+    }
+    for (start, _) in text.match_indices('<').filter(|&(at, _)| text[..at].ends_with(['=', ' '])) {
+        let inside = &text[start + 1..];
+        let rest = inside.trim_start_matches(|c: char| c.is_alphanumeric() || " _-./".contains(c));
+        let words = &inside[..inside.len() - rest.len()];
+        if rest.starts_with('>') && words.len() > 1 && words.trim() == words {
+            let end = start + words.len() + 1;
+            bytes[start..end].fill(b'x');
+            (bytes[start], bytes[start + 1], bytes[end]) = (b'$', b'(', b')');
+        }
+    }
+    bytes
+}
