@@ -1,5 +1,7 @@
 //! What the server asks of every schema node, structural or not.
 
+use serde_json::Value;
+
 use super::{Problems, lists, rules};
 use crate::model::Step;
 use crate::prune::RESOURCE_KEYS;
@@ -77,6 +79,13 @@ fn check_node(schema: &Schema, place: Place, at: &Trail, problems: &mut Problems
     }
     if let Some(place) = place.no_defaults.filter(|_| keywords.default.is_some()) {
         problems.add(&at.key("default"), format!("there cannot be a `default` {place}"));
+    }
+    if place.api == Api::V1beta1 && keywords.enumeration.iter().any(Value::is_null) {
+        problems.add_with_help(
+            &at.key("enum"),
+            "v1beta1 cannot decode an `enum` that lists null",
+            "remove it: null matches no `enum`",
+        );
     }
     keywords.unsupported.iter().for_each(|keyword| unsupported(keyword, at, problems));
     lists::check(schema, at, problems);

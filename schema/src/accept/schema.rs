@@ -93,7 +93,13 @@ fn check_root(version: &Version, root: &Schema, at: &Trail, problems: &mut Probl
         ("x-kubernetes-int-or-string", root.int_or_string),
         ("x-kubernetes-map-type", keywords.map_type.is_some()),
     ];
-    for (key, _) in forbidden.into_iter().filter(|&(_, is_set)| is_set) {
+    let empty = keywords
+        .left_empty
+        .iter()
+        .copied()
+        .filter(|key| !["required", "x-kubernetes-validations"].contains(key));
+    for key in forbidden.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).chain(empty)
+    {
         problems.add(
             &at.key(key),
             format!("the root cannot have `{key}` while the status subresource is on"),

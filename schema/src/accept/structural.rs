@@ -224,7 +224,8 @@ fn shaping_keywords(schema: &Schema, api: Api) -> impl Iterator<Item = &'static 
 
 fn says_more_than_names(metadata: &Schema) -> bool {
     // A wrong type and a default are refused with their own messages.
-    let keywords = Keywords { default: None, ..metadata.keywords().clone() };
+    let mut keywords = Keywords { default: None, ..metadata.keywords().clone() };
+    keywords.left_empty.retain(|key| *key == "required" || key.starts_with("x-"));
     let rest =
         Schema { ty: None, properties: Default::default(), keywords: None, ..metadata.clone() };
     rest != Schema::default()

@@ -127,7 +127,7 @@ impl Crd {
         })
     }
 
-    /// Discards what a create may not set.
+    /// Discards what a create may not set, and repeated owners.
     fn prepare(&self, version: &Version, object: &mut Value) {
         if let Some(fields) = object.as_object_mut().filter(|_| version.status_subresource) {
             fields.shift_remove("status");
@@ -136,6 +136,11 @@ impl Crd {
             metadata.retain(|key, _| {
                 !SERVER_KEYS.contains(&key.as_str()) && (key != "namespace" || self.is_namespaced())
             });
+            if let Some(owners) = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut)
+            {
+                let mut seen = HashSet::new();
+                owners.retain(|owner| seen.insert(owner.clone()));
+            }
         }
     }
 
@@ -263,3 +268,6 @@ fn holds(object: &Value, path: &Path) -> bool {
     });
     found.is_some()
 }
+
+#[cfg(test)]
+mod tests;

@@ -86,6 +86,8 @@ pub struct Keywords {
     pub(crate) unknown_type: String,
     /// Keywords that the server decodes only to refuse: `$ref`, `uniqueItems: true`, a list of `items`.
     pub(crate) unsupported: Vec<&'static str>,
+    /// Keywords written as `[]` or `{}`. They mean nothing, but in two places the server refuses them anyway.
+    pub(crate) left_empty: Vec<&'static str>,
     #[cfg(feature = "checks")]
     pub(crate) compiled: crate::validate::Compiled,
 }

@@ -17,6 +17,9 @@ const PERL_CLASSES: [(&str, &str); 6] = [
     (r"\w", "[0-9A-Za-z_]"),
     (r"\W", "[^0-9A-Za-z_]"),
 ];
+/// Any other four letters are a code such as `Latn`, which Go does not take for the script.
+const SHORT_SCRIPTS: [&str; 9] =
+    ["Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto"];
 const NO_CHARACTER: &str = r"[^\x00-\x{10FFFF}]";
 
 /// The part of a pattern that is still to be read.
@@ -173,11 +176,21 @@ pub(super) fn literal(code: u32) -> String {
 
 /// Go knows general categories and scripts, and none of Unicode's other properties.
 fn unicode_class(name: &str, negated: bool) -> Option<String> {
-    if !name.chars().all(|c| c.is_ascii_alphabetic() || "_- ".contains(c)) {
+    // The `regex` crate would also take `IsGreek` and `sc=Greek`.
+    if name.to_ascii_lowercase().starts_with("is")
+        || !name.chars().all(|c| c.is_ascii_alphabetic() || "_- ".contains(c))
+    {
         return None;
     }
+    // No string holds a surrogate, so the `regex` crate has no class for them.
+    if ["Cs", "Surrogate"].iter().any(|surrogate| surrogate.eq_ignore_ascii_case(name)) {
+        return Some(if negated { r"\p{Any}" } else { NO_CHARACTER }.to_owned());
+    }
+    let is_script_code =
+        name.len() == 4 && !SHORT_SCRIPTS.iter().any(|script| script.eq_ignore_ascii_case(name));
+    let properties: &[&str] = if is_script_code { &["gc"] } else { &["gc", "sc"] };
     let escape = if negated { 'P' } else { 'p' };
     let mut spellings =
-        ["gc", "sc"].into_iter().map(|property| format!(r"\{escape}{{{property}={name}}}"));
+        properties.iter().map(|property| format!(r"\{escape}{{{property}={name}}}"));
     spellings.find(|class| regex_syntax::parse(class).is_ok())
 }

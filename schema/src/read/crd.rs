@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crdlint_manifest::Node;
+use crdlint_manifest::{Content, Node};
+use serde_json::Value;
 
 use super::{Reader, Record};
 use crate::model::{Layout, Service, WebhookClient};
@@ -77,10 +78,7 @@ impl Reader {
         let mut crd = Crd::empty(self.api);
         crd.metadata = root.get("metadata").map(Node::to_json).unwrap_or_default();
         document.str_at(&["metadata", "name"]).unwrap_or_default().clone_into(&mut crd.name);
-        if let Some(stored) = document.at(&["status", "storedVersions"]) {
-            crd.stored_versions =
-                self.strings(stored, &Trail::Root.key("status").key("storedVersions"));
-        }
+        crd.stored_versions = self.field(root, "status", Self::stored_versions);
         self.field(root, "spec", |reader, node, at| reader.spec(&mut crd, node, at));
         if self.api == Api::V1beta1 && crd.scope.is_empty() {
             "Namespaced".clone_into(&mut crd.scope);
@@ -107,6 +105,20 @@ impl Reader {
         for version in &mut crd.versions {
             version.prunes = !crd.preserve_unknown_fields;
         }
+    }
+
+    /// A create ignores `status`, but only after decoding it.
+    fn stored_versions(&mut self, node: Node, at: &Trail) -> Vec<String> {
+        let status = self.record(
+            node,
+            at,
+            &["acceptedNames", "conditions", "observedGeneration", "storedVersions"],
+        );
+        self.field(status, "acceptedNames", Self::names);
+        self.field(status, "conditions", |reader, node, at| {
+            reader.list(node, at, |reader, node, at| reader.object(node, at).is_some())
+        });
+        self.field(status, "storedVersions", Self::strings)
     }
 
     fn names(&mut self, node: Node, at: &Trail) -> Names {
@@ -288,10 +300,30 @@ fn per_version(layout: &mut Layout, spec: Record, top_key: &'static str, key: &s
     if spec.get(top_key).filter(is_set).is_some() {
         layout.doubled.push(top_key);
     }
-    let mut settings = own.iter().map(|node| node.map(Node::to_json));
+    let mut settings = own.iter().map(|node| node.map(without_zeros));
     let first = settings.next().flatten();
     if settings.all(|setting| setting == first) {
         layout.repeated.push(top_key);
     }
     true
+}
+
+/// A setting without the keys whose value means the same as leaving them out.
+fn without_zeros(node: Node) -> Value {
+    let is_zero = |key, value: Node| match value.value() {
+        Content::Null | Content::Str("") => true,
+        Content::Bool(false) => key != "additionalProperties",
+        Content::List => value.items().len() == 0,
+        Content::Map => key == "properties" && value.entries().len() == 0,
+        _ => false,
+    };
+    match node.value() {
+        Content::Map => node
+            .entries()
+            .filter(|&(key, value)| !is_zero(key, value))
+            .map(|(key, value)| (key, without_zeros(value)))
+            .collect(),
+        Content::List => node.items().map(without_zeros).collect(),
+        _ => node.to_json(),
+    }
 }

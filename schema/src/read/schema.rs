@@ -49,6 +49,17 @@ const KEYWORDS: &[&str] = &[
     "x-kubernetes-preserve-unknown-fields",
     "x-kubernetes-validations",
 ];
+const COLLECTIONS: [&str; 9] = [
+    "allOf",
+    "anyOf",
+    "definitions",
+    "enum",
+    "oneOf",
+    "patternProperties",
+    "required",
+    "x-kubernetes-list-map-keys",
+    "x-kubernetes-validations",
+];
 const RULE_KEYS: &[&str] =
     &["rule", "message", "messageExpression", "reason", "fieldPath", "optionalOldSelf"];
 
@@ -58,6 +69,12 @@ impl Reader {
         let mut schema = Schema::default();
         for (key, value) in node.entries() {
             self.keyword(&mut schema, key, value, &at.key(key));
+            if (value.is_list() || value.is_map())
+                && value.items().len() + value.entries().len() == 0
+            {
+                let collection = COLLECTIONS.iter().filter(|&&name| name == key);
+                schema.keywords.get_or_insert_default().left_empty.extend(collection);
+            }
         }
         schema.keywords.take_if(|keywords| **keywords == Keywords::default());
         schema

@@ -3,5 +3,6 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod credhook;
+mod differential;
 mod harness;
 mod live_check;

@@ -1,0 +1,231 @@
+# Edits for faults.rs. Null removes a key.
+keywords:
+  - {type: null}
+  - {type: ""}
+  - {type: object}
+  - {type: array}
+  - {type: string}
+  - {type: integer}
+  - {type: int}
+  - {type: "null"}
+  - {type: [string]}
+  - {description: text}
+  - {description: ""}
+  - {description: 1}
+  - {title: text}
+  - {example: {a: 1}}
+  - {externalDocs: {url: x}}
+  - {externalDocs: {link: x}}
+  - {nullable: true}
+  - {nullable: "true"}
+  - {format: date}
+  - {format: int64}
+  - {format: k8s-short-name, default: A}
+  - {default: a}
+  - {default: 1}
+  - {default: true}
+  - {default: {}}
+  - {default: {z: 1}}
+  - {default: []}
+  - {default: [a, a]}
+  - {enum: []}
+  - {enum: [null]}
+  - {enum: [a, 1, 2.5]}
+  - {enum: a}
+  - {required: []}
+  - {required: [z]}
+  - {required: true}
+  - {properties: null}
+  - {properties: {}}
+  - {properties: {a: {type: string}}}
+  - {properties: {a: null}}
+  - {properties: {a: string}}
+  - {properties: {kind: {type: integer}}}
+  - {properties: {apiVersion: {type: string, default: v1}}}
+  - {properties: {metadata: {type: object}}}
+  - {properties: {metadata: {type: object, required: [name]}}}
+  - {properties: {metadata: {type: object, properties: {name: {type: string, default: a/b}}}}}
+  - {properties: {metadata: {type: object, properties: {labels: {type: object, additionalProperties: {type: string, default: a}}}}}}
+  - {additionalProperties: true}
+  - {additionalProperties: false}
+  - {additionalProperties: {}}
+  - {additionalProperties: {type: string}}
+  - {additionalProperties: "true"}
+  - {items: null}
+  - {items: {}}
+  - {items: {type: string}}
+  - {items: []}
+  - {items: [{type: string}]}
+  - {items: true}
+  - {minLength: -1}
+  - {maxLength: -1}
+  - {maxLength: 1.5}
+  - {maxItems: 0}
+  - {maxItems: "1"}
+  - {maxProperties: 5}
+  - {minimum: 5, maximum: 1}
+  - {maximum: 9223372036854775807}
+  - {minimum: -9223372036854775808}
+  - {exclusiveMinimum: 1}
+  - {exclusiveMaximum: true}
+  - {multipleOf: 0}
+  - {multipleOf: -2}
+  - {pattern: "("}
+  - {pattern: ""}
+  - {uniqueItems: true}
+  - {uniqueItems: false}
+  - {allOf: []}
+  - {allOf: [{anyOf: [{type: integer}, {type: string}]}, {pattern: a}]}
+  - {anyOf: [{type: integer}, {type: string}]}
+  - {anyOf: [{type: string}, {type: integer}]}
+  - {anyOf: [{properties: {spec: {required: [a]}}}]}
+  - {anyOf: [{properties: {spec: {properties: {a: {}}}}}]}
+  - {oneOf: [{items: {}}]}
+  - {oneOf: [{additionalProperties: false}]}
+  - {not: {}}
+  - {not: {properties: {metadata: {}}}}
+  - {id: x}
+  - {$schema: x}
+  - {$ref: ""}
+  - {definitions: {}}
+  - {definitions: {a: {}}}
+  - {dependencies: {}}
+  - {patternProperties: {a: {}}}
+  - {additionalItems: false}
+  - {const: 1}
+  - {maxlength: 1}
+  - {x-preserve-unknown-fields: true}
+  - {x-kubernetes-preserve-unknown-fields: true}
+  - {x-kubernetes-preserve-unknown-fields: false}
+  - {x-kubernetes-preserve-unknown-fields: null}
+  - {x-kubernetes-embedded-resource: true}
+  - {x-kubernetes-embedded-resource: false}
+  - {x-kubernetes-int-or-string: true}
+  - {x-kubernetes-list-type: atomic}
+  - {x-kubernetes-list-type: set}
+  - {x-kubernetes-list-type: map}
+  - {x-kubernetes-list-type: ""}
+  - {x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]}
+  - {x-kubernetes-list-map-keys: [name, name]}
+  - {x-kubernetes-list-map-keys: []}
+  - {x-kubernetes-map-type: atomic}
+  - {x-kubernetes-map-type: granular}
+  - {x-kubernetes-map-type: set}
+  - {x-kubernetes-validations: []}
+  - {x-kubernetes-validations: [{}]}
+  - {x-kubernetes-validations: [{rule: "true"}]}
+  - {x-kubernetes-validations: [{rule: "true", msg: a}]}
+  - {x-kubernetes-validations: [{rule: "true", message: " "}]}
+  - {x-kubernetes-validations: [{rule: "true", message: "a\nb"}]}
+  - {x-kubernetes-validations: [{rule: "true &&\ntrue"}]}
+  - {x-kubernetes-validations: [{rule: "true", reason: Invalid}]}
+  - {x-kubernetes-validations: [{rule: "false", reason: FieldValueForbidden, fieldPath: .a}]}
+  - {x-kubernetes-validations: [{rule: "true", fieldPath: "['a'].b"}]}
+  - {x-kubernetes-validations: [{rule: "true", messageExpression: "1"}]}
+  - {x-kubernetes-validations: [{rule: "true", optionalOldSelf: false}]}
+  - {x-kubernetes-validations: [{rule: "self == oldSelf"}]}
+  - {x-kubernetes-validations: [{rule: "!oldSelf.hasValue()", optionalOldSelf: true}]}
+  - {x-kubernetes-validations: [{rule: "self.a == 1"}]}
+  - {x-kubernetes-validations: [{rule: "self.all(x, self.all(y, x == y))"}]}
+around:
+  /metadata:
+    - {name: null}
+    - {name: gadgets.example.com}
+    - {namespace: Any_Thing}
+    - {creationTimestamp: null, generation: -1}
+    - {labels: {a: b c}}
+    - {labels: {a: 1}}
+    - {annotations: {a b: c}}
+    - {label: {a: b}}
+    - {finalizers: [a/b]}
+  "":
+    - {status: {storedVersions: [v9], acceptedNames: {kind: "", plural: ""}, conditions: []}}
+    - {status: {storedVersions: null, conditions: null}}
+    - {status: {phase: Ready}}
+    - {status: {acceptedNames: {kind: 1}}}
+    - {spec: null}
+    - {data: 1}
+  /spec:
+    - {group: null}
+    - {group: nodot}
+    - {group: Upper.example.com}
+    - {group: random.k8s.io}
+    - {group: random.x-k8s.io}
+    - {scope: null}
+    - {scope: cluster}
+    - {names: null}
+    - {preserveUnknownFields: true}
+    - {preserveUnknownFields: false}
+    - {preserveUnknownFields: null}
+    - {version: v1}
+    - {version: v2}
+    - {version: v1, versions: null}
+    - {versions: []}
+    - {validation: null}
+    - {validation: {}}
+    - {validation: {openAPIV3Schema: {type: object}}}
+    - {subresources: {status: {}}}
+    - {additionalPrinterColumns: [{name: a, type: date, JSONPath: .a}]}
+    - {additionalPrinterColumns: [{name: a, type: date, jsonPath: .a}]}
+    - {conversion: {}}
+    - {conversion: {strategy: None}}
+    - {conversion: {strategy: None, webhook: {}}}
+    - {conversion: {strategy: None, webhook: {conversionReviewVersions: [v1]}}}
+    - {conversion: {strategy: Webhook}}
+    - {conversion: {strategy: Webhook, webhookClientConfig: {service: {name: a, namespace: b}}}}
+    - {conversion: {strategy: Webhook, webhook: {clientConfig: {service: {name: a, namespace: b}}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v2], clientConfig: {url: "https://a.invalid"}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1, v1], clientConfig: {url: "https://a.invalid"}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: "https://a.invalid/b?", caBundle: Cg==}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: "https://a.invalid", caBundle: "?"}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: "http://a.invalid"}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a}}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: b, path: /c/}}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: b, path: /C}}}}}
+    - {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: b, port: 0}}}}}
+  /spec/names:
+    - {kind: null}
+    - {kind: my-Kind}
+    - {kind: My_Kind}
+    - {listKind: Widget}
+    - {singular: Widget}
+    - {singular: widgets}
+    - {plural: null}
+    - {shortNames: [w, w]}
+    - {shortNames: [1w]}
+    - {shortNames: w}
+    - {categories: [all, ""]}
+  /spec/versions/0:
+    - {name: null}
+    - {name: v2}
+    - {name: V1}
+    - {served: false}
+    - {served: false, schema: null}
+    - {served: "true"}
+    - {storage: false}
+    - {schema: null}
+    - {schema: {}}
+    - {schema: {openAPIV3Schema: {type: object}}}
+    - {deprecationWarning: old}
+    - {deprecated: true, deprecationWarning: old}
+    - {deprecated: true, deprecationWarning: ""}
+    - {deprecated: true, deprecationWarning: "old\n"}
+    - {subresources: {}}
+    - {subresources: {status: {}}}
+    - {subresources: {status: true}}
+    - {subresources: {status: {enabled: true}}}
+    - {subresources: {scale: {}}}
+    - {subresources: {scale: {specReplicasPath: .spec.a, statusReplicasPath: .spec.a}}}
+    - {subresources: {scale: {specReplicasPath: .spec.a, statusReplicasPath: .status.a, labelSelectorPath: .a}}}
+    - {additionalPrinterColumns: []}
+    - {additionalPrinterColumns: [{name: a, type: string, jsonPath: ".a[", priority: 1}]}
+    - {additionalPrinterColumns: [{name: a, type: string, jsonPath: a}]}
+    - {additionalPrinterColumns: [{name: a, type: string, format: name, jsonPath: .a}]}
+    - {additionalPrinterColumns: [{type: string, jsonPath: .a}]}
+    - {additionalPrinterColumns: [{name: a, type: string, JSONPath: .a}]}
+    - {selectableFields: [{jsonPath: .spec}]}
+    - {selectableFields: [{jsonPath: .spec.a}]}
+    - {selectableFields: [{jsonPath: .spec.a}, {jsonPath: .spec.a}]}
+    - {selectableFields: [{jsonPath: .metadata.name}]}
+    - {selectableFields: [{}]}

@@ -1,0 +1,67 @@
+//! Random CRDs, objects, strings and schema changes go to both the engine and a real API server, which must agree.
+//!
+//! `DIFFERENTIAL_CASES` sets how many cases each test tries, and `DIFFERENTIAL_SEED` which ones.
+
+mod changes;
+mod crds;
+mod faults;
+mod objects;
+mod random;
+mod schemas;
+mod server;
+mod strings;
+mod texts;
+mod values;
+
+use std::collections::BTreeMap;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name)
+        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+fn cases() -> u64 {
+    setting("DIFFERENTIAL_CASES", 300)
+}
+
+/// The cases of one test so far.
+#[derive(Default)]
+struct Tally {
+    outcomes: BTreeMap<&'static str, u64>,
+    disagreements: Vec<String>,
+}
+
+impl Tally {
+    fn wants_more(&self) -> bool {
+        self.cases() < cases()
+    }
+
+    fn cases(&self) -> u64 {
+        self.outcomes.values().sum::<u64>() + self.disagreements.len() as u64
+    }
+
+    /// Takes the outcome that both sides agree on, or else what each said.
+    fn record(&mut self, case: Result<&'static str, String>) {
+        match case {
+            Ok(outcome) => *self.outcomes.entry(outcome).or_default() += 1,
+            Err(disagreement) => self.disagreements.push(disagreement),
+        }
+    }
+
+    /// Fails on any disagreement, shortest first, or if the cases never had one of the `expected` outcomes.
+    fn finish(mut self, what: &str, expected: &[&str]) {
+        const MOST_SHOWN: usize = 12;
+        let count = self.disagreements.len();
+        println!("{what}: {} cases, {count} disagreements, {:?}", self.cases(), self.outcomes);
+        self.disagreements.sort_by_key(String::len);
+        self.disagreements.truncate(MOST_SHOWN);
+        assert!(
+            count == 0,
+            "{count} disagreements, such as:\n\n{}",
+            self.disagreements.join("\n\n")
+        );
+        for outcome in expected {
+            assert!(self.outcomes.contains_key(outcome), "no case was {outcome}");
+        }
+    }
+}
