@@ -23,6 +23,7 @@ pub(crate) fn check(root: &Schema) -> Vec<Problem> {
         copies: Some(1),
         has_old_self: true,
         under_rules: false,
+        cut_off: false,
     };
     review.visit(root, site, &Trail::Root);
     if review.total_cost > SCHEMA_LIMIT {
@@ -43,6 +44,8 @@ struct Site<'s> {
     has_old_self: bool,
     /// Whether an ancestor has rules, and so has already given this node its type.
     under_rules: bool,
+    /// Whether the way down from such an ancestor crosses a node with no type to give.
+    cut_off: bool,
 }
 
 #[derive(Default)]
@@ -66,6 +69,7 @@ impl Review {
         let below = Site {
             copies: site.copies.zip(most).map(|(copies, most)| copies.saturating_mul(most)),
             under_rules: site.under_rules || !keywords.validations.is_empty(),
+            cut_off: site.cut_off || (site.under_rules && site.shape.ty().is_none()),
             ..site
         };
         for (name, property) in schema.properties.iter() {
@@ -79,12 +83,19 @@ impl Review {
         }
         if let Some(items) = &schema.items {
             let has_old_self = site.has_old_self && keywords.list_type == Some(ListType::Map);
-            let site = Site { shape: Shape::nested(items), has_old_self, ..below };
+            let is_stray = schema.ty != Some(crate::Type::Array) && schema.map_values().is_none();
+            let cut_off = below.cut_off
+                || (below.under_rules && is_stray && !items.keywords().validations.is_empty());
+            let site = Site { shape: Shape::nested(items), has_old_self, cut_off, ..below };
             self.visit(items, site, &at.key("items"));
         }
     }
 
     fn rule<'s>(&mut self, rule: &'s ValidationRule, site: Site<'s>, at: &Trail) {
+        if site.cut_off {
+            let message = "the rule is below another, and a node between them has no usable `type`";
+            return self.refuse(&at.key("rule"), message.into(), None);
+        }
         let optional_old = rule.optional_old_self == Some(true);
         let compile = |source, wanted| compile(source, site.shape, optional_old, &wanted);
         let here = at.key("rule");
