@@ -4,6 +4,7 @@ use crdlint_manifest::{Path, Segment};
 use serde_json::{Value, json};
 
 use super::{Problem, Problems};
+use crate::admit::with_decoded_metadata;
 use crate::model::Step;
 use crate::prune::RESOURCE_KEYS;
 use crate::trail::Trail;
@@ -51,7 +52,8 @@ fn check_default(
     let mut refuse = |below: &Path, message: String| {
         problems.0.push(Problem { path: at.path().join(below), message, help: None });
     };
-    let mut verdict = validate_default(schema, default);
+    let decoded = with_decoded_metadata(schema, default);
+    let mut verdict = validate_default(schema, &decoded);
     if let Some(place) = in_resource {
         for violation in as_metadata(default, place).violations {
             refuse(
@@ -76,9 +78,9 @@ fn check_default(
         metadata::check_embedded(resource, &Trail::Root, &mut verdict);
     }
     // A default must pass its rules both as an update to itself and as a create.
-    for old in [Some(default), None] {
+    for old in [Some(&decoded), None] {
         if verdict.violations.is_empty() {
-            verdict.extend(cel::evaluate(schema, default, old, is_root));
+            verdict.extend(cel::evaluate(schema, &decoded, old, is_root));
         }
     }
     for violation in verdict.violations {

@@ -6,7 +6,7 @@ use super::Problems;
 use crate::model::Step;
 use crate::pattern::{self, PatternError};
 use crate::trail::Trail;
-use crate::{Additional, Api, Keywords, Schema, Type};
+use crate::{Additional, Api, Keywords, Properties, Schema, Type};
 
 pub(super) const ROOT_TYPE: &str = "the root must have `type: object`";
 const EMBEDDED: &str = "x-kubernetes-embedded-resource";
@@ -196,8 +196,16 @@ impl<'a> Walk<'a, '_> {
 
 /// Exactly `anyOf: [{type: integer}, {type: string}]`, the one place where a junctor may name types.
 fn spells_int_or_string(schema: &Schema) -> bool {
-    schema.keywords().any_of
-        == [Type::Integer, Type::String].map(|ty| Schema { ty: Some(ty), ..Schema::default() })
+    let branches = &schema.keywords().any_of;
+    branches.iter().map(|branch| branch.ty).eq([Some(Type::Integer), Some(Type::String)])
+        && branches.iter().cloned().all(says_only_its_type)
+}
+
+fn says_only_its_type(mut schema: Schema) -> bool {
+    let mut keywords = schema.keywords.take().unwrap_or_default();
+    // The server loses the other empty lists before it looks.
+    keywords.left_empty.retain(|key| *key == "required" || key.starts_with("x-"));
+    *keywords == Keywords::default() && Schema { ty: None, ..schema } == Schema::default()
 }
 
 /// The keywords of a node that do more than check a value.
@@ -223,13 +231,10 @@ fn shaping_keywords(schema: &Schema, api: Api) -> impl Iterator<Item = &'static 
 }
 
 fn says_more_than_names(metadata: &Schema) -> bool {
-    // A wrong type and a default are refused with their own messages.
-    let mut keywords = Keywords { default: None, ..metadata.keywords().clone() };
-    keywords.left_empty.retain(|key| *key == "required" || key.starts_with("x-"));
-    let rest =
-        Schema { ty: None, properties: Default::default(), keywords: None, ..metadata.clone() };
-    rest != Schema::default()
-        || keywords != Keywords::default()
+    let mut rest = Schema { properties: Properties::default(), ..metadata.clone() };
+    // A default is refused with its own message.
+    rest.keywords.get_or_insert_default().default = None;
+    !says_only_its_type(rest)
         || metadata.properties.names().any(|name| name != "name" && name != "generateName")
 }
 

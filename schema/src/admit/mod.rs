@@ -96,7 +96,7 @@ impl Crd {
         defaults::apply(version.pruning(), object)?;
         self.prepare(version, object);
         self.judge(version, object, verdict);
-        self.store(version, object)
+        self.store(version, object, verdict)
     }
 
     fn serving(&self, object: &Value) -> Result<&Version, Violation> {
@@ -187,10 +187,18 @@ impl Crd {
     }
 
     /// Writes the object in the storage version and reads it back. Returns the keys lost on the way.
-    fn store(&self, version: &Version, object: &mut Value) -> Result<Vec<Path>, Overgrown> {
+    fn store(
+        &self,
+        version: &Version,
+        object: &mut Value,
+        verdict: &mut Verdict,
+    ) -> Result<Vec<Path>, Overgrown> {
         let storage =
             self.storage_version().filter(|_| !self.converts_by_webhook()).unwrap_or(version);
-        let (lost, _) = decode(storage, object);
+        let (lost, undecodable) = decode(storage, object);
+        if verdict.violations.is_empty() {
+            verdict.extend(undecodable);
+        }
         defaults::apply(storage.pruning(), object)?;
         decode(version, object);
         Ok(lost)
@@ -214,6 +222,13 @@ fn decode(version: &Version, object: &mut Value) -> (Vec<Path>, Verdict) {
         decode_embedded(schema, object, &Trail::Root, &mut found);
     }
     found
+}
+
+/// A value with the metadata of its embedded resources as the server writes it back.
+pub(crate) fn with_decoded_metadata(schema: &Schema, value: &Value) -> Value {
+    let mut value = value.clone();
+    decode_embedded(schema, &mut value, &Trail::Root, &mut Default::default());
+    value
 }
 
 fn decode_embedded(

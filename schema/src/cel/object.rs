@@ -48,6 +48,9 @@ pub(super) fn convert<'s>(json: &'s Json, shape: Shape<'s>, budget: &Budget) -> 
             Ok(Value::List(items?, order(shape)))
         }
         (Json::Object(fields), Some(Type::Object)) => Ok(Value::Object(Object { shape, fields })),
+        _ if schema.int_or_string && !json.is_null() => {
+            Err(Stop::Error("the value is neither an integer nor a string".into()))
+        }
         _ => Err(MISTYPED),
     }
 }
