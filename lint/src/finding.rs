@@ -72,6 +72,10 @@ pub(crate) struct Related {
 pub(crate) struct Fix {
     pub description: String,
     pub edits: Vec<Edit>,
+    /// The keys that the edits add, remove or set. If anything else changes, they are not written.
+    pub keys: Vec<String>,
+    /// What else must change for the fix to last.
+    pub reminder: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,13 +6,16 @@
 mod cluster;
 mod commands;
 mod config;
+mod edit;
 mod facts;
 mod files;
 mod finding;
 mod inventory;
 mod judge;
+mod migrate;
 mod placeholder;
 mod placement;
+mod reach;
 mod read;
 mod report;
 mod rules;

@@ -1,6 +1,6 @@
 //! Recognises values that something fills in before Kubernetes sees them.
 
-use crdlint_manifest::Node;
+use crdlint_manifest::{Node, Path};
 
 /// Whether `text` holds `${X}`, `$(X)`, `$X`, `{{x}}` or `<x>`.
 pub(crate) fn is_placeholder(text: &str) -> bool {
@@ -19,6 +19,18 @@ pub(crate) fn holds_placeholder(node: Node<'_>) -> bool {
     node.as_str().is_some_and(is_placeholder)
         || node.items().any(holds_placeholder)
         || node.entries().any(|(key, value)| is_placeholder(key) || holds_placeholder(value))
+}
+
+/// Whether a placeholder may be the cause of the server's objection to `path` in a CRD.
+pub(crate) fn hides_problem(crd: Node<'_>, path: &Path) -> bool {
+    let is_unknown = |node: Node<'_>| node.as_str().is_some_and(is_placeholder);
+    // The name must repeat the plural and the group, and other names default to forms of the kind.
+    let is_name =
+        Path::from(["metadata", "name"]) == *path || Path::from(["spec", "names"]).covers(path);
+    let mut names = ["group", "names"].into_iter().filter_map(|key| crd.at(&["spec", key]));
+    is_unknown(crd.locate(path).value)
+        || path.last_key().is_some_and(is_placeholder)
+        || is_name && names.any(holds_placeholder)
 }
 
 fn has_variable(text: &str) -> bool {

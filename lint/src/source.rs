@@ -60,6 +60,11 @@ impl Source {
         })
     }
 
+    /// What this file would be with another text.
+    pub fn with_text(&self, text: &str) -> Arc<Self> {
+        Self::new(self.path.clone(), text, self.encoding, self.revision.clone())
+    }
+
     pub fn place(self: &Arc<Self>, span: Range<usize>) -> Place {
         Place { source: Arc::clone(self), span }
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
+use super::fix::Fixer;
 use super::{Outcome, inputs};
 use crate::config::Config;
 use crate::files::{Files, Filter};
@@ -37,6 +38,9 @@ pub(super) struct Arguments {
     /// credhook's policy: a pull that it would rescue is only a note
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    /// Add missing preserve markers and correct misspelt keywords, then report what remains
+    #[arg(long)]
+    fix: bool,
     /// How to print the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
@@ -70,7 +74,13 @@ impl FailOn {
 
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
     let config = Config::load(cwd, arguments.config.as_deref())?;
-    let (report, head) = check(arguments, &config, cwd)?;
+    let reads_stdin = arguments.paths.iter().any(|path| path == Path::new("-"));
+    ensure!(!(arguments.fix && reads_stdin), "--fix cannot change standard input");
+    let (mut report, mut head) = check(arguments, &config, cwd)?;
+    let mut fixer = Fixer::new(cwd);
+    while arguments.fix && fixer.fix(&report.findings)? {
+        (report, head) = check(arguments, &config, cwd)?;
+    }
     let style = Style { verbose: arguments.verbose, colour: terminal::wants_colour() };
     terminal::print(&report.render(arguments.format, style))?;
     head.require_complete()?;

@@ -4,7 +4,9 @@ mod check;
 mod explain;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod fix;
 mod inputs;
+mod migrate;
 mod preview;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -37,6 +39,8 @@ enum Command {
     Check(check::Arguments),
     /// Print what the API server would store for an object
     Preview(preview::Arguments),
+    /// Turn v1beta1 CRDs into v1 ones that lose nothing
+    Migrate(migrate::Arguments),
     /// Explain a rule, or list them all
     Explain(explain::Arguments),
     /// Print a completion script for a shell
@@ -87,6 +91,10 @@ fn dispatch(command: Command, cwd: &Path) -> anyhow::Result<Outcome> {
     match command {
         Command::Check(arguments) => check::run(&arguments, cwd),
         Command::Preview(arguments) => preview::run(&arguments, cwd),
+    threads.install(|| match command {
+        Command::Check(arguments) => check::run(&arguments, &cwd),
+        Command::Preview(arguments) => preview::run(&arguments, &cwd),
+        Command::Migrate(arguments) => migrate::run(&arguments, &cwd),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Completions { shell } => completions(shell),
     }

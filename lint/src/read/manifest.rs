@@ -51,6 +51,13 @@ pub(super) fn read_source(
     Ok(())
 }
 
+/// The documents of a manifest, as the readers see them.
+pub(crate) fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Unreadable> {
+    let mut documents = Vec::new();
+    parse(source)?.0.documents().for_each(|root| flatten(source, root, &mut documents));
+    Ok(documents)
+}
+
 /// Parses YAML, or failing that a template of it.
 fn parse(source: &Source) -> Result<(Tree, Gaps), Unreadable> {
     let error = match Tree::parse(Arc::clone(&source.text)) {

@@ -16,6 +16,7 @@ mod terraform;
 use std::path::Path;
 
 pub(crate) use input::{Input, Unreadable};
+pub(crate) use manifest::documents;
 
 use crate::facts::Facts;
 

@@ -6,6 +6,7 @@ mod context;
 mod manual;
 mod pairing;
 mod pulls;
+mod versions;
 
 pub(crate) use context::{Context, Settings};
 pub(crate) use manual::{Example, Sample};
@@ -35,8 +36,13 @@ mod version_removed;
 
 // A CRD alone.
 mod diverging_copies;
+mod invalid_crd;
 mod lossy_version;
+mod opaque_object;
+mod oversized_crd;
 mod removed_api;
+mod unknown_keyword;
+mod unreachable_field;
 
 // An object against its CRD.
 mod invalid_object;
@@ -69,9 +75,14 @@ pub(crate) const RULES: &[&Rule] = &[
     &identity_changed::RULE,
     &default_changed::RULE,
     // A CRD alone.
+    &invalid_crd::RULE,
     &removed_api::RULE,
+    &opaque_object::RULE,
+    &unknown_keyword::RULE,
+    &unreachable_field::RULE,
     &lossy_version::RULE,
     &diverging_copies::RULE,
+    &oversized_crd::RULE,
     // An object against its CRD.
     &pruned_field::RULE,
     &invalid_object::RULE,

@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use super::changes::{ObjectIndex, blame, declaration, named, with_evidence};
 use super::pairing::Pair;
 use super::{Context, Example, Rule, Sample};
+use crate::edit;
 use crate::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Fix, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "pruning-regression",
@@ -61,7 +62,8 @@ fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
             finding = finding
                 .note("clusters upgraded with `kubectl apply` hide this; fresh installs break");
         }
-        finding.about(pair.head).resting_on(pair.base)
+        let fix = marker_fix(pair, &loss, finding.severity);
+        finding.fix(fix).about(pair.head).resting_on(pair.base)
     };
     comparison.losses(&objects.values).into_iter().map(report).collect()
 }
@@ -95,6 +97,23 @@ fn finding(pair: Pair<'_>, loss: &Loss) -> Finding {
         }
         _ => finding,
     }
+}
+
+/// Where the marker is surely the cure. An object that has gained a list of properties may be meant to close.
+fn marker_fix(Pair { base, head }: Pair<'_>, loss: &Loss, severity: Severity) -> Option<Fix> {
+    let was_marked = || {
+        let old = base.crd.version(&loss.version).and_then(|version| version.locate(&loss.path));
+        old.is_some_and(|(schema, _)| schema.preserve_unknown_fields)
+    };
+    let is_cure = match loss.kind {
+        LossKind::Status | LossKind::Emptied | LossKind::DeclaredEmpty | LossKind::Flattened => {
+            true
+        }
+        LossKind::Closed | LossKind::BelowMarker => severity == Severity::Error || was_marked(),
+        _ => false,
+    };
+    let version = head.crd.version(&loss.pruned_by).filter(|_| is_cure)?;
+    edit::preserve(head, version, &loss.path)
 }
 
 fn severity(loss: &Loss) -> Severity {
@@ -161,7 +180,7 @@ fn help(pair: Pair<'_>, loss: &Loss) -> String {
             )
         }
         LossKind::Emptied | LossKind::DeclaredEmpty => {
-            format!("add {MARKER}; if the file is\n{IF_GENERATED}")
+            format!("add {MARKER} (--fix does); if the file is\n{IF_GENERATED}")
         }
         LossKind::Map => {
             "give it `additionalProperties` again, in place of `properties`".to_owned()

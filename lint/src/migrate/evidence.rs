@@ -1,0 +1,62 @@
+//! Keeps the undeclared fields that the CRD itself, or a real object, shows to be in use.
+
+use crdlint_manifest::Path;
+use crdlint_schema::{Api, Crd, Version};
+use serde_json::Value;
+
+use super::structure::mark;
+use super::{Schemas, value_at};
+use crate::reach::{self, Mentioner};
+use crate::source::Document;
+
+/// Marks each object of `new` that would drop such a field, and says whether there was any.
+pub(super) fn keep_what_is_used(
+    schemas: &mut Schemas<'_>,
+    new: &Crd,
+    samples: &[Document],
+) -> bool {
+    let mut has_marked = false;
+    for version in &new.versions {
+        for (field, user) in named_by_crd(version).chain(used_by_objects(new, version, samples)) {
+            let Some((_, owner)) = version.locate(&field.parent()) else { continue };
+            let Some((root, below)) = schemas.split(new, &owner) else { continue };
+            let at = root.join(&below.iter().cloned().collect());
+            if value_at(schemas.draft, &at).and_then(Value::as_object_mut).is_some_and(mark) {
+                let key = field.last_key().unwrap_or_default();
+                schemas.choices.record(&at, format!("keeps unlisted keys, since {user} `{key}`"));
+                has_marked = true;
+            }
+        }
+    }
+    has_marked
+}
+
+fn named_by_crd(version: &Version) -> impl Iterator<Item = (Path, String)> {
+    reach::unreachable(version, Api::V1).into_iter().map(|mention| {
+        let user = match mention.by {
+            Mentioner::Required => "it requires",
+            Mentioner::Column(_) => "a printer column shows",
+            Mentioner::Scale(_) => "the scale subresource uses",
+        };
+        (mention.field, user.to_owned())
+    })
+}
+
+fn used_by_objects(crd: &Crd, version: &Version, samples: &[Document]) -> Vec<(Path, String)> {
+    // Without a webhook, what is written in any version has to survive the one that is stored.
+    let stores_all = version.storage && !crd.converts_by_webhook();
+    let is_its = |sample: &&Document| {
+        let (group, written_in) = sample.group_version();
+        group == crd.group
+            && sample.kind() == crd.names.kind
+            && (stores_all || written_in == version.name)
+    };
+    let dropped = |sample: &Document| {
+        let user = format!("{} has", sample.source.file());
+        version
+            .prune(&mut sample.root().to_json())
+            .into_iter()
+            .map(move |field| (field, user.clone()))
+    };
+    samples.iter().filter(is_its).flat_map(dropped).collect()
+}
