@@ -7,6 +7,7 @@ mod bases;
 mod commands;
 mod configuration;
 mod docs;
+mod fixing;
 mod inputs;
 mod outputs;
 mod project;

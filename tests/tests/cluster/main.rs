@@ -2,7 +2,9 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod cel;
 mod credhook;
 mod differential;
 mod harness;
 mod live_check;
+mod migrate;
