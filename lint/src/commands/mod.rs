@@ -2,9 +2,9 @@
 
 mod check;
 mod explain;
+mod fix;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
-mod fix;
 mod inputs;
 mod migrate;
 mod preview;
@@ -91,10 +91,7 @@ fn dispatch(command: Command, cwd: &Path) -> anyhow::Result<Outcome> {
     match command {
         Command::Check(arguments) => check::run(&arguments, cwd),
         Command::Preview(arguments) => preview::run(&arguments, cwd),
-    threads.install(|| match command {
-        Command::Check(arguments) => check::run(&arguments, &cwd),
-        Command::Preview(arguments) => preview::run(&arguments, &cwd),
-        Command::Migrate(arguments) => migrate::run(&arguments, &cwd),
+        Command::Migrate(arguments) => migrate::run(&arguments, cwd),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Completions { shell } => completions(shell),
     }

@@ -21,7 +21,7 @@ pub(crate) fn preserve(copy: &CrdCopy, version: &Version, path: &Path) -> Option
             let (name, (parent, at)) = (path.last_key()?, version.locate(&path.parent())?);
             let at = (!parent.properties.is_empty()).then(|| at.child("properties"))?;
             change(copy, &at, description, &[name], |properties| {
-                properties.insert(name.into(), json!({"type": "object", MARKER: true}));
+                properties.insert(name.into(), json!({MARKER: true}));
             })
         }
     };

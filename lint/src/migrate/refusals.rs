@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::structure::mark;
 use super::{Choices, Schemas, take, value_at};
+use crate::edit::MARKER;
 
 const LIST_KEYWORDS: [&str; 2] = ["x-kubernetes-list-type", "x-kubernetes-list-map-keys"];
 
@@ -19,19 +20,34 @@ pub(super) fn drop_unknown_keys(draft: &mut Value, old: &Crd, choices: &mut Choi
             continue;
         }
         let Some(value) = take(draft, path) else { continue };
-        let is_in_schema = matches!(kind, MisreadKind::UnknownKeyword { .. });
-        // A schema astray, or a misspelt marker, shows that the object holds more than it lists.
+        let was_kept =
+            old.preserve_unknown_fields && matches!(kind, MisreadKind::UnknownKeyword { .. });
+        if was_kept && adopt(draft, path, &value) {
+            choices.record(path, format!("`{key}` stood outside `properties`, unchecked, and is now one that keeps anything"));
+            continue;
+        }
+        // Misspelt `properties`, or a misspelt marker, shows that the object holds more than it lists.
         let hints_at_more =
             value.is_object() && !key.starts_with("x-") || key.to_lowercase().contains("preserve");
-        let is_opened = is_in_schema
-            && hints_at_more
-            && old.preserve_unknown_fields
-            && open(draft, &path.parent());
+        let is_opened = was_kept && hints_at_more && open(draft, &path.parent());
         choices.record(
             path,
             with_opening(format!("removed `{key}`, which the server never knew"), is_opened),
         );
     }
+}
+
+/// Declares a property whose `schema` was written at `path`, beside `properties` instead of in them.
+fn adopt(draft: &mut Value, path: &Path, schema: &Value) -> bool {
+    let name = path.last_key().filter(|_| schema["type"].is_string());
+    let siblings =
+        value_at(draft, &path.parent().child("properties")).and_then(Value::as_object_mut);
+    let Some((name, siblings)) = name.zip(siblings) else { return false };
+    let description = schema.get("description").map(|text| ("description", text.clone()));
+    siblings
+        .entry(name)
+        .or_insert(description.into_iter().chain([(MARKER, true.into())]).collect());
+    true
 }
 
 /// Removes the keyword behind each problem that has one, and says whether any had.

@@ -93,11 +93,8 @@ impl Mender<'_> {
             .any(|name| name != "status" && RESOURCE_KEYS.iter().all(|(key, _)| key != name));
         for name in ["spec", "status"].into_iter().skip(has_body.into()) {
             if self.openness == Openness::FreeForm && !is_marked && !fields.contains_key(name) {
-                fields.insert(name.into(), json!({"type": "object", MARKER: true}));
-                self.choices.record(
-                    &at.child(name),
-                    "was undeclared, and is now an object that keeps anything",
-                );
+                fields.insert(name.into(), json!({MARKER: true}));
+                self.choices.record(&at.child(name), "was undeclared, and now keeps anything");
             }
         }
     }

@@ -74,7 +74,6 @@ fn settings_move_with_their_comments_and_other_documents_stay() {
             type: object
             {MARKER}: true
           status:
-            type: object
             {MARKER}: true
 ",
         HEAD.replace("v1beta1", "v1")
@@ -114,8 +113,8 @@ fn schemas_become_structural() {
             "{type: object, KEEP, properties: {a: {type: string}}, required: [b]}",
         ),
         (
-            "{type: object, properties: {a: {type: string}}, b: {type: string}}",
-            "{type: object, KEEP, properties: {a: {type: string}}}",
+            "{type: object, properties: {a: {type: string}}, b: {type: string, description: B}}",
+            "{type: object, properties: {a: {type: string}, b: {description: B, KEEP}}}",
         ),
         (
             "{oneOf: [{type: string}, {type: integer}]}",

@@ -2,9 +2,14 @@
 
 use std::fs;
 
-use crate::project::{Project, broken_crd, fixed_crd, old_crd};
+use crate::project::{Project, broken_crd, old_crd};
 
 const MARKER: &str = "x-kubernetes-preserve-unknown-fields";
+
+/// The broken CRD, whose last line is the bare object's type, with only the marker added.
+fn fixed_crd() -> String {
+    format!("{}{:22}{MARKER}: true\n", broken_crd(), "")
+}
 
 fn text(project: &Project, name: &str) -> String {
     fs::read_to_string(project.path(name)).unwrap()

@@ -194,6 +194,9 @@ impl<'s> Value<'s> {
             (Self::Map(_) | Self::Object(_), Self::Map(_) | Self::Object(_)) => {
                 self.size() == other.size() && self.is_within(other, budget)?
             }
+            (Self::List(..) | Self::Object(_), _) if !matches!(other, Self::Null) => {
+                return Err(Stop::Unknown("it compares a collection with a value of another type"));
+            }
             (Self::Type(a), Self::Type(b)) | (Self::Format(a), Self::Format(b)) => a == b,
             (Self::Url(a), Self::Url(b)) => a == b,
             (Self::Ip(a), Self::Ip(b)) => a == b,

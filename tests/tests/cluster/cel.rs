@@ -36,7 +36,8 @@ fn the_server_gives_the_recorded_verdicts() {
 
     let refusal = admin.install_crd(&crd(&fixture, &refused)).refusal();
     for (index, (recorded, rule)) in refused.iter().enumerate() {
-        let reason = if *recorded == "costly" { "Forbidden: estimated rule cost" } else { "Invalid value" };
+        let reason =
+            if *recorded == "costly" { "Forbidden: estimated rule cost" } else { "Invalid value" };
         assert!(refusal.contains(&format!("[{index}].rule: {reason}")), "{rule}");
     }
 

@@ -30,10 +30,15 @@ fn assert_kept_whole(cluster: &ControlPlane, crd: &Value, object: &Value) {
     let admin = cluster.admin();
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let installed = admin.install_crd(crd);
-    assert!(installed.warnings.iter().all(|it| !it.contains("unknown field")), "{:?}", installed.warnings);
+    assert!(
+        installed.warnings.iter().all(|it| !it.contains("unknown field")),
+        "{:?}",
+        installed.warnings
+    );
     installed.ok();
     let (api, plural) = (text(&object["apiVersion"]), text(&crd["spec"]["names"]["plural"]));
-    let mut stored = admin.dry_run(&format!("/apis/{api}/namespaces/default/{plural}"), object).ok();
+    let mut stored =
+        admin.dry_run(&format!("/apis/{api}/namespaces/default/{plural}"), object).ok();
     stored["metadata"] = object["metadata"].clone();
     assert_eq!(stored, *object);
 }
