@@ -33,6 +33,9 @@ copy of the CRD keeps the key.",
     check,
 };
 
+/// In a map with more keys, no other spelling or place is sought: that would cost by their square.
+const WIDEST_SEARCHED: usize = 200;
+
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for admitted in context.admissions() {
@@ -105,7 +108,9 @@ fn explain(
     }
     let written = admitted.object.document.root().locate(&parent).value;
     let unused = schema.properties.names().filter(|name| written.get(name).is_none());
-    let help = match (suggest(key, unused), home_nearby(key, &parent, schema, version)) {
+    let guesses = (written.pairs().len() <= WIDEST_SEARCHED)
+        .then(|| (suggest(key, unused), home_nearby(key, &parent, schema, version)));
+    let help = match guesses.unwrap_or_default() {
         (Some(meant), _) => format!("did you mean `{meant}`?"),
         (None, Some(home)) => format!("did you mean {home}?"),
         (None, None) => "remove the key, or declare it in the CRD".to_owned(),

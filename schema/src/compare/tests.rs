@@ -182,3 +182,15 @@ fn a_schema_may_spell_out_what_every_resource_has() {
     assert!(verdicts(&base, &declared(kind.clone(), name(253)), &[]).is_empty());
     assert_eq!(verdicts(&base, &declared(kind, name(63)), &[]), ["maxLength metadata.name"]);
 }
+
+#[test]
+fn a_witness_too_large_to_build_is_out_of_budget() {
+    let lists_of = |leaf: Value| {
+        let list = |items, _| json!({"type": "array", "minItems": 50, "items": items});
+        crd(json!({"type": "object", "properties": {"spec": (0..8).fold(leaf, list)}}))
+    };
+    let base = lists_of(json!({"type": "string"}));
+    let head = lists_of(json!({"type": "string", "maxLength": 1}));
+    let refusals = Comparison::new(&base, &head).refusals(&[]);
+    assert_eq!(refusals.last().unwrap().evidence, Evidence::OutOfBudget);
+}

@@ -4,6 +4,7 @@ mod class;
 mod parse;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use regex::{Regex, RegexBuilder};
@@ -12,6 +13,10 @@ pub(crate) use parse::translate;
 
 /// The most memory that one compiled pattern may take.
 const SIZE_LIMIT: usize = 32 << 20;
+/// A pattern that takes more than this is large, as a long run of a Unicode class is.
+const ORDINARY_SIZE: usize = 1 << 20;
+/// How many large patterns one process may try, since each is slow to compile and then kept.
+const MOST_LARGE: usize = 32;
 
 /// Why a pattern cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -29,18 +34,24 @@ type Compiled = Result<Arc<Regex>, PatternError>;
 /// Compiles a Go pattern, once a process: CRDs repeat a few patterns hundreds of times.
 pub(crate) fn compile(pattern: &str) -> Compiled {
     static COMPILED: LazyLock<RwLock<HashMap<String, Compiled>>> = LazyLock::new(RwLock::default);
+    static LARGE: AtomicUsize = AtomicUsize::new(0);
     if let Some(known) = COMPILED.read().unwrap_or_else(PoisonError::into_inner).get(pattern) {
         return known.clone();
     }
-    let compiled = translate(pattern).and_then(|translated| {
-        let regex = RegexBuilder::new(&translated).size_limit(SIZE_LIMIT).build();
-        regex.map(Arc::new).map_err(|_| PatternError::TooLarge)
-    });
+    let compiled = translate(pattern).and_then(|translated| build(&translated, &LARGE));
     COMPILED
         .write()
         .unwrap_or_else(PoisonError::into_inner)
         .insert(pattern.to_owned(), compiled.clone());
     compiled
+}
+
+fn build(translated: &str, large_tried: &AtomicUsize) -> Compiled {
+    let within = |limit| RegexBuilder::new(translated).size_limit(limit).build().ok();
+    let large = || {
+        (large_tried.fetch_add(1, Ordering::Relaxed) < MOST_LARGE).then(|| within(SIZE_LIMIT))?
+    };
+    within(ORDINARY_SIZE).or_else(large).map(Arc::new).ok_or(PatternError::TooLarge)
 }
 
 #[cfg(test)]
@@ -66,6 +77,14 @@ mod tests {
             let regex = compile(pattern).unwrap();
             assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern} became {regex}");
         }
+    }
+
+    #[test]
+    fn only_so_many_large_patterns_are_compiled() {
+        let tried = AtomicUsize::new(MOST_LARGE - 1);
+        assert!(build(r"\pL{40}", &tried).is_ok());
+        assert_eq!(build(r"\pL{41}", &tried).err(), Some(PatternError::TooLarge));
+        assert!(build("a{1000}", &tried).is_ok());
     }
 
     #[test]

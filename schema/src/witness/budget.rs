@@ -2,9 +2,14 @@
 
 use std::cell::Cell;
 
+use crdlint_manifest::Growth;
+use serde_json::Value;
+
 /// A step is about the work of building or judging one small value.
 const ONE_SEARCH: usize = 40_000;
 const ALL_SEARCHES: usize = 50 * ONE_SEARCH;
+/// The bytes of a copied value that make a step.
+const SMALL_VALUE: usize = 64;
 
 /// The steps left to the current search, and to all the searches of one comparison.
 #[derive(Debug)]
@@ -39,6 +44,13 @@ impl Budget {
     /// What the current search has taken, if it began with a full share.
     pub fn spent(&self) -> usize {
         ONE_SEARCH - self.search.get()
+    }
+
+    /// Like [`Self::spend`], for copies of `value`: those of nested lists multiply.
+    pub fn spend_on_copies(&self, value: &Value, copies: usize) -> bool {
+        let mut growth = Growth::default();
+        let size = growth.add(value, 0).map_or(usize::MAX, |()| growth.least_size());
+        self.spend(copies.saturating_mul(1 + size / SMALL_VALUE))
     }
 
     pub fn ran_out(&self) -> bool {

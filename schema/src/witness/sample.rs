@@ -146,7 +146,12 @@ pub(super) fn different(list: &Place, count: usize, budget: &Budget) -> Cases {
         keywords().flat_map(|own| &own.list_map_keys).map(String::as_str).collect();
     let mut items = variants(&list.item(), &keys, count, budget);
     if !keywords().any(|own| matches!(own.list_type, Some(ListType::Set | ListType::Map))) {
-        let repeated = items.values.iter().cycle().take(count).take_while(|_| budget.spend(1));
+        let repeated = items
+            .values
+            .iter()
+            .cycle()
+            .take(count)
+            .take_while(|item| budget.spend_on_copies(item, 1));
         return Cases::all(repeated.cloned().collect());
     }
     items.complete |= items.values.len() == count;
@@ -164,7 +169,8 @@ fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budget) -> Case
         let Some(child) = place.key(name).filter(|_| best.values.len() < count) else { continue };
         let found = variants(&child, &[], count, budget);
         let with = |value| fields.clone().into_iter().chain([(name.to_owned(), value)]).collect();
-        if found.values.len() >= best.values.len() {
+        let copies = found.values.len().saturating_sub(1);
+        if found.values.len() >= best.values.len() && budget.spend_on_copies(&first, copies) {
             let values = found.values.into_iter().map(with).collect();
             best = Cases { values, complete: found.complete && keys.len() == 1 };
         }

@@ -5,6 +5,8 @@ use crate::facts::Facts;
 use crate::source::Place;
 
 const STEPS: usize = 1_000_000;
+/// Setting up a call of a module or a template is the work of this many steps.
+const CALL_STEPS: usize = 100;
 const DEEPEST: usize = 96;
 const LARGEST: usize = 4 << 20;
 
@@ -29,6 +31,11 @@ impl Budget {
     pub fn spend(&mut self, bytes: usize, place: &Place) -> bool {
         self.fuel = self.fuel.saturating_sub(1 + bytes / NODE_SIZE);
         self.require(self.fuel > 0, place, || format!("{STEPS} steps"))
+    }
+
+    /// Pays for calling a module or a template that is `bytes` large; false if it cannot.
+    pub fn spend_on_call(&mut self, bytes: usize, place: &Place) -> bool {
+        self.spend(bytes + CALL_STEPS * NODE_SIZE, place)
     }
 
     /// Goes one level down; if that is allowed, [`Self::leave`] must follow.

@@ -137,8 +137,9 @@ fn local(scope: &mut Scope<'_, '_>, source: &str, arguments: &Value) -> Option<V
     let inputs = arguments.as_map()?.clone();
     let module = scope.run.modules.load(&folder);
     let cost = module.order.len() * NODE_SIZE;
-    (scope.run.budget.spend(cost, &arguments.place) && scope.run.budget.enter(&arguments.place))
-        .then_some(())?;
+    (scope.run.budget.spend_on_call(cost, &arguments.place)
+        && scope.run.budget.enter(&arguments.place))
+    .then_some(())?;
     if module.folder != scope.module.folder {
         scope.run.facts.called.push(module.folder.clone());
     }

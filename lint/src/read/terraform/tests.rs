@@ -181,6 +181,7 @@ fn runaway_evaluation_runs_out_of_budget() {
     for (text, limit) in [
         (doubling, "one value"),
         (deep, "levels"),
+        (recursive.clone() + "\nmodule \"n\" { source = \"./\" }", "levels"),
         (recursive, "levels"),
         (pool("\"p\"", "count = 1e12", "[]"), "steps"),
     ] {
