@@ -7,12 +7,19 @@ use std::sync::Arc;
 use crdlint_manifest::Encoding;
 
 use crate::files::{Entry, Files, normalize};
-use crate::source::Source;
+use crate::source::{Place, Source};
 
 /// Why a file could not be read. It is listed as skipped, or ends the run if it was named.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct Unreadable(pub String);
+
+impl Unreadable {
+    pub fn at(place: &Place, cause: &str) -> Self {
+        let position = place.position();
+        Self(format!("line {}, column {}: {cause}", position.line, position.column))
+    }
+}
 
 impl From<crdlint_manifest::Error> for Unreadable {
     fn from(error: crdlint_manifest::Error) -> Self {

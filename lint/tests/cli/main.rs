@@ -9,5 +9,6 @@ mod configuration;
 mod docs;
 mod fixing;
 mod inputs;
+mod limits;
 mod outputs;
 mod project;

@@ -39,6 +39,8 @@ pub(super) fn read_config(document: &Document, input: &Input<'_>, facts: &mut Fa
 pub(super) fn read_template(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
     if input.mentions_any(TELLTALES) && input.mentions_any(&["resources:"]) {
         let source = input.source()?;
+        jinja::check_syntax(&source)
+            .map_err(|fault| Unreadable::at(&fault.place, &fault.message))?;
         let name = Data::unknown("name").at(&source.place(0..0));
         let (mut deployment, mut found) = (Deployment::new(input), Facts::default());
         deployment.expand(&source, &name, None, &mut found);

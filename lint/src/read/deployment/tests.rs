@@ -142,7 +142,7 @@ fn runaway_templates_say_so() {
             "nested too deeply",
         ),
     ] {
-        let unknowns = deployment("", &before, "[a]").unknowns();
-        assert!(unknowns.iter().any(|said| said.ends_with(why)), "{why}: {unknowns:?}");
+        let unknowns = deployment("", &before, "[a]").inventory().facts.unknowns;
+        assert!(unknowns.iter().any(|said| said.message.ends_with(why)), "{why}: {unknowns:?}");
     }
 }

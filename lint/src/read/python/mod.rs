@@ -62,11 +62,7 @@ pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
     }
     let block = Block::parse(input.source()?);
     if let Some((place, cause)) = &block.fault {
-        let position = place.position();
-        return Err(Unreadable(format!(
-            "line {}, column {}: {cause}",
-            position.line, position.column
-        )));
+        return Err(Unreadable::at(place, cause));
     }
     interpret(input, &[(input.path, vec![block])], &Written::new(), facts);
     Ok(())

@@ -58,7 +58,7 @@ impl Template<'_> {
         let mut sources = vec![(String::new(), Arc::clone(source))];
         let mut next = 0;
         while let Some((_, source)) = sources.get(next).cloned() {
-            if !budget.spend(source.text.len(), &source.place(0..0)) {
+            if !budget.spend_on_call(source.text.len(), &source.place(0..0)) {
                 return Err(fault(&source, 0, "the budget ran out"));
             }
             for name in scan(&source)? {
@@ -70,6 +70,12 @@ impl Template<'_> {
         }
         Ok(sources)
     }
+}
+
+/// Fails if no values could make `source` render.
+pub(super) fn check_syntax(source: &Arc<Source>) -> Result<(), Unknown> {
+    scan(source)?;
+    syntax(source).map(drop)
 }
 
 /// Refuses chains that would overflow the stack, and returns the names of the files that are used.
@@ -87,7 +93,9 @@ fn scan(source: &Arc<Source>) -> Result<Vec<String>, Unknown> {
         }
         wants_name = matches!(token, Token::Ident("include" | "import" | "from"));
         if elifs > LONGEST_CHAIN || operators > 2 * LONGEST_CHAIN {
-            return Err(fault(source, span.start_offset as usize, "it is nested too deeply"));
+            let most = format!("{LONGEST_CHAIN} `elif`s or {} operators", 2 * LONGEST_CHAIN);
+            let why = format!("past the limit of {most}, it is nested too deeply");
+            return Err(fault(source, span.start_offset as usize, &why));
         }
     }
     Ok(names)
