@@ -46,16 +46,16 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     let index = ObjectIndex::of(&context.head.objects);
     let groups =
         pairing::by_kind(&context.head.crds).into_values().filter(|copies| copies.len() > 1);
-    let groups: Vec<Vec<Copy<'_>>> = groups
+    let groups: Vec<Vec<History<'_>>> = groups
         .map(|copies| {
-            copies.into_iter().map(|now| Copy { now, before: before(context, now) }).collect()
+            copies.into_iter().map(|now| History { now, before: before(context, now) }).collect()
         })
         .collect();
     groups.par_iter().flat_map_iter(|copies| findings(copies, &index)).collect()
 }
 
 /// A copy, and what it was before this change: itself if there is no base, and nothing if the CRD is new.
-struct Copy<'a> {
+struct History<'a> {
     now: &'a CrdCopy,
     before: Option<&'a Crd>,
 }
@@ -68,9 +68,10 @@ fn before<'a>(context: &Context<'a>, copy: &'a CrdCopy) -> Option<&'a Crd> {
 }
 
 /// Any two copies that differ also differ from a third, so each is compared with only one: a changed one, if any is.
-fn findings(copies: &[Copy<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
-    let is_changed =
-        |copy: &&Copy<'_>| copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd));
+fn findings(copies: &[History<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
+    let is_changed = |copy: &&History<'_>| {
+        copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd))
+    };
     let Some(hub) = copies.iter().find(is_changed).or(copies.first()) else { return Vec::new() };
     let others: Vec<_> =
         copies.iter().filter(|copy| copy.now.crd.versions != hub.now.crd.versions).collect();
@@ -79,7 +80,7 @@ fn findings(copies: &[Copy<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
     both_ways.filter_map(|(fuller, lagging)| finding(fuller, lagging, &objects)).collect()
 }
 
-fn finding(fuller: &Copy<'_>, lagging: &Copy<'_>, objects: &Objects<'_>) -> Option<Finding> {
+fn finding(fuller: &History<'_>, lagging: &History<'_>, objects: &Objects<'_>) -> Option<Finding> {
     let comparison = Comparison::new(&fuller.now.crd, &lagging.now.crd);
     let mut losses = comparison.losses(&objects.values);
     losses.retain(Loss::is_meant_to_be_kept);

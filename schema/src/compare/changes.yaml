@@ -246,6 +246,10 @@ a keyword replaces a rule:
   base: {type: string, x-kubernetes-validations: [{rule: "self in ['a', 'b']"}]}
   head: {type: string, enum: [b, a]}
   finds: []
+a keyword replaces a rule on the parent:
+  base: {type: object, required: [size], properties: {size: *integer}, x-kubernetes-validations: [{rule: self.size > 0}]}
+  head: {type: object, required: [size], properties: {size: {type: integer, minimum: 1}}}
+  finds: []
 a rule is respelt, split and weakened:
   base:
     <<: &range {type: object, required: [min, max], properties: {min: *integer, max: *integer}}

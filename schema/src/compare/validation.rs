@@ -11,8 +11,8 @@ use super::requirement::{keyword, requirement};
 use super::{Evidence, Refusal, is_same};
 use crate::Schema;
 use crate::witness::{
-    Budget, Constraint, Judge, Kind, Marks, Place, Search, Side, cases, cases_where, rule,
-    sample_with, value_at,
+    ANY_KEY, Budget, Constraint, Judge, Kind, Marks, Place, Search, Side, cases, cases_where,
+    children, rule, sample_with, value_at,
 };
 
 /// How many refused values are grown into whole objects before giving up.
@@ -96,7 +96,7 @@ impl<'a> Walk<'a> {
         }
         let keys: BTreeSet<&str> = &spot.old.named_keys() | &spot.new.named_keys();
         keys.into_iter().filter(|key| wanted(key)).for_each(|key| self.below(spot, key.into()));
-        if wanted("") {
+        if wanted(ANY_KEY) {
             self.below(spot, Segment::AnyValue);
         }
     }
@@ -151,8 +151,25 @@ impl<'a> Walk<'a> {
             Constraint::Rule(_, it) if rule::is_for_updates(it) => (!is_safe
                 || !spot.allows_updates(judge, marks, budget))
             .then_some(Evidence::OnUpdate),
-            _ => (!is_safe).then(|| Evidence::of(None, budget)),
+            _ if is_safe => None,
+            _ => {
+                let failure = Evidence::of(None, budget);
+                (!self.is_ruled_out_above(marks, is_doubtful)).then_some(failure)
+            }
         }
+    }
+
+    /// Whether the base's constraints on the enclosing object or list refuse every doubtful value.
+    fn is_ruled_out_above(&self, marks: &Marks, is_doubtful: impl Fn(&Value) -> bool) -> bool {
+        let parent = self.old.root().follow(&self.path.parent());
+        let (Some(parent), Some(step)) = (parent, self.path.segments().last()) else {
+            return false;
+        };
+        let above = Marks { below: [(step.clone(), marks.clone())].into(), ..Marks::default() };
+        let holds_one = |value: &Value| children(value, step).iter().any(|(_, it)| is_doubtful(it));
+        self.budget.restart();
+        let doubtful = cases_where(&parent, &above, 1, holds_one, self.budget);
+        doubtful.complete && doubtful.values.is_empty()
     }
 
     fn refusal(&self, judge: &Judge, spot: &Spot, evidence: Evidence) -> Refusal {
