@@ -63,7 +63,8 @@ fn finding(context: &Context<'_>, Pair { base, head }: Pair<'_>, old: &Version) 
     let (kind, name) = (&base.crd.names.kind, &old.name);
     let new = head.crd.version(name);
     let strands_objects = new.is_none() && (old.storage || base.crd.stored_versions.contains(name));
-    if !strands_objects && !(old.served && new.is_none_or(|new| !new.served)) {
+    let strands_clients = old.served && new.is_none_or(|new| !new.served);
+    if !strands_objects && !strands_clients {
         return None;
     }
     let uses_it = |object: &&Object| {
