@@ -19,7 +19,8 @@ fn replace(source: &Source, text: &str, cwd: &Path) -> anyhow::Result<()> {
     let path = cwd.join(&source.path).canonicalize()?;
     let metadata = fs::metadata(&path)?;
     ensure!(metadata.is_file(), "it is not a regular file");
-    ensure!(!metadata.permissions().readonly(), "it is read-only");
+    // Replacing it needs only the folder's permission, but the file's own should count.
+    fs::OpenOptions::new().write(true).open(&path)?;
     let is_as_read = decode(fs::read(&path)?).is_ok_and(|(now, _)| now == source.text);
     ensure!(is_as_read, "it has changed since it was read");
 

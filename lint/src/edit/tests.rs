@@ -7,7 +7,7 @@ use crate::testing::{Check, widget_crd};
 /// Asserts that patching `before` to the value of `after` gives the very text of `after`.
 #[track_caller]
 fn assert_patched(before: &str, after: &str) {
-    for newline in ["\n", "\r\n"] {
+    for newline in ["\n", "\r\n", "\r"] {
         let (before, after) = (before.replace('\n', newline), after.replace('\n', newline));
         let (old, new) = (Tree::parse(&*before).unwrap(), Tree::parse(&*after).unwrap());
         let wanted = new.documents().next().unwrap().to_json();

@@ -33,7 +33,7 @@ impl<'t> Text<'t> {
     }
 
     pub fn line_start(self, offset: usize) -> usize {
-        self.slice(0..offset).rfind('\n').map_or(0, |newline| newline + 1)
+        self.slice(0..offset).rfind(['\r', '\n']).map_or(0, |newline| newline + 1)
     }
 
     /// Before the line break.
@@ -69,8 +69,10 @@ impl<'t> Text<'t> {
         if !lines.contains('\n') {
             return lines.to_owned();
         }
-        let is_crlf = self.slice(self.line_end(0)..self.0.len()).starts_with('\r');
-        let (newline, margin) = (if is_crlf { "\r\n" } else { "\n" }, self.margin(offset));
+        let first_break = self.slice(self.line_end(0)..self.0.len());
+        let newline =
+            ["\r\n", "\r"].into_iter().find(|it| first_break.starts_with(it)).unwrap_or("\n");
+        let margin = self.margin(offset);
         let mut lines = lines.split('\n').peekable();
         let mut aligned = lines.next().unwrap_or_default().to_owned();
         while let Some(line) = lines.next() {
@@ -86,7 +88,7 @@ impl<'t> Text<'t> {
         let column = self.margin(key.span().start).len();
         let mut end = self.last_line_end(key.span().end.max(value.span().end));
         let mut offset = end;
-        for line in self.slice(end..self.0.len()).split_inclusive('\n') {
+        for line in self.slice(end..self.0.len()).split_inclusive(['\r', '\n']) {
             let content = line.trim();
             if !content.is_empty() {
                 if line.len() - line.trim_start().len() <= column {
@@ -120,7 +122,12 @@ impl<'t> Text<'t> {
             let blanks = line.len() - line.trim_start_matches(' ').len();
             line.split_at(blanks.min(column)).1
         };
-        self.slice(span).lines().map(strip).collect::<Vec<_>>().join("\n")
+        self.slice(span)
+            .lines()
+            .flat_map(|line| line.split('\r'))
+            .map(strip)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 

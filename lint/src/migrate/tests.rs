@@ -78,7 +78,7 @@ fn settings_move_with_their_comments_and_other_documents_stay() {
 ",
         HEAD.replace("v1beta1", "v1")
     ));
-    for newline in ["\n", "\r\n"] {
+    for newline in ["\n", "\r\n", "\r"] {
         let (text, choices) = migrated(&old.replace('\n', newline), false);
         assert_eq!(text.unwrap(), new.replace('\n', newline));
         assert!(

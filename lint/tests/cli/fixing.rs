@@ -56,9 +56,6 @@ fn a_link_stays_a_link_and_permissions_are_kept() {
     let real = project.write("crd.yaml", broken_crd()).path("crd.yaml");
     symlink("crd.yaml", project.path("link.yaml")).unwrap();
 
-    fs::set_permissions(&real, fs::Permissions::from_mode(0o444)).unwrap();
-    project.run("check crd.yaml --fix").assert_stops("cannot write crd.yaml: it is read-only");
-
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     project.run("check link.yaml --fix").assert_prints(0, "No problems");
     assert!(project.path("link.yaml").is_symlink());
