@@ -18,7 +18,7 @@ fn write(value: &Value, indent: usize, out: &mut String) {
         Value::Object(entries) if !entries.is_empty() => {
             for (index, (key, child)) in entries.iter().enumerate() {
                 start_line(index, out);
-                out.push_str(&string(key));
+                write_key(key, indent, out);
                 match block_indent(child, indent) {
                     Some(below) => {
                         out.push_str(&format!(":\n{:below$}", ""));
@@ -47,6 +47,15 @@ fn write(value: &Value, indent: usize, out: &mut String) {
         }
         Value::String(text) => out.push_str(&(string(text) + "\n")),
         _ => out.push_str(&format!("{value}\n")),
+    }
+}
+
+/// YAML needs a `?` before a long key, and its `:` on the next line.
+fn write_key(key: &str, indent: usize, out: &mut String) {
+    const LONGEST_SIMPLE_KEY: usize = 1000;
+    match string(key) {
+        short if short.len() <= LONGEST_SIMPLE_KEY => out.push_str(&short),
+        long => out.push_str(&format!("? {long}\n{:indent$}", "")),
     }
 }
 

@@ -202,6 +202,15 @@ fn decoding_errors_point_at_the_value() {
 }
 
 #[test]
+fn a_long_key_is_printed_so_that_it_reads_back() {
+    let key = "k".repeat(1100);
+    for below in [json!(1), json!("a\nb"), json!([1, 2]), json!({&key: {}, "b": 1})] {
+        let value = json!({&key: below, "list": [{&key: below}]});
+        assert_eq!(read(&to_yaml(&value)), value);
+    }
+}
+
+#[test]
 fn a_wide_map_finds_each_key_and_keeps_its_order() {
     let entries: String = (0..300).rev().map(|n| format!("  k{n}: {n}\n")).collect();
     let tree = Tree::parse(format!("a: &a\n{entries}b: {{<<: *a, k7: -7}}\nc: [1]")).unwrap();
