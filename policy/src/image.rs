@@ -37,7 +37,7 @@ impl<'a> Image<'a> {
         Some(Self { host, path, tag, digest })
     }
 
-    /// The registry, in lower case and with its port.
+    /// The registry with its port, in lower case unless it would then read as an organisation.
     pub fn host(&self) -> &str {
         &self.host
     }
@@ -176,7 +176,10 @@ fn normal_host(host: &str) -> Cow<'_, str> {
     if host.eq_ignore_ascii_case("index.docker.io") {
         DOCKER_HUB.into()
     } else if host.bytes().any(|b| b.is_ascii_uppercase()) {
-        host.to_ascii_lowercase().into()
+        // Only its capital makes one word a registry.
+        Some(host.to_ascii_lowercase())
+            .filter(|lower| is_host(lower))
+            .map_or(host.into(), Cow::from)
     } else {
         host.into()
     }
@@ -265,5 +268,11 @@ mod tests {
             let error = pattern.parse::<ImagePattern>().unwrap_err().to_string();
             assert!(error.contains(cause), "{pattern}: {error}");
         }
+    }
+
+    #[test]
+    fn a_one_word_registry_is_not_shown_as_an_organisation() {
+        assert_eq!(Image::parse("Registry/app").unwrap().to_string(), "Registry/app");
+        assert_eq!("Registry".parse::<ImagePattern>().unwrap().to_string(), "Registry");
     }
 }
