@@ -45,6 +45,10 @@ impl Check {
     /// Gives `scripts/fuzz` these files as one input, when it asks.
     fn save_as_seed(&self) {
         let Some(folder) = std::env::var_os("CRDLINT_FUZZ_SEEDS") else { return };
+        // A file made to use up a budget would take most of a fuzzer's time.
+        if std::thread::current().name().is_some_and(|test| test.contains("runaway")) {
+            return;
+        }
         let mut seed = Vec::new();
         for (side, files) in [("head", &self.head), ("base", &self.base)] {
             for (name, content) in files {

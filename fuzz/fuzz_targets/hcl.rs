@@ -1,0 +1,7 @@
+//! Terraform, with its variables and the modules that it calls.
+
+#![no_main]
+
+use libfuzzer_sys::{Corpus, fuzz_target};
+
+fuzz_target!(|input: &[u8]| -> Corpus { crdlint_fuzz::check(input, &[".tf"]) });

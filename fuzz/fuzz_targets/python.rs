@@ -1,0 +1,7 @@
+//! Pipelines in Python and in notebooks, with the modules that they import.
+
+#![no_main]
+
+use libfuzzer_sys::{Corpus, fuzz_target};
+
+fuzz_target!(|input: &[u8]| -> Corpus { crdlint_fuzz::check(input, &[".py", ".ipynb"]) });
