@@ -126,6 +126,15 @@ impl Client {
         self.send("DELETE", path, JSON, "")
     }
 
+    /// Creates a namespace, with the ServiceAccount that a controller would add.
+    pub fn add_namespace(&self, name: &str, labels: &Value) {
+        self.create("/api/v1/namespaces", &json!({"metadata": {"name": name, "labels": labels}}))
+            .ok();
+        let account =
+            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}});
+        self.apply(&format!("/api/v1/namespaces/{name}/serviceaccounts/default"), &account).ok();
+    }
+
     /// Creates a CRD of either API version and, if the server takes it, waits until it is served.
     pub fn install_crd(&self, crd: &Value) -> Reply {
         let api_version = crd["apiVersion"].as_str().unwrap_or("apiextensions.k8s.io/v1");

@@ -41,6 +41,11 @@ impl Credhook {
             Some(client) => command.env("KUBECONFIG", scratch.write("config", client.kubeconfig())),
             None => command.arg("--standalone"),
         };
+        Self::run(command, scratch, authority)
+    }
+
+    /// Runs a `serve` command, and waits only until it listens.
+    pub(crate) fn run(mut command: Command, scratch: Scratch, authority: Authority) -> Self {
         let mut daemon = Daemon::start(command.env_remove("CREDHOOK_LOG"), &scratch.path("log"));
         let line =
             daemon.wait_until("credhook listens", |daemon| logged(daemon, "listening").pop());

@@ -7,15 +7,19 @@
 mod client;
 mod control_plane;
 mod credhook;
+mod helm;
 mod peer;
 mod process;
+mod release;
 mod support;
 mod tls;
 
 pub use client::{Client, Reply};
 pub use control_plane::ControlPlane;
 pub use credhook::{Credhook, register_webhook};
+pub use helm::{Helm, object_path};
 pub use peer::{Request, serve};
 pub use process::{Daemon, Scratch};
+pub use release::Release;
 pub use support::{eventually, find_tool, free_port, program, repository, skip, unique};
-pub use tls::{Authority, Identity, TlsStream, http_agent, tls_stream};
+pub use tls::{Authority, Identity, TlsStream, http_agent, served_certificate, tls_stream};

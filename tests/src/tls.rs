@@ -67,18 +67,33 @@ pub type TlsStream = rustls::StreamOwned<rustls::ClientConnection, TcpStream>;
 
 /// Connects to a server on loopback.
 pub fn tls_stream(address: &str, authority_pem: &str) -> TlsStream {
+    connect(address, "localhost", authority_pem).expect("the server listens")
+}
+
+/// The certificate that a server shows, if one of these authorities vouches for it as `host`.
+pub fn served_certificate(
+    address: &str,
+    host: &str,
+    bundle: &str,
+) -> Option<CertificateDer<'static>> {
+    let TlsStream { mut conn, mut sock } = connect(address, host, bundle).ok()?;
+    conn.complete_io(&mut sock).ok()?;
+    conn.peer_certificates()?.first().cloned()
+}
+
+fn connect(address: &str, host: &str, bundle: &str) -> std::io::Result<TlsStream> {
     let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::from_pem_slice(authority_pem.as_bytes()));
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
     let config = rustls::ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .expect("ring has the default versions")
         .with_root_certificates(roots)
         .with_no_client_auth();
-    let name = "localhost".try_into().expect("a server name");
+    let name = host.to_owned().try_into().expect("a server name");
     let session = rustls::ClientConnection::new(config.into(), name).expect("a TLS session");
-    let socket = TcpStream::connect(address).expect("the server listens");
-    socket.set_read_timeout(Some(PATIENCE)).expect("a timeout");
-    rustls::StreamOwned::new(session, socket)
+    let socket = TcpStream::connect(address)?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    Ok(rustls::StreamOwned::new(session, socket))
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]

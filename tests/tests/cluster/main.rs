@@ -3,8 +3,10 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod cel;
+mod chart;
 mod credhook;
 mod differential;
 mod harness;
 mod live_check;
 mod migrate;
+mod node;

@@ -45,13 +45,9 @@ impl Tenant {
         json!({"rules": [rule], "namespaceSelector": {"matchLabels": {"tenant": self.name}}})
     }
 
-    /// With the ServiceAccount that a controller would add.
     pub fn add_namespace(&self, name: &str, mut labels: Value) {
         labels["tenant"] = self.name.clone().into();
-        let namespace = json!({"metadata": {"name": name, "labels": labels}});
-        self.admin.create("/api/v1/namespaces", &namespace).ok();
-        let account = json!({"metadata": {"name": "default"}});
-        self.admin.create(&format!("/api/v1/namespaces/{name}/serviceaccounts"), &account).ok();
+        self.admin.add_namespace(name, &labels);
     }
 
     pub fn path(&self, rest: &str) -> String {

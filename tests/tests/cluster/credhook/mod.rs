@@ -2,10 +2,10 @@
 
 mod caches;
 mod federation;
-mod fixture;
+pub mod fixture;
 mod keys;
 mod limits;
 mod operations;
 mod preview;
-mod profiles;
+pub mod profiles;
 mod pull_secrets;

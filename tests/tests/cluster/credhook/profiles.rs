@@ -13,12 +13,12 @@ profiles:
   allow: ["kf-{profile}-*@acme-ml.iam.gserviceaccount.com"]
   trustedUsers: [controller]
 "#;
-const PROFILES: &str = "/apis/kubeflow.org/v1/profiles";
+pub const PROFILES: &str = "/apis/kubeflow.org/v1/profiles";
 const OLD_PROFILES: &str = "/apis/kubeflow.org/v1beta1/profiles";
 const CRD: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/profiles.kubeflow.org";
 
 /// The Profile CRD, in which the versions listed keep plugin specs. `v1` is the storage version.
-fn crd(keeping: &[&str]) -> Value {
+pub fn crd(keeping: &[&str]) -> Value {
     let object = |properties| json!({"type": "object", "properties": properties});
     let version = |name: &str| {
         let mut spec = json!({"type": "object"});
@@ -41,7 +41,7 @@ fn crd(keeping: &[&str]) -> Value {
     })
 }
 
-fn google(account: &str) -> Value {
+pub fn google(account: &str) -> Value {
     json!({"kind": "WorkloadIdentity", "spec": {"gcpServiceAccount": account}})
 }
 

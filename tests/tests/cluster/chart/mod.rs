@@ -1,0 +1,8 @@
+//! The chart, and what credhook does once installed from it, on a control plane with no node.
+
+mod certificates;
+mod confinement;
+pub mod fixture;
+mod registration;
+mod render;
+mod sync;

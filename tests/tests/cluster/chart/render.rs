@@ -1,0 +1,140 @@
+//! What the chart renders. These need only Helm.
+
+use cluster_tests::Helm;
+use serde_json::{Value, json};
+
+use super::fixture::decoded;
+use crate::credhook::fixture::items;
+
+fn everything() -> Value {
+    let selector = json!({"matchLabels": {"team": "ml", "stage": "prod"}});
+    let policy = json!({
+        "pullSecrets": [
+            {"secret": "from-key", "images": ["gcr.io/a"], "namespaceSelector": selector,
+             "source": {"gcpKey": "key"}},
+            {"secret": "provided"},
+        ],
+        "gcpCredentials": [{"key": {"fromLabels": ["labelled"]}}, {"key": {"secret": "mounted"}}],
+        "profiles": {},
+    });
+    json!({"policy": policy, "serviceMonitor": {"enabled": true}, "restartOnPolicyChange": true})
+}
+
+fn all<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    objects.iter().filter(move |object| object["kind"].as_str().unwrap().ends_with(kind))
+}
+
+fn webhooks(objects: &[Value]) -> impl Iterator<Item = &Value> {
+    all(objects, "WebhookConfiguration").flat_map(|object| items(&object["webhooks"]))
+}
+
+fn pod_spec(objects: &[Value]) -> &Value {
+    &all(objects, "Deployment").next().unwrap()["spec"]["template"]["spec"]
+}
+
+/// The names of the objects on which some role grants a verb; `*` for all.
+fn granted(objects: &[Value], verb: &str, resource: &str) -> Vec<String> {
+    let has = |list: &Value, word: &str| items(list).any(|item| item == word);
+    let rules = all(objects, "Role").flat_map(|role| items(&role["rules"]));
+    let rules = rules.filter(|rule| has(&rule["verbs"], verb) && has(&rule["resources"], resource));
+    let names = |rule: &Value| match &rule["resourceNames"] {
+        Value::Array(names) if !names.is_empty() => names.clone(),
+        _ => vec!["*".into()],
+    };
+    rules.flat_map(names).map(|name| name.as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn it_passes_helm_lint() {
+    let Some(helm) = Helm::find() else { return };
+    for values in [json!({}), everything(), json!({"certificates": {"mode": "certManager"}})] {
+        helm.run_on_chart(&["lint", "--strict"], &values).unwrap();
+    }
+}
+
+#[test]
+fn it_renders_the_same_bytes_twice_with_no_secret_and_no_ca_bundle() {
+    let Some(helm) = Helm::find() else { return };
+    let [first, second] =
+        [(); 2].map(|()| helm.run_on_chart(&["template"], &everything()).unwrap());
+    assert_eq!(first, second);
+    assert!(!first.contains("caBundle:") && !first.contains("kind: Secret"), "{first}");
+}
+
+#[test]
+fn an_empty_policy_registers_nothing_and_reads_nothing() {
+    let Some(helm) = Helm::find() else { return };
+    let objects = helm.render("credhook", &json!({}));
+    assert_eq!(webhooks(&objects).count(), 0);
+    assert_eq!(granted(&objects, "get", "secrets"), ["credhook-tls"]);
+    for resource in ["namespaces", "serviceaccounts", "customresourcedefinitions"] {
+        assert_eq!(granted(&objects, "list", resource), [""; 0], "{resource}");
+    }
+}
+
+#[test]
+fn rbac_covers_only_the_named_secrets_and_writes_only_those_with_a_source() {
+    let Some(helm) = Helm::find() else { return };
+    let objects = helm.render("credhook", &everything());
+    let readable = ["from-key", "key", "labelled", "mounted", "provided", "credhook-tls"];
+    assert_eq!(granted(&objects, "list", "secrets"), readable);
+    assert_eq!(granted(&objects, "patch", "secrets"), ["from-key", "credhook-tls"]);
+    assert_eq!(granted(&objects, "delete", "secrets"), ["from-key"]);
+}
+
+#[test]
+fn the_webhook_is_on_a_port_that_a_private_gke_control_plane_reaches() {
+    let Some(helm) = Helm::find() else { return };
+    let objects = helm.render("credhook", &everything());
+    let service_port = &all(&objects, "Service").next().unwrap()["spec"]["ports"][0];
+    assert!(
+        webhooks(&objects).all(|w| w["clientConfig"]["service"]["port"] == service_port["port"])
+    );
+    let container = &pod_spec(&objects)["containers"][0];
+    let target = json!({"name": service_port["targetPort"], "containerPort": 10250});
+    assert_eq!(container["ports"][0], target);
+    assert!(items(&container["args"]).any(|argument| argument == "--listen=0.0.0.0:10250"));
+}
+
+#[test]
+fn with_a_mounted_certificate_credhook_may_write_nothing() {
+    let Some(helm) = Helm::find() else { return };
+    let render = |certificates: Value| {
+        let objects =
+            helm.render("hook", &json!({"certificates": certificates, "policy": {"profiles": {}}}));
+        assert_eq!(granted(&objects, "patch", "secrets"), [""; 0]);
+        assert_eq!(granted(&objects, "patch", "mutatingwebhookconfigurations"), [""; 0]);
+        (pod_spec(&objects)["volumes"][1]["secret"]["secretName"].clone(), objects)
+    };
+
+    let (mounted, objects) =
+        render(json!({"mode": "secret", "secret": {"name": "mine", "caBundle": "the CA"}}));
+    assert_eq!(mounted, "mine");
+    let bundles = webhooks(&objects).map(|webhook| decoded(&webhook["clientConfig"]["caBundle"]));
+    assert_eq!(bundles.collect::<Vec<_>>(), ["the CA"; 2]);
+
+    let (mounted, objects) = render(json!({"mode": "certManager"}));
+    let serving =
+        all(&objects, "Certificate").find(|c| c["spec"]["secretName"] == mounted).unwrap();
+    assert_eq!(serving["spec"]["dnsNames"], json!(["hook-credhook.hook.svc"]));
+    for registration in all(&objects, "WebhookConfiguration") {
+        let from = &registration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"];
+        assert_eq!(*from, format!("hook/{}", serving["metadata"]["name"].as_str().unwrap()));
+    }
+}
+
+#[test]
+fn mistakes_in_the_values_are_refused_by_name() {
+    let Some(helm) = Helm::find() else { return };
+    let rule = |rule: Value| json!({"policy": {"pullSecrets": [rule]}});
+    for (values, words) in [
+        (json!({"replicas": 3}), "replicas"),
+        (rule(json!({"secret": "a", "image": ["gcr.io"]})), "image"),
+        (rule(json!({"secret": "a", "source": {"copyFrom": "b"}})), "namespaceSelector"),
+        (json!({"webhook": {"failurePolicy": "fail"}}), "failurePolicy"),
+        (json!({"certificates": {"mode": "secret"}}), "certificates.secret.name"),
+    ] {
+        let complaint = helm.run_on_chart(&["template"], &values).unwrap_err();
+        assert!(complaint.contains(words), "{complaint}");
+    }
+}

@@ -1,0 +1,130 @@
+//! credhook from its image and its chart, on a real node. `scripts/test-node` runs this.
+//!
+//! A cluster is slow to start and each step builds on the last, so the steps are one test.
+
+mod operate;
+mod pull;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use cluster_tests::{Client, Helm, eventually, skip};
+use serde_json::{Value, json};
+
+use crate::chart::fixture::pods_in;
+use crate::credhook::fixture::items;
+
+/// The name of the release, and of its namespace.
+const RELEASE: &str = "credhook";
+const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/credhook/deployments/credhook";
+
+#[test]
+#[ignore = "needs a node: run scripts/test-node"]
+fn the_chart_from_install_to_uninstall() {
+    let Some(node) = Node::current() else { return };
+    let start = Instant::now();
+    macro_rules! steps {
+        ($($step:path,)*) => {$(
+            println!("{:4} s  {}", start.elapsed().as_secs(), stringify!($step));
+            $step(&node);
+        )*};
+    }
+    steps! {
+        pull::the_private_image_backs_off_before_the_install,
+        operate::it_installs_under_the_restricted_profile,
+        pull::the_private_image_runs_by_copy_from_and_by_gcp_key,
+        pull::a_non_root_container_reads_its_key_and_its_federated_token,
+        operate::its_service_account_is_confined,
+        operate::a_renewal_a_ca_rotation_and_a_rolling_restart_miss_no_pod,
+        operate::an_upgrade_changes_the_policy_without_a_restart,
+        operate::an_outage_blocks_neither_its_own_pods_nor_a_profiles_deletion,
+        operate::it_uninstalls_cleanly,
+    }
+}
+
+/// The cluster that `scripts/one-node` has started around this process.
+struct Node {
+    admin: Client,
+    helm: Helm,
+    directory: PathBuf,
+}
+
+impl Node {
+    fn current() -> Option<Self> {
+        let Some(directory) = std::env::var_os("ONE_NODE").map(PathBuf::from) else {
+            skip("it runs only inside scripts/one-node; run scripts/test-node");
+            return None;
+        };
+        let read = |name| std::fs::read_to_string(directory.join(name)).unwrap();
+        // The file holds the server's certificate, and then the CA that signed it.
+        let chain = read("apiserver.crt");
+        let authority = &chain[chain.rfind("-----BEGIN").unwrap()..];
+        let admin = Client::new("https://10.96.0.1", authority, &read("token"));
+        Some(Self { admin, helm: Helm::find()?, directory })
+    }
+
+    fn file(&self, name: &str) -> String {
+        std::fs::read_to_string(self.directory.join(name)).unwrap()
+    }
+
+    /// Installs or upgrades the release, and waits until it is ready.
+    fn install(&self, policy: &Value, failure_policy: &str) {
+        let values = json!({
+            "image": {"repository": "localhost/credhook", "tag": "test", "pullPolicy": "Never"},
+            "policy": policy,
+            // Patient, for a busy machine.
+            "webhook": {"failurePolicy": failure_policy, "timeoutSeconds": 30},
+            "extraArgs": ["--drain-delay=10"],
+            "certificates": {"selfManaged": {"rotationPause": "3s"}},
+        });
+        let command = ["upgrade", "--install", "--wait", "--namespace", RELEASE, RELEASE];
+        self.helm.run_on_chart(&command, &values).unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    /// credhook's pods, terminating ones included.
+    fn replicas(&self) -> Vec<Value> {
+        items(&self.admin.get(&pods_in(RELEASE)).ok()["items"]).cloned().collect()
+    }
+
+    /// Waits until there are exactly two replicas, both ready and neither among `old`.
+    fn wait_for_new_replicas(&self, old: &[Value]) {
+        let is_new_and_ready = |pod: &Value| {
+            old.iter().all(|old| old["metadata"]["uid"] != pod["metadata"]["uid"])
+                && pod["status"]["containerStatuses"][0]["ready"] == true
+        };
+        eventually("two new replicas are ready", || {
+            let replicas = self.replicas();
+            (replicas.len() == 2 && replicas.iter().all(is_new_and_ready)).then_some(())
+        });
+    }
+
+    /// Creates a pod, waits until its container's `state` is as wanted, and returns its path.
+    #[track_caller]
+    fn run(&self, namespace: &str, pod: &Value, is_wanted: impl Fn(&Value) -> bool) -> String {
+        let created = self.admin.create(&pods_in(namespace), pod).ok();
+        let path =
+            format!("{}/{}", pods_in(namespace), created["metadata"]["name"].as_str().unwrap());
+        eventually(&format!("{path} is in the expected state"), || {
+            let status = &self.admin.get(&path).ok()["status"];
+            is_wanted(&status["containerStatuses"][0]["state"]).then_some(())
+        });
+        path
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        for pod in items(&self.admin.get(&pods_in(RELEASE)).body["items"]) {
+            let name = pod["metadata"]["name"].as_str().unwrap_or_default();
+            let log = self.admin.get(&format!("{}/{name}/log?tailLines=30", pods_in(RELEASE))).body;
+            eprintln!("{name}: {}\n{}", pod["status"], log.as_str().unwrap_or_default());
+        }
+    }
+}
+
+fn is_running(state: &Value) -> bool {
+    state["running"].is_object()
+}
