@@ -57,12 +57,12 @@ impl Content {
 /// A Secret that has the name of a synced pull secret.
 pub(super) enum Held {
     /// One that some credhook created. There may be thousands, so their content is not kept.
-    Copy(Copy),
+    Copy(CopyState),
     /// Someone else's; `None` if it is no pull secret.
     Original(Option<Content>),
 }
 
-pub(super) struct Copy {
+pub(super) struct CopyState {
     pub(super) creator: String,
     pub(super) version: String,
     /// `None` if it must be deleted to be changed.
@@ -75,7 +75,7 @@ impl From<Secret> for Held {
         let content = Content::take_from(&mut secret);
         let Some(creator) = creator(&secret.metadata) else { return Self::Original(content) };
         let format = content.as_ref().map(|content| content.format);
-        Self::Copy(Copy {
+        Self::Copy(CopyState {
             creator: creator.into(),
             version: secret.metadata.resource_version.unwrap_or_default(),
             writable_as: format.filter(|_| secret.immutable != Some(true)),

@@ -140,7 +140,7 @@ impl Target {
 
 #[cfg(test)]
 mod tests {
-    use super::super::content::Copy;
+    use super::super::content::CopyState;
     use super::*;
 
     const BY_KEY: &str = "pullSecrets:
@@ -170,7 +170,7 @@ mod tests {
     }
 
     fn copy(creator: &str, content: &Content, is_writable: bool) -> Held {
-        Held::Copy(Copy {
+        Held::Copy(CopyState {
             creator: creator.into(),
             version: "7".into(),
             writable_as: is_writable.then_some(content.format),

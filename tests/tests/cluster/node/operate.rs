@@ -51,7 +51,7 @@ pub fn its_service_account_is_confined(node: &Node) {
 
     let policies = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies";
     let checked = node.admin.get(&format!("{policies}/{RELEASE}")).ok();
-    assert_eq!(checked["status"]["typeChecking"]["expressionWarnings"], Value::Null);
+    assert_eq!(checked["status"]["typeChecking"], json!({}), "its CEL has no type warnings");
 }
 
 pub fn a_renewal_a_ca_rotation_and_a_rolling_restart_miss_no_pod(node: &Node) {
