@@ -62,8 +62,10 @@ impl Review {
             self.rule(rule, site, &at.key("x-kubernetes-validations").index(index));
         }
         let most = match schema {
-            Schema { items: Some(_), .. } => bound(keywords.max_items),
-            Schema { additional_properties: Some(_), .. } => bound(keywords.max_properties),
+            Schema { ty: Some(crate::Type::Array), .. } => bound(keywords.max_items),
+            Schema { ty: Some(crate::Type::Object), additional_properties: Some(_), .. } => {
+                bound(keywords.max_properties)
+            }
             _ => Some(1),
         };
         let below = Site {

@@ -22,7 +22,10 @@ const MULTIPLE: &str = "go-multiple";
 ///
 /// It is only a cache, so all are equal and a clone starts empty.
 #[derive(Debug, Default)]
-pub(crate) struct Compiled([OnceLock<Option<Box<Result<Validator, String>>>>; 2]);
+pub(crate) struct Compiled([OnceLock<Option<Box<Built>>>; 2]);
+
+/// A validator, or why there is none.
+type Built = Result<Validator, String>;
 
 impl Clone for Compiled {
     fn clone(&self) -> Self {
@@ -57,7 +60,7 @@ pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mu
 }
 
 /// `None` if the node constrains nothing.
-fn compile(keywords: &Keywords, integer: bool) -> Option<Result<Validator, String>> {
+fn compile(keywords: &Keywords, integer: bool) -> Option<Built> {
     let mut schema = translate(keywords, integer);
     let mut options =
         jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);

@@ -211,7 +211,7 @@ fn edit(random: &mut Random, crd: &mut Value) {
     let any_key = |random: &mut Random, of: &Value| {
         let keys: Vec<_> =
             of.as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect();
-        (!keys.is_empty()).then(|| random.pick(&keys)).unwrap_or_default()
+        if keys.is_empty() { String::new() } else { random.pick(&keys) }
     };
     match random.below(6) {
         0 => *node = fresh,
