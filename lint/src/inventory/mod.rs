@@ -59,12 +59,18 @@ impl Inventory {
             };
             changed.or_else(shared).unwrap_or_else(|| read_one(base, entry))
         });
-        let base_inventory = Self::collect(base_readings.collect());
+        let mut base_inventory = Self::collect(base_readings.collect());
         let mut head_inventory = Self::collect(head_readings);
         let whole_before = base_inventory.facts.crds.iter().map(|copy| {
             (base.counterpart(&copy.document.source.path, head), copy.crd.name.as_str())
         });
         head_inventory.insist_on(&whole_before.collect());
+        if head_inventory.require_complete().is_err() {
+            // A CRD that seems gone may be in the file that could not be read.
+            let names: HashSet<_> =
+                head_inventory.facts.crds.iter().map(|copy| &copy.crd.name).collect();
+            base_inventory.facts.crds.retain(|copy| names.contains(&copy.crd.name));
+        }
         (head_inventory, base_inventory)
     }
 

@@ -5,16 +5,17 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use crate::finding::{Finding, Related};
+use crate::rules::RULES;
 
-/// Returns the findings in the order of every report: worst first, then by place.
+/// Returns the findings in the order of every report: worst first, then by rule and by place.
 pub(crate) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by_cached_key(|finding| {
         let place = finding.place.in_file();
         (
             Reverse(finding.severity),
+            RULES.iter().position(|rule| rule.name == finding.rule),
             place.source.path.clone(),
             place.span.start,
-            finding.rule,
             finding.message.clone(),
         )
     });

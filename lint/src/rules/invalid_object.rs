@@ -1,3 +1,6 @@
+use std::collections::HashMap;
+
+use crdlint_manifest::Path;
 use crdlint_schema::{Admission, Violation, ViolationKind};
 
 use super::admissions::Admitted;
@@ -33,7 +36,32 @@ first. A value that is a placeholder, such as `${NAME}`, is not judged.",
 };
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.admissions().iter().flat_map(|admitted| judge(admitted, context)).collect()
+    let refusals = context.admissions().iter().flat_map(|admitted| judge(admitted, context));
+    refusals.chain(misspelt_kinds(context)).collect()
+}
+
+/// Objects with no CRD whose kind differs from a known one only in case or punctuation.
+fn misspelt_kinds(context: &Context<'_>) -> Vec<Finding> {
+    let letters = |kind: &str| kind.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let crds = context.head.crds.iter().chain(&context.settings.extra_crds).map(|copy| &copy.crd);
+    let known: HashMap<_, _> =
+        crds.map(|crd| ((crd.group.as_str(), letters(&crd.names.kind)), &crd.names.kind)).collect();
+    let misspelt = |object: &Object| {
+        let (document, path) = (&object.document, Path::from(["kind"]));
+        let meant = known.get(&(document.group(), letters(document.kind())))?;
+        let message = format!(
+            "{} {} is refused: {} has no such kind",
+            document.kind(),
+            object.name(),
+            document.group()
+        );
+        let finding = Finding::new(Severity::Error, document.place(&path), message);
+        Some(finding.resource(object.name()).path(path).help(format!("did you mean `{meant}`?")))
+    };
+    let unmatched = |object: &&Object| {
+        context.copies_for(object).is_empty() && !is_placeholder(object.document.kind())
+    };
+    context.head.objects.iter().filter(unmatched).filter_map(misspelt).collect()
 }
 
 fn judge(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
@@ -146,6 +174,18 @@ mod tests {
             (finding.severity, finding.help.as_deref()),
             (Severity::Error, Some("write it in quotes: \"NO\""))
         );
+    }
+
+    #[test]
+    fn a_kind_in_the_wrong_case_is_not_taken_for_someone_elses() {
+        let lines = |kind| {
+            check("{size: 1}").file("x.yaml", widget("{}").replace("Widget", kind)).lines(RULE.name)
+        };
+        assert_eq!(
+            lines("widget"),
+            ["error x.yaml:2:1 widget w is refused: example.com has no such kind"]
+        );
+        assert_eq!(lines("Gadget"), [] as [&str; 0]);
     }
 
     #[test]

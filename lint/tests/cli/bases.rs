@@ -74,7 +74,9 @@ fn a_crd_that_stops_parsing_or_loses_its_names_cannot_slip_through() {
     let project = Project::with_history();
     project.write("crds/profiles.yaml", broken_crd() + "  oops: [");
     project.run("check").assert_prints(0, "skipped crds/profiles.yaml: line ");
-    project.run("check --base main").assert_stops("it held a CRD in the base");
+    let run = project.run("check --base main");
+    run.assert_stops("it held a CRD in the base");
+    assert!(run.out.contains("Incomplete.") && !run.out.contains("crd-removed"), "{}", run.out);
 
     project.write("crds/profiles.yaml", fixed_crd().replace("  group: kubeflow.org\n", ""));
     project.run("check").assert_prints(0, "0 CRDs");
