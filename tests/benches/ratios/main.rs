@@ -1,0 +1,68 @@
+//! Measures both programs beside their baselines, in one run, and prints the tables of
+//! docs/performance.md. `scripts/bench` builds and starts it.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark fails by panicking")]
+
+mod bare_pass;
+mod inputs;
+mod linter;
+mod measure;
+mod webhook;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[derive(Parser)]
+#[command(name = "scripts/bench")]
+struct Arguments {
+    /// Run only these parts
+    #[arg(value_enum)]
+    parts: Vec<Part>,
+    /// Use this CRD as the base, not a generated one; its first `type: string` is changed
+    #[arg(long, value_name = "FILE")]
+    crd: Option<PathBuf>,
+    /// Check this repository, not a generated one
+    #[arg(long, value_name = "FOLDER")]
+    repository: Option<PathBuf>,
+    /// Be the baseline: parse the YAML below this folder, and do nothing with it
+    #[arg(long, hide = true)]
+    bare_pass: Option<PathBuf>,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Crdlint,
+    Credhook,
+    Scale,
+}
+
+fn main() {
+    let arguments = Arguments::parse();
+    if let Some(folder) = &arguments.bare_pass {
+        return bare_pass::run(folder);
+    }
+    let wants = |part| arguments.parts.is_empty() || arguments.parts.contains(&part);
+    if wants(Part::Crdlint) || wants(Part::Credhook) {
+        println!("| work | ours | baseline | theirs | ratio | target |\n|---|---|---|---|---|---|");
+    }
+    if wants(Part::Crdlint) {
+        linter::one_change(arguments.crd.as_deref());
+        linter::repository(arguments.repository.as_deref());
+    }
+    if wants(Part::Credhook) {
+        webhook::against_nginx();
+        webhook::against_built_in_policy();
+    }
+    if wants(Part::Scale) {
+        println!("\n| what grows | size | ten times that | time | memory |\n|---|---|---|---|---|");
+        linter::scale();
+        webhook::scale();
+    }
+}

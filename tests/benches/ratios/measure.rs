@@ -1,0 +1,112 @@
+//! Clocks and gauges. Linux only.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use cluster_tests::find_tool;
+
+/// A program and its arguments.
+pub type Invocation = Vec<OsString>;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub time: Duration,
+    pub mebibytes: f64,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, {:.0} MiB", brief(self.time), self.mebibytes)
+    }
+}
+
+pub fn brief(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds if seconds >= 1.0 => format!("{seconds:.2} s"),
+        seconds if seconds >= 0.01 => format!("{:.0} ms", seconds * 1e3),
+        seconds if seconds >= 0.001 => format!("{:.2} ms", seconds * 1e3),
+        seconds => format!("{:.0} µs", seconds * 1e6),
+    }
+}
+
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+pub fn timed(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+/// The median wall time and the peak memory of each, run in turn so that drift touches all alike.
+pub fn side_by_side<const N: usize>(invocations: [Invocation; N], rounds: usize) -> [Cost; N] {
+    // This run also warms the page cache.
+    let memory = invocations.each_ref().map(peak_memory);
+    let mut times = [const { Vec::new() }; N];
+    for _ in 0..rounds {
+        for (invocation, times) in invocations.iter().zip(&mut times) {
+            times.push(timed(|| drop(run(invocation))));
+        }
+    }
+    std::array::from_fn(|index| Cost {
+        time: median(times[index].clone()),
+        mebibytes: memory[index],
+    })
+}
+
+/// Returns standard error. Exit status 1 is crdlint reporting findings.
+fn run(invocation: &[OsString]) -> String {
+    let output =
+        Command::new(&invocation[0]).args(&invocation[1..]).stdout(Stdio::null()).output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(
+        matches!(output.status.code(), Some(0 | 1)) && !errors.contains("Traceback"),
+        "{:?}: {errors}",
+        invocation[0]
+    );
+    errors
+}
+
+/// Through GNU time, since a direct child's figure would start from this process's own.
+fn peak_memory(invocation: &Invocation) -> f64 {
+    let report = run(&[&[tool("time"), "--format=%M".into()], &invocation[..]].concat());
+    report.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+pub fn tool(name: &str) -> OsString {
+    find_tool(name)
+        .unwrap_or_else(|| panic!("{name} is not on the PATH; scripts/bench installs it"))
+        .into()
+}
+
+/// The user and system time that a running process has used, and its peak memory.
+pub fn so_far(pid: u32) -> Cost {
+    const TICK: Duration = Duration::from_millis(10);
+    let read = |file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap();
+    let (stat, status) = (read("stat"), read("status"));
+    let ticks = stat
+        .rsplit(") ")
+        .next()
+        .unwrap()
+        .split(' ')
+        .skip(11)
+        .take(2)
+        .map(|ticks| ticks.parse::<u32>().unwrap());
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap()
+        .trim()
+        .trim_end_matches(" kB");
+    Cost { time: TICK * ticks.sum::<u32>(), mebibytes: peak.parse::<f64>().unwrap() / 1024.0 }
+}
+
+pub fn print_growth(what: &str, small: Cost, large: Cost) {
+    let (time, memory) =
+        (large.time.div_duration_f64(small.time), large.mebibytes / small.mebibytes);
+    println!("| {what} | {small} | {large} | {time:.1}× | {memory:.1}× |");
+}
