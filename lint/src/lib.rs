@@ -3,7 +3,6 @@
 //! The interface is the command line. Inside, data goes one way:
 //! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `judge` → `report`.
 
-mod cluster;
 mod commands;
 mod config;
 mod edit;
@@ -12,6 +11,7 @@ mod files;
 mod finding;
 mod inventory;
 mod judge;
+mod live;
 mod migrate;
 mod placeholder;
 mod placement;

@@ -100,3 +100,7 @@ impl Drop for Progress {
         self.show("");
     }
 }
+
+pub(crate) fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

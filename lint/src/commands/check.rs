@@ -13,7 +13,7 @@ use crate::inventory::Inventory;
 use crate::judge::Judge;
 use crate::report::{Format, Report, Style};
 use crate::rules::Settings;
-use crate::{cluster, read, terminal};
+use crate::{live, read, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -108,7 +108,7 @@ fn check(
         "found no file to check: none is YAML, JSON, Python, a notebook, Terraform or shell, or all are ignored"
     );
     if arguments.cluster {
-        base = Some(cluster::read(&mut head, &mut settings.extra_crds)?);
+        base = Some(live::read(&mut head, &mut settings.extra_crds)?);
     }
     let judge = Judge {
         settings: &settings,

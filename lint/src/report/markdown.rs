@@ -1,9 +1,9 @@
 //! `--format markdown`, for a job summary or a comment on a pull request.
 
-use super::{Report, Style, plural};
+use super::{Report, Style};
 use crate::files::display;
 use crate::finding::Finding;
-use crate::terminal::{inert, inert_lines, no_workflow_commands};
+use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 
 /// GitHub drops a job summary over 1 MiB.
 const MOST_BYTES: usize = 900_000;

@@ -13,7 +13,7 @@ pub(crate) use json::pretty;
 use crate::facts::Unknown;
 use crate::finding::{Finding, Severity};
 use crate::inventory::Skipped;
-use crate::terminal::{inert, inert_lines};
+use crate::terminal::{inert, inert_lines, plural};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -142,8 +142,4 @@ fn details(finding: &Finding) -> String {
 fn advice(finding: &Finding) -> impl Iterator<Item = String> {
     let notes = finding.notes.iter().map(|note| format!("note: {}", inert_lines(note)));
     notes.chain(finding.help.iter().map(|help| format!("help: {}", inert_lines(help))))
-}
-
-pub(crate) fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use annotate_snippets::{Group, Level, Message, Renderer};
 
-use super::{Report, Style, plural, snippet};
+use super::{Report, Style, snippet};
 use crate::config;
 use crate::files::display;
 use crate::finding::{Finding, Severity};
 use crate::rules::{self, Rule};
-use crate::terminal::{inert, inert_lines, no_workflow_commands};
+use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 
 /// How many entries of a list are shown without `--verbose`.
 const LISTED: usize = 5;

@@ -14,9 +14,9 @@ use serde_json::Value;
 
 use crate::facts::{CrdCopy, Facts};
 use crate::inventory::{Inventory, Skipped};
-use crate::report::plural;
+
 use crate::source::{Document, Source};
-use crate::terminal::Progress;
+use crate::terminal::{Progress, plural};
 use crate::{read, terminal};
 use api::Api;
 
