@@ -1,5 +1,6 @@
 //! `crdlint check`.
 
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
@@ -72,15 +73,24 @@ impl FailOn {
     }
 }
 
+struct Checked {
+    report: Report,
+    head: Inventory,
+    _base: Option<Inventory>,
+}
+
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
     let config = Config::load(cwd, arguments.config.as_deref())?;
     let reads_stdin = arguments.paths.iter().any(|path| path == Path::new("-"));
     ensure!(!(arguments.fix && reads_stdin), "--fix cannot change standard input");
-    let (mut report, mut head) = check(arguments, &config, cwd)?;
+    let mut checked = check(arguments, &config, cwd)?;
     let mut fixer = Fixer::new(cwd);
-    while arguments.fix && fixer.fix(&report.findings)? {
-        (report, head) = check(arguments, &config, cwd)?;
+    while arguments.fix && fixer.fix(&checked.report.findings)? {
+        checked = check(arguments, &config, cwd)?;
     }
+    // The process is about to end, and freeing every schema one by one would only delay that.
+    let checked = ManuallyDrop::new(checked);
+    let Checked { report, head, .. } = &*checked;
     let style = Style { verbose: arguments.verbose, colour: terminal::wants_colour() };
     terminal::print(&report.render(arguments.format, style))?;
     head.require_complete()?;
@@ -88,11 +98,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     Ok(if fails { Outcome::Findings } else { Outcome::Clean })
 }
 
-fn check(
-    arguments: &Arguments,
-    config: &Config,
-    cwd: &Path,
-) -> anyhow::Result<(Report, Inventory)> {
+fn check(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<Checked> {
     let mut settings = settings(arguments, config, cwd)?;
     let filter =
         Filter { has_reader: read::has_reader, is_excluded: &|path| config.exclude.matches(path) };
@@ -116,7 +122,7 @@ fn check(
         only_new: arguments.only_new,
         sees_whole_project: files.covers(&config.folder),
     };
-    Ok((judge.report(&head, base.as_ref()), head))
+    Ok(Checked { report: judge.report(&head, base.as_ref()), head, _base: base })
 }
 
 fn settings(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<Settings> {

@@ -1,10 +1,10 @@
 //! Makes one finding of a fault that stands in several copies or versions of a CRD.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
-use crate::finding::{Finding, Related};
+use crate::finding::{Finding, Related, Severity};
 use crate::rules::RULES;
 
 /// Returns the findings in the order of every report: worst first, then by rule and by place.
@@ -47,6 +47,23 @@ pub(crate) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         }
     }
     merged
+}
+
+/// An object that a change has emptied is also opaque, and saying so twice helps nobody.
+pub(super) fn drop_restatements(findings: &mut Vec<Finding>) {
+    let spot = |finding: &Finding| {
+        (
+            finding.place.source.path.clone(),
+            finding.resource.clone(),
+            finding.version.clone(),
+            finding.path.clone(),
+        )
+    };
+    let is_regression = |finding: &&Finding| {
+        finding.rule == "pruning-regression" && finding.severity > Severity::Note
+    };
+    let emptied: HashSet<_> = findings.iter().filter(is_regression).map(spot).collect();
+    findings.retain(|finding| finding.rule != "opaque-object" || !emptied.contains(&spot(finding)));
 }
 
 fn absorb(first: &mut Finding, repeat: Finding) {

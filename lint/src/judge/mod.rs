@@ -23,6 +23,7 @@ impl Judge<'_> {
     pub fn report(&self, head: &Inventory, base: Option<&Inventory>) -> Report {
         let context = Context::new(&head.facts, base.map(|base| &base.facts), self.settings);
         let mut findings = rules::run(&context);
+        merge::drop_restatements(&mut findings);
         let suppressed = accept::remove_accepted(&mut findings, &context, self);
         let mut findings = self.with_configured_severity(findings);
         let preexisting = match base.filter(|_| self.only_new) {

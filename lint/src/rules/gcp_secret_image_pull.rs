@@ -100,6 +100,7 @@ fn both_ends(pull: &NodePull<'_>, key: &MountedKey) -> Finding {
     let (first, second) = if is_one_file { (at_image, at_key) } else { (at_key, at_image) };
     let mut finding = Finding::new(Severity::Warning, first.0, message)
         .resource(&step.name)
+        .theme(key.place.source.file())
         .label(first.1)
         .related(second.0, second.1);
     if let Some(origin) = &image.origin {

@@ -13,7 +13,11 @@ fn a_moved_file_is_compared_whichever_path_is_checked() {
     for path in [".", "config", "config/v1/crd.yaml"] {
         let run = project.run(&format!("check {path} --base main"));
         run.assert_prints(1, LOSS);
-        assert!(!run.out.contains("crd-removed"), "{}", run.out);
+        assert!(
+            !run.out.contains("crd-removed") && !run.out.contains("opaque-object"),
+            "{}",
+            run.out
+        );
     }
     Run::of(
         project
