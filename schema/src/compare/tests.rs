@@ -194,3 +194,16 @@ fn a_witness_too_large_to_build_is_out_of_budget() {
     let refusals = Comparison::new(&base, &head).refusals(&[]);
     assert_eq!(refusals.last().unwrap().evidence, Evidence::OutOfBudget);
 }
+
+#[test]
+fn an_embedded_resource_in_storage_does_not_narrow_what_a_served_version_took() {
+    let served_as = |ty: &str| {
+        edited(root(&json!({"type": ty})), |spec| {
+            let resource = json!({"type": "object", "x-kubernetes-embedded-resource": true, "x-kubernetes-preserve-unknown-fields": true});
+            let stored = json!({"name": "v2", "storage": true, "schema": {"openAPIV3Schema": root(&resource)}});
+            spec["versions"][0]["storage"] = json!(false);
+            spec["versions"] = json!([spec["versions"][0], stored]);
+        })
+    };
+    assert_eq!(verdicts(&served_as("boolean"), &served_as("number"), &[]), ["type spec"]);
+}

@@ -143,8 +143,10 @@ impl<'a> Place<'a> {
     }
 
     fn with_implicit_keys(mut self) -> Self {
-        if self.prunings().any(Pruning::is_resource) {
+        if self.pruning.is_resource() {
             self.schemas.push(resource::embedded());
+        } else if self.later.iter().copied().any(Pruning::is_resource) {
+            self.schemas.push(resource::embedded_in_storage());
         }
         self
     }

@@ -76,6 +76,13 @@ pub(super) fn embedded() -> &'static Schema {
     &SCHEMA
 }
 
+/// The storage version decodes an embedded resource's implicit keys, but validates nothing.
+pub(super) fn embedded_in_storage() -> &'static Schema {
+    static SCHEMA: LazyLock<Schema> =
+        LazyLock::new(|| Schema { ty: None, required: Vec::new(), ..embedded().clone() });
+    &SCHEMA
+}
+
 /// The part of ObjectMeta that people write. The server drops what is empty.
 fn metadata(name: Schema, required: &[&str]) -> Schema {
     let map = || Schema {
