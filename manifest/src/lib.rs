@@ -3,6 +3,7 @@
 //! [`decode`] turns a file's bytes into text and [`Tree::parse`] turns text into [`Node`]s. A node
 //! knows only its byte span; [`Lines`] works out a line and column when one is needed.
 
+mod block;
 mod builder;
 mod deserialize;
 mod encoding;

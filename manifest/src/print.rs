@@ -68,7 +68,7 @@ fn block_indent(value: &Value, key_indent: usize) -> Option<usize> {
     }
 }
 
-fn is_printable(c: char) -> bool {
+pub(crate) fn is_printable(c: char) -> bool {
     !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::error::{Error, Fault, Limit};
-use crate::{Node, json, yaml};
+use crate::{Node, block, json, yaml};
 
 /// The documents of one file. Cloning it is cheap.
 #[derive(Clone)]
@@ -134,7 +134,7 @@ fn read(text: &str) -> Result<Arena, Fault> {
         return Err(Fault::past(Limit::Size, 0));
     }
     if !text.trim_start().starts_with(['{', '[']) {
-        return yaml::read(text);
+        return block::read(text).map_or_else(|| yaml::read(text), Ok);
     }
     let as_json = match json::read(text) {
         Err(fault) if fault.limit.is_none() => fault,
