@@ -103,6 +103,9 @@ impl Report {
         if self.preexisting > 0 {
             parts.push(format!("{} already in the base", self.preexisting));
         }
+        if !self.unknowns.is_empty() {
+            parts.push(format!("{} not checked", self.unknowns.len()));
+        }
         parts.join(", ")
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Context<'a> {
     pub settings: &'a Settings,
     by_kind: HashMap<(&'a str, &'a str), Vec<&'a CrdCopy>>,
     unknowns: Mutex<Vec<Unknown>>,
-    // Analyses that several rules share. Ask for one outside any parallel loop.
+    // Analyses that several rules share. One that runs in parallel must be started by `rules::run`.
     pairs: OnceLock<Vec<Pair<'a>>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
     node_pulls: OnceLock<Vec<NodePull<'a>>>,

@@ -11,6 +11,8 @@ mod versions;
 pub(crate) use context::{Context, Settings};
 pub(crate) use manual::{Example, Sample};
 
+use rayon::prelude::*;
+
 use crate::finding::Finding;
 
 pub(crate) struct Rule {
@@ -103,13 +105,14 @@ pub(crate) const RULES: &[&Rule] = &[
     &stale_acceptance::RULE,
 ];
 
-/// Rules run one after another, so each may use every core and the context's shared analyses.
 pub(crate) fn run(context: &Context<'_>) -> Vec<Finding> {
+    // A thread that waits inside this parallel analysis could pick up a rule that waits for it in turn.
+    context.admissions();
     let named = |rule: &&Rule| {
         let name = rule.name;
         (rule.check)(context).into_iter().map(move |finding| Finding { rule: name, ..finding })
     };
-    RULES.iter().flat_map(named).collect()
+    RULES.par_iter().with_max_len(1).flat_map_iter(named).collect()
 }
 
 /// The rule called `name`, or a complaint for the user.

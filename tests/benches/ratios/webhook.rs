@@ -84,7 +84,7 @@ fn start_nginx(scratch: &Scratch, credhook: &Credhook, answer: &str) -> (Daemon,
         .map(|module| format!("{module}_temp_path tmp;"))
         .concat();
     let config = format!(
-        "daemon off; master_process off; pid nginx.pid; events {{}}
+        "daemon off; master_process off; user root; pid nginx.pid; events {{}}
         http {{ access_log access.log; {temporary} keepalive_requests 1000000; server {{
           listen {address} ssl; ssl_certificate tls.crt; ssl_certificate_key tls.key; return 200 '{answer}';
         }} }}"
