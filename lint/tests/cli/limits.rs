@@ -28,7 +28,7 @@ fn past_a_limit_a_named_file_stops_the_check_and_a_discovered_one_costs_only_its
         ("block.yaml", nested("apiVersion: v1\na:\n", "- "), "256 levels"),
         ("deep.json", nested("", "{\"apiVersion\":"), "256 levels"),
         ("deep.py", nested("ContainerOp", "("), "1000 levels"),
-        ("deep.tf", nested("# google roles/\na = ", "["), "64 nested levels"),
+        ("deep.tf", nested("# google roles/viewer\na = ", "["), "64 nested levels"),
         ("chain.jinja", nested("resources: container.v1 {{ 1", " + 1"), "200 operators"),
     ] {
         assert_refused(Project::broken().write(name, text), name, limit);
