@@ -34,7 +34,7 @@ fn add_namespace(admin: &Client, name: &str, served_by: &str) {
     admin
         .create(
             &format!("/api/v1/namespaces/{name}/serviceaccounts"),
-            &json!({"metadata": {"name": "default"}}),
+            &json!({"metadata": {"name": "default-editor"}}),
         )
         .ok();
 }
@@ -57,6 +57,11 @@ fn patching_credhook(admin: &Client) -> (Credhook, String) {
     let credhook = Credhook::start(&format!("{PULL_SECRET}{KEY}"), Some(admin)).when_ready();
     let (_, answer) = credhook.post("/mutate", REVIEW);
     assert!(answer.contains("JSONPatch") && !answer.contains("warnings"), "{answer}");
+    assert_eq!(
+        credhook.metric("credhook_cache_misses_total"),
+        0.0,
+        "the pod names something that is not there"
+    );
     (credhook, answer)
 }
 
