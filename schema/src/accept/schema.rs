@@ -97,7 +97,7 @@ fn check_root(version: &Version, root: &Schema, at: &Trail, problems: &mut Probl
         .left_empty
         .iter()
         .copied()
-        .filter(|key| !["required", "x-kubernetes-validations"].contains(key));
+        .filter(|key| !["properties", "required", "x-kubernetes-validations"].contains(key));
     for key in forbidden.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).chain(empty)
     {
         problems.add(

@@ -199,6 +199,7 @@ fn spells_int_or_string(schema: &Schema) -> bool {
     let branches = &schema.keywords().any_of;
     branches.iter().map(|branch| branch.ty).eq([Some(Type::Integer), Some(Type::String)])
         && branches.iter().cloned().all(says_only_its_type)
+        && branches.iter().all(|branch| !branch.keywords().left_empty.contains(&"properties"))
 }
 
 fn says_only_its_type(mut schema: Schema) -> bool {

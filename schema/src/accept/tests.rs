@@ -97,3 +97,22 @@ fn v1beta1_must_be_structural_only_once_it_uses_an_extension() {
     schema["properties"]["a"] = json!({"x-kubernetes-int-or-string": true});
     assert_eq!(lines(&legacy_crd(schema)), ["type: `type` is missing (add `type: object`)"]);
 }
+
+#[test]
+fn a_default_number_fails_a_format_that_has_no_type() {
+    let spec = json!({"x-kubernetes-int-or-string": true, "format": "int64", "default": 1});
+    assert_eq!(
+        lines(&crd(with_spec(spec))),
+        ["properties.spec.default: the default must be a string, not 1"]
+    );
+}
+
+#[test]
+fn empty_properties_spoil_the_int_or_string_form_and_nothing_else() {
+    let branches = json!([{"type": "integer", "properties": {}}, {"type": "string"}]);
+    let found =
+        lines(&crd(with_spec(json!({"x-kubernetes-int-or-string": true, "anyOf": branches}))));
+    assert!(found[0].contains("anyOf[0].type: `type` is not allowed inside"), "{found:?}");
+    let metadata = json!({"type": "object", "properties": {}});
+    assert_eq!(crd(json!({"type": "object", "properties": {"metadata": metadata}})).problems(), []);
+}

@@ -49,13 +49,14 @@ const KEYWORDS: &[&str] = &[
     "x-kubernetes-preserve-unknown-fields",
     "x-kubernetes-validations",
 ];
-const COLLECTIONS: [&str; 9] = [
+const COLLECTIONS: [&str; 10] = [
     "allOf",
     "anyOf",
     "definitions",
     "enum",
     "oneOf",
     "patternProperties",
+    "properties",
     "required",
     "x-kubernetes-list-map-keys",
     "x-kubernetes-validations",

@@ -125,7 +125,7 @@ impl Subject {
             {
                 true
             }
-            _ if types.is_empty() => !has_format() || (value.is_i64() && format == Some("int64")),
+            _ if types.is_empty() => !has_format(),
             Value::Bool(_) => allows(Type::Boolean),
             Value::Number(number) => {
                 allows(Type::Number) || (allows(Type::Integer) && numbers::is_integer(number))
