@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::arena::{Arena, Data, Extent, Id, Slot, WIDE};
 use crate::error::{Fault, Limit};
-use crate::tree::{Arena, Data, Extent, Id, Slot, WIDE};
 
 pub(crate) struct Builder<'s> {
     source: &'s str,

@@ -1,3 +1,5 @@
+//! From the bytes of a file to its text, and back.
+
 use std::borrow::Cow;
 use std::sync::Arc;
 

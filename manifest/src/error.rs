@@ -1,3 +1,5 @@
+//! Why a file cannot be read, and the limits on what is.
+
 use std::fmt;
 
 use crate::{Lines, Position};

@@ -1,3 +1,5 @@
+//! The limits, for what is added to a document after reading.
+
 use serde_json::Value;
 
 use crate::Limit;

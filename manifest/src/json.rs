@@ -1,10 +1,10 @@
 //! Feeds JSON to the builder. A YAML parser would refuse tab indentation, long keys and one value
 //! straight after another, all of which kubectl accepts.
 
+use crate::arena::{Arena, Data, Extent};
 use crate::builder::{Builder, Collection};
 use crate::error::Fault;
 use crate::scalar;
-use crate::tree::{Arena, Data, Extent};
 
 pub(crate) fn read(text: &str) -> Result<Arena, Fault> {
     let mut reader = Reader { text, at: 0, builder: Builder::new(text) };

@@ -3,6 +3,7 @@
 //! [`decode`] turns a file's bytes into text and [`Tree::parse`] turns text into [`Node`]s. A node
 //! knows only its byte span; [`Lines`] works out a line and column when one is needed.
 
+mod arena;
 mod block;
 mod builder;
 mod deserialize;
@@ -11,6 +12,7 @@ mod error;
 mod growth;
 mod json;
 mod lines;
+mod mend;
 mod node;
 mod path;
 mod print;

@@ -1,3 +1,5 @@
+//! From a byte offset to a line and a column.
+
 use std::ops::Range;
 use std::sync::OnceLock;
 

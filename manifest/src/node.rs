@@ -1,9 +1,11 @@
+//! Looking at one value of a tree.
+
 use std::fmt;
 use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::tree::{Data, Id};
+use crate::arena::{Data, Id};
 use crate::{Path, Segment, Tree};
 
 /// One value in a [`Tree`]. Aliases and merge keys are already resolved, and keys are unique strings.

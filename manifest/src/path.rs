@@ -1,3 +1,5 @@
+//! Places in a document.
+
 use std::fmt;
 
 /// A place in a document, shown as `spec.plugins[0].spec` or `metadata.labels["a.b/c"]`.

@@ -1,6 +1,8 @@
+//! Writes YAML.
+
 use serde_json::Value;
 
-use crate::scalar::{self, Plain};
+use crate::scalar::{self, Plain, is_printable};
 
 /// Block YAML that kubectl reads back as `value`, ending in a newline.
 pub fn to_yaml(value: &Value) -> String {
@@ -66,10 +68,6 @@ fn block_indent(value: &Value, key_indent: usize) -> Option<usize> {
         Value::Array(items) if !items.is_empty() => Some(key_indent),
         _ => None,
     }
-}
-
-pub(crate) fn is_printable(c: char) -> bool {
-    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 fn fits_literal_block(text: &str) -> bool {

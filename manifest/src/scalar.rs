@@ -1,6 +1,6 @@
-//! Types an unquoted scalar as kubectl does, which is close to YAML 1.1.
+//! What an unquoted scalar may hold, and its type as kubectl sees it, which is close to YAML 1.1.
 
-use crate::tree::Data;
+use crate::arena::Data;
 
 pub(crate) enum Plain {
     Text,
@@ -19,12 +19,7 @@ pub(crate) fn resolve(text: &str) -> Plain {
             Plain::Typed(Data::Bool(false))
         }
         ".nan" | ".NaN" | ".NAN" => Plain::NotFinite,
-        _ if !text.starts_with(|first: char| {
-            first.is_ascii_digit() || matches!(first, '+' | '-' | '.')
-        }) =>
-        {
-            Plain::Text
-        }
+        _ if !text.starts_with(can_start_a_number) => Plain::Text,
         _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => Plain::NotFinite,
         _ if text.starts_with('.') => decimal(text).map_or(Plain::Text, Plain::Typed),
         _ => {
@@ -32,6 +27,10 @@ pub(crate) fn resolve(text: &str) -> Plain {
             integer(&digits).or_else(|| decimal(&digits)).map_or(Plain::Text, Plain::Typed)
         }
     }
+}
+
+fn can_start_a_number(first: char) -> bool {
+    first.is_ascii_digit() || matches!(first, '+' | '-' | '.')
 }
 
 fn unsigned(text: &str) -> &str {
@@ -58,4 +57,9 @@ pub(crate) fn decimal(text: &str) -> Option<Data> {
     let value = text.parse::<f64>().ok().filter(|value| value.is_finite())?;
     let is_whole = value.fract() == 0.0 && value.abs() < i64::MAX as f64;
     Some(if is_whole { Data::Int(value as i64) } else { Data::Float(value) })
+}
+
+/// Whether YAML lets a character stand for itself, and takes it for no line break.
+pub(crate) fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }

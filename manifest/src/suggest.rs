@@ -1,3 +1,5 @@
+//! Finds the word that a misspelling stands for.
+
 /// The candidate that `word` is most likely a misspelling of, if any is close.
 pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_WORTH_COMPARING: usize = 100;

@@ -1,3 +1,5 @@
+//! Reading and printing, through the public interface.
+
 use serde_json::{Value, json};
 
 use crate::{Error, Limit, Lines, Path, Segment, Tree, decode, suggest, to_yaml};

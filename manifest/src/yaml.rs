@@ -9,10 +9,11 @@ use granit_parser::{
     ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
 };
 
+use crate::arena::{Arena, Data, Extent};
 use crate::builder::{Builder, Built, Collection};
 use crate::error::{Fault, Limit};
+use crate::mend::mend;
 use crate::scalar::{self, Plain};
-use crate::tree::{Arena, Data, Extent};
 
 enum Stop {
     Syntax(ScanError),
@@ -42,39 +43,6 @@ pub(crate) fn read(source: &str) -> Result<Arena, Fault> {
         }
         retries -= 1;
     }
-}
-
-/// The bytes to overwrite so that the parser gets past `error`, and what to overwrite them with.
-fn mend(text: &str, error: &ErrorKind, at: usize) -> Option<(Range<usize>, &'static str)> {
-    let (before, rest) = text.split_at_checked(at)?;
-    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-    match error {
-        ErrorKind::CommentNotSeparated
-        | ErrorKind::InvalidTrailingSingleQuotedScalar
-        | ErrorKind::InvalidTrailingDoubleQuotedScalar
-            if rest.starts_with('#') =>
-        {
-            Some((at..at + rest.find(['\r', '\n']).unwrap_or(rest.len()), " "))
-        }
-        ErrorKind::PlainScalarStartsWithDashFlowIndicator if rest.starts_with('-') => {
-            Some((at..at + 1, "x"))
-        }
-        ErrorKind::TabNotAllowed
-        | ErrorKind::TabInBlockIndentation
-        | ErrorKind::TabInIndentation
-        | ErrorKind::TabInPlainScalar => {
-            let line = &text[line_start..];
-            let indent = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
-            (indent.contains('\t') && continues_flow(&text[..line_start], &line[indent.len()..]))
-                .then_some((line_start..line_start + indent.len(), " "))
-        }
-        _ => None,
-    }
-}
-
-/// Whether a line that starts with `rest` is inside brackets, where tabs may indent.
-fn continues_flow(before: &str, rest: &str) -> bool {
-    before.trim_end().ends_with(['[', '{', ',']) || rest.starts_with([']', '}', ','])
 }
 
 fn offset(marker: &Marker) -> usize {

@@ -10,8 +10,9 @@ mod tests;
 
 use std::ops::Range;
 
+use crate::arena::{Arena, Data};
 use crate::builder::{Builder, Collection};
-use crate::tree::{Arena, Data};
+use crate::scalar::is_printable;
 
 /// YAML allows 1,024 characters.
 const LONGEST_KEY: usize = 1000;
@@ -41,18 +42,18 @@ pub(crate) fn read(text: &str) -> Option<Arena> {
 }
 
 fn has_unusual_character(text: &str) -> bool {
+    const CHUNK: usize = 64;
     // No early exit within a chunk, so that it runs many bytes at a time.
     let is_plain = |chunk: &[u8]| {
         chunk.iter().fold(true, |all, &byte| all & (matches!(byte, b' '..=b'~' | b'\n')))
     };
-    let is_unusual = |c: char| c != '\n' && !crate::print::is_printable(c);
-    text.as_bytes().chunks(64).enumerate().filter(|(_, chunk)| !is_plain(chunk)).any(
-        |(index, chunk)| {
-            text[text.floor_char_boundary(index * 64)
-                ..text.ceil_char_boundary(index * 64 + chunk.len())]
-                .contains(is_unusual)
-        },
-    )
+    let is_unusual = |c: char| c != '\n' && !is_printable(c);
+    let characters_of = |index: usize| {
+        let start = index * CHUNK;
+        &text[text.floor_char_boundary(start)..text.ceil_char_boundary(start + CHUNK)]
+    };
+    let mut chunks = text.as_bytes().chunks(CHUNK).enumerate();
+    chunks.any(|(index, chunk)| !is_plain(chunk) && characters_of(index).contains(is_unusual))
 }
 
 struct Reader<'s> {

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::Reader;
+use crate::arena::{Data, Extent};
 use crate::builder::Collection;
 use crate::scalar::{self, Plain};
-use crate::tree::{Data, Extent};
 
 /// Whether a plain scalar cannot start with this, or can only sometimes.
 pub(super) fn is_indicator(byte: u8) -> bool {
-    matches!(byte, b'!'..=b'#' | b'%'..=b'\'' | b'*' | b',' | b'-' | b':' | b'>'..=b'@' | b'[' | b']' | b'`' | b'{'..=b'}' | b'\n')
+    matches!(byte, b'-' | b'?' | b':' | b',' | b'[' | b']' | b'{' | b'}' | b'#' | b'&')
+        || matches!(byte, b'*' | b'!' | b'|' | b'>' | b'\'' | b'"' | b'%' | b'@' | b'`' | b'\n')
 }
 
 impl Reader<'_> {

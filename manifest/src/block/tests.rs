@@ -1,7 +1,7 @@
 //! Holds the fast reader to the full parser.
 
 use super::read;
-use crate::tree::{Arena, Data, Id};
+use crate::arena::{Arena, Data, Id};
 use crate::yaml;
 
 const SAMPLE: &str = r#"# A comment.
