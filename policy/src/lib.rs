@@ -5,8 +5,10 @@
 
 mod cluster;
 mod decision;
+mod fault;
 mod forecast;
 mod image;
+mod image_pattern;
 mod names;
 mod patch;
 mod pod;
@@ -20,7 +22,8 @@ mod tests;
 pub use cluster::{Cluster, Fact, Labels, NoCluster, SecretShape, ServiceAccount};
 pub use decision::{Decision, Outcome, Step};
 pub use forecast::{PlannedPod, Rescue};
-pub use image::{Image, ImagePattern, ImagePatternError};
+pub use image::Image;
+pub use image_pattern::{ImagePattern, ImagePatternError};
 pub use pod::Pod;
 pub use policy::{Needs, Policy};
 pub use profile::{

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use crdlint_manifest::{Error, Path, Tree};
 use serde::Deserialize;
 
+use crate::fault::Fault;
 use crate::names::quoted;
 use crate::profile::ProfileRules;
 use crate::rules::{
-    Credentials, CredentialsEntry, CredentialsRule, Fault, PullSecretEntry, PullSecretRule, Scope,
+    Credentials, CredentialsEntry, CredentialsRule, PullSecretEntry, PullSecretRule, Scope,
 };
 
 /// credhook's policy, checked and ready to decide with.

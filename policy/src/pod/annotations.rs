@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::view::{Pod, Text, unquote};
+use super::borrowed::{Text, unquote};
+use super::view::Pod;
 use crate::patch::Patch;
 
 /// The most that an object's annotations may hold, keys and values together.

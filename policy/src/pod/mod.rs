@@ -4,6 +4,7 @@
 //! is left out with a warning.
 
 mod annotations;
+mod borrowed;
 mod credentials;
 mod mounts;
 mod pull_secrets;

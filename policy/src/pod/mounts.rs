@@ -110,7 +110,9 @@ impl<'a> Mounting<'a> {
 fn volume_name(spec: &Spec<'_>, mount: &Mount) -> Result<String, String> {
     // A mount that names no volume must not come to name ours.
     let is_mounted = |name: &str| {
-        spec.containers().flat_map(|(.., c)| c.volume_mounts.iter()).any(|m| *m.name == *name)
+        let mut mounts =
+            spec.containers().flat_map(|(.., container)| container.volume_mounts.iter());
+        mounts.any(|mount| *mount.name == *name)
     };
     let numbered = (2..=9).map(|number| format!("{:.61}-{number}", mount.volume));
     std::iter::once(mount.volume.clone())

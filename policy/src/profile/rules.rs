@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::PluginKind;
 use super::problems::entry_problems;
+use crate::fault::Fault;
 use crate::names::{checked_string, quoted};
-use crate::rules::Fault;
 
 const PLACEHOLDER: &str = "{profile}";
 

@@ -85,10 +85,7 @@ impl Injection {
 
 /// A volume's name has no dots and at most 63 characters.
 fn key_volume(secret: &str) -> String {
-    let mut name = format!("gcp-credentials-{}", secret.replace('.', "-"));
-    if name.len() > 63 {
-        name = name.chars().take(63).collect();
-    }
+    let name = format!("{:.63}", format!("gcp-credentials-{}", secret.replace('.', "-")));
     name.trim_end_matches('-').to_owned()
 }
 

@@ -1,36 +1,21 @@
 //! The rules about pods: as written (an `Entry`), and checked.
 
 mod credentials;
+mod federation;
 mod injection;
 mod pull_secret;
 
 use std::sync::Arc;
 
-use crdlint_manifest::Path;
-
-pub(crate) use credentials::{Credentials, CredentialsEntry, CredentialsRule, Federation};
+pub(crate) use credentials::{Credentials, CredentialsEntry, CredentialsRule};
+pub(crate) use federation::Federation;
 pub(crate) use injection::{CREDENTIAL_CONFIG, Injection, Mount};
 pub(crate) use pull_secret::PullSecretEntry;
 pub use pull_secret::{PullSecretRule, Source};
 
 use crate::Selector;
+use crate::fault::Fault;
 use crate::names::{ObjectName, checked_string, is_label_word};
-
-/// A mistake in the policy that takes more than one value to see.
-pub(crate) struct Fault {
-    pub(crate) path: Path,
-    pub(crate) cause: String,
-}
-
-impl Fault {
-    pub(crate) fn at(path: impl Into<Path>, cause: impl Into<String>) -> Self {
-        Self { path: path.into(), cause: cause.into() }
-    }
-
-    pub(crate) fn below(self, parent: &Path) -> Self {
-        Self { path: parent.join(&self.path), ..self }
-    }
-}
 
 checked_string!(
     /// Short enough to follow `rule.` in the name of an annotation.

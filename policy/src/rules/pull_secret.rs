@@ -3,7 +3,8 @@
 use crdlint_manifest::Path;
 use serde::Deserialize;
 
-use super::{Fault, RuleName, Scope, not_empty};
+use super::{RuleName, Scope, not_empty};
+use crate::fault::Fault;
 use crate::names::{ObjectName, ShortName};
 use crate::{Image, ImagePattern, Selector};
 
