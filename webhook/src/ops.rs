@@ -48,7 +48,7 @@ async fn readiness(State(ops): State<Arc<Ops>>) -> (StatusCode, String) {
 }
 
 async fn scrape(State(ops): State<Arc<Ops>>) -> impl IntoResponse {
-    let prunes = ops.active.borrow().profile_crd_prunes();
+    let prunes = ops.active.borrow().caches.profile_crd_prunes();
     ops.metrics.profile_crd_prunes.set(prunes.into());
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     ([(CONTENT_TYPE, format)], ops.metrics.render())
@@ -60,7 +60,7 @@ impl Ops {
             return Some("shutting down".into());
         }
         if !self.caches_have_filled.load(Relaxed) {
-            let unfilled = self.active.borrow().unfilled_caches();
+            let unfilled = self.active.borrow().caches.unfilled();
             if !unfilled.is_empty() {
                 return Some(format!("waiting to list {}", unfilled.join(", ")));
             }

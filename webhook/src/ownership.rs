@@ -1,15 +1,16 @@
 //! Tells credhook's own Secrets from everyone else's, and writes only those.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::api::rbac::v1::ClusterRole;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, Preconditions};
 use kube::{Api, Client, Resource};
+
+use crate::cluster::{Written, ask, guarded};
 
 /// The chart's ValidatingAdmissionPolicy reads this label too.
 pub(crate) const MANAGED_BY: &str = "credhook.io/managed-by";
@@ -19,7 +20,6 @@ const CREATED_IN: &str = "credhook.io/created-in";
 /// No object has this resourceVersion, so an apply that names it can only create. A plain create
 /// would not do: RBAC cannot limit that to a name.
 const MUST_NOT_EXIST: &str = "1";
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One installation of credhook: its replicas, and what they share.
 #[derive(Debug, Clone, clap::Args)]
@@ -41,14 +41,6 @@ pub(crate) struct Draft<'a> {
     pub(crate) owner: Option<OwnerReference>,
     /// The resourceVersion to replace; `None` if there must be no such Secret yet.
     pub(crate) replaces: Option<&'a str>,
-}
-
-/// What became of a write that was guarded by a resourceVersion.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Written {
-    Done,
-    /// The object changed first, most likely at the hands of another replica.
-    Overtaken,
 }
 
 /// The name of the installation that created this Secret, if one did.
@@ -93,24 +85,4 @@ impl Installation {
 pub(crate) async fn delete(api: &Api<Secret>, name: &str, version: &str) -> Result<Written> {
     let unchanged = Preconditions { resource_version: Some(version.into()), uid: None };
     guarded(api.delete_opt(name, &DeleteParams::default().preconditions(unchanged))).await
-}
-
-/// Awaits a write that names a resourceVersion.
-pub(crate) async fn guarded<T>(request: impl Future<Output = kube::Result<T>>) -> Result<Written> {
-    ask(async {
-        match request.await {
-            Err(kube::Error::Api(status)) if status.code == 409 => Ok(Written::Overtaken),
-            result => result.map(|_| Written::Done),
-        }
-    })
-    .await
-}
-
-/// Awaits a request for a bounded time, and words a refusal as the API server did.
-pub(crate) async fn ask<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T> {
-    let answer = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
-    answer.context("the API server did not answer")?.map_err(|error| match error {
-        kube::Error::Api(status) => anyhow!(status.message),
-        error => error.into(),
-    })
 }

@@ -23,9 +23,9 @@ use chain::{Chain, Occasion, Stage};
 use registration::Registration;
 pub(crate) use schedule::Schedule;
 
-use crate::cluster::follow;
+use crate::cluster::{Written, ask, follow};
 use crate::metrics::Metrics;
-use crate::ownership::{Draft, Installation, Written, ask, creator};
+use crate::ownership::{Draft, Installation, creator};
 use crate::tls::ServingCertificate;
 
 /// Bounds the traffic if something else keeps undoing credhook's writes.
@@ -48,9 +48,16 @@ pub(crate) fn manage(
     for api in registration::apis(&client) {
         notify_of_changes(api, &installation.name, &changed, &metrics);
     }
-    let (known, settled, served) = Default::default();
-    let manager =
-        Manager { client, installation, secret_name, schedule, serving, known, settled, served };
+    let manager = Manager {
+        client,
+        installation,
+        secret_name,
+        schedule,
+        serving,
+        known: Chain::default(),
+        settled: None,
+        served: None,
+    };
     tokio::spawn(manager.run(changed, metrics));
     Ok(())
 }

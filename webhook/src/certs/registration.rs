@@ -9,7 +9,7 @@ use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
 use kube::{Api, Client};
 use serde_json::{Value, json};
 
-use crate::ownership::{Written, ask, guarded};
+use crate::cluster::{Written, ask, guarded};
 
 /// One for each kind of registration.
 pub(super) fn apis(client: &Client) -> [Api<DynamicObject>; 2] {

@@ -10,8 +10,10 @@ use std::time::Duration;
 use credhook_policy::{Cluster, Decision, Fact, Labels, Pod, Pruning, SecretShape, ServiceAccount};
 use tokio::time::Instant;
 
+use super::caches::Caches;
 use super::mirror::{Mirror, Mirrored};
-use super::{Active, Caches, PROFILE_CRD};
+use super::resources::{Namespaces, Secrets, ServiceAccounts};
+use super::{Active, PROFILE_CRD};
 
 /// For all of one review's lookups. An answer with a warning beats the caller's timeout.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -49,9 +51,9 @@ impl Active {
 }
 
 enum Miss<'a> {
-    Namespace(&'a Mirror<super::Namespaces>),
-    ServiceAccount(&'a Mirror<super::ServiceAccounts>, String),
-    Secret(&'a Mirror<super::Secrets>, String),
+    Namespace(&'a Mirror<Namespaces>),
+    ServiceAccount(&'a Mirror<ServiceAccounts>, String),
+    Secret(&'a Mirror<Secrets>, String),
 }
 
 /// The API server's answers for one pod, which has one namespace and one ServiceAccount.

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use credhook_policy::Fact;
+use k8s_openapi::NamespaceResourceScope;
 use kube::api::ObjectMeta;
 use kube::runtime::watcher::{Config, Event};
 use kube::{Api, Client, Resource};
@@ -24,6 +25,17 @@ pub(crate) trait Mirrored: 'static {
     /// The API in one namespace, or across the cluster.
     fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object>;
     fn summarise(object: Self::Object) -> Self::Summary;
+}
+
+/// [`Mirrored::api`] for a kind that lives in namespaces.
+pub(crate) fn namespaced_api<K>(client: Client, namespace: Option<&str>) -> Api<K>
+where
+    K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>,
+{
+    match namespace {
+        Some(namespace) => Api::namespaced(client, namespace),
+        None => Api::all(client),
+    }
 }
 
 /// Summaries by `NAMESPACE/NAME`.
@@ -120,13 +132,15 @@ fn apply<R: Mirrored>(
     match (event, entries) {
         (Event::Init, _) => listing.clear(),
         (Event::InitApply(object), _) => {
-            drop(listing.insert(key_of(&object), R::summarise(object)))
+            listing.insert(key_of(&object), R::summarise(object));
         }
         (Event::InitDone, entries) => *entries = Some(std::mem::take(listing)),
         (Event::Apply(object), Some(entries)) => {
             entries.insert(key_of(&object), R::summarise(object));
         }
-        (Event::Delete(object), Some(entries)) => drop(entries.remove(&key_of(&object))),
+        (Event::Delete(object), Some(entries)) => {
+            entries.remove(&key_of(&object));
+        }
         (Event::Apply(_) | Event::Delete(_), None) => {}
     }
 }

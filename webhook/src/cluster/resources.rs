@@ -9,7 +9,7 @@ use kube::api::{ApiResource, DynamicObject, PartialObjectMeta};
 use kube::{Api, Client};
 
 use super::ProfileCrd;
-use super::mirror::Mirrored;
+use super::mirror::{Mirrored, namespaced_api};
 
 pub(super) struct Namespaces;
 
@@ -35,7 +35,7 @@ impl Mirrored for ServiceAccounts {
     type Summary = ServiceAccount;
 
     fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object> {
-        namespace.map_or(Api::all(client.clone()), |namespace| Api::namespaced(client, namespace))
+        namespaced_api(client, namespace)
     }
 
     fn summarise(account: Self::Object) -> ServiceAccount {
@@ -60,7 +60,7 @@ impl Mirrored for Secrets {
     type Summary = Arc<SecretShape>;
 
     fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object> {
-        namespace.map_or(Api::all(client.clone()), |namespace| Api::namespaced(client, namespace))
+        namespaced_api(client, namespace)
     }
 
     fn summarise(secret: Self::Object) -> Arc<SecretShape> {

@@ -1,15 +1,12 @@
 //! Sorts the documents given to `preview` into those to judge and those that describe the cluster.
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
 use crdlint_manifest::{Error, Lines, Node, Tree, decode};
-use credhook_policy::{Cluster, Fact, Labels, Pruning, SecretShape, ServiceAccount};
 use serde_json::Value;
 
-use crate::cluster::{self, PROFILE_CRD, ProfileCrd};
+use super::described::DescribedCluster;
 use crate::files;
 
 /// A pod or a Profile to judge.
@@ -37,15 +34,7 @@ pub(super) enum Request {
 pub(super) struct Inputs {
     pub(super) subjects: Vec<Subject>,
     default_namespace: String,
-    namespaces: HashMap<String, NamespaceContents>,
-    profile_crd: Option<ProfileCrd>,
-}
-
-#[derive(Default)]
-struct NamespaceContents {
-    labels: Option<Labels>,
-    service_accounts: HashMap<String, ServiceAccount>,
-    secrets: HashMap<String, Arc<SecretShape>>,
+    pub(super) cluster: DescribedCluster,
 }
 
 impl Inputs {
@@ -56,16 +45,6 @@ impl Inputs {
     pub(super) fn read(&mut self, path: &Path) -> Result<()> {
         let bytes = files::read(path)?;
         self.add_file(path, &bytes).map_err(|error| files::fault(path, &error))
-    }
-
-    pub(super) fn cluster(&self, namespace: &str) -> impl Cluster {
-        Described(self.namespaces.get(namespace))
-    }
-
-    pub(super) fn pruning(&self, profile: &Value) -> Pruning {
-        let version = profile["apiVersion"].as_str().and_then(|api| api.rsplit('/').next());
-        let crd = self.profile_crd.as_ref();
-        crd.map_or(Pruning::NONE, |crd| crd.pruning(version.unwrap_or_default()))
     }
 
     fn add_file(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
@@ -79,7 +58,8 @@ impl Inputs {
                     let place = format!("{}:{line}", path.display());
                     self.subjects.push(Subject { place, title, object, request });
                 } else {
-                    self.add_context(node)?;
+                    let namespace = self.namespace_of(node).to_owned();
+                    self.cluster.add(node, namespace)?;
                 }
             }
         }
@@ -106,37 +86,6 @@ impl Inputs {
         let title = format!("{kind} {namespace}/{name}");
         let is_new = in_review(&["operation"]).is_none_or(|it| it.as_str() == Some("CREATE"));
         Some((title, pod, if is_new { Request::NewPod { namespace } } else { Request::OldPod }))
-    }
-
-    fn add_context(&mut self, node: Node<'_>) -> Result<(), Error> {
-        let name = text(node, &["metadata", "name"]).to_owned();
-        let namespace = self.namespace_of(node).to_owned();
-        let entries = |keys: &[&str]| node.at(keys).into_iter().flat_map(Node::entries);
-        match text(node, &["kind"]) {
-            "Namespace" => {
-                let labels = entries(&["metadata", "labels"]).map(|(key, v)| (key, text(v, &[])));
-                let labels = labels.chain([("kubernetes.io/metadata.name", &*name)]).collect();
-                self.namespaces.entry(name).or_default().labels = Some(labels);
-            }
-            "ServiceAccount" => {
-                let account = cluster::service_account(node.deserialize()?);
-                self.namespaces
-                    .entry(namespace)
-                    .or_default()
-                    .service_accounts
-                    .insert(name, account);
-            }
-            "Secret" => {
-                let files = entries(&["data"]).chain(entries(&["stringData"]));
-                let shape = SecretShape::new(text(node, &["type"]), files.map(|(k, _)| k.into()));
-                self.namespaces.entry(namespace).or_default().secrets.insert(name, shape.into());
-            }
-            "CustomResourceDefinition" if name == PROFILE_CRD => {
-                self.profile_crd = Some(ProfileCrd::new(&node.to_json()));
-            }
-            _ => {}
-        }
-        Ok(())
     }
 
     fn namespace_of<'a>(&'a self, node: Node<'a>) -> &'a str {
@@ -173,27 +122,4 @@ fn drop_nulls(value: &mut Value) {
 
 fn text<'a>(node: Node<'a>, keys: &[&str]) -> &'a str {
     node.str_at(keys).unwrap_or_default()
-}
-
-/// A namespace as the inputs describe it. What they leave out may well exist.
-struct Described<'a>(Option<&'a NamespaceContents>);
-
-impl Described<'_> {
-    fn find<T: Clone>(&self, find: impl Fn(&NamespaceContents) -> Option<&T>) -> Fact<T> {
-        self.0.and_then(find).cloned().map_or(Fact::Unchecked, Fact::Known)
-    }
-}
-
-impl Cluster for Described<'_> {
-    fn namespace_labels(&self) -> Fact<Labels> {
-        self.find(|namespace| namespace.labels.as_ref())
-    }
-
-    fn service_account(&self, name: &str) -> Fact<ServiceAccount> {
-        self.find(|namespace| namespace.service_accounts.get(name))
-    }
-
-    fn secret(&self, name: &str) -> Fact<Arc<SecretShape>> {
-        self.find(|namespace| namespace.secrets.get(name))
-    }
 }

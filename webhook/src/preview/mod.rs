@@ -1,5 +1,6 @@
 //! `credhook preview`: the policy's decisions about the objects in some files, with no cluster.
 
+mod described;
 mod inputs;
 mod report;
 
@@ -7,7 +8,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use credhook_policy::{Decision, Policy, ProfileWrite};
 use serde_json::Value;
 
@@ -56,12 +57,12 @@ fn judge<'a>(policy: &Policy, inputs: &Inputs, subject: &'a Subject) -> Result<V
     let mut verdict = Verdict { subject, object: subject.object.clone(), decisions: Vec::new() };
     let result = match &subject.request {
         Request::NewPod { namespace } => admit(&mut verdict, |pod| {
-            Ok(policy.admit_pod(&serde_json::from_str(pod)?, &inputs.cluster(namespace)))
+            Ok(policy.admit_pod(&serde_json::from_str(pod)?, &inputs.cluster.namespace(namespace)))
         }),
         Request::OldPod => Ok(()),
         Request::Profile { old, user } => {
             [Policy::default_profile, Policy::validate_profile].into_iter().try_for_each(|step| {
-                let (old, pruning) = (old.to_string(), inputs.pruning(&subject.object));
+                let (old, pruning) = (old.to_string(), inputs.cluster.pruning(&subject.object));
                 admit(&mut verdict, |new| {
                     let (new, old) = (serde_json::from_str(new)?, serde_json::from_str(&old)?);
                     let old = Option::as_ref(&old);
@@ -82,10 +83,8 @@ fn admit(
     // The position is in JSON of our making, and would mislead.
     let without_position = |error: serde_json::Error| {
         let message = error.to_string();
-        anyhow::anyhow!(
-            "{}",
-            message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause)
-        )
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        anyhow!("{cause}")
     };
     let decision = decide(&verdict.object.to_string()).map_err(without_position)?;
     let patch: Vec<Value> = serde_json::from_str(decision.patch.as_deref().unwrap_or("[]"))?;

@@ -13,8 +13,9 @@ use tokio::time::{Instant, timeout_at};
 use super::pace::Pace;
 use super::plan::{Change, Obstacle, Plan, Target};
 use super::view::View;
+use crate::cluster::Written;
 use crate::metrics::Metrics;
-use crate::ownership::{self, Draft, Installation, Written};
+use crate::ownership::{self, Draft, Installation};
 
 /// Namespaces looked at, and so requests made, at a time.
 const BATCH: usize = 16;
@@ -41,8 +42,17 @@ impl Controller {
         target: Target,
     ) -> Self {
         let view = View::start(&client, &target, &metrics);
-        let (pace, changed, sweep, reported) = Default::default();
-        Self { client, installation, metrics, target, view, pace, changed, sweep, reported }
+        Self {
+            client,
+            installation,
+            metrics,
+            target,
+            view,
+            pace: Pace::default(),
+            changed: BTreeSet::new(),
+            sweep: Vec::new(),
+            reported: HashMap::new(),
+        }
     }
 
     pub(super) async fn run(mut self) {

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::content::{Held, Key};
 use super::plan::{Plan, Situation, Target};
-use crate::cluster::{Mirror, Mirrored};
+use crate::cluster::{Mirror, Mirrored, namespaced_api};
 use crate::metrics::Metrics;
 
 struct LiveNamespaces;
@@ -41,7 +41,7 @@ impl<T: From<Secret> + Send + Sync + 'static> Mirrored for SecretsAs<T> {
     type Summary = Arc<T>;
 
     fn api(client: Client, namespace: Option<&str>) -> Api<Secret> {
-        namespace.map_or(Api::all(client.clone()), |namespace| Api::namespaced(client, namespace))
+        namespaced_api(client, namespace)
     }
 
     fn summarise(secret: Secret) -> Arc<T> {
