@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{eventually, http_agent};
+use crate::{eventually, http_agent, unique};
 
 const JSON: &str = "application/json";
 
@@ -133,6 +133,18 @@ impl Client {
         let account =
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}});
         self.apply(&format!("/api/v1/namespaces/{name}/serviceaccounts/default"), &account).ok();
+    }
+
+    /// Gives a user these RBAC rules in every namespace. They take a moment to hold.
+    pub fn grant(&self, user: &str, rules: &Value) {
+        let (api, name) = ("/apis/rbac.authorization.k8s.io/v1", unique("granted"));
+        let role = json!({"metadata": {"name": name}, "rules": rules});
+        self.create(&format!("{api}/clusterroles"), &role).ok();
+        let binding = json!({
+            "metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "User", "name": user}],
+        });
+        self.create(&format!("{api}/clusterrolebindings"), &binding).ok();
     }
 
     /// Creates a CRD of either API version and, if the server takes it, waits until it is served.

@@ -8,6 +8,7 @@ use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use crate::eventually;
 
@@ -59,6 +60,26 @@ impl Daemon {
     /// Everything that it has printed.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    /// The user and system time that it has used. Linux only.
+    pub fn cpu_time(&self) -> Duration {
+        const TICK: Duration = Duration::from_millis(10);
+        let stat = self.process_file("stat");
+        // `utime` and `stime`, counted from the end of the program's name, which may hold spaces.
+        let ticks = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
+        TICK * ticks.map(|ticks| ticks.parse::<u32>().expect("a number of ticks")).sum::<u32>()
+    }
+
+    /// The most memory that it has held, in MiB. Linux only.
+    pub fn peak_mebibytes(&self) -> f64 {
+        let status = self.process_file("status");
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        peak.and_then(|peak| peak.trim().parse::<f64>().ok()).expect("a peak") / 1024.0
+    }
+
+    fn process_file(&self, name: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{name}", self.id())).expect("the process runs")
     }
 
     /// Sends SIGTERM.

@@ -6,23 +6,10 @@ use crdlint_manifest::to_yaml;
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
+#[rustfmt::skip]
 const WORDS: [&str; 16] = [
-    "the",
-    "container",
-    "volume",
-    "selects",
-    "a",
-    "name",
-    "of",
-    "resource",
-    "policy",
-    "when",
-    "this",
-    "field",
-    "is",
-    "optional",
-    "target",
-    "reference",
+    "the", "container", "volume", "selects", "a", "name", "of", "resource",
+    "policy", "when", "this", "field", "is", "optional", "target", "reference",
 ];
 
 /// Widget `index`'s CRD, of about `bytes`. As in generated CRDs, over half of that is descriptions.

@@ -5,9 +5,12 @@
 
 mod bare_pass;
 mod inputs;
+mod latency;
 mod linter;
 mod measure;
-mod webhook;
+mod namespaces;
+mod tenants;
+mod throughput;
 
 use std::path::PathBuf;
 
@@ -57,12 +60,12 @@ fn main() {
         linter::repository(arguments.repository.as_deref());
     }
     if wants(Part::Credhook) {
-        webhook::against_nginx();
-        webhook::against_built_in_policy();
+        throughput::against_nginx();
+        latency::against_built_in_policy();
     }
     if wants(Part::Scale) {
         println!("\n| what grows | size | ten times that | time | memory |\n|---|---|---|---|---|");
         linter::scale();
-        webhook::scale();
+        namespaces::scale();
     }
 }

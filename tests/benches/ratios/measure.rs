@@ -5,7 +5,7 @@ use std::fmt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use cluster_tests::find_tool;
+use cluster_tests::{Daemon, find_tool};
 
 /// A program and its arguments.
 pub type Invocation = Vec<OsString>;
@@ -14,6 +14,13 @@ pub type Invocation = Vec<OsString>;
 pub struct Cost {
     pub time: Duration,
     pub mebibytes: f64,
+}
+
+impl Cost {
+    /// This time, with the server's peak memory so far.
+    pub fn of(server: &Daemon, time: Duration) -> Self {
+        Self { time, mebibytes: server.peak_mebibytes() }
+    }
 }
 
 impl fmt::Display for Cost {
@@ -81,28 +88,6 @@ pub fn tool(name: &str) -> OsString {
     find_tool(name)
         .unwrap_or_else(|| panic!("{name} is not on the PATH; scripts/bench installs it"))
         .into()
-}
-
-/// The user and system time that a running process has used, and its peak memory.
-pub fn so_far(pid: u32) -> Cost {
-    const TICK: Duration = Duration::from_millis(10);
-    let read = |file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap();
-    let (stat, status) = (read("stat"), read("status"));
-    let ticks = stat
-        .rsplit(") ")
-        .next()
-        .unwrap()
-        .split(' ')
-        .skip(11)
-        .take(2)
-        .map(|ticks| ticks.parse::<u32>().unwrap());
-    let peak = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .unwrap()
-        .trim()
-        .trim_end_matches(" kB");
-    Cost { time: TICK * ticks.sum::<u32>(), mebibytes: peak.parse::<f64>().unwrap() / 1024.0 }
 }
 
 pub fn print_growth(what: &str, small: Cost, large: Cost) {

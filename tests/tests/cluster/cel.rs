@@ -1,10 +1,16 @@
 //! The recorded CEL verdicts, which the engine's own tests rest on, are still the server's.
 
+use std::ops::{RangeFrom, RangeTo};
+
 use cluster_tests::ControlPlane;
 use serde_json::{Value, json};
 
 const RULES: &str = include_str!("../../../schema/src/cel/cases/rules.txt");
 const FIXTURE: &str = include_str!("../../../schema/src/cel/cases/fixture.json");
+
+/// The columns of a line in `RULES`.
+const VERDICT: RangeTo<usize> = ..8;
+const RULE: RangeFrom<usize> = 15..;
 
 /// One CRD with all of `rules`, each with its index for a message.
 fn crd(fixture: &Value, rules: &[(&str, &str)]) -> Value {
@@ -31,7 +37,7 @@ fn the_server_gives_the_recorded_verdicts() {
     let (admin, fixture) = (cluster.admin(), serde_json::from_str(FIXTURE).unwrap());
     let lines = RULES.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let (refused, accepted): (Vec<_>, Vec<_>) = lines
-        .map(|line| (line[..8].trim(), &line[15..]))
+        .map(|line| (line[VERDICT].trim(), &line[RULE]))
         .partition(|(verdict, _)| matches!(*verdict, "invalid" | "costly"));
 
     let refusal = admin.install_crd(&crd(&fixture, &refused)).refusal();

@@ -52,15 +52,7 @@ fn reader(admin: &Client, group: &str, resources: &str) -> Client {
         {"apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"], "verbs": ["get", "list"]},
         {"apiGroups": [group], "resources": [resources], "verbs": ["list"]},
     ]);
-    let rbac = "/apis/rbac.authorization.k8s.io/v1";
-    admin
-        .create(
-            &format!("{rbac}/clusterroles"),
-            &json!({"metadata": {"name": name}, "rules": rules}),
-        )
-        .ok();
-    let binding = json!({"metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "User", "name": name}]});
-    admin.create(&format!("{rbac}/clusterrolebindings"), &binding).ok();
+    admin.grant(&name, &rules);
     let reader = admin.as_user(&name);
     let own_crd =
         format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}");

@@ -1,11 +1,9 @@
 //! The certificate that credhook manages itself.
 
-use cluster_tests::{ControlPlane, Credhook, Release, eventually};
+use cluster_tests::{ControlPlane, Credhook, Release, eventually, secrets_in};
 use serde_json::{Value, json};
 
-use super::fixture::{
-    Certificates, MUTATING, assert_no_pod_is_missed, create_patched_pod, secrets_in,
-};
+use super::fixture::{Certificates, MUTATING, assert_no_pod_is_missed, create_patched_pod};
 
 /// A release that is not applied yet, its values, and a namespace that it selects.
 fn prepare() -> Option<(Release, Value, String)> {

@@ -1,9 +1,9 @@
 //! What credhook's ServiceAccount is refused, by RBAC and by the ValidatingAdmissionPolicy.
 
-use cluster_tests::{ControlPlane, Release, eventually};
+use cluster_tests::{ControlPlane, Release, eventually, secrets_in};
 use serde_json::{Value, json};
 
-use super::fixture::{MUTATING, login, secrets_in, wait_until_refused};
+use super::fixture::{MUTATING, login, wait_until_refused};
 
 fn installed() -> Option<Release> {
     let mut release = Release::new(ControlPlane::shared()?.admin())?;

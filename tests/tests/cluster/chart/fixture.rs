@@ -4,22 +4,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cluster_tests::{Client, Reply, eventually, served_certificate};
+use cluster_tests::{
+    Client, Reply, eventually, items, pod_with, pods_in, secrets_in, served_certificate,
+};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
-use crate::credhook::fixture::{items, pod_with};
-
 pub const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
-
-pub fn secrets_in(namespace: &str) -> String {
-    format!("/api/v1/namespaces/{namespace}/secrets")
-}
-
-pub fn pods_in(namespace: &str) -> String {
-    format!("/api/v1/namespaces/{namespace}/pods")
-}
 
 /// A pull secret that logs in to the node's registry.
 pub fn login(name: &str, password: &str) -> Value {

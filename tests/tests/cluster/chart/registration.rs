@@ -1,10 +1,9 @@
 //! Which pods the API server sends. No replica runs, so each one that is sent fails.
 
-use cluster_tests::{ControlPlane, Release};
+use cluster_tests::{ControlPlane, Release, pod, pods_in};
 use serde_json::{Value, json};
 
-use super::fixture::{pods_in, wait_until_refused};
-use crate::credhook::fixture::pod;
+use super::fixture::wait_until_refused;
 
 #[test]
 fn only_pods_that_a_rule_can_match_reach_the_webhook() {

@@ -1,10 +1,9 @@
 //! What the chart renders. These need only Helm.
 
-use cluster_tests::Helm;
+use cluster_tests::{Helm, items};
 use serde_json::{Value, json};
 
 use super::fixture::decoded;
-use crate::credhook::fixture::items;
 
 fn everything() -> Value {
     let selector = json!({"matchLabels": {"team": "ml", "stage": "prod"}});

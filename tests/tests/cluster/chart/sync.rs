@@ -1,9 +1,9 @@
 //! Pull secrets that credhook copies or builds.
 
-use cluster_tests::{Client, ControlPlane, Credhook, Release, eventually, unique};
+use cluster_tests::{Client, ControlPlane, Credhook, Release, eventually, secrets_in, unique};
 use serde_json::{Value, json};
 
-use super::fixture::{decoded, login, secrets_in, wait_until_gone};
+use super::fixture::{decoded, login, wait_until_gone};
 
 /// Two replicas that sync one Secret.
 struct Synced {

@@ -1,9 +1,9 @@
 //! Caches that are behind, cannot fill, or have lost the API server.
 
-use cluster_tests::{Client, ControlPlane, Credhook, eventually, unique};
+use cluster_tests::{Client, ControlPlane, Credhook, eventually, key_secret, pod, unique};
 use serde_json::json;
 
-use super::fixture::{CREDENTIALS, Tenant, key_secret, patch_of, pod, review};
+use super::fixture::{CREDENTIALS, Tenant, patch_of, review};
 
 const POLICY: &str = "gcpCredentials:
   - {key: {secret: user-gcp-sa}, namespaceSelector: {matchLabels: {team: ml}}}";
@@ -17,18 +17,11 @@ fn add_team(tenant: &Tenant) -> String {
 }
 
 fn grant(admin: &Client, user: &str, verbs: &[&str]) {
-    let (api, name) = ("/apis/rbac.authorization.k8s.io/v1", unique("credhook"));
     let rules = json!([
         {"apiGroups": [""], "resources": ["namespaces", "serviceaccounts"], "verbs": verbs},
         {"apiGroups": [""], "resources": ["secrets"], "resourceNames": ["user-gcp-sa"], "verbs": verbs},
     ]);
-    let role = json!({"metadata": {"name": name}, "rules": rules});
-    admin.create(&format!("{api}/clusterroles"), &role).ok();
-    let binding = json!({
-        "metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": name},
-        "subjects": [{"kind": "User", "name": user}],
-    });
-    admin.create(&format!("{api}/clusterrolebindings"), &binding).ok();
+    admin.grant(user, &rules);
 }
 
 #[test]

@@ -3,10 +3,10 @@
 use std::process::Command;
 use std::sync::mpsc;
 
-use cluster_tests::{Request, Scratch, serve, skip};
+use cluster_tests::{Request, Scratch, pod, pod_with, serve, skip};
 use serde_json::{Value, json};
 
-use super::fixture::{CREDENTIALS, Stored, Tenant, pod, pod_with};
+use super::fixture::{CREDENTIALS, Stored, Tenant};
 
 const PROVIDER: &str = "projects/123/locations/global/workloadIdentityPools/ml/providers/cluster";
 const EMAIL: &str = "trainer@acme-ml.iam.gserviceaccount.com";

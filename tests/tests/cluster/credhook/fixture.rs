@@ -1,7 +1,9 @@
-//! A namespace whose pods go to a credhook of its own, and the objects that tests share.
+//! A namespace whose pods go to a credhook of its own.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cluster_tests::{Client, ControlPlane, Credhook, Reply, eventually, unique};
+use cluster_tests::{
+    Client, ControlPlane, Credhook, Reply, eventually, items, pod, pods_in, unique,
+};
 use serde_json::{Value, json};
 
 pub const PRIVATE: &str = "gcr.io/team/app:v1";
@@ -66,7 +68,7 @@ impl Tenant {
 
     #[track_caller]
     pub fn admit_in(&self, namespace: &str, pod: &Value) -> Stored {
-        let pods = format!("/api/v1/namespaces/{namespace}/pods");
+        let pods = pods_in(namespace);
         Stored::read(&self.admin, &pods, self.admin.create(&pods, pod))
     }
 }
@@ -115,36 +117,6 @@ impl Stored {
         let mut volumes = items(&self.object["spec"]["volumes"]);
         volumes.find(|volume| Some(&volume["name"]) == name).unwrap_or(&Value::Null)
     }
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-/// A pod with one container, `main`.
-pub fn pod(image: &str) -> Value {
-    json!({
-        "metadata": {"generateName": "step-"},
-        "spec": {"containers": [{"name": "main", "image": image}]},
-    })
-}
-
-/// The same, with more fields in its spec, or others in place of its own.
-pub fn pod_with(image: &str, spec: &Value) -> Value {
-    let mut pod = pod(image);
-    pod["spec"].as_object_mut().unwrap().extend(spec.as_object().unwrap().clone());
-    pod
-}
-
-pub fn key_secret(name: &str, file: &str) -> Value {
-    json!({"metadata": {"name": name}, "stringData": {file: "not-for-the-log"}})
-}
-
-pub fn pull_secret(name: &str) -> Value {
-    json!({
-        "metadata": {"name": name}, "type": "kubernetes.io/dockerconfigjson",
-        "stringData": {".dockerconfigjson": "{}"},
-    })
 }
 
 /// The review of a pod's creation, for posting straight to credhook.

@@ -1,10 +1,12 @@
 //! Key files mounted into stored pods.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cluster_tests::{Authority, Credhook, eventually, register_webhook, serve};
+use cluster_tests::{
+    Authority, Credhook, eventually, key_secret, pod, pod_with, register_webhook, serve,
+};
 use serde_json::{Value, json};
 
-use super::fixture::{CREDENTIALS, Stored, Tenant, key_secret, patch_of, pod, pod_with, review};
+use super::fixture::{CREDENTIALS, Stored, Tenant, patch_of, review};
 
 const POLICY: &str =
     "gcpCredentials: [{key: {secret: user-gcp-sa}, skipContainers: [istio-proxy]}]";

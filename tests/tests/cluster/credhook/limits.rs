@@ -3,10 +3,10 @@
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 
-use cluster_tests::{Credhook, tls_stream};
+use cluster_tests::{Credhook, pod, pod_with, tls_stream};
 use serde_json::json;
 
-use super::fixture::{PRIVATE, patch_of, pod, pod_with, review};
+use super::fixture::{PRIVATE, patch_of, review};
 
 const POLICY: &str = "pullSecrets: [{secret: gcr-pull}]";
 const MIB: usize = 1 << 20;
@@ -75,12 +75,7 @@ fn a_pod_of_countless_small_parts_is_admitted_unread() {
 #[cfg(target_os = "linux")]
 fn many_large_reviews_at_once_take_bounded_memory() {
     let credhook = Credhook::standalone(POLICY);
-    let peak_mib = || {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", credhook.daemon.id()));
-        let kib = status.unwrap().split("VmHWM:").nth(1).unwrap().trim_start().to_owned();
-        kib.split(' ').next().unwrap().parse::<usize>().unwrap() >> 10
-    };
-    let (at_rest, body) = (peak_mib(), large_review(16 * MIB));
+    let (at_rest, body) = (credhook.daemon.peak_mebibytes(), large_review(16 * MIB));
     let answers = std::thread::scope(|scope| {
         let posts = [(); 16].map(|()| scope.spawn(|| credhook.post("/mutate", &body)));
         assert_still_serves(&credhook);
@@ -88,8 +83,8 @@ fn many_large_reviews_at_once_take_bounded_memory() {
     });
     // How many find room in time depends on the machine.
     assert!(answers.iter().any(|(status, _)| *status == 200), "{answers:?}");
-    let growth = peak_mib() - at_rest;
-    assert!(growth < 96, "256 MiB of reviews took {growth} MiB");
+    let growth = credhook.daemon.peak_mebibytes() - at_rest;
+    assert!(growth < 96.0, "256 MiB of reviews took {growth:.0} MiB");
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::process::Command;
 
 use cluster_tests::{
-    Authority, Credhook, Scratch, TlsStream, eventually, http_agent, program, tls_stream,
+    Authority, Credhook, Scratch, TlsStream, eventually, http_agent, pod, program, tls_stream,
 };
 
-use super::fixture::{PRIVATE, patch_of, pod, review};
+use super::fixture::{PRIVATE, patch_of, review};
 
 const POLICY: &str = "pullSecrets: [{name: team, secret: first, images: [gcr.io/team]}]";
 

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use cluster_tests::{Scratch, program, repository};
+use cluster_tests::{Scratch, items, pod, program, repository};
 use serde_json::{Value, json};
 
-use super::fixture::{items, pod, review};
+use super::fixture::review;
 
 /// The exit status, and both outputs.
 fn preview(file: &Path, format: &str) -> (i32, String) {

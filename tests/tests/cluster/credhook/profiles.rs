@@ -207,11 +207,8 @@ fn only_a_trusted_user_may_name_an_account_outside_allow() {
     let escalate = json!({"spec": {"plugins": [gpu, admin]}});
     assert_refused(suite.admin.patch(&stored.path, &escalate), &reasons);
 
-    let binding = json!({
-        "metadata": {"name": name}, "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "User", "name": "controller"}],
-    });
-    suite.admin.create("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding).ok();
+    let rule = json!({"apiGroups": ["kubeflow.org"], "resources": ["profiles"], "verbs": ["*"]});
+    suite.admin.grant("controller", &json!([rule]));
     let controller = suite.admin.as_user("controller");
     eventually("the binding is in force", || controller.get(&stored.path).is_ok().then_some(()));
     controller.patch(&stored.path, &escalate).ok();

@@ -1,8 +1,9 @@
 //! Which stored pods have a pull secret.
 
+use cluster_tests::{key_secret, pod, pod_with, pull_secret};
 use serde_json::json;
 
-use super::fixture::{PRIVATE, Tenant, key_secret, pod, pod_with, pull_secret};
+use super::fixture::{PRIVATE, Tenant};
 
 const POLICY: &str = "pullSecrets: [{secret: gcr-pull, images: [gcr.io/team]}]";
 const NONE: [&str; 0] = [];

@@ -121,16 +121,11 @@ impl Change {
         let (losses, refusals) = (comparison.losses(&[]), comparison.refusals(&[]));
         let mut check = |object: &Value, claim, expected: RangeInclusive<Fate>| {
             let [before, after] = ask(object).map(|answer| self.fate(object, &answer));
-            tally.record(
-                (before == Fate::Kept && expected.contains(&after)).then_some(claim).ok_or_else(
-                    || {
-                        format!(
-                            "{}\n{}\n{object}\nnot {claim}: {before:?}, then {after:?}",
-                            self.before["spec"], self.after["spec"]
-                        )
-                    },
-                ),
-            );
+            let holds = before == Fate::Kept && expected.contains(&after);
+            let (old, new) = (&self.before["spec"], &self.after["spec"]);
+            let case =
+                || format!("{old}\n{new}\n{object}\nnot {claim}: {before:?}, then {after:?}");
+            tally.record(holds.then_some(claim).ok_or_else(case));
         };
         for evidence in losses.iter().map(|loss| comparison.prove(loss)) {
             if let Evidence::Witness(object) = evidence {

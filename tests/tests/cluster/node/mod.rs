@@ -8,11 +8,8 @@ mod pull;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use cluster_tests::{Client, Helm, eventually, skip};
+use cluster_tests::{Client, Helm, eventually, items, pods_in, skip};
 use serde_json::{Value, json};
-
-use crate::chart::fixture::pods_in;
-use crate::credhook::fixture::items;
 
 /// The name of the release, and of its namespace.
 const RELEASE: &str = "credhook";

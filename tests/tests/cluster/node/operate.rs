@@ -1,15 +1,14 @@
 //! The life of a release: install, rollouts, an upgrade, an outage and the uninstall.
 
-use cluster_tests::eventually;
+use cluster_tests::{eventually, items, pod, pods_in, secrets_in};
 use serde_json::{Value, json};
 
 use super::pull::{BY_COPY, BY_KEY, policy};
 use super::{DEPLOYMENT, Node, RELEASE, is_running};
 use crate::chart::fixture::{
-    Certificates, MUTATING, assert_no_pod_is_missed, create_patched_pod, pods_in, secrets_in,
-    wait_until_gone, wait_until_refused,
+    Certificates, MUTATING, assert_no_pod_is_missed, create_patched_pod, wait_until_gone,
+    wait_until_refused,
 };
-use crate::credhook::fixture::{items, pod};
 use crate::credhook::profiles::{PROFILES, crd, google};
 
 fn certificates(node: &Node) -> Certificates<'_> {

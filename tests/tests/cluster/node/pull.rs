@@ -1,11 +1,10 @@
 //! Pods that pull a private image, and read what credhook gave them.
 
-use cluster_tests::eventually;
+use cluster_tests::{eventually, pod, secrets_in};
 use serde_json::{Value, json};
 
 use super::{Node, is_running};
-use crate::chart::fixture::{login, secrets_in};
-use crate::credhook::fixture::pod;
+use crate::chart::fixture::login;
 
 /// Namespaces, each with the label `pull: NAME`.
 pub const BY_COPY: &str = "by-copy";
