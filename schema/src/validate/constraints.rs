@@ -62,8 +62,8 @@ pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mu
 /// `None` if the node constrains nothing.
 fn compile(keywords: &Keywords, integer: bool) -> Option<Built> {
     let mut schema = translate(keywords, integer);
-    let mut options =
-        jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
+    // The first build loads the draft's meta-schema, and later drafts' take four times as long.
+    let mut options = jsonschema::options().with_draft(Draft::Draft7).should_validate_formats(true);
     let mut formats = Vec::new();
     if let Some(text) = keywords.pattern.as_deref().filter(|_| !integer) {
         let regex = pattern::compile(text);
