@@ -1,4 +1,5 @@
-//! Admission requests: each gets a 4xx or an answer, whose patch only adds, applies, and is needed once.
+//! Admission requests: each gets a 4xx or an answer, whose patch only adds, applies, and is needed
+//! once.
 
 #![no_main]
 

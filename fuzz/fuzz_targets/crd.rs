@@ -1,4 +1,5 @@
-//! A CRD, its base and an object: it is judged, admits the object, and is compared. Witnesses must hold.
+//! A CRD, its base and an object: it is judged, admits the object, and is compared. Witnesses must
+//! hold.
 
 #![no_main]
 

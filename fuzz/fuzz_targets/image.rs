@@ -1,4 +1,5 @@
-//! Image references and patterns: the completed form means the same, and a repository selects itself.
+//! Image references and patterns: the completed form means the same, and a repository selects
+//! itself.
 
 #![no_main]
 

@@ -17,7 +17,8 @@ pub(crate) struct Arena {
 
 pub(crate) type Id = u32;
 
-/// A map with more entries than this is indexed, so that looking up each of its keys is not quadratic.
+/// A map with more entries than this is indexed, so that looking up each of its keys is not
+/// quadratic.
 pub(crate) const WIDE: usize = 128;
 
 #[derive(Clone, Copy)]

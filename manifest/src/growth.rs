@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::Limit;
 
-/// Holds to the [`Limit`]s what is added to a document after it is read, as by a patch or a default.
+/// Holds to the [`Limit`]s what is added to a document after it is read, as by a patch or a
+/// default.
 #[derive(Debug, Default)]
 pub struct Growth {
     nodes: usize,

@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::arena::{Data, Id};
 use crate::{Path, Segment, Tree};
 
-/// One value in a [`Tree`]. Aliases and merge keys are already resolved, and keys are unique strings.
+/// One value in a [`Tree`]. Aliases and merge keys are already resolved, and keys are unique
+/// strings.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     tree: &'a Tree,
@@ -78,7 +79,8 @@ impl<'a> Node<'a> {
         self.tree
     }
 
-    /// Its bytes in the text, quotes and brackets included. For an alias, those of the anchored node.
+    /// Its bytes in the text, quotes and brackets included. For an alias, those of the anchored
+    /// node.
     pub fn span(self) -> Range<usize> {
         self.tree.arena.slot(self.id).span.range()
     }

@@ -77,7 +77,8 @@ impl Path {
         self.0.iter().map(widen).collect()
     }
 
-    /// Whether `other` is this place or lies below it, with this path's wildcards matching anything.
+    /// Whether `other` is this place or lies below it, with this path's wildcards matching
+    /// anything.
     pub fn covers(&self, other: &Self) -> bool {
         let matches = |(mine, theirs): (&Segment, &Segment)| {
             mine == theirs

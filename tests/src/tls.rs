@@ -46,7 +46,8 @@ impl Authority {
     }
 }
 
-/// An HTTP client that trusts only this authority, uses no proxy, and takes any status as an answer.
+/// An HTTP client that trusts only this authority, uses no proxy, and takes any status as an
+/// answer.
 pub fn http_agent(authority_pem: &str) -> ureq::Agent {
     let root = Certificate::from_pem(authority_pem.as_bytes()).expect("a PEM certificate");
     let tls = TlsConfig::builder()

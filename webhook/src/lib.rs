@@ -1,4 +1,5 @@
-//! An admission webhook that gives pods pull secrets or GCP credentials, and defaults Kubeflow Profiles.
+//! An admission webhook that gives pods pull secrets or GCP credentials, and defaults Kubeflow
+//! Profiles.
 //!
 //! The decisions are in `credhook-policy`. This crate is what surrounds them: HTTPS, certificates,
 //! caches of the cluster, metrics and the command line.

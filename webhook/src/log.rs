@@ -20,7 +20,8 @@ static OUTPUT: LazyLock<Mutex<BufWriter<Stderr>>> =
 
 pub(crate) fn start(level: Level, runtime: &tokio::runtime::Runtime) {
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
-    // Only our own lines: the Kubernetes client logs bodies that it cannot decode, Secrets included.
+    // Only our own lines: the Kubernetes client logs bodies that it cannot decode, Secrets
+    // included.
     let ours = Targets::new().with_target("credhook", level);
     tracing_subscriber::registry().with(lines.with_writer(Lines)).with(ours).init();
     runtime.spawn(async {

@@ -27,7 +27,8 @@ pub(crate) struct Installation {
     /// The name of credhook's Service and webhook registrations; also marks its Secrets
     #[arg(long, default_value = "credhook")]
     pub(crate) name: String,
-    /// Make the chart's ClusterRoles own the Secrets that credhook creates, so that they go together
+    /// Make the chart's ClusterRoles own the Secrets that credhook creates, so that they go
+    /// together
     #[arg(long)]
     pub(crate) owned_secrets: bool,
 }

@@ -1,8 +1,9 @@
-//! A fast reader for the plain block YAML that generators write, which is nearly every byte of a CRD.
+//! A fast reader for the plain block YAML that generators write, which is nearly every byte of a
+//! CRD.
 //!
 //! It gives up, with `None`, on all else: anchors, tags, nested brackets, folded blocks, tabs,
-//! CRLF and every error. The full parser then reads the file. Where it does not give up it builds the
-//! same tree, with the same spans.
+//! CRLF and every error. The full parser then reads the file. Where it does not give up it builds
+//! the same tree, with the same spans.
 
 mod scalars;
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The scalars of the fast reader. Each takes `parent`, the indentation that its later lines must exceed.
+//! The scalars of the fast reader. Each takes `parent`, the indentation that its later lines must
+//! exceed.
 
 use std::ops::Range;
 
@@ -85,7 +86,8 @@ impl Reader<'_> {
         self.finish_line(end)
     }
 
-    /// Where the plain text that starts at `start` ends on its line; `None` if the line holds a key.
+    /// Where the plain text that starts at `start` ends on its line; `None` if the line holds a
+    /// key.
     fn plain_line(&self, start: usize) -> Option<usize> {
         let bytes = self.bytes_from(start);
         let ends_here = |&at: &usize| match bytes[at] {

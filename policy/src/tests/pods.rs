@@ -17,7 +17,9 @@ fn decide(policy: &str, pod: &Value) -> Decision {
 fn pod_mounting(volume: &Value, mut mount: Value) -> Value {
     let mut volume = volume.clone();
     (volume["name"], mount["name"]) = ("own".into(), "own".into());
-    json!({"spec": {"volumes": [volume], "containers": [{"name": "main", "volumeMounts": [mount]}]}})
+    json!({
+        "spec": {"volumes": [volume], "containers": [{"name": "main", "volumeMounts": [mount]}]},
+    })
 }
 
 #[test]
@@ -57,7 +59,9 @@ fn a_key_that_the_user_mounted_in_our_place_only_needs_the_variables() {
 fn the_users_gcloud_variable_is_kept() {
     let own = json!({"name": "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", "value": "/own"});
     let pod = json!({"spec": {"containers": [{"name": "main", "env": [own]}]}});
-    let ours = json!({"name": "GOOGLE_APPLICATION_CREDENTIALS", "value": "/secret/gcp-credentials/key.json"});
+    let ours = json!({
+        "name": "GOOGLE_APPLICATION_CREDENTIALS", "value": "/secret/gcp-credentials/key.json",
+    });
     assert_eq!(
         patched(&pod, &decide(KEY, &pod))["spec"]["containers"][0]["env"],
         json!([own, ours])

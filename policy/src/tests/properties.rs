@@ -64,7 +64,12 @@ impl Dice {
             "/secret/gcp-credentials",
             "/var/run/secrets/workload-identity",
         ];
-        let mount = |dice: &mut Self| json!({"name": dice.volume_name(), "mountPath": dice.text(&paths), "readOnly": dice.0.bool()});
+        let mount = |dice: &mut Self| {
+            json!({
+                "name": dice.volume_name(), "mountPath": dice.text(&paths),
+                "readOnly": dice.0.bool(),
+            })
+        };
         let container = json!({
             "image": self.text(&["nginx", "gcr.io/team/app:v1", "eu.gcr.io/x/y", "", "a//\"b"]),
             "env": self.list("name", |dice| json!({"name": dice.text(&variables), "value": "\n"})),
@@ -137,7 +142,9 @@ impl Dice {
             rule["skipContainers"] = dice.pick(&[json!([]), json!(["istio-proxy"])]);
             rule
         };
-        json!({"pullSecrets": self.list("", pull_secret), "gcpCredentials": self.list("", credentials)})
+        json!({
+            "pullSecrets": self.list("", pull_secret), "gcpCredentials": self.list("", credentials),
+        })
     }
 
     fn fact<T>(&mut self, known: T) -> Fact<T> {

@@ -23,13 +23,18 @@ pub fn crd(index: usize, bytes: usize) -> String {
         size += yaml.len() + 16 * yaml.lines().count();
         properties.insert(format!("part{}", properties.len()), part);
     }
-    let root = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": properties}}});
+    let root = json!({
+        "type": "object", "properties": {"spec": {"type": "object", "properties": properties}},
+    });
     to_yaml(&json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": format!("widgets.g{index}.example.com")},
         "spec": {
-            "group": format!("g{index}.example.com"), "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": root}}],
+            "group": format!("g{index}.example.com"), "scope": "Namespaced",
+            "names": {"kind": "Widget", "plural": "widgets"},
+            "versions": [{
+                "name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": root},
+            }],
         },
     }))
 }
@@ -41,7 +46,10 @@ fn schema(rng: &mut Rng, depth: usize) -> Value {
         11 => json!({"type": "boolean"}),
         12 => json!({"type": "string", "enum": ["Always", "Never", "IfNeeded"]}),
         13 => {
-            json!({"type": "string", "pattern": format!("^[a-z0-9]([-a-z0-9]{{0,{}}}[a-z0-9])?$", rng.usize(50..62))})
+            json!({
+                "type": "string",
+                "pattern": format!("^[a-z0-9]([-a-z0-9]{{0,{}}}[a-z0-9])?$", rng.usize(50..62)),
+            })
         }
         14..16 => json!({"type": "object", "additionalProperties": {"type": "string"}}),
         16..20 => json!({"type": "array", "items": schema(rng, depth - 1)}),
@@ -69,9 +77,10 @@ fn schema(rng: &mut Rng, depth: usize) -> Value {
 
 pub fn widget(crd: usize, index: usize) -> String {
     let metadata = json!({"name": format!("widget-{index}"), "labels": {"app": "widgets"}});
-    to_yaml(
-        &json!({"apiVersion": format!("g{crd}.example.com/v1"), "kind": "Widget", "metadata": metadata, "spec": {"name": "w"}}),
-    )
+    to_yaml(&json!({
+        "apiVersion": format!("g{crd}.example.com/v1"), "kind": "Widget", "metadata": metadata,
+        "spec": {"name": "w"},
+    }))
 }
 
 fn deployment(index: usize) -> String {
@@ -81,9 +90,10 @@ fn deployment(index: usize) -> String {
         json!([{"name": "main", "image": format!("example.com/app-{index}:1"), "env": env}]);
     let metadata =
         json!({"name": format!("app-{index}"), "labels": {"app": format!("app-{index}")}});
-    to_yaml(
-        &json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {"template": {"spec": {"containers": containers}}}}),
-    )
+    to_yaml(&json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata,
+        "spec": {"template": {"spec": {"containers": containers}}},
+    }))
 }
 
 pub fn write(folder: &Path, name: &str, text: &str) {
@@ -92,7 +102,8 @@ pub fn write(folder: &Path, name: &str, text: &str) {
     std::fs::write(path, text).unwrap();
 }
 
-/// Each application is 11 files and about 250 KB: a CRD, two objects, workloads and a kustomization.
+/// Each application is 11 files and about 250 KB: a CRD, two objects, workloads and a
+/// kustomization.
 pub fn repository(folder: &Path, applications: usize) {
     for app in 0..applications {
         let bytes = if app % 10 == 0 { 1_400_000 } else { 110_000 };
@@ -126,16 +137,21 @@ pub fn steps_and_pools(folder: &Path, steps: usize, pools: usize) {
     };
     for file in 0..steps / 10 {
         let spec = json!({"templates": (file * 10..file * 10 + 10).map(step).collect::<Value>()});
-        let workflow = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": {"name": format!("w-{file}")}, "spec": spec});
+        let workflow = json!({
+            "apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow",
+            "metadata": {"name": format!("w-{file}")}, "spec": spec,
+        });
         write(folder, &format!("workflow-{file}.yaml"), &to_yaml(&workflow));
     }
     let pool = |index: usize| {
         let scope = if index.is_multiple_of(10) { "logging.write" } else { "cloud-platform" };
         let config = json!({"oauthScopes": [format!("https://www.googleapis.com/auth/{scope}")]});
         let spec = json!({"clusterRef": {"name": "ml"}, "nodeConfig": config});
-        to_yaml(
-            &json!({"apiVersion": "container.cnrm.cloud.google.com/v1beta1", "kind": "ContainerNodePool", "metadata": {"name": format!("pool-{index}")}, "spec": spec}),
-        )
+        to_yaml(&json!({
+            "apiVersion": "container.cnrm.cloud.google.com/v1beta1",
+            "kind": "ContainerNodePool", "metadata": {"name": format!("pool-{index}")},
+            "spec": spec,
+        }))
     };
     write(folder, "pools.yaml", &(0..pools).map(pool).collect::<Vec<_>>().join("---\n"));
 }

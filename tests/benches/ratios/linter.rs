@@ -29,7 +29,8 @@ fn check(path: &Path) -> Invocation {
     vec![program("crdlint").into(), "check".into(), path.into()]
 }
 
-/// Writes `base` and a copy in which one field has another type, and returns the check of that change.
+/// Writes `base` and a copy in which one field has another type, and returns the check of that
+/// change.
 fn check_change(folder: &Path, base: &str) -> Invocation {
     let at = base.find("      spec:\n").unwrap_or(0);
     let changed = base[..at].to_owned() + &base[at..].replacen("type: string", "type: boolean", 1);

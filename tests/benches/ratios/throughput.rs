@@ -1,4 +1,5 @@
-//! credhook's CPU for a request, beside nginx's. All load goes to servers started here, on loopback.
+//! credhook's CPU for a request, beside nginx's. All load goes to servers started here, on
+//! loopback.
 
 use std::process::Command;
 use std::time::Duration;

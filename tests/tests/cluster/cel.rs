@@ -48,7 +48,10 @@ fn the_server_gives_the_recorded_verdicts() {
     }
 
     admin.install_crd(&crd(&fixture, &accepted)).ok();
-    let object = json!({"apiVersion": "cel.example.com/v1", "kind": "Probe", "metadata": {"name": "p"}, "spec": fixture["value"]});
+    let object = json!({
+        "apiVersion": "cel.example.com/v1", "kind": "Probe", "metadata": {"name": "p"},
+        "spec": fixture["value"],
+    });
     let refusal = admin.dry_run("/apis/cel.example.com/v1/probes", &object).refusal();
     for (index, (recorded, rule)) in accepted.iter().enumerate() {
         let verdict = match refusal.split_once(&format!("<{index}>")) {

@@ -7,8 +7,13 @@ use serde_json::{Value, json};
 
 fn crd(group: &str, versions: &[&str], spec: &Value) -> Value {
     let version = |name: &&str| {
-        let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": spec}}});
-        json!({"name": name, "served": true, "storage": *name == versions[0], "schema": {"openAPIV3Schema": schema}})
+        let schema = json!({
+            "type": "object", "properties": {"spec": {"type": "object", "properties": spec}},
+        });
+        json!({
+            "name": name, "served": true, "storage": *name == versions[0],
+            "schema": {"openAPIV3Schema": schema},
+        })
     };
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -21,7 +26,10 @@ fn crd(group: &str, versions: &[&str], spec: &Value) -> Value {
 }
 
 fn widget(group: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": {"name": name}, "spec": spec})
+    json!({
+        "apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": {"name": name},
+        "spec": spec,
+    })
 }
 
 /// The exit status, the JSON report and standard error.
@@ -49,7 +57,10 @@ fn errors(report: &Value, rule: &str) -> Vec<Value> {
 fn reader(admin: &Client, group: &str, resources: &str) -> Client {
     let name = unique("reader");
     let rules = json!([
-        {"apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"], "verbs": ["get", "list"]},
+        {
+            "apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"],
+            "verbs": ["get", "list"],
+        },
         {"apiGroups": [group], "resources": [resources], "verbs": ["list"]},
     ]);
     admin.grant(&name, &rules);
@@ -135,8 +146,12 @@ fn an_object_is_checked_against_its_live_crd() {
 fn a_cluster_that_does_not_answer_stops_the_check() {
     let server = format!("https://127.0.0.1:{}", free_port());
     let kubeconfig = json!({
-        "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-        "clusters": [{"name": "c", "cluster": {"server": server, "insecure-skip-tls-verify": true}}], "users": [{"name": "u", "user": {}}],
+        "current-context": "c",
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+        "clusters": [
+            {"name": "c", "cluster": {"server": server, "insecure-skip-tls-verify": true}},
+        ],
+        "users": [{"name": "u", "user": {}}],
     });
     let (status, _, complaint) =
         check(&kubeconfig.to_string(), &widget("example.com", "w", json!({})));

@@ -83,7 +83,8 @@ struct Manager {
     serving: ServingCertificate,
     /// What the Secret last held.
     known: Chain,
-    /// The stage that the registrations agree with, and since when this replica has seen them agree.
+    /// The stage that the registrations agree with, and since when this replica has seen them
+    /// agree.
     settled: Option<(Stage, Instant)>,
     served: Option<x509::Certificate>,
 }

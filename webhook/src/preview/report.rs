@@ -84,7 +84,11 @@ fn text(verdict: &Verdict<'_>) -> String {
 }
 
 fn data(verdict: &Verdict<'_>) -> Value {
-    let step = |Step { rule, outcome, reason, .. }: &Step| json!({"rule": &**rule, "outcome": outcome.as_str(), "reason": reason});
+    let step = |Step { rule, outcome, reason, .. }: &Step| {
+        json!({
+            "rule": &**rule, "outcome": outcome.as_str(), "reason": reason,
+        })
+    };
     json!({
         "place": verdict.subject.place,
         "resource": verdict.subject.title,

@@ -32,7 +32,9 @@ fn it_reads_only_named_secrets_and_writes_only_its_own_pull_secrets() {
     for name in ["pull".to_owned(), format!("{}-tls", release.name)] {
         let token = json!({
             "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token",
-            "metadata": {"name": name, "annotations": {"kubernetes.io/service-account.name": "default"}},
+            "metadata": {
+                "name": name, "annotations": {"kubernetes.io/service-account.name": "default"},
+            },
         });
         let refusal = credhook.apply(&format!("{secrets}/{name}"), &token).refusal();
         assert!(refusal.contains("only pull secrets and its own TLS Secret"), "{refusal}");

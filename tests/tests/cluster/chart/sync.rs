@@ -111,7 +111,9 @@ fn secrets_that_credhook_did_not_create_are_never_touched() {
     synced.wait_for(&team, "first-password");
     let mut imitation = admin.get(&synced.path(&team)).ok();
     let marks = &imitation["metadata"];
-    imitation["metadata"] = json!({"name": synced.secret, "labels": marks["labels"], "annotations": marks["annotations"]});
+    imitation["metadata"] = json!({
+        "name": synced.secret, "labels": marks["labels"], "annotations": marks["annotations"],
+    });
     let theirs = [
         (&own, synced.put_login(&own, "their-password")),
         (&imitator, admin.create(&secrets_in(&imitator), &imitation).ok()),

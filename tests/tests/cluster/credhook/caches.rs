@@ -19,7 +19,10 @@ fn add_team(tenant: &Tenant) -> String {
 fn grant(admin: &Client, user: &str, verbs: &[&str]) {
     let rules = json!([
         {"apiGroups": [""], "resources": ["namespaces", "serviceaccounts"], "verbs": verbs},
-        {"apiGroups": [""], "resources": ["secrets"], "resourceNames": ["user-gcp-sa"], "verbs": verbs},
+        {
+            "apiGroups": [""], "resources": ["secrets"], "resourceNames": ["user-gcp-sa"],
+            "verbs": verbs,
+        },
     ]);
     admin.grant(user, &rules);
 }

@@ -97,7 +97,9 @@ impl Suite {
     }
 
     fn profile(&self, name: &str, plugins: &Value) -> Value {
-        let metadata = json!({"name": name, "labels": {"suite": self.name}, "finalizers": ["profile-finalizer"]});
+        let metadata = json!({
+            "name": name, "labels": {"suite": self.name}, "finalizers": ["profile-finalizer"],
+        });
         json!({"apiVersion": "kubeflow.org/v1", "kind": "Profile",
                "metadata": metadata, "spec": {"plugins": plugins}})
     }

@@ -1,4 +1,5 @@
-//! Schema changes: each witness must replay, and what is called safe must spare every random object.
+//! Schema changes: each witness must replay, and what is called safe must spare every random
+//! object.
 
 use std::ops::RangeInclusive;
 
@@ -25,7 +26,8 @@ fn moves_to_v1_do_what_the_comparison_says() {
     Server::v1beta1().zip(Server::v1()).into_iter().for_each(|(old, new)| compare(old, new));
 }
 
-/// A server takes long over each CRD, so the engine, which the other tests hold to it, stands in for more.
+/// A server takes long over each CRD, so the engine, which the other tests hold to it, stands in
+/// for more.
 #[test]
 fn changes_do_in_the_engine_what_the_comparison_says() {
     let (mut random, mut tally) = (Random::seeded(), Tally::default());

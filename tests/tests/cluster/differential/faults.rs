@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::random::{Random, merge};
 
-/// Keys to merge into any schema node (`keywords`), and into the places that `around` names by JSON pointer.
+/// Keys to merge into any schema node (`keywords`), and into the places that `around` names by JSON
+/// pointer.
 static EDITS: LazyLock<Value> = LazyLock::new(|| {
     Tree::parse(include_str!("faults.yaml")).unwrap().documents().next().unwrap().to_json()
 });

@@ -1,4 +1,5 @@
-//! Random CRDs, objects, strings and schema changes go to both the engine and a real API server, which must agree.
+//! Random CRDs, objects, strings and schema changes go to both the engine and a real API server,
+//! which must agree.
 //!
 //! `DIFFERENTIAL_CASES` sets how many cases each test tries, and `DIFFERENTIAL_SEED` which ones.
 
@@ -48,7 +49,8 @@ impl Tally {
         }
     }
 
-    /// Fails on any disagreement, shortest first, or if the cases never had one of the `expected` outcomes.
+    /// Fails on any disagreement, shortest first, or if the cases never had one of the `expected`
+    /// outcomes.
     fn finish(mut self, what: &str, expected: &[&str]) {
         const MOST_SHOWN: usize = 12;
         let count = self.disagreements.len();

@@ -39,7 +39,8 @@ fn compare(server: Server) {
     tally.finish(&format!("{:?} objects", server.api), &["kept", "pruned", "refused"]);
 }
 
-/// Half have had an edit that leaves them valid, for the odd schemas that nobody would generate on purpose.
+/// Half have had an edit that leaves them valid, for the odd schemas that nobody would generate on
+/// purpose.
 pub fn valid_crd(random: &mut Random, api: Api) -> Value {
     loop {
         let mut crd = schemas::crd(random, api);

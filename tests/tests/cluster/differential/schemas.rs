@@ -23,7 +23,10 @@ pub fn crd(random: &mut Random, api: Api) -> Value {
     if random.percent(15) {
         crd["spec"]["scope"] = json!("Cluster");
     }
-    let scale = json!({"specReplicasPath": ".spec.a", "statusReplicasPath": ".status.a", "labelSelectorPath": ".spec.b"});
+    let scale = json!({
+        "specReplicasPath": ".spec.a", "statusReplicasPath": ".status.a",
+        "labelSelectorPath": ".spec.b",
+    });
     let subresources = random
         .item(&json!([null, null, null, null, {"status": {}}, {"status": {}}, {"scale": scale}]));
     let holder = if api == Api::V1 { &mut crd["spec"]["versions"][0] } else { &mut crd["spec"] };
@@ -34,15 +37,17 @@ pub fn crd(random: &mut Random, api: Api) -> Value {
 /// A CRD in a group of its own, with a version for each root schema. The first is stored.
 pub fn crd_with(api: Api, roots: Vec<Value>) -> Value {
     let group = format!("{}.example.com", unique("random"));
-    let version = |(index, root): (usize, &Value)| json!({"name": format!("v{}", index + 1), "served": true, "storage": index == 0, "schema": {"openAPIV3Schema": root}});
+    let version = |(index, root): (usize, &Value)| {
+        json!({
+            "name": format!("v{}", index + 1), "served": true, "storage": index == 0,
+            "schema": {"openAPIV3Schema": root},
+        })
+    };
     let mut crd = json!({
         "apiVersion": if api == Api::V1 { "apiextensions.k8s.io/v1" } else { "apiextensions.k8s.io/v1beta1" },
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("widgets.{group}")},
+        "kind": "CustomResourceDefinition", "metadata": {"name": format!("widgets.{group}")},
         "spec": {
-            "group": group,
-            "names": {"kind": "Widget", "plural": "widgets"},
-            "scope": "Namespaced",
+            "group": group, "names": {"kind": "Widget", "plural": "widgets"}, "scope": "Namespaced",
             "versions": roots.iter().enumerate().map(version).collect::<Value>(),
         },
     });
@@ -94,7 +99,10 @@ impl Schemas<'_> {
             "either" => self.int_or_string(),
             "any" => json!({PRESERVE: true}),
             "set" => {
-                json!({"type": "array", "x-kubernetes-list-type": "set", "items": {"type": self.random.word("string number")}})
+                json!({
+                    "type": "array", "x-kubernetes-list-type": "set",
+                    "items": {"type": self.random.word("string number")},
+                })
             }
             "keyed" => self.keyed_list(depth),
             _ => self.embedded(depth),
@@ -179,14 +187,23 @@ impl Schemas<'_> {
             item["properties"]["a"]["default"] = json!(1);
             item["required"] = json!(["name"]);
         }
-        json!({"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys, "items": item})
+        json!({
+            "type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys,
+            "items": item,
+        })
     }
 
     fn embedded(&mut self, depth: usize) -> Value {
-        let mut node = json!({"type": "object", "x-kubernetes-embedded-resource": true, "properties": {"a": self.node(depth - 1)}});
+        let mut node = json!({
+            "type": "object", "x-kubernetes-embedded-resource": true,
+            "properties": {"a": self.node(depth - 1)},
+        });
         self.sometimes(50, &mut node, &json!([{PRESERVE: true}]));
         let labels = json!({"type": "object", "additionalProperties": {"type": "string"}});
-        let mut declared = json!([{"kind": {"type": "string"}}, {"metadata": {"type": "object", "properties": {"labels": labels}}}]);
+        let mut declared = json!([
+            {"kind": {"type": "string"}},
+            {"metadata": {"type": "object", "properties": {"labels": labels}}},
+        ]);
         if self.api == Api::V1 && self.random.percent(40) {
             declared[0]["kind"]["default"] = json!("Pod");
             declared[1]["metadata"]["default"] = values::metadata(self.random);
@@ -224,7 +241,10 @@ impl Schemas<'_> {
                 );
             }
         }
-        let more = json!([{"multipleOf": 2}, {"multipleOf": 0.1}, {"multipleOf": 2.5}, {"format": "int32"}, {"format": "double"}]);
+        let more = json!([
+            {"multipleOf": 2}, {"multipleOf": 0.1}, {"multipleOf": 2.5}, {"format": "int32"},
+            {"format": "double"},
+        ]);
         self.sometimes(20, &mut node, &more);
         node
     }
@@ -242,9 +262,11 @@ impl Schemas<'_> {
 
     fn branch(&mut self) -> Value {
         let mut branch = self.random.item(&json!([
-            {"required": ["a"]}, {"required": ["b"]}, {"minimum": 2}, {"maximum": 1}, {"pattern": "a"}, {"maxLength": 1},
-            {"enum": ["a", 1, true]}, {"format": "ipv4"}, {"minItems": 2}, {"items": {"enum": ["a", 2]}}, {},
-            {"properties": {"a": {"minLength": 2, "minimum": 2}}}, {"not": {"required": ["c"]}}, {"maxProperties": 1},
+            {"required": ["a"]}, {"required": ["b"]}, {"minimum": 2}, {"maximum": 1},
+            {"pattern": "a"}, {"maxLength": 1}, {"enum": ["a", 1, true]}, {"format": "ipv4"},
+            {"minItems": 2}, {"items": {"enum": ["a", 2]}}, {},
+            {"properties": {"a": {"minLength": 2, "minimum": 2}}}, {"not": {"required": ["c"]}},
+            {"maxProperties": 1},
         ]));
         if self.loose && self.random.percent(40) {
             branch["type"] = json!(self.random.word("string integer object array"));

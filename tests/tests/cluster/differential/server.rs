@@ -13,7 +13,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Odd schemas can spoil a server's OpenAPI document, so other tests' kubectl and helm never see these.
+    /// Odd schemas can spoil a server's OpenAPI document, so other tests' kubectl and helm never
+    /// see these.
     pub fn v1() -> Option<Self> {
         static OWN: OnceLock<Option<ControlPlane>> = OnceLock::new();
         let plane = OWN.get_or_init(|| ControlPlane::private(&[])).as_ref()?;
@@ -36,14 +37,16 @@ impl Server {
         self.answered(self.client.dry_run(&format!("{}?fieldValidation=Strict", self.crds()), crd))
     }
 
-    /// A server that is down or busy has refused nothing. A healthy one does fail on some bad input, with a 500 or by hanging up.
+    /// A server that is down or busy has refused nothing. A healthy one does fail on some bad
+    /// input, with a 500 or by hanging up.
     fn answered(self, reply: Reply) -> Reply {
         let hung_up = reply.status == 0 && self.client.get("/livez").is_ok();
         assert!(hung_up || matches!(reply.status, 201 | 400 | 422 | 500), "no verdict: {reply:?}");
         reply
     }
 
-    /// Creates a CRD without waiting: the server holds back writes under a new one for 2 s, so install in batches.
+    /// Creates a CRD without waiting: the server holds back writes under a new one for 2 s, so
+    /// install in batches.
     pub fn install(self, crd: &Value) -> Installed {
         let reply = self.client.create(self.crds(), crd);
         assert!(

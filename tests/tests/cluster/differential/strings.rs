@@ -49,9 +49,9 @@ fn string_lists<'a>(keyword: &str, values: impl Iterator<Item = &'a str>) -> Val
     };
     schemas::crd_with(
         Api::V1,
-        vec![
-            json!({"type": "object", "properties": values.enumerate().map(list).collect::<Value>()}),
-        ],
+        vec![json!({
+            "type": "object", "properties": values.enumerate().map(list).collect::<Value>(),
+        })],
     )
 }
 
@@ -82,7 +82,9 @@ fn compare_strings(
     let (spec, key) = (&installed.document["spec"], format!("f{field}"));
     let texts: Vec<_> = (0..STRINGS_A_FIELD).map(|_| text()).collect();
     let api_version = format!("{}/v1", spec["group"].as_str().unwrap());
-    let object = json!({"apiVersion": api_version, "kind": "Widget", "metadata": {"name": "w"}, &key: texts});
+    let object = json!({
+        "apiVersion": api_version, "kind": "Widget", "metadata": {"name": "w"}, &key: texts,
+    });
     let (ours, reply) = (installed.model.admit(&object), installed.try_object(&object));
     let schema = &spec["versions"][0]["schema"]["openAPIV3Schema"]["properties"][&key]["items"];
     for (index, text) in texts.iter().enumerate() {

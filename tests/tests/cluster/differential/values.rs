@@ -103,19 +103,24 @@ pub fn metadata(random: &mut Random) -> Value {
     odd_owner[random.word("apiVersion kind uid controller z")] =
         random.item(&json!([null, "", "a/", "/v1", "Event", false]));
     let fine = json!([
-        ["name", "n"], ["name", "a.b"], ["generateName", "a-"], ["labels", {"a": "b"}], ["labels", {"x.io/a": ""}],
-        ["labels", {}], ["labels", null], ["labels", {"a": null}], ["annotations", {"X.io/A": "any thing"}], ["z", 1],
-        ["Labels", {}], ["finalizers", ["a/b", "orphan"]], ["finalizers", []], ["ownerReferences", [owner]], ["uid", ""],
-        ["creationTimestamp", "2024-01-31T12:00:00.5+01:00"], ["generation", 0], ["generation", 2], ["selfLink", "x"],
-        ["deletionGracePeriodSeconds", 0], ["deletionTimestamp", "2024-01-31T12:00:00Z"], ["namespace", "n"],
+        ["name", "n"], ["name", "a.b"], ["generateName", "a-"], ["labels", {"a": "b"}],
+        ["labels", {"x.io/a": ""}], ["labels", {}], ["labels", null], ["labels", {"a": null}],
+        ["annotations", {"X.io/A": "any thing"}], ["z", 1], ["Labels", {}],
+        ["finalizers", ["a/b", "orphan"]], ["finalizers", []], ["ownerReferences", [owner]],
+        ["uid", ""], ["creationTimestamp", "2024-01-31T12:00:00.5+01:00"], ["generation", 0],
+        ["generation", 2], ["selfLink", "x"], ["deletionGracePeriodSeconds", 0],
+        ["deletionTimestamp", "2024-01-31T12:00:00Z"], ["namespace", "n"],
     ]);
     let doubtful = json!([
-        ["name", "A_b"], ["name", "a/b"], ["name", ".."], ["name", 1], ["generateName", "a_-"], ["generateName", "%"],
-        ["labels", {"a": 1}], ["labels", {"a": "b c"}], ["labels", {"X.io/a": "b"}], ["labels", []], ["namespace", "a.b"],
-        ["annotations", {"a b": ""}], ["annotations", {"a": true}], ["finalizers", ["a b"]], ["finalizers", [null]],
-        ["finalizers", ["orphan", "foregroundDeletion"]], ["ownerReferences", [odd_owner]], ["ownerReferences", [{}]],
-        ["ownerReferences", [owner, odd_owner]], ["generation", -1], ["generation", "1"], ["creationTimestamp", "today"],
-        ["managedFields", [{"manager": "m"}]], ["managedFields", [{"operation": "Update"}]],
+        ["name", "A_b"], ["name", "a/b"], ["name", ".."], ["name", 1], ["generateName", "a_-"],
+        ["generateName", "%"], ["labels", {"a": 1}], ["labels", {"a": "b c"}],
+        ["labels", {"X.io/a": "b"}], ["labels", []], ["namespace", "a.b"],
+        ["annotations", {"a b": ""}], ["annotations", {"a": true}], ["finalizers", ["a b"]],
+        ["finalizers", [null]], ["finalizers", ["orphan", "foregroundDeletion"]],
+        ["ownerReferences", [odd_owner]], ["ownerReferences", [{}]],
+        ["ownerReferences", [owner, odd_owner]], ["generation", -1], ["generation", "1"],
+        ["creationTimestamp", "today"], ["managedFields", [{"manager": "m"}]],
+        ["managedFields", [{"operation": "Update"}]],
     ]);
     random.several(3, |random| {
         let choices = if random.percent(85) { &fine } else { &doubtful };

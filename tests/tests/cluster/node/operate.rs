@@ -38,7 +38,9 @@ pub fn its_service_account_is_confined(node: &Node) {
 
     let token = json!({
         "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token",
-        "metadata": {"name": BY_COPY, "annotations": {"kubernetes.io/service-account.name": "default"}},
+        "metadata": {
+            "name": BY_COPY, "annotations": {"kubernetes.io/service-account.name": "default"},
+        },
     });
     let written = credhook.apply(&format!("{}/{BY_COPY}", secrets_in("kube-system")), &token);
     assert!(written.refusal().contains("only pull secrets and its own TLS Secret"));
