@@ -1,11 +1,10 @@
-//! What a rule reports, and all that a reporter sees.
+//! What a rule reports.
 
 use std::fmt;
 
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use crate::facts::CrdCopy;
 use crate::source::Place;
 
 /// How sure the linter is.
@@ -57,6 +56,8 @@ pub(crate) struct Finding {
     /// What to do. May span lines, to hold something to paste.
     pub help: Option<String>,
     pub fix: Option<Fix>,
+    /// The lines of the configuration that would accept it. Filled in when it is judged.
+    pub acceptance: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,12 +77,21 @@ pub(crate) struct Fix {
     pub keys: Vec<String>,
     /// What else must change for the fix to last.
     pub reminder: Option<&'static str>,
+    /// It brings a keyword into force, which may be the whole cure of other findings.
+    pub goes_first: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Edit {
     pub place: Place,
     pub replacement: String,
+}
+
+impl Fix {
+    /// The same fix with only some of its edits.
+    pub fn with_edits(&self, edits: Vec<Edit>) -> Self {
+        Self { description: self.description.clone(), edits, keys: self.keys.clone(), ..*self }
+    }
 }
 
 impl Finding {
@@ -103,27 +113,7 @@ impl Finding {
             notes: Vec::new(),
             help: None,
             fix: None,
-        }
-    }
-
-    /// Names `copy` as the resource, and [trusts](Self::resting_on) it no more than it deserves.
-    pub fn about(self, copy: &CrdCopy) -> Self {
-        let finding = self.resource(&copy.crd.name).resting_on(copy);
-        match &copy.patches[..] {
-            [] => finding,
-            [only] => finding.note(format!("judged after the kustomize patch at {only}")),
-            [first, rest @ ..] => finding.note(format!(
-                "judged after the kustomize patch at {first} and {} more",
-                rest.len()
-            )),
-        }
-    }
-
-    /// Drops to a note if what the cluster would get for `copy` is in doubt.
-    pub fn resting_on(self, copy: &CrdCopy) -> Self {
-        match &copy.doubt {
-            Some(doubt) => Self { severity: Severity::Note, ..self }.note(doubt),
-            None => self,
+            acceptance: String::new(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Finds CRD changes that make Kubernetes prune data, and pipelines that cannot pull their images.
 //!
 //! The interface is the command line. Inside, data goes one way:
-//! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `judge` → `report`.
+//! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `judge` → `verdict` → `report`.
 
 mod commands;
 mod config;
@@ -23,6 +23,7 @@ mod source;
 mod terminal;
 #[cfg(test)]
 mod testing;
+mod verdict;
 
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]

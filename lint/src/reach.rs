@@ -1,7 +1,7 @@
 //! Walks the places in a version's objects, and finds the fields that its CRD names but prunes.
 
 use crdlint_manifest::{Path, Segment};
-use crdlint_schema::{Api, Pruning, Schema, Type, Version};
+use crdlint_schema::{Api, Crd, Pruning, Schema, Type, Version};
 
 /// A place in a CRD that names a field which is pruned.
 pub(crate) struct Mention<'a> {
@@ -55,6 +55,11 @@ fn required(version: &Version) -> impl Iterator<Item = Mention<'_>> {
             by: Mentioner::Required,
         })
     })
+}
+
+/// The version and the place in its objects that a place in the CRD's document is about.
+pub(crate) fn described_field<'a>(crd: &'a Crd, in_document: &Path) -> Option<(&'a Version, Path)> {
+    crd.versions.iter().find_map(|version| Some((version, version.object_path(in_document)?)))
 }
 
 /// What `look` sees at each declared place, with its path. Only those places cost a path.

@@ -208,13 +208,10 @@ impl Document {
         let value = found.value.span();
         let Some(key) = found.key.map(Node::span) else { return self.source.place(value) };
         let entry = key.start..value.end;
-        let is_one_line = self
-            .source
-            .text
-            .get(entry.clone())
-            .is_some_and(|text| text.len() > key.len() && !text.contains('\n'));
         let is_scalar = !found.value.is_map() && !found.value.is_list();
-        self.source.place(if is_scalar && is_one_line { entry } else { key })
+        let is_one_line = |text: &str| text.len() > key.len() && !text.contains('\n');
+        let shows_value = is_scalar && self.source.text.get(entry.clone()).is_some_and(is_one_line);
+        self.source.place(if shows_value { entry } else { key })
     }
 
     /// Like [`Document::place`], without the value.

@@ -96,7 +96,7 @@ impl Check {
             only_new: false,
             sees_whole_project: true,
         };
-        let mut findings = judge.report(&whole(self.inventory()), base.as_ref()).findings;
+        let mut findings = judge.verdict(&whole(self.inventory()), base.as_ref()).findings;
         findings.retain(|finding| finding.rule == rule);
         findings
     }

@@ -12,8 +12,9 @@ use crate::files::{Files, Filter};
 use crate::finding::Severity;
 use crate::inventory::Inventory;
 use crate::judge::Judge;
-use crate::report::{Format, Report, Style};
+use crate::report::{self, Format, Style};
 use crate::rules::Settings;
+use crate::verdict::Verdict;
 use crate::{live, read, terminal};
 
 #[derive(clap::Args)]
@@ -74,8 +75,9 @@ impl FailOn {
 }
 
 struct Checked {
-    report: Report,
+    verdict: Verdict,
     head: Inventory,
+    /// Held only so that it is never freed.
     _base: Option<Inventory>,
 }
 
@@ -85,16 +87,17 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     ensure!(!(arguments.fix && reads_stdin), "--fix cannot change standard input");
     let mut checked = check(arguments, &config, cwd)?;
     let mut fixer = Fixer::new(cwd);
-    while arguments.fix && fixer.fix(&checked.report.findings)? {
+    while arguments.fix && fixer.fix(&checked.verdict.findings)? {
         checked = check(arguments, &config, cwd)?;
     }
     // The process is about to end, and freeing every schema one by one would only delay that.
     let checked = ManuallyDrop::new(checked);
-    let Checked { report, head, .. } = &*checked;
+    let Checked { verdict, head, .. } = &*checked;
     let style = Style { verbose: arguments.verbose, colour: terminal::wants_colour() };
-    terminal::print(&report.render(arguments.format, style))?;
+    terminal::print(&report::render(verdict, arguments.format, style))?;
     head.require_complete()?;
-    let fails = report.findings.iter().any(|finding| arguments.fail_on.is_met_by(finding.severity));
+    let fails =
+        verdict.findings.iter().any(|finding| arguments.fail_on.is_met_by(finding.severity));
     Ok(if fails { Outcome::Findings } else { Outcome::Clean })
 }
 
@@ -120,9 +123,9 @@ fn check(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<C
         settings: &settings,
         config,
         only_new: arguments.only_new,
-        sees_whole_project: files.covers(&config.folder),
+        sees_whole_project: files.covers(config.folder()),
     };
-    Ok(Checked { report: judge.report(&head, base.as_ref()), head, _base: base })
+    Ok(Checked { verdict: judge.verdict(&head, base.as_ref()), head, _base: base })
 }
 
 fn settings(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<Settings> {

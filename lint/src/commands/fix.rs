@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::edit::{self, Applied};
 use crate::finding::{Finding, Fix, Severity};
 use crate::source::Source;
-use crate::{edit, terminal};
+use crate::terminal;
 
 /// A corrected keyword can bring a whole subtree into view, with faults of its own.
 const MOST_ROUNDS: usize = 20;
@@ -15,6 +16,11 @@ pub(super) struct Fixer<'a> {
     cwd: &'a Path,
     rounds: usize,
     said: HashSet<String>,
+}
+
+struct FileFixes<'a> {
+    source: &'a Arc<Source>,
+    fixes: Vec<Fix>,
 }
 
 impl<'a> Fixer<'a> {
@@ -28,38 +34,47 @@ impl<'a> Fixer<'a> {
         if self.rounds > MOST_ROUNDS {
             return Ok(false);
         }
-        // Spelling comes first: a misspelt keyword may be the whole cause of another finding.
-        let (spellings, others): (Vec<_>, Vec<_>) = findings
+        let (first, rest): (Vec<_>, Vec<_>) = findings
             .iter()
             .filter(|finding| finding.severity > Severity::Note)
-            .partition(|finding| finding.rule == "unknown-keyword");
-        Ok(self.fix_files(&spellings)? || self.fix_files(&others)?)
+            .filter_map(|finding| finding.fix.as_ref())
+            .partition(|fix| fix.goes_first);
+        Ok(self.fix_files(&first)? || self.fix_files(&rest)?)
     }
 
-    fn fix_files(&mut self, findings: &[&Finding]) -> anyhow::Result<bool> {
-        // Two names for one file are fixed one round after another.
-        let mut files = BTreeMap::<_, (&Arc<Source>, Vec<&Fix>)>::new();
-        for fix in findings.iter().filter_map(|finding| finding.fix.as_ref()) {
-            for source in fix.edits.iter().map(|edit| &edit.place.source) {
-                let Ok(real) = self.cwd.join(&source.path).canonicalize() else { continue };
-                let (chosen, fixes) = files.entry(real).or_insert((source, Vec::new()));
-                if Arc::ptr_eq(chosen, source)
-                    && fixes.last().is_none_or(|last| !std::ptr::eq(*last, fix))
-                {
-                    fixes.push(fix);
-                }
-            }
-        }
+    fn fix_files(&mut self, fixes: &[&Fix]) -> anyhow::Result<bool> {
         let mut has_written = false;
-        for (source, fixes) in files.values().filter(|(source, _)| source.revision.is_none()) {
-            let (text, refusals) = edit::apply(source, fixes);
+        for FileFixes { source, fixes } in self.by_file(fixes) {
+            let fixes: Vec<_> = fixes.iter().collect();
+            let Applied { text, refusals } = edit::apply(source, &fixes);
             if let Some(text) = text {
                 edit::save(source, &text, self.cwd)?;
                 has_written = true;
             }
-            self.tell(source, fixes, &refusals);
+            self.tell(source, &fixes, &refusals);
         }
         Ok(has_written)
+    }
+
+    /// Splits `fixes` among the files on the disk that they change.
+    fn by_file<'f>(&self, fixes: &[&'f Fix]) -> Vec<FileFixes<'f>> {
+        let mut files = BTreeMap::new();
+        for fix in fixes {
+            let mut edits: Vec<_> = fix.edits.iter().collect();
+            edits.sort_by_key(|edit| &edit.place.source.path);
+            for edits in
+                edits.chunk_by(|one, next| Arc::ptr_eq(&one.place.source, &next.place.source))
+            {
+                let source = &edits[0].place.source;
+                let Ok(real) = self.cwd.join(&source.path).canonicalize() else { continue };
+                let file = files.entry(real).or_insert(FileFixes { source, fixes: Vec::new() });
+                // Two names for one file are fixed one round after another.
+                if Arc::ptr_eq(file.source, source) {
+                    file.fixes.push(fix.with_edits(edits.iter().copied().cloned().collect()));
+                }
+            }
+        }
+        files.into_values().filter(|file| file.source.revision.is_none()).collect()
     }
 
     fn tell(&mut self, source: &Source, fixes: &[&Fix], refusals: &[Option<&str>]) {

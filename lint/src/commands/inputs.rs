@@ -6,7 +6,7 @@ use anyhow::{Context as _, bail, ensure};
 use credhook_policy::Policy;
 
 use crate::facts::{CrdCopy, Facts};
-use crate::files::{Files, Filter, Revision, display, read_bounded};
+use crate::files::{AtRevision, Files, Filter, Revision, display, read_bounded};
 use crate::inventory::Inventory;
 use crate::read;
 
@@ -64,7 +64,8 @@ pub(super) fn with_base(
         });
         (head, base)
     } else {
-        let (same_paths, elsewhere) = files.at(Revision::open(name, merge_base, files)?, filter);
+        let AtRevision { same_paths, elsewhere } =
+            files.at(Revision::open(name, merge_base, files)?, filter);
         let (head, mut base) = Inventory::with_base(files, &same_paths);
         base.find_moved_crds(&head, &elsewhere);
         (head, base)

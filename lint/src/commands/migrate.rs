@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::Outcome;
 use crate::config::Config;
 use crate::files::{Entry, Files, Filter, display};
-use crate::migrate::{Account, Options, migrate_file};
+use crate::migrate::{Account, MigratedFile, Options, Samples, migrate_file};
 use crate::source::{Document, Source};
 use crate::{edit, read, terminal};
 
@@ -27,21 +27,31 @@ pub(super) struct Arguments {
     keep_unlisted: bool,
 }
 
-type File = (Arc<Source>, Vec<Document>);
+struct File {
+    source: Arc<Source>,
+    documents: Vec<Document>,
+}
+
+/// Why a file was not read.
+struct Failure {
+    why: String,
+    /// It may have needed migrating.
+    matters: bool,
+}
 
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
     let reads_stdin = arguments.paths.iter().any(|path| path == Path::new("-"));
     ensure!(!(reads_stdin && arguments.write), "--write cannot change standard input");
     let (files, mut failures) = read_files(&arguments.paths, cwd)?;
-    let samples: Vec<_> = files.iter().flat_map(|(_, documents)| documents).cloned().collect();
-    let options = Options { keep_unlisted: arguments.keep_unlisted, samples: &samples };
+    let samples = Samples::among(files.iter().flat_map(|file| &file.documents));
+    let options = Options { keep_unlisted: arguments.keep_unlisted, samples };
     let results: Vec<_> = files
         .par_iter()
-        .map(|(source, documents)| migrate_file(source, documents, &options))
+        .map(|file| migrate_file(&file.source, &file.documents, &options))
         .collect();
 
     let (mut texts, mut migrated) = (Vec::new(), 0);
-    for ((source, _), (text, accounts)) in files.iter().zip(&results) {
+    for (File { source, .. }, MigratedFile { text, accounts }) in files.iter().zip(&results) {
         match text {
             Some(text) if arguments.write => edit::save(source, text, cwd)?,
             Some(text) => texts.push(text.as_str()),
@@ -83,27 +93,30 @@ fn read_files(paths: &[PathBuf], cwd: &Path) -> anyhow::Result<(Vec<File>, Vec<S
     for entry in &files.entries {
         match read_file(&files, entry) {
             Ok(file) => read.push(file),
-            Err((why, true)) if entry.is_named => {
+            Err(Failure { matters: false, .. }) => {}
+            Err(Failure { why, .. }) if entry.is_named => {
                 bail!("cannot read {}: {why}", display(&entry.path))
             }
-            Err((why, true)) => {
+            Err(Failure { why, .. }) => {
                 failures.push(terminal::inert(&format!("{}: {why}", display(&entry.path))))
             }
-            Err((_, false)) => {}
         }
     }
     Ok((read, failures))
 }
 
-/// An error says why, and whether the file may have needed migrating.
-fn read_file(files: &Files, entry: &Entry) -> Result<File, (String, bool)> {
-    let bytes = files.bytes(&entry.path).map_err(|error| (error.to_string(), true))?;
+fn read_file(files: &Files, entry: &Entry) -> Result<File, Failure> {
+    let bytes = files
+        .bytes(&entry.path)
+        .map_err(|error| Failure { why: error.to_string(), matters: true })?;
     let matters =
         entry.is_named || String::from_utf8_lossy(&bytes).contains("apiextensions.k8s.io/v1beta1");
-    let (text, encoding) = decode(bytes).map_err(|error| (error.to_string(), matters))?;
+    let (text, encoding) =
+        decode(bytes).map_err(|error| Failure { why: error.to_string(), matters })?;
     let source = Source::new(entry.path.clone(), text, encoding, None);
-    let documents = read::documents(&source).map_err(|why| (why.0, matters))?;
-    Ok((source, documents))
+    let documents =
+        read::documents(&source).map_err(|error| Failure { why: error.to_string(), matters })?;
+    Ok(File { source, documents })
 }
 
 fn title(Account { document, .. }: &Account) -> String {

@@ -8,10 +8,9 @@ use crdlint_schema::Admission;
 use serde_json::{Value, json};
 
 use super::{Outcome, inputs};
-use crate::facts::Object;
-use crate::report::pretty;
+use crate::facts::{Facts, Object};
 use crate::rules::{Context, Settings};
-use crate::terminal;
+use crate::terminal::{self, inert_json};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -40,7 +39,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     ensure!(!facts.objects.is_empty(), "{} holds no custom resource", arguments.object.display());
     let settings =
         Settings { extra_crds: inputs::crds(cwd, &arguments.crd)?, ..Settings::default() };
-    let objects_only = crate::facts::Facts { crds: Vec::new(), ..facts };
+    let objects_only = Facts { crds: Vec::new(), ..facts };
     let context = Context::new(&objects_only, None, &settings);
 
     let (mut stored, mut outcome) = (Vec::new(), Outcome::Clean);
@@ -87,8 +86,8 @@ fn render(stored: &[(&Object, Value)], format: Format) -> String {
     match (format, stored) {
         (_, []) => String::new(),
         (Format::Yaml, _) => values.map(to_yaml).collect::<Vec<_>>().join("---\n"),
-        (Format::Json, [(_, only)]) => pretty(only),
-        (Format::Json, _) => pretty(
+        (Format::Json, [(_, only)]) => inert_json(only),
+        (Format::Json, _) => inert_json(
             &json!({"apiVersion": "v1", "kind": "List", "items": values.collect::<Vec<_>>()}),
         ),
         (Format::Diff, _) => stored.iter().map(|(object, value)| diff(object, value)).collect(),

@@ -11,7 +11,7 @@ use ignore::gitignore::GitignoreBuilder;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Acceptance, Config, Override, Patterns};
+use super::{Acceptance, Acceptances, Config, Override, Patterns};
 use crate::files::normalize;
 use crate::finding::Severity;
 use crate::rules;
@@ -76,8 +76,9 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
         });
     }
     let beside = |path: &PathBuf| normalize(&folder.join(path));
+    let acceptances = file.accept.into_iter().map(|entry| reader.acceptance(entry));
     Ok(Config {
-        folder: folder.to_owned(),
+        file: Some(source.path.clone()),
         exclude: reader.patterns(&file.exclude)?,
         crds: file.crds.iter().map(beside).collect(),
         policy: file.policy.as_ref().map(beside),
@@ -86,11 +87,7 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
             .iter()
             .map(|prefix| reader.registry(prefix))
             .collect::<Result<_, _>>()?,
-        acceptances: file
-            .accept
-            .into_iter()
-            .map(|entry| reader.acceptance(entry))
-            .collect::<Result<_, _>>()?,
+        acceptances: Acceptances::new(acceptances.collect::<Result<_, _>>()?),
         overrides,
     })
 }

@@ -1,3 +1,5 @@
+//! Parsing `.crdlint.toml`, and what its entries match.
+
 use crdlint_manifest::{Encoding, Path as ObjectPath};
 
 use super::*;
@@ -60,7 +62,7 @@ fn an_override_wins_for_its_files() {
 fn the_printed_lines_accept_their_finding_and_what_is_below_it() {
     let path = ObjectPath::from(["spec", "a.b"]).child(0);
     let config = parse(&acceptance_for(&finding("a.yaml", path.with_any_items()))).unwrap();
-    let accepts = |path| config.acceptances[0].accepts(&finding("b.yaml", path));
+    let accepts = |path| !config.acceptances.matching(&finding("b.yaml", path)).is_empty();
     assert!(accepts(path.with_any_items()) && accepts(path.child("c")));
     assert!(!accepts(path.parent()) && !accepts(["spec", "a.bc"].into()));
 }

@@ -1,5 +1,6 @@
 //! Applies fixes to a file's text, and checks that they did only what they meant to.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crdlint_schema::Crd;
@@ -13,14 +14,18 @@ use crate::source::{Document, Source};
 /// When fixes fail together, this many are tried one by one.
 const MOST_RETRIES: usize = 200;
 
-/// The text of `source` with as many of `fixes` as are safe, and for each why it was not.
-pub(crate) fn apply(
-    source: &Arc<Source>,
-    fixes: &[&Fix],
-) -> (Option<String>, Vec<Option<&'static str>>) {
+pub(crate) struct Applied {
+    /// With as many of the fixes as are safe; `None` if none is.
+    pub text: Option<String>,
+    /// For each fix that was tried, in order, why it was left out.
+    pub refusals: Vec<Option<&'static str>>,
+}
+
+/// Every edit of `fixes` must be in `source`.
+pub(crate) fn apply(source: &Arc<Source>, fixes: &[&Fix]) -> Applied {
     let before = read::documents(source).unwrap_or_default();
     if let Ok(text) = attempt(source, &before, fixes) {
-        return (Some(text), vec![None; fixes.len()]);
+        return Applied { text: Some(text), refusals: vec![None; fixes.len()] };
     }
     let (mut text, mut safe, mut refusals) = (None, Vec::new(), Vec::new());
     for &fix in fixes.iter().take(MOST_RETRIES) {
@@ -31,7 +36,7 @@ pub(crate) fn apply(
             safe.push(fix);
         }
     }
-    (text, refusals)
+    Applied { text, refusals }
 }
 
 fn attempt(
@@ -41,15 +46,15 @@ fn attempt(
 ) -> Result<String, &'static str> {
     const UNSAFE: &str = "the edit would change more than it should";
     let edits = fixes.iter().flat_map(|fix| &fix.edits);
-    let splices = edits
-        .filter(|edit| Arc::ptr_eq(&edit.place.source, source))
-        .map(|edit| Splice { span: edit.place.span.clone(), text: edit.replacement.clone() });
+    let splices =
+        edits.map(|edit| Splice { span: edit.place.span.clone(), text: edit.replacement.clone() });
     let text = Text(&source.text).spliced(splices.collect()).ok_or("it overlaps another fix")?;
     let after = read::documents(&source.with_text(&text)).or(Err(UNSAFE))?;
     if after.len() != before.len() {
         return Err(UNSAFE);
     }
-    let may_change = |key: &String| fixes.iter().any(|fix| fix.keys.contains(key));
+    let keys: HashSet<_> = fixes.iter().flat_map(|fix| &fix.keys).collect();
+    let may_change = |key: &String| keys.contains(key);
     let is_accepted = |document: &Document| Crd::read(document.root()).problems().is_empty();
     let mut has_changed = false;
     for (before, after) in before.iter().zip(&after) {

@@ -25,8 +25,7 @@ pub(crate) fn preserve(copy: &CrdCopy, version: &Version, path: &Path) -> Option
             })
         }
     };
-    let is_metadata = path.last_key() == Some("metadata");
-    fix.map(|fix| Fix { reminder: reminder(&copy.document, is_metadata), ..fix })
+    fix.map(|fix| Fix { reminder: reminder(&copy.document, path), ..fix })
 }
 
 fn mark(schema: &mut Map<String, Value>) {
@@ -39,27 +38,30 @@ fn mark(schema: &mut Map<String, Value>) {
 /// Gives the key at `path` another name, unless its map has that one already.
 pub(crate) fn rename(copy: &CrdCopy, path: &Path, name: &str) -> Option<Fix> {
     let old = path.last_key()?;
-    change(copy, &path.parent(), format!("rename `{old}` to `{name}`"), &[old, name], |map| {
-        if !map.contains_key(name)
-            && let Some(value) = map.shift_remove(old)
-        {
-            map.insert(name.into(), value);
-        }
-    })
+    let fix =
+        change(copy, &path.parent(), format!("rename `{old}` to `{name}`"), &[old, name], |map| {
+            if !map.contains_key(name)
+                && let Some(value) = map.shift_remove(old)
+            {
+                map.insert(name.into(), value);
+            }
+        })?;
+    Some(Fix { goes_first: true, ..fix })
 }
 
 /// Moves the keyword at `path` out of `properties`, into the schema that has them.
 pub(crate) fn lift(copy: &CrdCopy, path: &Path) -> Option<Fix> {
     let keyword = path.last_key()?;
     let description = format!("move `{keyword}` out of `properties`");
-    change(copy, &path.parent().parent(), description, &[keyword], |schema| {
+    let fix = change(copy, &path.parent().parent(), description, &[keyword], |schema| {
         if !schema.contains_key(keyword)
             && let Some(Value::Object(properties)) = schema.get_mut("properties")
             && let Some(value) = properties.shift_remove(keyword)
         {
             schema.insert(keyword.into(), value);
         }
-    })
+    })?;
+    Some(Fix { goes_first: true, ..fix })
 }
 
 /// The fix that does `edit` to the map at `path` in the document. It touches only `keys`.
@@ -81,5 +83,11 @@ fn change(
         .map(|splice| Edit { place: source.place(splice.span), replacement: splice.text })
         .collect();
     let keys = keys.iter().map(|&key| key.to_owned()).collect();
-    (!edits.is_empty()).then_some(Fix { description, edits, keys, reminder: None })
+    (!edits.is_empty()).then_some(Fix {
+        description,
+        edits,
+        keys,
+        reminder: None,
+        goes_first: false,
+    })
 }

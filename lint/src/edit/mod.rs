@@ -9,7 +9,7 @@ mod save;
 mod tests;
 mod text;
 
-pub(crate) use apply::apply;
+pub(crate) use apply::{Applied, apply};
 pub(crate) use fixes::{lift, preserve, rename};
 pub(crate) use generator::reminder;
 pub(crate) use patch::{patch, reprint};

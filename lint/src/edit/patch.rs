@@ -3,6 +3,7 @@
 //! Whatever is unchanged keeps its bytes, and an entry that was renamed or moved keeps its text
 //! and comments. YAML has corners that this does not foresee, so callers parse the result again.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use crdlint_manifest::Node;
@@ -136,13 +137,13 @@ impl<'a> Patcher<'a> {
             }
         }
         let Some(&(_, first)) = kept.first() else { return false };
-        self.remove(&entries, first, |entry| {
-            kept.iter().all(|(_, it)| it.start() != entry.start())
-        });
+        let kept_starts: HashSet<_> = kept.iter().map(|(_, entry)| entry.start()).collect();
+        self.remove(&entries, first, |entry| !kept_starts.contains(&entry.start()));
 
+        let kept: HashMap<&str, _> = kept.into_iter().rev().collect();
         let mut previous = None;
         for (name, value) in new {
-            let entry = kept.iter().find(|(kept, _)| kept == name).map(|&(_, entry)| entry);
+            let entry = kept.get(name.as_str()).copied();
             match (old.get(name), entry.map(|entry| entry.value).or_else(|| node.get(name))) {
                 (Some(old), Some(node)) => self.value(entry, node, old, value),
                 (_, None) => self.insert(previous, first, name, value),

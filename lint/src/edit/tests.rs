@@ -1,6 +1,8 @@
+//! Edits keep the text around them, and unsafe fixes are refused.
+
 use crdlint_manifest::Tree;
 
-use super::{MARKER, Text, apply, patch};
+use super::{Applied, MARKER, Text, apply, patch};
 use crate::finding::Fix;
 use crate::testing::{Check, widget_crd};
 
@@ -20,7 +22,7 @@ fn assert_patched(before: &str, after: &str) {
 fn fixed(rule: &str, crd: &str) -> (Option<String>, Vec<&'static str>) {
     let findings = Check::new().file("crd.yaml", crd).findings(rule);
     let fixes: Vec<&Fix> = findings.iter().filter_map(|finding| finding.fix.as_ref()).collect();
-    let (text, refusals) = apply(&findings[0].place.source, &fixes);
+    let Applied { text, refusals } = apply(&findings[0].place.source, &fixes);
     (text, refusals.into_iter().flatten().collect())
 }
 
@@ -94,5 +96,5 @@ fn a_keyword_is_respelt_or_lifted() {
     let expected = widget_crd(
         "type: object\nrequired: [a] # a\nproperties:\n  a: {type: string}\ndescription: Hi",
     );
-    assert_eq!(fixed("unknown-keyword", &crd), (Some(expected), vec![]));
+    assert_eq!(fixed("invalid-crd", &crd), (Some(expected), vec![]));
 }

@@ -55,7 +55,9 @@ impl<'t> Text<'t> {
     }
 
     pub fn starts_line(self, offset: usize) -> bool {
-        self.slice(self.line_start(offset)..offset).trim().is_empty()
+        let is_margin = |c: char| c.is_whitespace() && !matches!(c, '\r' | '\n');
+        let before = self.slice(0..offset).trim_end_matches(is_margin);
+        before.is_empty() || before.ends_with(['\r', '\n'])
     }
 
     /// Blanks that reach the column of `offset`.

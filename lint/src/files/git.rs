@@ -4,20 +4,27 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead as _, BufReader, Read as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context as _, bail};
 use sha1::{Digest as _, Sha1};
 
+use super::fetch::fetch_command;
 use super::{Files, paths, read_bounded};
 
 pub(crate) struct Revision {
     /// As the user spelt it.
     pub(super) name: Arc<str>,
     git: Git,
-    /// Each regular file's blob id.
-    blobs: BTreeMap<PathBuf, String>,
+    /// Of each regular file.
+    blobs: BTreeMap<PathBuf, Blob>,
     reader: Mutex<Option<Child>>,
+}
+
+struct Blob {
+    id: String,
+    /// Whether the file on the disk has the same bytes, once that has been looked at.
+    matches_disk: OnceLock<bool>,
 }
 
 impl Revision {
@@ -70,13 +77,19 @@ impl Revision {
         below.filter(|path| path.parent() == Some(folder)).cloned().collect()
     }
 
-    /// Whether `bytes` are the content of `path`. Never true in a SHA-256 repository, which is only slower.
-    pub(super) fn holds(&self, path: &Path, bytes: &[u8]) -> bool {
-        let id = Sha1::new()
-            .chain_update(format!("blob {}\0", bytes.len()))
-            .chain_update(bytes)
-            .finalize();
-        self.blobs.get(path).is_some_and(|blob| *blob == format!("{id:x}"))
+    /// Whether `on_disk` is the content of `path`. Never true in a SHA-256 repository, which is only slower.
+    pub(super) fn matches_disk(&self, path: &Path, on_disk: &[u8]) -> bool {
+        let id_on_disk = || {
+            let header = format!("blob {}\0", on_disk.len());
+            format!("{:x}", Sha1::new().chain_update(header).chain_update(on_disk).finalize())
+        };
+        self.blobs
+            .get(path)
+            .is_some_and(|blob| *blob.matches_disk.get_or_init(|| blob.id == id_on_disk()))
+    }
+
+    pub(super) fn is_known_to_differ(&self, path: &Path) -> bool {
+        self.blobs.get(path).is_none_or(|blob| blob.matches_disk.get() == Some(&false))
     }
 
     pub(super) fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
@@ -92,7 +105,7 @@ impl Revision {
                 .stderr(Stdio::null())
                 .spawn()?,
         };
-        let bytes = request(&mut child, blob);
+        let bytes = request(&mut child, &blob.id);
         // After a failure the rest of the answer may still be in the pipe.
         if bytes.is_ok() {
             *slot = Some(child)
@@ -144,8 +157,7 @@ struct Git {
 impl Git {
     /// The repository that holds the first path being checked.
     fn around(head: &Files) -> anyhow::Result<Self> {
-        let start =
-            paths::normalize(&head.cwd.join(head.roots.first().map_or(Path::new(""), |root| root)));
+        let start = paths::normalize(&head.cwd.join(head.roots.first()));
         let folder = start.ancestors().find(|path| path.is_dir()).unwrap_or(&head.cwd);
         let top = Self { top: folder.to_owned() }.output(&["rev-parse", "--show-toplevel"])?;
         Ok(Self {
@@ -187,14 +199,14 @@ impl Git {
         self.line(&["rev-parse", "--is-shallow-repository"]).is_some_and(|answer| answer == "true")
     }
 
-    fn blobs(&self, commit: &str, cwd: &Path) -> anyhow::Result<BTreeMap<PathBuf, String>> {
+    fn blobs(&self, commit: &str, cwd: &Path) -> anyhow::Result<BTreeMap<PathBuf, Blob>> {
         let listing = self.output(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
         let regular_file = |record: &[u8]| {
             let record = String::from_utf8_lossy(record);
             let (details, name) = record.split_once('\t')?;
-            let (mode, blob) = details.split_once(" blob ")?;
-            mode.starts_with("100")
-                .then(|| (paths::relative(cwd, &self.top.join(name)), blob.to_owned()))
+            let (mode, id) = details.split_once(" blob ")?;
+            let blob = Blob { id: id.to_owned(), matches_disk: OnceLock::new() };
+            mode.starts_with("100").then(|| (paths::relative(cwd, &self.top.join(name)), blob))
         };
         Ok(listing.split(|&byte| byte == 0).filter_map(regular_file).collect())
     }
@@ -202,57 +214,5 @@ impl Git {
     fn fetch_command(&self, name: &str) -> String {
         let remotes = self.line(&["remote"]).unwrap_or_default();
         fetch_command(name, &remotes.lines().collect::<Vec<_>>(), self.is_shallow())
-    }
-}
-
-/// The command after which `name` resolves, if the remote has it.
-fn fetch_command(name: &str, remotes: &[&str], is_shallow: bool) -> String {
-    let (reference, steps_back) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
-    let depth = match (is_shallow, steps_back) {
-        (false, _) => "",
-        (true, "") => " --depth=1",
-        (true, _) => " --unshallow",
-    };
-    let default_remote =
-        remotes.first().copied().filter(|_| !remotes.contains(&"origin")).unwrap_or("origin");
-    let is_commit_id =
-        reference.len() >= 7 && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_release = reference.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
-    let words = match reference.trim_start_matches("refs/remotes/").split_once('/') {
-        Some((remote, branch)) if remote == default_remote || remotes.contains(&remote) => {
-            vec![remote.to_owned(), format!("+{branch}:refs/remotes/{remote}/{branch}")]
-        }
-        // A server takes only whole commit ids.
-        _ if is_commit_id && reference.len() < 40 => {
-            return format!("git fetch{}", if is_shallow { " --unshallow" } else { "" });
-        }
-        _ if matches!(reference, "HEAD" | "@") => vec![default_remote.to_owned()],
-        _ if is_commit_id => vec![default_remote.to_owned(), reference.to_owned()],
-        _ if is_release => vec![default_remote.to_owned(), "tag".to_owned(), reference.to_owned()],
-        _ => vec![default_remote.to_owned(), format!("{reference}:{reference}")],
-    };
-    words.iter().fold(format!("git fetch{depth}"), |command, word| {
-        command + " " + &crate::terminal::shell_word(word)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::fetch_command;
-
-    #[test]
-    fn the_fetch_command_fits_the_kind_of_name() {
-        let shallow = |name| fetch_command(name, &["origin"], true);
-        assert_eq!(
-            shallow("origin/main"),
-            "git fetch --depth=1 origin +main:refs/remotes/origin/main"
-        );
-        assert_eq!(shallow("HEAD~2"), "git fetch --unshallow origin");
-        assert_eq!(shallow("v1.2.0"), "git fetch --depth=1 origin tag v1.2.0");
-        assert_eq!(shallow("a;b"), "git fetch --depth=1 origin 'a;b:a;b'");
-        assert_eq!(
-            fetch_command("release/1", &["upstream"], false),
-            "git fetch upstream release/1:release/1"
-        );
     }
 }

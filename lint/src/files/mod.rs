@@ -1,5 +1,7 @@
 //! Finds the files to check and gets their bytes, from the disk or from a git revision.
 
+mod fetch;
+mod folders;
 mod git;
 mod paths;
 mod walk;
@@ -11,18 +13,21 @@ use std::sync::Arc;
 
 use crdlint_manifest::Limit;
 
+use folders::Folders;
 pub(crate) use git::Revision;
 pub(crate) use paths::{display, normalize, relative};
 pub(crate) use walk::Filter;
 
 /// The path that stands for standard input in reports.
-const STDIN: &str = "<stdin>";
+pub(crate) const STDIN: &str = "<stdin>";
 
 /// A set of files. Every path is relative to the working directory.
 pub(crate) struct Files {
     cwd: PathBuf,
     /// The files and folders that were asked for.
-    roots: Vec<PathBuf>,
+    roots: Folders,
+    /// Where a reader may follow a reference to.
+    reach: Folders,
     /// Sorted by path.
     pub entries: Vec<Entry>,
     revision: Option<Arc<Revision>>,
@@ -35,7 +40,39 @@ pub(crate) struct Entry {
     pub is_named: bool,
 }
 
+/// The files of a git revision.
+pub(crate) struct AtRevision {
+    /// Those at or below the paths being checked.
+    pub same_paths: Files,
+    pub elsewhere: Files,
+}
+
+/// A file that could not be read.
+#[derive(Clone, Debug)]
+pub(crate) struct Skipped {
+    pub path: PathBuf,
+    pub reason: String,
+    /// The check means too little without this file to pass.
+    pub is_fatal: bool,
+}
+
 impl Files {
+    fn new(
+        cwd: &Path,
+        roots: Folders,
+        entries: Vec<Entry>,
+        revision: Option<Arc<Revision>>,
+    ) -> Self {
+        let mut files =
+            Self { cwd: cwd.to_owned(), roots, reach: Folders::default(), entries, revision };
+        let folder = |root: &Path| {
+            let is_named_file = files.has(root) || root == Path::new(STDIN);
+            root.parent().filter(|_| is_named_file).unwrap_or(root).to_owned()
+        };
+        files.reach = Folders::new(files.roots.iter().map(folder));
+        files
+    }
+
     /// The files at or below `paths`, where `-` is standard input. `cwd` must be canonical.
     pub fn on_disk(cwd: &Path, paths: &[PathBuf], filter: &Filter<'_>) -> anyhow::Result<Self> {
         let roots = paths
@@ -43,23 +80,17 @@ impl Files {
             .map(|path| paths::resolve(cwd, path))
             .collect::<anyhow::Result<Vec<_>>>()?;
         let entries = walk::discover(cwd, &roots, filter)?;
-        Ok(Self { cwd: cwd.to_owned(), roots, entries, revision: None })
+        Ok(Self::new(cwd, Folders::new(roots), entries, None))
     }
 
-    /// The same paths at `revision`, and apart from them the rest of its files.
-    pub fn at(&self, revision: Revision, filter: &Filter<'_>) -> (Self, Self) {
+    pub fn at(&self, revision: Revision, filter: &Filter<'_>) -> AtRevision {
         let (mut inside, mut outside) = (Vec::new(), Vec::new());
         for path in revision.paths() {
-            let root = self
-                .roots
-                .iter()
-                .filter(|root| paths::contains(root, path))
-                .max_by_key(|root| root.as_os_str().len());
-            let entry =
-                Entry { path: path.to_owned(), is_named: root.is_some_and(|root| root == path) };
+            let root = self.roots.nearest_around(path);
+            let entry = Entry { path: path.to_owned(), is_named: root == Some(path) };
             match root {
                 _ if entry.is_named => inside.push(entry),
-                _ if !filter.admits(root.map_or(Path::new(""), |root| root), path) => {}
+                _ if !filter.admits(root.unwrap_or(Path::new("")), path) => {}
                 // A file that is still there and was not discovered is ignored, not removed.
                 Some(_) if self.has(path) || !self.cwd.join(path).exists() => inside.push(entry),
                 Some(_) => {}
@@ -67,13 +98,8 @@ impl Files {
             }
         }
         let revision = Some(Arc::new(revision));
-        let files = |entries| Self {
-            cwd: self.cwd.clone(),
-            roots: self.roots.clone(),
-            entries,
-            revision: revision.clone(),
-        };
-        (files(inside), files(outside))
+        let files = |entries| Self::new(&self.cwd, self.roots.clone(), entries, revision.clone());
+        AtRevision { same_paths: files(inside), elsewhere: files(outside) }
     }
 
     pub fn has(&self, path: &Path) -> bool {
@@ -82,41 +108,36 @@ impl Files {
 
     /// Whether all of `folder` was asked for.
     pub fn covers(&self, folder: &Path) -> bool {
-        self.roots.iter().any(|root| paths::contains(root, folder))
+        self.roots.nearest_around(folder).is_some()
     }
 
     pub fn revision_name(&self) -> Option<Arc<str>> {
         self.revision.as_ref().map(|revision| Arc::clone(&revision.name))
     }
 
-    /// Whether the revision's `path` is, byte for byte, the file on the disk.
-    pub fn is_unchanged(&self, path: &Path) -> bool {
-        self.revision.as_ref().is_some_and(|revision| {
-            self.disk_bytes(path).is_ok_and(|bytes| revision.holds(path, &bytes))
-        })
+    /// Whether the revision's `path` is, byte for byte, what was read from the disk.
+    pub fn is_unchanged(&self, path: &Path, on_disk: &[u8]) -> bool {
+        self.revision.as_ref().is_some_and(|revision| revision.matches_disk(path, on_disk))
     }
 
     /// Where this base's `path` would be among `head`.
     pub fn counterpart(&self, path: &Path, head: &Self) -> PathBuf {
-        match (
-            &self.revision,
-            self.roots.first().and_then(|root| path.strip_prefix(root).ok()),
-            head.roots.first(),
-        ) {
-            (None, Some(below), Some(head_root)) => normalize(&head_root.join(below)),
+        match path.strip_prefix(self.roots.first()) {
+            Ok(below) if self.revision.is_none() => normalize(&head.roots.first().join(below)),
             _ => path.to_owned(),
         }
     }
 
     pub fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let on_disk = self.disk_bytes(path);
-        match &self.revision {
-            // In a blobless clone each blob costs a fetch, so the disk's copy serves where it is the same.
-            Some(revision) if !on_disk.as_ref().is_ok_and(|bytes| revision.holds(path, bytes)) => {
-                revision.bytes(path)
-            }
-            _ => on_disk,
+        let Some(revision) = &self.revision else { return self.disk_bytes(path) };
+        // In a blobless clone each blob costs a fetch, so the disk's copy serves where it is the same.
+        if !revision.is_known_to_differ(path)
+            && let Ok(on_disk) = self.disk_bytes(path)
+            && revision.matches_disk(path, &on_disk)
+        {
+            return Ok(on_disk);
         }
+        revision.bytes(path)
     }
 
     fn disk_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
@@ -137,17 +158,13 @@ impl Files {
     /// Whether a reader may follow a reference to `path`: it must lie in a folder that was asked for,
     /// or beside or below a named file, with links resolved.
     pub fn may_follow(&self, path: &Path) -> bool {
-        let folder = |root: &PathBuf| {
-            let is_named_file = self.has(root) || root == Path::new(STDIN);
-            if is_named_file { root.parent().unwrap_or(root).to_owned() } else { root.clone() }
-        };
         let real = match &self.revision {
             Some(_) => Ok(path.to_owned()),
             None => {
                 self.cwd.join(path).canonicalize().map(|real| paths::relative(&self.cwd, &real))
             }
         };
-        real.is_ok_and(|real| self.roots.iter().any(|root| paths::contains(&folder(root), &real)))
+        real.is_ok_and(|real| self.reach.nearest_around(&real).is_some())
     }
 
     /// The files directly in `folder`, sorted.

@@ -45,44 +45,7 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-/// Whether `path` is `folder` or lies below it.
-pub(super) fn contains(folder: &Path, path: &Path) -> bool {
-    let climbs = |path: &Path| {
-        path.components().take_while(|&component| component == Component::ParentDir).count()
-    };
-    let is_ancestor_of_cwd = climbs(folder) == folder.components().count();
-    path.is_absolute() == folder.is_absolute()
-        && if is_ancestor_of_cwd {
-            climbs(path) <= climbs(folder)
-        } else {
-            path.starts_with(folder)
-        }
-}
-
 /// With forward slashes on every system.
 pub(crate) fn display(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_folder_contains_only_what_is_below_it() {
-        let holds =
-            |folder: &str, path: &str| contains(Path::new(folder), &normalize(Path::new(path)));
-        assert!(
-            holds("", "a/../b")
-                && holds("..", "a")
-                && holds("..", "../b")
-                && holds("../a", "../a/b")
-        );
-        assert!(
-            !holds("", "a/../../b")
-                && !holds("", "/etc/passwd")
-                && !holds("a", "ab")
-                && !holds("..", "../../b")
-        );
-    }
 }

@@ -1,8 +1,7 @@
 //! Applies kustomize patches, so that rules see a CRD as the cluster would get it.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crdlint_manifest::Growth;
 use crdlint_schema::Crd;
@@ -10,125 +9,91 @@ use json_patch::{AddOperation, PatchOperation};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::facts::{Change, CrdCopy, Facts, Kustomization, Patch, PullSecret};
-use crate::source::Document;
+use super::overlays::Overlays;
+use crate::facts::{Change, CrdCopy, Facts, Patch, PullSecret};
 
-/// Every patch that reaches a CRD is applied, whichever overlay it is in. A patched object is only marked.
-pub(super) fn apply(facts: &mut Facts) {
-    let graph = Graph::new(&facts.kustomizations);
-    facts.crds.par_iter_mut().for_each(|copy| {
-        let patches = graph.patches_for(&copy.document);
-        patch_crd(copy, &patches);
-    });
-    facts
-        .objects
-        .par_iter_mut()
-        .for_each(|object| object.is_partial |= !graph.patches_for(&object.document).is_empty());
-    for step in facts.steps.iter_mut().filter(|step| step.pull_secrets.is_empty()) {
-        let patch = graph
-            .patches_reaching(&step.place.source.path)
-            .into_iter()
-            .find(|patch| may_add_pull_secret(&patch.change));
-        step.pull_secrets.extend(
-            patch.map(|patch| PullSecret {
-                name: "$(patched)".to_owned(),
-                place: patch.place.clone(),
-            }),
-        );
-    }
+/// Remembers what it has patched, since the head and a git base share the CRDs of unchanged files.
+#[derive(Default)]
+pub(super) struct Patcher {
+    /// By the address of the original.
+    done: Mutex<HashMap<usize, Arc<Patched>>>,
 }
 
-fn may_add_pull_secret(change: &Change) -> bool {
-    matches!(change, Change::Merge(body) | Change::Json6902(body) if body.to_string().contains("imagePullSecrets"))
+struct Patched {
+    /// Held so that no other CRD gets its address.
+    _original: Arc<Crd>,
+    changes: Vec<Change>,
+    /// For each change, why it could not be made.
+    outcomes: Vec<Result<(), String>>,
+    crd: Arc<Crd>,
 }
 
-struct Graph<'a> {
-    by_folder: HashMap<&'a Path, &'a Kustomization>,
-    /// For a file or a folder, the kustomizations that list it.
-    users: HashMap<&'a Path, Vec<&'a Kustomization>>,
-}
-
-impl<'a> Graph<'a> {
-    fn new(kustomizations: &'a [Kustomization]) -> Self {
-        let mut users = HashMap::<_, Vec<_>>::new();
-        for kustomization in kustomizations {
-            for used in kustomization.resources.iter().chain(&kustomization.components) {
-                users.entry(used.as_path()).or_default().push(kustomization);
+impl Patcher {
+    /// Every patch that reaches a CRD is applied, whichever overlay it is in. A patched object is only marked.
+    pub fn apply(&self, facts: &mut Facts) {
+        let overlays = Overlays::new(&facts.kustomizations);
+        facts.crds.par_iter_mut().for_each(|copy| {
+            let patches = effective(overlays.patches_for(&copy.document));
+            if !patches.is_empty() {
+                self.patch_crd(copy, &patches);
+            }
+        });
+        facts.objects.par_iter_mut().for_each(|object| {
+            object.is_partial |= !overlays.patches_for(&object.document).is_empty()
+        });
+        for step in facts.steps.iter_mut().filter(|step| step.pull_secrets.is_empty()) {
+            if let Some(patch) = overlays.pull_secret_patch(&step.place.source.path) {
+                let placeholder = "$(patched)".to_owned();
+                step.pull_secrets
+                    .push(PullSecret { name: placeholder, place: patch.place.clone() });
             }
         }
-        Self {
-            by_folder: kustomizations.iter().map(|each| (each.folder.as_path(), each)).collect(),
-            users,
-        }
     }
 
-    fn patches_for(&self, document: &Document) -> Vec<&'a Patch> {
-        self.patches_reaching(&document.source.path)
-            .into_iter()
-            .filter(|patch| is_for(patch, document))
-            .collect()
-    }
-
-    /// From the innermost kustomization outwards, which is the order in which kustomize applies them.
-    fn patches_reaching(&self, file: &Path) -> Vec<&'a Patch> {
-        let (mut order, mut seen) = (Vec::<&Kustomization>::new(), HashSet::new());
-        let (mut reached, mut next) = (vec![file], 0);
-        while let Some(&path) = reached.get(next) {
-            for &user in self.users.get(path).into_iter().flatten() {
-                let components = user
-                    .components
-                    .iter()
-                    .filter_map(|folder| self.by_folder.get(folder.as_path()).copied());
-                order.extend(components.chain([user]).filter(|each| seen.insert(&each.folder)));
-                if !reached.contains(&user.folder.as_path()) {
-                    reached.push(&user.folder);
+    fn patch_crd(&self, copy: &mut CrdCopy, patches: &[&Patch]) {
+        let done = || self.done.lock().unwrap_or_else(PoisonError::into_inner);
+        let address = Arc::as_ptr(&copy.crd).addr();
+        let earlier = done().get(&address).cloned();
+        let patched = earlier
+            .filter(|earlier| earlier.changes.iter().eq(patches.iter().map(|patch| &patch.change)))
+            .unwrap_or_else(|| Arc::new(Patched::new(copy, patches)));
+        for (Patch { place, .. }, outcome) in patches.iter().zip(&patched.outcomes) {
+            match outcome {
+                Ok(()) => copy.patches.push(place.clone()),
+                Err(why) => {
+                    copy.doubt =
+                        Some(format!("the kustomize patch at {place} could not be applied: {why}"))
                 }
             }
-            next += 1;
         }
-        order.iter().flat_map(|each| &each.patches).collect()
+        copy.crd = Arc::clone(&patched.crd);
+        done().insert(address, patched);
     }
 }
 
-fn is_for(patch: &Patch, document: &Document) -> bool {
-    let matches = |pattern: &Option<String>, text: &str| {
-        pattern.as_deref().is_none_or(|pattern| matches_whole(pattern, text))
-    };
-    matches(&patch.target.kind, document.kind())
-        && matches(&patch.target.name, document.name().unwrap_or_default())
-}
-
-fn matches_whole(pattern: &str, text: &str) -> bool {
-    // Nearly every pattern is a plain name, which needs no compiling.
-    if pattern.contains(['*', '+', '?', '|', '(', '[', '{', '^', '$']) {
-        regex::Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|regex| regex.is_match(text))
-    } else {
-        pattern.chars().filter(|&c| c != '\\').eq(text.chars())
+impl Patched {
+    fn new(copy: &CrdCopy, patches: &[&Patch]) -> Self {
+        let (mut crd, mut growth) = (copy.document.root().to_json(), Growth::default());
+        let changes: Vec<_> = patches.iter().map(|patch| patch.change.clone()).collect();
+        let outcomes = changes.iter().map(|each| change(&mut crd, each, &mut growth)).collect();
+        Self {
+            _original: Arc::clone(&copy.crd),
+            changes,
+            outcomes,
+            crd: Arc::new(Crd::from_json(&crd)),
+        }
     }
 }
 
-fn patch_crd(copy: &mut CrdCopy, patches: &[&Patch]) {
-    let mut changes = Vec::new();
-    let (mut patched, mut growth) = (None, Growth::default());
-    for patch in patches {
-        if patch.change == Change::Replacement || changes.contains(&&patch.change) {
-            continue;
-        }
-        changes.push(&patch.change);
-        let crd = patched.get_or_insert_with(|| copy.document.root().to_json());
-        match change(crd, &patch.change, &mut growth) {
-            Ok(()) => copy.patches.push(patch.place.clone()),
-            Err(why) => {
-                copy.doubt = Some(format!(
-                    "the kustomize patch at {} could not be applied: {why}",
-                    patch.place
-                ))
-            }
-        }
-    }
-    if let Some(patched) = patched {
-        copy.crd = Arc::new(Crd::from_json(&patched));
-    }
+/// Without those that leave a schema as it is. A change that several overlays make is made once.
+fn effective(mut patches: Vec<&Patch>) -> Vec<&Patch> {
+    let (mut bodies, mut failures) = (HashSet::new(), HashSet::new());
+    patches.retain(|&patch| match &patch.change {
+        Change::Merge(body) | Change::Json6902(body) => bodies.insert(body),
+        Change::Unknown(why) => failures.insert(why),
+        Change::Replacement => false,
+    });
+    patches
 }
 
 /// Leaves `crd` as it was on failure.

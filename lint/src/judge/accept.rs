@@ -1,66 +1,74 @@
 //! Applies `[[accept]]` entries and ignore comments, and notices those that no longer apply.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::HashSet;
 
-use super::Judge;
-use crate::config::Acceptance;
+use super::comments::Comments;
+use crate::config::{Acceptance, Acceptances};
 use crate::facts::Ignore;
 use crate::finding::Finding;
 use crate::rules::{self, Context, stale_acceptance};
 
-/// Takes the accepted findings out and returns them, and adds one for each stale acceptance.
-pub(super) fn remove_accepted(
-    findings: &mut Vec<Finding>,
-    context: &Context<'_>,
-    judge: &Judge<'_>,
-) -> Vec<Finding> {
-    let mut entries: Vec<_> = judge.config.acceptances.iter().map(|entry| (entry, false)).collect();
-    let mut comments = HashMap::<&Path, Vec<(&Ignore, bool)>>::new();
-    for ignore in &context.head.ignores {
-        comments.entry(&ignore.place.source.path).or_default().push((ignore, false));
+/// The acceptances of one run, and which of them have matched a finding so far.
+pub(super) struct Ledger<'a, 'facts> {
+    acceptances: &'a Acceptances,
+    /// Positions among the entries.
+    used: HashSet<usize>,
+    comments: Comments<'a>,
+    context: &'a Context<'facts>,
+    sees_whole_project: bool,
+}
+
+impl<'a, 'facts> Ledger<'a, 'facts> {
+    pub fn new(
+        acceptances: &'a Acceptances,
+        context: &'a Context<'facts>,
+        sees_whole_project: bool,
+    ) -> Self {
+        let comments = Comments::new(&context.head.ignores);
+        Self { acceptances, used: HashSet::new(), comments, context, sees_whole_project }
     }
-    let accepted = findings.extract_if(.., |finding| {
-        // Both, so that each acceptance that applies is marked as used.
-        mark(&mut entries, |entry| entry.accepts(finding)) | mark_comments(&mut comments, finding)
-    });
-    let accepted = accepted.collect();
 
-    let unused_entries =
-        entries.iter().filter(|(entry, used)| !used && could_match(entry, context, judge));
-    findings
-        .extend(unused_entries.map(|(entry, _)| stale_acceptance::stale(&entry.place, entry.rule)));
-    let unused_comments = comments.into_values().flatten().filter(|(_, used)| !used);
-    findings.extend(unused_comments.filter_map(|(ignore, _)| match rules::find(&ignore.rule) {
-        Ok(rule) => rule.ran_in(context).then(|| stale_acceptance::stale(&ignore.place, rule.name)),
-        Err(complaint) => Some(stale_acceptance::misspelt(&ignore.place, complaint)),
-    }));
-    accepted
-}
+    /// Takes the accepted findings out, and returns them.
+    pub fn remove_accepted(&mut self, findings: &mut Vec<Finding>) -> Vec<Finding> {
+        let is_accepted = |finding: &mut Finding| {
+            // Both are asked, so that each acceptance that applies counts as used.
+            let is_ignored = self.comments.apply_to(finding);
+            let entries = self.acceptances.matching(finding);
+            self.used.extend(&entries);
+            is_ignored || !entries.is_empty()
+        };
+        findings.extract_if(.., is_accepted).collect()
+    }
 
-fn mark<T>(acceptances: &mut [(&T, bool)], applies: impl Fn(&T) -> bool) -> bool {
-    acceptances
-        .iter_mut()
-        .filter(|(acceptance, _)| applies(acceptance))
-        .map(|(_, used)| *used = true)
-        .count()
-        > 0
-}
+    /// A finding for each acceptance that has matched nothing, of those whose rule `is_judged`.
+    pub fn stale(&self, is_judged: impl Fn(&str) -> bool) -> Vec<Finding> {
+        let entries = self.unused_entries().filter(|entry| is_judged(entry.rule));
+        let comments = self.comments.unused().filter(|comment| is_judged(&comment.rule));
+        entries
+            .map(|entry| stale_acceptance::stale(&entry.place, entry.rule))
+            .chain(comments.filter_map(|comment| self.complaint_about(comment)))
+            .collect()
+    }
 
-/// A comment may stand at any place that the finding points to.
-fn mark_comments(comments: &mut HashMap<&Path, Vec<(&Ignore, bool)>>, finding: &Finding) -> bool {
-    let places = finding.related.iter().map(|related| &related.place).chain([&finding.place]);
-    places.filter(|place| place.source.revision.is_none()).fold(false, |found, place| {
-        let Some(in_file) = comments.get_mut(place.source.path.as_path()) else { return found };
-        let line = place.in_file().position().line;
-        mark(in_file, |ignore| ignore.rule == finding.rule && ignore.lines.contains(&line)) || found
-    })
-}
+    /// Only those that could have matched: a check of one folder, or with no base, says nothing of the rest.
+    fn unused_entries(&self) -> impl Iterator<Item = &Acceptance> {
+        let crds: HashSet<_> = self.context.head.crds.iter().map(|copy| &copy.crd.name).collect();
+        let could_match = move |entry: &&Acceptance| {
+            let sees_resource = entry.resource.as_ref().is_some_and(|name| crds.contains(name));
+            (self.sees_whole_project || sees_resource)
+                && rules::find(entry.rule).is_ok_and(|rule| rule.ran_in(self.context))
+        };
+        let entries = self.acceptances.entries.iter().enumerate();
+        let unused = entries.filter(|(position, _)| !self.used.contains(position));
+        unused.map(|(_, entry)| entry).filter(could_match)
+    }
 
-/// A check of one folder, or with no base, says nothing about the other entries.
-fn could_match(entry: &Acceptance, context: &Context<'_>, judge: &Judge<'_>) -> bool {
-    let sees_resource =
-        || context.head.crds.iter().any(|copy| Some(&copy.crd.name) == entry.resource.as_ref());
-    rules::find(entry.rule).is_ok_and(|rule| rule.ran_in(context))
-        && (judge.sees_whole_project || sees_resource())
+    fn complaint_about(&self, unused: &Ignore) -> Option<Finding> {
+        match rules::find(&unused.rule) {
+            Ok(rule) => {
+                rule.ran_in(self.context).then(|| stale_acceptance::stale(&unused.place, rule.name))
+            }
+            Err(complaint) => Some(stale_acceptance::misspelt(&unused.place, complaint)),
+        }
+    }
 }

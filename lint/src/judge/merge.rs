@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use crate::finding::{Finding, Related, Severity};
+use crate::finding::{Edit, Finding, Related};
 use crate::rules::RULES;
 
 /// Returns the findings in the order of every report: worst first, then by rule and by place.
-pub(crate) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
+pub(super) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by_cached_key(|finding| {
         let place = finding.place.in_file();
         (
@@ -46,24 +47,14 @@ pub(crate) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
             }
         }
     }
+    // Versions that share a schema by an anchor ask for the same edit.
+    for fix in merged.iter_mut().filter_map(|finding| finding.fix.as_mut()) {
+        let mut seen = HashSet::new();
+        fix.edits.retain(|Edit { place, replacement }| {
+            seen.insert((Arc::as_ptr(&place.source), place.span.clone(), replacement.clone()))
+        });
+    }
     merged
-}
-
-/// An object that a change has emptied is also opaque, and saying so twice helps nobody.
-pub(super) fn drop_restatements(findings: &mut Vec<Finding>) {
-    let spot = |finding: &Finding| {
-        (
-            finding.place.source.path.clone(),
-            finding.resource.clone(),
-            finding.version.clone(),
-            finding.path.clone(),
-        )
-    };
-    let is_regression = |finding: &&Finding| {
-        finding.rule == "pruning-regression" && finding.severity > Severity::Note
-    };
-    let emptied: HashSet<_> = findings.iter().filter(is_regression).map(spot).collect();
-    findings.retain(|finding| finding.rule != "opaque-object" || !emptied.contains(&spot(finding)));
 }
 
 fn absorb(first: &mut Finding, repeat: Finding) {
@@ -76,8 +67,6 @@ fn absorb(first: &mut Finding, repeat: Finding) {
     };
     first.related.push(Related { place: repeat.place, message, is_repeat: true });
     if let (Some(fix), Some(more)) = (&mut first.fix, repeat.fix) {
-        let unseen: Vec<_> =
-            more.edits.into_iter().filter(|edit| !fix.edits.contains(edit)).collect();
-        fix.edits.extend(unseen);
+        fix.edits.extend(more.edits);
     }
 }

@@ -1,14 +1,18 @@
 //! Runs the rules and decides which of their findings the user sees.
 
 mod accept;
+mod comments;
 mod merge;
 mod novelty;
+mod restatements;
 
-use crate::config::Config;
+use self::accept::Ledger;
+use crate::config::{Config, acceptance_for};
+use crate::files::display;
 use crate::finding::Finding;
 use crate::inventory::Inventory;
-use crate::report::{Coverage, Report};
-use crate::rules::{self, Context, Settings};
+use crate::rules::{self, Context, RULES, Rule, Settings, stale_acceptance};
+use crate::verdict::{Coverage, RulePage, Verdict};
 
 pub(crate) struct Judge<'a> {
     pub settings: &'a Settings,
@@ -20,31 +24,44 @@ pub(crate) struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    pub fn report(&self, head: &Inventory, base: Option<&Inventory>) -> Report {
+    pub fn verdict(&self, head: &Inventory, base: Option<&Inventory>) -> Verdict {
         let context = Context::new(&head.facts, base.map(|base| &base.facts), self.settings);
         let mut findings = rules::run(&context);
-        merge::drop_restatements(&mut findings);
-        let suppressed = accept::remove_accepted(&mut findings, &context, self);
+        let mut restated = restatements::remove(&mut findings, self.config);
+
+        let mut ledger = Ledger::new(&self.config.acceptances, &context, self.sees_whole_project);
+        let mut suppressed = ledger.remove_accepted(&mut findings);
+        ledger.remove_accepted(&mut restated);
+        restatements::pass_on_advice(&self.with_configured_severity(restated), &mut findings);
+        // That an acceptance is stale can be accepted too, so those that do so are judged last.
+        let mut stale = ledger.stale(|rule| rule != stale_acceptance::RULE.name);
+        suppressed.extend(ledger.remove_accepted(&mut stale));
+        findings.extend(stale);
+        findings.extend(ledger.stale(|rule| rule == stale_acceptance::RULE.name));
+
         let mut findings = self.with_configured_severity(findings);
         let preexisting = match base.filter(|_| self.only_new) {
-            Some(base) => {
-                let old = self.with_configured_severity(rules::run(&Context::new(
-                    &base.facts,
-                    None,
-                    self.settings,
-                )));
-                novelty::remove_old(&mut findings, &old)
-            }
+            Some(base) => novelty::remove_old(&mut findings, &self.findings_of_base(base)),
             None => Vec::new(),
         };
-        Report {
-            findings: merge::merge(findings),
+        let mut findings = merge::merge(findings);
+        for finding in &mut findings {
+            finding.acceptance = acceptance_for(finding);
+        }
+        Verdict {
+            findings,
             skipped: head.skipped.clone(),
             coverage: coverage(head, &context),
             unknowns: context.into_unknowns(),
             suppressed: merge::merge(suppressed).len(),
             preexisting: merge::merge(preexisting).len(),
+            rules: RULES.iter().copied().map(page).collect(),
+            config_file: display(self.config.file()),
         }
+    }
+
+    fn findings_of_base(&self, base: &Inventory) -> Vec<Finding> {
+        self.with_configured_severity(rules::run(&Context::new(&base.facts, None, self.settings)))
     }
 
     fn with_configured_severity(&self, findings: Vec<Finding>) -> Vec<Finding> {
@@ -55,6 +72,11 @@ impl Judge<'_> {
             })
             .collect()
     }
+}
+
+fn page(rule: &Rule) -> RulePage {
+    let Rule { name, summary, why, fix, .. } = *rule;
+    RulePage { name, summary, why, fix, manual: rule.manual(), needs_base: rule.needs_base() }
 }
 
 fn coverage(head: &Inventory, context: &Context<'_>) -> Coverage {

@@ -1,5 +1,6 @@
 //! The few read-only requests that `--cluster` makes.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
@@ -7,7 +8,7 @@ use serde_json::Value;
 
 const PAGE_SIZE: usize = 250;
 const TIMEOUT: Duration = Duration::from_secs(60);
-pub(super) const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 pub(super) struct Api {
     client: kube::Client,
@@ -42,7 +43,7 @@ impl Api {
         )
     }
 
-    pub fn crd_names(&self) -> anyhow::Result<Vec<String>> {
+    pub fn crd_names(&self) -> anyhow::Result<BTreeSet<String>> {
         const NAMES_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
         let list = self
             .get(CRDS, NAMES_ONLY, "list customresourcedefinitions.apiextensions.k8s.io")?

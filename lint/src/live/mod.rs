@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::facts::{CrdCopy, Facts};
-use crate::inventory::{Inventory, Skipped};
-
+use crate::files::Skipped;
+use crate::inventory::Inventory;
 use crate::source::{Document, Source};
 use crate::terminal::{Progress, plural};
 use crate::{read, terminal};

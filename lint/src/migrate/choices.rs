@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crdlint_manifest::Path;
 use crdlint_schema::Crd;
 
+use crate::reach::described_field;
 use crate::source::{Document, Place};
 
 /// Each choice, by its place in the old document.
@@ -55,6 +56,6 @@ impl Choices {
 
 /// The field of an object that a place in the schema is about.
 fn field(crd: &Crd, at: &Path) -> Option<String> {
-    let path = crd.versions.iter().find_map(|version| version.object_path(&at.child("type")))?;
+    let (_, path) = described_field(crd, &at.child("type"))?;
     Some(if path.is_root() { "the root".to_owned() } else { path.to_string() })
 }

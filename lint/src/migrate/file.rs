@@ -16,29 +16,41 @@ pub(crate) struct Account {
     pub outcome: Result<Vec<String>, String>,
 }
 
-/// The new text of `source`, if any of its `documents` was migrated, and an account of each attempt.
+pub(crate) struct MigratedFile {
+    /// `None` if no document was migrated.
+    pub text: Option<String>,
+    pub accounts: Vec<Account>,
+}
+
+struct MigratedDocument {
+    splice: Splice,
+    value: Value,
+    choices: Vec<String>,
+}
+
+/// Migrates the `v1beta1` CRDs among the `documents` of `source`.
 pub(crate) fn migrate_file(
     source: &Arc<Source>,
     documents: &[Document],
     options: &Options<'_>,
-) -> (Option<String>, Vec<Account>) {
+) -> MigratedFile {
     let (mut splices, mut accounts, mut expected) = (Vec::new(), Vec::new(), Vec::new());
     for document in documents {
         let mut value = document.root().to_json();
         if document.kind() == "CustomResourceDefinition"
             && document.group_version() == ("apiextensions.k8s.io", "v1beta1")
         {
-            let outcome = migrate_document(document, options).map(|(splice, migrated, choices)| {
-                splices.push(splice);
-                value = migrated;
-                choices
+            let outcome = migrate_document(document, options).map(|migrated| {
+                splices.push(migrated.splice);
+                value = migrated.value;
+                migrated.choices
             });
             accounts.push(Account { document: document.clone(), outcome });
         }
         expected.push(value);
     }
     if splices.is_empty() {
-        return (None, accounts);
+        return MigratedFile { text: None, accounts };
     }
     let text = Text(&source.text).spliced(splices).filter(|text| reads_as(source, text, &expected));
     if text.is_none() {
@@ -47,13 +59,13 @@ pub(crate) fn migrate_file(
                 Err("its text cannot be changed without changing another document's".to_owned());
         }
     }
-    (text, accounts)
+    MigratedFile { text, accounts }
 }
 
 fn migrate_document(
     document: &Document,
     options: &Options<'_>,
-) -> Result<(Splice, Value, Vec<String>), String> {
+) -> Result<MigratedDocument, String> {
     let (root, text) = (document.root(), Text(&document.source.text));
     let is_template = root.tree().text() != text.0;
     let spec = root.get("spec").map_or("", |spec| text.slice(spec.span()));
@@ -85,7 +97,7 @@ fn migrate_document(
             edit::reprint(text.0, root, &migrated)
         }
     };
-    Ok((Splice { span, text: new_text }, migrated, choices))
+    Ok(MigratedDocument { splice: Splice { span, text: new_text }, value: migrated, choices })
 }
 
 /// `text`, which is one document, edited to read as `wanted`.

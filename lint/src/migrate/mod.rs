@@ -18,7 +18,8 @@ use crdlint_schema::Crd;
 use serde_json::Value;
 
 use self::choices::Choices;
-pub(crate) use self::file::{Account, migrate_file};
+pub(crate) use self::evidence::Samples;
+pub(crate) use self::file::{Account, MigratedFile, migrate_file};
 use crate::placeholder::hides_problem;
 use crate::source::Document;
 
@@ -28,11 +29,11 @@ const MOST_ROUNDS: usize = 10;
 pub(crate) struct Options<'a> {
     /// Whether even an object that lists its properties keeps other keys.
     pub keep_unlisted: bool,
-    /// Documents that may be objects of the CRD, and so show what it is meant to hold.
-    pub samples: &'a [Document],
+    pub samples: Samples<'a>,
 }
 
 struct Migration {
+    /// The schemas mended where they stand, and then the `v1` CRD.
     drafts: [Value; 2],
     choices: Choices,
 }
@@ -49,7 +50,7 @@ fn migrate(document: &Document, options: &Options<'_>) -> Result<Migration, Stri
     layout::prepare(&mut draft, &mut choices);
     // Where each version's schema is in the draft.
     let roots: Vec<_> =
-        Crd::from_json(&draft).versions.into_iter().map(|it| it.schema_path).collect();
+        Crd::from_json(&draft).versions.into_iter().map(|version| version.schema_path).collect();
     let openness = structure::Openness::of(&old, options);
 
     let mut problems = Vec::new();
@@ -61,13 +62,13 @@ fn migrate(document: &Document, options: &Options<'_>) -> Result<Migration, Stri
         }
         let moved = layout::moved(draft.clone());
         let (new, tree) =
-            (Crd::from_json(&moved), Tree::from_json(&moved).map_err(|it| it.to_string())?);
+            (Crd::from_json(&moved), Tree::from_json(&moved).map_err(|error| error.to_string())?);
         problems = new.problems();
         problems.retain(|problem| !tree.documents().any(|root| hides_problem(root, &problem.path)));
         let mut schemas = Schemas { draft: &mut draft, roots: &roots, choices: &mut choices };
         let has_changed = if problems.is_empty() {
             old.preserve_unknown_fields
-                && evidence::keep_what_is_used(&mut schemas, &new, options.samples)
+                && evidence::keep_what_is_used(&mut schemas, &new, &options.samples)
         } else {
             refusals::drop_refused(&mut schemas, &new, &problems)
         };
@@ -78,7 +79,7 @@ fn migrate(document: &Document, options: &Options<'_>) -> Result<Migration, Stri
         }
     }
     let reasons: Vec<_> =
-        problems.iter().map(|it| format!("{}: {}", it.path, it.message)).collect();
+        problems.iter().map(|problem| format!("{}: {}", problem.path, problem.message)).collect();
     Err(format!("the server would refuse the result; {}", reasons.join("; ")))
 }
 

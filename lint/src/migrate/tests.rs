@@ -1,7 +1,9 @@
+//! Migrations, from text to text.
+
 use crdlint_manifest::{Encoding, Tree};
 use serde_json::{Value, json};
 
-use super::{Options, migrate_file};
+use super::{MigratedFile, Options, Samples, migrate_file};
 use crate::edit::MARKER;
 use crate::read;
 use crate::source::Source;
@@ -17,8 +19,11 @@ spec:
 fn migrated(text: &str, keep_unlisted: bool) -> (Option<String>, Result<Vec<String>, String>) {
     let source = Source::new("crd.yaml".into(), text, Encoding::default(), None);
     let documents = read::documents(&source).unwrap();
-    let (text, mut accounts) =
-        migrate_file(&source, &documents, &Options { keep_unlisted, samples: &documents });
+    let MigratedFile { text, mut accounts } = migrate_file(
+        &source,
+        &documents,
+        &Options { keep_unlisted, samples: Samples::among(&documents) },
+    );
     (text, accounts.remove(0).outcome)
 }
 

@@ -1,12 +1,13 @@
 //! `--format github`: workflow commands that GitHub Actions shows on the pull request's lines.
 
-use super::{Report, Style, details, text};
+use super::{Style, details, shown, text};
 use crate::finding::{Finding, Severity};
 use crate::terminal::inert_lines;
+use crate::verdict::Verdict;
 
 /// The text report follows the annotations, since GitHub shows only ten of each level.
-pub(super) fn render(report: &Report, style: Style) -> String {
-    report.shown(style).map(annotation).collect::<String>() + &text::render(report, style)
+pub(super) fn render(verdict: &Verdict, style: Style) -> String {
+    shown(verdict, style).map(annotation).collect::<String>() + &text::render(verdict, style)
 }
 
 fn annotation(finding: &Finding) -> String {

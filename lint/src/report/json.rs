@@ -3,12 +3,11 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Coverage, Report};
-use crate::config::acceptance_for;
 use crate::files::display;
 use crate::finding::{Finding, Severity};
 use crate::source::Place;
-use crate::terminal;
+use crate::terminal::inert_json;
+use crate::verdict::{Coverage, Verdict};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -33,7 +32,7 @@ struct Entry<'a> {
     related: Vec<Remark<'a>>,
     notes: &'a [String],
     fixable: bool,
-    accept: String,
+    accept: &'a str,
 }
 
 #[derive(Serialize)]
@@ -71,43 +70,28 @@ struct Summary {
     preexisting: usize,
 }
 
-pub(super) fn render(report: &Report) -> String {
-    pretty(&Document {
-        findings: report.findings.iter().map(entry).collect(),
-        skipped: report
+pub(super) fn render(verdict: &Verdict) -> String {
+    inert_json(&Document {
+        findings: verdict.findings.iter().map(entry).collect(),
+        skipped: verdict
             .skipped
             .iter()
             .map(|file| Skipped { file: display(&file.path), reason: &file.reason })
             .collect(),
-        unknown: report
+        unknown: verdict
             .unknowns
             .iter()
             .map(|unknown| remark(&unknown.place, &unknown.message))
             .collect(),
         summary: Summary {
-            coverage: report.coverage,
-            errors: report.count(Severity::Error),
-            warnings: report.count(Severity::Warning),
-            notes: report.count(Severity::Note),
-            suppressed: report.suppressed,
-            preexisting: report.preexisting,
+            coverage: verdict.coverage,
+            errors: verdict.count(Severity::Error),
+            warnings: verdict.count(Severity::Warning),
+            notes: verdict.count(Severity::Note),
+            suppressed: verdict.suppressed,
+            preexisting: verdict.preexisting,
         },
     })
-}
-
-/// Indented JSON that is also safe to print in a terminal or a CI log.
-pub(crate) fn pretty(value: &impl Serialize) -> String {
-    // Only a map with keys that are not strings can fail, and we have none.
-    let json = serde_json::to_string_pretty(value).unwrap_or_default();
-    let mut out = String::with_capacity(json.len() + 1);
-    for c in json.chars() {
-        if c != '\n' && terminal::is_active(c) {
-            out.push_str(&format!("\\u{:04x}", u32::from(c)))
-        } else {
-            out.push(c)
-        }
-    }
-    out.replace("##[", "#\\u0023[").replace("##vso[", "#\\u0023vso[") + "\n"
 }
 
 fn entry(finding: &Finding) -> Entry<'_> {
@@ -128,7 +112,7 @@ fn entry(finding: &Finding) -> Entry<'_> {
             .collect(),
         notes: &finding.notes,
         fixable: finding.fix.is_some(),
-        accept: acceptance_for(finding),
+        accept: &finding.acceptance,
     }
 }
 

@@ -1,22 +1,23 @@
 //! `--format junit`: a test case for each finding and each skipped file, and one for the run.
 
-use super::{Report, Style, details};
+use super::{Style, coverage_line, details, shown};
 use crate::files::display;
 use crate::finding::{Finding, Severity};
 use crate::terminal::inert_lines;
+use crate::verdict::Verdict;
 
-pub(super) fn render(report: &Report, style: Style) -> String {
-    let mut cases: Vec<_> = report.shown(style).map(case).collect();
-    let failures = report.count(Severity::Error) + report.count(Severity::Warning);
-    let errors = report.skipped.iter().filter(|file| file.is_fatal).count();
-    let skipped = cases.len() - failures + report.skipped.len() - errors;
-    for file in &report.skipped {
+pub(super) fn render(verdict: &Verdict, style: Style) -> String {
+    let mut cases: Vec<_> = shown(verdict, style).map(case).collect();
+    let failures = verdict.count(Severity::Error) + verdict.count(Severity::Warning);
+    let errors = verdict.skipped.iter().filter(|file| file.is_fatal).count();
+    let skipped = cases.len() - failures + verdict.skipped.len() - errors;
+    for file in &verdict.skipped {
         let element = if file.is_fatal { "error" } else { "skipped" };
         let (name, reason) = (escape(&display(&file.path)), escape(&file.reason));
         cases.push(format!("<testcase classname=\"read\" name=\"{name}\"><{element} message=\"{reason}\"/></testcase>"));
     }
     // Some CI systems take a report with no test case for a failure.
-    let coverage = escape(&report.coverage_line());
+    let coverage = escape(&coverage_line(verdict));
     cases.push(format!("<testcase classname=\"crdlint\" name=\"coverage\"><system-out>{coverage}</system-out></testcase>"));
     let counts = format!(
         "name=\"crdlint\" tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\"",

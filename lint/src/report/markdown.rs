@@ -1,33 +1,38 @@
 //! `--format markdown`, for a job summary or a comment on a pull request.
 
-use super::{Report, Style};
+use super::{Style, coverage_line, shown, tally};
 use crate::files::display;
 use crate::finding::Finding;
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
+use crate::verdict::Verdict;
 
 /// GitHub drops a job summary over 1 MiB.
 const MOST_BYTES: usize = 900_000;
+/// How many skipped files are named.
+const MOST_SKIPPED: usize = 200;
 
-pub(super) fn render(report: &Report, style: Style) -> String {
-    let mut out = format!("## crdlint: {}\n\n{}.\n", report.verdict(), report.coverage_line());
-    let mut findings = report.shown(style);
-    while let Some(finding) = (out.len() < MOST_BYTES).then(|| findings.next()).flatten() {
+pub(super) fn render(verdict: &Verdict, style: Style) -> String {
+    let mut out = format!("## crdlint: {}\n\n{}.\n", tally(verdict), coverage_line(verdict));
+    let mut findings = shown(verdict, style);
+    while out.len() < MOST_BYTES
+        && let Some(finding) = findings.next()
+    {
         out += &section(finding);
     }
     match findings.count() {
         0 => {}
         left => out += &format!("\n{} did not fit.\n", plural(left, "more finding")),
     }
-    if !report.skipped.is_empty() {
-        let files = report
+    if !verdict.skipped.is_empty() {
+        let files = verdict
             .skipped
             .iter()
-            .take(200)
+            .take(MOST_SKIPPED)
             .map(|file| format!("{}: {}", display(&file.path), file.reason));
         let list = fenced("text", &files.map(|line| inert(&line)).collect::<Vec<_>>().join("\n"));
         out += &format!(
             "\n<details><summary>{} skipped</summary>\n{list}\n</details>\n",
-            plural(report.skipped.len(), "file")
+            plural(verdict.skipped.len(), "file")
         );
     }
     no_workflow_commands(&out)

@@ -5,55 +5,54 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 use sha1::{Digest as _, Sha1};
 
-use super::{Report, Style, advice, json::pretty};
+use super::{Style, advice, shown};
 use crate::files::display;
 use crate::finding::{Finding, Fix};
-use crate::rules::{RULES, Rule};
 use crate::source::Place;
-use crate::terminal::{inert, inert_lines, percent_encoded};
+use crate::terminal::{inert, inert_json, inert_lines, percent_encoded};
+use crate::verdict::{RulePage, Verdict};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-pub(super) fn render(report: &Report, style: Style) -> String {
+pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let mut seen = HashMap::new();
-    let results: Vec<_> = report
-        .shown(style)
-        .map(|finding| result(finding, &fingerprint(finding, &mut seen)))
+    let results: Vec<_> = shown(verdict, style)
+        .map(|finding| result(finding, &verdict.rules, &fingerprint(finding, &mut seen)))
         .collect();
-    let notifications = report.skipped.iter().map(|file| {
+    let notifications = verdict.skipped.iter().map(|file| {
         json!({
             "level": if file.is_fatal { "error" } else { "warning" },
             "message": message(&format!("skipped: {}", inert(&file.reason))),
             "locations": [{"physicalLocation": {"artifactLocation": artifact(&display(&file.path))}}],
         })
     });
-    pretty(&json!({
+    inert_json(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {
                 "name": "crdlint",
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": RULES.iter().map(|rule| descriptor(rule)).collect::<Value>(),
+                "rules": verdict.rules.iter().map(descriptor).collect::<Value>(),
             }},
             "columnKind": "unicodeCodePoints",
             "results": results,
             "invocations": [{
-                "executionSuccessful": !report.skipped.iter().any(|file| file.is_fatal),
+                "executionSuccessful": !verdict.is_incomplete(),
                 "toolExecutionNotifications": notifications.collect::<Value>(),
             }],
-            "properties": {"coverage": report.coverage},
+            "properties": {"coverage": verdict.coverage},
         }],
     }))
 }
 
-fn descriptor(rule: &Rule) -> Value {
+fn descriptor(rule: &RulePage) -> Value {
     json!({
         "id": rule.name,
         "shortDescription": {"text": rule.summary},
         "fullDescription": {"text": rule.why.trim()},
-        "help": {"text": rule.fix.trim(), "markdown": rule.manual()},
+        "help": {"text": rule.fix.trim(), "markdown": rule.manual},
     })
 }
 
@@ -67,13 +66,13 @@ fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
     format!("{hash}:{count}")
 }
 
-fn result(finding: &Finding, fingerprint: &str) -> Value {
+fn result(finding: &Finding, rules: &[RulePage], fingerprint: &str) -> Value {
     let related = finding.related.iter().enumerate().map(|(index, related)| {
         json!({"id": index + 1, "physicalLocation": location(&related.place), "message": message(&inert(&related.message))})
     });
     let mut result = json!({
         "ruleId": finding.rule,
-        "ruleIndex": RULES.iter().position(|rule| rule.name == finding.rule),
+        "ruleIndex": rules.iter().position(|rule| rule.name == finding.rule),
         "level": finding.severity,
         "message": message(&[inert(&finding.message)].into_iter().chain(advice(finding)).collect::<Vec<_>>().join("\n")),
         "locations": [{"physicalLocation": location(&finding.place)}],

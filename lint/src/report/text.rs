@@ -4,36 +4,33 @@ use std::collections::{HashMap, HashSet};
 
 use annotate_snippets::{Group, Level, Message, Renderer};
 
-use super::{Report, Style, snippet};
-use crate::config;
+use super::{Style, coverage_line, shown, snippet, tally};
 use crate::files::display;
 use crate::finding::{Finding, Severity};
-use crate::rules::{self, Rule};
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
+use crate::verdict::Verdict;
 
 /// How many entries of a list are shown without `--verbose`.
 const LISTED: usize = 5;
 
-pub(super) fn render(report: &Report, style: Style) -> String {
+pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let renderer = if style.colour { Renderer::styled() } else { Renderer::plain() };
     let mut out = String::new();
     let mut rules_shown = HashSet::new();
-    for fold in folds(report, style) {
-        let finding = fold[0];
+    for Fold { first, alike } in folds(verdict, style) {
         // A break is often intended. For the other rules, once is enough to show how.
-        let shows_acceptance = rules_shown.insert(finding.rule)
-            || style.verbose
-            || rules::find(finding.rule).is_ok_and(Rule::needs_base);
-        let acceptance =
-            (shows_acceptance && finding.severity > Severity::Note).then(|| acceptance(finding));
-        out += &renderer.render(&[diagnostic(finding, &fold[1..], style).elements(acceptance)]);
+        let is_break = verdict.rules.iter().any(|rule| rule.name == first.rule && rule.needs_base);
+        let shows_acceptance = rules_shown.insert(first.rule) || style.verbose || is_break;
+        let acceptance = (shows_acceptance && first.severity > Severity::Note)
+            .then(|| acceptance(first, &verdict.config_file));
+        out += &renderer.render(&[diagnostic(first, &alike, style).elements(acceptance)]);
         out += "\n\n";
     }
-    let skipped = report
+    let skipped = verdict
         .skipped
         .iter()
         .map(|file| format!("skipped {}: {}", display(&file.path), file.reason));
-    let unknowns = report.unknowns.iter().filter(|_| style.verbose);
+    let unknowns = verdict.unknowns.iter().filter(|_| style.verbose);
     let unknowns =
         unknowns.map(|unknown| format!("not checked {}: {}", unknown.place, unknown.message));
     for section in
@@ -42,30 +39,37 @@ pub(super) fn render(report: &Report, style: Style) -> String {
         out += &format!("{section}\n\n");
     }
     let has_more =
-        !style.verbose && (report.count(Severity::Note) > 0 || !report.unknowns.is_empty());
+        !style.verbose && (verdict.count(Severity::Note) > 0 || !verdict.unknowns.is_empty());
     let hint = if has_more { " (--verbose shows more)" } else { "" };
-    out += &format!("{}{hint}.\n{}.\n", report.verdict(), report.coverage_line());
+    out += &format!("{}{hint}.\n{}.\n", tally(verdict), coverage_line(verdict));
     no_workflow_commands(&out)
 }
 
-/// Groups the findings that share a theme, or a resource and a cause. No group is empty.
-fn folds(report: &Report, style: Style) -> Vec<Vec<&Finding>> {
-    let mut folds = Vec::<Vec<_>>::new();
-    let mut fold_of_cause = HashMap::new();
-    for finding in report.shown(style) {
-        let by_cause = || finding.cause.as_ref().map(|cause| (finding.resource.as_ref(), cause));
-        let likeness = finding
-            .theme
-            .as_ref()
-            .map(|theme| (None, theme))
-            .or_else(by_cause)
-            .filter(|_| !style.verbose);
+/// A finding that is shown in full, and those that are only listed under it.
+struct Fold<'a> {
+    first: &'a Finding,
+    alike: Vec<&'a Finding>,
+}
+
+/// Groups the findings that share a theme, or a resource and a cause. `--verbose` groups none.
+fn folds(verdict: &Verdict, style: Style) -> Vec<Fold<'_>> {
+    let mut folds = Vec::<Fold<'_>>::new();
+    let mut fold_of_likeness = HashMap::new();
+    for finding in shown(verdict, style) {
+        let likeness = match (&finding.theme, &finding.cause) {
+            _ if style.verbose => None,
+            (Some(theme), _) => Some((None, theme)),
+            (None, Some(cause)) => Some((finding.resource.as_ref(), cause)),
+            (None, None) => None,
+        };
         let index = likeness.map_or(folds.len(), |likeness| {
-            *fold_of_cause.entry((finding.rule, finding.severity, likeness)).or_insert(folds.len())
+            *fold_of_likeness
+                .entry((finding.rule, finding.severity, likeness))
+                .or_insert(folds.len())
         });
         match folds.get_mut(index) {
-            Some(fold) => fold.push(finding),
-            None => folds.push(vec![finding]),
+            Some(fold) => fold.alike.push(finding),
+            None => folds.push(Fold { first: finding, alike: Vec::new() }),
         }
     }
     folds
@@ -108,11 +112,9 @@ fn diagnostic(finding: &Finding, alike: &[&Finding], style: Style) -> Group<'sta
         .elements(finding.help.as_deref().map(|help| Level::HELP.message(inert_lines(help))))
 }
 
-fn acceptance(finding: &Finding) -> Message<'static> {
-    let lines = inert_lines(&config::acceptance_for(finding));
-    Level::NOTE
-        .with_name("accept")
-        .message(format!("if this is intended, add to {}\n{lines}", config::FILE_NAME))
+fn acceptance(finding: &Finding, config_file: &str) -> Message<'static> {
+    let (file, lines) = (inert(config_file), inert_lines(&finding.acceptance));
+    Level::NOTE.with_name("accept").message(format!("if this is intended, add to {file}\n{lines}"))
 }
 
 /// One entry a line, cut short unless verbose.

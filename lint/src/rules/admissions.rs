@@ -3,26 +3,31 @@
 use crdlint_schema::{Admission, ViolationKind};
 use rayon::prelude::*;
 
-use super::Context;
+use super::copies::{self, ByKind, GroupKind};
 use crate::facts::{CrdCopy, Object};
 use crate::finding::Finding;
 
-pub(crate) struct Admitted<'a> {
+pub(super) struct Admitted<'a> {
     pub object: &'a Object,
-    /// Never empty.
+    /// Never empty. Of copies that are alike, only the first is here.
     pub by_copy: Vec<(&'a CrdCopy, Admission)>,
 }
 
-pub(super) fn admit_all<'a>(context: &Context<'a>) -> Vec<Admitted<'a>> {
+/// Each of `objects` that has a CRD.
+pub(super) fn admit_all<'a>(objects: &'a [Object], crds: &ByKind<'a>) -> Vec<Admitted<'a>> {
+    let mut in_use = ByKind::new();
+    for kind in objects.iter().map(GroupKind::of) {
+        if let Some(all) = crds.get(&kind) {
+            in_use.entry(kind).or_insert_with(|| copies::distinct(all));
+        }
+    }
     let admit = |object: &'a Object| {
-        let copies = context.copies_for(object);
-        let written = (!copies.is_empty()).then(|| object.document.root().to_json())?;
-        Some(Admitted {
-            object,
-            by_copy: copies.iter().map(|&copy| (copy, copy.crd.admit(&written))).collect(),
-        })
+        let copies = in_use.get(&GroupKind::of(object))?;
+        let written = object.document.root().to_json();
+        let by_copy = copies.iter().map(|&copy| (copy, copy.crd.admit(&written))).collect();
+        Some(Admitted { object, by_copy })
     };
-    context.head.objects.par_iter().filter_map(admit).collect()
+    objects.par_iter().filter_map(admit).collect()
 }
 
 impl Admitted<'_> {

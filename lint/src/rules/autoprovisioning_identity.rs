@@ -1,3 +1,5 @@
+//! `autoprovisioning-identity`: nodes made on demand lack the identity of the declared pools.
+
 use super::pulls::advice;
 use super::{Context, Example, Rule, Sample};
 use crate::facts::{Account, Pool};
@@ -12,6 +14,7 @@ enough: the scopes are a setting of their own.
 
 It is a warning, since the defaults may be able to pull.",
     fix: "Give the auto-provisioning defaults both the account and the scopes, as URLs.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("create.sh", "

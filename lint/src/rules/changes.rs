@@ -1,81 +1,11 @@
-//! What the rules that compare two CRDs share: real objects as evidence, and how evidence is shown.
-
-use std::collections::{HashMap, HashSet};
+//! What the rules that compare two CRDs share: where a loss is written, and how its evidence is shown.
 
 use crdlint_manifest::Path;
-use crdlint_schema::{Crd, Evidence, Loss, Sighting};
-use serde_json::Value;
+use crdlint_schema::{Evidence, Loss};
 
-use super::Context;
-use crate::facts::{CrdCopy, Object};
+use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
 use crate::source::Place;
-
-/// How many other objects a finding names.
-const NAMED_OBJECTS: usize = 5;
-
-/// The objects of the inputs and then of the base, by group and kind.
-pub(super) struct ObjectIndex<'a>(HashMap<(&'a str, &'a str), Vec<&'a Object>>);
-
-/// The distinct objects of one CRD. A [`Sighting`] indexes both lists.
-pub(super) struct Objects<'a> {
-    facts: Vec<&'a Object>,
-    pub values: Vec<Value>,
-}
-
-impl<'a> ObjectIndex<'a> {
-    pub fn with_base(context: &Context<'a>) -> Self {
-        Self::of([context.head].into_iter().chain(context.base).flat_map(|facts| &facts.objects))
-    }
-
-    pub fn of(objects: impl IntoIterator<Item = &'a Object>) -> Self {
-        let mut index = HashMap::<_, Vec<_>>::new();
-        for object in objects {
-            index
-                .entry((object.document.group(), object.document.kind()))
-                .or_default()
-                .push(object);
-        }
-        Self(index)
-    }
-
-    pub fn objects(&self, crd: &Crd, wanted: impl Fn(&Object) -> bool) -> Objects<'a> {
-        let index: &HashMap<(&str, &str), Vec<&'a Object>> = &self.0;
-        let all = index.get(&(crd.group.as_str(), crd.names.kind.as_str())).into_iter().flatten();
-        let mut seen = HashSet::new();
-        let (facts, values) = all
-            .filter(|object| wanted(object))
-            .map(|object| (*object, object.document.root().to_json()))
-            .filter(|(_, value)| seen.insert(value.to_string()))
-            .unzip();
-        Objects { facts, values }
-    }
-}
-
-impl Objects<'_> {
-    /// Points at the first object that is hit, with `label`, and names the others.
-    pub fn show(&self, finding: Finding, sightings: &[Sighting], label: &str) -> Finding {
-        let mut hit =
-            sightings.iter().filter_map(|seen| Some((*self.facts.get(seen.index)?, seen)));
-        let Some((first, seen)) = hit.next() else { return finding };
-        let finding = finding.related(first.document.key_place(&seen.path), label);
-        let mut names: Vec<String> =
-            hit.by_ref().take(NAMED_OBJECTS).map(|(it, _)| title(it)).collect();
-        match hit.count() {
-            0 if names.is_empty() => return finding,
-            0 => {}
-            more => names.push(format!("and {more} more")),
-        }
-        finding.note(format!("other objects that this hits: {}", names.join(", ")))
-    }
-}
-
-fn title(object: &Object) -> String {
-    match object.document.root().str_at(&["metadata", "namespace"]) {
-        Some(namespace) => format!("{namespace}/{}", object.name()),
-        None => object.name().to_owned(),
-    }
-}
 
 /// Attaches the witness. Without a checked one an error is a warning, and says why.
 pub(super) fn with_evidence(finding: Finding, evidence: Evidence) -> Finding {

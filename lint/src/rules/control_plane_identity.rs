@@ -1,3 +1,5 @@
+//! `control-plane-identity`: a control-plane machine cannot call the Compute API.
+
 use super::pulls::advice;
 use super::{Context, Example, Rule, Sample};
 use crate::facts::{Machine, Scope};
@@ -12,6 +14,7 @@ the default scope, even with nothing.
 
 It is a warning, since the controller can be given a key instead. Workers do not need the scope.",
     fix: "Add `https://www.googleapis.com/auth/cloud-platform`, and limit the account by its roles.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("machine.yaml", "

@@ -1,4 +1,6 @@
-use std::collections::HashSet;
+//! `crd-removed`: a CRD of the base is gone.
+
+use std::collections::{HashMap, HashSet};
 
 use crdlint_manifest::Path;
 
@@ -13,6 +15,7 @@ pub(super) const RULE: Rule = Rule {
 repository do that unasked. It is a warning, since the CRD may now be installed from elsewhere.",
     fix: "Restore it. If something else installs it now, hand it over before it leaves this repository, and name
 its new home with `--crds`.",
+    restates: None,
     example: Example {
         base: &[Sample::Schema("type: object")],
         bad: &[Sample::File("other.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: other}")],
@@ -24,14 +27,17 @@ its new home with `--crds`.",
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let present = context.head.crds.iter().chain(&context.settings.extra_crds);
     let names: HashSet<&str> = present.map(|copy| copy.crd.name.as_str()).collect();
-    let before = context.base.iter().flat_map(|base| &base.crds);
-    before
-        .filter(|copy| !names.contains(copy.crd.name.as_str()))
-        .map(|copy| finding(context, copy))
-        .collect()
+    let old_names: HashSet<_> = context.base_crds().iter().map(|copy| &copy.crd.name).collect();
+    let mut new_by_kind = HashMap::new();
+    for copy in context.head.crds.iter().filter(|copy| !old_names.contains(&copy.crd.name)) {
+        new_by_kind.entry(&copy.crd.names.kind).or_insert(copy);
+    }
+    let gone = context.base_crds().iter().filter(|copy| !names.contains(copy.crd.name.as_str()));
+    gone.map(|copy| finding(copy, new_by_kind.get(&copy.crd.names.kind).copied())).collect()
 }
 
-fn finding(context: &Context<'_>, gone: &CrdCopy) -> Finding {
+/// An `heir` is a new CRD of the same kind.
+fn finding(gone: &CrdCopy, heir: Option<&CrdCopy>) -> Finding {
     let name = |copy: &CrdCopy| copy.document.place(&Path::from(["metadata", "name"]));
     let kind = &gone.crd.names.kind;
     let finding =
@@ -43,10 +49,7 @@ fn finding(context: &Context<'_>, gone: &CrdCopy) -> Finding {
             .help(
                 "restore it; or, if it is now installed from elsewhere, name that copy with --crds",
             );
-    let is_new = |copy: &CrdCopy| {
-        context.base.iter().flat_map(|base| &base.crds).all(|old| old.crd.name != copy.crd.name)
-    };
-    match context.head.crds.iter().find(|copy| copy.crd.names.kind == *kind && is_new(copy)) {
+    match heir {
         Some(heir) => {
             finding.related(name(heir), "has the same kind, but no object moves over by itself")
         }

@@ -1,3 +1,5 @@
+//! `default-changed`: a default differs from the base.
+
 use crdlint_manifest::Path;
 use crdlint_schema::{Comparison, DefaultChange};
 use serde_json::Value;
@@ -17,6 +19,7 @@ existing field is a note: stored objects that lack the field get it as they are 
 `status`.",
     fix: "Keep the old default in this version. If the change is meant, put it in the release notes and accept
 the finding.",
+    restates: None,
     example: Example {
         base: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, default: 1}")],
         bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, default: 3}")],

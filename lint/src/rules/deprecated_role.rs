@@ -1,3 +1,5 @@
+//! `deprecated-role`: a grant uses a role that Google deprecated.
+
 use super::{Context, Example, Rule, Sample};
 use crate::finding::{Finding, Severity};
 
@@ -7,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     why: "Google replaced it with two narrower roles. It is a warning.",
     fix: "Grant `roles/iam.serviceAccountUser` to start machines that run as an account, and
 `roles/iam.serviceAccountTokenCreator` to get tokens for one.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("create.sh", "

@@ -1,8 +1,12 @@
+//! `diverging-copies`: two copies of a CRD keep different fields.
+
 use crdlint_schema::{Comparison, Crd, Loss};
 use rayon::prelude::*;
 
-use super::changes::{ObjectIndex, Objects, blame, declaration, named, with_evidence};
-use super::{Context, Example, Rule, Sample, pairing};
+use super::changes::{blame, declaration, named, with_evidence};
+use super::objects::{ObjectIndex, Objects};
+use super::path_set::PathSet;
+use super::{Context, Example, Rule, Sample, copies};
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
 
@@ -16,6 +20,7 @@ It is a note, since old copies are often kept on purpose. It is a warning if thi
 copies or an object among the inputs loses data, and an error if both are so. A v1beta1 copy does not
 count beside a v1.",
     fix: "Regenerate the copy that lags, and let the build make one from the other.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer}"), CHART_COPY],
@@ -44,12 +49,16 @@ const NAMED_PLACES: usize = 5;
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let index = ObjectIndex::of(&context.head.objects);
-    let groups =
-        pairing::by_kind(&context.head.crds).into_values().filter(|copies| copies.len() > 1);
-    let groups: Vec<Vec<History<'_>>> = groups
-        .map(|copies| {
-            copies.into_iter().map(|now| History { now, before: before(context, now) }).collect()
-        })
+    let in_base = copies::by_name(context.base_crds());
+    let history = |now| {
+        let before = context.changed_from(now).unwrap_or(now);
+        let is_new = context.base.is_some() && !in_base.contains_key(now.crd.name.as_str());
+        History { now, before: (!is_new).then_some(&before.crd) }
+    };
+    let groups: Vec<Vec<_>> = copies::by_kind(&context.head.crds)
+        .into_values()
+        .filter(|copies| copies.len() > 1)
+        .map(|copies| copies.into_iter().map(history).collect())
         .collect();
     groups.par_iter().flat_map_iter(|copies| findings(copies, &index)).collect()
 }
@@ -60,13 +69,6 @@ struct History<'a> {
     before: Option<&'a Crd>,
 }
 
-fn before<'a>(context: &Context<'a>, copy: &'a CrdCopy) -> Option<&'a Crd> {
-    let is_new =
-        context.base.is_some_and(|base| base.crds.iter().all(|old| old.crd.name != copy.crd.name));
-    let pair = context.pairs().iter().find(|pair| std::ptr::eq(pair.head, copy));
-    (!is_new).then(|| &*pair.map_or(copy, |pair| pair.base).crd)
-}
-
 /// Any two copies that differ also differ from a third, so each is compared with only one: a changed one, if any is.
 fn findings(copies: &[History<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
     let is_changed = |copy: &&History<'_>| {
@@ -75,38 +77,44 @@ fn findings(copies: &[History<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
     let Some(hub) = copies.iter().find(is_changed).or(copies.first()) else { return Vec::new() };
     let others: Vec<_> =
         copies.iter().filter(|copy| copy.now.crd.versions != hub.now.crd.versions).collect();
-    let objects = index.objects(&hub.now.crd, |_| !others.is_empty());
     let both_ways = others.iter().flat_map(|other| [(hub, *other), (*other, hub)]);
-    both_ways.filter_map(|(fuller, lagging)| finding(fuller, lagging, &objects)).collect()
+    both_ways
+        .filter_map(|(fuller, lagging)| finding(fuller, lagging, index.objects(&hub.now.crd)))
+        .collect()
 }
 
 fn finding(fuller: &History<'_>, lagging: &History<'_>, objects: &Objects<'_>) -> Option<Finding> {
     let comparison = Comparison::new(&fuller.now.crd, &lagging.now.crd);
     let mut losses = comparison.losses(&objects.values);
     losses.retain(Loss::is_meant_to_be_kept);
-    losses.first()?;
-    let earlier = fuller
-        .before
-        .zip(lagging.before)
-        .map(|(fuller, lagging)| Comparison::new(fuller, lagging).losses(&[]));
-    let was_so = |loss: &Loss| earlier.iter().flatten().any(|old| old.path.covers(&loss.path));
-    let gravity =
-        |loss: &Loss| usize::from(!was_so(loss)) + usize::from(!loss.sightings.is_empty());
-    losses.sort_by_cached_key(|loss| std::cmp::Reverse(gravity(loss)));
+    if losses.is_empty() {
+        return None;
+    }
+    let earlier = match (fuller.before, lagging.before) {
+        (Some(fuller), Some(lagging)) => Comparison::new(fuller, lagging).losses(&[]),
+        _ => Vec::new(),
+    };
+    let earlier = PathSet::of(earlier.iter().map(|loss| &loss.path));
+    let is_new = |loss: &Loss| !earlier.covers(&loss.path);
+    let severity_of = |loss: &Loss| match (is_new(loss), !loss.sightings.is_empty()) {
+        (true, true) => Severity::Error,
+        (false, false) => Severity::Note,
+        _ => Severity::Warning,
+    };
+    losses.sort_by_cached_key(|loss| std::cmp::Reverse(severity_of(loss)));
     let (worst, rest) = losses.split_first()?;
 
-    let severity =
-        [Severity::Note, Severity::Warning, Severity::Error].get(gravity(worst)).copied()?;
+    let severity = severity_of(worst);
     let mut finding = describe(fuller.now, lagging.now, worst, severity);
     finding = objects.show(finding, &worst.sightings, "this value would be lost");
     if severity == Severity::Error {
         finding = with_evidence(finding, comparison.prove(worst));
     }
-    if !was_so(worst) {
+    if is_new(worst) {
         finding = finding.note("the copies did not differ here in the base");
     }
     let mut others: Vec<String> =
-        rest.iter().filter(|it| it.path != worst.path).map(|it| named(&it.path)).collect();
+        rest.iter().filter(|loss| loss.path != worst.path).map(|loss| named(&loss.path)).collect();
     others.sort();
     others.dedup();
     if others.len() > NAMED_PLACES {

@@ -1,3 +1,5 @@
+//! `gcp-secret-image-pull`: a step counts on a mounted key to pull its image.
+
 use super::pulls::{Credentials, NodePull, advice};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::MountedKey;
@@ -16,6 +18,7 @@ or one is in doubt. It is a note if `--policy` has a rule that would inject a pu
 if every such pool can pull, or the step or its ServiceAccount has a pull secret.",
     fix: "Give the nodes the `devstorage.read_only` scope and a role that reads the registry, or give the step
 a pull secret. If the image is public, add its project to the public registries in `.crdlint.toml`.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File(
@@ -97,12 +100,13 @@ fn both_ends(pull: &NodePull<'_>, key: &MountedKey) -> Finding {
     let at_key = (key.place.clone(), "only code inside the container sees this key");
     // A component or a helper may serve many pipelines; the one that adds the key is at fault.
     let is_one_file = image.place.source.path == key.place.source.path;
-    let (first, second) = if is_one_file { (at_image, at_key) } else { (at_key, at_image) };
-    let mut finding = Finding::new(Severity::Warning, first.0, message)
+    let ((place, label), (other_place, other_label)) =
+        if is_one_file { (at_image, at_key) } else { (at_key, at_image) };
+    let mut finding = Finding::new(Severity::Warning, place, message)
         .resource(&step.name)
         .theme(key.place.source.file())
-        .label(first.1)
-        .related(second.0, second.1);
+        .label(label)
+        .related(other_place, other_label);
     if let Some(origin) = &image.origin {
         finding = finding.related(origin.clone(), "the image comes from here");
     }

@@ -1,3 +1,5 @@
+//! `identity-changed`: a CRD's scope or kind differs from the base.
+
 use crdlint_manifest::Path;
 
 use super::pairing::Pair;
@@ -10,6 +12,7 @@ pub(super) const RULE: Rule = Rule {
     why: "Neither can change once a CRD is established, so every upgrade fails while fresh installs work.
 Deleting the CRD to get past that deletes all of its objects. It is an error.",
     fix: "Change it back. For another scope or kind, add a new CRD and move the objects over.",
+    restates: None,
     example: Example {
         base: &[Sample::Schema("type: object")],
         bad: &[Sample::File(

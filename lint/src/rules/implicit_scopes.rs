@@ -1,4 +1,7 @@
+//! `implicit-scopes`: a pool's scopes are left to a default.
+
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::pulls::advice;
 use super::{Context, Example, Rule, Sample};
@@ -13,6 +16,7 @@ the API's own gave only logging and monitoring.
 
 This is a note. It is a warning if the base set the scopes, since removing them recreates the pool with others.",
     fix: "Set the scopes.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("create.sh", "
@@ -25,19 +29,16 @@ gcloud container node-pools create gpu --cluster=ml --scopes=gke-default
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Finding> {
+fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
     let fleet = context.fleet();
-    let mut before = HashMap::<_, Vec<_>>::new();
-    for pool in context.base.iter().flat_map(|base| &base.pools) {
-        before.entry(key(pool)).or_default().push(pool);
-    }
+    let before = Predecessors::among(context.base.map_or(&[], |base| &base.pools));
     let is_implicit = |pool: &&Pool| {
         pool.identity.scopes == Scopes::Omitted
             && pool.kind != PoolKind::Autopilot
             && fleet.omissions(pool).scopes.is_none()
     };
-    let judge = |pool: &Pool| {
-        let old = before.get(&key(pool)).and_then(|namesakes| predecessor(pool, namesakes));
+    let judge = |pool: &'a Pool| {
+        let old = before.of(pool);
         let scopes = old.map(|old| old.identity.scopes.urls()).filter(|urls| !urls.is_empty());
         let scopes = scopes.map_or_else(
             || fleet.scopes_fix(pool),
@@ -56,17 +57,45 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     context.head.pools.iter().filter(is_implicit).map(judge).collect()
 }
 
-fn key(pool: &Pool) -> (&str, Option<&str>, PoolKind) {
-    (&pool.name, pool.cluster.name.as_deref(), pool.kind)
+/// The pools of the base. Of several namesakes the first stands for all, if all set their scopes.
+struct Predecessors<'a>(HashMap<Namesakes<'a>, Option<&'a Pool>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Namesakes<'a> {
+    name: &'a str,
+    cluster: Option<&'a str>,
+    kind: PoolKind,
+    /// `None` is any file.
+    file: Option<&'a Path>,
 }
 
-/// The same pool in the base, if it set its scopes. Of several with its name, those in its file count.
-fn predecessor<'a>(pool: &Pool, namesakes: &[&'a Pool]) -> Option<&'a Pool> {
-    let is_same_file = |old: &&Pool| old.place.source.path == pool.place.source.path;
-    let mut candidates: Vec<_> = namesakes.iter().copied().filter(is_same_file).collect();
-    if candidates.is_empty() {
-        candidates = namesakes.to_vec();
+/// Those in the pool's own file, and then all.
+fn namesakes(pool: &Pool) -> [Namesakes<'_>; 2] {
+    let (name, cluster, kind) = (pool.name.as_str(), pool.cluster.name.as_deref(), pool.kind);
+    [Some(pool.place.source.path.as_path()), None].map(|file| Namesakes {
+        name,
+        cluster,
+        kind,
+        file,
+    })
+}
+
+impl<'a> Predecessors<'a> {
+    fn among(pools: &'a [Pool]) -> Self {
+        let mut firsts = HashMap::new();
+        for pool in pools {
+            for group in namesakes(pool) {
+                let first = firsts.entry(group).or_insert(Some(pool));
+                if !matches!(pool.identity.scopes, Scopes::Listed { .. }) {
+                    *first = None;
+                }
+            }
+        }
+        Self(firsts)
     }
-    let all_set = candidates.iter().all(|old| matches!(old.identity.scopes, Scopes::Listed { .. }));
-    candidates.first().copied().filter(|_| all_set)
+
+    /// The same pool in the base, if it set its scopes.
+    fn of(&self, pool: &'a Pool) -> Option<&'a Pool> {
+        *namesakes(pool).iter().find_map(|group| self.0.get(group))?
+    }
 }

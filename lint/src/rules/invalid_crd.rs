@@ -1,3 +1,5 @@
+//! `invalid-crd`: the server would refuse a CRD.
+
 use crdlint_schema::Problem;
 use rayon::prelude::*;
 
@@ -5,6 +7,7 @@ use super::{Context, Example, Rule, Sample};
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
 use crate::placeholder::hides_problem;
+use crate::reach::described_field;
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-crd",
@@ -14,7 +17,9 @@ under kubectl's default strict validation, and a v1beta1 CRD as 1.21 would. That
 conversion, structural schemas, defaults, list types, and CEL rules with their estimated cost.
 
 Like the server, it looks at defaults and CEL rules only once the rest of the schema is right.",
-    fix: "Change what the message names. `kubectl create --dry-run=server -f FILE` gives the server's own words.",
+    fix: "Change what the message names. `kubectl create --dry-run=server -f FILE` gives the server's own words.
+`--fix` corrects a misspelt keyword, and moves one out of `properties`.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::Schema("type: object\nproperties:\n  hosts: {type: array}")],
@@ -49,16 +54,13 @@ fn finding(copy: &CrdCopy, Problem { path, message, help }: Problem) -> Finding 
         format!("{name} is refused: {message}"),
     );
     let mut finding = Finding { help, ..finding }.cause(message);
-    if let Some((version, place)) =
-        crd.versions.iter().find_map(|it| Some((it, it.object_path(&path)?)))
-    {
+    if let Some((version, place)) = described_field(crd, &path) {
         finding = finding.version(&version.name).path(place);
     }
     if !copy.document.root().locate(&path).exact {
-        finding = copy
-            .patches
-            .iter()
-            .fold(finding, |it, patch| it.related(patch.clone(), "patched here"));
+        for patch in &copy.patches {
+            finding = finding.related(patch.clone(), "patched here");
+        }
     }
     finding.about(copy)
 }

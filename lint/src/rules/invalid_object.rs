@@ -1,3 +1,5 @@
+//! `invalid-object`: the server would refuse an object.
+
 use std::collections::HashMap;
 
 use crdlint_manifest::Path;
@@ -27,6 +29,7 @@ pub(super) const RULE: Rule = Rule {
 them. It is a note if another copy of the CRD accepts the object, or if a patch or a template changes it
 first. A value that is a placeholder, such as `${NAME}`, is not judged.",
     fix: "Correct the value, or the schema if the value is right.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {country: NO}")],

@@ -1,3 +1,5 @@
+//! `invalid-profile-plugin`: a Profile's plugin would break its controller.
+
 use credhook_policy::{Effect, PluginProblem, plugin_problems};
 
 use super::{Context, Example, Rule, Sample};
@@ -14,6 +16,7 @@ typed field makes it skip all of the Profile's plugins. It is a warning where on
 would refuse the value, and for a key that the controller ignores or takes in another letter case.
 This rule needs no CRD among the inputs.",
     fix: "Give the plugin a known `kind` and a complete `spec`.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File(

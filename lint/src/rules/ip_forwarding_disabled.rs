@@ -1,3 +1,5 @@
+//! `ip-forwarding-disabled`: a machine cannot forward its pods' packets.
+
 use super::{Context, Example, Rule, Sample};
 use crate::facts::Machine;
 use crate::finding::{Finding, Severity};
@@ -10,6 +12,7 @@ own, and Compute Engine drops them unless IP forwarding is on.
 
 It is a warning, since an overlay network or alias IP ranges do without it. GKE's own nodes are not judged.",
     fix: "Turn IP forwarding on, or accept the finding if the pod network does not use routes.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("machine.yaml", "

@@ -1,3 +1,5 @@
+//! `key-as-pull-secret`: a key's Secret is named as a pull secret.
+
 use std::collections::HashMap;
 
 use super::pulls::{Credentials, advice};
@@ -16,6 +18,7 @@ has the name that Kubeflow gives its keys. Nothing is reported if the Secret is 
 those types.",
     fix: "Make a pull secret from the key with `kubectl create secret docker-registry`, with the user name
 `_json_key`, and name that one. credhook's `source: {gcpKey: …}` keeps one in each namespace.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File(

@@ -1,8 +1,14 @@
+//! `lossy-version`: the storage version prunes what a served one declares.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use crdlint_manifest::Path;
-use crdlint_schema::{Comparison, Crd, Loss, Version};
+use crdlint_schema::{Comparison, Loss};
 use rayon::prelude::*;
 
-use super::changes::{ObjectIndex, blame, declaration, named, with_evidence};
+use super::changes::{blame, declaration, named, with_evidence};
+use super::objects::{ObjectIndex, Objects};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -16,6 +22,7 @@ schema. The write succeeds with no warning, even under strict field validation, 
 It is a warning, since a webhook may be patched in when the CRD is installed, and an error when an
 object among the inputs loses data. What `pruning-regression` reports is not repeated.",
     fix: "Declare the field in the storage version too, or set `spec.conversion.strategy: Webhook`.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File(
@@ -47,14 +54,9 @@ spec:
 };
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let (index, pairs) = (ObjectIndex::of(&context.head.objects), context.pairs());
-    let of_copy = |copy: &CrdCopy| {
-        let base =
-            pairs.iter().find(|pair| std::ptr::eq(pair.head, copy)).map(|pair| &*pair.base.crd);
-        let versions =
-            copy.crd.versions.iter().filter(|version| version.served && !version.storage);
-        versions.flat_map(|version| findings(copy, version, base, &index)).collect::<Vec<_>>()
-    };
+    let index = ObjectIndex::of(&context.head.objects);
+    let of_copy =
+        |copy: &CrdCopy| findings(copy, context.changed_from(copy), index.objects(&copy.crd));
     let may_lose = |copy: &&CrdCopy| {
         copy.crd.versions.len() > 1
             && !copy.crd.converts_by_webhook()
@@ -63,36 +65,35 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     context.head.crds.par_iter().filter(may_lose).flat_map_iter(of_copy).collect()
 }
 
-fn findings(
-    copy: &CrdCopy,
-    version: &Version,
-    base: Option<&Crd>,
-    index: &ObjectIndex<'_>,
-) -> Vec<Finding> {
-    let lossless = copy.crd.stored_as(&version.name);
-    let comparison = Comparison::new(&lossless, &copy.crd);
-    let objects = index.objects(&copy.crd, |_| true);
-    let mut losses = comparison.losses(&objects.values);
-    losses.retain(Loss::is_meant_to_be_kept);
-    if let Some(base) = base.filter(|_| !losses.is_empty()) {
-        let regressions = Comparison::new(base, &copy.crd).losses(&objects.values);
-        let is_same = |a: &Loss, b: &Loss| {
-            (&a.version, &a.path) == (&b.version, &b.path) && b.is_meant_to_be_kept()
-        };
-        losses.retain(|loss| !regressions.iter().any(|regression| is_same(loss, regression)));
-    }
-    let report = |loss: &Loss| {
-        let finding =
-            objects.show(finding(copy, loss), &loss.sightings, "this value would be lost");
-        // Only an error needs its witness, and a CRD may lose hundreds of fields this way.
-        if loss.sightings.is_empty() {
-            finding
-        } else {
-            with_evidence(finding, comparison.prove(loss))
-        }
-        .about(copy)
+fn findings(copy: &CrdCopy, base: Option<&CrdCopy>, objects: &Objects<'_>) -> Vec<Finding> {
+    let regressions = LazyCell::new(|| {
+        let losses = base
+            .into_iter()
+            .flat_map(|base| Comparison::new(&base.crd, &copy.crd).losses(&objects.values));
+        losses
+            .filter(Loss::is_meant_to_be_kept)
+            .map(|loss| (loss.version, loss.path))
+            .collect::<HashSet<_>>()
+    });
+    let is_reported = |loss: &Loss| {
+        loss.is_meant_to_be_kept()
+            && !regressions.contains(&(loss.version.clone(), loss.path.clone()))
     };
-    losses.iter().map(report).collect()
+    let mut findings = Vec::new();
+    for version in copy.crd.versions.iter().filter(|version| version.served && !version.storage) {
+        let lossless = copy.crd.stored_as(&version.name);
+        let comparison = Comparison::new(&lossless, &copy.crd);
+        for loss in comparison.losses(&objects.values).into_iter().filter(is_reported) {
+            let mut found =
+                objects.show(finding(copy, &loss), &loss.sightings, "this value would be lost");
+            // Only an error needs its witness, and a CRD may lose hundreds of fields this way.
+            if !loss.sightings.is_empty() {
+                found = with_evidence(found, comparison.prove(&loss));
+            }
+            findings.push(found.about(copy));
+        }
+    }
+    findings
 }
 
 fn finding(copy: &CrdCopy, loss: &Loss) -> Finding {

@@ -3,14 +3,14 @@
 use super::Rule;
 
 /// Files that raise the rule and files that do not. They run as tests.
-pub(crate) struct Example {
+pub(super) struct Example {
     /// Empty for a rule that needs no `--base`.
     pub base: &'static [Sample],
     pub bad: &'static [Sample],
     pub good: &'static [Sample],
 }
 
-pub(crate) enum Sample {
+pub(super) enum Sample {
     /// A file's name and text.
     File(&'static str, &'static str),
     /// The `openAPIV3Schema` of a v1 CRD in `crd.yaml`, for the kind `Widget` in `example.com/v1`.

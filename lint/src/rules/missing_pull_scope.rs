@@ -1,3 +1,5 @@
+//! `missing-pull-scope`: a pool's scopes cannot pull.
+
 use super::pulls::{NodePull, advice};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::Pool;
@@ -16,6 +18,7 @@ It is an error if a step among the inputs has such an image, has no pull secret 
 Otherwise it is a warning. A list that is only partly known raises nothing.",
     fix: "Add `https://www.googleapis.com/auth/devstorage.read_only`. Scopes are fixed when a pool is made, so an
 existing pool must be recreated. Or give the pods a pull secret, which credhook can inject.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("create.sh", "

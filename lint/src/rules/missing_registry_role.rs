@@ -1,3 +1,5 @@
+//! `missing-registry-role`: no role of a pool's account reads the registry.
+
 use std::collections::HashMap;
 
 use super::pulls::{NodePull, advice};
@@ -16,6 +18,7 @@ It is a warning if a step with a private Google image can land on the pool, sinc
 elsewhere, and otherwise a note. Nothing is reported for the default account, for an account with no project-wide
 role among the inputs, or if a custom or unknown grant might be the one.",
     fix: "Grant `roles/artifactregistry.reader` on the repository, or on the project that holds it.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("main.tf", r#"
@@ -37,7 +40,7 @@ module "gke" {
 };
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let mut by_account = HashMap::<_, Vec<_>>::new();
+    let mut by_account = HashMap::<_, Vec<&Grant>>::new();
     for grant in &context.head.grants {
         // A member that is wholly unknown may be any account.
         if is_anyone(&grant.member) && grant.role.starts_with("roles/artifactregistry.") {
@@ -45,6 +48,7 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
         }
         by_account.entry(account_id(&grant.member)).or_default().push(grant);
     }
+    by_account.retain(|_, grants| !grants.iter().any(|grant| grant.may_read_registry()));
     let judge = |(pool, visitor): (&Pool, Option<(&NodePull<'_>, _)>)| {
         let Account::Custom { email, .. } = &pool.identity.account else { return None };
         let finding = finding(pool, email, by_account.get(account_id(email))?)?;
@@ -68,9 +72,6 @@ fn account_id(email: &str) -> &str {
 }
 
 fn finding(pool: &Pool, email: &str, grants: &[&Grant]) -> Option<Finding> {
-    if grants.iter().any(|grant| grant.may_read_registry()) {
-        return None;
-    }
     let (grant, remedy) = grants.iter().find_map(|grant| Some((grant, grant.remedy.as_ref()?)))?;
     let message =
         format!("the nodes' account `{}` has no role that reads the registry", account_id(email));

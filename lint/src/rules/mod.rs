@@ -1,15 +1,20 @@
 //! The rules. Each is one file that holds its manual and its check, and is listed here.
 
 mod admissions;
+mod attribution;
 mod changes;
 mod context;
+mod copies;
 mod manual;
+mod objects;
 mod pairing;
+mod path_set;
 mod pulls;
+mod spelling;
 mod versions;
 
 pub(crate) use context::{Context, Settings};
-pub(crate) use manual::{Example, Sample};
+use manual::{Example, Sample};
 
 use rayon::prelude::*;
 
@@ -24,8 +29,25 @@ pub(crate) struct Rule {
     pub why: &'static str,
     /// What to do about it. Markdown.
     pub fix: &'static str,
-    pub example: Example,
-    pub check: fn(&Context<'_>) -> Vec<Finding>,
+    pub restates: Option<Restates>,
+    example: Example,
+    check: fn(&Context<'_>) -> Vec<Finding>,
+}
+
+/// Another rule that finds some of the same faults. Where both do, only that one reports.
+#[derive(Clone, Copy)]
+pub(crate) struct Restates {
+    pub original: &'static str,
+    pub sameness: Sameness,
+}
+
+/// What two findings in one version of one CRD must share to be one fault.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sameness {
+    /// The place in an object.
+    Field,
+    /// The very key in the file, so that the help and the fix of one hold for the other.
+    Key,
 }
 
 // A CRD against its base.

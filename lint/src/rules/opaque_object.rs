@@ -1,8 +1,10 @@
+//! `opaque-object`: a `type: object` can hold nothing.
+
 use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{Pruning, Schema, Type, Version};
 
 use super::versions::in_each_version;
-use super::{Context, Example, Rule, Sample};
+use super::{Context, Example, Restates, Rule, Sameness, Sample, pruning_regression};
 use crate::edit::{self, MARKER};
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -22,6 +24,8 @@ whatever was written in it.
     fix: "Declare its properties, or add `x-kubernetes-preserve-unknown-fields: true`; `--fix` does that for a
 warning. With controller-gen, put `+kubebuilder:pruning:PreserveUnknownFields` on the Go field, or for
 `metadata` pass `crd:generateEmbeddedObjectMeta=true`. `maxProperties: 0` says that it is meant to be empty.",
+    // An object that a change has emptied is opaque too.
+    restates: Some(Restates { original: pruning_regression::RULE.name, sameness: Sameness::Field }),
     example: Example {
         base: &[],
         bad: &[Sample::Schema("type: object\nproperties:\n  spec: {type: object}")],
@@ -127,13 +131,13 @@ fn finding(copy: &CrdCopy, version: &Version, path: Path) -> Option<Finding> {
     let fix = (severity > Severity::Note).then(|| edit::preserve(copy, version, &path)).flatten();
     let mut help = format!("declare its properties, or add `{MARKER}: true`");
     help += if fix.is_some() { " (--fix does)" } else { "" };
-    if let Some(reminder) = edit::reminder(&copy.document, path.last_key() == Some("metadata")) {
+    if let Some(reminder) = edit::reminder(&copy.document, &path) {
         help = format!("{help};\n{reminder}");
     }
     let finding = Finding::new(severity, copy.document.place(&declaration.child("type")), message);
     Some(
         finding
-            .label("declares no properties, so v1 stores {}")
+            .label(format!("declares no properties, so {} stores {{}}", version.name))
             .path(path)
             .cause(cause)
             .help(help)

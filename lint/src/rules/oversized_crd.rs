@@ -1,3 +1,5 @@
+//! `oversized-crd`: a CRD is too large for client-side apply.
+
 use crdlint_manifest::{Content, Node};
 use rayon::prelude::*;
 
@@ -12,6 +14,7 @@ pub(super) const RULE: Rule = Rule {
 total 262,144 bytes. It is a note, since `kubectl create`, server-side apply and Helm are not affected.",
     fix: "Install it with `kubectl apply --server-side`; in Argo CD, set `ServerSideApply=true`. To shrink it, leave
 out the descriptions, which controller-gen does with `crd:maxDescLen=0`.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::Schema(

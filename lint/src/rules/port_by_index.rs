@@ -1,3 +1,5 @@
+//! `port-by-index`: a script picks a Service's port by position.
+
 use std::collections::HashMap;
 
 use super::{Context, Example, Rule, Sample};
@@ -14,6 +16,7 @@ another port.
 It is an error if the Service is among the inputs and has several ports, a warning if the same script picks a port
 of that Service by name elsewhere, and otherwise a note. A Service with one port raises nothing.",
     fix: "Pick the port by its name.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("setup.sh", "
@@ -31,17 +34,39 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     for service in context.head.services.iter().filter(|service| !is_placeholder(&service.name)) {
         by_name.entry(&service.name).or_default().push(service);
     }
-    let judge = |pick: &PortPick| {
-        let namesakes = by_name.get(&pick.service).into_iter().flatten().copied();
-        let copies: Vec<_> = namesakes.filter(|service| may_be_picked(service, pick)).collect();
-        let several: Vec<_> = copies.iter().filter(|service| service.ports.len() > 1).collect();
-        match several.first() {
-            Some(service) if several.len() == copies.len() => Some(proven(pick, service)),
-            None if !copies.is_empty() => None,
-            _ => Some(suspected(pick)),
+    let mut targets = HashMap::new();
+    let mut findings = Vec::new();
+    for pick in &context.head.port_picks {
+        let namesakes = by_name.get(&pick.service).map_or(&[][..], Vec::as_slice);
+        match targets
+            .entry((&pick.service, &pick.namespace))
+            .or_insert_with(|| target(pick, namesakes))
+        {
+            Target::SeveralPorts(service) => findings.push(proven(pick, service)),
+            Target::Uncertain => findings.push(suspected(pick)),
+            Target::OnePort => {}
         }
-    };
-    context.head.port_picks.iter().filter_map(judge).collect()
+    }
+    findings
+}
+
+/// What the Services that a script may mean agree on.
+enum Target<'a> {
+    SeveralPorts(&'a Service),
+    OnePort,
+    /// They disagree, or none is among the inputs.
+    Uncertain,
+}
+
+fn target<'a>(pick: &PortPick, namesakes: &[&'a Service]) -> Target<'a> {
+    let candidates = namesakes.iter().copied().filter(|service| may_be_picked(service, pick));
+    let (several, single): (Vec<_>, Vec<_>) =
+        candidates.partition(|service| service.ports.len() > 1);
+    match (several.first(), single.first()) {
+        (Some(service), None) => Target::SeveralPorts(service),
+        (None, Some(_)) => Target::OnePort,
+        _ => Target::Uncertain,
+    }
 }
 
 fn may_be_picked(service: &Service, pick: &PortPick) -> bool {

@@ -1,7 +1,13 @@
-use crdlint_manifest::{Path, suggest};
+//! `pruned-field`: the server would drop a key of an object.
+
+use std::collections::HashSet;
+
+use crdlint_manifest::Path;
 use crdlint_schema::{Pruned, PrunedBy, Schema, Version};
 
 use super::admissions::Admitted;
+use super::path_set::PathSet;
+use super::spelling::{MOST_PROPERTIES, similar_property};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -25,6 +31,7 @@ pub(super) const RULE: Rule = Rule {
 succeeds and the value is gone. There is one finding for each top-most dropped key. It is a note if another
 copy of the CRD keeps the key.",
     fix: "Correct the key, or declare it in the CRD.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {replica: 2}")],
@@ -33,34 +40,39 @@ copy of the CRD keeps the key.",
     check,
 };
 
-/// In a map with more keys, no other spelling or place is sought: that would cost by their square.
-const WIDEST_SEARCHED: usize = 200;
-
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for admitted in context.admissions() {
-        let mut reported = std::collections::HashSet::new();
-        for (copy, admission) in admitted.served() {
-            let known = admission
-                .pruned
-                .iter()
-                .filter(|pruned| !pruned.path.last_key().is_some_and(is_placeholder));
-            findings.extend(
-                known
-                    .filter(|pruned| reported.insert(&pruned.path))
-                    .map(|pruned| finding(admitted, copy, pruned)),
-            );
+    context.admissions().iter().flat_map(findings).collect()
+}
+
+fn findings(admitted: &Admitted<'_>) -> Vec<Finding> {
+    let dropped_by_copy: Vec<_> = admitted
+        .served()
+        .map(|(copy, admission)| {
+            (*copy, PathSet::of(admission.pruned.iter().map(|pruned| &pruned.path)))
+        })
+        .collect();
+    let (mut findings, mut reported) = (Vec::new(), HashSet::new());
+    for (copy, admission) in admitted.served() {
+        for pruned in &admission.pruned {
+            if pruned.path.last_key().is_some_and(is_placeholder) || !reported.insert(&pruned.path)
+            {
+                continue;
+            }
+            let keeper = dropped_by_copy.iter().find(|(_, dropped)| !dropped.covers(&pruned.path));
+            findings.push(finding(admitted, copy, pruned, keeper.map(|(keeper, _)| *keeper)));
         }
     }
     findings
 }
 
-fn finding(admitted: &Admitted<'_>, copy: &CrdCopy, pruned: &Pruned) -> Finding {
+/// A `keeper` is another copy, which does not drop the key.
+fn finding(
+    admitted: &Admitted<'_>,
+    copy: &CrdCopy,
+    pruned: &Pruned,
+    keeper: Option<&CrdCopy>,
+) -> Finding {
     let (document, path) = (&admitted.object.document, &pruned.path);
-    let keeper = admitted.served().find(|(other, admission)| {
-        !std::ptr::eq(*other, copy)
-            && !admission.pruned.iter().any(|dropped| dropped.path.covers(path))
-    });
     let severity = if keeper.is_some() { Severity::Note } else { Severity::Error };
     let message =
         format!("the API server drops {path} from {} {}", document.kind(), admitted.object.name());
@@ -74,7 +86,7 @@ fn finding(admitted: &Admitted<'_>, copy: &CrdCopy, pruned: &Pruned) -> Finding 
     if let Some(version) = version {
         finding = explain(finding, admitted, copy, version, path);
     }
-    if let Some((other, _)) = keeper {
+    if let Some(other) = keeper {
         finding = finding.related(
             other.document.place(&["metadata", "name"].into()),
             "this copy of the CRD keeps it",
@@ -98,7 +110,7 @@ fn explain(
     }
     let Some((schema, place)) = version.locate_nearest(&parent) else { return finding };
     let place = copy.document.key_place(&place);
-    if schema.properties.names().next().is_none() {
+    if schema.properties.is_empty() {
         let help = format!(
             "give {parent} `properties` in the CRD, or `x-kubernetes-preserve-unknown-fields: true`"
         );
@@ -107,14 +119,15 @@ fn explain(
             .help(help);
     }
     let written = admitted.object.document.root().locate(&parent).value;
-    let unused = schema.properties.names().filter(|name| written.get(name).is_none());
-    let guesses = (written.pairs().len() <= WIDEST_SEARCHED)
-        .then(|| (suggest(key, unused), home_nearby(key, &parent, schema, version)));
-    let help = match guesses.unwrap_or_default() {
-        (Some(meant), _) => format!("did you mean `{meant}`?"),
-        (None, Some(home)) => format!("did you mean {home}?"),
-        (None, None) => "remove the key, or declare it in the CRD".to_owned(),
+    let guess = || match similar_property(key, schema, |name| written.get(name).is_none()) {
+        Some(meant) => Some(format!("did you mean `{meant}`?")),
+        None => Some(format!("did you mean {}?", home_nearby(key, &parent, schema, version)?)),
     };
+    let is_narrow = written.pairs().len().max(schema.properties.names().len()) <= MOST_PROPERTIES;
+    let help = is_narrow
+        .then(guess)
+        .flatten()
+        .unwrap_or_else(|| "remove the key, or declare it in the CRD".to_owned());
     finding.related(place, format!("{} declares no `{key}` here", version.name)).help(help)
 }
 

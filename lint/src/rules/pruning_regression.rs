@@ -1,9 +1,13 @@
-use crdlint_manifest::{Path, suggest};
+//! `pruning-regression`: data that the base kept is now dropped.
+
+use crdlint_manifest::Path;
 use crdlint_schema::{Comparison, Loss, LossKind};
 use rayon::prelude::*;
 
-use super::changes::{ObjectIndex, blame, declaration, named, with_evidence};
+use super::changes::{blame, declaration, named, with_evidence};
+use super::objects::ObjectIndex;
 use super::pairing::Pair;
+use super::spelling::similar_property;
 use super::{Context, Example, Rule, Sample};
 use crate::edit;
 use crate::facts::CrdCopy;
@@ -26,6 +30,7 @@ ones as they are read. A controller then sees an empty value, far from the cause
     fix: "Declare the field again. For an object that holds anything, add
 `x-kubernetes-preserve-unknown-fields: true` to that very object: the marker does not reach declared
 children. If the file is generated, put `+kubebuilder:pruning:PreserveUnknownFields` on the Go field.",
+    restates: None,
     example: Example {
         base: &[Sample::Schema(
             "
@@ -45,13 +50,13 @@ const IF_GENERATED: &str =
     "generated, put `+kubebuilder:pruning:PreserveUnknownFields` on the Go field";
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let index = ObjectIndex::with_base(context);
+    let index = ObjectIndex::of(context.objects_of_both_sides());
     context.pairs().par_iter().flat_map_iter(|pair| findings(*pair, &index)).collect()
 }
 
 fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
     let comparison = Comparison::new(&pair.base.crd, &pair.head.crd);
-    let objects = index.objects(&pair.base.crd, |_| true);
+    let objects = index.objects(&pair.base.crd);
     let report = |loss: Loss| {
         let mut finding =
             objects.show(finding(pair, &loss), &loss.sightings, "this value would be lost");
@@ -63,7 +68,11 @@ fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
                 .note("clusters upgraded with `kubectl apply` hide this; fresh installs break");
         }
         let fix = marker_fix(pair, &loss, finding.severity);
-        finding.fix(fix).about(pair.head).resting_on(pair.base)
+        finding
+            .help(help(pair, &loss, fix.as_ref()))
+            .fix(fix)
+            .about(pair.head)
+            .resting_on(pair.base)
     };
     comparison.losses(&objects.values).into_iter().map(report).collect()
 }
@@ -83,8 +92,7 @@ fn finding(pair: Pair<'_>, loss: &Loss) -> Finding {
         .version(&loss.version)
         .path(loss.path.clone())
         .cause(cause)
-        .label(label)
-        .help(help(pair, loss));
+        .label(label);
     if loss.pruned_by != loss.version {
         finding = finding.note(format!(
             "objects are stored as {} with no conversion webhook, so its schema prunes them too, without a warning",
@@ -156,7 +164,7 @@ fn effect(loss: &Loss) -> (&'static str, String) {
     }
 }
 
-fn help(pair: Pair<'_>, loss: &Loss) -> String {
+fn help(pair: Pair<'_>, loss: &Loss, fix: Option<&Fix>) -> String {
     let is_declared = declaration(pair.head, &loss.pruned_by, &loss.path).is_some();
     match loss.kind {
         LossKind::Property => match new_name(pair, loss) {
@@ -180,7 +188,8 @@ fn help(pair: Pair<'_>, loss: &Loss) -> String {
             )
         }
         LossKind::Emptied | LossKind::DeclaredEmpty => {
-            format!("add {MARKER} (--fix does); if the file is\n{IF_GENERATED}")
+            let offer = if fix.is_some() { " (--fix does)" } else { "" };
+            format!("add {MARKER}{offer}; if the file is\n{IF_GENERATED}")
         }
         LossKind::Map => {
             "give it `additionalProperties` again, in place of `properties`".to_owned()
@@ -205,10 +214,7 @@ fn new_name<'a>(pair: Pair<'a>, loss: &Loss) -> Option<&'a str> {
     let parent =
         |copy: &'a CrdCopy| Some(copy.crd.version(&loss.pruned_by)?.locate(&loss.path.parent())?.0);
     let (old, new) = (parent(pair.base)?, parent(pair.head)?);
-    suggest(
-        loss.path.last_key()?,
-        new.properties.names().filter(|name| !old.properties.contains(name)),
-    )
+    similar_property(loss.path.last_key()?, new, |name| !old.properties.contains(name))
 }
 
 /// `kubectl apply` changes `spec.preserveUnknownFields` only if the old manifest or the new one has it.
@@ -282,5 +288,16 @@ spec:
         let found = &change(&widget_crd(LISTED), &LISTED.replace("url", "URL")).findings(RULE)[0];
         assert_eq!(found.message, "Widget v1 now drops spec.url");
         assert!(found.help.as_ref().unwrap().starts_with("if `URL` is its new name"));
+    }
+
+    #[test]
+    fn fix_is_offered_only_where_it_would_act() {
+        let offers_fix = |schema: &str| {
+            let findings = change(LEGACY, schema).findings(RULE);
+            let emptied = findings.iter().find(|found| found.message.ends_with("under spec"));
+            emptied.unwrap().help.as_ref().unwrap().contains("--fix")
+        };
+        assert!(offers_fix(BARE));
+        assert!(!offers_fix(&format!("{BARE}\n  {{{{- toYaml .Values.more | nindent 10 }}}}")));
     }
 }

@@ -1,5 +1,10 @@
-use super::{Context, Example, Rule, Sample, pairing};
+//! `removed-api`: a CRD is still v1beta1.
+
+use std::path::Path;
+
+use super::{Context, Example, Rule, Sample, copies};
 use crate::facts::CrdCopy;
+use crate::files::STDIN;
 use crate::finding::{Finding, Severity};
 use crate::terminal::shell_word;
 
@@ -10,6 +15,7 @@ pub(super) const RULE: Rule = Rule {
 a note: the old copy is probably kept for old clusters.",
     fix: "Run `crdlint migrate FILE --write`. Changing only the `apiVersion` turns pruning on, which drops
 every field that the schema does not declare.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File(
@@ -31,7 +37,7 @@ spec:
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for copies in pairing::by_name(&context.head.crds).into_values() {
+    for copies in copies::by_name(&context.head.crds).into_values() {
         let successor = copies.iter().find(|copy| !copy.is_v1beta1());
         findings.extend(
             copies
@@ -48,14 +54,17 @@ fn finding(copy: &CrdCopy, successor: Option<&CrdCopy>) -> Finding {
     let severity = if successor.is_some() { Severity::Note } else { Severity::Error };
     let message =
         format!("{} is a v1beta1 CRD, which no cluster since 1.21 accepts", copy.crd.name);
-    let file = shell_word(&copy.document.source.file());
+    let source = &copy.document.source;
+    let advice = if source.path == Path::new(STDIN) {
+        "pipe it through `crdlint migrate -`".to_owned()
+    } else {
+        format!("run `crdlint migrate {} --write`", shell_word(&source.file()))
+    };
     let finding = Finding::new(severity, api_version(copy), message)
         .about(copy)
         .cause("v1beta1")
         .label("removed in Kubernetes 1.22")
-        .help(format!(
-            "run `crdlint migrate {file} --write`, which keeps the data that v1 would prune"
-        ));
+        .help(format!("{advice}, which keeps the data that v1 would prune"));
     match successor {
         Some(successor) => finding.related(api_version(successor), "a v1 copy is here"),
         None => finding,

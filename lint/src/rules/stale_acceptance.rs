@@ -1,14 +1,17 @@
+//! `stale-acceptance`: an acceptance matches no finding.
+
 use super::{Example, Rule, Sample};
 use crate::finding::{Finding, Severity};
 use crate::source::Place;
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "stale-acceptance",
     summary: "An `[[accept]]` entry or an ignore comment matches no finding.",
     why: "It would hide the next fault at that place. An accepted break goes stale as soon as it is merged,
 which must not fail the next change, so this is a note, and one that is always shown. A comment that names
 no rule is a warning.",
     fix: "Delete the entry or the comment.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::Schema("type: object  # crdlint: ignore[removed-api] kept for old clusters\nx-kubernetes-preserve-unknown-fields: true")],

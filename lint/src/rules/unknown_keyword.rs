@@ -1,28 +1,45 @@
+//! `unknown-keyword`: a keyword of a CRD is misspelt or misplaced.
+
 use crdlint_manifest::{Node, Path, suggest};
 use crdlint_schema::{Misread, MisreadKind, Schema, Type, Version};
 
 use super::versions::in_each_version;
-use super::{Context, Example, Rule, Sample};
+use super::{Context, Example, Restates, Rule, Sameness, Sample, invalid_crd};
 use crate::edit;
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
 use crate::placeholder::is_placeholder;
-use crate::reach::search;
+use crate::reach::{described_field, search};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-keyword",
     summary: "A keyword of a CRD is misspelt or misplaced, so it does nothing.",
     why: "The server drops a keyword that it does not know. Strict validation refuses some, but sees none below
 `items` or `additionalProperties`, and none in v1beta1. A misspelt preserve marker then loses data, and a
-misspelt constraint lets anything through.
+misspelt constraint lets anything through. A key that is refused is reported once, by `invalid-crd`, with
+the help and the fix that this rule would give.
 
 It is a warning. It is a note for a keyword that only documents, such as `readOnly` or another tool's `x-`
 extension, and for a constraint on a type that it cannot apply to, such as `pattern` on a list.",
     fix: "Correct it, move it or remove it. `--fix` corrects a misspelling, and moves a keyword out of `properties`.",
+    // Where strict validation sees the key, the CRD is refused for it.
+    restates: Some(Restates { original: invalid_crd::RULE.name, sameness: Sameness::Key }),
     example: Example {
         base: &[],
-        bad: &[Sample::Schema("type: object\nx-preserve-unknown-fields: true")],
-        good: &[Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true")],
+        bad: &[Sample::Schema("
+type: object
+properties:
+  plugins:
+    type: array
+    items: {type: object, x-preserve-unknown-fields: true}
+")],
+        good: &[Sample::Schema("
+type: object
+properties:
+  plugins:
+    type: array
+    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+")],
     },
     check,
 };
@@ -45,17 +62,19 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
 
 fn misread_key(copy: &CrdCopy, Misread { path, kind }: &Misread) -> Option<Finding> {
     let key = path.last_key().filter(|key| !is_placeholder(key))?;
-    let in_schema = copy.crd.versions.iter().find_map(|it| Some((it, it.object_path(path)?)));
+    let in_schema = described_field(&copy.crd, path);
     let finding = match *kind {
         MisreadKind::UnknownKeyword { known } => unknown(copy, path, key, known),
-        // In v1, `invalid-crd` has said all there is to say of a stray field outside the schemas.
         MisreadKind::UnknownField { known } => {
-            Some(unknown(copy, path, key, known)).filter(|found| {
-                found.fix.is_some()
-                    || key.starts_with(EXTENSION)
-                    || in_schema.is_some()
-                    || copy.is_v1beta1()
-            })?
+            let found = unknown(copy, path, key, known);
+            // v1beta1's `version` is no misspelling of `versions`, which is a list.
+            let is_misspelt = found.fix.is_some() && key != "version";
+            // In v1, `invalid-crd` has said all there is to say of any other stray field.
+            let has_more_to_say = is_misspelt
+                || key.starts_with(EXTENSION)
+                || in_schema.is_some()
+                || copy.is_v1beta1();
+            has_more_to_say.then_some(found)?
         }
         MisreadKind::WrongType { .. } => among_properties(copy, path, key)?,
     };
@@ -203,19 +222,55 @@ mod tests {
             ("requried: [a]", "warning: which is probably `required`"),
             ("item: {type: string}", "warning: which looks like a property outside `properties`"),
             ("const: 1", "warning: which means nothing there"),
-            ("properties: {required: [a]}", "warning: where it is no keyword"),
             ("items: {type: string}", "warning: where it does nothing"),
             ("maxLength: 3", "note: where it does nothing"),
             ("x-kubernetes-patch-strategy: merge", "note: which Kubernetes does not use"),
             ("examples: [1]", "note: which Kubernetes does not use"),
         ] {
-            let schema =
-                format!("{{type: object, properties: {{a: {{type: object, {entries}}}}}}}");
+            let schema = format!(
+                "type: object\nproperties:\n  a: {{type: array, items: {{type: object, {entries}}}}}"
+            );
             let findings = Check::new().file("crd.yaml", widget_crd(&schema)).findings(RULE.name);
             let verdict = |it: &Finding| {
                 format!("{}: {}", it.severity, it.message.rsplit(", ").next().unwrap())
             };
             assert_eq!(findings.iter().map(verdict).collect::<Vec<_>>(), [expected], "{entries}");
         }
+    }
+
+    #[test]
+    fn a_key_that_the_server_refuses_is_one_error_with_this_rules_advice() {
+        for (entry, help) in [
+            ("x-preserve-unknown-fields: true", "write `x-kubernetes-preserve-unknown-fields`"),
+            ("properties: {required: [a]}", "indent it as far as `properties` itself"),
+        ] {
+            let check =
+                Check::new().file("crd.yaml", widget_crd(&format!("type: object\n{entry}")));
+            assert_eq!(check.lines(RULE.name), [] as [&str; 0]);
+            let refusal = check.findings("invalid-crd").remove(0);
+            assert_eq!((refusal.severity, refusal.help.as_deref()), (Severity::Error, Some(help)));
+            assert!(refusal.fix.is_some(), "{entry}");
+        }
+    }
+
+    #[test]
+    fn another_refusal_of_the_same_field_does_not_hide_it() {
+        let schema = "type: object\nproperties:\n  a: {type: array, items: {tpye: string}}";
+        let check = Check::new().file("crd.yaml", widget_crd(schema));
+        assert!(check.lines("invalid-crd")[0].contains("`type`"));
+        assert!(check.lines(RULE.name)[0].ends_with("which is probably `type`"));
+    }
+
+    #[test]
+    fn a_leftover_version_is_not_renamed_to_versions() {
+        let crd = widget_crd("type: object");
+        let crd = format!("{}  version: v1\n", crd.split_once("  versions:").unwrap().0);
+        let check = Check::new().file("other.yaml", crd);
+        assert_eq!(check.lines(RULE.name), [] as [&str; 0]);
+        let refusals = check.findings("invalid-crd");
+        let leftover =
+            refusals.iter().find(|found| found.message.contains("v1beta1 form")).unwrap();
+        assert_eq!(leftover.help.as_deref(), Some("list it in `spec.versions`"));
+        assert!(leftover.fix.is_none());
     }
 }

@@ -1,3 +1,5 @@
+//! `unknown-scope`: Google would refuse a scope.
+
 use super::pulls::advice;
 use super::{Context, Example, Rule, Sample};
 use crate::facts::{Identity, Scope};
@@ -12,6 +14,7 @@ only URLs, and no tool expands short names in the scopes of auto-provisioning.
 
 A URL that crdlint does not know is accepted, unless it is a near miss of one that it does.",
     fix: "Write the scope's URL.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::File("pool.yaml", "
@@ -49,11 +52,10 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
 
 fn finding(scope: &Scope, identity: &Identity) -> Option<Finding> {
     let fault = scope.fault()?;
-    let message = match fault.is_alias {
-        true => {
-            format!("the short name `{}` is not expanded here, so Google refuses it", scope.url)
-        }
-        false => format!("`{}` is not an OAuth scope", scope.url),
+    let message = if fault.is_alias {
+        format!("the short name `{}` is not expanded here, so Google refuses it", scope.url)
+    } else {
+        format!("`{}` is not an OAuth scope", scope.url)
     };
     let finding = Finding::new(Severity::Error, scope.place.clone(), message);
     Some(match &fault.meant[..] {

@@ -1,6 +1,9 @@
-use crdlint_manifest::{Path, suggest};
+//! `unreachable-field`: a CRD names a field that it prunes.
+
+use crdlint_manifest::Path;
 use crdlint_schema::Version;
 
+use super::spelling::similar_property;
 use super::versions::in_each_version;
 use super::{Context, Example, Rule, Sample};
 use crate::facts::CrdCopy;
@@ -15,6 +18,7 @@ pub(super) const RULE: Rule = Rule {
 therefore refused however it is written, which is an error. A column that shows one is always empty, and
 scaling through one does nothing; those are warnings.",
     fix: "Correct the name, or declare the field.",
+    restates: None,
     example: Example {
         base: &[],
         bad: &[Sample::Schema("type: object\nrequired: [size]\nproperties:\n  count: {type: integer}")],
@@ -55,12 +59,12 @@ fn finding(copy: &CrdCopy, version: &Version, Mention { at, field, by }: Mention
     };
     let consequence = consequence(by, &field);
     let message = format!("{} {} drops {field}, {consequence}", copy.crd.names.kind, version.name);
-    let siblings = version.locate(&field.parent()).map(|(parent, _)| parent.properties.names());
-    let help =
-        match field.last_key().zip(siblings).and_then(|(key, siblings)| suggest(key, siblings)) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("declare {field}, or stop naming it here"),
-        };
+    let meant =
+        || similar_property(field.last_key()?, version.locate(&field.parent())?.0, |_| true);
+    let help = match meant() {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("declare {field}, or stop naming it here"),
+    };
     let finding = Finding::new(severity, copy.document.place(&at), message);
     finding.label("the schema does not declare this").path(field).cause(cause).help(help)
 }

@@ -1,8 +1,11 @@
+//! `validation-regression`: an object that the base accepted is now refused.
+
 use crdlint_schema::{Comparison, Evidence, Refusal};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::changes::{ObjectIndex, declaration, named, with_evidence};
+use super::changes::{declaration, named, with_evidence};
+use super::objects::ObjectIndex;
 use super::pairing::Pair;
 use super::{Context, Example, Rule, Sample};
 use crate::facts::Object;
@@ -20,6 +23,7 @@ CRD refuses. It is a warning when none was found and the change was not shown to
 a new rule restricts only updates, and when only writes to the status subresource are affected.",
     fix: "Relax the constraint, or add it in a new version. A newly required field needs a `default`. If no
 object in use breaks it, which `--cluster` can check, accept the finding.",
+    restates: None,
     example: Example {
         base: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, maximum: 10}")],
         bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, maximum: 9}")],
@@ -29,14 +33,14 @@ object in use breaks it, which `--cluster` can check, accept the finding.",
 };
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let index = ObjectIndex::with_base(context);
+    let is_whole =
+        |object: &Object| !object.is_partial && !holds_placeholder(object.document.root());
+    let index = ObjectIndex::of(context.objects_of_both_sides()).only(is_whole);
     context.pairs().par_iter().flat_map_iter(|pair| findings(*pair, &index)).collect()
 }
 
 fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
-    let is_whole =
-        |object: &Object| !object.is_partial && !holds_placeholder(object.document.root());
-    let objects = index.objects(&pair.base.crd, is_whole);
+    let objects = index.objects(&pair.base.crd);
     let report = |refusal: Refusal| {
         let finding = objects.show(
             finding(pair, &refusal),

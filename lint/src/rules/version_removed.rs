@@ -1,6 +1,11 @@
+//! `version-removed`: a version of the base is gone or unserved.
+
+use std::collections::HashMap;
+
 use crdlint_manifest::Path;
 use crdlint_schema::Version;
 
+use super::copies::GroupKind;
 use super::pairing::Pair;
 use super::{Context, Example, Rule, Sample};
 use crate::facts::Object;
@@ -16,6 +21,7 @@ It is an error, but only a warning if the base had deprecated the version, nothi
 no object among the inputs uses it.",
     fix: "Remove a version over three releases: mark it `deprecated`; stop serving it; then, once every object
 is rewritten in the new storage version and `status.storedVersions` no longer lists it, delete it.",
+    restates: None,
     example: Example {
         base: &[Sample::Schema("type: object")],
         bad: &[Sample::File(
@@ -52,14 +58,24 @@ spec:
 };
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let of_pair = |pair: &Pair<'_>| {
-        let versions = pair.base.crd.versions.iter();
-        versions.filter_map(|old| finding(context, *pair, old)).collect::<Vec<_>>()
-    };
-    context.pairs().iter().flat_map(of_pair).collect()
+    let mut first_users = HashMap::new();
+    for object in &context.head.objects {
+        first_users
+            .entry((GroupKind::of(object), object.document.group_version().1))
+            .or_insert(object);
+    }
+    let mut findings = Vec::new();
+    for &pair in context.pairs() {
+        for old in &pair.base.crd.versions {
+            let user = first_users.get(&(GroupKind::defined_by(&pair.base.crd), &old.name));
+            findings.extend(finding(pair, old, user.copied()));
+        }
+    }
+    findings
 }
 
-fn finding(context: &Context<'_>, Pair { base, head }: Pair<'_>, old: &Version) -> Option<Finding> {
+/// A `user` is an object among the inputs that is written in the `old` version.
+fn finding(Pair { base, head }: Pair<'_>, old: &Version, user: Option<&Object>) -> Option<Finding> {
     let (kind, name) = (&base.crd.names.kind, &old.name);
     let new = head.crd.version(name);
     let strands_objects = new.is_none() && (old.storage || base.crd.stored_versions.contains(name));
@@ -67,10 +83,6 @@ fn finding(context: &Context<'_>, Pair { base, head }: Pair<'_>, old: &Version) 
     if !strands_objects && !strands_clients {
         return None;
     }
-    let uses_it = |object: &&Object| {
-        object.document.kind() == kind && object.document.group_version() == (&base.crd.group, name)
-    };
-    let user = context.head.objects.iter().find(uses_it);
     let was_announced = old.deprecated && !strands_objects && user.is_none();
     let severity = if was_announced { Severity::Warning } else { Severity::Error };
     let mut finding = match new {

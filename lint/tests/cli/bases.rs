@@ -118,3 +118,17 @@ fn only_new_hides_a_moved_fault_and_shows_a_copied_one() {
     project.write("a.yaml", profile());
     assert_eq!(project.findings("check --base main --only-new"), ["pruned-field b.yaml:9:7"]);
 }
+
+#[test]
+fn a_changed_patch_changes_a_crd_whose_own_file_is_unchanged() {
+    let project = Project::with_history();
+    let kustomization = |scope: &str| {
+        let patch = format!("[{{op: replace, path: /spec/scope, value: {scope}}}]");
+        format!("resources: [profiles.yaml]\npatches: [{{target: {{}}, patch: '{patch}'}}]")
+    };
+    project.write("crds/profiles.yaml", fixed_crd());
+    project.write("crds/kustomization.yaml", kustomization("Namespaced")).commit();
+    project.run("check --base main").assert_prints(0, "No problems.");
+    project.write("crds/kustomization.yaml", kustomization("Cluster"));
+    project.run("check --base main").assert_prints(1, "changed from Namespaced to Cluster");
+}

@@ -104,3 +104,76 @@ fn fail_on_sets_the_least_severity_that_fails() {
         [1, 0]
     );
 }
+
+/// Writes what the first finding says would accept it to `.crdlint.toml`.
+fn accept_first_finding(project: &Project) {
+    let report = project.run("check --format json").json();
+    project.write(".crdlint.toml", report["findings"][0]["accept"].as_str().unwrap());
+}
+
+#[test]
+fn a_comment_that_names_no_rule_can_be_accepted_as_printed() {
+    let project = Project::new();
+    project.write("[a].yaml", "a: 1 # crdlint: ignore[from-a-later-release]\n");
+    project.run("check").assert_prints(1, "warning[stale-acceptance]");
+    accept_first_finding(&project);
+    project.run("check").assert_prints(0, "No problems, 1 accepted.");
+    project.write("[a].yaml", "a: 1\n");
+    project.run("check").assert_prints(0, "it matches no stale-acceptance finding");
+}
+
+#[test]
+fn the_report_names_the_configuration_in_use() {
+    let project = Project::broken();
+    project.run("check").assert_prints(1, "add to .crdlint.toml\n");
+    project.write("ci/lint.toml", "");
+    project.run("check --config ci/lint.toml").assert_prints(1, "add to ci/lint.toml\n");
+}
+
+#[test]
+fn nested_and_adjacent_comments_are_each_used_or_stale() {
+    let project = Project::new();
+    let ignore = "# crdlint: ignore[pruned-field]";
+    let object = format!(
+        "apiVersion: kubeflow.org/v1\nkind: Profile\nmetadata: {{name: a}} {ignore}\n\
+         spec: {ignore}\n  plugins: [] {ignore}\n  a: 1 {ignore}\n  b: 1\nc: 1\n"
+    );
+    project.write("crd.yaml", fixed_crd()).write("p.yaml", object);
+    project.write(".crdlint.toml", "severity.stale-acceptance = 'warning'");
+    assert_eq!(
+        project.findings("check"),
+        ["pruned-field p.yaml:8:1", "stale-acceptance p.yaml:3:39", "stale-acceptance p.yaml:5:33"]
+    );
+}
+
+#[test]
+fn a_fault_that_two_rules_find_is_told_once_unless_the_first_is_off() {
+    let project = Project::new();
+    project.write(
+        "crd.yaml",
+        fixed_crd().replace("openAPIV3Schema:\n", "openAPIV3Schema:\n        titel: A\n"),
+    );
+    let rules = || {
+        let findings = project.findings("check");
+        findings.iter().map(|line| line.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(rules(), ["invalid-crd"]);
+    accept_first_finding(&project);
+    project.run("check").assert_prints(0, "No problems, 1 accepted.");
+
+    project.write(".crdlint.toml", "severity.invalid-crd = 'off'");
+    assert_eq!(rules(), ["unknown-keyword"]);
+
+    project.write(".crdlint.toml", "[[accept]]\nrule = 'unknown-keyword'\nreason = 'ours'");
+    let run = project.run("check --fix");
+    run.assert_prints(1, "1 error.");
+    assert_eq!(run.err, "", "an accepted misspelling is not corrected");
+}
+
+#[test]
+fn an_emptied_object_is_still_opaque_when_regressions_are_off() {
+    let project = Project::with_history();
+    project.write("crds/profiles.yaml", broken_crd());
+    project.write(".crdlint.toml", "severity.pruning-regression = 'off'");
+    project.run("check --base main").assert_prints(1, "warning[opaque-object]");
+}

@@ -104,3 +104,10 @@ fn migrate_names_what_it_leaves_and_does_the_rest() {
     assert_eq!(text(&project, "bad.yaml"), misnamed);
     assert_ne!(text(&project, "good.yaml"), old_crd());
 }
+
+#[test]
+fn a_v1beta1_crd_on_standard_input_is_told_to_be_piped() {
+    Project::new()
+        .pipe(&old_crd(), "check -")
+        .assert_prints(1, "pipe it through `crdlint migrate -`");
+}

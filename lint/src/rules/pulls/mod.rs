@@ -8,7 +8,6 @@ use std::collections::{HashMap, HashSet};
 use credhook_policy::{Image, PlannedPod, Policy, Rescue};
 use registries::Registries;
 
-use super::Settings;
 use crate::facts::{Facts, MountedKey, PullSecret, ServiceAccount, Step, StepImage, StepLanguage};
 use crate::placeholder::is_placeholder;
 
@@ -16,7 +15,7 @@ use crate::placeholder::is_placeholder;
 const PIPELINE_ACCOUNTS: [&str; 2] = ["pipeline-runner", "default-editor"];
 
 /// A step with a private Google image and no way of its own to pull it.
-pub(crate) struct NodePull<'a> {
+pub(super) struct NodePull<'a> {
     pub step: &'a Step,
     /// Its first such image.
     pub image: &'a StepImage,
@@ -25,13 +24,18 @@ pub(crate) struct NodePull<'a> {
     pub rescue: Option<Rescue<'a>>,
 }
 
-pub(super) fn node_pulls<'a>(facts: &'a Facts, settings: &'a Settings) -> Vec<NodePull<'a>> {
-    let registries = Registries::with(&settings.public_registries);
+pub(super) fn node_pulls<'a>(
+    facts: &'a Facts,
+    public_registries: &[String],
+    policy: Option<&'a Policy>,
+) -> Vec<NodePull<'a>> {
+    let registries = Registries::with(public_registries);
     let credentials = Credentials::of(facts);
     let node_pull = |step: &'a Step| {
-        let mut private = step.images.iter().filter(|it| registries.is_private(&it.reference));
+        let mut private =
+            step.images.iter().filter(|image| registries.is_private(&image.reference));
         let image = private.next().filter(|_| !credentials.may_pull(step))?;
-        let rescue = settings.policy.as_ref().and_then(|policy| rescue(policy, step));
+        let rescue = policy.and_then(|policy| rescue(policy, step));
         Some(NodePull { step, image, more_images: private.collect(), rescue })
     };
     facts.steps.iter().filter_map(node_pull).collect()
@@ -109,7 +113,8 @@ fn rescue<'a>(policy: &'a Policy, step: &Step) -> Option<Rescue<'a>> {
     {
         return None;
     }
-    let images: Vec<_> = step.images.iter().filter_map(|it| Image::parse(&it.reference)).collect();
+    let images: Vec<_> =
+        step.images.iter().filter_map(|image| Image::parse(&image.reference)).collect();
     let mut labels = step.labels.clone();
     labels.retain(|_, value| !is_placeholder(value));
     policy.rescue(&PlannedPod {

@@ -4,14 +4,26 @@ use crate::placeholder::is_placeholder;
 
 const BUILT_IN: &str = include_str!("public-registries.txt");
 
-/// The places that are taken to be public, each a host and a path.
-pub(super) struct Registries<'a>(Vec<(&'a str, &'a str)>);
+/// The places that are taken to be public.
+pub(super) struct Registries<'a>(Vec<Public<'a>>);
+
+/// Looser than credhook's `ImagePattern`: a path may end in `*`, and an image may hold placeholders.
+struct Public<'a> {
+    /// May start with `*`.
+    host: &'a str,
+    /// Empty for the whole host.
+    path: &'a str,
+}
 
 impl<'a> Registries<'a> {
     pub fn with(extra: &'a [String]) -> Self {
         let built_in = BUILT_IN.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         let entries = built_in.chain(extra.iter().map(|entry| entry.trim_end_matches('/')));
-        Self(entries.map(|entry| entry.split_once('/').unwrap_or((entry, ""))).collect())
+        let public = |entry: &'a str| {
+            let (host, path) = entry.split_once('/').unwrap_or((entry, ""));
+            Public { host, path }
+        };
+        Self(entries.map(public).collect())
     }
 
     /// A project that is a placeholder is the user's own, and so private.
@@ -23,12 +35,13 @@ impl<'a> Registries<'a> {
         let is_google = matches!(host.as_str(), "gcr.io" | "container.cloud.google.com")
             || host.ends_with(if is_any_region { "gcr.io" } else { ".gcr.io" })
             || host.ends_with(".pkg.dev");
-        let is_listed = |&(listed_host, prefix): &(&str, &str)| {
-            let is_same_host = match listed_host.strip_prefix('*') {
+        let is_listed = |public: &Public<'_>| {
+            let is_same_host = match public.host.strip_prefix('*') {
                 Some(domain) => host.ends_with(domain),
-                None => host == listed_host,
+                None => host == public.host,
             };
-            (is_same_host || (is_any_region && !prefix.is_empty())) && covers(prefix, path)
+            (is_same_host || (is_any_region && !public.path.is_empty()))
+                && covers(public.path, path)
         };
         is_google && !self.0.iter().any(is_listed)
     }

@@ -1,0 +1,98 @@
+//! `[[accept]]` entries: which findings they match, and the one to write for a finding.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::patterns::{Patterns, literal};
+use crate::finding::Finding;
+use crate::source::Place;
+
+/// One entry. What is `None` matches anything.
+pub(crate) struct Acceptance {
+    pub place: Place,
+    pub rule: &'static str,
+    pub resource: Option<String>,
+    pub(super) version: Option<String>,
+    pub(super) path: Option<String>,
+    pub(super) files: Option<Patterns>,
+}
+
+/// Every entry, filed so that a finding is tried only against those that may match it.
+#[derive(Default)]
+pub(crate) struct Acceptances {
+    pub entries: Vec<Acceptance>,
+    positions: HashMap<Subject, Vec<usize>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Subject {
+    rule: &'static str,
+    resource: Option<String>,
+    path: Option<String>,
+}
+
+impl Acceptances {
+    pub(super) fn new(entries: Vec<Acceptance>) -> Self {
+        let mut positions = HashMap::<_, Vec<_>>::new();
+        for (position, Acceptance { rule, resource, path, .. }) in entries.iter().enumerate() {
+            let subject = Subject { rule, resource: resource.clone(), path: path.clone() };
+            positions.entry(subject).or_default().push(position);
+        }
+        Self { entries, positions }
+    }
+
+    /// The positions of the entries that accept `finding`, some perhaps twice.
+    pub fn matching(&self, finding: &Finding) -> Vec<usize> {
+        if self.entries.is_empty() {
+            return Vec::new();
+        }
+        let accepts = |&position: &usize| {
+            let Acceptance { version, files, .. } = &self.entries[position];
+            (version.is_none() || *version == finding.version)
+                && files.as_ref().is_none_or(|files| files.matches(&finding.place.source.path))
+        };
+        let filed =
+            subjects(finding).into_iter().filter_map(|subject| self.positions.get(&subject));
+        filed.flatten().copied().filter(accepts).collect()
+    }
+}
+
+/// Every way in which an entry can name `finding`: with or without its resource, and with no path or
+/// one at or above its own, where `[*]` stands for any index.
+fn subjects(finding: &Finding) -> Vec<Subject> {
+    let mut paths = vec![None];
+    if let Some(path) = &finding.path {
+        for shown in [path.to_string(), path.with_any_items().to_string()] {
+            let ends = shown.match_indices(['.', '[']).map(|(end, _)| end).chain([shown.len()]);
+            paths.extend(ends.map(|end| Some(shown[..end].to_owned())));
+        }
+    }
+    let with_and_without_resource = |path: Option<String>| {
+        [finding.resource.clone(), None].map(|resource| Subject {
+            rule: finding.rule,
+            resource,
+            path: path.clone(),
+        })
+    };
+    paths.into_iter().flat_map(with_and_without_resource).collect()
+}
+
+/// The lines of `.crdlint.toml` that would accept `finding`.
+pub(crate) fn acceptance_for(finding: &Finding) -> String {
+    // A JSON string is also a TOML one.
+    let quoted = |text: &str| Value::from(text).to_string();
+    let mut lines = vec!["[[accept]]".to_owned(), format!("rule = {}", quoted(finding.rule))];
+    if let Some(resource) = &finding.resource {
+        lines.push(format!("resource = {}", quoted(resource)));
+    }
+    if let Some(path) = finding.path.as_ref().filter(|path| !path.is_root()) {
+        lines.push(format!("path = {}", quoted(&path.to_string())));
+    }
+    if finding.resource.is_none() {
+        let name = finding.place.source.path.file_name().unwrap_or_default().to_string_lossy();
+        lines.push(format!("files = [{}]", quoted(&literal(&name))));
+    }
+    lines.push("reason = \"why this is intended\"".to_owned());
+    lines.join("\n")
+}

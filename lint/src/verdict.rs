@@ -1,0 +1,55 @@
+//! What a check came to, and all that a reporter sees.
+
+use crate::facts::Unknown;
+use crate::files::Skipped;
+use crate::finding::{Finding, Severity};
+
+pub(crate) struct Verdict {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<Skipped>,
+    pub unknowns: Vec<Unknown>,
+    pub coverage: Coverage,
+    /// Findings that the configuration or a comment accepts.
+    pub suppressed: usize,
+    /// Findings that `--only-new` hides.
+    pub preexisting: usize,
+    /// Every rule, in the order of the manual.
+    pub rules: Vec<RulePage>,
+    /// Where a finding's `acceptance` goes. It may not exist yet.
+    pub config_file: String,
+}
+
+/// What the check looked at.
+#[derive(Clone, Copy, serde::Serialize)]
+pub(crate) struct Coverage {
+    pub files: usize,
+    pub crds: usize,
+    pub objects: usize,
+    pub objects_without_crd: usize,
+    pub steps: usize,
+    pub pools: usize,
+}
+
+/// What a report may say of a rule.
+pub(crate) struct RulePage {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub why: &'static str,
+    pub fix: &'static str,
+    /// All of the above and the examples, in Markdown.
+    pub manual: String,
+    /// It is about a change.
+    pub needs_base: bool,
+}
+
+impl Verdict {
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    /// Whether a file was skipped without which the check cannot pass.
+    pub fn is_incomplete(&self) -> bool {
+        self.skipped.iter().any(|file| file.is_fatal)
+    }
+}
