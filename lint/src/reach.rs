@@ -21,6 +21,7 @@ pub(crate) enum Mentioner<'a> {
     Scale(&'static str),
 }
 
+/// Each pruned field that `required`, a printer column or a scale path names.
 pub(crate) fn unreachable(version: &Version, api: Api) -> Vec<Mention<'_>> {
     let columns = version.columns.iter().map(|column| {
         (column.path.child(api.json_path_key()), &column.json_path, Mentioner::Column(&column.name))
@@ -71,6 +72,7 @@ pub(crate) fn search<'a, T>(
     found.map(|(upwards, seen)| (upwards.into_iter().rev().collect(), seen)).collect()
 }
 
+/// The same at and below `place`. Each path is built on the way back up, so it is in reverse.
 fn below<'a, T>(
     place: Pruning<'a>,
     look: &impl Fn(&'a Schema, Pruning<'a>) -> Option<T>,
@@ -105,7 +107,7 @@ fn dropped_by(version: &Version, json_path: &str) -> Option<Path> {
     }
 }
 
-/// The first step and the text after it. None at the end, and at a step that could lead anywhere.
+/// The first step of a JSONPath, and the text after it. None at the end, and at a step that could lead anywhere.
 fn step(text: &str) -> Option<(Segment, &str)> {
     if let Some(inside) = text.strip_prefix('[').or_else(|| text.strip_prefix(".[")) {
         if let Some(quoted) = inside.strip_prefix('\'') {

@@ -64,7 +64,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
         for account in accounts {
             match &account.outcome {
                 Ok(choices) => {
-                    tell(account, choices, arguments.write)?;
+                    tell(account, choices, arguments)?;
                     migrated += 1;
                 }
                 Err(why) => failures.push(terminal::inert(&format!("{}: {why}", title(account)))),
@@ -124,11 +124,11 @@ fn title(Account { document, .. }: &Account) -> String {
 }
 
 /// The choices go to standard output unless the manifests do.
-fn tell(account: &Account, choices: &[String], to_stdout: bool) -> anyhow::Result<()> {
+fn tell(account: &Account, choices: &[String], arguments: &Arguments) -> anyhow::Result<()> {
     let lines =
         [format!("{} is now v1", title(account))].into_iter().chain(choices.iter().cloned());
     let lines: Vec<_> = lines.map(|line| terminal::inert(&line)).collect();
-    if to_stdout {
+    if arguments.write {
         return terminal::print(&terminal::no_workflow_commands(&(lines.join("\n  ") + "\n")));
     }
     terminal::say(&lines.join("\n"));

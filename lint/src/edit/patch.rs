@@ -110,7 +110,8 @@ impl<'a> Patcher<'a> {
                 self.splice(entry.start()..self.end(entry), lines);
             }
             _ => {
-                let is_json = self.is_quoted(node) || entry.is_none_or(|it| self.is_quoted(it.key));
+                let is_json =
+                    self.is_quoted(node) || entry.is_none_or(|entry| self.is_quoted(entry.key));
                 self.splice(node.span(), flow(new, is_json));
             }
         }

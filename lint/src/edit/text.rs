@@ -72,8 +72,10 @@ impl<'t> Text<'t> {
             return lines.to_owned();
         }
         let first_break = self.slice(self.line_end(0)..self.0.len());
-        let newline =
-            ["\r\n", "\r"].into_iter().find(|it| first_break.starts_with(it)).unwrap_or("\n");
+        let newline = ["\r\n", "\r"]
+            .into_iter()
+            .find(|newline| first_break.starts_with(newline))
+            .unwrap_or("\n");
         let margin = self.margin(offset);
         let mut lines = lines.split('\n').peekable();
         let mut aligned = lines.next().unwrap_or_default().to_owned();

@@ -52,7 +52,8 @@ pub(super) fn discover(
             entries.push(Entry { path: root.clone(), is_named: true });
         }
     }
-    entries.sort_by(|a, b| a.path.cmp(&b.path).then(b.is_named.cmp(&a.is_named)));
+    // A file that is both named and discovered counts as named.
+    entries.sort_by(|one, other| one.path.cmp(&other.path).then(other.is_named.cmp(&one.is_named)));
     entries.dedup_by(|later, earlier| later.path == earlier.path);
     Ok(entries)
 }

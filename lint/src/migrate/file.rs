@@ -113,6 +113,6 @@ fn rewrite(source: &Source, text: &str, wanted: &Value) -> Option<String> {
 
 fn reads_as(source: &Source, text: &str, expected: &[Value]) -> bool {
     read::documents(&source.with_text(text)).is_ok_and(|documents| {
-        documents.iter().map(|it| it.root().to_json()).eq(expected.iter().cloned())
+        documents.iter().map(|document| document.root().to_json()).eq(expected.iter().cloned())
     })
 }

@@ -17,7 +17,10 @@ fn branches<'n>(node: &'n Node, key: &str) -> impl Iterator<Item = &'n Node> + u
 pub(super) fn types(node: &Node) -> Vec<String> {
     let of_all = branches(node, "allOf").find_map(type_of).map(|ty| vec![ty]);
     let of_any = |key| {
-        branches(node, key).map(type_of).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
+        branches(node, key)
+            .map(type_of)
+            .collect::<Option<Vec<_>>>()
+            .filter(|types| !types.is_empty())
     };
     let mut types =
         of_all.or_else(|| of_any("anyOf")).or_else(|| of_any("oneOf")).unwrap_or_default();

@@ -85,7 +85,8 @@ fn versions(spec: &mut Fields) -> impl Iterator<Item = &mut Fields> {
 /// Sets `key` right after `anchor`, or else last.
 pub(super) fn insert_after(fields: &mut Fields, anchor: &str, key: &str, value: Value) {
     fields.shift_remove(key);
-    let index = fields.keys().position(|it| it == anchor).map_or(fields.len(), |index| index + 1);
+    let index =
+        fields.keys().position(|name| name == anchor).map_or(fields.len(), |index| index + 1);
     fields.shift_insert(index, key.into(), value);
 }
 
@@ -154,8 +155,9 @@ fn prepare_versions(spec: &mut Fields, choices: &mut Choices) {
 
 /// Every version of a `v1` CRD needs a schema.
 fn prepare_schemas(spec: &mut Fields, choices: &mut Choices) {
-    let has_schema =
-        |setting: Option<&Value>| setting.is_some_and(|it| it["openAPIV3Schema"].is_object());
+    let has_schema = |setting: Option<&Value>| {
+        setting.is_some_and(|setting| setting["openAPIV3Schema"].is_object())
+    };
     if has_schema(spec.get("validation")) {
         return;
     }

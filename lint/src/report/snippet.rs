@@ -47,11 +47,11 @@ pub(super) fn snippets(finding: &Finding) -> Vec<Element<'static>> {
     by_source.iter().flat_map(quote).collect()
 }
 
-fn are_close(a: &Place, b: &Place) -> bool {
-    Arc::ptr_eq(&a.source, &b.source)
-        && a.span.start.abs_diff(b.span.start) < WIDEST_WINDOW
-        && !is_on_long_line(a)
-        && !is_on_long_line(b)
+fn are_close(one: &Place, other: &Place) -> bool {
+    Arc::ptr_eq(&one.source, &other.source)
+        && one.span.start.abs_diff(other.span.start) < WIDEST_WINDOW
+        && !is_on_long_line(one)
+        && !is_on_long_line(other)
 }
 
 fn is_on_long_line(place: &Place) -> bool {

@@ -122,7 +122,9 @@ impl<'a> Context<'a> {
         unknowns.sort_by_cached_key(|Unknown { place, message }| {
             (place.source.path.clone(), place.in_file().span.start, message.clone())
         });
-        unknowns.dedup_by(|a, b| a.place == b.place && a.message == b.message);
+        unknowns.dedup_by(|later, earlier| {
+            later.place == earlier.place && later.message == earlier.message
+        });
         unknowns
     }
 }

@@ -143,7 +143,8 @@ def pipeline():
             (found.severity, found.place.to_string()),
             (Severity::Warning, "p.py:5:38".into())
         );
-        let related: Vec<_> = found.related.iter().map(|it| it.place.to_string()).collect();
+        let related: Vec<_> =
+            found.related.iter().map(|related| related.place.to_string()).collect();
         assert_eq!(related, ["p.py:6:17", "p.py:2:9"]);
     }
 

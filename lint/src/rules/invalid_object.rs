@@ -75,12 +75,9 @@ fn judge(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
     let accepter =
         admitted.by_copy.iter().find(|(_, admission)| !refuses(admission)).map(|(copy, _)| *copy);
     // The copy that serves the version has more to say than one that does not.
-    let all = admitted.served().chain(admitted.by_copy.iter());
-    let Some((copy, admission)) =
-        all.clone().find(|(_, admission)| refuses(admission)).or(all.clone().next())
-    else {
-        return Vec::new();
-    };
+    let mut copies = admitted.served().chain(&admitted.by_copy);
+    let refuser = copies.clone().find(|(_, admission)| refuses(admission));
+    let Some((copy, admission)) = refuser.or_else(|| copies.next()) else { return Vec::new() };
 
     let (certain, uncertain): (Vec<_>, Vec<_>) =
         admission.violations.iter().partition(|violation| is_certain(violation, object));

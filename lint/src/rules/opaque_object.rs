@@ -172,7 +172,10 @@ mod tests {
 
     fn found(crd: String) -> Vec<String> {
         let findings = Check::new().file("crd.yaml", crd).findings(RULE.name);
-        findings.into_iter().map(|it| format!("{} {}", it.severity, it.path.unwrap())).collect()
+        findings
+            .into_iter()
+            .map(|found| format!("{} {}", found.severity, found.path.unwrap()))
+            .collect()
     }
 
     #[test]

@@ -231,8 +231,8 @@ mod tests {
                 "type: object\nproperties:\n  a: {{type: array, items: {{type: object, {entries}}}}}"
             );
             let findings = Check::new().file("crd.yaml", widget_crd(&schema)).findings(RULE.name);
-            let verdict = |it: &Finding| {
-                format!("{}: {}", it.severity, it.message.rsplit(", ").next().unwrap())
+            let verdict = |found: &Finding| {
+                format!("{}: {}", found.severity, found.message.rsplit(", ").next().unwrap())
             };
             assert_eq!(findings.iter().map(verdict).collect::<Vec<_>>(), [expected], "{entries}");
         }

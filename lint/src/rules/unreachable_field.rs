@@ -86,7 +86,7 @@ properties:
 
     fn messages(rest: &str) -> Vec<String> {
         let findings = Check::new().file("crd.yaml", widget_crd(SCHEMA) + rest).findings(RULE.name);
-        findings.into_iter().map(|it| it.message).collect()
+        findings.into_iter().map(|found| found.message).collect()
     }
 
     #[test]
@@ -115,8 +115,8 @@ properties:
         ] {
             let column =
                 serde_json::json!([{"name": "C", "type": "string", "jsonPath": json_path}]);
-            let expected =
-                dropped.map(|it| format!("Widget v1 drops {it}, so the column C is always empty"));
+            let expected = dropped
+                .map(|path| format!("Widget v1 drops {path}, so the column C is always empty"));
             assert_eq!(
                 messages(&format!("    additionalPrinterColumns: {column}")).get(1),
                 expected.as_ref()

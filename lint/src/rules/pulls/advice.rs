@@ -18,7 +18,8 @@ pub(crate) fn pull_secret(language: StepLanguage, key: &MountedKey, image: Optio
     let file = key.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or("key.json");
     let (server, file) = (shell_word(host), shell_word(file));
     let (place, naming) = naming(language);
-    let is_name = key.secret.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it));
+    let is_name =
+        key.secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
     let source = if is_name { &key.secret } else { "user-gcp-sa" };
     format!(
         "  kubectl create secret docker-registry {SECRET} --docker-server={server} \\
