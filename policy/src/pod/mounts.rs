@@ -1,8 +1,6 @@
 //! Finds room for our volumes among the pod's own.
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
 use super::view::{self, Container, Spec, Volume};
@@ -21,7 +19,7 @@ struct NewVolume<'a> {
     mount: &'a Mount,
 }
 
-#[derive(Serialize)]
+#[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct VolumeMount<'a> {
     name: &'a str,
@@ -29,11 +27,13 @@ pub(super) struct VolumeMount<'a> {
     read_only: bool,
 }
 
-#[derive(Serialize)]
-struct VolumeEntry<'a> {
-    name: &'a str,
-    #[serde(flatten)]
-    source: BTreeMap<&'a str, &'a Value>,
+impl Serialize for NewVolume<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut volume = serializer.serialize_map(Some(2))?;
+        volume.serialize_entry("name", &self.name)?;
+        volume.serialize_entry(self.mount.kind, &self.mount.source)?;
+        volume.end()
+    }
 }
 
 impl<'a> Mounting<'a> {
@@ -71,10 +71,8 @@ impl<'a> Mounting<'a> {
             self.spec.volume(&volume.name).is_none()
                 && mounts.clone().any(|mount| mount.name == volume.name)
         };
-        let entries = self.volumes.iter().filter(is_needed).map(|NewVolume { name, mount }| {
-            VolumeEntry { name, source: [(mount.kind, &mount.source)].into() }
-        });
-        patch.extend("/spec/volumes", self.spec.volumes.exists(), &entries.collect::<Vec<_>>());
+        let needed: Vec<_> = self.volumes.iter().filter(is_needed).collect();
+        patch.extend("/spec/volumes", self.spec.volumes.exists(), &needed);
     }
 
     /// Whether the container already has these very files in our directory, and nothing else there.
@@ -140,6 +138,7 @@ fn is_within(path: &str, directory: &str) -> bool {
     segments(directory).all(|segment| path.next() == Some(segment))
 }
 
-fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|segment| !matches!(*segment, "" | "."))
+/// As bytes, which are quicker to split when the pieces are this short.
+fn segments(path: &str) -> impl Iterator<Item = &[u8]> {
+    path.as_bytes().split(|&byte| byte == b'/').filter(|segment| !matches!(segment, [] | [b'.']))
 }

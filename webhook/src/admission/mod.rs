@@ -1,5 +1,6 @@
 //! `/mutate` and `/validate`: from a request's body to a decision, and back.
 
+mod response;
 mod review;
 
 use std::sync::Arc;
@@ -86,7 +87,7 @@ impl Webhook {
         let review = Review::parse(&body.bytes).map_err(malformed)?;
         let active = self.active.borrow().clone();
         let decision = decide(&active, endpoint, &review).await;
-        let json = review.respond(&decision);
+        let json = response::respond(&review.head, &decision);
         let labels = labels(endpoint, &review, &decision);
         self.metrics.count_request(&labels, &decision.steps, start.elapsed());
         log(&labels, &review, &decision);

@@ -1,11 +1,10 @@
-//! The AdmissionReview: the parts of a request that are read, and the response.
+//! The parts of an AdmissionReview's request that are read.
 
 use std::borrow::Cow;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use credhook_policy::{Decision, Pod, Profile};
+use credhook_policy::{Pod, Profile};
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 
 use crate::http::SMALL_BODY;
 
@@ -20,7 +19,7 @@ pub(super) struct Review<'a> {
 }
 
 pub(super) struct Head<'a> {
-    api_version: Cow<'a, str>,
+    pub(super) api_version: Cow<'a, str>,
     pub(super) uid: Cow<'a, str>,
     pub(super) operation: Cow<'a, str>,
     pub(super) namespace: Cow<'a, str>,
@@ -117,26 +116,6 @@ impl<'a> Review<'a> {
         };
         Ok(Self { head: envelope.head(), subject })
     }
-
-    /// The JSON of the answer.
-    pub(super) fn respond(&self, decision: &Decision) -> Vec<u8> {
-        let patch = decision.patch.as_ref().map(|patch| BASE64_STANDARD.encode(patch));
-        let mut json = Vec::with_capacity(256 + patch.as_ref().map_or(0, String::len));
-        let status = |message| Status { code: 403, reason: "Forbidden", message };
-        let response = Response {
-            uid: &self.head.uid,
-            allowed: decision.refusal.is_none(),
-            status: decision.refusal.as_deref().map(status),
-            patch_type: patch.is_some().then_some("JSONPatch"),
-            patch,
-            warnings: &decision.warnings,
-        };
-        let reply =
-            Reply { api_version: &self.head.api_version, kind: "AdmissionReview", response };
-        // Cannot fail: the target is memory, and there are no maps.
-        let _ = serde_json::to_writer(&mut json, &reply);
-        json
-    }
 }
 
 impl<'a, T: Deserialize<'a>> Envelope<'a, T> {
@@ -186,34 +165,4 @@ fn without_values(error: &serde_json::Error) -> String {
         (Some((before, _)), Some((_, after))) => format!("{}{after}", before.trim_end()),
         _ => message,
     }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Reply<'a> {
-    api_version: &'a str,
-    kind: &'a str,
-    response: Response<'a>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Response<'a> {
-    uid: &'a str,
-    allowed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch_type: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    warnings: &'a [String],
-}
-
-#[derive(Serialize)]
-struct Status<'a> {
-    code: u16,
-    reason: &'a str,
-    message: &'a str,
 }
