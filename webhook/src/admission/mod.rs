@@ -1,5 +1,6 @@
 //! `/mutate` and `/validate`: from a request's body to a decision, and back.
 
+mod managed_fields;
 mod response;
 mod review;
 
@@ -84,7 +85,8 @@ impl Webhook {
         let body = self.bodies.read(body).await?;
         let malformed =
             |why| (StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {why}"));
-        let review = Review::parse(&body.bytes).map_err(malformed)?;
+        let mut spare = None;
+        let review = Review::parse(&body.bytes, &mut spare).map_err(malformed)?;
         let active = self.active.borrow().clone();
         let decision = decide(&active, endpoint, &review).await;
         let json = response::respond(&review.head, &decision);

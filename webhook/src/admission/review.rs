@@ -6,6 +6,7 @@ use credhook_policy::{Pod, Profile};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::managed_fields::without_managed_fields;
 use crate::http::SMALL_BODY;
 
 /// A pod with more maps, lists and keys than this is close to the most that etcd stores, where a
@@ -91,15 +92,15 @@ struct User<'a> {
 
 impl<'a> Review<'a> {
     /// The error says what is wrong without quoting the request, which may hold secrets.
-    pub(super) fn parse(body: &'a [u8]) -> Result<Self, String> {
+    ///
+    /// `spare` holds any text that is borrowed in place of the body's.
+    pub(super) fn parse(body: &'a [u8], spare: &'a mut Option<String>) -> Result<Self, String> {
         let text = str::from_utf8(body).map_err(|_| "it is not UTF-8")?;
-        // Nearly every review is of a new pod, so that is tried first, in one pass.
-        if text.len() <= SMALL_BODY
-            && let Ok(envelope) = Envelope::<Pod<'a>>::parse(text)
-            && envelope.request.is("", "Pod")
-            && envelope.request.operation == "CREATE"
-        {
-            return envelope.review(|pod, _| Subject::NewPod(pod));
+        if text.len() <= SMALL_BODY {
+            *spare = without_managed_fields(text);
+            if let Some(review) = Self::of_new_pod(spare.as_deref().unwrap_or(text)) {
+                return Ok(review);
+            }
         }
         let envelope = Envelope::<IgnoredAny>::parse(text)?;
         let request = &envelope.request;
@@ -115,6 +116,13 @@ impl<'a> Review<'a> {
             _ => Subject::Other,
         };
         Ok(Self { head: envelope.head(), subject })
+    }
+
+    /// Nearly every review is one, so that is tried first, in one pass.
+    fn of_new_pod(text: &'a str) -> Option<Self> {
+        let envelope = Envelope::<Pod<'a>>::parse(text).ok()?;
+        let is_new_pod = envelope.request.is("", "Pod") && envelope.request.operation == "CREATE";
+        envelope.review(|pod, _| Subject::NewPod(pod)).ok().filter(|_| is_new_pod)
     }
 }
 
