@@ -106,11 +106,15 @@ impl<'a> Pruning<'a> {
 
     /// What happens at `path` below here; `None` if a key on the way is dropped.
     pub fn follow(self, path: &Path) -> Option<Self> {
-        path.segments().iter().try_fold(self, |place, segment| match segment {
-            Segment::Key(name) => place.key(name),
-            Segment::AnyValue => place.other_key(),
-            Segment::Index(_) | Segment::AnyItem => Some(place.item()),
-        })
+        path.segments().iter().try_fold(self, Self::step)
+    }
+
+    pub(crate) fn step(self, segment: &Segment) -> Option<Self> {
+        match segment {
+            Segment::Key(name) => self.key(name),
+            Segment::AnyValue => self.other_key(),
+            Segment::Index(_) | Segment::AnyItem => Some(self.item()),
+        }
     }
 
     /// Prunes a value found here, and returns the top-most dropped paths, relative to it.

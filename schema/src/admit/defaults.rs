@@ -40,9 +40,7 @@ fn fill(place: Pruning, value: &mut Value, growth: &mut Growth) -> Result<(), Ov
     }
     match value {
         Value::Object(fields) => {
-            for (key, _) in
-                schema.properties.iter().filter(|(_, child)| child.keywords().default.is_some())
-            {
+            for key in schema.properties.defaulted() {
                 if let Some(below) = place.key(key).filter(|_| !fields.contains_key(key)) {
                     growth.add(&key.into(), 0).map_err(|_| Overgrown)?;
                     fields.extend(default(below, growth)?.map(|value| (key.to_owned(), value)));

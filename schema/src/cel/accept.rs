@@ -98,7 +98,7 @@ impl Review {
             let message = "the rule is below another, and a node between them has no usable `type`";
             return self.refuse(&at.key("rule"), message.into(), None);
         }
-        let optional_old = rule.optional_old_self == Some(true);
+        let optional_old = rule.has_optional_old_self();
         let compile = |source, wanted| compile(source, site.shape, optional_old, &wanted);
         let here = at.key("rule");
         let outcome = compile(&rule.rule, Type::BOOL);

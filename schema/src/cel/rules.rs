@@ -66,7 +66,7 @@ struct Subject<'s> {
 
 impl<'s> Subject<'s> {
     fn compile(self, rule: &'s ValidationRule) -> Result<Program<'s>, Stop> {
-        let optional_old = rule.optional_old_self == Some(true);
+        let optional_old = rule.has_optional_old_self();
         compile(&rule.rule, self.shape, optional_old, &Type::BOOL).map_err(|error| match error {
             CompileError::Invalid { .. } => Stop::Unknown("it does not compile"),
             CompileError::Undecided(why) => Stop::Unknown(why),
@@ -92,7 +92,7 @@ impl<'s> Subject<'s> {
         program: &Program<'s>,
         budget: &Budget,
     ) -> Result<bool, Stop> {
-        let optional_old = rule.optional_old_self == Some(true);
+        let optional_old = rule.has_optional_old_self();
         let awaits_update = program.uses_old_self && self.old().is_none() && !optional_old;
         if awaits_update || self.value.is_null() {
             return Ok(true);

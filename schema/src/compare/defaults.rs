@@ -23,10 +23,9 @@ impl Comparison<'_> {
     /// The defaults that differ, in each version that is served or stored.
     pub fn default_changes(&self) -> Vec<DefaultChange> {
         let mut changes = Vec::new();
-        for (old, new) in self.shared().filter(|(_, new)| new.version.served || new.version.storage)
-        {
-            if let (Some(before), Some(after)) = (&old.version.schema, &new.version.schema) {
-                walk(before, after, &mut Path::root(), &new.version.name, &mut changes);
+        for (old, new) in self.shared().filter(|(_, new)| new.served || new.storage) {
+            if let (Some(before), Some(after)) = (&old.schema, &new.schema) {
+                walk(before, after, &mut Path::root(), &new.name, &mut changes);
             }
         }
         changes

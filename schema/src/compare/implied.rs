@@ -1,36 +1,57 @@
 //! Quick proofs that a constraint of the head asks nothing new. What they miss is decided by cases.
 
-use crdlint_manifest::{Path, Segment};
+use std::collections::HashSet;
+
+use crdlint_manifest::Segment;
+use serde_json::Value;
 
 use crate::witness::{Constraint, Kind, Marks, Place, drops_null, rule};
 use crate::{ListType, Pruning, Schema};
 
-/// Whether the constraints of `old` imply `new`, for a value that both sides settle alike.
-pub(super) fn is_implied(new: Constraint, old: &Place) -> bool {
-    let conjuncts = old.conjuncts();
-    let known: Vec<Constraint> =
-        conjuncts.iter().flat_map(|schema| Constraint::all(schema)).collect();
-    match new {
-        Constraint::Embedded => old.prunings().any(Pruning::is_resource),
-        Constraint::AtLeast(_, ..=0) => true,
-        Constraint::Rule(_, new) => rule::follows_from(
-            new,
-            conjuncts.iter().flat_map(|schema| &schema.keywords().validations),
-        ),
-        _ => known.into_iter().any(|old| follows(new, old)),
+/// What the base asks at one place. Required keys and rules may be many, so they are looked up.
+pub(super) struct Premises<'a> {
+    is_resource: bool,
+    required: HashSet<&'a str>,
+    rules: rule::Premises<'a>,
+    others: Vec<Constraint<'a>>,
+}
+
+impl<'a> Premises<'a> {
+    pub fn of(old: &Place<'a>) -> Self {
+        let (mut required, mut rules, mut others) = (HashSet::new(), Vec::new(), Vec::new());
+        for constraint in old.conjuncts().into_iter().flat_map(Constraint::all) {
+            match constraint {
+                Constraint::Required(key) => _ = required.insert(key),
+                Constraint::Rule(_, rule) => rules.push(rule),
+                other => others.push(other),
+            }
+        }
+        let is_resource = old.prunings().any(Pruning::is_resource);
+        Self { is_resource, required, rules: rule::Premises::new(rules), others }
+    }
+
+    /// Whether they imply `new`, for a value that both sides settle alike.
+    pub fn imply(&self, new: Constraint) -> bool {
+        match new {
+            Constraint::Embedded => self.is_resource,
+            Constraint::AtLeast(_, ..=0) => true,
+            Constraint::Required(key) => self.required.contains(key),
+            Constraint::Rule(_, rule) => self.rules.imply(rule),
+            _ => self.others.iter().any(|&old| follows(new, old)),
+        }
     }
 }
 
 fn follows(new: Constraint, old: Constraint) -> bool {
     use Constraint::*;
     match (new, old) {
-        (Enum(new), Enum(old)) => old.iter().all(|member| new.contains(member)),
+        (Enum(new), Enum(old)) => removed_members(old, new).is_empty(),
         (Minimum(new, open), Minimum(old, was_open)) => new == old && open <= was_open,
         (Maximum(new, open), Maximum(old, was_open)) => new == old && open <= was_open,
         (MultipleOf(new), MultipleOf(old)) => new == old,
         (AtLeast(kind, new), AtLeast(sized, old)) => kind == sized && new <= old,
         (AtMost(kind, new), AtMost(sized, old)) => kind == sized && new >= old,
-        (Pattern(new), Pattern(old)) | (Required(new), Required(old)) => new == old,
+        (Pattern(new), Pattern(old)) => new == old,
         (Format(name, new), Format(old_name, old)) => new == old || is_wider_format(name, old_name),
         (Format(_, format), _) => Some(format) == crate::format::Format::named("password"),
         (NoOtherKeys(new), NoOtherKeys(old)) => {
@@ -47,6 +68,11 @@ fn follows(new: Constraint, old: Constraint) -> bool {
         }
         _ => false,
     }
+}
+
+pub(super) fn removed_members<'a>(old: &'a [Value], new: &[Value]) -> Vec<&'a Value> {
+    let kept: HashSet<&Value> = new.iter().collect();
+    old.iter().filter(|member| !kept.contains(member)).collect()
 }
 
 fn is_wider_format(new: &str, old: &str) -> bool {
@@ -73,7 +99,7 @@ fn is_looser_list(new: &Schema, old: &Schema) -> bool {
 /// by another default, or by dropping a key or a null.
 pub(super) fn settles_otherwise(old: &Place, new: Pruning, marks: &Marks) -> bool {
     marks.below.iter().any(|(segment, marks)| {
-        let (before, after) = (old.step(segment), new.follow(&Path::from([segment.clone()])));
+        let (before, after) = (old.step(segment), new.step(segment));
         let default = |place: Option<Pruning>| place?.schema()?.keywords().default.clone();
         default(before.as_ref().map(Place::pruning)) != default(after)
             || before.is_some_and(|before| match after {

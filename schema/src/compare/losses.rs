@@ -6,8 +6,8 @@ use crdlint_manifest::Path;
 use serde_json::{Value, json};
 
 use super::objects::{Specimen, generalise};
-use super::pruning::{Dropped, dropped};
-use super::{Comparison, Evidence, Sighting, validating_status};
+use super::pruning::{Dropped, Stage, dropped};
+use super::{Comparison, Evidence, Sighting};
 use crate::witness::{Search, Side, sample, sample_with, value_at};
 use crate::{Crd, PrunedBy, Version};
 
@@ -82,24 +82,32 @@ impl Comparison<'_> {
             }
             all.append(&mut losses);
         }
-        // Reading prunes too, by the version that an object was stored in.
-        for (old, new) in
-            self.shared().filter(|(old, new)| !(old.version.served && new.version.served))
-        {
-            if old.version.storage || self.base.stored_versions.contains(&old.version.name) {
-                let known: HashSet<_> = all.iter().map(|loss| loss.path.clone()).collect();
-                let found = dropped(&old.root(), new.version, true).into_iter();
-                let found = found.filter(|dropped| !known.contains(&dropped.path));
-                all.extend(found.map(|dropped| Loss::new(new.version, new.version, dropped)));
-            }
-        }
+        self.add_unserved_losses(&mut all);
         all
+    }
+
+    /// Reading prunes too, by the version that an object was stored in.
+    fn add_unserved_losses(&self, losses: &mut Vec<Loss>) {
+        let mut known: HashSet<Path> = losses.iter().map(|loss| loss.path.clone()).collect();
+        for (old, new) in self.shared() {
+            let holds_objects = old.storage || self.base.stored_versions.contains(&old.name);
+            if (old.served && new.served) || !holds_objects {
+                continue;
+            }
+            let mut found = dropped(&Side::new(self.base, old).root(), new, Stage::Request);
+            found.retain(|dropped| !known.contains(&dropped.path));
+            known.extend(found.iter().map(|dropped| dropped.path.clone()));
+            losses.extend(found.into_iter().map(|dropped| Loss::new(new, new, dropped)));
+        }
     }
 
     /// An object that shows one of [`Self::losses`]: a real one if the head accepts it, or else a made one.
     pub fn prove(&self, loss: &Loss) -> Evidence {
         let real = || loss.sightings.iter().map(|sighting| &sighting.evidence);
-        let is_pruned = |evidence: &&Evidence| matches!(evidence, Evidence::Witness(object) if self.head.admit(object).violations.is_empty());
+        let is_pruned = |evidence: &&Evidence| match evidence {
+            Evidence::Witness(object) => self.head.admit(object).violations.is_empty(),
+            _ => false,
+        };
         if let Some(evidence) = real().find(is_pruned) {
             return evidence.clone();
         }
@@ -114,11 +122,8 @@ impl Comparison<'_> {
         if !new.version.status_subresource || !Path::from(["status"]).covers(&loss.probe) {
             return self.search_loss(&old, &new, &loss.probe);
         }
-        let (base, head) = (validating_status(self.base), validating_status(self.head));
-        let sides = Comparison::new(&base, &head).sides(&loss.version);
-        match sides
-            .map_or(Evidence::NotFound, |(old, new)| self.search_loss(&old, &new, &loss.probe))
-        {
+        let Some((old, new)) = self.status_sides(&loss.version) else { return Evidence::NotFound };
+        match self.search_loss(&old, &new, &loss.probe) {
             // A create reports what its own version prunes, and discards the rest of `status` unseen.
             Evidence::Witness(object) if self.head.admit(&object).pruned.is_empty() => {
                 Evidence::OnStatusWrite(object)
@@ -135,6 +140,9 @@ impl Comparison<'_> {
         let Some(place) = roots.iter().find_map(|root| root.follow(probe)) else {
             return Evidence::NotFound;
         };
+        if budget.ran_out() {
+            return Evidence::OutOfBudget;
+        }
         let leaf = match probe.last_key() {
             Some("labels") if place.is_undescribed() => json!({"app": "example"}),
             Some("spec" | "status") if place.is_undescribed() => json!({"key": "example"}),
@@ -144,30 +152,42 @@ impl Comparison<'_> {
         let shows = |object: &Value| value_at(object, probe).is_some();
         let found =
             Search { sides: &[old, new], roots: &roots, shows: &shows, budget }.complete(seed);
-        Evidence::of(found.filter(|found| !new.crd.admit(&found.object).pruned.is_empty()), budget)
+        Evidence::of(
+            found.filter(|found| !new.admit(&found.object, budget).pruned.is_empty()),
+            budget,
+        )
     }
 }
 
 impl Crd {
-    /// A copy that stores objects in `version`: the base for what the real storage version loses of them.
+    /// A copy with only `version`, which it stores: the base for what the real storage version loses of them.
     #[must_use]
     pub fn stored_as(&self, version: &str) -> Self {
-        let mut copy = self.clone();
-        copy.stored_versions.clear();
-        for each in &mut copy.versions {
-            each.storage = each.name == version;
-            each.served &= each.storage;
+        let named = self.versions.iter().filter(|each| each.name == version);
+        Self {
+            api: self.api,
+            name: self.name.clone(),
+            group: self.group.clone(),
+            names: self.names.clone(),
+            scope: self.scope.clone(),
+            preserve_unknown_fields: self.preserve_unknown_fields,
+            versions: named.map(|each| Version { storage: true, ..each.clone() }).collect(),
+            conversion: self.conversion.clone(),
+            stored_versions: Vec::new(),
+            misreads: self.misreads.clone(),
+            metadata: self.metadata.clone(),
+            layout: self.layout.clone(),
         }
-        copy
     }
 }
 
 fn losses_in(old: &Side, new: &Side) -> Vec<Loss> {
     let (root, written) = (old.root(), new.version);
-    let by_request =
-        dropped(&root, written, true).into_iter().map(|it| Loss::new(written, written, it));
+    let by_request = dropped(&root, written, Stage::Request)
+        .into_iter()
+        .map(|it| Loss::new(written, written, it));
     let by_storage = new.storage().into_iter().flat_map(|storage| {
-        let found = dropped(&root, storage, false).into_iter();
+        let found = dropped(&root, storage, Stage::Storage).into_iter();
         found.filter(|it| written.keeps(&it.probe)).map(move |it| Loss::new(written, storage, it))
     });
     let (unlisted, mut losses): (Vec<Loss>, Vec<Loss>) =

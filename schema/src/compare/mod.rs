@@ -14,6 +14,8 @@ mod requirement;
 mod tests;
 mod validation;
 
+use std::cell::OnceCell;
+
 use crdlint_manifest::Path;
 use serde_json::Value;
 
@@ -22,7 +24,7 @@ pub use losses::{Loss, LossKind};
 pub use refusals::Refusal;
 
 use crate::witness::{Budget, Found, Side};
-use crate::{Crd, Pruning};
+use crate::{Crd, Pruning, Version};
 
 /// A CRD beside its base. Its searches share one budget.
 #[derive(Debug)]
@@ -30,6 +32,8 @@ pub struct Comparison<'a> {
     base: &'a Crd,
     head: &'a Crd,
     budget: Budget,
+    /// Copies of the base and the head, made when `status` is first compared.
+    without_status_subresource: OnceCell<[Crd; 2]>,
 }
 
 /// What the search for an object that shows a regression came to.
@@ -65,27 +69,42 @@ pub struct Sighting {
 impl<'a> Comparison<'a> {
     /// Nothing is worked out until it is asked for.
     pub fn new(base: &'a Crd, head: &'a Crd) -> Self {
-        Self { base, head, budget: Budget::new() }
+        Self { base, head, budget: Budget::new(), without_status_subresource: OnceCell::new() }
     }
 
-    /// Each version that both serve, the storage version first. None if they define different kinds.
-    fn served(&self) -> Vec<(Side<'a>, Side<'a>)> {
-        let mut sides: Vec<_> =
-            self.shared().filter(|(old, new)| old.version.served && new.version.served).collect();
-        sides.sort_by_key(|(_, new)| !new.version.storage);
-        sides
+    /// Each version that both serve, the storage version first.
+    fn served(&self) -> impl Iterator<Item = (Side<'a>, Side<'a>)> {
+        let mut served: Vec<_> =
+            self.shared().filter(|(old, new)| old.served && new.served).collect();
+        served.sort_by_key(|(_, new)| !new.storage);
+        served.into_iter().map(|(old, new)| (Side::new(self.base, old), Side::new(self.head, new)))
     }
 
-    fn sides(&self, version: &str) -> Option<(Side<'a>, Side<'a>)> {
-        self.served().into_iter().find(|(old, _)| old.version.name == version)
+    /// The version with this name, if both serve it.
+    fn sides(&self, name: &str) -> Option<(Side<'a>, Side<'a>)> {
+        let old = self.base.versions.iter().find(|old| old.served && old.name == name)?;
+        let new = self.counterpart(old).filter(|new| new.served)?;
+        Some((Side::new(self.base, old), Side::new(self.head, new)))
     }
 
-    fn shared(&self) -> impl Iterator<Item = (Side<'a>, Side<'a>)> {
+    /// Like [`Self::sides`], but a create stands in for a write to the status subresource.
+    fn status_sides(&self, name: &str) -> Option<(Side<'_>, Side<'_>)> {
+        let [base, head] = self
+            .without_status_subresource
+            .get_or_init(|| [self.base, self.head].map(without_status_subresource));
+        Comparison::new(base, head).sides(name)
+    }
+
+    /// Each version of the base with that of the head, served or not.
+    fn shared(&self) -> impl Iterator<Item = (&'a Version, &'a Version)> {
+        self.base.versions.iter().filter_map(|old| Some((old, self.counterpart(old)?)))
+    }
+
+    /// CRDs of different kinds have no version in common.
+    fn counterpart(&self, old: &Version) -> Option<&'a Version> {
         let (base, head) = (self.base, self.head);
-        let is_same_kind = (&base.group, &base.names.kind) == (&head.group, &head.names.kind);
-        base.versions.iter().filter(move |_| is_same_kind).filter_map(move |old| {
-            Some((Side::new(base, old), Side::new(head, head.version(&old.name)?)))
-        })
+        let is_same_kind = base.group == head.group && base.names.kind == head.names.kind;
+        head.version(&old.name).filter(|_| is_same_kind)
     }
 }
 
@@ -110,8 +129,7 @@ impl Evidence {
     }
 }
 
-/// A copy on which a create stands in for a write to the status subresource.
-fn validating_status(crd: &Crd) -> Crd {
+fn without_status_subresource(crd: &Crd) -> Crd {
     let mut copy = crd.clone();
     copy.versions.iter_mut().for_each(|version| version.status_subresource = false);
     copy

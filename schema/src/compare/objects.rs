@@ -77,7 +77,7 @@ pub(super) fn generalise(root: Pruning, path: &Path) -> Path {
     let general = path.segments().iter().map(|segment| {
         let is_map =
             place.and_then(Pruning::schema).is_some_and(|schema| schema.map_values().is_some());
-        place = place.and_then(|place| place.follow(&Path::from([segment.clone()])));
+        place = place.and_then(|place| place.step(segment));
         match segment {
             Segment::Index(_) => Segment::AnyItem,
             Segment::Key(_) if is_map => Segment::AnyValue,

@@ -16,17 +16,25 @@ pub(super) struct Dropped {
     pub probe: Path,
 }
 
-/// What `new` drops of the values of `root`. Unless it `validates`, as the storage version does not,
-/// values of the wrong type count too.
-pub(super) fn dropped(root: &Place, new: &Version, validates: bool) -> Vec<Dropped> {
-    let mut walk = Walk { new, validates, path: Path::root(), found: Vec::new() };
+/// The part that a version plays in a write.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stage {
+    /// It prunes and validates.
+    Request,
+    /// It only prunes, so values of the wrong type count too.
+    Storage,
+}
+
+/// What `new` drops of the values of `root`.
+pub(super) fn dropped(root: &Place, new: &Version, stage: Stage) -> Vec<Dropped> {
+    let mut walk = Walk { new, stage, path: Path::root(), found: Vec::new() };
     walk.place(root, new.pruning(), Above { origin: Origin::Declared, has_marker: false });
     walk.found
 }
 
 struct Walk<'a> {
     new: &'a Version,
-    validates: bool,
+    stage: Stage,
     path: Path,
     found: Vec<Dropped>,
 }
@@ -68,7 +76,8 @@ impl Walk<'_> {
 
     /// Whether values of this kind get as far as being stored on both sides.
     fn meets(&self, kind: Kind, old: &Place, new: Pruning) -> bool {
-        old.allows(kind) && (!self.validates || new.schema().is_none_or(|new| kind.may_pass(new)))
+        old.allows(kind)
+            && (self.stage == Stage::Storage || new.schema().is_none_or(|new| kind.may_pass(new)))
     }
 
     fn object(&mut self, old: &Place, new: Pruning, above: Above) {
@@ -107,8 +116,8 @@ impl Walk<'_> {
 
     fn field(&mut self, segment: Segment, old: Option<Place>, parent: Pruning, origin: Origin) {
         let Some(old) = old else { return };
-        let new = parent.follow(&Path::from([segment.clone()]));
-        let is_refused = self.validates
+        let new = parent.step(&segment);
+        let is_refused = self.stage == Stage::Request
             && new.is_some_and(|new| new.schema().is_none() && !new.is_off())
             && additional(parent) == Some(&Additional::Forbidden);
         let is_status =
@@ -176,7 +185,10 @@ impl Walk<'_> {
             return;
         };
         let depth = self.path.segments().len();
-        let is_undeclared = |found: &mut Dropped| !matches!(found.path.segments().get(depth), Some(Segment::Key(key)) if schema.properties.contains(key));
+        let is_undeclared = |found: &mut Dropped| match found.path.segments().get(depth) {
+            Some(Segment::Key(key)) => !schema.properties.contains(key),
+            _ => true,
+        };
         let folded: Vec<Dropped> = self.found.extract_if(since.., is_undeclared).collect();
         let flattened = |first: Dropped| Dropped {
             path: self.path.clone(),

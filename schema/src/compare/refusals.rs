@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::objects::{Specimen, generalise};
 use super::validation::Walk;
-use super::{Comparison, Evidence, Sighting, validating_status};
+use super::{Comparison, Evidence, Sighting};
 use crate::witness::{Search, Side, sample};
 use crate::{Keywords, Scale, Schema, Type};
 
@@ -37,8 +37,7 @@ impl Comparison<'_> {
     /// `objects` are real ones of this kind, in any version.
     pub fn refusals(&self, objects: &[Value]) -> Vec<Refusal> {
         let mut all = Vec::new();
-        for (old, new) in self.served().into_iter().filter(|(old, new)| old.version != new.version)
-        {
+        for (old, new) in self.served().filter(|(old, new)| old.version != new.version) {
             let mut specimens = self.specimens(&old, objects);
             specimens.retain(|specimen| !specimen.fate.violations.is_empty());
             let mut walk = Walk::new(&old, &new, &specimens, &self.budget);
@@ -61,9 +60,7 @@ impl Comparison<'_> {
         if !new.version.status_subresource {
             return Vec::new();
         }
-        let (base, head) = (validating_status(self.base), validating_status(self.head));
-        let sides = Comparison::new(&base, &head).sides(&new.version.name);
-        let Some((before, after)) = sides else { return Vec::new() };
+        let Some((before, after)) = self.status_sides(&new.version.name) else { return Vec::new() };
         let mut walk = Walk::new(&before, &after, &[], &self.budget);
         walk.keys_of_object(|key| key == "status");
         for refusal in &mut walk.found {
@@ -120,6 +117,14 @@ impl Refusal {
         }
     }
 
+    /// Whether the same object is already reported for this place, or for one above it.
+    fn explains(&self, sighting: &Sighting) -> bool {
+        let position = self.sightings.binary_search_by_key(&sighting.index, |seen| seen.index);
+        let seen = position.ok().and_then(|position| self.sightings.get(position));
+        seen.is_some_and(|seen| seen.path.covers(&sighting.path))
+    }
+
+    /// Objects come in their order, and each is listed once.
     pub(super) fn add_sighting(&mut self, sighting: Sighting, value: Option<&Value>) {
         let is_checked = |evidence: &Evidence| matches!(evidence, Evidence::Witness(_));
         if self.sightings.is_empty()
@@ -163,9 +168,7 @@ fn check_scale(walk: &mut Walk, scale: &Scale, old: &Side, new: &Side) {
 fn add_unexplained(specimen: &Specimen, new: &Side, refusals: &mut Vec<Refusal>) {
     for violation in &specimen.fate.violations {
         let sighting = specimen.sighting(violation.path.clone());
-        let explains =
-            |seen: &Sighting| seen.index == sighting.index && seen.path.covers(&sighting.path);
-        if refusals.iter().any(|refusal| refusal.sightings.iter().any(explains)) {
+        if refusals.iter().any(|refusal| refusal.explains(&sighting)) {
             continue;
         }
         let path = generalise(new.version.pruning(), &violation.path);

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::implied::removed_members;
 use crate::verdict::brief;
 use crate::witness::{Constraint, Kind, Place};
 use crate::{ListType, validate};
@@ -39,7 +40,7 @@ pub(super) fn keyword(constraint: Constraint) -> &'static str {
 pub(super) fn requirement(constraint: Constraint, old: &Place) -> String {
     match constraint {
         Constraint::Type(schema) => format!("must be {}", validate::expected_type(schema)),
-        Constraint::Enum(members) => match removed_members(members, old).as_slice() {
+        Constraint::Enum(members) => match removed_members(old_members(old), members).as_slice() {
             [] => format!("must be {}", either(&members.iter().collect::<Vec<_>>())),
             removed => format!("may not be {}", either(removed)),
         },
@@ -71,9 +72,8 @@ pub(super) fn requirement(constraint: Constraint, old: &Place) -> String {
     }
 }
 
-fn removed_members<'a>(members: &[Value], old: &Place<'a>) -> Vec<&'a Value> {
-    let before = old.pruning().schema().into_iter().flat_map(|old| &old.keywords().enumeration);
-    before.filter(|member| !members.contains(member)).collect()
+fn old_members<'a>(old: &Place<'a>) -> &'a [Value] {
+    old.pruning().schema().map_or(&[], |schema| &schema.keywords().enumeration)
 }
 
 fn either(values: &[&Value]) -> String {

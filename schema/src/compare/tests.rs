@@ -4,6 +4,7 @@ use crdlint_manifest::Tree;
 use serde_json::{Value, json};
 
 use crate::testing::{crd, document, legacy_crd};
+use crate::witness::ALL_SEARCHES;
 use crate::{Comparison, Crd, Evidence, LossKind};
 
 fn root(spec: &Value) -> Value {
@@ -206,4 +207,33 @@ fn an_embedded_resource_in_storage_does_not_narrow_what_a_served_version_took() 
         })
     };
     assert_eq!(verdicts(&served_as("boolean"), &served_as("number"), &[]), ["type spec"]);
+}
+
+#[test]
+fn checking_required_keys_is_paid_for_and_running_out_is_reported() {
+    let names: Vec<String> = (0..50).map(|number| format!("key{number}")).collect();
+    let mut schema = fields(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let base = crd(root(&schema));
+    schema["required"] = json!(names);
+    let head = crd(root(&schema));
+    let comparison = Comparison::new(&base, &head);
+    // Enough for every search, but not for 50 keys to be checked after each.
+    comparison.budget.spend_on_overhead(ALL_SEARCHES - 2_500);
+    let refusals = comparison.refusals(&[]);
+    assert_eq!(refusals.len(), 50);
+    assert!(matches!(refusals[0].evidence, Evidence::Witness(_)), "{:?}", refusals[0]);
+    assert_eq!(refusals[49].evidence, Evidence::OutOfBudget);
+}
+
+#[test]
+fn a_long_list_of_long_lists_is_not_built() {
+    let list = |items| json!({"type": "array", "maxItems": 4000, "items": items});
+    let base = list(list(json!({"type": "integer"})));
+    let mut head = base.clone();
+    head["x-kubernetes-validations"] =
+        json!([{"rule": "self.size() < 4000 && self.all(x, x.size() < 4000)"}]);
+    assert_eq!(
+        verdicts(&crd(root(&base)), &crd(root(&head)), &[]),
+        ["x-kubernetes-validations spec"]
+    );
 }

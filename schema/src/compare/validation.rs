@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::implied::{is_implied, settles_otherwise};
+use super::implied::{Premises, settles_otherwise};
 use super::objects::Specimen;
 use super::requirement::{keyword, requirement};
 use super::{Evidence, Refusal, is_same};
@@ -60,7 +60,9 @@ impl<'a> Walk<'a> {
         let root = self.root();
         let spot = Spot { old: root.old.follow(&path)?, new: root.new.follow(&path)? };
         self.path = path;
-        let refusal = Constraint::all(schema).into_iter().find_map(|it| self.examine(it, &spot));
+        let premises = Premises::of(&spot.old);
+        let mut constraints = Constraint::all(schema).into_iter();
+        let refusal = constraints.find_map(|it| self.examine(it, &spot, &premises));
         self.path = Path::root();
         self.found.push(refusal?);
         self.found.last_mut()
@@ -102,8 +104,9 @@ impl<'a> Walk<'a> {
     }
 
     fn node(&mut self, spot: &Spot) {
+        let premises = Premises::of(&spot.old);
         for constraint in spot.new.pruning().schema().into_iter().flat_map(Constraint::all) {
-            let Some(refusal) = self.examine(constraint, spot) else { continue };
+            let Some(refusal) = self.examine(constraint, spot, &premises) else { continue };
             self.found.push(refusal);
             if spot.old.is_undescribed() || !Kind::ALL.into_iter().any(|kind| spot.holds(kind)) {
                 break;
@@ -112,12 +115,12 @@ impl<'a> Walk<'a> {
     }
 
     /// `None` if every value of the base passes.
-    fn examine(&self, constraint: Constraint, spot: &Spot) -> Option<Refusal> {
+    fn examine(&self, constraint: Constraint, spot: &Spot, premises: &Premises) -> Option<Refusal> {
         if !spot.old.kinds().any(|kind| spot.reaches_validation(kind) && constraint.binds(kind)) {
             return None;
         }
         let mut marks = constraint.marks(&spot.old);
-        if is_implied(constraint, &spot.old) && !spot.settles_otherwise(constraint, &marks) {
+        if premises.imply(constraint) && !spot.settles_otherwise(constraint, &marks) {
             return None;
         }
         // Which defaults apply, and so how many keys there are, depends on which keys are set.
@@ -144,7 +147,7 @@ impl<'a> Walk<'a> {
         let witness = doubtful.values.into_iter().find_map(|value| {
             let found =
                 search.complete(sample_with(&roots, self.path.segments(), value, budget))?;
-            (!self.new.crd.admit(&found.object).violations.is_empty()).then_some(found)
+            (!self.new.admit(&found.object, budget).violations.is_empty()).then_some(found)
         });
         match judge.constraint {
             _ if witness.is_some() => Some(Evidence::of(witness, budget)),

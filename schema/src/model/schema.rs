@@ -165,7 +165,11 @@ pub struct ValidationRule {
 
 /// The declared keys of an object, sorted by name.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Properties(Box<[(Box<str>, Schema)]>);
+pub struct Properties {
+    entries: Box<[(Box<str>, Schema)]>,
+    /// The positions of those with a default, so that defaulting an object does not visit the rest.
+    defaulted: Box<[usize]>,
+}
 
 impl Schema {
     /// The rest of the node's keywords.
@@ -188,11 +192,18 @@ impl Schema {
     }
 }
 
+#[cfg(feature = "checks")]
+impl ValidationRule {
+    pub(crate) fn has_optional_old_self(&self) -> bool {
+        self.optional_old_self == Some(true)
+    }
+}
+
 impl Properties {
     /// The schema of a declared key.
     pub fn get(&self, name: &str) -> Option<&Schema> {
-        let index = self.0.binary_search_by(|(key, _)| (**key).cmp(name)).ok()?;
-        self.0.get(index).map(|(_, schema)| schema)
+        let index = self.entries.binary_search_by(|(key, _)| (**key).cmp(name)).ok()?;
+        self.entries.get(index).map(|(_, schema)| schema)
     }
 
     /// Whether the key is declared.
@@ -202,7 +213,7 @@ impl Properties {
 
     /// The keys with their schemas.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Schema)> + Clone {
-        self.0.iter().map(|(name, schema)| (&**name, schema))
+        self.entries.iter().map(|(name, schema)| (&**name, schema))
     }
 
     /// The keys.
@@ -210,9 +221,16 @@ impl Properties {
         self.iter().map(|(name, _)| name)
     }
 
+    /// The keys that have a default.
+    #[cfg(feature = "checks")]
+    pub(crate) fn defaulted(&self) -> impl Iterator<Item = &str> {
+        let entries = self.defaulted.iter().filter_map(|&position| self.entries.get(position));
+        entries.map(|(name, _)| &**name)
+    }
+
     /// Whether no key is declared.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 }
 
@@ -221,7 +239,9 @@ impl<'a> FromIterator<(&'a str, Schema)> for Properties {
         let mut entries: Box<[(Box<str>, Schema)]> =
             entries.into_iter().map(|(name, schema)| (name.into(), schema)).collect();
         entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-        Self(entries)
+        let schemas = entries.iter().map(|(_, schema)| schema).enumerate();
+        let defaulted = schemas.filter(|(_, schema)| schema.keywords().default.is_some());
+        Self { defaulted: defaulted.map(|(position, _)| position).collect(), entries }
     }
 }
 

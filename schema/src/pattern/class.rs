@@ -1,9 +1,6 @@
 //! The parts of a Go pattern that stand for one character: escapes and classes.
 
-use std::borrow::Cow;
-
-/// The error is what is wrong with the pattern, in words.
-pub(super) type Parsed<T> = Result<T, Cow<'static, str>>;
+use super::cursor::{Cursor, Parsed};
 
 const POSIX_CLASSES: [&str; 14] = [
     "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct",
@@ -22,35 +19,7 @@ const SHORT_SCRIPTS: [&str; 9] =
     ["Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto"];
 const NO_CHARACTER: &str = r"[^\x00-\x{10FFFF}]";
 
-/// The part of a pattern that is still to be read.
-#[derive(Default, Clone, Copy)]
-pub(super) struct Cursor<'a>(pub &'a str);
-
-impl<'a> Cursor<'a> {
-    pub fn take(&mut self) -> Option<char> {
-        let mut chars = self.0.chars();
-        let next = chars.next();
-        self.0 = chars.as_str();
-        next
-    }
-
-    pub fn eat(&mut self, prefix: &str) -> bool {
-        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
-    }
-
-    pub fn take_while(&mut self, mut wanted: impl FnMut(char) -> bool) -> &'a str {
-        let taken;
-        (taken, self.0) = self.0.split_at(self.0.find(|c| !wanted(c)).unwrap_or(self.0.len()));
-        taken
-    }
-
-    /// A decimal number with no leading zero.
-    pub fn count(&mut self) -> Option<u32> {
-        let digits = self.take_while(|c| c.is_ascii_digit());
-        (digits == "0" || digits.starts_with(|c| c != '0'))
-            .then(|| digits.parse().unwrap_or(u32::MAX))
-    }
-
+impl Cursor<'_> {
     /// Reads what follows a `[`.
     pub fn bracketed(&mut self) -> Parsed<String> {
         let mut class = String::from(if self.eat("^") { "[^" } else { "[" });
@@ -63,9 +32,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn member(&mut self) -> Parsed<String> {
-        if let Some((name, rest)) = self.0.strip_prefix("[:").and_then(|rest| rest.split_once(":]"))
-        {
-            self.0 = rest;
+        if let Some(name) = self.posix_name() {
             let known = POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name));
             return if known {
                 Ok(format!("[:{name}:]"))
@@ -77,7 +44,7 @@ impl<'a> Cursor<'a> {
             return Ok(class);
         }
         let low = self.member_code()?;
-        if self.0.starts_with("-]") || !self.eat("-") {
+        if self.rest.starts_with("-]") || !self.eat("-") {
             return Ok(literal(low));
         }
         let high = self.member_code()?;
@@ -103,7 +70,7 @@ impl<'a> Cursor<'a> {
 
     /// Reads an escape that stands for a class, such as `\d` or `\p{Greek}`, if one is next.
     pub fn class_escape(&mut self) -> Parsed<Option<String>> {
-        if !self.0.starts_with('\\') {
+        if !self.rest.starts_with('\\') {
             return Ok(None);
         }
         if let Some((_, class)) = PERL_CLASSES.iter().find(|(name, _)| self.eat(name)) {
@@ -133,7 +100,7 @@ impl<'a> Cursor<'a> {
     pub fn escaped_code(&mut self) -> Parsed<u32> {
         let is_octal = |c: char| c.is_digit(8);
         match self.take().ok_or(r"it ends in a lone `\`")? {
-            first if first == '0' || (is_octal(first) && self.0.starts_with(is_octal)) => {
+            first if first == '0' || (is_octal(first) && self.rest.starts_with(is_octal)) => {
                 let mut digits = 0;
                 let rest = self.take_while(|c| {
                     digits += 1;

@@ -1,6 +1,7 @@
 //! Go's regular expressions, as `pattern` and CEL use them.
 
 mod class;
+mod cursor;
 mod parse;
 
 use std::collections::HashMap;
@@ -66,6 +67,7 @@ mod tests {
             (r"^a{,2}$", "a{,2}", "aa"),
             (r"^\d\s$", "1 ", "1\u{b}"),
             (r"^[[a]&&b]$", "[&&b]", "a"),
+            (r"^[[:digit:]][[:a][[:b]$", "1:b", "1cb"),
             (r"^[]~~-]$", "-", "a"),
             (r"a(?i)b|c", "C", "AB"),
             (r"^\101\x42\x{43}\<$", "ABC<", "ABC"),
@@ -98,6 +100,7 @@ mod tests {
             (r"(a{100}){11}", "1000"),
             (r"[b-a]", "backwards"),
             (r"[a", "never closed"),
+            (r"[[:a][b:]", "not a class"),
             (r"a)", "never opened"),
             (r"\u0041", r"`\u`"),
             (r"\p{Alphabetic}", "Unicode class"),

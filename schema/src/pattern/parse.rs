@@ -2,14 +2,15 @@
 //! `\d`, `\b`, `\<`, `{`, `[[` and `&&`. Flags are resolved here, and groups no longer capture.
 
 use super::PatternError;
-use super::class::{Cursor, Parsed, literal};
+use super::class::literal;
+use super::cursor::{Cursor, Parsed};
 
 /// Go's limit on a count, and on the product of nested counts.
 const MOST_REPEATS: u32 = 1000;
 
 /// The pattern in the `regex` crate's syntax. Linear in its length: nothing is compiled.
 pub(crate) fn translate(pattern: &str) -> Result<String, PatternError> {
-    let mut parser = Parser { input: Cursor(pattern), ..Parser::default() };
+    let mut parser = Parser { input: Cursor::new(pattern), ..Parser::default() };
     parser.run().map_err(|reason| PatternError::Syntax(reason.into_owned()))?;
     Ok(parser.output)
 }
@@ -49,7 +50,7 @@ struct Atom {
 impl Parser<'_> {
     fn run(&mut self) -> Parsed<()> {
         let mut after_repeat = false;
-        while !self.input.0.is_empty() {
+        while !self.input.rest.is_empty() {
             let counts = self.counts();
             match counts {
                 Some(_) if after_repeat => return Err("one repetition follows another".into()),
@@ -92,8 +93,8 @@ impl Parser<'_> {
         if let Some((_, assertion)) = assertions.iter().find(|(name, _)| self.input.eat(name)) {
             self.atom(assertion);
         } else if self.input.eat("Q") {
-            let (quoted, rest) = self.input.0.split_once(r"\E").unwrap_or((self.input.0, ""));
-            self.input.0 = rest;
+            let (quoted, rest) = self.input.rest.split_once(r"\E").unwrap_or((self.input.rest, ""));
+            self.input.rest = rest;
             quoted.chars().for_each(|quoted| self.cased(&literal(quoted.into())));
         } else {
             let code = self.input.escaped_code()?;
@@ -124,7 +125,7 @@ impl Parser<'_> {
 
     fn open_group(&mut self) -> Parsed<()> {
         let outer_flags = self.flags;
-        if ["?=", "?!", "?<=", "?<!"].iter().any(|start| self.input.0.starts_with(start)) {
+        if ["?=", "?!", "?<=", "?<!"].iter().any(|start| self.input.rest.starts_with(start)) {
             return Err("Go has no lookahead or lookbehind".into());
         } else if self.input.eat("?P<") || self.input.eat("?<") {
             let name = self.input.take_while(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -149,7 +150,7 @@ impl Parser<'_> {
     fn set_flags(&mut self) -> Parsed<()> {
         let text = self.input.take_while(|c| "imsU-".contains(c));
         let (on, off) = text.split_once('-').unwrap_or((text, ""));
-        if text.ends_with('-') || off.contains('-') || !self.input.0.starts_with([':', ')']) {
+        if text.ends_with('-') || off.contains('-') || !self.input.rest.starts_with([':', ')']) {
             return Err(
                 "`(?` must be followed by `:`, a name, or the flags `i`, `m`, `s` and `U`".into()
             );
@@ -182,7 +183,7 @@ impl Parser<'_> {
                 let min = ahead.count()?;
                 let max = match ahead.eat(",") {
                     false => Some(min),
-                    true if ahead.0.starts_with('}') => None,
+                    true if ahead.rest.starts_with('}') => None,
                     true => Some(ahead.count()?),
                 };
                 ahead.eat("}").then_some((min, max))?

@@ -15,6 +15,8 @@ const MAX_STATES: usize = 10_000;
 const MAX_AUTOMATON_BYTES: usize = 4 << 20;
 /// How many transitions make one step of the budget.
 const TRANSITIONS_A_STEP: usize = 32;
+/// How many bytes of a compiled pattern make one.
+const AUTOMATON_BYTES_A_STEP: usize = 128;
 /// The characters that make the most readable strings, best first.
 const READABLE: &str = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ-._/:@+=!";
 
@@ -33,6 +35,8 @@ pub(super) struct Explored {
     pub strings: Vec<String>,
     pub complete: bool,
     steps: usize,
+    /// The steps that compiling the patterns took.
+    overhead: usize,
 }
 
 /// Finds a shortest string for each combination of matching patterns and length class.
@@ -53,16 +57,20 @@ pub(super) fn explore(question: Question, budget: &Budget) -> Explored {
     });
     // Half, so that a search outlives the largest question and can use what it found.
     budget.spend(explored.steps / 2);
+    budget.spend_on_overhead(explored.overhead);
     explored
 }
 
 fn answer(Question { required, optional, cuts }: &Question) -> Explored {
     let budget = Budget::new();
-    let graph = Graph::build(required, optional, &budget);
+    let mut overhead = 0;
+    let product = Product::new(required, optional, &mut overhead);
+    let graph = product.map(|product| Graph::build(product, &budget));
     Explored {
         strings: graph.iter().flat_map(|graph| graph.spell_classes(cuts, &budget)).collect(),
         complete: graph.is_some_and(|graph| graph.complete) && !budget.ran_out(),
         steps: budget.spent(),
+        overhead,
     }
 }
 
@@ -153,27 +161,14 @@ struct Reached {
 }
 
 impl Graph {
-    fn build(required: &[String], optional: &[String], budget: &Budget) -> Option<Self> {
-        let parsed =
-            required.iter().chain(optional).map(|pattern| regex_syntax::parse(pattern).ok());
-        let patterns: Vec<Hir> = parsed.collect::<Option<_>>()?;
-        let letters = alphabet(&patterns);
-        let mut matchers: Vec<Matcher> =
-            patterns.iter().map(Matcher::new).collect::<Option<_>>()?;
-        let start: Vec<State> = matchers.iter_mut().map(Matcher::start).collect::<Option<_>>()?;
-        let mut product = Product {
-            matchers,
-            required: required.len(),
-            ids: HashMap::from([(start.clone(), 0)]),
-            states: vec![start],
-        };
+    fn build(mut product: Product, budget: &Budget) -> Self {
         let mut nodes = Vec::new();
-        let cost = 1 + letters.len() * patterns.len() / TRANSITIONS_A_STEP;
+        let cost = 1 + product.letters.len() * product.matchers.len() / TRANSITIONS_A_STEP;
         while nodes.len() < MAX_STATES && budget.spend(cost) {
-            let Some(node) = product.expand(nodes.len(), &letters) else { break };
+            let Some(node) = product.expand(nodes.len()) else { break };
             nodes.push(node);
         }
-        Some(Self { complete: nodes.len() == product.states.len(), nodes })
+        Self { complete: nodes.len() == product.states.len(), nodes }
     }
 
     /// Walks the graph one length at a time, and spells the first string of each class.
@@ -236,31 +231,57 @@ fn spell(layers: &[Vec<Reached>], length: usize, mut position: usize) -> String 
 /// The states of a [`Graph`] while it is being built.
 struct Product {
     matchers: Vec<Matcher>,
+    /// How many of the matchers, from the first, must match.
     required: usize,
+    letters: Vec<char>,
     states: Vec<Vec<State>>,
     ids: HashMap<Vec<State>, usize>,
 }
 
 impl Product {
+    /// `None` if a pattern is too large. Adds the steps that compiling takes to `overhead`.
+    fn new(required: &[String], optional: &[String], overhead: &mut usize) -> Option<Self> {
+        let parsed =
+            required.iter().chain(optional).map(|pattern| regex_syntax::parse(pattern).ok());
+        let patterns: Vec<Hir> = parsed.collect::<Option<_>>()?;
+        let compile = |pattern| {
+            let matcher = Matcher::new(pattern);
+            let bytes = matcher.as_ref().map(|it| it.dfa.get_nfa().memory_usage());
+            *overhead += bytes.unwrap_or(MAX_AUTOMATON_BYTES) / AUTOMATON_BYTES_A_STEP;
+            matcher
+        };
+        let mut matchers: Vec<Matcher> = patterns.iter().map(compile).collect::<Option<_>>()?;
+        let start: Vec<State> = matchers.iter_mut().map(Matcher::start).collect::<Option<_>>()?;
+        Some(Self {
+            matchers,
+            required: required.len(),
+            letters: alphabet(&patterns),
+            ids: HashMap::from([(start.clone(), 0)]),
+            states: vec![start],
+        })
+    }
+
     /// Works out one node; `None` if there is no such state, or an automaton has grown too large.
-    fn expand(&mut self, id: usize, letters: &[char]) -> Option<GraphNode> {
+    fn expand(&mut self, id: usize) -> Option<GraphNode> {
         let states = self.states.get(id)?.clone();
         let mut edges: Vec<(char, usize)> = Vec::new();
-        for &letter in letters {
-            let steps = self.matchers.iter_mut().zip(&states);
-            let next: Vec<State> = steps
-                .map(|(matcher, state)| matcher.step(*state, letter))
-                .collect::<Option<_>>()?;
-            if next.iter().take(self.required).any(|state| *state == State::Failed) {
+        let mut next = states.clone();
+        'letters: for &letter in &self.letters {
+            for (index, matcher) in self.matchers.iter_mut().enumerate() {
+                next[index] = matcher.step(states[index], letter)?;
+                if index < self.required && next[index] == State::Failed {
+                    continue 'letters;
+                }
+            }
+            // Most letters lead where an earlier one did, which is cheaper to see than to hash.
+            if edges.iter().any(|&(_, target)| self.states[target] == next) {
                 continue;
             }
-            let target = *self.ids.entry(next).or_insert_with_key(|next| {
+            let target = *self.ids.entry(next.clone()).or_insert_with(|| {
                 self.states.push(next.clone());
                 self.states.len() - 1
             });
-            if edges.iter().all(|(_, known)| *known != target) {
-                edges.push((letter, target));
-            }
+            edges.push((letter, target));
         }
         let ends = self.matchers.iter_mut().zip(&states);
         let mut verdicts: Vec<bool> =

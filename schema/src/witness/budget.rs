@@ -5,11 +5,16 @@ use std::cell::Cell;
 use crdlint_manifest::Growth;
 use serde_json::Value;
 
+use crate::Schema;
+
 /// A step is about the work of building or judging one small value.
 const ONE_SEARCH: usize = 40_000;
-const ALL_SEARCHES: usize = 50 * ONE_SEARCH;
+pub(crate) const ALL_SEARCHES: usize = 50 * ONE_SEARCH;
 /// The bytes of a copied value that make a step.
 const SMALL_VALUE: usize = 64;
+/// The steps of a value of 3 MiB, the most that the server reads.
+const LARGEST_COPY: usize = (3 << 20) / SMALL_VALUE;
+const RULE_BYTES_A_STEP: usize = 8;
 
 /// The steps left to the current search, and to all the searches of one comparison.
 #[derive(Debug)]
@@ -41,6 +46,37 @@ impl Budget {
         !self.ran_out()
     }
 
+    /// Takes `steps` from the total alone, for work that grows with the CRD. A large CRD then gets
+    /// fewer searches rather than shorter ones.
+    pub fn spend_on_overhead(&self, steps: usize) {
+        self.total.set(self.total.get().saturating_sub(steps));
+        self.search.set(self.search.get().min(self.total.get()));
+    }
+
+    /// The steps that it takes to get one node's defaults and constraints ready.
+    pub fn cost_of_node(schema: &Schema) -> usize {
+        let own = schema.keywords();
+        let rules: usize =
+            own.validations.iter().map(|it| 1 + it.rule.len() / RULE_BYTES_A_STEP).sum();
+        let branches = own.all_of.len() + own.any_of.len() + own.one_of.len();
+        rules + branches + schema.required.len() + schema.properties.defaulted().count()
+    }
+
+    /// The same for every node that `value` reaches. A list's items share theirs.
+    pub fn cost_of_admission(schema: &Schema, value: &Value) -> usize {
+        let below = match (value, &schema.items) {
+            (Value::Object(fields), _) => fields
+                .iter()
+                .filter_map(|(key, field)| Some(Self::cost_of_admission(schema.child(key)?, field)))
+                .sum(),
+            (Value::Array(items), Some(schema)) => {
+                items.iter().map(|item| Self::cost_of_admission(schema, item)).max().unwrap_or(0)
+            }
+            _ => 0,
+        };
+        Self::cost_of_node(schema) + below
+    }
+
     /// What the current search has taken, if it began with a full share.
     pub fn spent(&self) -> usize {
         ONE_SEARCH - self.search.get()
@@ -48,12 +84,26 @@ impl Budget {
 
     /// Like [`Self::spend`], for copies of `value`: those of nested lists multiply.
     pub fn spend_on_copies(&self, value: &Value, copies: usize) -> bool {
-        let mut growth = Growth::default();
-        let size = growth.add(value, 0).map_or(usize::MAX, |()| growth.least_size());
-        self.spend(copies.saturating_mul(1 + size / SMALL_VALUE))
+        self.spend(copies.saturating_mul(1 + bulk(value)))
+    }
+
+    /// Whether so many copies of `value` are worth building. If so, they are paid for as overhead.
+    pub fn affords_copies(&self, value: &Value, copies: usize) -> bool {
+        let steps = copies.saturating_mul(bulk(value));
+        if steps > LARGEST_COPY {
+            return false;
+        }
+        self.spend_on_overhead(steps);
+        !self.ran_out()
     }
 
     pub fn ran_out(&self) -> bool {
         self.search.get() == 0
     }
+}
+
+/// How many small values make up this one.
+fn bulk(value: &Value) -> usize {
+    let mut growth = Growth::default();
+    growth.add(value, 0).map_or(usize::MAX, |()| growth.least_size()) / SMALL_VALUE
 }

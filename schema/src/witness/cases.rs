@@ -45,6 +45,10 @@ pub(crate) fn cases_where(
             [sample(place, budget)].into_iter().chain(null).filter(wanted).collect(),
         );
     }
+    budget.spend_on_overhead(place.cost());
+    if budget.ran_out() {
+        return Cases { values: Vec::new(), complete: false };
+    }
     let (refined, judges) = refine(place, marks);
     let mut found =
         every_value(place, marks).map_or_else(|| by_kind(place, &refined, budget), Cases::all);

@@ -109,7 +109,13 @@ pub(super) fn lists(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
         let paired = || items.iter().take(MAX_PAIRED);
         lists.extend(paired().flat_map(|a| paired().map(|b| vec![a.clone(), b.clone()])));
         for &size in sizes.iter().filter(|size| **size > 2 && budget.spend(**size)) {
-            lists.extend(paired().map(|item| vec![item.clone(); size]));
+            for item in paired() {
+                if budget.affords_copies(item, size) {
+                    lists.push(vec![item.clone(); size]);
+                } else {
+                    complete = false;
+                }
+            }
         }
     }
     if let Some(&longest) = sizes.last() {

@@ -20,6 +20,8 @@ mod sample;
 mod search;
 mod strings;
 
+#[cfg(test)]
+pub(crate) use budget::ALL_SEARCHES;
 pub(crate) use budget::Budget;
 pub(crate) use cases::{cases, cases_where};
 pub(crate) use constraint::{Constraint, Judge};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::{Constraint, Kind, resource};
+use super::{Budget, Constraint, Kind, resource};
 use crate::admit::defaults;
 use crate::{Additional, Pruning, Schema};
 
@@ -95,6 +95,11 @@ impl<'a> Place<'a> {
 
     pub fn constraints(&self) -> Vec<Constraint<'a>> {
         self.schemas.iter().flat_map(|schema| Constraint::all(schema)).collect()
+    }
+
+    /// The steps that it takes to get its constraints ready.
+    pub fn cost(&self) -> usize {
+        self.schemas.iter().copied().map(Budget::cost_of_node).sum()
     }
 
     /// The schemas that must all match, with those under `allOf`.

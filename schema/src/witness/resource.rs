@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::Place;
-use crate::{Additional, Crd, Keywords, Schema, Type, Version};
+use super::{Budget, Place};
+use crate::{Additional, Admission, Crd, Keywords, Schema, Type, Version};
 
 const DNS_SUBDOMAIN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 const LONGEST_NAME: i64 = 253;
@@ -40,6 +40,15 @@ impl<'a> Side<'a> {
     pub fn storage(&self) -> Option<&'a Version> {
         let storage = self.crd.storage_version()?;
         (storage.name != self.version.name && !self.crd.converts_by_webhook()).then_some(storage)
+    }
+
+    /// [`Crd::admit`], paying for the defaults, required keys and rules that the object meets.
+    pub fn admit(&self, object: &Value, budget: &Budget) -> Admission {
+        let admission = self.crd.admit(object);
+        if let Some(schema) = &self.version.schema {
+            budget.spend_on_overhead(Budget::cost_of_admission(schema, &admission.stored));
+        }
+        admission
     }
 
     /// The root, for what is accepted and then stored.

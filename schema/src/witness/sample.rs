@@ -10,11 +10,15 @@ use super::cases::Cases;
 use super::{ANY_KEY, Budget, Constraint, Kind, Marks, Place, cases};
 use crate::{ListType, Schema};
 
+const NAMES_A_STEP: usize = 8;
+
 pub(crate) fn sample(place: &Place, budget: &Budget) -> Value {
+    if !budget.spend(1) {
+        return Value::Null;
+    }
     let constraints = place.constraints();
     let is_listed = constraints.iter().any(|constraint| matches!(constraint, Constraint::Enum(_)));
     match natural_kind(place) {
-        _ if !budget.spend(1) => Value::Null,
         Some(Kind::Object) if !is_listed => Value::Object(object(place, budget)),
         Some(Kind::Array) if !is_listed => Value::Array(list(place, 0, budget)),
         _ => scalar(place, &constraints, budget),
@@ -48,9 +52,12 @@ pub(crate) fn sample_with(
 
 /// A typeless schema that lists properties or items is meant for an object or a list.
 fn natural_kind(place: &Place) -> Option<Kind> {
-    let hint = |schema: &&Schema| match () {
-        () if !schema.properties.is_empty() => Some(Kind::Object),
-        () => schema.items.as_ref().map(|_| Kind::Array),
+    let hint = |schema: &&Schema| {
+        if schema.properties.is_empty() {
+            schema.items.as_ref().map(|_| Kind::Array)
+        } else {
+            Some(Kind::Object)
+        }
     };
     let hinted = place.conjuncts().iter().find_map(hint);
     hinted.filter(|kind| place.allows(*kind)).or_else(|| place.kinds().next())
@@ -67,7 +74,7 @@ fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
         _ => None,
     });
     let plain = ["example".into(), 1.into(), true.into(), "1".into(), "1s".into()];
-    let accepts = acceptor(place);
+    let accepts = acceptor(place, budget);
     let mut guesses = given.chain(examples).chain(plain);
     guesses.find(|guess| accepts(guess)).unwrap_or_else(|| {
         let marks = Marks { typed: true, ..Marks::default() };
@@ -76,7 +83,8 @@ fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
 }
 
 /// Tells whether the place's own constraints let a scalar through.
-fn acceptor(place: &Place) -> impl Fn(&Value) -> bool {
+fn acceptor(place: &Place, budget: &Budget) -> impl Fn(&Value) -> bool {
+    budget.spend_on_overhead(place.cost());
     let judges: Vec<_> = place.constraints().into_iter().map(|it| it.judge(place)).collect();
     move |value| place.allows(Kind::of(value)) && !judges.iter().any(|judge| judge.refuses(value))
 }
@@ -109,7 +117,9 @@ pub(super) fn fill(
         return;
     }
     let invented = if place.other_key().is_some() { size } else { 0 };
-    let named = place.named_keys().into_iter().map(str::to_owned);
+    let named = place.named_keys();
+    budget.spend_on_overhead(named.len() / NAMES_A_STEP);
+    let named = named.into_iter().map(str::to_owned);
     for name in named.chain((1..=invented).map(|number| format!("key-{number}"))) {
         if fields.len() >= size || budget.ran_out() {
             break;
@@ -161,6 +171,9 @@ pub(super) fn different(list: &Place, count: usize, budget: &Budget) -> Cases {
 /// Up to `count` different values. Objects differ in one of `keys`, or else in a key of their own.
 fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budget) -> Cases {
     let first = sample(place, budget);
+    if count == 1 {
+        return Cases { values: vec![first], complete: false };
+    }
     let Value::Object(fields) = &first else { return scalar_variants(place, first, count, budget) };
     let own = fields.keys().map(String::as_str).chain(place.named_keys());
     let names: Vec<&str> = if keys.is_empty() { own.collect() } else { keys.to_vec() };
@@ -179,10 +192,7 @@ fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budget) -> Case
 }
 
 fn scalar_variants(place: &Place, first: Value, count: usize, budget: &Budget) -> Cases {
-    if count == 1 {
-        return Cases { values: vec![first], complete: false };
-    }
-    let accepts = acceptor(place);
+    let accepts = acceptor(place, budget);
     // With everything marked opaque, the cases are complete only if they are all the values.
     let found = cases(place, &Marks { opaque: true, ..Marks::default() }, usize::MAX, budget);
     let tries = if found.complete { 0 } else { count.saturating_mul(4) };

@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
     fn faults(&self, object: &Value) -> Option<Faults<'a>> {
         let mut faults = Faults { refused: Vec::new(), unchecked: None };
         for (index, side) in self.sides.iter().enumerate() {
-            let admission = side.crd.admit(object);
+            let admission = side.admit(object, self.budget);
             let is_kept =
                 admission.violations.is_empty().then(|| is_kept(side, object, &admission.stored));
             if index == 0 && (!admission.pruned.is_empty() || is_kept == Some(false)) {

@@ -1,6 +1,7 @@
 //! Whether a rule follows from others by its form alone: respelt, reordered, split, joined or weakened.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::discriminant;
 
 use super::{is_for_updates, literal, parse, parts};
@@ -10,22 +11,66 @@ use crate::cel::syntax::{Expr, Kind};
 /// Alternatives, each in its canonical spelling, of which one must hold.
 type Clause = BTreeSet<String>;
 
-pub(crate) fn follows_from<'a>(
-    new: &ValidationRule,
-    old: impl Iterator<Item = &'a ValidationRule>,
-) -> bool {
-    let runs_on_create = |rule: &ValidationRule| rule.optional_old_self == Some(true);
-    let old: Vec<&ValidationRule> = old.collect();
-    if old.iter().any(|old| old.rule == new.rule && runs_on_create(old) == runs_on_create(new)) {
-        return true;
+/// The rules that are known to hold.
+pub(crate) struct Premises<'a> {
+    rules: Vec<&'a ValidationRule>,
+    /// Each rule's text, and whether its `oldSelf` is optional.
+    texts: HashSet<(&'a str, bool)>,
+    /// Their clauses, each under its first alternative. Parsed only once a text differs.
+    clauses: OnceCell<HashMap<String, Vec<(Clause, Runs)>>>,
+}
+
+/// When the server runs a rule.
+#[derive(Clone, Copy, PartialEq)]
+enum Runs {
+    Always,
+    OnUpdate,
+    WithOptionalOld,
+}
+
+impl<'a> Premises<'a> {
+    pub fn new(rules: Vec<&'a ValidationRule>) -> Self {
+        let texts = rules.iter().map(|rule| (rule.rule.as_str(), rule.has_optional_old_self()));
+        Self { texts: texts.collect(), rules, clauses: OnceCell::new() }
     }
-    let runs_alike = |old: &&ValidationRule| {
-        !is_for_updates(old) || (is_for_updates(new) && runs_on_create(old) == runs_on_create(new))
-    };
-    let known: Vec<Clause> =
-        old.into_iter().filter(runs_alike).flat_map(clauses).flatten().collect();
-    clauses(new)
-        .is_some_and(|wanted| wanted.iter().all(|new| known.iter().any(|old| old.is_subset(new))))
+
+    pub fn imply(&self, new: &ValidationRule) -> bool {
+        if self.texts.contains(&(new.rule.as_str(), new.has_optional_old_self())) {
+            return true;
+        }
+        let (known, new_runs) = (self.clauses.get_or_init(|| self.index()), Runs::of(new));
+        let follows = |wanted: &Clause| {
+            let mut candidates = wanted.iter().filter_map(|first| known.get(first)).flatten();
+            candidates.any(|(old, runs)| {
+                (*runs == Runs::Always || *runs == new_runs) && old.is_subset(wanted)
+            })
+        };
+        clauses(new).is_some_and(|wanted| wanted.iter().all(follows))
+    }
+
+    fn index(&self) -> HashMap<String, Vec<(Clause, Runs)>> {
+        let mut index: HashMap<_, Vec<_>> = HashMap::new();
+        for rule in &self.rules {
+            let runs = Runs::of(rule);
+            for clause in clauses(rule).into_iter().flatten() {
+                let first = clause.first().cloned().unwrap_or_default();
+                index.entry(first).or_default().push((clause, runs));
+            }
+        }
+        index
+    }
+}
+
+impl Runs {
+    fn of(rule: &ValidationRule) -> Self {
+        if !is_for_updates(rule) {
+            Self::Always
+        } else if rule.has_optional_old_self() {
+            Self::WithOptionalOld
+        } else {
+            Self::OnUpdate
+        }
+    }
 }
 
 fn clauses(rule: &ValidationRule) -> Option<Vec<Clause>> {

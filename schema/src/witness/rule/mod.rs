@@ -5,7 +5,7 @@ mod reads;
 
 use serde_json::Value;
 
-pub(crate) use clauses::follows_from;
+pub(crate) use clauses::Premises;
 pub(super) use reads::mark;
 
 use crate::cel::syntax::{Expr, Kind};
