@@ -36,15 +36,23 @@ fn step(text: &str) -> Option<(String, &str)> {
     loop {
         key.push(match quoted.next()? {
             '\'' => return Some((key, quoted.as_str().strip_prefix(']')?)),
-            '\\' => {
-                let escaped = quoted.next()?;
-                "abfnrtv'\\"
-                    .chars()
-                    .zip("\x07\x08\x0C\n\r\t\x0B'\\".chars())
-                    .find(|&(name, _)| name == escaped)?
-                    .1
-            }
+            '\\' => unescaped(quoted.next()?)?,
             plain => plain,
         });
     }
+}
+
+/// What a letter stands for after a backslash.
+fn unescaped(letter: char) -> Option<char> {
+    Some(match letter {
+        'a' => '\x07',
+        'b' => '\x08',
+        'f' => '\x0C',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\x0B',
+        '\'' | '\\' => letter,
+        _ => return None,
+    })
 }

@@ -18,6 +18,8 @@ mod format;
 #[doc(hidden)]
 pub mod fuzzing;
 #[cfg(feature = "checks")]
+mod json;
+#[cfg(feature = "checks")]
 mod metadata;
 mod model;
 #[cfg(feature = "checks")]
@@ -35,6 +37,8 @@ mod validate;
 mod verdict;
 #[cfg(feature = "checks")]
 mod witness;
+#[cfg(feature = "checks")]
+mod wording;
 
 pub use model::{
     Additional, Api, Column, Conversion, Crd, Keywords, ListType, MapType, Misread, MisreadKind,
@@ -43,8 +47,7 @@ pub use model::{
 pub use prune::Pruning;
 #[cfg(feature = "checks")]
 pub use {
-    accept::Problem,
     admit::{Admission, Pruned, PrunedBy},
     compare::{Comparison, DefaultChange, Evidence, Loss, LossKind, Refusal, Sighting},
-    verdict::{Unchecked, Violation, ViolationKind},
+    verdict::{Problem, Unchecked, Violation, ViolationKind},
 };

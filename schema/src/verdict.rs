@@ -1,9 +1,21 @@
-//! What a check of a value finds.
+//! What a check of a CRD or of a value finds.
 
 use crdlint_manifest::Path;
 use serde_json::Value;
 
 use crate::trail::Trail;
+use crate::wording::brief;
+
+/// A reason for the server to refuse a CRD.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Problem {
+    /// The place in the CRD's document. For a missing key, where it should be.
+    pub path: Path,
+    /// What is wrong. It names the key, but not the path.
+    pub message: String,
+    /// How to fix it, where that is not plain from the message.
+    pub help: Option<String>,
+}
 
 /// A reason for the server to refuse an object.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -76,19 +88,6 @@ impl Verdict {
     pub fn extend(&mut self, other: Self) {
         self.violations.extend(other.violations);
         self.unchecked.extend(other.unchecked);
-    }
-}
-
-/// A value for a message: a scalar as JSON, cut short, and anything else by its type.
-pub(crate) fn brief(value: &Value) -> String {
-    const LONGEST: usize = 60;
-    match value {
-        Value::Object(_) => "an object".to_owned(),
-        Value::Array(_) => "a list".to_owned(),
-        Value::String(text) if text.chars().nth(LONGEST).is_some() => {
-            Value::String(text.chars().take(LONGEST).chain(['…']).collect()).to_string()
-        }
-        scalar => scalar.to_string(),
     }
 }
 

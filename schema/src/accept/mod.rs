@@ -13,22 +13,11 @@ mod versions;
 
 use std::collections::HashSet;
 
-use crdlint_manifest::{Path, suggest};
+use crdlint_manifest::suggest;
 
-use crate::Crd;
 use crate::names::Fault;
 use crate::trail::Trail;
-
-/// A reason for the server to refuse a CRD.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Problem {
-    /// The place in the CRD's document. For a missing key, where it should be.
-    pub path: Path,
-    /// What is wrong. It names the key, but not the path.
-    pub message: String,
-    /// How to fix it, where that is not plain from the message.
-    pub help: Option<String>,
-}
+use crate::{Crd, Problem};
 
 impl Crd {
     /// Why the server would refuse to create this CRD. Empty if it would not.

@@ -1,18 +1,23 @@
 //! What the server does with a new object, in its order.
 
+mod decode;
 pub(crate) mod defaults;
 mod scale;
 
 use std::collections::HashSet;
 
-use crdlint_manifest::{Path, Segment};
+use crdlint_manifest::Path;
 use serde_json::Value;
 
+pub(crate) use decode::with_decoded_metadata;
+
+use self::decode::{Decoding, decode};
 use self::defaults::Overgrown;
-use crate::trail::Trail;
+use crate::json::value_at;
 use crate::validate::validate;
-use crate::verdict::{Verdict, brief};
-use crate::{Crd, Schema, Unchecked, Version, Violation, ViolationKind, cel, metadata};
+use crate::verdict::Verdict;
+use crate::wording::brief;
+use crate::{Crd, Unchecked, Version, Violation, ViolationKind, cel, metadata};
 
 /// Keys of `metadata` that the server sets or clears on create, whatever the request says.
 const SERVER_KEYS: [&str; 8] = [
@@ -74,12 +79,12 @@ impl Crd {
                 };
             }
         };
-        let (unknown, mut verdict) = decode(version, &mut stored);
+        let Decoding { unknown, mut verdict } = decode(version, &mut stored);
         let lost = self.create(version, &mut stored, &mut verdict).unwrap_or_else(|overgrown| {
             verdict.unchecked.push(Unchecked { path: Path::root(), reason: overgrown.to_string() });
             Vec::new()
         });
-        let lost = lost.into_iter().filter(|path| holds(object, path));
+        let lost = lost.into_iter().filter(|path| value_at(object, path).is_some());
         let unknown = unknown.into_iter().map(|path| Pruned { path, by: PrunedBy::Request });
         let pruned =
             unknown.chain(lost.map(|path| Pruned { path, by: PrunedBy::Storage })).collect();
@@ -195,7 +200,7 @@ impl Crd {
     ) -> Result<Vec<Path>, Overgrown> {
         let storage =
             self.storage_version().filter(|_| !self.converts_by_webhook()).unwrap_or(version);
-        let (lost, undecodable) = decode(storage, object);
+        let Decoding { unknown: lost, verdict: undecodable } = decode(storage, object);
         if verdict.violations.is_empty() {
             verdict.extend(undecodable);
         }
@@ -209,79 +214,6 @@ impl Crd {
 fn blocks_rules(kind: ViolationKind) -> bool {
     use ViolationKind::{Enum, Format, Required, TooLarge, Type};
     matches!(kind, Type | Format | Enum | Required | TooLarge)
-}
-
-/// Prunes, drops nulls and decodes all metadata. Returns the unknown keys, and the metadata of the wrong type.
-fn decode(version: &Version, object: &mut Value) -> (Vec<Path>, Verdict) {
-    let mut found = (version.prune(object), Verdict::default());
-    decode_metadata(object, &Trail::Root, &mut found);
-    if let Some(schema) = &version.schema {
-        if version.prunes {
-            defaults::drop_nulls(schema, object);
-        }
-        decode_embedded(schema, object, &Trail::Root, &mut found);
-    }
-    found
-}
-
-/// A value with the metadata of its embedded resources as the server writes it back.
-pub(crate) fn with_decoded_metadata(schema: &Schema, value: &Value) -> Value {
-    let mut value = value.clone();
-    decode_embedded(schema, &mut value, &Trail::Root, &mut Default::default());
-    value
-}
-
-fn decode_embedded(
-    schema: &Schema,
-    value: &mut Value,
-    at: &Trail,
-    found: &mut (Vec<Path>, Verdict),
-) {
-    if schema.embedded_resource {
-        decode_metadata(value, at, found);
-        for key in ["apiVersion", "kind"] {
-            value
-                .get(key)
-                .filter(|name| !name.is_string())
-                .inspect(|name| found.1.refuse_type(&at.key(key), "a string", name));
-        }
-    }
-    match (value, &schema.items) {
-        (Value::Object(fields), _) => {
-            for (key, value) in fields {
-                schema
-                    .child(key)
-                    .inspect(|child| decode_embedded(child, value, &at.key(key), found));
-            }
-        }
-        (Value::Array(items), Some(schema)) => {
-            for (index, item) in items.iter_mut().enumerate() {
-                decode_embedded(schema, item, &at.index(index), found);
-            }
-        }
-        _ => {}
-    }
-}
-
-fn decode_metadata(
-    resource: &mut Value,
-    at: &Trail,
-    (unknown, verdict): &mut (Vec<Path>, Verdict),
-) {
-    let Some(value) = resource.get_mut("metadata") else { return };
-    let decoded = metadata::decode(value, &at.key("metadata"));
-    *value = decoded.metadata;
-    unknown.extend(decoded.dropped);
-    verdict.extend(decoded.verdict);
-}
-
-fn holds(object: &Value, path: &Path) -> bool {
-    let found = path.segments().iter().try_fold(object, |value, segment| match segment {
-        Segment::Key(key) => value.get(key),
-        Segment::Index(index) => value.get(index),
-        Segment::AnyItem | Segment::AnyValue => None,
-    });
-    found.is_some()
 }
 
 #[cfg(test)]

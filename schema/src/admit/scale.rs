@@ -3,7 +3,8 @@
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use crate::verdict::{Verdict, brief};
+use crate::verdict::Verdict;
+use crate::wording::brief;
 use crate::{Scale, Violation, ViolationKind};
 
 pub(super) fn check(scale: &Scale, object: &Value, verdict: &mut Verdict) {

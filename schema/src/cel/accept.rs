@@ -29,7 +29,7 @@ pub(crate) fn check(root: &Schema) -> Vec<Problem> {
     if review.total_cost > SCHEMA_LIMIT {
         let message = over_budget("the schema's rules together", review.total_cost, SCHEMA_LIMIT);
         let help = format!("this one costs the most; {COST_HELP}");
-        review.problems.push(Problem { path: review.dearest.1, message, help: Some(help) });
+        review.problems.push(Problem { path: review.dearest, message, help: Some(help) });
     }
     review.problems
 }
@@ -52,7 +52,9 @@ struct Site<'s> {
 struct Review {
     problems: Vec<Problem>,
     total_cost: u64,
-    dearest: (u64, Path),
+    highest_cost: u64,
+    /// The expression that has it.
+    dearest: Path,
 }
 
 impl Review {
@@ -156,8 +158,8 @@ impl Review {
             return self.refuse(at, over_budget(what, cost, RULE_LIMIT), Some(COST_HELP.into()));
         }
         self.total_cost += cost;
-        if cost > self.dearest.0 {
-            self.dearest = (cost, at.path());
+        if cost > self.highest_cost {
+            (self.highest_cost, self.dearest) = (cost, at.path());
         }
     }
 

@@ -65,7 +65,7 @@ impl<'s> Parser<'s> {
     }
 
     fn node(&mut self, at: usize, kind: Kind<'s>) -> Parsed<'s> {
-        let height = kind.height_below() + 1;
+        let height = 1 + kind.parts().iter().map(|part| part.height).max().unwrap_or(0);
         if height > MAX_HEIGHT {
             return Err(TOO_DEEP);
         }

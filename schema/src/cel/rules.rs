@@ -13,6 +13,7 @@ use super::value::Value;
 use super::{eval, object};
 use crate::trail::Trail;
 use crate::verdict::Verdict;
+use crate::wording::cut_short;
 use crate::{ListType, Schema, Unchecked, ValidationRule, Violation, ViolationKind, field_path};
 
 /// Steps for all the rules of one object.
@@ -186,8 +187,9 @@ impl<'s> Walk<'s> {
             Some(text) => format!("breaks a rule: {text}"),
             None => format!("breaks the rule `{}`", one_line(&rule.rule)),
         };
-        let below = field_path::resolve(&rule.field_path, subject.shape.schema).unwrap_or_default();
-        let path = at.path().join(&below.0);
+        let (below, _) =
+            field_path::resolve(&rule.field_path, subject.shape.schema).unwrap_or_default();
+        let path = at.path().join(&below);
         self.verdict.violations.push(Violation { path, kind: ViolationKind::Rule, message });
     }
 
@@ -199,9 +201,5 @@ impl<'s> Walk<'s> {
 /// An expression for a message: on one line, and cut short.
 fn one_line(source: &str) -> String {
     const LONGEST: usize = 120;
-    let mut line = source.split_whitespace().collect::<Vec<_>>().join(" ");
-    if let Some((end, _)) = line.char_indices().nth(LONGEST) {
-        line.replace_range(end.., "…");
-    }
-    line
+    cut_short(&source.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST)
 }

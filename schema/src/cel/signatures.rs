@@ -120,7 +120,8 @@ static SIGNATURES: LazyLock<HashMap<&str, Vec<Signature>>> = LazyLock::new(|| {
     let mut signatures: HashMap<_, Vec<_>> = HashMap::new();
     for (names, choices, overloads) in TABLE {
         for name in names.split(' ') {
-            let each = |t| overloads.split(';').filter_map(move |text| signature(text, t));
+            let each =
+                |choice| overloads.split(';').filter_map(move |text| signature(text, choice));
             signatures.entry(name).or_default().extend(choices.split(' ').flat_map(each));
         }
     }
@@ -145,27 +146,28 @@ pub(super) fn qualified(namespace: &str, name: &str) -> Option<&'static str> {
     SIGNATURES.get_key_value(format!("{namespace}.{name}").as_str()).map(|(name, _)| *name)
 }
 
-fn signature(text: &'static str, t: &'static str) -> Option<Signature> {
+/// `choice` is the type that `T` stands for.
+fn signature(text: &'static str, choice: &'static str) -> Option<Signature> {
     let (parameters, result) = text.split_once("->")?;
     let mut parameters = parameters.split_whitespace().peekable();
     Some(Signature {
         method: parameters.next_if_eq(&"self").is_some(),
-        parameters: parameters.map(|text| ty(text, t)).collect(),
-        result: ty(result.trim(), t),
+        parameters: parameters.map(|text| ty(text, choice)).collect(),
+        result: ty(result.trim(), choice),
     })
 }
 
-fn ty(text: &'static str, t: &'static str) -> Type<'static> {
+fn ty(text: &'static str, choice: &'static str) -> Type<'static> {
     let generic = text.strip_suffix('>').and_then(|text| text.split_once('<'));
     match (text, generic) {
-        ("T", _) => ty(t, ""),
+        ("T", _) => ty(choice, ""),
         ("A", _) => Type::Variable(0),
         ("B", _) => Type::Variable(1),
         ("dyn", _) => Type::Dyn,
-        (_, Some(("list", item))) => Type::list(ty(item, t)),
-        (_, Some(("optional", value))) => Type::optional(ty(value, t)),
+        (_, Some(("list", item))) => Type::list(ty(item, choice)),
+        (_, Some(("optional", value))) => Type::optional(ty(value, choice)),
         (_, Some(("map", both))) if let Some((key, value)) = both.split_once(',') => {
-            Type::map(ty(key, t), ty(value, t))
+            Type::map(ty(key, choice), ty(value, choice))
         }
         _ => Type::Named(text),
     }

@@ -77,24 +77,23 @@ pub(crate) enum Fold {
     OptFlatMap,
 }
 
-impl Kind<'_> {
-    /// The height of the tallest child.
-    pub fn height_below(&self) -> usize {
-        let tallest = match self {
-            Self::Literal(_) | Self::Name(_) => None,
-            Self::Select(operand, ..) => Some(operand.height),
+impl<'s> Kind<'s> {
+    /// The expressions directly inside this one, in the order that they are written.
+    pub fn parts(&self) -> Vec<&Expr<'s>> {
+        match self {
+            Self::Literal(_) | Self::Name(_) => Vec::new(),
+            Self::Select(operand, ..) => vec![operand],
             Self::Call(Call { args: terms, .. }) | Self::Logic { terms, .. } => {
-                terms.iter().map(|term| term.height).max()
+                terms.iter().collect()
             }
-            Self::List(items) => items.iter().map(|item| item.value.height).max(),
+            Self::List(items) => items.iter().map(|item| &item.value).collect(),
             Self::Map(entries) => {
-                entries.iter().map(|(key, entry)| key.height.max(entry.value.height)).max()
+                entries.iter().flat_map(|(key, entry)| [key, &entry.value]).collect()
             }
             Self::Macro(it) => {
-                it.filter.iter().chain([&it.range, &it.body]).map(|part| part.height).max()
+                [&it.range].into_iter().chain(&it.filter).chain([&it.body]).collect()
             }
-        };
-        tallest.unwrap_or(0)
+        }
     }
 }
 

@@ -164,6 +164,10 @@ fn what_is_past_a_budget_is_unchecked() {
     for (rule, reason) in [
         ("self.all(a, self.all(b, self.all(c, true)))".into(), "ran out of budget"),
         (doubled("a + a"), "ran out of budget"),
+        (
+            "quantity('0').sub(quantity('-170141183460469231731687303715884105727n').sub(quantity('1n'))).isInteger()".into(),
+            "too many digits",
+        ),
         (doubled("{a: a}"), "types are too large"),
         (format!("{}true{}", "(".repeat(9000), ")".repeat(9000)), "nests too deeply"),
         (format!("1{} == 0", " + 1".repeat(9000)), "nests too deeply"),

@@ -46,8 +46,10 @@ fn follows(new: Constraint, old: Constraint) -> bool {
     use Constraint::*;
     match (new, old) {
         (Enum(new), Enum(old)) => removed_members(old, new).is_empty(),
-        (Minimum(new, open), Minimum(old, was_open)) => new == old && open <= was_open,
-        (Maximum(new, open), Maximum(old, was_open)) => new == old && open <= was_open,
+        (Minimum { bound, exclusive }, Minimum { bound: old, exclusive: was_exclusive })
+        | (Maximum { bound, exclusive }, Maximum { bound: old, exclusive: was_exclusive }) => {
+            bound == old && (was_exclusive || !exclusive)
+        }
         (MultipleOf(new), MultipleOf(old)) => new == old,
         (AtLeast(kind, new), AtLeast(sized, old)) => kind == sized && new <= old,
         (AtMost(kind, new), AtMost(sized, old)) => kind == sized && new >= old,

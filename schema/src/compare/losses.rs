@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::objects::{Specimen, generalise};
 use super::pruning::{Dropped, Stage, dropped};
 use super::{Comparison, Evidence, Sighting};
-use crate::witness::{Search, Side, sample, sample_with, value_at};
+use crate::json::value_at;
+use crate::witness::{Search, Side, sample, sample_with};
 use crate::{Crd, PrunedBy, Version};
 
 /// A place whose data the base kept and the head drops.

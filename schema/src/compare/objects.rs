@@ -4,7 +4,8 @@ use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use super::{Comparison, Evidence, Sighting};
-use crate::witness::{Side, children};
+use crate::json::children;
+use crate::witness::Side;
 use crate::{Admission, Pruning};
 
 /// The metadata that a witness keeps. The rest is long, or stops a create.

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::implied::removed_members;
-use crate::verdict::brief;
 use crate::witness::{Constraint, Kind, Place};
+use crate::wording::{alternatives, brief, counted, cut_short};
 use crate::{ListType, validate};
 
 /// The keyword that states a constraint.
@@ -13,8 +13,8 @@ pub(super) fn keyword(constraint: Constraint) -> &'static str {
         Constraint::Type(schema) if schema.int_or_string => "x-kubernetes-int-or-string",
         Constraint::Type(_) => "type",
         Constraint::Enum(_) => "enum",
-        Constraint::Minimum(..) => "minimum",
-        Constraint::Maximum(..) => "maximum",
+        Constraint::Minimum { .. } => "minimum",
+        Constraint::Maximum { .. } => "maximum",
         Constraint::MultipleOf(_) => "multipleOf",
         Constraint::AtLeast(Kind::String, _) => "minLength",
         Constraint::AtLeast(Kind::Array, _) => "minItems",
@@ -44,10 +44,10 @@ pub(super) fn requirement(constraint: Constraint, old: &Place) -> String {
             [] => format!("must be {}", either(&members.iter().collect::<Vec<_>>())),
             removed => format!("may not be {}", either(removed)),
         },
-        Constraint::Minimum(bound, false) => format!("must be at least {bound}"),
-        Constraint::Minimum(bound, true) => format!("must be greater than {bound}"),
-        Constraint::Maximum(bound, false) => format!("must be at most {bound}"),
-        Constraint::Maximum(bound, true) => format!("must be less than {bound}"),
+        Constraint::Minimum { bound, exclusive: false } => format!("must be at least {bound}"),
+        Constraint::Minimum { bound, exclusive: true } => format!("must be greater than {bound}"),
+        Constraint::Maximum { bound, exclusive: false } => format!("must be at most {bound}"),
+        Constraint::Maximum { bound, exclusive: true } => format!("must be less than {bound}"),
         Constraint::MultipleOf(factor) => format!("must be a multiple of {factor}"),
         Constraint::AtLeast(_, 1) => "may not be empty".to_owned(),
         Constraint::AtLeast(kind, size) => format!("must have at least {}", sized(kind, size)),
@@ -79,11 +79,9 @@ fn old_members<'a>(old: &Place<'a>) -> &'a [Value] {
 fn either(values: &[&Value]) -> String {
     const MOST_SHOWN: usize = 6;
     let mut shown: Vec<String> = values.iter().take(MOST_SHOWN).map(|value| brief(value)).collect();
-    let last = match values.len() - shown.len() {
-        0 => shown.pop().unwrap_or_default(),
-        more => format!("{more} more"),
-    };
-    if shown.is_empty() { last } else { format!("{} or {last}", shown.join(", ")) }
+    let more = values.len() - shown.len();
+    shown.extend((more > 0).then(|| format!("{more} more")));
+    alternatives(shown)
 }
 
 fn sized(kind: Kind, size: i64) -> String {
@@ -92,7 +90,7 @@ fn sized(kind: Kind, size: i64) -> String {
         Kind::Array => "item",
         _ => "key",
     };
-    format!("{size} {unit}{}", if size == 1 { "" } else { "s" })
+    counted(size, unit)
 }
 
 /// On one line, and short enough for a headline. The source line below it has the rest.
@@ -100,8 +98,5 @@ fn shortened(text: &str) -> String {
     const LONGEST: usize = 80;
     let line =
         text.trim_end_matches('\n').lines().map(str::trim_start).collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
+    cut_short(&line, LONGEST)
 }

@@ -224,16 +224,3 @@ fn checking_required_keys_is_paid_for_and_running_out_is_reported() {
     assert!(matches!(refusals[0].evidence, Evidence::Witness(_)), "{:?}", refusals[0]);
     assert_eq!(refusals[49].evidence, Evidence::OutOfBudget);
 }
-
-#[test]
-fn a_long_list_of_long_lists_is_not_built() {
-    let list = |items| json!({"type": "array", "maxItems": 4000, "items": items});
-    let base = list(list(json!({"type": "integer"})));
-    let mut head = base.clone();
-    head["x-kubernetes-validations"] =
-        json!([{"rule": "self.size() < 4000 && self.all(x, x.size() < 4000)"}]);
-    assert_eq!(
-        verdicts(&crd(root(&base)), &crd(root(&head)), &[]),
-        ["x-kubernetes-validations spec"]
-    );
-}

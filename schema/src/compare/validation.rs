@@ -10,9 +10,10 @@ use super::objects::Specimen;
 use super::requirement::{keyword, requirement};
 use super::{Evidence, Refusal, is_same};
 use crate::Schema;
+use crate::json::{ANY_KEY, children, value_at};
 use crate::witness::{
-    ANY_KEY, Budget, Constraint, Judge, Kind, Marks, Place, Search, Side, cases, cases_where,
-    children, rule, sample_with, value_at,
+    Budget, Constraint, Judge, Kind, Marks, Place, Search, Side, cases, cases_where, rule,
+    sample_with,
 };
 
 /// How many refused values are grown into whole objects before giving up.

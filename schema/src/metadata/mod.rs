@@ -9,7 +9,8 @@ pub(crate) use decode::{Decoded, decode};
 use crate::ViolationKind;
 use crate::names::{self, Fault};
 use crate::trail::Trail;
-use crate::verdict::{Verdict, brief};
+use crate::verdict::Verdict;
+use crate::wording::brief;
 
 /// The most that the keys and values of an object's annotations may add up to.
 const ANNOTATION_BYTES: usize = 256 << 10;
@@ -25,14 +26,7 @@ pub(crate) fn check_root(metadata: &Value, verdict: &mut Verdict) {
         );
     }
     text(&metadata["name"], &at.key("name"), names::subdomain, verdict);
-    // A prefix may end in a dash, and the server then overlooks the character before it too.
-    let prefix = |prefix: &str| match prefix
-        .strip_suffix('-')
-        .and_then(|rest| rest.get(..rest.len().checked_sub(1)?))
-    {
-        Some(stem) => names::subdomain(&format!("{stem}a")),
-        None => names::subdomain(prefix),
-    };
+    let prefix = |prefix: &str| names::subdomain(&names::masked_prefix(prefix));
     text(&metadata["generateName"], &at.key("generateName"), prefix, verdict);
     check_common(metadata, &at, verdict);
 }

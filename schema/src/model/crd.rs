@@ -192,6 +192,13 @@ pub enum MisreadKind {
     },
 }
 
+/// The deepest declared node on the way to a place in an object.
+struct Nearest<'a> {
+    schema: &'a Schema,
+    at: Path,
+    is_exact: bool,
+}
+
 impl Api {
     /// The key of a printer column's path, which the two APIs spell differently.
     pub fn json_path_key(self) -> &'static str {
@@ -227,12 +234,12 @@ impl Crd {
 impl Version {
     /// The schema of a place in an object, and where that schema is in the CRD's document.
     pub fn locate(&self, path: &Path) -> Option<(&Schema, Path)> {
-        self.descend(path).and_then(|(schema, at, reached)| reached.then_some((schema, at)))
+        self.descend(path).filter(|found| found.is_exact).map(|found| (found.schema, found.at))
     }
 
     /// Like [`locate`](Self::locate), but an undeclared place gives its nearest declared ancestor.
     pub fn locate_nearest(&self, path: &Path) -> Option<(&Schema, Path)> {
-        self.descend(path).map(|(schema, at, _)| (schema, at))
+        self.descend(path).map(|found| (found.schema, found.at))
     }
 
     /// The place in an object that a place in the CRD's document describes; `None` outside this version's schema.
@@ -256,7 +263,7 @@ impl Version {
         Some(path)
     }
 
-    fn descend(&self, path: &Path) -> Option<(&Schema, Path, bool)> {
+    fn descend(&self, path: &Path) -> Option<Nearest<'_>> {
         let mut schema = self.schema.as_deref()?;
         let mut at = self.schema_path.clone();
         for segment in path.segments() {
@@ -272,9 +279,9 @@ impl Version {
                     schema.items.as_deref().map(|child| (child, at.child("items")))
                 }
             };
-            let Some(child) = child else { return Some((schema, at, false)) };
+            let Some(child) = child else { return Some(Nearest { schema, at, is_exact: false }) };
             (schema, at) = child;
         }
-        Some((schema, at, true))
+        Some(Nearest { schema, at, is_exact: true })
     }
 }

@@ -1,10 +1,14 @@
 //! One model for `v1beta1` and `v1` CustomResourceDefinitions, with the server's defaults applied.
 
+#[cfg(feature = "checks")]
+mod compiled;
 mod crd;
 mod schema;
 #[cfg(feature = "checks")]
 mod step;
 
+#[cfg(feature = "checks")]
+pub(crate) use compiled::Built;
 pub use crd::{
     Api, Column, Conversion, Crd, Misread, MisreadKind, Names, Scale, SelectableField, Version,
 };

@@ -89,7 +89,7 @@ pub struct Keywords {
     /// Keywords written as `[]` or `{}`. They mean nothing, but in two places the server refuses them anyway.
     pub(crate) left_empty: Vec<&'static str>,
     #[cfg(feature = "checks")]
-    pub(crate) compiled: crate::validate::Compiled,
+    pub(crate) compiled: super::compiled::Compiled,
 }
 
 /// The value of `type`.

@@ -1,16 +1,16 @@
 //! One node's constraints on its value, translated to JSON Schema and checked by `jsonschema`.
 
-use std::sync::OnceLock;
-
+use jsonschema::Draft;
 use jsonschema::error::ValidationErrorKind as Failed;
-use jsonschema::{Draft, Validator};
 use serde_json::{Map, Value, json};
 
 use super::numbers;
 use crate::format::Format;
+use crate::model::Built;
 use crate::pattern::{self, PatternError};
 use crate::trail::Trail;
-use crate::verdict::{Verdict, brief};
+use crate::verdict::Verdict;
+use crate::wording::{alternatives, brief, counted};
 use crate::{Keywords, Unchecked, ViolationKind};
 
 // What JSON Schema defines otherwise than Go does is registered as a format, under these names.
@@ -18,32 +18,11 @@ const PATTERN: &str = "go-pattern";
 const FORMAT: &str = "go-format";
 const MULTIPLE: &str = "go-multiple";
 
-/// A node's validators, built on first use: one for integer values and one for the rest.
-///
-/// It is only a cache, so all are equal and a clone starts empty.
-#[derive(Debug, Default)]
-pub(crate) struct Compiled([OnceLock<Option<Box<Built>>>; 2]);
-
-/// A validator, or why there is none.
-type Built = Result<Validator, String>;
-
-impl Clone for Compiled {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
-
-impl PartialEq for Compiled {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
 pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mut Verdict) {
     let integer = value.is_i64();
-    let compiled = keywords.compiled.0[usize::from(integer)]
-        .get_or_init(|| compile(keywords, integer).map(Box::new));
-    match compiled.as_deref() {
+    let cache = &keywords.compiled;
+    let slot = if integer { &cache.for_integers } else { &cache.for_others };
+    match slot.get_or_init(|| compile(keywords, integer).map(Box::new)).as_deref() {
         Some(Ok(validator)) if !validator.is_valid(value) => {
             for (kind, message) in validator
                 .iter_errors(value)
@@ -186,7 +165,7 @@ fn wrong_size(relation: &str, limit: u64, value: &Value) -> String {
         Value::Object(fields) => (fields.len(), "key"),
         _ => (value.as_str().unwrap_or_default().chars().count(), "character"),
     };
-    format!("must have {relation} {limit} {unit}{}, not {size}", if limit == 1 { "" } else { "s" })
+    format!("must have {relation} {}, not {size}", counted(limit, unit))
 }
 
 fn mismatch(pattern: &str, value: &Value) -> String {
@@ -211,10 +190,7 @@ fn not_a_member(keywords: &Keywords, value: &Value) -> String {
     }
     let mut shown: Vec<_> =
         keywords.enumeration.iter().take(MOST_SHOWN).map(Value::to_string).collect();
-    let last = match keywords.enumeration.len() - shown.len() {
-        0 => shown.pop().unwrap_or_default(),
-        more => format!("one of {more} more"),
-    };
-    let or = if shown.is_empty() { "" } else { " or " };
-    format!("must be {}{or}{last}, not {}", shown.join(", "), brief(value))
+    let more = keywords.enumeration.len() - shown.len();
+    shown.extend((more > 0).then(|| format!("one of {more} more")));
+    format!("must be {}, not {}", alternatives(shown), brief(value))
 }

@@ -6,7 +6,8 @@ use std::hash::Hash;
 use serde_json::Value;
 
 use crate::trail::Trail;
-use crate::verdict::{Verdict, brief};
+use crate::verdict::Verdict;
+use crate::wording::brief;
 use crate::{Keywords, ListType, ViolationKind};
 
 pub(crate) fn check(keywords: &Keywords, items: &[Value], at: &Trail, verdict: &mut Verdict) {

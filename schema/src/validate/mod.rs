@@ -10,8 +10,6 @@ pub(crate) mod numbers;
 
 use serde_json::{Map, Value};
 
-pub(crate) use constraints::Compiled;
-
 use crate::format::Format;
 use crate::trail::Trail;
 use crate::verdict::Verdict;

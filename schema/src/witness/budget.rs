@@ -107,3 +107,29 @@ fn bulk(value: &Value) -> usize {
     let mut growth = Growth::default();
     growth.add(value, 0).map_or(usize::MAX, |()| growth.least_size()) / SMALL_VALUE
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn copies_larger_than_a_request_are_not_afforded_and_cost_nothing() {
+        let (budget, list) = (Budget::new(), json!(vec![1; 4000]));
+        assert!(!budget.affords_copies(&list, 4000));
+        assert_eq!(budget.total.get(), ALL_SEARCHES);
+        assert!(budget.affords_copies(&list, 40));
+        assert!(budget.total.get() < ALL_SEARCHES);
+    }
+
+    #[test]
+    fn overhead_shortens_a_search_only_once_the_total_is_short() {
+        let budget = Budget::new();
+        budget.spend_on_overhead(ALL_SEARCHES - ONE_SEARCH);
+        assert_eq!(budget.spent(), 0);
+        budget.spend_on_overhead(ONE_SEARCH);
+        budget.restart();
+        assert!(budget.ran_out());
+    }
+}

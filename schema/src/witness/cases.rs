@@ -120,8 +120,8 @@ fn every_value(place: &Place, marks: &Marks) -> Option<Vec<Value>> {
             Constraint::Enum(values) => {
                 return Some(values.iter().filter(|value| !value.is_null()).cloned().collect());
             }
-            Constraint::Minimum(bound, _) => low = low.max(bound),
-            Constraint::Maximum(bound, _) => high = high.min(bound),
+            Constraint::Minimum { bound, .. } => low = low.max(bound),
+            Constraint::Maximum { bound, .. } => high = high.min(bound),
             _ => {}
         }
     }

@@ -3,8 +3,9 @@
 use crdlint_manifest::Segment;
 use serde_json::Value;
 
-use super::{ANY_KEY, Kind, Marks, Place, rule};
+use super::{Kind, Marks, Place, rule};
 use crate::format::Format;
+use crate::json::ANY_KEY;
 use crate::trail::Trail;
 use crate::validate::{lists, numbers, validate};
 use crate::verdict::Verdict;
@@ -15,9 +16,14 @@ use crate::{Additional, ListType, Schema, ValidationRule, cel, metadata, pattern
 pub(crate) enum Constraint<'a> {
     Type(&'a Schema),
     Enum(&'a [Value]),
-    /// A bound, and whether it is itself refused.
-    Minimum(f64, bool),
-    Maximum(f64, bool),
+    Minimum {
+        bound: f64,
+        exclusive: bool,
+    },
+    Maximum {
+        bound: f64,
+        exclusive: bool,
+    },
     MultipleOf(f64),
     /// A bound on the size of a string, a list or an object.
     AtLeast(Kind, i64),
@@ -48,8 +54,8 @@ impl<'a> Constraint<'a> {
             (!own.enumeration.is_empty()).then_some(Self::Enum(&own.enumeration)),
             own.format.as_deref().and_then(|name| Some(Self::Format(name, Format::named(name)?))),
             own.pattern.as_deref().map(Self::Pattern),
-            own.minimum.map(|bound| Self::Minimum(bound, own.exclusive_minimum)),
-            own.maximum.map(|bound| Self::Maximum(bound, own.exclusive_maximum)),
+            own.minimum.map(|bound| Self::Minimum { bound, exclusive: own.exclusive_minimum }),
+            own.maximum.map(|bound| Self::Maximum { bound, exclusive: own.exclusive_maximum }),
             own.multiple_of.map(Self::MultipleOf),
             own.min_length.map(|size| Self::AtLeast(Kind::String, size)),
             own.max_length.map(|size| Self::AtMost(Kind::String, size)),
@@ -76,7 +82,7 @@ impl<'a> Constraint<'a> {
         match self {
             Self::Type(schema) => !kind.has_type(schema),
             Self::Enum(_) => true,
-            Self::Minimum(..) | Self::Maximum(..) | Self::MultipleOf(_) => {
+            Self::Minimum { .. } | Self::Maximum { .. } | Self::MultipleOf(_) => {
                 matches!(kind, Kind::Integer | Kind::Fraction)
             }
             Self::AtLeast(sized, _) | Self::AtMost(sized, _) => kind == sized,
@@ -107,9 +113,9 @@ impl<'a> Constraint<'a> {
                 !value.is_null()
                     && (members.contains(value) || numbers::converts_to_member(value, members))
             }
-            Self::Minimum(bound, exclusive) => compare(value, bound)
+            Self::Minimum { bound, exclusive } => compare(value, bound)
                 .is_some_and(|side| side.is_gt() || (side.is_eq() && !exclusive)),
-            Self::Maximum(bound, exclusive) => compare(value, bound)
+            Self::Maximum { bound, exclusive } => compare(value, bound)
                 .is_some_and(|side| side.is_lt() || (side.is_eq() && !exclusive)),
             Self::MultipleOf(factor) => numbers::divides(factor, value.as_number()?),
             Self::AtLeast(_, least) => size(value) >= least,
@@ -153,7 +159,9 @@ impl<'a> Constraint<'a> {
                     members.iter().any(|member| member.is_object() || member.is_array());
                 marks.literals.extend_from_slice(members);
             }
-            Self::Minimum(bound, _) | Self::Maximum(bound, _) => marks.literals.push(bound.into()),
+            Self::Minimum { bound, .. } | Self::Maximum { bound, .. } => {
+                marks.literals.push(bound.into())
+            }
             Self::MultipleOf(factor) => marks.steps.push(factor),
             Self::AtLeast(_, size) | Self::AtMost(_, size) => marks.size(size),
             Self::Pattern(text) => marks.patterns.extend([text.to_owned()]),

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::cases::Cases;
 use super::sample::{different, fill, required_fields, sample};
-use super::{ANY_KEY, Budget, Marks, Place, cases};
+use super::{Budget, Marks, Place, cases};
+use crate::json::ANY_KEY;
 
 const MAX_COMBINATIONS: usize = 1024;
 /// Only this many cases of an item are paired with each other.
@@ -26,7 +27,8 @@ pub(super) fn objects(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
         let found = cases(&child, marks, MAX_COMBINATIONS, budget);
         complete &= found.complete;
         // A required key that has a default may be left out.
-        let has_default = child.pruning().schema().is_some_and(|s| s.keywords().default.is_some());
+        let has_default =
+            child.pruning().schema().is_some_and(|it| it.keywords().default.is_some());
         let may_be_absent = has_default || !base.contains_key(name);
         let values = found.values.into_iter().map(Some);
         choices.push((name, may_be_absent.then_some(None).into_iter().chain(values).collect()));

@@ -9,9 +9,6 @@ use super::{Budget, Constraint, Kind, resource};
 use crate::admit::defaults;
 use crate::{Additional, Pruning, Schema};
 
-/// The key that stands for any key of a map, or any undeclared one.
-pub(crate) const ANY_KEY: &str = "any-key";
-
 #[derive(Debug, Clone)]
 pub(crate) struct Place<'a> {
     /// Pruning by the version that the object is written in.

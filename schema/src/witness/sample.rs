@@ -7,7 +7,8 @@ use crdlint_manifest::Segment;
 use serde_json::{Map, Value};
 
 use super::cases::Cases;
-use super::{ANY_KEY, Budget, Constraint, Kind, Marks, Place, cases};
+use super::{Budget, Constraint, Kind, Marks, Place, cases};
+use crate::json::ANY_KEY;
 use crate::{ListType, Schema};
 
 const NAMES_A_STEP: usize = 8;

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crdlint_manifest::{Path, Segment};
+use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::{ANY_KEY, Budget, Judge, Marks, Place, Side, cases};
+use super::{Budget, Judge, Marks, Place, Side, cases};
+use crate::json::{children, replaced, value_at, without};
 
 /// How many times more it costs to judge an object by a whole CRD than by one constraint.
 const ADMISSION: usize = 16;
@@ -163,63 +164,4 @@ fn edits(place: &Place, marks: &Marks, value: &Value, budget: &Budget) -> Vec<Va
         found.extend(fresh(place, marks));
     }
     found
-}
-
-/// What a segment matches in a value.
-pub(crate) fn children<'v>(value: &'v Value, segment: &Segment) -> Vec<(Segment, &'v Value)> {
-    match (value, segment) {
-        (Value::Array(items), Segment::AnyItem) => (0..).map(Segment::Index).zip(items).collect(),
-        (Value::Object(fields), Segment::AnyValue) => {
-            fields.iter().map(|(name, field)| (name.as_str().into(), field)).collect()
-        }
-        _ => step(value, segment).map(|child| (segment.clone(), child)).into_iter().collect(),
-    }
-}
-
-/// The value at a path. A wildcard stands for the first item, or for [`ANY_KEY`].
-pub(crate) fn value_at<'v>(value: &'v Value, path: &Path) -> Option<&'v Value> {
-    path.segments().iter().try_fold(value, step)
-}
-
-fn step<'v>(value: &'v Value, segment: &Segment) -> Option<&'v Value> {
-    match segment {
-        Segment::Key(name) => value.get(name),
-        Segment::AnyValue => value.get(ANY_KEY),
-        Segment::Index(index) => value.get(index),
-        Segment::AnyItem => value.get(0),
-    }
-}
-
-/// A copy of `value` with `new` at `path`, whose last step need not exist yet.
-fn replaced(value: &Value, path: &[Segment], new: Value) -> Value {
-    let Some((segment, rest)) = path.split_first() else { return new };
-    let new = replaced(step(value, segment).unwrap_or(&Value::Null), rest, new);
-    let mut copy = value.clone();
-    match (&mut copy, segment) {
-        (Value::Object(fields), Segment::Key(name)) => fields.extend([(name.clone(), new)]),
-        (Value::Object(fields), Segment::AnyValue) => fields.extend([(ANY_KEY.to_owned(), new)]),
-        (Value::Array(items), Segment::AnyItem) => items.push(new),
-        (Value::Array(items), Segment::Index(index)) => {
-            if let Some(item) = items.get_mut(*index) {
-                *item = new;
-            }
-        }
-        _ => {}
-    }
-    copy
-}
-
-fn without(value: &Value, segment: &Segment) -> Value {
-    match (value, segment) {
-        (Value::Object(fields), Segment::Key(name)) => {
-            fields.clone().into_iter().filter(|(key, _)| key != name).collect()
-        }
-        (Value::Array(items), Segment::Index(index)) => items
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| at != index)
-            .map(|(_, item)| item.clone())
-            .collect(),
-        _ => value.clone(),
-    }
 }

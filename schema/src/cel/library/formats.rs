@@ -24,9 +24,7 @@ fn named<'s>(name: &str) -> Option<Value<'s>> {
 
 fn fault(format: &str, text: &str) -> Fault {
     if let Some(whole) = format.strip_suffix("Prefix") {
-        // The server stands a letter in for a final dash and the character before it.
-        let mut stem = text.strip_suffix('-').unwrap_or_default().to_owned();
-        return if stem.pop().is_some() { fault(whole, &(stem + "a")) } else { fault(whole, text) };
+        return fault(whole, &names::masked_prefix(text));
     }
     match format {
         "dns1123Label" => names::label(text),

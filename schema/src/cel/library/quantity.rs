@@ -98,15 +98,14 @@ impl Quantity {
     }
 
     fn combine<'s>(self, operation: &str, other: Self) -> Outcome<'s> {
-        let term = if operation == "sub" { -other.nanos } else { other.nanos };
+        let operate = if operation == "sub" { i128::checked_sub } else { i128::checked_add };
+        let nanos = operate(self.nanos, other.nanos).ok_or(TOO_LARGE)?;
         let held = match self.held.max(other.held) {
             Held::Fractions if other.nanos == 0 => self.held,
             Held::Fractions if self.nanos == 0 => other.held,
             held => held,
         };
-        Ok(Value::Quantity(
-            Self { nanos: self.nanos.checked_add(term).ok_or(TOO_LARGE)?, held }.into(),
-        ))
+        Ok(Value::Quantity(Self { nanos, held }.into()))
     }
 }
 

@@ -44,10 +44,12 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
             let (head, _) = text.split_at(text.len() - tail(text, *end)?.len());
             tail(head, *start)?.into()
         }
-        ("indexOf", [Text(part)]) => search(text, part, 0, false)?,
-        ("indexOf", [Text(part), Int(from)]) => search(text, part, *from, false)?,
+        ("indexOf", [Text(part)]) => search(text, part, 0, Direction::Forwards)?,
+        ("indexOf", [Text(part), Int(from)]) => search(text, part, *from, Direction::Forwards)?,
         ("lastIndexOf", [Text(part)]) => index(text, text.rfind(&**part)),
-        ("lastIndexOf", [Text(part), Int(from)]) => search(text, part, *from, true)?,
+        ("lastIndexOf", [Text(part), Int(from)]) => {
+            search(text, part, *from, Direction::Backwards)?
+        }
         ("strings.quote", []) => quote(text).into(),
         ("format", [List(values, _)]) => template::fill(text, values, budget)?.into(),
         _ => return Ok(None),
@@ -86,7 +88,13 @@ fn index<'s>(text: &str, offset: Option<usize>) -> Value<'s> {
     before.map_or(Int(-1), |before| Value::count(before.chars().count()))
 }
 
-fn search<'s>(text: &str, part: &str, from: i64, backwards: bool) -> Outcome<'s> {
+#[derive(PartialEq)]
+enum Direction {
+    Forwards,
+    Backwards,
+}
+
+fn search<'s>(text: &str, part: &str, from: i64, direction: Direction) -> Outcome<'s> {
     let rest = match tail(text, from) {
         _ if part.is_empty() => return Ok(Int(from)),
         Err(negative) if from < 0 => return Err(negative),
@@ -94,7 +102,7 @@ fn search<'s>(text: &str, part: &str, from: i64, backwards: bool) -> Outcome<'s>
         Ok(rest) => rest,
     };
     let start = text.len() - rest.len();
-    let found = if backwards {
+    let found = if direction == Direction::Backwards {
         text.split_at(text.floor_char_boundary(start + part.len())).0.rfind(part)
     } else {
         rest.find(part).map(|offset| start + offset)

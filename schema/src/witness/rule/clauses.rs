@@ -4,9 +4,13 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::discriminant;
 
-use super::{is_for_updates, literal, parse, parts};
+use super::{is_for_updates, literal, parse};
 use crate::ValidationRule;
 use crate::cel::syntax::{Expr, Kind};
+
+// A chain is known by the value that decides it.
+const OR: bool = true;
+const AND: bool = false;
 
 /// Alternatives, each in its canonical spelling, of which one must hold.
 type Clause = BTreeSet<String>;
@@ -76,15 +80,15 @@ impl Runs {
 fn clauses(rule: &ValidationRule) -> Option<Vec<Clause>> {
     let expr = parse(rule)?;
     let clause =
-        |all| terms(all, true).into_iter().map(|any| spelling(any, &mut Vec::new())).collect();
-    Some(terms(&expr, false).into_iter().map(clause).collect())
+        |all| terms(all, OR).into_iter().map(|any| spelling(any, &mut Vec::new())).collect();
+    Some(terms(&expr, AND).into_iter().map(clause).collect())
 }
 
 /// The operands of a chain of `||` or of `&&`, however it is bracketed.
-fn terms<'e, 's>(expr: &'e Expr<'s>, of_or: bool) -> Vec<&'e Expr<'s>> {
+fn terms<'e, 's>(expr: &'e Expr<'s>, decided_by: bool) -> Vec<&'e Expr<'s>> {
     match &expr.kind {
-        Kind::Logic { decisive, terms: chain } if *decisive == of_or => {
-            chain.iter().flat_map(|term| terms(term, of_or)).collect()
+        Kind::Logic { decisive, terms: chain } if *decisive == decided_by => {
+            chain.iter().flat_map(|term| terms(term, decided_by)).collect()
         }
         _ => vec![expr],
     }
@@ -121,7 +125,7 @@ fn spelling<'s>(expr: &Expr<'s>, variables: &mut Vec<&'s str>) -> String {
         }
     };
     let parts: Vec<String> =
-        parts(expr).into_iter().map(|part| spelling(part, variables)).collect();
+        expr.kind.parts().into_iter().map(|part| spelling(part, variables)).collect();
     variables.truncate(outer);
     format!("{head}({})", parts.join(","))
 }

@@ -14,25 +14,13 @@ use crate::{ValidationRule, cel};
 /// Whether a rule looks at the value that an update replaces.
 pub(crate) fn is_for_updates(rule: &ValidationRule) -> bool {
     fn names_old(expr: &Expr) -> bool {
-        matches!(expr.kind, Kind::Name("oldSelf")) || parts(expr).into_iter().any(names_old)
+        matches!(expr.kind, Kind::Name("oldSelf")) || expr.kind.parts().into_iter().any(names_old)
     }
     rule.rule.contains("oldSelf") && parse(rule).is_none_or(|expr| names_old(&expr))
 }
 
 fn parse(rule: &ValidationRule) -> Option<Expr<'_>> {
     cel::parse(&rule.rule).ok().map(|(expr, _)| expr)
-}
-
-fn parts<'e, 's>(expr: &'e Expr<'s>) -> Vec<&'e Expr<'s>> {
-    match &expr.kind {
-        Kind::Literal(_) | Kind::Name(_) => Vec::new(),
-        Kind::Select(operand, ..) => vec![operand],
-        Kind::Call(call) => call.args.iter().collect(),
-        Kind::Logic { terms, .. } => terms.iter().collect(),
-        Kind::List(items) => items.iter().map(|item| &item.value).collect(),
-        Kind::Map(entries) => entries.iter().flat_map(|(key, entry)| [key, &entry.value]).collect(),
-        Kind::Macro(it) => [&it.range].into_iter().chain(&it.filter).chain([&it.body]).collect(),
-    }
 }
 
 /// A literal that JSON can hold.

@@ -3,7 +3,7 @@
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::{literal, parse, parts};
+use super::{literal, parse};
 use crate::cel::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
 use crate::cel::unescape;
 use crate::witness::{Constraint, Marks, Place};
@@ -70,7 +70,7 @@ impl<'a, 's> Reader<'a, 's> {
             }
             Kind::Call(call) if self.call(call).is_some() => {}
             Kind::Macro(it) => self.comprehension(it),
-            _ => parts(expr).into_iter().for_each(|part| self.visit(part)),
+            _ => expr.kind.parts().into_iter().for_each(|part| self.visit(part)),
         }
     }
 

@@ -1,0 +1,73 @@
+//! Reading an object into a version: pruning, nulls, and the metadata of every resource in it.
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+use super::defaults;
+use crate::trail::Trail;
+use crate::verdict::Verdict;
+use crate::{Schema, Version, metadata};
+
+/// What decoding found wrong.
+#[derive(Default)]
+pub(super) struct Decoding {
+    /// The keys that were dropped.
+    pub unknown: Vec<Path>,
+    /// The metadata of the wrong type.
+    pub verdict: Verdict,
+}
+
+pub(super) fn decode(version: &Version, object: &mut Value) -> Decoding {
+    let mut decoding = Decoding { unknown: version.prune(object), ..Decoding::default() };
+    decoding.metadata(object, &Trail::Root);
+    if let Some(schema) = &version.schema {
+        if version.prunes {
+            defaults::drop_nulls(schema, object);
+        }
+        decoding.embedded(schema, object, &Trail::Root);
+    }
+    decoding
+}
+
+/// A value with the metadata of its embedded resources as the server writes it back.
+pub(crate) fn with_decoded_metadata(schema: &Schema, value: &Value) -> Value {
+    let mut value = value.clone();
+    Decoding::default().embedded(schema, &mut value, &Trail::Root);
+    value
+}
+
+impl Decoding {
+    fn embedded(&mut self, schema: &Schema, value: &mut Value, at: &Trail) {
+        if schema.embedded_resource {
+            self.metadata(value, at);
+            for key in ["apiVersion", "kind"] {
+                if let Some(name) = value.get(key).filter(|name| !name.is_string()) {
+                    self.verdict.refuse_type(&at.key(key), "a string", name);
+                }
+            }
+        }
+        match (value, &schema.items) {
+            (Value::Object(fields), _) => {
+                for (key, field) in fields {
+                    if let Some(child) = schema.child(key) {
+                        self.embedded(child, field, &at.key(key));
+                    }
+                }
+            }
+            (Value::Array(items), Some(schema)) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.embedded(schema, item, &at.index(index));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn metadata(&mut self, resource: &mut Value, at: &Trail) {
+        let Some(value) = resource.get_mut("metadata") else { return };
+        let decoded = metadata::decode(value, &at.key("metadata"));
+        *value = decoded.metadata;
+        self.unknown.extend(decoded.dropped);
+        self.verdict.extend(decoded.verdict);
+    }
+}
