@@ -1,3 +1,5 @@
+//! CRDs, as written and as the cluster would get them.
+
 use std::sync::Arc;
 
 use crdlint_schema::{Api, Crd};

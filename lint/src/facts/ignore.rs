@@ -1,3 +1,5 @@
+//! Comments that accept a finding.
+
 use std::ops::RangeInclusive;
 
 use crate::source::Place;

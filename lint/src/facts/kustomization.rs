@@ -1,3 +1,5 @@
+//! Kustomizations and their patches.
+
 use std::path::PathBuf;
 
 use serde_json::Value;

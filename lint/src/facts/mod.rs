@@ -1,4 +1,4 @@
-//! The plain facts that readers produce and rules consume. Nothing here knows a file format.
+//! The plain facts that readers produce and rules consume. Nothing here parses a file.
 
 mod crd;
 mod grant;

@@ -1,3 +1,5 @@
+//! Custom resources.
+
 use crate::source::Document;
 
 /// A custom resource.

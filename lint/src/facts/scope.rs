@@ -160,7 +160,8 @@ impl Scope {
     }
 
     pub fn fault(&self) -> Option<BadScope> {
-        let is_known = self.url.strip_prefix(PREFIX).is_some_and(|name| known().any(|k| k == name));
+        let is_known =
+            self.url.strip_prefix(PREFIX).is_some_and(|name| known().any(|known| known == name));
         if is_known || BARE.contains(&self.url.as_str()) {
             return None;
         }

@@ -1,3 +1,5 @@
+//! Pods that the files would start: what they run, how they pull and where they may land.
+
 use std::collections::BTreeMap;
 
 use crate::source::Place;

@@ -20,22 +20,12 @@ pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
             || input.mentions_any(cluster::TELLTALES)
             || deployment::may_be_config(input)
     };
-    if input.is_named || is_relevant() {
-        read_source(&input.source()?, input, facts)
-    } else {
-        Ok(())
+    if !input.is_named && !is_relevant() {
+        return Ok(());
     }
-}
-
-/// Reads `source`, which is `input` or a text inside it.
-pub(super) fn read_source(
-    source: &Arc<Source>,
-    input: &Input<'_>,
-    facts: &mut Facts,
-) -> Result<(), Unreadable> {
-    let (tree, gaps) = parse(source)?;
-    let mut documents = Vec::new();
-    tree.documents().for_each(|root| flatten(source, root, &mut documents));
+    let source = input.source()?;
+    let (tree, gaps) = parse(&source)?;
+    let mut documents = documents_in(&source, &tree);
     for document in &documents {
         resources::read(document, input.is_named, &gaps, facts);
         shell::read_scripts(document, facts);
@@ -53,9 +43,13 @@ pub(super) fn read_source(
 
 /// The documents of a manifest, as the readers see them.
 pub(crate) fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Unreadable> {
+    parse(source).map(|(tree, _)| documents_in(source, &tree))
+}
+
+fn documents_in(source: &Arc<Source>, tree: &Tree) -> Vec<Document> {
     let mut documents = Vec::new();
-    parse(source)?.0.documents().for_each(|root| flatten(source, root, &mut documents));
-    Ok(documents)
+    tree.documents().for_each(|root| flatten(source, root, &mut documents));
+    documents
 }
 
 /// Parses YAML, or failing that a template of it.

@@ -2,6 +2,7 @@
 
 pub(crate) mod cluster;
 mod deployment;
+mod evaluation;
 mod ignores;
 mod input;
 mod kustomization;

@@ -13,7 +13,7 @@ pub(super) struct Blanked {
 
 /// Where the rendered file differs from the blanked one, as offsets in order.
 #[derive(Default)]
-pub(crate) struct Gaps {
+pub(super) struct Gaps {
     /// Actions that print something unknown.
     outputs: Vec<usize>,
     /// Conditions and loops, whose first branch was kept.
@@ -101,17 +101,20 @@ fn action_length(text: &str) -> Option<usize> {
             [b'}', b'}', ..] => return Some(at + 2),
             [b'/', b'*', ..] => text[at..].find("*/")? + 2,
             [b'`', ..] => text[at + 1..].find('`')? + 2,
-            [b'"', rest @ ..] => {
-                let mut escaped = false;
-                rest.iter().position(|&byte| {
-                    !std::mem::replace(&mut escaped, false) && {
-                        escaped = byte == b'\\';
-                        byte == b'"'
-                    }
-                })? + 2
-            }
+            [b'"', rest @ ..] => closing_quote(rest)? + 2,
             _ => 1,
         };
+    }
+}
+
+fn closing_quote(string: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        match string.get(at)? {
+            b'"' => return Some(at),
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
     }
 }
 

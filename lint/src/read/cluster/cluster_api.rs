@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
-use super::gke::identity;
-use super::{Dialect, Gke, Value, kind, object_name, spec_at_name, spelt};
+use super::dialect::{Dialect, Keys};
+use super::gke::Gke;
+use super::identity::identity;
+use super::object::{kind, object_name, spec_at_name};
 use crate::facts::{
     Aliases, Cluster, Facts, Machine, Nodes, Pool, PoolKind, Scope, Scopes, Switch,
 };
+use crate::read::evaluation::{Value, spelt};
 
 const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 
-const DIALECT: Dialect = Dialect {
-    blocks: [Some("serviceAccounts"), None],
-    account: "email",
-    scopes: "scopes",
-    ..Dialect::API
-};
+const DIALECT: Dialect =
+    Dialect { pool: Keys::in_block("serviceAccounts", "email", "scopes"), ..Dialect::API };
 
 pub(super) fn read(object: &Value, home: &Path, facts: &mut Facts) {
     let is_labelled = (object.field_at(&["metadata", "labels"]))

@@ -2,16 +2,24 @@
 
 use std::path::Path;
 
-use super::{Dialect, Gke, Value, grants, kind, object_name, spec_at_name, spelt};
+use super::dialect::{Dialect, Keys};
+use super::gke::Gke;
+use super::iam::grants;
+use super::object::{kind, object_name, spec_at_name};
 use crate::facts::{Aliases, Facts, Grant};
+use crate::read::evaluation::{Value, spelt};
 
 pub(super) const GROUPS: &[&str] =
     &["container.cnrm.cloud.google.com", "iam.cnrm.cloud.google.com"];
 
 const DIALECT: Dialect = Dialect {
     aliases: Aliases::Terraform,
-    blocks: [Some("nodeConfig"), Some("autoProvisioningDefaults")],
-    account: "serviceAccountRef",
+    pool: Keys::in_block("nodeConfig", "serviceAccountRef", "oauthScopes"),
+    auto_provisioning: Keys::in_block(
+        "autoProvisioningDefaults",
+        "serviceAccountRef",
+        "oauthScopes",
+    ),
     ..Dialect::API
 };
 

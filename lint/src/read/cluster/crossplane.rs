@@ -4,13 +4,18 @@ use std::path::Path;
 
 use crdlint_manifest::Node;
 
-use super::{Data, Dialect, Gke, Value, grants, kind, object_name, spec_at_name, spelt};
+use super::dialect::{Dialect, Keys};
+use super::gke::Gke;
+use super::iam::grants;
+use super::object::{kind, object_name, spec_at_name};
 use crate::facts::{Aliases, Facts, Grant};
+use crate::read::evaluation::{Data, Value, spelt};
 
 /// The provider that is generated from Terraform's.
 const UPBOUND: Dialect = Dialect {
     aliases: Aliases::Terraform,
-    blocks: [Some("nodeConfig"), Some("autoProvisioningDefaults")],
+    pool: Keys::in_block("nodeConfig", "serviceAccount", "oauthScopes"),
+    auto_provisioning: Keys::in_block("autoProvisioningDefaults", "serviceAccount", "oauthScopes"),
     ..Dialect::API
 };
 

@@ -4,9 +4,14 @@ use std::path::Path;
 
 use crdlint_manifest::Node;
 
-use super::gke::identity;
-use super::{Data, Dialect, Gke, Value, binding_remedy, grants, kind, nodes, spelt};
+use super::dialect::Dialect;
+use super::gke::Gke;
+use super::iam::{binding_remedy, grants};
+use super::identity::identity;
+use super::nodes;
+use super::object::kind;
 use crate::facts::{Aliases, Cluster, Facts, Identity, Machine, Pool, PoolKind, Scopes, Switch};
+use crate::read::evaluation::{Data, Value, spelt};
 
 /// A file with none of these words, and no `apiVersion`, is not worth parsing.
 pub(crate) const TELLTALES: &[&str] = &[

@@ -2,58 +2,14 @@
 
 use std::path::Path;
 
+use super::dialect::Dialect;
+use super::identity::identity;
 use super::nodes;
-use super::value::{Data, Value};
-use crate::facts::{
-    Account, Aliases, Cluster, Facts, Identity, Language, Nodes, Pool, PoolKind, Scope, Scopes,
-    Spelling,
-};
+use crate::facts::{Aliases, Cluster, Facts, Identity, Nodes, Pool, PoolKind, Scope, Scopes};
+use crate::read::evaluation::{Value, spelt};
 use crate::source::Place;
 
-/// How a format differs from the others.
-#[derive(Clone, Copy)]
-pub(crate) struct Dialect {
-    pub language: Language,
-    pub aliases: Aliases,
-    /// What it calls a pool's settings, and auto-provisioning's.
-    pub blocks: [Option<&'static str>; 2],
-    pub account: &'static str,
-    pub scopes: &'static str,
-    /// What auto-provisioning calls the account and the scopes, if something else.
-    pub renamed: Option<[&'static str; 2]>,
-}
-
-impl Dialect {
-    pub const API: Self = Self {
-        language: Language::Yaml,
-        aliases: Aliases::None,
-        blocks: [Some("config"), Some("autoprovisioningNodePoolDefaults")],
-        account: "serviceAccount",
-        scopes: "oauthScopes",
-        renamed: None,
-    };
-
-    pub const GCLOUD: Self = Self {
-        language: Language::Flags,
-        aliases: Aliases::Gcloud,
-        blocks: [None, None],
-        account: "--service-account",
-        scopes: "--scopes",
-        renamed: Some(["--autoprovisioning-service-account", "--autoprovisioning-scopes"]),
-    };
-
-    /// How to write the identity of a pool, given whether the file has its block of settings.
-    pub fn spelling(self, kind: PoolKind, has_block: bool) -> Spelling {
-        let own = [self.account, self.scopes];
-        let (block, [account, scopes]) = match kind {
-            PoolKind::Declared => (self.blocks[0], own),
-            _ => (self.blocks[1], self.renamed.unwrap_or(own)),
-        };
-        let missing_block = block.filter(|_| !has_block);
-        Spelling { language: self.language, missing_block, account, scopes: scopes.into() }
-    }
-}
-
+/// Adds the pools of one file or module to `facts`.
 pub(crate) struct Gke<'a> {
     pub dialect: Dialect,
     pub home: &'a Path,
@@ -97,11 +53,11 @@ impl Gke<'_> {
     }
 
     fn default_pool(&mut self, name: &str, cluster: &Value) {
-        let blocks = self.dialect.blocks;
-        self.dialect.blocks[0] =
-            blocks[0].map(|own| if own == "config" { "nodeConfig" } else { own });
+        let block = self.dialect.pool.block;
+        // The API calls a pool's settings `config`, and the same in a cluster `nodeConfig`.
+        self.dialect.pool.block = block.map(|own| if own == "config" { "nodeConfig" } else { own });
         self.pool("default-pool", Some(name), cluster);
-        self.dialect.blocks = blocks;
+        self.dialect.pool.block = block;
     }
 
     pub fn pool(&mut self, name: &str, cluster: Option<&str>, pool: &Value) {
@@ -174,87 +130,4 @@ impl Gke<'_> {
 
 fn defaults(scaling: &Value) -> Option<&Value> {
     scaling.any_field(&["autoprovisioningNodePoolDefaults", "autoProvisioningDefaults"])
-}
-
-/// A name, or a placeholder if there is none.
-pub(crate) fn spelt(value: Option<&Value>) -> String {
-    value.and_then(Value::spelt).as_deref().unwrap_or("$(name)").to_owned()
-}
-
-/// Reads the account and scopes in `config`, which `owner` has or lacks.
-pub(super) fn identity(
-    config: Option<&Value>,
-    owner: &Place,
-    aliases: Aliases,
-    spelling: Spelling,
-) -> Identity {
-    let list = config.and_then(|config| config.any_field(&["oauthScopes", "scopes"]));
-    let place = list.or(config).map_or(owner, |value| &value.place).clone();
-    let is_opaque = |config: &Value| config.items().first().unwrap_or(config).as_map().is_none();
-    if config.is_some_and(|config| is_opaque(config) && list.is_some()) {
-        return Identity { account: Account::Unknown, scopes: Scopes::Unknown, place, spelling };
-    }
-    Identity {
-        account: config.map_or(Account::Default, |config| account(config, spelling.language)),
-        scopes: list.map_or(Scopes::Omitted, |list| scopes(list, aliases)),
-        place,
-        spelling,
-    }
-}
-
-fn scopes(list: &Value, aliases: Aliases) -> Scopes {
-    let items = list.flattened();
-    let known = items.iter().flat_map(|item| {
-        let urls =
-            written_scope(item).filter(|text| !text.is_empty()).map(|text| aliases.expand(text));
-        urls.into_iter().flatten().map(|url| Scope { url, place: item.place.clone() })
-    });
-    let unknown = items.iter().find(|item| written_scope(item).is_none());
-    let unknown =
-        unknown.map(|item| item.spelt().as_deref().unwrap_or("a missing value").to_owned());
-    Scopes::Listed { known: known.collect(), unknown }
-}
-
-/// No real scope is in capitals or has these signs, so one that does is for some tool to fill in.
-fn written_scope(item: &Value) -> Option<&str> {
-    let is_shouted =
-        |text: &str| text.contains(char::is_uppercase) && !text.contains(char::is_lowercase);
-    item.as_str().filter(|text| !is_shouted(text) && !text.contains(['{', '}', '%', '@']))
-}
-
-fn account(config: &Value, language: Language) -> Account {
-    if let Some(reference) = config.any_field(&["serviceAccountRef", "serviceAccountSelector"]) {
-        let key = if reference.field("external").is_some() { "external" } else { "name" };
-        let name = spelt(reference.field(key));
-        let written = format!("{{{key}: {name}}}");
-        return Account::Custom { email: email_of(&name), written, place: reference.place.clone() };
-    }
-    let Some(value) = config.any_field(&["serviceAccount", "email"]) else {
-        return Account::Default;
-    };
-    let place = value.place.clone();
-    match &value.data {
-        Data::Text(email) if matches!(&**email, "" | "default") => Account::Default,
-        Data::Text(email) | Data::Unknown(email) => {
-            if email.ends_with("-compute@developer.gserviceaccount.com") {
-                return Account::Default;
-            }
-            let written = match language {
-                _ if value.is_unknown() => place.text().to_owned(),
-                Language::Hcl => format!("\"{email}\""),
-                Language::Yaml | Language::Flags => email.to_string(),
-            };
-            Account::Custom { email: email.to_string(), written, place }
-        }
-        _ => Account::Unknown,
-    }
-}
-
-/// The email of the account with this id or email.
-pub(crate) fn email_of(account: &str) -> String {
-    if account.contains('@') {
-        account.to_owned()
-    } else {
-        format!("{account}@$(project).iam.gserviceaccount.com")
-    }
 }

@@ -1,8 +1,8 @@
 //! Finds grants. Every format writes one as a role beside its members.
 
-use super::gke::{email_of, spelt};
-use super::value::Value;
+use super::identity::email_of;
 use crate::facts::{Facts, Grant};
+use crate::read::evaluation::{Value, spelt};
 
 /// Given a member, what lets it read the registry; `None` unless the grants are on a whole project.
 pub(crate) type Remedy<'a> = &'a dyn Fn(&Value) -> Option<String>;

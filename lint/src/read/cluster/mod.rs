@@ -1,26 +1,27 @@
-//! Reads cluster definitions in YAML and JSON, and holds what the readers of other languages share.
+//! Reads cluster definitions: those in YAML and JSON itself, and the rest from what their readers evaluate.
 
-mod budget;
 mod cluster_api;
 mod config_connector;
 mod crossplane;
 mod describe;
+mod dialect;
 mod gke;
 mod iam;
+mod identity;
 mod nodes;
+mod object;
 mod settle;
-mod text;
-mod value;
 
-pub(super) use budget::Budget;
 pub(super) use describe::TELLTALES;
-pub(super) use gke::{Dialect, Gke, email_of, spelt};
+pub(super) use dialect::{Dialect, Keys};
+pub(super) use gke::Gke;
 pub(super) use iam::{binding_remedy, grants};
+pub(super) use identity::email_of;
 pub(crate) use settle::settle;
-pub(super) use value::{Data, Entries, NODE_SIZE, Value};
 
 use std::path::Path;
 
+use super::evaluation::Value;
 use crate::facts::Facts;
 use crate::source::Document;
 
@@ -36,20 +37,6 @@ pub(super) fn read(document: &Document, facts: &mut Facts) {
     };
     let home = document.source.path.parent().unwrap_or(Path::new(""));
     reader(&Value::from_yaml(document.root(), &|span| document.source.place(span)), home, facts);
-}
-
-fn kind(object: &Value) -> &str {
-    object.get("kind").and_then(Value::as_str).unwrap_or_default()
-}
-
-fn object_name(object: &Value) -> String {
-    spelt(object.field_at(&["metadata", "name"]))
-}
-
-/// The `spec` of an object, placed at its name, which says more in a report.
-fn spec_at_name(object: &Value, path: &[&str]) -> Value {
-    let place = &object.field_at(&["metadata", "name"]).unwrap_or(object).place;
-    object.field_at(path).map_or_else(|| Data::Null.at(place), |spec| spec.clone().moved(place))
 }
 
 #[cfg(test)]

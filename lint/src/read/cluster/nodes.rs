@@ -1,8 +1,7 @@
 //! Works out the labels, taints and GPUs that a pool's settings give its nodes.
 
-use super::gke::spelt;
-use super::value::Value;
 use crate::facts::{Nodes, Taint};
+use crate::read::evaluation::{Value, spelt};
 
 /// Machine families that come with GPUs attached.
 const GPU_FAMILIES: &[&str] = &["a2-", "a3-", "a4-", "a4x-", "g2-", "g4-"];
@@ -79,7 +78,10 @@ fn read_taint(nodes: &mut Nodes, taint: &Value) {
         (Some(key), Some("noschedule")) => (key.to_owned(), "NoSchedule"),
         (Some(key), Some("noexecute")) => (key.to_owned(), "NoExecute"),
         (_, Some("prefernoschedule")) => return,
-        _ => return nodes.is_partial = true,
+        _ => {
+            nodes.is_partial = true;
+            return;
+        }
     };
     let value = taint.field("value").map(|value| spelt(Some(value))).unwrap_or_default();
     nodes.taints.push(Taint { key, value, effect });

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use crdlint_manifest::{Node, Tree};
 
 use self::jinja::{Choices, Template};
-use super::cluster::{Budget, Data, Dialect, Entries, Gke, Value, binding_remedy, grants, spelt};
+use super::cluster::{Dialect, Gke, binding_remedy, grants};
+use super::evaluation::{Budget, Data, Entries, Value, spelt};
 use super::{Input, Unreadable};
 use crate::facts::{Facts, Pool};
 use crate::source::{Document, Source};

@@ -7,6 +7,7 @@ use super::machine::Machine;
 use super::runs::Run;
 use super::value::{Kind, Value, Why};
 use crate::facts::{Facts, StepLanguage};
+use crate::read::evaluation::snake_case;
 use crate::read::steps::{Field, Pod, Text, UNKNOWN, workload_pods};
 
 /// Objects may share parts or hold themselves, so reading one is bounded too.
@@ -101,17 +102,10 @@ impl View<'_, '_> {
     }
 }
 
-/// The Kubernetes client spells `volumeMounts` as `volume_mounts`.
-fn snake_case(key: &str) -> String {
-    let letters = key.chars().flat_map(|c| {
-        c.is_ascii_uppercase().then_some('_').into_iter().chain([c.to_ascii_lowercase()])
-    });
-    letters.collect()
-}
-
 impl Field for View<'_, '_> {
     fn get(&self, key: &str) -> Option<Self> {
         let heap = &self.machine.heap;
+        // The Kubernetes client spells its fields in snake case.
         let field =
             |it: Self| heap.at(it.value, &[key]).or_else(|| heap.at(it.value, &[&snake_case(key)]));
         self.visit(self.alternatives().find_map(field).filter(|it| it.kind != Kind::None)?)

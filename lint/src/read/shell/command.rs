@@ -1,7 +1,7 @@
 //! Sorts the words of a `gcloud` or `kubectl` command into flags and the rest.
 
 use crate::placeholder::is_placeholder;
-use crate::read::cluster::{Data, Value};
+use crate::read::evaluation::{Data, Value};
 use crate::source::Place;
 
 /// Flags that take no value, besides those that start with `--enable-` or `--no-`.

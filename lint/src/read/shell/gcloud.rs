@@ -5,7 +5,8 @@ use std::path::Path;
 use super::command::{Command, Program, Word};
 use crate::facts::{Account, Facts, Grant, Pool, PoolKind, Scopes};
 use crate::placeholder::is_placeholder;
-use crate::read::cluster::{Data, Dialect, Gke, Value, grants, spelt};
+use crate::read::cluster::{Dialect, Gke, Keys, grants};
+use crate::read::evaluation::{Data, Value, spelt};
 
 pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
     let mut found = Facts::default();
@@ -89,12 +90,12 @@ impl Call<'_> {
     }
 
     /// The account and scopes. With flags out of sight, neither is known unless the scopes are.
-    fn identity(&self, [account, scopes]: [&str; 2], is_open: bool) -> Value {
-        let scopes = self.list(scopes, Word::value).filter(|_| !self.command.is_damaged);
+    fn identity(&self, keys: Keys, is_open: bool) -> Value {
+        let scopes = self.list(keys.scopes, Word::value).filter(|_| !self.command.is_damaged);
         if is_open && scopes.is_none() {
             return self.here(Data::unknown("flags"));
         }
-        let account = self.command.value(account).map(Word::value);
+        let account = self.command.value(keys.account).map(Word::value);
         let account = account.or_else(|| is_open.then(|| self.here(Data::Undefined)));
         let settings = [("serviceAccount", account), ("oauthScopes", scopes)];
         self.here(Data::map(settings.into_iter().filter_map(|(key, value)| Some((key, value?)))))
@@ -114,8 +115,7 @@ impl Call<'_> {
             ("preemptible", switch("--preemptible")),
             ("spot", switch("--spot")),
         ];
-        let identity =
-            self.identity([Dialect::GCLOUD.account, Dialect::GCLOUD.scopes], self.is_open());
+        let identity = self.identity(Dialect::GCLOUD.pool, self.is_open());
         let set = settings.into_iter().filter_map(|(key, value)| Some((key, value?)));
         let config = set.fold(identity, |config, (key, value)| config.with(&[key], value));
         self.here(Data::map([("nodeConfig", config)]))
@@ -128,8 +128,8 @@ impl Call<'_> {
         if self.command.flag("--no-enable-autoprovisioning").is_some() {
             return gke.facts.pools.retain(|pool| !is_earlier(pool));
         }
-        let Some(flags) = Dialect::GCLOUD.renamed else { return };
-        let mut switches = std::iter::once("--enable-autoprovisioning").chain(flags);
+        let flags = Dialect::GCLOUD.auto_provisioning;
+        let mut switches = ["--enable-autoprovisioning", flags.account, flags.scopes].into_iter();
         let Some(switch) = switches.find_map(|flag| self.command.flag(flag)) else { return };
         let has_file = self.command.flag("--autoprovisioning-config-file").is_some();
         let defaults = self.identity(flags, self.is_open() || has_file).moved(&switch.place);

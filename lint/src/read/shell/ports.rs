@@ -1,16 +1,34 @@
-//! Finds where `kubectl get service` picks a port, in JSONPath, a Go template, jq or yq.
+//! Reads a Service's ports, and where `kubectl get service` picks one in JSONPath, a Go template, jq or yq.
 
 use std::collections::HashMap;
 
+use crdlint_manifest::Node;
+
 use super::command::{Command, Program};
-use crate::facts::{Facts, Port, PortPick};
+use crate::facts::{Facts, Port, PortPick, Service};
 use crate::placeholder::is_placeholder;
+use crate::source::Document;
 
 const PORTS: &str = "spec.ports";
 
+/// The ports that a script may pick from.
+pub(crate) fn service(document: &Document) -> Option<Service> {
+    let root =
+        Some(document.root()).filter(|_| (document.group(), document.kind()) == ("", "Service"))?;
+    let port = |port: Node<'_>| Port {
+        name: port.str_at(&["name"]).map(str::to_owned),
+        place: document.place_of(port.get("name").unwrap_or(port)),
+    };
+    Some(Service {
+        name: document.name()?.to_owned(),
+        namespace: root.str_at(&["metadata", "namespace"]).map(str::to_owned),
+        ports: root.at(&["spec", "ports"])?.items().map(port).collect(),
+    })
+}
+
 pub(super) fn read(commands: &[Command], facts: &mut Facts) {
     let queries: Vec<_> =
-        commands.iter().filter_map(|command| Some((service(command)?, command))).collect();
+        commands.iter().filter_map(|command| Some((queried_service(command)?, command))).collect();
     // Reversed, so that the first of a Service's is kept.
     let named: HashMap<_, _> = queries
         .iter()
@@ -23,7 +41,8 @@ pub(super) fn read(commands: &[Command], facts: &mut Facts) {
         let namespace = command.value("-n").or(command.value("--namespace"));
         let namespace = namespace.map(|word| &word.text).filter(|name| !is_placeholder(name));
         for (at, _) in text.match_indices(PORTS) {
-            let Some((index, length, by_name)) = by_index(&text[at + PORTS.len()..], uses_jq)
+            let Some(IndexPick { index, length, by_name }) =
+                by_index(&text[at + PORTS.len()..], uses_jq)
             else {
                 continue;
             };
@@ -41,7 +60,7 @@ pub(super) fn read(commands: &[Command], facts: &mut Facts) {
 }
 
 /// The Service that the command gets; a placeholder if it selects them by label.
-fn service(command: &Command) -> Option<&str> {
+fn queried_service(command: &Command) -> Option<&str> {
     let rest = command.after(&["get"]).filter(|_| command.program == Program::Kubectl)?;
     let (resource, after) = rest.split_first()?;
     let next = after.first().map_or("$(service)", |name| &name.text);
@@ -49,8 +68,16 @@ fn service(command: &Command) -> Option<&str> {
     matches!(&*kind.to_lowercase(), "svc" | "service" | "services").then_some(name)
 }
 
-/// The index that follows `spec.ports`, the length of its text, and what to write instead.
-fn by_index(after: &str, uses_jq: bool) -> Option<(usize, usize, String)> {
+/// An index that follows `spec.ports`.
+struct IndexPick {
+    index: usize,
+    /// Of its text, with any brackets.
+    length: usize,
+    /// What to write instead.
+    by_name: String,
+}
+
+fn by_index(after: &str, uses_jq: bool) -> Option<IndexPick> {
     let start = after.trim_start_matches(['[', '\\', ' ']);
     let rest = start.trim_start_matches(|c: char| c.is_ascii_digit());
     let index = start[..start.len() - rest.len()].parse().ok()?;
@@ -64,7 +91,7 @@ fn by_index(after: &str, uses_jq: bool) -> Option<(usize, usize, String)> {
     };
     let field = after[length..].trim_start_matches([')', '.']);
     let field = field.split(|c: char| !c.is_ascii_alphabetic()).next().filter(|it| !it.is_empty());
-    Some((index, length, by_name.replace("FIELD", field.unwrap_or("port"))))
+    Some(IndexPick { index, length, by_name: by_name.replace("FIELD", field.unwrap_or("port")) })
 }
 
 /// The port that the command picks by comparing `.name`.

@@ -8,7 +8,7 @@ use super::command::{Command, Word};
 use super::tidy::tidied;
 use super::words::{self, Variables};
 use crate::facts::Facts;
-use crate::read::cluster::Budget;
+use crate::read::evaluation::Budget;
 use crate::source::Source;
 
 /// The parser reports progress every hundred steps.

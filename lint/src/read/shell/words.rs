@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::command::Word;
-use crate::read::cluster::Budget;
+use crate::read::evaluation::Budget;
 use crate::source::{Place, Source};
 
 /// Stands for the output of a command.

@@ -7,7 +7,7 @@ use super::field::Field;
 use super::library::Library;
 use super::pod::Pod;
 use super::workload;
-use super::yaml::{Identity, Parameters, Yaml};
+use super::yaml::{NodeId, Parameters, Yaml};
 use crate::facts::{Facts, StepLanguage};
 use crate::source::Document;
 
@@ -56,8 +56,8 @@ struct Workflow<'a, 'r> {
     blank: Pod,
     /// Each with the spec that holds the template.
     calls: Calls<'a, Yaml<'a>>,
-    /// By the identity of a spec, its templates by name.
-    templates: HashMap<Identity, HashMap<&'a str, Yaml<'a>>>,
+    /// For each spec, its templates by name.
+    templates: HashMap<NodeId, HashMap<&'a str, Yaml<'a>>>,
     library: &'r mut Library<'a>,
     facts: &'r mut Facts,
 }
@@ -87,7 +87,7 @@ impl<'a> Workflow<'a, '_> {
     }
 
     fn template(&mut self, holder: Yaml<'a>, name: &str) -> Option<Yaml<'a>> {
-        let by_name = self.templates.entry(holder.identity()).or_insert_with(|| {
+        let by_name = self.templates.entry(holder.id()).or_insert_with(|| {
             let templates = holder.list(&["templates"]).into_iter();
             templates.filter_map(|template| Some((template.str("name")?, template))).collect()
         });
@@ -173,7 +173,7 @@ impl<'a> Workflow<'a, '_> {
         pod.step.name = template.str("name").unwrap_or("inline").to_owned();
         pod.step.place = template.get("name").unwrap_or(template).place();
         // A template that is borrowed from elsewhere shows its key by the volumes declared beside it.
-        if self.specs.iter().all(|spec| spec.identity() != holder.identity()) {
+        if self.specs.iter().all(|spec| spec.id() != holder.id()) {
             pod.read_volumes(&holder.with(parameters));
         }
         layers.iter().for_each(|&layer| read_template(layer, &mut pod));

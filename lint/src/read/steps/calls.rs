@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::yaml::{Identity, Parameters, Yaml};
+use super::yaml::{NodeId, Parameters, Yaml};
 use crate::facts::Facts;
 
 /// Counts the bytes of the templates that are called, and of the parameters that they are given.
@@ -47,7 +47,7 @@ impl Budget {
 pub(super) struct Calls<'a, T> {
     pub budget: Budget,
     pending: Vec<(Yaml<'a>, Parameters, T)>,
-    seen: HashSet<(Identity, u64)>,
+    seen: HashSet<(NodeId, u64)>,
 }
 
 impl<'a, T> Calls<'a, T> {
@@ -64,7 +64,7 @@ impl<'a, T> Calls<'a, T> {
         facts: &mut Facts,
     ) -> bool {
         let is_paid = self.budget.affords(callee, &parameters, facts);
-        if is_paid && self.seen.insert((callee.identity(), parameters.fingerprint())) {
+        if is_paid && self.seen.insert((callee.id(), parameters.fingerprint())) {
             self.pending.push((callee, parameters, context));
         }
         is_paid

@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::field::Field;
-use super::yaml::{Identity, Yaml};
+use super::yaml::{NodeId, Yaml};
 use crate::facts::Facts;
 use crate::source::Document;
 
 pub(super) struct Library<'a> {
     by_name: HashMap<(&'a str, &'a str), Vec<&'a Document>>,
     /// The definitions that have been read on behalf of a caller.
-    reached: HashSet<Identity>,
+    reached: HashSet<NodeId>,
 }
 
 impl<'a> Library<'a> {
@@ -41,10 +41,10 @@ impl<'a> Library<'a> {
     }
 
     pub fn reach(&mut self, definition: Yaml<'_>) {
-        self.reached.insert(definition.identity());
+        self.reached.insert(definition.id());
     }
 
     pub fn is_reached(&self, definition: Yaml<'_>) -> bool {
-        self.reached.contains(&definition.identity())
+        self.reached.contains(&definition.id())
     }
 }

@@ -18,10 +18,15 @@ pub(crate) struct Pod {
     pub step: Step,
     images: Vec<Text>,
     key_paths: Vec<String>,
-    /// A volume's name, and a path that it is mounted at.
-    mounts: Vec<(String, String)>,
+    mounts: Vec<Mount>,
     /// A volume's name, and the Secret in it.
     secrets: BTreeMap<String, Text>,
+}
+
+#[derive(Clone)]
+struct Mount {
+    volume: String,
+    path: String,
 }
 
 impl Pod {
@@ -99,7 +104,9 @@ impl Pod {
             }
         }
         for mount in container.list(&["volumeMounts"]) {
-            self.mounts.extend(mount.string("name").zip(mount.string("mountPath")));
+            if let Some((volume, path)) = mount.string("name").zip(mount.string("mountPath")) {
+                self.mounts.push(Mount { volume, path });
+            }
         }
         for key in ["resources", "computeResources"] {
             if let Some(count) = container.at(&[key, "limits", "nvidia.com/gpu"]) {
@@ -132,7 +139,7 @@ impl Pod {
     /// For the formats that mount a Secret with no named volume in between.
     pub fn mount_secret(&mut self, secret: Text, path: String) {
         self.secrets.insert(path.clone(), secret);
-        self.mounts.push((path.clone(), path));
+        self.mounts.push(Mount { volume: path.clone(), path });
     }
 
     /// Something that could not be read may give it a pull secret.
@@ -166,7 +173,9 @@ impl Pod {
 
     fn key(&self) -> Option<MountedKey> {
         let mounted = || {
-            self.mounts.iter().filter_map(|(volume, path)| Some((self.secrets.get(volume)?, path)))
+            self.mounts
+                .iter()
+                .filter_map(|Mount { volume, path }| Some((self.secrets.get(volume)?, path)))
         };
         let key = |secret: &Text, file: Option<&str>| MountedKey {
             secret: secret.value.clone(),

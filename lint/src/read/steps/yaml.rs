@@ -20,7 +20,7 @@ pub(super) struct Parameters {
     values: BTreeMap<String, Text>,
 }
 
-pub(super) static NO_PARAMETERS: Parameters = Parameters::between("{{", "}}");
+static NO_PARAMETERS: Parameters = Parameters::between("{{", "}}");
 
 impl Parameters {
     pub const fn between(open: &'static str, close: &'static str) -> Self {
@@ -74,7 +74,7 @@ impl Parameters {
 }
 
 /// Tells a node from every other that was read.
-pub(super) type Identity = (*const Source, usize);
+pub(super) type NodeId = (*const Source, usize);
 
 #[derive(Clone, Copy)]
 pub(super) struct Yaml<'a> {
@@ -112,7 +112,7 @@ impl<'a> Yaml<'a> {
         }))
     }
 
-    pub fn identity(self) -> Identity {
+    pub fn id(self) -> NodeId {
         (Arc::as_ptr(self.source), self.node.span().start)
     }
 

@@ -11,7 +11,7 @@ use hcl_edit::template::{Element, Template};
 
 use super::functions;
 use super::scope::{Scope, elements};
-use crate::read::cluster::{Budget, Data, Value};
+use crate::read::evaluation::{Budget, Data, Value};
 use crate::source::Place;
 
 impl Scope<'_, '_> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::read::cluster::{Budget, Data, Entries, NODE_SIZE, Value};
+use crate::read::evaluation::{Budget, Data, Entries, NODE_SIZE, Value};
 use crate::source::Place;
 
 /// `None` if the result is not known.

@@ -1,7 +1,8 @@
 //! What a call of `terraform-google-modules/kubernetes-engine` creates, told from its arguments.
 
 use crate::facts::{Grant, PoolKind, Scope};
-use crate::read::cluster::{Data, Gke, Value, email_of, spelt};
+use crate::read::cluster::{Gke, email_of};
+use crate::read::evaluation::{Data, Value, spelt};
 
 /// Adds the call's facts and returns its outputs; `None` if `source` is some other module.
 pub(super) fn read(source: &str, call: &Value, gke: &mut Gke<'_>) -> Option<Value> {

@@ -10,7 +10,7 @@ mod variables;
 
 use self::module::Modules;
 use self::scope::{Run, Scope};
-use super::cluster::Budget;
+use super::evaluation::Budget;
 use super::{Input, Unreadable};
 use crate::facts::Facts;
 

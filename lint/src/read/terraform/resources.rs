@@ -6,15 +6,18 @@ use super::gke_module;
 use super::module::is_local_source;
 use super::scope::Scope;
 use crate::facts::{Aliases, Facts, Grant, Language};
-use crate::read::cluster::{Data, Dialect, Gke, NODE_SIZE, Value, email_of, grants, spelt};
+use crate::read::cluster::{Dialect, Gke, Keys, email_of, grants};
+use crate::read::evaluation::{Data, NODE_SIZE, Value, spelt};
 
-pub(super) const DIALECT: Dialect = Dialect {
+const DIALECT: Dialect = Dialect {
     language: Language::Hcl,
     aliases: Aliases::Terraform,
-    blocks: [Some("node_config"), Some("auto_provisioning_defaults")],
-    account: "service_account",
-    scopes: "oauth_scopes",
-    renamed: None,
+    pool: Keys::in_block("node_config", "service_account", "oauth_scopes"),
+    auto_provisioning: Keys::in_block(
+        "auto_provisioning_defaults",
+        "service_account",
+        "oauth_scopes",
+    ),
 };
 
 const META_ARGUMENTS: &[&str] = &["count", "depends_on", "for_each", "lifecycle", "providers"];

@@ -10,7 +10,7 @@ use hcl_edit::structure::{Block, Body};
 use super::module::{Declaration, Definition, Module, Modules};
 use super::{resources, variables};
 use crate::facts::Facts;
-use crate::read::cluster::{Budget, Data, Entries, Value};
+use crate::read::evaluation::{Budget, Data, Entries, Value};
 use crate::source::{Place, Source};
 
 /// What every instance under one root module shares.

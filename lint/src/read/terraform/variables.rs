@@ -9,7 +9,7 @@ use hcl_edit::structure::Block;
 use super::module::{self, Module};
 use super::scope::{Run, Scope};
 use crate::read::Input;
-use crate::read::cluster::{Budget, Data, Entries, Value};
+use crate::read::evaluation::{Budget, Data, Entries, Value};
 
 /// Where files for `-var-file` are usually kept.
 const FOLDERS: &[&str] = &["", "env", "envs", "environments", "tfvars", "vars"];

@@ -7,7 +7,7 @@ use minijinja::machinery::ast::{
 use super::filters;
 use super::output::{printed, quoted};
 use super::statement::Render;
-use crate::read::cluster::{Budget, Data, Entries, Value};
+use crate::read::evaluation::{Budget, Data, Entries, Value};
 use crate::source::Place;
 
 /// The positional arguments of a call, and the named ones.

@@ -1,7 +1,7 @@
 //! The filters and Python methods that templates use. Each gives `None` if its result is not known.
 
 use super::output::{printed, quoted};
-use crate::read::cluster::{Budget, Data, NODE_SIZE, Value};
+use crate::read::evaluation::{Budget, Data, NODE_SIZE, Value};
 use crate::source::Place;
 
 pub(super) fn truth(value: &Value) -> Option<bool> {

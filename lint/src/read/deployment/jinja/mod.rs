@@ -16,7 +16,7 @@ pub(super) use self::choices::Choices;
 use self::output::Output;
 use self::statement::Render;
 use crate::facts::Unknown;
-use crate::read::cluster::{Budget, Entries, Value};
+use crate::read::evaluation::{Budget, Entries, Value};
 use crate::source::Source;
 
 /// The parser nests one level for each operator or `elif` in a row, and does not limit that.

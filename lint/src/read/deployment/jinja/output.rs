@@ -7,7 +7,7 @@ use crdlint_manifest::Tree;
 
 use super::fault;
 use crate::facts::Unknown;
-use crate::read::cluster::{Data, Value};
+use crate::read::evaluation::{Data, Value};
 use crate::source::{Place, Source};
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use minijinja::machinery::ast::{Expr, ForLoop, Macro, Stmt};
 use super::output::{Output, printed};
 use super::{Choices, Template, fault};
 use crate::facts::Unknown;
-use crate::read::cluster::{Budget, Data, Entries, Value};
+use crate::read::evaluation::{Budget, Data, Entries, Value};
 use crate::source::{Place, Source};
 
 /// A file's name in the template, its text and its syntax.

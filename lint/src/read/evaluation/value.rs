@@ -261,7 +261,13 @@ impl Value {
     }
 }
 
-fn snake_case(camel_case: &str) -> String {
+/// A scalar as text, or a placeholder if there is none.
+pub(crate) fn spelt(value: Option<&Value>) -> String {
+    value.and_then(Value::spelt).as_deref().unwrap_or("$(name)").to_owned()
+}
+
+/// `volumeMounts` as `volume_mounts`.
+pub(crate) fn snake_case(camel_case: &str) -> String {
     let mut snake = String::with_capacity(camel_case.len() + 4);
     for letter in camel_case.chars() {
         if letter.is_ascii_uppercase() {
