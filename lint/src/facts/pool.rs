@@ -57,7 +57,7 @@ impl Nodes {
 }
 
 /// A taint that keeps pods away.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Taint {
     pub key: String,
     pub value: String,

@@ -159,10 +159,15 @@ impl Scope {
         is_among(&self.url, &["compute", "cloud-platform"])
     }
 
+    /// Whether it is one of those listed here. Any other takes a search for what was meant.
+    pub fn is_familiar(&self) -> bool {
+        let name = self.url.strip_prefix(PREFIX);
+        name.is_some_and(|name| known().any(|known| known == name))
+            || BARE.contains(&self.url.as_str())
+    }
+
     pub fn fault(&self) -> Option<BadScope> {
-        let is_known =
-            self.url.strip_prefix(PREFIX).is_some_and(|name| known().any(|known| known == name));
-        if is_known || BARE.contains(&self.url.as_str()) {
+        if self.is_familiar() {
             return None;
         }
         let word = self.url.trim().trim_end_matches('/').rsplit('/').next().unwrap_or_default();

@@ -1,30 +1,17 @@
 //! Which pools a step can land on, and whether their nodes can pull a private image.
 
+mod answer;
+mod index;
 mod scheduling;
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use self::scheduling::{is_set_unseen, lands};
-use crate::facts::{
-    Account, Nodes, Operator, Placement, Pool, PoolKind, Requirement, Scope, Scopes,
-};
-use crate::placeholder::is_placeholder;
-
-/// Ordered so that `min` is "and" and `max` is "or".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Answer {
-    No,
-    Maybe,
-    Yes,
-}
-
-impl From<bool> for Answer {
-    fn from(holds: bool) -> Self {
-        if holds { Self::Yes } else { Self::No }
-    }
-}
+pub(crate) use self::answer::Answer;
+use self::index::{Index, Target};
+use crate::facts::{Account, Placement, Pool, PoolKind, Scope, Scopes};
 
 /// What becomes of a private image that the node must pull.
 #[derive(Clone, Copy, Debug)]
@@ -52,9 +39,11 @@ impl Omissions<'_> {
 /// Every known pool, indexed.
 pub(crate) struct Fleet<'a> {
     pools: &'a [Pool],
-    by_label: HashMap<(&'a str, &'a str), Vec<usize>>,
-    /// Pools that may have any label.
-    open: Vec<usize>,
+    index: Index<'a>,
+    /// Whether each pool can pull.
+    pulls: Vec<Answer>,
+    /// For each class of the index, the first of its pools that is least able to pull.
+    weakest: Vec<usize>,
     /// By a cluster's home and name, the first pools to set an account and scopes.
     setters: HashMap<(&'a Path, Option<&'a str>), Omissions<'a>>,
     verdicts: Mutex<HashMap<&'a Placement, Pull<'a>>>,
@@ -62,33 +51,27 @@ pub(crate) struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub fn new(pools: &'a [Pool]) -> Self {
-        let (by_label, setters, verdicts) = Default::default();
-        let mut fleet = Self { pools, by_label, open: Vec::new(), setters, verdicts };
-        for (index, pool) in pools.iter().enumerate() {
-            fleet.index(index, pool);
-        }
+        let (pulls, weakest, setters, verdicts) = Default::default();
+        let mut fleet = Self { pools, index: Index::new(pools), pulls, weakest, setters, verdicts };
+        pools
+            .iter()
+            .filter(|pool| pool.kind == PoolKind::Declared)
+            .for_each(|pool| fleet.note_setter(pool));
+        fleet.pulls = pools.iter().map(|pool| fleet.can_pull(pool)).collect();
+        let weakest =
+            |class: &Vec<usize>| class.iter().copied().min_by_key(|&pool| fleet.pulls[pool]);
+        fleet.weakest = fleet.index.classes().iter().filter_map(weakest).collect();
         fleet
     }
 
-    fn index(&mut self, index: usize, pool: &'a Pool) {
-        let Nodes { labels, is_partial, .. } = &pool.nodes;
-        let is_declared = pool.kind == PoolKind::Declared;
-        if !is_declared || *is_partial || labels.values().any(|value| is_placeholder(value)) {
-            self.open.push(index);
-        } else {
-            for (key, value) in labels {
-                self.by_label.entry((key, value)).or_default().push(index);
-            }
+    fn note_setter(&mut self, pool: &'a Pool) {
+        let cluster = (pool.cluster.home.as_path(), pool.cluster.name.as_deref());
+        let setters = self.setters.entry(cluster).or_default();
+        if matches!(pool.identity.account, Account::Custom { .. }) {
+            setters.account.get_or_insert(pool);
         }
-        if is_declared {
-            let cluster = (pool.cluster.home.as_path(), pool.cluster.name.as_deref());
-            let setters = self.setters.entry(cluster).or_default();
-            if matches!(pool.identity.account, Account::Custom { .. }) {
-                setters.account.get_or_insert(pool);
-            }
-            if matches!(pool.identity.scopes, Scopes::Listed { .. }) {
-                setters.scopes.get_or_insert(pool);
-            }
+        if matches!(pool.identity.scopes, Scopes::Listed { .. }) {
+            setters.scopes.get_or_insert(pool);
         }
     }
 
@@ -127,16 +110,20 @@ impl<'a> Fleet<'a> {
     pub fn verdict(&self, placement: &'a Placement) -> Pull<'a> {
         let mut verdicts = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
         *verdicts.entry(placement).or_insert_with(|| {
-            let worst = self
-                .candidates(placement)
-                .map(|(index, lands)| (&self.pools[index], lands))
-                .map(|(pool, lands)| (self.can_pull(pool), lands != Answer::Yes, pool))
-                .min_by_key(|&(can_pull, is_unsure, _)| (can_pull, is_unsure));
-            match worst {
+            let outcomes =
+                self.index.landings(placement).enumerate().map(|(order, (target, lands))| {
+                    // Of equals, the first pool is named, and a class may start with a better one.
+                    let (pool, order) = match target {
+                        Target::Pool(pool) => (pool, order),
+                        Target::Class(class) => (self.weakest[class], self.weakest[class]),
+                    };
+                    (self.pulls[pool], lands != Answer::Yes, order, pool)
+                });
+            match outcomes.min() {
                 None => Pull::NoPool,
                 Some((Answer::Yes, ..)) => Pull::Works,
-                Some((Answer::No, false, pool)) => Pull::Fails(pool),
-                Some((.., pool)) => Pull::Doubtful(pool),
+                Some((Answer::No, false, _, pool)) => Pull::Fails(&self.pools[pool]),
+                Some((.., pool)) => Pull::Doubtful(&self.pools[pool]),
             }
         })
     }
@@ -146,54 +133,25 @@ impl<'a> Fleet<'a> {
         &self,
         pods: impl IntoIterator<Item = (&'a Placement, T)>,
     ) -> Vec<Option<(T, Answer)>> {
-        let mut visitors = vec![None; self.pools.len()];
         let mut seen = HashSet::new();
-        for (placement, pod) in pods.into_iter().filter(|(placement, _)| seen.insert(*placement)) {
-            for (index, lands) in self.candidates(placement) {
-                if visitors[index].is_none_or(|(_, best)| best < lands) {
-                    visitors[index] = Some((pod, lands));
-                }
+        let pods: Vec<_> =
+            pods.into_iter().filter(|(placement, _)| seen.insert(*placement)).collect();
+        let mut by_pool = vec![None; self.pools.len()];
+        let mut by_class = vec![None; self.index.classes().len()];
+        for (order, (placement, _)) in pods.iter().enumerate() {
+            for (target, lands) in self.index.landings(placement) {
+                let best = match target {
+                    Target::Pool(pool) => &mut by_pool[pool],
+                    Target::Class(class) => &mut by_class[class],
+                };
+                *best = Some((lands, Reverse(order))).max(*best);
             }
         }
-        visitors
-    }
-
-    fn candidates(&self, placement: &Placement) -> impl Iterator<Item = (usize, Answer)> {
-        self.shortlist(placement)
-            .into_iter()
-            .map(|index| (index, lands(placement, &self.pools[index])))
-            .filter(|&(_, lands)| lands != Answer::No)
-    }
-
-    /// Spares a step that selects by label from being tried against every pool.
-    fn shortlist(&self, placement: &Placement) -> Vec<usize> {
-        let by_affinity = || {
-            let terms = placement.affinity.iter().map(|term| self.labelled(term));
-            terms
-                .collect::<Option<Vec<_>>>()
-                .filter(|terms| !terms.is_empty())
-                .map(|terms| terms.concat())
-        };
-        match self.labelled(&placement.selector).or_else(by_affinity) {
-            Some(labelled) => [labelled, self.open.clone()].concat(),
-            None => (0..self.pools.len()).collect(),
+        for (class, best) in self.index.classes().iter().zip(by_class) {
+            class.iter().for_each(|&pool| by_pool[pool] = best.max(by_pool[pool]));
         }
-    }
-
-    /// The pools that meet the narrowest of the requirements that the index can answer.
-    fn labelled<'s>(&'s self, requirements: &'s [Requirement]) -> Option<Vec<usize>> {
-        let is_exact = |wanted: &&Requirement| {
-            wanted.operator == Operator::In
-                && !is_set_unseen(&wanted.key)
-                && !wanted.values.iter().any(|value| is_placeholder(value))
-        };
-        let meeting = |wanted: &'s Requirement| -> Vec<&[usize]> {
-            let found =
-                wanted.values.iter().filter_map(|value| self.by_label.get(&(&wanted.key, value)));
-            found.map(Vec::as_slice).collect()
-        };
-        let size = |lists: &Vec<&[usize]>| lists.iter().map(|list| list.len()).sum::<usize>();
-        Some(requirements.iter().filter(is_exact).map(meeting).min_by_key(size)?.concat())
+        let visitor = |(lands, Reverse(order)): (Answer, Reverse<usize>)| (pods[order].1, lands);
+        by_pool.into_iter().map(|best| best.map(visitor)).collect()
     }
 
     /// A few words for the place of a pool that fails or is in doubt.

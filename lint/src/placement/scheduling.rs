@@ -1,10 +1,10 @@
 //! Whether the scheduler would put a pod on a pool's nodes.
 
-use super::Answer;
+use super::answer::Answer;
 use crate::facts::{Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint};
 use crate::placeholder::is_placeholder;
 
-const GPU_TAINT: &str = "nvidia.com/gpu";
+pub(super) const GPU_TAINT: &str = "nvidia.com/gpu";
 
 pub(super) fn lands(placement: &Placement, pool: &Pool) -> Answer {
     let all = |wanted: &[Requirement]| {

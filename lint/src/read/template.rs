@@ -16,8 +16,10 @@ pub(super) struct Blanked {
 pub(super) struct Gaps {
     /// Actions that print something unknown.
     outputs: Vec<usize>,
-    /// Conditions and loops, whose first branch was kept.
-    branches: Vec<usize>,
+    /// Actions that may add or remove entries: those that print whole lines, conditions and loops.
+    reshapers: Vec<usize>,
+    /// The lines that start with `---`.
+    separators: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +56,7 @@ pub(super) fn blank(template: &str) -> Option<Blanked> {
             }
             match action {
                 _ if is_value || action == Action::Output => gaps.outputs.push(span.start),
-                Action::Open => gaps.branches.push(span.start),
+                Action::Open => gaps.reshapers.push(span.start),
                 _ => {}
             }
         }
@@ -71,6 +73,9 @@ pub(super) fn blank(template: &str) -> Option<Blanked> {
         depth = depth.saturating_sub(usize::from(action == Action::End));
     }
     let text = String::from_utf8(bytes).ok().filter(|_| !actions.is_empty())?;
+    gaps.reshapers.extend(gaps.outputs.iter().filter(|&&at| !text[at..].starts_with("$(")));
+    gaps.reshapers.sort_unstable();
+    gaps.separators = text.match_indices("\n---").map(|(at, _)| at + 1).collect();
     Some(Blanked { text, gaps })
 }
 
@@ -168,31 +173,24 @@ fn write_placeholder(action: &str, erased: &mut [u8]) {
 impl Gaps {
     /// Whether something unknown is printed into a part of `root` that `matters`, given the keys down to it.
     pub fn prints_into(&self, root: Node<'_>, matters: impl Fn(&[&str]) -> bool) -> bool {
-        within(&self.outputs, root).any(|offset| matters(&keys_down_to(root, offset)))
+        self.within(&self.outputs, root).iter().any(|&offset| matters(&keys_down_to(root, offset)))
     }
 
     /// Whether `root` may have more or fewer entries than it shows, outside its metadata.
     pub fn reshape(&self, root: Node<'_>) -> bool {
-        let text = root.tree().text();
-        let prints_lines =
-            within(&self.outputs, root).filter(|&offset| !text[offset..].starts_with("$("));
-        prints_lines
-            .chain(within(&self.branches, root))
-            .any(|offset| keys_down_to(root, offset).first() != Some(&"metadata"))
+        let is_outside_metadata =
+            |&offset: &usize| keys_down_to(root, offset).first() != Some(&"metadata");
+        self.within(&self.reshapers, root).iter().any(is_outside_metadata)
     }
-}
 
-/// The offsets from the start of `root` to the end of its document.
-fn within(offsets: &[usize], root: Node<'_>) -> impl Iterator<Item = usize> {
-    let (text, span) = (root.tree().text(), root.span());
-    let after = &offsets[offsets.partition_point(|&offset| offset < span.start)..];
-    let rest = if after.is_empty() {
-        ""
-    } else {
-        text.get(span.end.saturating_sub(1)..).unwrap_or_default()
-    };
-    let end = span.end + rest.find("\n---").unwrap_or(rest.len());
-    after.iter().copied().take_while(move |&offset| offset < end)
+    /// Those of `offsets` from the start of `root` to the end of its document.
+    fn within<'a>(&self, offsets: &'a [usize], root: Node<'_>) -> &'a [usize] {
+        let span = root.span();
+        let next = self.separators.partition_point(|&start| start < span.end);
+        let end = self.separators.get(next).copied().unwrap_or(usize::MAX);
+        let after = &offsets[offsets.partition_point(|&offset| offset < span.start)..];
+        &after[..after.partition_point(|&offset| offset < end)]
+    }
 }
 
 /// The keys of the latest entries that start before `offset`, from `root` down.
@@ -235,6 +233,11 @@ mod tests {
     fn only_the_first_branch_is_kept() {
         let template = "a:\n{{ if .x }}\n- 1\n{{ else }}\n{{ if .y }}\n- {{ .z }}\n{{ end }}\n- 3\n{{ end }}\n- 4\n";
         assert_eq!(read(template), (json!({"a": [1, 4]}), true));
+    }
+
+    #[test]
+    fn a_gap_counts_after_a_last_letter_of_several_bytes() {
+        assert!(read("spec:\n  a: é\n  {{- toYaml . | nindent 2 }}\n").1);
     }
 
     #[test]

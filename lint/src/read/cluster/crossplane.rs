@@ -84,14 +84,7 @@ fn managed(object: &Value, home: &Path, facts: &mut Facts) {
     if policies.is_some_and(|all| all.iter().all(|policy| policy.as_str() == Some("Observe"))) {
         return;
     }
-    let mut spec = spec_at_name(object, &["spec", "forProvider"]);
-    for (key, value) in
-        object.field_at(&["spec", "initProvider"]).iter().flat_map(|init| init.entries())
-    {
-        if spec.field(key).is_none() {
-            spec = spec.with(&[key], value.clone());
-        }
-    }
+    let spec = settings(object);
     let is_upbound = version.contains("upbound.io");
     let dialect = if is_upbound { UPBOUND } else { Dialect::API };
     let mut gke = Gke { dialect, home, is_conditional: false, facts };
@@ -113,6 +106,18 @@ fn managed(object: &Value, home: &Path, facts: &mut Facts) {
             grants(&spec, &|member| remedy(member).filter(|_| kind == "ProjectIAMMember"), facts);
         }
     }
+}
+
+/// `forProvider`, with what only `initProvider` sets.
+fn settings(object: &Value) -> Value {
+    let spec = spec_at_name(object, &["spec", "forProvider"]);
+    let initial = object.field_at(&["spec", "initProvider"]).into_iter().flat_map(Value::entries);
+    let mut added = initial.filter(|(key, _)| spec.field(key).is_none()).peekable();
+    if added.peek().is_none() {
+        return spec.clone();
+    }
+    let own = spec.items().first().unwrap_or(&spec).entries();
+    Data::map(own.chain(added).map(|(key, value)| (key.clone(), value.clone()))).at(&spec.place)
 }
 
 fn remedy(version: &str, spec: &Value, member: &Value) -> Option<String> {

@@ -4,6 +4,9 @@ use crate::facts::{Account, Aliases, Identity, Language, Scope, Scopes, Spelling
 use crate::read::evaluation::{Data, Value, spelt};
 use crate::source::Place;
 
+/// Each may become a finding, and a few lines of HCL or aliases can make a list of any length.
+const MOST_SCOPES: usize = 1000;
+
 /// Reads the account and scopes in `config`, which `owner` has or lacks.
 pub(super) fn identity(
     config: Option<&Value>,
@@ -27,6 +30,10 @@ pub(super) fn identity(
 
 fn scopes(list: &Value, aliases: Aliases) -> Scopes {
     let items = list.flattened();
+    if items.len() > MOST_SCOPES {
+        let unknown = Some(format!("a list of more than {MOST_SCOPES}"));
+        return Scopes::Listed { known: Vec::new(), unknown };
+    }
     let known = items.iter().flat_map(|item| {
         let urls =
             written_scope(item).filter(|text| !text.is_empty()).map(|text| aliases.expand(text));

@@ -172,3 +172,33 @@ spec:
     );
     assert!(missing("roles/artifactregistry.reader").is_empty());
 }
+
+#[test]
+fn init_provider_sets_only_what_for_provider_does_not() {
+    let pools = |own: &str| {
+        yaml(format!(
+            "apiVersion: container.gcp.upbound.io/v1beta1\nkind: NodePool\nmetadata: {{name: p}}\nspec: {{forProvider: {{{own}}}, initProvider: {{nodeConfig: {{oauthScopes: [sql]}}}}}}"
+        ))
+        .pools()
+    };
+    assert_eq!(pools("nodeConfig: null"), ["p: sqlservice"]);
+    assert_eq!(pools("nodeConfig: {oauthScopes: [pubsub]}"), ["p: pubsub"]);
+}
+
+#[test]
+fn a_binding_that_multiplies_too_far_is_not_read() {
+    let unknowns = |roles: usize, members: &str| {
+        let roles = "roles/iam.serviceAccountActor,".repeat(roles);
+        yaml(format!("bindings: [{{role: [{roles}], members: [{members}]}}]")).unknowns()
+    };
+    assert_eq!(unknowns(101, &"a,".repeat(100)), ["more than 10000 grants are not read"]);
+    assert_eq!(unknowns(5000, &"a".repeat(5000)), ["more than 16 MB of grants are not read"]);
+}
+
+#[test]
+fn a_list_of_scopes_past_the_limit_is_unknown() {
+    assert_eq!(
+        yaml(node_pool(&"sql,".repeat(1001))).unknowns(),
+        ["the scopes of pool `p` are not known: they rest on a list of more than 1000"]
+    );
+}

@@ -1,13 +1,14 @@
 //! Reads Deployment Manager configurations, and the Jinja templates that they use.
 
+mod imports;
 mod jinja;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crdlint_manifest::{Node, Tree};
 
+use self::imports::Imports;
 use self::jinja::{Choices, Template};
 use super::cluster::{Dialect, Gke, binding_remedy, grants};
 use super::evaluation::{Budget, Data, Entries, Value, spelt};
@@ -54,28 +55,16 @@ pub(super) fn read_template(input: &Input<'_>, facts: &mut Facts) -> Result<(), 
 struct Deployment<'a> {
     input: &'a Input<'a>,
     budget: Budget,
-    /// The files that go by another name.
-    imports: Vec<(String, PathBuf)>,
+    imports: Imports<'a>,
 }
 
 impl<'a> Deployment<'a> {
     fn new(input: &'a Input<'a>) -> Self {
-        Self { input, budget: Budget::new(), imports: Vec::new() }
-    }
-
-    fn note_imports(&mut self, holder: &Value) {
-        let folder = holder.place.source.path.parent().unwrap_or(Path::new(""));
-        for import in holder.get("imports").map_or(&[][..], Value::items) {
-            let path = spelt(import.get("path"));
-            let name = import.get("name").map_or_else(|| path.clone(), |name| spelt(Some(name)));
-            if self.imports.iter().all(|(known, _)| *known != name) {
-                self.imports.push((name, folder.join(path)));
-            }
-        }
+        Self { input, budget: Budget::new(), imports: Imports::new(input) }
     }
 
     fn resources(&mut self, config: &Value, facts: &mut Facts) {
-        self.note_imports(config);
+        self.imports.add(config);
         for resource in config.get("resources").map_or(&[][..], Value::items) {
             if self.budget.enter(&resource.place) {
                 self.resource(resource, facts);
@@ -93,6 +82,7 @@ impl<'a> Deployment<'a> {
         if written.ends_with(".jinja") || written.ends_with(".py") {
             return self.call(kind, name, properties, facts);
         }
+        let (earlier_pools, earlier_grants) = (facts.pools.len(), facts.grants.len());
         let is_gke = written.contains("container.v1") || written.contains("container-v1");
         let mut gke =
             Gke { dialect: Dialect::API, home: self.input.path, is_conditional: false, facts };
@@ -116,11 +106,13 @@ impl<'a> Deployment<'a> {
                 grants(resource, &|member| binding_remedy(member).filter(|_| is_project), facts);
             }
         }
+        self.budget.spend_on_pools(&facts.pools[earlier_pools..]);
+        self.budget.spend_on_grants(&facts.grants[earlier_grants..]);
     }
 
     fn call(&mut self, kind: &Value, name: &Value, properties: &Value, facts: &mut Facts) {
         let written = spelt(Some(kind));
-        let source = match open(self.input, &self.imports, &written, &kind.place.source) {
+        let source = match self.imports.open(&written, &kind.place, &mut self.budget) {
             Ok(source) => source,
             Err(_) if written.ends_with(".py") => return,
             Err(why) => {
@@ -153,12 +145,9 @@ impl<'a> Deployment<'a> {
         let mut choices = Choices::new();
         let mut outcomes = Vec::new();
         while outcomes.len() < MOST_RENDERS && !self.budget.is_spent() && choices.advance() {
-            let (input, imports) = (self.input, &self.imports);
-            let load = |name: &str, from: &Source| open(input, imports, name, from).ok();
-            let template =
-                Template { globals: &globals, has_all_properties: given.is_some(), load: &load };
+            let template = Template { globals: &globals, has_all_properties: given.is_some() };
             let mut found = Facts::default();
-            match template.render(source, &mut choices, &mut self.budget) {
+            match template.render(source, &mut self.imports, &mut choices, &mut self.budget) {
                 Ok(config) => self.resources(&config, &mut found),
                 Err(fault) => found.unknowns.push(fault),
             }
@@ -176,7 +165,7 @@ impl<'a> Deployment<'a> {
     fn globals(&mut self, template: &Arc<Source>, name: &Value, given: Option<&Value>) -> Entries {
         let place = template.place(0..0);
         let schema = self.schema(template).unwrap_or_else(|| Data::Null.at(&place));
-        self.note_imports(&schema);
+        self.imports.add(&schema);
         let unknown = |key| (key, Data::unknown(key).at(&place));
         let fixed = ["deployment", "project", "project_number", "current_time", "username", "type"];
         let env = Data::map(fixed.map(unknown).into_iter().chain([("name", name.clone())]));
@@ -186,22 +175,12 @@ impl<'a> Deployment<'a> {
         globals.into_iter().map(|(key, value)| (key.into(), value)).collect()
     }
 
-    fn schema(&self, template: &Source) -> Option<Value> {
-        let source = self.input.open(&template.path.with_added_extension("schema")).ok()?;
+    fn schema(&mut self, template: &Source) -> Option<Value> {
+        let source = self.imports.open_path(&template.path.with_added_extension("schema")).ok()?;
         let tree = Tree::parse(Arc::clone(&source.text)).ok()?;
-        Some(Value::from_yaml(tree.documents().next()?, &|span| source.place(span)))
-    }
-}
-
-fn open(
-    input: &Input<'_>,
-    imports: &[(String, PathBuf)],
-    name: &str,
-    from: &Source,
-) -> Result<Arc<Source>, Unreadable> {
-    match imports.iter().find(|(known, _)| known == name) {
-        Some((_, path)) => input.open(path),
-        None => input.open(&from.path.with_file_name(name)),
+        let schema = Value::from_yaml(tree.documents().next()?, &|span| source.place(span));
+        self.budget.spend_on_reading(source.text.len() + schema.size, &schema.place);
+        Some(schema)
     }
 }
 

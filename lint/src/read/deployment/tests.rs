@@ -44,6 +44,9 @@ fn renders_what_templates_use() {
         ),
         ("{% macro m(a, b='z') -%}[{{ a }}, {{ b }}]{%- endmacro %}", "{{ m('x') }}", "x z"),
         ("", "[a, {{ env['project'] }}]", "a ?"),
+        ("", "{{ ['c', 'Bb', 'a', 'c'] | unique | sort }}", "a Bb c"),
+        ("", "[x{{ [10, 9] | sort | first }}, {{ properties.map | list | first }}]", "x9 k"),
+        ("", "[x{{ range(-1, 1) | join }}, x{{ '2.7' | int }}, x{{ 'é' | length }}]", "x-10 x2 x1"),
         ("", "{{ properties.list | shuffle }}", "?"),
     ] {
         let pools = deployment("list: [a, b], map: {k: 1}", before, scopes).pools();
@@ -133,6 +136,12 @@ fn runaway_templates_say_so() {
             "steps",
         ),
         ("{% macro m() %}{{ m() }}{% endmacro %}{% set x = m() %}".to_owned(), "levels"),
+        ("{% macro m() %}{{ m() }}{{ m() }}{% endmacro %}{{ m() }}".to_owned(), "levels"),
+        (
+            "{% set l = range(9999) %}{% for a in range(999) %}{% set m = {l: 1} %}{% endfor %}"
+                .to_owned(),
+            "steps",
+        ),
         ("{% include 'pool.jinja' %}".to_owned(), "levels"),
         (format!("{{% for a in range(9999) %}}{}{{% endfor %}}", "#".repeat(1000)), "one value"),
         (format!("{{{{ 1{} }}}}", " + 1".repeat(50_000)), "nested too deeply"),
@@ -145,4 +154,10 @@ fn runaway_templates_say_so() {
         let unknowns = deployment("", &before, "[a]").inventory().facts.unknowns;
         assert!(unknowns.iter().any(|said| said.message.ends_with(why)), "{why}: {unknowns:?}");
     }
+}
+
+#[test]
+fn only_the_elifs_of_open_blocks_count_as_nesting() {
+    let separate = "{% if 1 %}{% elif 2 %}{% endif %}".repeat(150);
+    assert_eq!(deployment("", &separate, "[a]").pools(), ["p: a"]);
 }

@@ -1,12 +1,20 @@
-//! Bounds the work, depth and output of evaluating a template.
+//! Bounds the work, depth and output of evaluating a module, a template or a script.
 
 use super::value::{Data, NODE_SIZE, Value};
-use crate::facts::Facts;
+use crate::facts::{Facts, Grant, Pool};
 use crate::source::Place;
 
 const STEPS: usize = 1_000_000;
 /// Setting up a call of a module or a template is the work of this many steps.
 const CALL_STEPS: usize = 100;
+/// A scope that is not familiar is compared with all that are, and may become a finding.
+const UNFAMILIAR_SCOPE_STEPS: usize = 100;
+/// What being refused for depth costs, so that a recursion that branches ends soon.
+const TOO_DEEP_STEPS: usize = 1000;
+/// A step pays for this much of the code that it runs, whose names it may copy or compare.
+const CODE_PER_STEP: usize = 1024;
+/// A step pays for this much of a value that is only read, or of the facts that are made of it.
+const READ_PER_STEP: usize = 4 * NODE_SIZE;
 const DEEPEST: usize = 96;
 const LARGEST: usize = 4 << 20;
 
@@ -29,21 +37,54 @@ impl Budget {
 
     /// Pays for a step that touches `bytes` of values; false if it cannot.
     pub fn spend(&mut self, bytes: usize, place: &Place) -> bool {
-        self.fuel = self.fuel.saturating_sub(1 + bytes / NODE_SIZE);
-        self.require(self.fuel > 0, place, || format!("{STEPS} steps"))
+        self.spend_steps(1 + bytes / NODE_SIZE, place)
     }
 
     /// Pays for calling a module or a template that is `bytes` large; false if it cannot.
     pub fn spend_on_call(&mut self, bytes: usize, place: &Place) -> bool {
-        self.spend(bytes + CALL_STEPS * NODE_SIZE, place)
+        self.spend_steps(CALL_STEPS + bytes / NODE_SIZE, place)
     }
 
-    /// Goes one level down; if that is allowed, [`Self::leave`] must follow.
+    /// Pays for going over `bytes` of values, however cheaply they were made; false if it cannot.
+    pub fn spend_on_reading(&mut self, bytes: usize, place: &Place) -> bool {
+        self.spend_steps(bytes / READ_PER_STEP, place)
+    }
+
+    /// Pays for judging the scopes of `pools`, which may all come from one shared list.
+    pub fn spend_on_pools(&mut self, pools: &[Pool]) {
+        for scope in pools.iter().flat_map(|pool| pool.identity.scopes.known()) {
+            let steps = if scope.is_familiar() { 1 } else { UNFAMILIAR_SCOPE_STEPS };
+            self.spend_steps(steps, &scope.place);
+        }
+    }
+
+    /// Pays for keeping `grants`, of which a few roles and members make many.
+    pub fn spend_on_grants(&mut self, grants: &[Grant]) {
+        for Grant { member, role, remedy, place } in grants {
+            let remedy = remedy.as_deref().unwrap_or_default();
+            self.spend_on_reading(
+                size_of::<Grant>() + member.len() + role.len() + remedy.len(),
+                place,
+            );
+        }
+    }
+
+    pub fn spend_steps(&mut self, steps: usize, place: &Place) -> bool {
+        self.fuel = self.fuel.saturating_sub(steps);
+        self.require(self.fuel > 0, place, || format!("{STEPS} steps"))
+    }
+
+    /// Goes one level down, into the code at `place`; if that is allowed, [`Self::leave`] must follow.
     pub fn enter(&mut self, place: &Place) -> bool {
-        let is_allowed = self.spend(0, place)
-            && self.require(self.depth < DEEPEST, place, || format!("{DEEPEST} levels"));
-        self.depth += usize::from(is_allowed);
-        is_allowed
+        if !self.spend_steps(1 + place.span.len() / CODE_PER_STEP, place) {
+            return false;
+        }
+        if !self.require(self.depth < DEEPEST, place, || format!("{DEEPEST} levels")) {
+            self.spend_steps(TOO_DEEP_STEPS, place);
+            return false;
+        }
+        self.depth += 1;
+        true
     }
 
     pub fn leave(&mut self) {

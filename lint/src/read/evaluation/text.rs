@@ -23,10 +23,11 @@ impl Value {
         Some(Data::text(&texts.join(separator)))
     }
 
-    pub fn split(&self, separator: &str) -> Option<Data> {
+    pub fn split(&self, separator: &str, budget: &mut Budget) -> Option<Data> {
         const MOST_PARTS: usize = 10_000;
-        let text = self.spelt().filter(|text| text.matches(separator).count() < MOST_PARTS);
-        let text = text.filter(|_| !separator.is_empty() && !self.is_unknown())?;
+        let text = self.spelt().filter(|_| !separator.is_empty() && !self.is_unknown())?;
+        let cuts = text.matches(separator).take(MOST_PARTS).count();
+        (cuts < MOST_PARTS && budget.spend_steps(cuts, &self.place)).then_some(())?;
         Some(Data::list(text.split(separator).map(|part| Data::text(part).at(&self.place))))
     }
 

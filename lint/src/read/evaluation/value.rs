@@ -1,6 +1,6 @@
 //! The one kind of value that YAML, HCL, Jinja and command lines are all turned into.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -22,6 +22,8 @@ pub(crate) struct Value {
     /// In bytes, roughly, counting a shared part each time.
     pub size: usize,
     pub depth: usize,
+    /// No part of it is unknown.
+    pub is_fully_known: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -62,23 +64,35 @@ impl Data {
         Self::List(items.into_iter().collect())
     }
 
+    /// A list with each scalar once.
+    pub fn distinct(items: Vec<Value>) -> Self {
+        let mut seen = HashSet::new();
+        Self::list(
+            items.into_iter().filter(|item| item.spelt().is_none_or(|text| seen.insert(text))),
+        )
+    }
+
     pub fn map<K: Into<Rc<str>>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
         Self::Map(Rc::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
     }
 
     pub fn at(self, place: &Place) -> Value {
-        let measure = |children: &mut dyn Iterator<Item = (usize, &Value)>| {
-            children.fold((0, 0), |(size, depth): (usize, usize), (key, child)| {
-                (size.saturating_add(key).saturating_add(child.size), depth.max(child.depth + 1))
-            })
+        let is_fully_known = !matches!(self, Self::Unknown(_));
+        let mut value = Value {
+            data: Self::Null,
+            place: place.clone(),
+            size: NODE_SIZE,
+            depth: 0,
+            is_fully_known,
         };
-        let (size, depth) = match &self {
-            Self::Text(text) | Self::Unknown(text) => (text.len(), 0),
-            Self::List(items) => measure(&mut items.iter().map(|item| (0, item))),
-            Self::Map(map) => measure(&mut map.iter().map(|(key, value)| (key.len(), value))),
-            _ => (0, 0),
-        };
-        Value { data: self, place: place.clone(), size: size.saturating_add(NODE_SIZE), depth }
+        match &self {
+            Self::Text(text) | Self::Unknown(text) => value.size += text.len(),
+            Self::List(items) => items.iter().for_each(|item| value.count_in("", item)),
+            Self::Map(map) => map.iter().for_each(|(key, item)| value.count_in(key, item)),
+            _ => {}
+        }
+        value.data = self;
+        value
     }
 }
 
@@ -112,6 +126,12 @@ impl Value {
         data.at(&place(node.span()))
     }
 
+    fn count_in(&mut self, key: &str, child: &Self) {
+        self.size = self.size.saturating_add(key.len()).saturating_add(child.size);
+        self.depth = self.depth.max(child.depth + 1);
+        self.is_fully_known &= child.is_fully_known;
+    }
+
     pub fn moved(self, place: &Place) -> Self {
         Self { place: place.clone(), ..self }
     }
@@ -139,12 +159,6 @@ impl Value {
 
     pub fn is_null(&self) -> bool {
         matches!(self.data, Data::Null)
-    }
-
-    pub fn is_fully_known(&self) -> bool {
-        !self.is_unknown()
-            && self.items().iter().all(Self::is_fully_known)
-            && self.entries().all(|(_, value)| value.is_fully_known())
     }
 
     /// The text, if all of it is known.
@@ -226,15 +240,19 @@ impl Value {
 
     /// Everything in it that is not a list: itself, or the items of nested lists.
     pub fn flattened(&self) -> Vec<&Value> {
-        match &self.data {
-            Data::List(items) => items.iter().flat_map(Self::flattened).collect(),
-            _ => vec![self],
+        let (mut leaves, mut pending) = (Vec::new(), vec![self]);
+        while let Some(value) = pending.pop() {
+            match &value.data {
+                Data::List(items) => pending.extend(items.iter().rev()),
+                _ => leaves.push(value),
+            }
         }
+        leaves
     }
 
     /// `None` if that is not known.
     pub fn equals(&self, other: &Self) -> Option<bool> {
-        (self.is_fully_known() && other.is_fully_known()).then(|| self.is_same(other))
+        (self.is_fully_known && other.is_fully_known).then(|| self.is_same(other))
     }
 
     /// Whether both are written alike, unknowns included.
@@ -257,7 +275,7 @@ impl Value {
     /// Whether a list holds `wanted`. `None` if that is not known.
     pub fn has_item(&self, wanted: &Self) -> Option<bool> {
         let is_there = self.items().iter().any(|item| item.is_same(wanted));
-        (is_there || self.is_fully_known() && wanted.is_fully_known()).then_some(is_there)
+        (is_there || self.is_fully_known && wanted.is_fully_known).then_some(is_there)
     }
 }
 

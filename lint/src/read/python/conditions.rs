@@ -8,6 +8,9 @@ use super::value::{Kind, Site, Value};
 use crate::placeholder::is_placeholder;
 use crate::read::steps::UNKNOWN;
 
+/// A longer string settles no condition, which keeps comparing cheap.
+const LONGEST_COMPARED: usize = 1024;
+
 pub(super) fn answer(holds: Option<bool>, at: Site) -> Value {
     holds.map_or(Value::not_followed(at), |holds| Kind::Bool(holds).at(at))
 }
@@ -46,7 +49,7 @@ impl<'a> Machine<'a> {
     pub fn certain_text(&self, value: Value) -> Option<&str> {
         let Kind::Str(id) = value.kind else { return None };
         let string = &self.heap.strings[id];
-        let is_short = string.text.len() < 1024;
+        let is_short = string.text.len() < LONGEST_COMPARED;
         (is_short && !string.is_default && !is_placeholder(&string.text)).then_some(&string.text)
     }
 
@@ -88,10 +91,10 @@ impl<'a> Machine<'a> {
             return Value::not_followed(at);
         };
         let (left, right) = (self.evaluate(&node.left), self.evaluate(right));
-        if let Kind::List(id) = right.kind {
-            self.spend(self.heap.lists[id].len(), at);
-        }
         let lefts = self.heap.alternatives(left).into_iter();
+        if let Kind::List(id) = right.kind {
+            self.spend(lefts.len() * self.heap.lists[id].len(), at);
+        }
         answer(unanimous(lefts.map(|left| self.compare(left, *operator, right))), at)
     }
 

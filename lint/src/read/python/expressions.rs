@@ -13,9 +13,8 @@ impl<'a> Machine<'a> {
         let value = self.nested(at, |this| this.expression(expression, at));
         let value = value.unwrap_or(Value::unknown("is beyond the budget", at));
         // Whatever is done with a long string takes longer.
-        if let Kind::Str(id) = value.kind {
-            self.spend(self.heap.strings[id].text.len() / (4 * BYTES_PER_FUEL), at);
-        }
+        self.spend(self.heap.text_length(value) / (4 * BYTES_PER_FUEL), at);
+        self.spend_on_code(at);
         value.kind.at(at)
     }
 

@@ -17,6 +17,9 @@ use crate::source::Source;
 /// How many folders above a script its working directory, or the root of its package, may be.
 const MOST_PARENTS: usize = 5;
 
+/// What it costs to look for a file in every folder that it may be in.
+pub(super) const SEARCH_FUEL: usize = 50;
+
 impl Machine<'_> {
     /// The `__file__` of the module at `path`.
     pub fn file_name(&self, path: &Path) -> String {
@@ -57,7 +60,7 @@ impl Machine<'_> {
             if let Some(&text) = this.made_files.get(&normalize(Path::new(&*name))) {
                 return text;
             }
-            let folders = if this.spend(50, at) {
+            let folders = if this.spend(SEARCH_FUEL, at) {
                 this.search_folders(this.input.folder())
             } else {
                 Vec::new()
@@ -161,9 +164,10 @@ impl Machine<'_> {
     }
 
     /// In a text that Python built, an image is looked for where the text was spelt out.
-    fn site_of(&self, node: Node<'_>, text: Site, is_verbatim: bool) -> Site {
-        let search = || {
+    fn site_of(&mut self, node: Node<'_>, text: Site, is_verbatim: bool) -> Site {
+        let mut search = || {
             let wanted = node.as_str().filter(|it| it.contains('/') && it.len() < 256)?;
+            self.spend_on_code(text);
             self.source_text(text).find(wanted).map(|start| start..start + wanted.len())
         };
         let within = if is_verbatim { Some(node.span()) } else { search() };

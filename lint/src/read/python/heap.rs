@@ -131,6 +131,15 @@ impl Heap {
         if let Kind::Str(id) = value.kind { Some(Rc::clone(&self.strings[id].text)) } else { None }
     }
 
+    /// The bytes in all the strings that `value` may be.
+    pub fn text_length(&self, value: Value) -> usize {
+        match value.kind {
+            Kind::Str(id) => self.strings[id].text.len(),
+            Kind::Either(id) => self.lists[id].iter().map(|&one| self.text_length(one)).sum(),
+            _ => 0,
+        }
+    }
+
     pub fn get(&self, object: Id, key: &str) -> Option<Value> {
         self.objects[object].fields.get(key).copied()
     }

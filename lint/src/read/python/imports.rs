@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ruff_python_ast as ast;
 
+use super::files::SEARCH_FUEL;
 use super::heap::External;
 use super::machine::Machine;
 use super::runs::Run;
@@ -41,6 +42,9 @@ const KNOWN_PACKAGES: &[&str] = &[
 /// How many times a name may be passed on from module to module.
 const MOST_HOPS: usize = 8;
 
+/// A dotted name that is longer names no module.
+const LONGEST_PATH: usize = 256;
+
 impl External {
     pub fn is_known_package(&self) -> bool {
         KNOWN_PACKAGES.contains(&self.path.split('.').next().unwrap_or_default())
@@ -49,6 +53,7 @@ impl External {
 
 impl<'a> Machine<'a> {
     pub fn import(&mut self, node: &'a ast::StmtImport) {
+        self.spend(node.names.len(), self.site(node));
         for alias in &node.names {
             let top = alias.name.split('.').next().unwrap_or_default();
             let (name, path) = alias.asname.as_ref().map_or((top, top), |name| (name, &alias.name));
@@ -59,13 +64,14 @@ impl<'a> Machine<'a> {
 
     pub fn import_from(&mut self, node: &'a ast::StmtImportFrom) {
         let module = ".".repeat(node.level as usize) + node.module.as_deref().unwrap_or_default();
+        self.spend(node.names.len(), self.site(node));
         for alias in &node.names {
             let at = self.site(alias);
             if alias.name.as_str() != "*" {
                 let value =
                     self.heap.external(&dotted(&module, &alias.name), Some(self.frame.module), at);
                 self.bind(alias.asname.as_ref().unwrap_or(&alias.name), value);
-            } else if let Some(found) = self.module(self.frame.module, &module) {
+            } else if let Some(found) = self.module(self.frame.module, &module, at) {
                 let names = self.fields(self.modules[found].scope, at).into_iter();
                 names
                     .filter(|(name, _)| !name.starts_with('_'))
@@ -76,7 +82,7 @@ impl<'a> Machine<'a> {
 
     pub fn member_of_module(&mut self, module: Id, name: &str, at: Site) -> Value {
         let External { path, importer } = self.heap.externals[module].clone();
-        if path.len() > 256 {
+        if path.len() > LONGEST_PATH {
             return Value::not_followed(at);
         }
         let member = self.heap.external(&dotted(&path, name), importer, at);
@@ -100,8 +106,11 @@ impl<'a> Machine<'a> {
             // In `..name` the last dot belongs to the module.
             let module =
                 if module.bytes().all(|it| it == b'.') { &external.path[..=dot] } else { module };
-            let module =
-                if external.is_known_package() { None } else { self.module(importer, module) };
+            let module = if external.is_known_package() {
+                None
+            } else {
+                self.module(importer, module, value.at)
+            };
             match module.and_then(|module| self.heap.get(self.modules[module].scope, name)) {
                 Some(defined) if defined.kind != value.kind => value = defined,
                 _ => break,
@@ -110,18 +119,18 @@ impl<'a> Machine<'a> {
         value
     }
 
-    fn module(&mut self, importer: Id, name: &str) -> Option<Id> {
+    fn module(&mut self, importer: Id, name: &str, at: Site) -> Option<Id> {
         let key = (importer, name.to_owned());
         if let Some(&found) = self.imports.get(&key) {
             return found;
         }
         let is_known = External { path: name.into(), importer: None }.is_known_package();
-        let paths = if is_known || !self.spend(50, Site::default()) {
+        let paths = if is_known || !self.spend(SEARCH_FUEL, at) {
             Vec::new()
         } else {
             self.candidates(importer, name)
         };
-        let found = paths.iter().find_map(|path| self.load(path, name));
+        let found = paths.iter().find_map(|path| self.load(path, name, at));
         self.imports.insert(key, found);
         found
     }
@@ -140,12 +149,15 @@ impl<'a> Machine<'a> {
         folders.into_iter().flat_map(files).map(|path| normalize(&path)).collect()
     }
 
-    fn load(&mut self, path: &Path, name: &str) -> Option<Id> {
+    fn load(&mut self, path: &Path, name: &str, at: Site) -> Option<Id> {
         if let Some(loaded) = self.modules.iter().position(|module| module.path == path) {
             return Some(loaded);
         }
         let sources = self.sources_of(path)?;
-        let room = self.shelf.get(self.modules.len())?;
+        let Some(room) = self.shelf.get(self.modules.len()) else {
+            self.cut_short("there are too many local imports to follow", at);
+            return None;
+        };
         let blocks = room.get_or_init(|| sources.into_iter().map(Block::parse).collect());
         let run = std::mem::replace(&mut self.run, Run::new(&mut self.heap));
         self.importing += 1;

@@ -76,6 +76,7 @@ impl Machine<'_> {
             .find_map(|name| arguments.named(name).filter(|it| it.kind != Kind::None));
         let image = image.or(arguments.spread);
         let function = Kind::Function(id).at(at);
+        self.spend_on_code(self.functions[id].at);
         let code = self.source_text(self.functions[id].at);
         let makes_tasks = code.contains("ContainerOp") || code.contains("use_gcp_secret");
         match name {

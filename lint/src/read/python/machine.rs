@@ -20,6 +20,8 @@ use crate::source::{Place, Source};
 const BASE_FUEL: usize = 300_000;
 const FUEL_PER_BYTE: usize = 4;
 const MOST_FUEL: usize = 3_000_000;
+/// One operation pays for this much of the code that it runs, whose names it may copy or compare.
+const CODE_PER_FUEL: usize = 4096;
 /// Statements and expressions that may be open at once, across calls and imports.
 const DEEPEST: usize = 120;
 
@@ -48,6 +50,8 @@ pub(super) struct Machine<'a> {
     pub made_files: HashMap<PathBuf, Value>,
     /// What the code added to `sys.path`.
     pub search_path: Vec<PathBuf>,
+    /// The fuel that it started with.
+    pub allowance: usize,
     fuel: usize,
     depth: usize,
 }
@@ -89,6 +93,7 @@ impl<'a> Machine<'a> {
         size: usize,
     ) -> Self {
         let mut heap = Heap::default();
+        let allowance = MOST_FUEL.min(BASE_FUEL + FUEL_PER_BYTE * size);
         Self {
             run: Run::new(&mut heap),
             environment: heap.blank(Role::Environment, None),
@@ -107,7 +112,8 @@ impl<'a> Machine<'a> {
             imports: HashMap::new(),
             made_files: HashMap::new(),
             search_path: Vec::new(),
-            fuel: MOST_FUEL.min(BASE_FUEL + FUEL_PER_BYTE * size),
+            allowance,
+            fuel: allowance,
             depth: 0,
         }
     }
@@ -146,19 +152,25 @@ impl<'a> Machine<'a> {
     pub fn spend(&mut self, cost: usize, at: Site) -> bool {
         self.fuel = self.fuel.saturating_sub(cost);
         if self.fuel == 0 {
-            self.run
-                .cut_short
-                .get_or_insert(Why { cause: "the budget for following Python ran out", at });
+            self.cut_short("the budget for following Python ran out", at);
         }
         self.fuel > 0
+    }
+
+    /// Pays for going over the code at `at`.
+    pub fn spend_on_code(&mut self, at: Site) {
+        self.spend(usize::from(at.range.len()) / CODE_PER_FUEL, at);
+    }
+
+    /// Marks the run as not read whole.
+    pub fn cut_short(&mut self, cause: &'static str, at: Site) {
+        self.run.cut_short.get_or_insert(Why { cause, at });
     }
 
     /// Does `work` one level deeper, if the budget and the depth limit allow it.
     pub fn nested<T>(&mut self, at: Site, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if self.depth >= DEEPEST {
-            self.run
-                .cut_short
-                .get_or_insert(Why { cause: "the code nests too deeply to follow", at });
+            self.cut_short("the code nests too deeply to follow", at);
             return None;
         }
         self.spend(1, at).then(|| {

@@ -110,7 +110,8 @@ impl Machine<'_> {
         let outer = std::mem::replace(&mut self.run, run);
         if let Some(transformers) = self.heap.get(self.run.conf, "op_transformers") {
             for transformer in self.iterate(transformers) {
-                for task in self.run.tasks.clone() {
+                for index in 0..self.run.tasks.len() {
+                    let task = self.run.tasks[index];
                     if let (Kind::Object(id), true) = (task.kind, self.spend(1, task.at)) {
                         self.apply(id, transformer, transformer.at);
                     } else {

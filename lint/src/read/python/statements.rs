@@ -28,6 +28,7 @@ impl<'a> Machine<'a> {
 
     fn statement(&mut self, statement: &'a Stmt) -> Flow {
         let at = self.site(statement);
+        self.spend_on_code(at);
         match statement {
             Stmt::If(node) => return self.conditional(node),
             Stmt::For(node) => return self.for_loop(node),
@@ -48,6 +49,7 @@ impl<'a> Machine<'a> {
             Stmt::Expr(node) => drop(self.evaluate(&node.value)),
             Stmt::Assign(node) => {
                 let value = self.evaluate(&node.value);
+                self.spend(node.targets.len().saturating_sub(1), at);
                 node.targets.iter().for_each(|target| self.assign(target, value));
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
@@ -70,6 +72,7 @@ impl<'a> Machine<'a> {
             Stmt::ImportFrom(node) => self.import_from(node),
             Stmt::Global(ast::StmtGlobal { names, .. })
             | Stmt::Nonlocal(ast::StmtNonlocal { names, .. }) => {
+                self.spend(names.len(), at);
                 self.frame.outer_names.extend(names.iter().map(ast::Identifier::as_str));
             }
             // Not even `raise`: a sample that refuses to run until it is edited still defines its steps.

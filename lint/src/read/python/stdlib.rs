@@ -9,6 +9,8 @@ use crate::files::normalize;
 
 /// A longer `range` is followed once, with an unknown number.
 const LONGEST_RANGE: i64 = 32;
+/// How many additions to `sys.path` are followed.
+const MOST_SEARCH_PATHS: usize = 8;
 
 impl Machine<'_> {
     pub fn call_external(&mut self, id: Id, arguments: &Arguments, at: Site) -> Value {
@@ -142,7 +144,7 @@ impl Machine<'_> {
                 first?
             }
             "copy.copy" | "copy.deepcopy" => first?,
-            "sys.path.append" | "sys.path.insert" if self.search_path.len() < 8 => {
+            "sys.path.append" | "sys.path.insert" if self.search_path.len() < MOST_SEARCH_PATHS => {
                 let folder = self.heap.text(*arguments.positional.last()?)?;
                 self.search_path.push(normalize(&self.input.folder().join(&*folder)));
                 Kind::None.at(at)
@@ -161,7 +163,6 @@ impl Machine<'_> {
             "types.SimpleNamespace" | "argparse.Namespace" => {
                 self.heap.object(Role::Instance, arguments.named.clone(), at)
             }
-
             _ => return None,
         })
     }

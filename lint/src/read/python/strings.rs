@@ -2,7 +2,6 @@
 
 use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement};
 
-use super::conditions::answer;
 use super::heap::{Heap, MOST_ALTERNATIVES};
 use super::machine::Machine;
 use super::value::{Arguments, Id, Kind, Site, Str, Value, Why};
@@ -11,6 +10,7 @@ use crate::read::steps::UNKNOWN;
 /// Room for a component's definition or a configuration file.
 pub(super) const LONGEST: usize = 256 << 10;
 pub(super) const BYTES_PER_FUEL: usize = 64;
+const TOO_LONG: &str = "is too long to follow";
 
 impl Heap {
     /// What `str()` makes of a value that is not an `Either`.
@@ -68,6 +68,9 @@ impl<'a> Machine<'a> {
     pub fn concatenate(&mut self, parts: &[Value], at: Site) -> Value {
         let mut combinations: Vec<Vec<Str>> = vec![Vec::new()];
         for &part in parts {
+            if !self.spend(combinations.len(), at) {
+                return Value::unknown(TOO_LONG, at);
+            }
             let mut choices = self.heap.alternatives(part);
             if choices.len() * combinations.len() > MOST_ALTERNATIVES {
                 choices = vec![Value::unknown("may have too many values", part.at)];
@@ -91,8 +94,8 @@ impl<'a> Machine<'a> {
 
     fn joined(&mut self, parts: &[Str], at: Site) -> Value {
         let length: usize = parts.iter().map(|part| part.text.len()).sum();
-        if length > LONGEST || !self.spend(parts.len() + length / BYTES_PER_FUEL, at) {
-            return Value::unknown("is too long to follow", at);
+        if length > LONGEST || !self.spend(length / BYTES_PER_FUEL, at) {
+            return Value::unknown(TOO_LONG, at);
         }
         let string = Str {
             text: parts.iter().map(|part| &*part.text).collect::<String>().into(),
@@ -219,14 +222,9 @@ impl<'a> Machine<'a> {
             "startswith" | "endswith" => {
                 let (text, end) =
                     (self.certain_text(string)?, self.certain_text(arguments.first()?)?);
-                return Some(answer(
-                    Some(if name == "startswith" {
-                        text.starts_with(end)
-                    } else {
-                        text.ends_with(end)
-                    }),
-                    at,
-                ));
+                let holds =
+                    if name == "startswith" { text.starts_with(end) } else { text.ends_with(end) };
+                return Some(Kind::Bool(holds).at(at));
             }
             // A `pathlib.Path` is a string here.
             "joinpath" => {

@@ -329,7 +329,7 @@ fn deep_nesting_is_refused_by_name() {
 }
 
 #[test]
-fn endless_work_runs_out_of_budget_and_proves_nothing() {
+fn runaway_work_runs_out_of_budget_and_proves_nothing() {
     let doubling: String =
         (1..50).map(|n| format!("def f{n}(): f{0}(); f{0}()\n", n - 1)).collect();
     for work in [
@@ -340,4 +340,37 @@ fn endless_work_runs_out_of_budget_and_proves_nothing() {
         assert_eq!(outline(&check), ["s a pull=<unknown>"]);
         assert!(check.unknowns()[0].contains("budget for following Python ran out"));
     }
+}
+
+#[test]
+fn imports_past_the_limit_prove_nothing() {
+    let uses: String = (0..64).map(|at| format!("from m{at} import x\nx\n")).collect();
+    let check = script(&format!("dsl.ContainerOp('s', 'a')\n{uses}"));
+    let check = (0..64).fold(check, |check, at| check.file(&format!("m{at}.py"), "x = 1"));
+    assert_eq!(outline(&check), ["s a pull=<unknown>"]);
+    assert_eq!(
+        check.unknowns(),
+        ["there are too many local imports to follow, so steps may be missing"]
+    );
+}
+
+#[test]
+fn runaway_reading_of_what_tasks_share_says_so() {
+    let shared = |labels: &str, tasks: usize| {
+        let task = "dsl.ContainerOp('s', 'a').pod_labels = labels\n";
+        let text = "x".repeat(4000);
+        script(&format!(
+            "text = '{text}'\nr = range(32)\nlabels = {labels}\n{}",
+            task.repeat(tasks)
+        ))
+        .unknowns()
+    };
+    assert_eq!(
+        shared("{f'{a}-{b}': text for a in r for b in r}", 30),
+        ["the budget for reading the tasks ran out, so steps may be missing"]
+    );
+    assert_eq!(
+        shared("{f'{a}-{b}-{c}': 1 for a in r for b in r for c in range(5)}", 1),
+        ["this step is too large to read whole"]
+    );
 }

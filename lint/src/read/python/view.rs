@@ -1,97 +1,54 @@
-//! Shows the interpreter's values as [`Field`]s, and makes steps of its tasks.
+//! Shows the interpreter's values as [`Field`]s.
 
 use std::cell::Cell;
 
-use super::heap::{Role, Sdk};
 use super::machine::Machine;
-use super::runs::Run;
-use super::value::{Kind, Value, Why};
-use crate::facts::{Facts, StepLanguage};
+use super::strings::BYTES_PER_FUEL;
+use super::value::{Kind, Value};
 use crate::read::evaluation::snake_case;
-use crate::read::steps::{Field, Pod, Text, UNKNOWN, workload_pods};
+use crate::read::steps::{Field, Text, UNKNOWN};
 
 /// Objects may share parts or hold themselves, so reading one is bounded too.
-const VISITS_PER_STEP: usize = 5000;
+const MOST_VISITS: usize = 5000;
+/// No image or name is longer, and a text may be shared by any number of steps.
+const LONGEST_TEXT: usize = 4096;
 
-impl Machine<'_> {
-    pub fn report(&self, facts: &mut Facts) {
-        let mut runs: Vec<_> = self.runs.iter().collect();
-        facts.unknowns.extend(runs.iter().find_map(|run| run.cut_short).map(|why| {
-            crate::facts::Unknown {
-                place: self.place(why.at),
-                message: format!("{}, so steps may be missing", why.cause),
-            }
-        }));
-        // A caller shows what a function is really given, and what is done to its tasks.
-        runs.retain(|run| run.trying.is_none_or(|id| !self.functions[id].has_caller));
-        for run in runs {
-            let steps = run.tasks.iter().filter_map(|&task| self.pod(run, task));
-            let visits = Cell::new(VISITS_PER_STEP);
-            let created = run
-                .resources
-                .iter()
-                .flat_map(|&value| workload_pods(&View { machine: self, value, visits: &visits }));
-            for mut pod in steps.chain(created) {
-                pod.step.uncalled_function = run.trying.map(|id| self.place(self.functions[id].at));
-                pod.finish(facts);
-            }
-        }
-        let called =
-            self.functions.iter().filter(|it| it.has_caller && !self.modules[it.module].is_main());
-        facts.called_functions.extend(called.map(|function| self.place(function.at)));
-    }
-
-    fn pod(&self, run: &Run, task: Value) -> Option<Pod> {
-        let visits = Cell::new(VISITS_PER_STEP);
-        let view = |value| View { machine: self, value, visits: &visits };
-        let (conf, spec) = (view(Kind::Object(run.conf).at(task.at)), view(task));
-        let language = match self.heap.role(task)? {
-            (Role::Task(Sdk::V2), _) => StepLanguage::Kfp2,
-            _ => StepLanguage::Kfp1,
-        };
-        let name = spec.string("name").filter(|name| name != UNKNOWN);
-        let called = || excerpt(self.source_text(task.at).split('(').next().unwrap_or_default());
-        let mut pod = Pod::new(name.unwrap_or_else(called), self.place(task.at), language);
-        pod.read_container(&spec.get("container")?);
-        pod.read_spec(&spec);
-        pod.read_labels(spec.get("pod_labels"), spec.get("pod_annotations"));
-        // The pipeline's node selector is a default for the tasks that have none.
-        if spec.get("node_selector").and_then(|it| it.entries()).is_some_and(|it| it.is_empty()) {
-            conf.get("node_selector").inspect(|labels| pod.read_node_selector(labels));
-        }
-        conf.get("image_pull_secrets").inspect(|list| pod.add_pull_secrets(list));
-        pod.step.service_account =
-            run.service_account.filter(|it| it.kind != Kind::None).map(|it| view(it).text().value);
-        if let Some(at) = run.cut_short.map(|why| why.at).or((visits.get() == 0).then_some(task.at))
-        {
-            pod.doubt_pull_secrets(self.place(at));
-        }
-        Some(pod)
-    }
-
-    fn explain(&self, why: Why) -> String {
-        format!("`{}` {}", excerpt(self.source_text(why.at)), why.cause)
-    }
+/// Counts the work of reading one task, or one object that a task creates.
+#[derive(Default)]
+pub(super) struct Meter {
+    visits: Cell<usize>,
+    copied_bytes: Cell<usize>,
 }
 
-/// The start of some code, on one line.
-fn excerpt(code: &str) -> String {
-    const LONGEST: usize = 60;
-    let line = code.lines().next().unwrap_or_default();
-    let shown = &line[..line.floor_char_boundary(LONGEST)];
-    if shown.len() < code.len() { format!("{shown}…") } else { shown.to_owned() }
+impl Meter {
+    pub fn is_spent(&self) -> bool {
+        self.visits.get() == MOST_VISITS
+    }
+
+    /// The work so far, in the interpreter's units.
+    pub fn fuel(&self) -> usize {
+        self.visits.get() + self.copied_bytes.get() / BYTES_PER_FUEL
+    }
+
+    fn copy(&self, text: &str) -> String {
+        self.copied_bytes.update(|bytes| bytes + text.len());
+        text.to_owned()
+    }
 }
 
 #[derive(Clone, Copy)]
-struct View<'m, 'a> {
-    machine: &'m Machine<'a>,
-    value: Value,
-    visits: &'m Cell<usize>,
+pub(super) struct View<'m, 'a> {
+    pub machine: &'m Machine<'a>,
+    pub value: Value,
+    pub meter: &'m Meter,
 }
 
 impl View<'_, '_> {
     fn visit(&self, value: Value) -> Option<Self> {
-        self.visits.set(self.visits.get().checked_sub(1)?);
+        if self.meter.is_spent() {
+            return None;
+        }
+        self.meter.visits.update(|visits| visits + 1);
         Some(Self { value, ..*self })
     }
 
@@ -114,7 +71,7 @@ impl Field for View<'_, '_> {
     fn entries(&self) -> Option<Vec<(String, Self)>> {
         let Kind::Object(id) = self.value.kind else { return None };
         let fields = self.machine.heap.objects[id].fields.iter();
-        fields.map(|(key, &value)| Some((key.to_string(), self.visit(value)?))).collect()
+        fields.map(|(key, &value)| Some((self.meter.copy(key), self.visit(value)?))).collect()
     }
 
     fn items(&self) -> Option<Vec<Self>> {
@@ -137,18 +94,27 @@ impl Field for View<'_, '_> {
         let Self { machine, value, .. } = *self;
         let string = machine.heap.to_str(value);
         let place = machine.place(value.at);
-        // No image or name is this long, and the text may be shared by any number of steps.
-        let text = if string.text.len() > 4096 { UNKNOWN } else { &string.text };
+        let text = if string.text.len() > LONGEST_TEXT { UNKNOWN } else { &string.text };
         let is_elsewhere = string.origin.source != value.at.source
             || !value.at.range.contains_range(string.origin.range);
         Text {
             origin: (is_elsewhere && text != UNKNOWN).then(|| machine.place(string.origin)),
-            why: string.gap.map(|why| machine.explain(why)),
-            ..Text::new(text, place)
+            why: string
+                .gap
+                .map(|why| format!("`{}` {}", excerpt(machine.source_text(why.at)), why.cause)),
+            ..Text::new(self.meter.copy(text), place)
         }
     }
 
     fn texts(&self) -> Vec<Text> {
         self.alternatives().map(|one| one.text()).collect()
     }
+}
+
+/// The start of some code, on one line.
+pub(super) fn excerpt(code: &str) -> String {
+    const LONGEST: usize = 60;
+    let line = code.lines().next().unwrap_or_default();
+    let shown = &line[..line.floor_char_boundary(LONGEST)];
+    if shown.len() < code.len() { format!("{shown}…") } else { shown.to_owned() }
 }

@@ -38,7 +38,7 @@ pub(super) struct Command {
     pub flags: Vec<Flag>,
     /// From its first word to the end of its pipeline.
     pub whole: Place,
-    /// The parser or the budget may have cut it short.
+    /// The parser may have cut it short.
     pub is_damaged: bool,
 }
 

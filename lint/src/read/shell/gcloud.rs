@@ -1,5 +1,6 @@
 //! Turns `gcloud` commands into pools and grants.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::command::{Command, Program, Word};
@@ -8,13 +9,16 @@ use crate::placeholder::is_placeholder;
 use crate::read::cluster::{Dialect, Gke, Keys, grants};
 use crate::read::evaluation::{Data, Value, spelt};
 
+const DEFAULT_POOL: &str = "default-pool";
+
 pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
-    let mut found = Facts::default();
+    let mut pools = Pools::default();
     // `gcloud edge-cloud container clusters` is another product.
     let is_ours = |command: &&Command| {
         command.program == Program::Gcloud && command.after(&["edge-cloud"]).is_none()
     };
     for command in commands.iter().filter(is_ours) {
+        let mut found = Facts::default();
         let mut gke = Gke {
             dialect: Dialect::GCLOUD,
             home: script,
@@ -24,29 +28,59 @@ pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
         let call =
             |group, verb| Some(Call { command, rest: command.after(&["container", group, verb])? });
         if let Some(call) = call("clusters", "create") {
-            gke.pool("default-pool", Some(&call.name()), &call.pool());
-            call.auto_provisioning(&mut gke);
+            gke.pool(DEFAULT_POOL, Some(&call.name()), &call.pool());
+            call.auto_provisioning(&mut gke, &mut pools);
         } else if let Some(call) = call("clusters", "create-auto") {
             gke.cluster(&call.name(), &call.pool().with(&["enableAutopilot"], call.on()));
         } else if let Some(call) = call("clusters", "update") {
-            call.auto_provisioning(&mut gke);
+            call.auto_provisioning(&mut gke, &mut pools);
         } else if let Some(call) = call("node-pools", "create") {
             gke.pool(&call.name(), call.cluster(), &call.pool());
         } else if let Some(call) =
-            call("node-pools", "delete").filter(|call| call.name() == "default-pool")
+            call("node-pools", "delete").filter(|call| call.name() == DEFAULT_POOL)
         {
-            found
-                .pools
-                .retain(|pool| !(pool.name == "default-pool" && is_in(pool, call.cluster())));
+            pools.remove_default(call.cluster());
         } else if let Some(rest) = command.after(&["add-iam-policy-binding"]) {
             Call { command, rest }.grant(&mut found);
         }
+        found.pools.drain(..).for_each(|pool| pools.add(pool));
+        facts.extend(found);
     }
-    facts.extend(found);
+    facts.pools.extend(pools.made.into_iter().flatten());
 }
 
-fn is_in(pool: &Pool, cluster: Option<&str>) -> bool {
-    cluster.is_none() || pool.cluster.name.as_deref() == cluster
+/// The pools that a script has made so far, with those that a later command may change by cluster.
+#[derive(Default)]
+struct Pools {
+    /// `None` for one that was removed.
+    made: Vec<Option<Pool>>,
+    defaults: BTreeMap<Option<String>, Vec<usize>>,
+    auto_provisioned: BTreeMap<String, usize>,
+}
+
+impl Pools {
+    fn add(&mut self, pool: Pool) {
+        let (cluster, at) = (&pool.cluster.name, self.made.len());
+        if pool.kind == PoolKind::AutoProvisioned {
+            self.auto_provisioned.extend(cluster.clone().map(|name| (name, at)));
+        } else if pool.name == DEFAULT_POOL {
+            self.defaults.entry(cluster.clone()).or_default().push(at);
+        }
+        self.made.push(Some(pool));
+    }
+
+    /// Removes that of every cluster, if none is named.
+    fn remove_default(&mut self, cluster: Option<&str>) {
+        let removed = match cluster {
+            Some(name) => self.defaults.remove(&Some(name.to_owned())).unwrap_or_default(),
+            None => std::mem::take(&mut self.defaults).into_values().flatten().collect(),
+        };
+        removed.into_iter().for_each(|at| self.made[at] = None);
+    }
+
+    fn remove_auto_provisioned(&mut self, cluster: &str) -> Option<Pool> {
+        self.made[self.auto_provisioned.remove(cluster)?].take()
+    }
 }
 
 struct Call<'a> {
@@ -121,12 +155,11 @@ impl Call<'_> {
         self.here(Data::map([("nodeConfig", config)]))
     }
 
-    fn auto_provisioning(&self, gke: &mut Gke<'_>) {
+    fn auto_provisioning(&self, gke: &mut Gke<'_>, pools: &mut Pools) {
         let name = self.name();
-        let is_earlier =
-            |pool: &Pool| pool.kind == PoolKind::AutoProvisioned && is_in(pool, Some(&name));
         if self.command.flag("--no-enable-autoprovisioning").is_some() {
-            return gke.facts.pools.retain(|pool| !is_earlier(pool));
+            pools.remove_auto_provisioned(&name);
+            return;
         }
         let flags = Dialect::GCLOUD.auto_provisioning;
         let mut switches = ["--enable-autoprovisioning", flags.account, flags.scopes].into_iter();
@@ -137,8 +170,7 @@ impl Call<'_> {
             ("enabled", self.on().moved(&switch.place)),
             ("autoProvisioningDefaults", defaults),
         ]);
-        let earlier =
-            gke.facts.pools.iter().position(is_earlier).map(|at| gke.facts.pools.remove(at));
+        let earlier = pools.remove_auto_provisioned(&name);
         gke.auto_provisioning(&name, &scaling.at(&switch.place));
         // An update changes only what it names.
         if let (Some(Pool { identity: old, .. }), Some(Pool { identity: new, .. })) =

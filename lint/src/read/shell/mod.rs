@@ -5,7 +5,7 @@ mod embedded;
 mod gcloud;
 mod ports;
 mod script;
-mod tidy;
+mod syntax;
 mod words;
 
 use std::sync::Arc;

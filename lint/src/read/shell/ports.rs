@@ -9,7 +9,7 @@ use crate::facts::{Facts, Port, PortPick, Service};
 use crate::placeholder::is_placeholder;
 use crate::source::Document;
 
-const PORTS: &str = "spec.ports";
+pub(super) const PORTS: &str = "spec.ports";
 
 /// The ports that a script may pick from.
 pub(crate) fn service(document: &Document) -> Option<Service> {

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::Node;
 
 use super::command::{Command, Word};
-use super::tidy::tidied;
+use super::ports::PORTS;
+use super::syntax;
 use super::words::{self, Variables};
 use crate::facts::Facts;
 use crate::read::evaluation::Budget;
 use crate::source::Source;
 
-/// The parser reports progress every hundred steps.
-const MOST_PROGRESS_REPORTS: usize = 20_000;
+/// What a part of a command that may become a fact costs: an item of a list, or a query for a port.
+const STEPS_PER_ITEM: usize = 16;
 
 /// The `gcloud` and `kubectl` commands. The parser trips on some valid scripts, so its errors are no findings.
 pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> {
-    let Some(tree) = parse(&tidied(&source.text)) else {
+    let Some(tree) = syntax::parse(&source.text) else {
         facts.unknown(source.place(0..0), "parsing this script ran out of its budget");
         return Vec::new();
     };
@@ -34,19 +35,6 @@ pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> 
     }
     walk.budget.report(facts);
     walk.commands
-}
-
-fn parse(text: &[u8]) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let mut reports = 0;
-    let mut is_too_long = |_: &ParseState| {
-        reports += 1;
-        reports > MOST_PROGRESS_REPORTS
-    };
-    let options = ParseOptions::new().progress_callback(&mut is_too_long);
-    let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(options))
 }
 
 struct Walk<'a> {
@@ -162,11 +150,15 @@ impl<'a> Walk<'a> {
         let nodes: Vec<_> = node.named_children(&mut node.walk()).filter(is_word).collect();
         let words = self.words(&nodes);
         let whole = self.source.place(node.start_byte()..pipeline.end_byte());
-        self.commands.extend(Command::new(
-            words,
-            whole,
-            node.has_error() || self.budget.is_spent(),
-        ));
+        let items: usize = words.iter().map(|word| word.text.matches(',').count()).sum();
+        let Some(command) = Command::new(words, whole, node.has_error()) else { return };
+        let queries = command.whole.text().matches(PORTS).count();
+        // Its whole pipeline is searched for those, here and when it is read.
+        let is_paid = self.budget.spend(command.whole.span.len(), &command.whole)
+            && self.budget.spend_steps((items + queries) * STEPS_PER_ITEM, &command.whole);
+        if is_paid {
+            self.commands.push(command);
+        }
     }
 
     fn words(&mut self, nodes: &[Node<'a>]) -> Vec<Word> {

@@ -129,7 +129,12 @@ data:
 fn runaway_scripts_run_out_of_budget() {
     let doubling = "A=aaaaaaaa\n".to_owned() + &"A=$A$A\n".repeat(60);
     let nested = "$(".repeat(2000) + &")".repeat(2000);
-    for (text, limit) in [(doubling, "steps"), (nested, "levels")] {
+    let doubled = |text| format!("A='{text}'\n{}", "A=$A$A\n".repeat(17));
+    let blanks = doubled(" ") + &": $A\n".repeat(10);
+    let items = doubled("a,") + "gcloud container clusters create d --scopes=$A";
+    for (text, limit) in
+        [(doubling, "steps"), (nested, "levels"), (blanks, "steps"), (items, "steps")]
+    {
         let unknowns = script(&format!("{text}\ngcloud container clusters create c")).unknowns();
         assert!(
             unknowns.iter().any(|why| why.contains("budget") && why.ends_with(limit)),

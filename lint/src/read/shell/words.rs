@@ -12,6 +12,9 @@ use crate::source::{Place, Source};
 /// Stands for the output of a command.
 pub(super) const OUTPUT: &str = "$(command)";
 
+/// Stands for what the budget left unexpanded.
+const BEYOND_BUDGET: &str = "$(limit)";
+
 /// A variable that is not an array has one item.
 pub(super) type Variables = HashMap<String, Vec<String>>;
 
@@ -82,7 +85,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn push(&mut self, text: &str) {
-        let text = if self.budget.spend(text.len(), &self.place) { text } else { "$(limit)" };
+        let text = if self.budget.spend(text.len(), &self.place) { text } else { BEYOND_BUDGET };
         self.current.get_or_insert_default().push_str(text);
     }
 
@@ -96,6 +99,8 @@ impl<'a> Expansion<'a> {
             }
             if !field.is_empty() {
                 self.push(field);
+            } else if !self.budget.spend(0, &self.place) {
+                return;
             }
         }
     }
@@ -106,7 +111,7 @@ impl<'a> Expansion<'a> {
 
     fn add(&mut self, node: Node<'_>, is_quoted: bool) {
         if !self.budget.enter(&self.place) {
-            return self.push("$(limit)");
+            return self.push(BEYOND_BUDGET);
         }
         let (start, end) = (node.start_byte(), node.end_byte());
         match node.kind() {

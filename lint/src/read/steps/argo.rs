@@ -96,9 +96,10 @@ impl<'a> Workflow<'a, '_> {
 
     fn call(&mut self, holder: Yaml<'a>, callee: Yaml<'a>, passed: &[Yaml<'a>], from: &Parameters) {
         let mut parameters = self.globals.clone();
+        let passed: HashMap<_, _> = passed.iter().map(|&it| (it.str("name"), it)).collect();
         for input in callee.list(&["inputs", "parameters"]) {
             let Some(name) = input.str("name") else { continue };
-            let value = match passed.iter().rfind(|argument| argument.str("name") == Some(name)) {
+            let value = match passed.get(&Some(name)) {
                 Some(&argument) => given(argument).map(|value| value.with(from).text()),
                 None => given(input).map(|value| value.with(&self.globals).text()),
             };

@@ -100,7 +100,7 @@ fn a_templates_node_selector_replaces_the_workflows() {
 }
 
 #[test]
-fn endless_recursion_runs_out_of_budget_and_says_so() {
+fn runaway_recursion_runs_out_of_budget_and_says_so() {
     let call = |letter| {
         format!(
             "{{template: r, arguments: {{parameters: [{{name: x, value: '{letter}{{{{inputs.parameters.x}}}}'}}]}}}}"

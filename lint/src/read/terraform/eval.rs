@@ -10,8 +10,8 @@ use hcl_edit::expr::{
 use hcl_edit::template::{Element, Template};
 
 use super::functions;
-use super::scope::{Scope, elements};
-use crate::read::evaluation::{Budget, Data, Value};
+use super::scope::{ListKeys, Scope, elements};
+use crate::read::evaluation::{Budget, Data, NODE_SIZE, Value};
 use crate::source::Place;
 
 impl Scope<'_, '_> {
@@ -129,8 +129,8 @@ impl Scope<'_, '_> {
         }
         let key_name = each.intro.key_var.as_ref().map_or("", |name| name.as_str());
         let (mut items, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        for (key, value) in elements(&collection, false)? {
-            self.run.budget.spend(0, place).then_some(())?;
+        for (key, value) in elements(&collection, ListKeys::Positions)? {
+            self.run.budget.spend(key.size, place).then_some(())?;
             let mut step = |scope: &mut Self| {
                 let condition = each.cond.as_ref().map(|condition| scope.eval(&condition.expr));
                 if condition.map_or(Some(true), |condition| condition.as_bool())? {
@@ -166,6 +166,7 @@ impl Scope<'_, '_> {
         let mut arguments: Vec<_> = call.args.iter().map(|argument| self.eval(argument)).collect();
         if call.args.expand_final() {
             let last = arguments.pop().filter(|last| matches!(last.data, Data::List(_)))?;
+            self.run.budget.spend_steps(last.items().len(), place).then_some(())?;
             arguments.extend_from_slice(last.items());
         }
         functions::call(name, &arguments, place, &mut self.run.budget)
@@ -181,11 +182,14 @@ impl Scope<'_, '_> {
         let (first, rest) = operators.split_first()?;
         let TraversalOperator::GetAttr(name) = &**first else { return None };
         let start = self.named(&format!("{root}.{}", name.as_str()))?;
+        let value = self.follow(start, rest)?;
+        if matches!(root, "var" | "local") {
+            return Some(value);
+        }
         // A resource has attributes that only the provider knows.
-        let is_computed = !matches!(root, "var" | "local");
-        self.follow(start, rest).filter(|value| {
-            !(is_computed && value.flattened().iter().any(|item| item.is_undefined()))
-        })
+        let leaves = value.flattened();
+        let is_searched = self.run.budget.spend_on_reading(leaves.len() * NODE_SIZE, &value.place);
+        (is_searched && !leaves.iter().any(|leaf| leaf.is_undefined())).then_some(value)
     }
 
     fn follow(
@@ -193,6 +197,7 @@ impl Scope<'_, '_> {
         mut value: Value,
         operators: &[Decorated<TraversalOperator>],
     ) -> Option<Value> {
+        self.run.budget.spend_steps(operators.len() / 2, &value.place).then_some(())?;
         for (at, operator) in operators.iter().enumerate() {
             let key = match &**operator {
                 TraversalOperator::GetAttr(name) => Data::Text(name.as_str().into()),

@@ -5,6 +5,10 @@ use std::collections::HashSet;
 use crate::read::evaluation::{Budget, Data, Entries, NODE_SIZE, Value};
 use crate::source::Place;
 
+/// A lookup that finds nothing is one step, so its search for a key that is not known is short.
+const MOST_KEYS_SEARCHED: usize = 64;
+const MOST_BYTES_SEARCHED: usize = 256;
+
 /// `None` if the result is not known.
 pub(super) fn call(
     name: &str,
@@ -38,9 +42,9 @@ pub(super) fn index(collection: &Value, key: &Value) -> Option<Value> {
         }
         _ => key.spelt().and_then(|key| collection.get(&key)),
     };
-    const MOST_KEYS_SEARCHED: usize = 64;
+    let is_unknown = |key: &str| key[..key.floor_char_boundary(MOST_BYTES_SEARCHED)].contains("$(");
     let has_unknown_key =
-        || collection.entries().take(MOST_KEYS_SEARCHED).any(|(key, _)| key.contains("$("));
+        || collection.entries().take(MOST_KEYS_SEARCHED).any(|(key, _)| is_unknown(key));
     match found {
         Some(found) => Some(found.clone()),
         None if key.is_unknown() || has_unknown_key() => None,
@@ -88,7 +92,7 @@ fn select(name: &str, arguments: &[Value], place: &Place) -> Option<Value> {
         }
         ("length", [value]) => {
             let length = as_list(value).map(<[_]>::len).or(value.as_map().map(Entries::len));
-            let length = length.or_else(|| Some(value.as_str()?.len()))?;
+            let length = length.or_else(|| Some(value.as_str()?.chars().count()))?;
             Some(Data::Number(length as f64).at(place))
         }
         _ => None,
@@ -99,20 +103,15 @@ fn as_list(value: &Value) -> Option<&[Value]> {
     matches!(value.data, Data::List(_)).then(|| value.items())
 }
 
-fn joined(lists: &[Value]) -> Option<Vec<Value>> {
+fn concatenated(lists: &[Value]) -> Option<Vec<Value>> {
     Some(lists.iter().map(as_list).collect::<Option<Vec<_>>>()?.concat())
-}
-
-fn distinct(items: Vec<Value>) -> Data {
-    let mut seen = HashSet::new();
-    Data::list(items.into_iter().filter(|item| item.spelt().is_none_or(|text| seen.insert(text))))
 }
 
 fn collection(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> Option<Data> {
     Some(match (name, arguments) {
         ("list", _) => Data::list(arguments.to_vec()),
-        ("concat", _) => Data::list(joined(arguments)?),
-        ("distinct" | "toset" | "setunion", _) => distinct(joined(arguments)?),
+        ("concat", _) => Data::list(concatenated(arguments)?),
+        ("distinct" | "toset" | "setunion", _) => Data::distinct(concatenated(arguments)?),
         ("flatten", [list]) => {
             as_list(list).map(|_| Data::list(list.flattened().into_iter().cloned()))?
         }
@@ -121,10 +120,10 @@ fn collection(name: &str, arguments: &[Value], place: &Place, budget: &mut Budge
         ),
         ("sort", [list]) => {
             let mut items = as_list(list)?.to_vec();
-            items.sort_by_key(Value::spelt);
+            items.sort_by_cached_key(Value::spelt);
             Data::list(items)
         }
-        ("setsubtract", [from, taken]) if from.is_fully_known() && taken.is_fully_known() => {
+        ("setsubtract", [from, taken]) if from.is_fully_known && taken.is_fully_known => {
             let taken: HashSet<_> = as_list(taken)?.iter().map(Value::spelt).collect();
             Data::list(as_list(from)?.iter().filter(|item| !taken.contains(&item.spelt())).cloned())
         }
@@ -177,13 +176,14 @@ fn text(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> 
             Data::list((0..length).map(row).collect::<Option<Vec<_>>>()?)
         }
         ("join", [list]) => list.joined(first.as_str()?, budget)?,
-        ("split", [text]) => text.split(first.as_str()?)?,
+        ("split", [text]) => text.split(first.as_str()?, budget)?,
         ("replace", [from, to]) if !from.as_str()?.starts_with('/') => {
             first.replaced(from, to, budget)?
         }
         ("lower", []) => Data::text(&first.as_str()?.to_lowercase()),
         ("upper", []) => Data::text(&first.as_str()?.to_uppercase()),
-        ("trimspace" | "chomp", []) => Data::text(first.as_str()?.trim()),
+        ("trimspace", []) => Data::text(first.as_str()?.trim()),
+        ("chomp", []) => Data::text(first.as_str()?.trim_end_matches(['\r', '\n'])),
         ("trimprefix", [prefix]) => {
             Data::text(first.as_str()?.strip_prefix(prefix.as_str()?).or(first.as_str())?)
         }

@@ -2,10 +2,15 @@
 
 use crate::facts::{Grant, PoolKind, Scope};
 use crate::read::cluster::{Gke, email_of};
-use crate::read::evaluation::{Data, Value, spelt};
+use crate::read::evaluation::{Budget, Data, Value, spelt};
 
 /// Adds the call's facts and returns its outputs; `None` if `source` is some other module.
-pub(super) fn read(source: &str, call: &Value, gke: &mut Gke<'_>) -> Option<Value> {
+pub(super) fn read(
+    source: &str,
+    call: &Value,
+    gke: &mut Gke<'_>,
+    budget: &mut Budget,
+) -> Option<Value> {
     let (_, rest) = (source.split_once("terraform-google-modules/kubernetes-engine"))
         .or_else(|| source.split_once("terraform-google-kubernetes-engine"))?;
     let variant = rest.split_once("/modules/").map_or("", |(_, variant)| variant);
@@ -30,7 +35,7 @@ pub(super) fn read(source: &str, call: &Value, gke: &mut Gke<'_>) -> Option<Valu
         let cluster = call.with(&["enable_autopilot"], Data::Bool(true).at(&call.place));
         gke.cluster(&name, &cluster.with(&["node_config", "service_account"], account.clone()));
     } else {
-        standard(call, &name, &account, gke);
+        standard(call, &name, &account, gke, budget);
     }
     for pool in &mut gke.facts.pools[first_pool..] {
         let is_declared = pool.kind == PoolKind::Declared;
@@ -77,7 +82,7 @@ fn account(call: &Value, cluster: &str, is_safer: bool, gke: &mut Gke<'_>) -> Va
     Data::Unknown(email.into()).at(&access.unwrap_or(call).place)
 }
 
-fn standard(call: &Value, cluster: &str, account: &Value, gke: &mut Gke<'_>) {
+fn standard(call: &Value, cluster: &str, account: &Value, gke: &mut Gke<'_>, budget: &mut Budget) {
     let default_scopes = cloud_platform(call);
     let shared_scopes = entry(call, "node_pools_oauth_scopes", "all").unwrap_or(&default_scopes);
     if let Some(scaling) = call.field("cluster_autoscaling") {
@@ -98,6 +103,10 @@ fn standard(call: &Value, cluster: &str, account: &Value, gke: &mut Gke<'_>) {
             if pool.is_unknown() { "$(node_pools)".to_owned() } else { spelt(pool.field("name")) };
         let config = node_config(call, pool, &name, account, shared_scopes);
         let place = &pool.field("name").unwrap_or(pool).place;
+        // Each pool gets a copy of what they all share.
+        if !budget.spend(config.size + cluster.len(), place) {
+            break;
+        }
         gke.pool(&name, Some(cluster), &Data::map([("node_config", config)]).at(place));
     }
 }

@@ -1,4 +1,4 @@
-//! Finds and parses the files of a module, and tells quickly whether they matter.
+//! Finds the files of a module, and tells quickly whether they matter.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use hcl_edit::expr::Expression;
-use hcl_edit::structure::{Block, Body};
-
+use super::syntax::{self, Definition, Definitions};
+use crate::facts::Facts;
 use crate::files::normalize;
-use crate::read::{Input, Unreadable};
+use crate::read::Input;
 use crate::source::Source;
 
 const TELLTALES: &[&str] = &[
@@ -27,25 +26,23 @@ const TELLTALES: &[&str] = &[
     "roles/viewer",
 ];
 
-#[derive(Default)]
+/// How many folders of local modules one root may lead to.
+const MOST_FOLDERS: usize = 500;
+
+/// A file that does not parse is left out, so what it declares is unknown.
 pub(super) struct Module {
     pub folder: PathBuf,
     /// By the words that refer to them: `var.x`, `local.x`, `module.x`, `output.x`, `TYPE.NAME`.
-    pub declarations: HashMap<String, Declaration>,
-    /// The addresses of its resources and module calls, as they are written.
-    pub order: Vec<String>,
+    pub declarations: HashMap<Arc<str>, Declaration>,
+    /// The same addresses, in the order that they are written.
+    pub order: Vec<Arc<str>>,
 }
 
 pub(super) struct Declaration {
     pub source: Arc<Source>,
     /// Whether its file is being checked, and is not only a neighbour of one that is.
     pub is_checked: bool,
-    pub definition: Definition,
-}
-
-pub(super) enum Definition {
-    Local(Expression),
-    Block(Block),
+    pub definition: Arc<Definition>,
 }
 
 pub(super) struct Modules<'a> {
@@ -69,7 +66,6 @@ impl<'a> Modules<'a> {
     }
 
     pub fn folder_is_relevant(&mut self, folder: &Path) -> bool {
-        const MOST_FOLDERS: usize = 500;
         let folder = normalize(folder);
         if let Some(&known) = self.relevance.get(&folder) {
             return known;
@@ -87,53 +83,68 @@ impl<'a> Modules<'a> {
         paths.filter_map(|path| self.input.open(&path).ok()).collect()
     }
 
-    /// A file that does not parse is left out, so what it declares is unknown.
-    pub fn load(&mut self, folder: &Path) -> Rc<Module> {
+    /// The module that the input is in, given the input's `own` definitions.
+    pub fn load_root(&mut self, source: &Arc<Source>, own: &Definitions) -> Rc<Module> {
+        let folder = self.input.folder();
+        let is_checked = |source: &Source| self.input.is_checked(&source.path);
+        let mut sources = self.sources(folder);
+        if sources.is_empty() {
+            sources.push(Arc::clone(source));
+        }
+        sources.sort_by_key(|source| !is_checked(source));
+        let mut module = Module::empty(folder);
+        for file in sources {
+            let definitions = if file.path == source.path {
+                Arc::clone(own)
+            } else {
+                syntax::definitions(&file).unwrap_or_default()
+            };
+            module.declare(&definitions, &file, is_checked(&file));
+        }
+        self.keep(module)
+    }
+
+    pub fn load_called(&mut self, folder: &Path) -> Rc<Module> {
         let folder = normalize(folder);
         if let Some(module) = self.loaded.get(&folder) {
             return Rc::clone(module);
         }
-        let is_called = folder != self.input.folder();
-        let is_checked = |source: &Source| is_called || self.input.is_checked(&source.path);
-        let mut sources = self.sources(&folder);
-        if !is_called && sources.is_empty() {
-            sources.extend(self.input.source());
+        let mut module = Module::empty(&folder);
+        for file in self.sources(&folder) {
+            module.declare(&syntax::shared_definitions(&file), &file, true);
         }
-        sources.sort_by_key(|source| !is_checked(source));
-        let mut module = Module { folder: folder.clone(), ..Module::default() };
-        for source in sources {
-            for block in parse(&source).into_iter().flat_map(Body::into_blocks) {
-                module.declare(block, &source, is_checked(&source));
-            }
+        self.keep(module)
+    }
+
+    fn keep(&mut self, module: Module) -> Rc<Module> {
+        let module = Rc::new(module);
+        self.loaded.insert(module.folder.clone(), Rc::clone(&module));
+        module
+    }
+
+    /// Says so if a module was passed over unread, in the search from `source`.
+    pub fn report(&self, source: &Arc<Source>, facts: &mut Facts) {
+        if self.relevance.len() > MOST_FOLDERS {
+            let message = format!("only the first {MOST_FOLDERS} local modules are followed");
+            facts.unknown(source.place(0..0), message);
         }
-        Rc::clone(self.loaded.entry(folder).or_insert(Rc::new(module)))
     }
 }
 
 impl Module {
-    fn declare(&mut self, block: Block, source: &Arc<Source>, is_checked: bool) {
-        let mut add = |address: String, definition| {
-            let declaration = Declaration { source: Arc::clone(source), is_checked, definition };
-            if let Entry::Vacant(free) = self.declarations.entry(address) {
-                self.order.push(free.key().clone());
-                free.insert(declaration);
+    pub fn empty(folder: &Path) -> Self {
+        Self { folder: normalize(folder), declarations: HashMap::new(), order: Vec::new() }
+    }
+
+    /// The first definition at an address counts.
+    fn declare(&mut self, definitions: &Definitions, source: &Arc<Source>, is_checked: bool) {
+        for (address, definition) in definitions.iter() {
+            if let Entry::Vacant(free) = self.declarations.entry(Arc::clone(address)) {
+                self.order.push(Arc::clone(address));
+                let (source, definition) = (Arc::clone(source), Arc::clone(definition));
+                free.insert(Declaration { source, is_checked, definition });
             }
-        };
-        let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
-        let address = match (block.ident.as_str(), &labels[..]) {
-            ("locals", []) => {
-                for local in block.body.into_attributes() {
-                    add(format!("local.{}", local.key.as_str()), Definition::Local(local.value));
-                }
-                return;
-            }
-            ("variable", [name]) => format!("var.{name}"),
-            (kind @ ("module" | "output"), [name]) => format!("{kind}.{name}"),
-            ("resource", [kind, name]) => format!("{kind}.{name}"),
-            ("data", ["google_iam_policy", name]) => format!("google_iam_policy.{name}"),
-            _ => return,
-        };
-        add(address, Definition::Block(block));
+        }
     }
 }
 
@@ -149,17 +160,5 @@ fn local_sources(text: &str) -> impl Iterator<Item = &str> {
     text.split("source").skip(1).filter_map(|rest| {
         let quoted = rest.trim_start().strip_prefix('=')?.trim_start().strip_prefix('"')?;
         quoted.split('"').next().filter(|source| is_local_source(source))
-    })
-}
-
-pub(super) fn parse(source: &Source) -> Result<Body, Unreadable> {
-    // The syntax tree is many times the size of the text.
-    const LARGEST: usize = 8 << 20;
-    if source.text.len() > LARGEST {
-        return Err(Unreadable(format!("larger than the limit of {} MB for HCL", LARGEST >> 20)));
-    }
-    hcl_edit::parser::parse_body(&source.text).map_err(|error| {
-        let at = error.location();
-        Unreadable(format!("line {}, column {}: {}", at.line(), at.column(), error.message()))
     })
 }

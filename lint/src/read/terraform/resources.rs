@@ -7,7 +7,7 @@ use super::module::is_local_source;
 use super::scope::Scope;
 use crate::facts::{Aliases, Facts, Grant, Language};
 use crate::read::cluster::{Dialect, Gke, Keys, email_of, grants};
-use crate::read::evaluation::{Data, NODE_SIZE, Value, spelt};
+use crate::read::evaluation::{Budget, Data, NODE_SIZE, Value, spelt};
 
 const DIALECT: Dialect = Dialect {
     language: Language::Hcl,
@@ -45,11 +45,15 @@ pub(super) fn read(
 ) -> Value {
     let place = block.labels.last().map_or(scope.place(&block.ident), |label| scope.place(label));
     let body = scope.body(&block.body, &place, &|key| !META_ARGUMENTS.contains(&key));
+    let (kind, label) = address.split_once('.').unwrap_or_default();
+    // A local module pays for what it does with its arguments.
+    let is_local_call = kind == "module" && is_local_source(source_of(&body));
+    let is_paid = is_local_call || scope.run.budget.spend_on_reading(body.size, &place);
+    let body = if is_paid { body } else { Budget::beyond(&place) };
     let mut found = Facts::default();
     let is_conditional = scope.is_conditional;
     let home = scope.run.home.clone();
     let mut gke = Gke { dialect: DIALECT, home: &home, is_conditional, facts: &mut found };
-    let (kind, label) = address.split_once('.').unwrap_or_default();
     let unnamed = Data::unknown(label).at(&place);
     let name = body.field("name").unwrap_or(&unnamed);
     let value = match kind {
@@ -70,6 +74,8 @@ pub(super) fn read(
             body.clone()
         }
     };
+    scope.run.budget.spend_on_pools(&found.pools);
+    scope.run.budget.spend_on_grants(&found.grants);
     if !is_checked {
         // A file that is not being checked raises nothing, but may show that nothing is wrong.
         found.grants.retain(Grant::may_read_registry);
@@ -77,6 +83,10 @@ pub(super) fn read(
     }
     scope.run.facts.extend(found);
     value
+}
+
+fn source_of(call: &Value) -> &str {
+    call.get("source").and_then(Value::as_str).unwrap_or_default()
 }
 
 fn account(body: &Value) -> Value {
@@ -107,11 +117,11 @@ fn call(
     is_checked: bool,
 ) -> Value {
     let unknown = Data::unknown(instance).at(&arguments.place);
-    let source = arguments.get("source").and_then(Value::as_str).unwrap_or_default();
+    let source = source_of(arguments);
     if is_local_source(source) {
         return is_checked.then(|| local(scope, source, arguments)).flatten().unwrap_or(unknown);
     }
-    if let Some(outputs) = gke_module::read(source, arguments, gke) {
+    if let Some(outputs) = gke_module::read(source, arguments, gke, &mut scope.run.budget) {
         return outputs;
     }
     if source.contains("artifact-registry") || mentions_registry_role(arguments) {
@@ -138,7 +148,7 @@ fn local(scope: &mut Scope<'_, '_>, source: &str, arguments: &Value) -> Option<V
     let folder = scope.module.folder.join(source);
     scope.run.modules.folder_is_relevant(&folder).then_some(())?;
     let inputs = arguments.as_map()?.clone();
-    let module = scope.run.modules.load(&folder);
+    let module = scope.run.modules.load_called(&folder);
     let cost = module.order.len() * NODE_SIZE;
     (scope.run.budget.spend_on_call(cost, &arguments.place)
         && scope.run.budget.enter(&arguments.place))

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use hcl_edit::Span;
 use hcl_edit::structure::{Block, Body};
 
-use super::module::{Declaration, Definition, Module, Modules};
+use super::module::{Declaration, Module, Modules};
+use super::syntax::Definition;
 use super::{resources, variables};
 use crate::facts::Facts;
 use crate::read::evaluation::{Budget, Data, Entries, Value};
@@ -74,7 +75,7 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     fn define(&mut self, address: &str, declaration: &Declaration) -> Option<Value> {
-        let block = match &declaration.definition {
+        let block = match &*declaration.definition {
             Definition::Local(expression) => return Some(self.eval(expression)),
             Definition::Block(block) => block,
         };
@@ -101,7 +102,9 @@ impl<'s, 'a> Scope<'s, 'a> {
         let mut setting = |key| Some(self.eval(&block.body.get_attribute(key)?.value));
         let (name, elements) = match (setting("count"), setting("for_each")) {
             (Some(count), _) => ("count", self.counted(&count)),
-            (_, Some(collection)) => ("each", elements(&collection, true)),
+            (_, Some(collection)) => {
+                ("each", elements(&collection, ListKeys::Items).map(Vec::from_iter))
+            }
             _ => return read(self, ""),
         };
         let Some(elements) = elements else {
@@ -113,7 +116,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         };
         let mut results = Vec::new();
         for (key, value) in elements {
-            if !self.run.budget.spend(0, &place) {
+            if !self.run.budget.spend(key.size + block.body.len(), &place) {
                 break;
             }
             let text = key.spelt().unwrap_or_default();
@@ -192,7 +195,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             .and_then(|word| word.as_variable())
             .map_or(name, |word| word.as_str());
         let collection = self.eval(collection);
-        let iterators = match elements(&collection, false) {
+        let iterators = match elements(&collection, ListKeys::Positions) {
             Some(all) => all
                 .into_iter()
                 .map(|(key, value)| Data::map([("key", key), ("value", value)]))
@@ -201,31 +204,38 @@ impl<'s, 'a> Scope<'s, 'a> {
         };
         let mut made = Vec::new();
         for iterator in iterators {
-            if !self.run.budget.spend(0, &place) {
+            let iterator = iterator.at(&place);
+            let key_size = iterator.get("key").map_or(0, |key| key.size);
+            if !self.run.budget.spend(key_size + content.body.len(), &place) {
                 break;
             }
-            made.push(self.bound(name, iterator.at(&place), |scope| {
-                scope.body(&content.body, &place, wanted)
-            }));
+            made.push(
+                self.bound(name, iterator, |scope| scope.body(&content.body, &place, wanted)),
+            );
         }
         made
     }
 }
 
-/// The keys and values of a collection; `None` if they are not known. A list is keyed by its
-/// positions, or `as_set` by its items.
-pub(super) fn elements(collection: &Value, as_set: bool) -> Option<Vec<(Value, Value)>> {
+/// What the items of a list are keyed by.
+#[derive(Clone, Copy)]
+pub(super) enum ListKeys {
+    Positions,
+    /// It stands for a set.
+    Items,
+}
+
+/// The keys and values of a collection; `None` if they are not known.
+pub(super) fn elements(
+    collection: &Value,
+    keys: ListKeys,
+) -> Option<impl Iterator<Item = (Value, Value)>> {
     let place = &collection.place;
-    match &collection.data {
-        Data::List(items) => {
-            let key = |at, item: &Value| {
-                if as_set { item.clone() } else { Data::Number(at as f64).at(place) }
-            };
-            Some(items.iter().enumerate().map(|(at, item)| (key(at, item), item.clone())).collect())
-        }
-        Data::Map(map) => Some(
-            map.iter().map(|(key, value)| (Data::text(key).at(place), value.clone())).collect(),
-        ),
-        _ => None,
-    }
+    let items = collection.items().iter().enumerate().map(move |(at, item)| match keys {
+        ListKeys::Positions => (Data::Number(at as f64).at(place), item.clone()),
+        ListKeys::Items => (item.clone(), item.clone()),
+    });
+    let entries =
+        collection.entries().map(|(key, value)| (Data::text(key).at(place), value.clone()));
+    matches!(collection.data, Data::List(_) | Data::Map(_)).then(|| items.chain(entries))
 }

@@ -32,6 +32,7 @@ fn evaluates_expressions_and_common_functions() {
         (r#"1 + 1 == 2 && !false ? ["sql"] : []"#, "sqlservice"),
         (r#"[{ s = "sql" }][*].s"#, "sqlservice"),
         (r#"["${list("sql")}"]"#, "sqlservice"),
+        (r#"["x${chomp(" a\n")}${length("é")}"]"#, "x a1"),
         ("null", "default"),
         ("[]", "default"),
     ] {
@@ -210,4 +211,52 @@ output "id" { value = google_container_cluster.c.id }"#;
         .file("v.tf", "variable \"s\" { default = [\"sql\"] }");
     assert_eq!(check.findings("autoprovisioning-identity").len(), 1);
     assert_eq!(check.findings("missing-pull-scope")[0].related[0].place.to_string(), "v.tf:1:27");
+}
+
+#[test]
+fn runaway_work_on_a_shared_value_is_paid_for_each_time() {
+    let doubled = |name: &str, first: &str, step: &str| {
+        let line = |at| {
+            format!("{name}{} = {}\n", at + 1, step.replace('@', &format!("local.{name}{at}")))
+        };
+        format!("locals {{\n{name}0 = {first}\n{}}}\n", (0..13).map(line).collect::<String>())
+    };
+    let locals =
+        doubled("list", "[\"sql\"]", "concat(@, @)") + &doubled("text", "\",\"", "\"${@}${@}\"");
+    let each = |work| pool("\"p\"", "", &format!("[for item in local.list13 : length({work})]"));
+    let grants = "resource \"google_project_iam_binding\" \"b\" {\ncount = 50\nrole = local.list6\nmembers = local.list7\n}";
+    let pools = "node_pools = [for name in local.list10 : { name = name }]\nnode_pools_oauth_scopes = { all = local.list13 }";
+    for text in [
+        each("coalesce(local.list13...)"),
+        each("split(\",\", local.text13)"),
+        pool("\"p\"", "count = 1000", "[]").replace("count", "other = local.list13\ncount"),
+        grants.to_owned(),
+        gke_module("", &pools.replace("oauth_scopes", "taints")),
+    ] {
+        let unknowns = main(text.clone()).file("locals.tf", locals.clone()).unknowns();
+        assert!(unknowns.iter().any(|why| why.ends_with("budget of 1000000 steps")), "{text}");
+    }
+}
+
+#[test]
+fn roots_that_share_a_module_each_get_their_own_instance() {
+    let module = pool("\"p\"", "", "var.s") + "variable \"s\" {}";
+    let root =
+        |folder, scope| format!("module \"m\" {{\nsource = \"../{folder}\"\ns = [\"{scope}\"]\n}}");
+    let check = Check::new()
+        .file("a/main.tf", root("m", "sql"))
+        .file("b/main.tf", root("m", "trace"))
+        .file("c/main.tf", root("twin", "pubsub"))
+        .file("m/main.tf", module.clone())
+        .file("twin/main.tf", module);
+    assert_eq!(check.pools(), ["p: sqlservice", "p: trace.append", "p: pubsub"]);
+    let files: Vec<_> = check.facts().pools.iter().map(|pool| pool.place.source.file()).collect();
+    assert_eq!(files, ["m/main.tf", "m/main.tf", "twin/main.tf"]);
+}
+
+#[test]
+fn modules_past_the_limit_are_not_passed_over_in_silence() {
+    let calls: String =
+        (0..501).map(|at| format!("module \"m{at}\" {{ source = \"./m{at}\" }}\n")).collect();
+    assert_eq!(main(calls).unknowns(), ["only the first 500 local modules are followed"]);
 }

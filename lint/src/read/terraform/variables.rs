@@ -6,8 +6,9 @@ use crdlint_manifest::Tree;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::Block;
 
-use super::module::{self, Module};
+use super::module::Module;
 use super::scope::{Run, Scope};
+use super::syntax;
 use crate::read::Input;
 use crate::read::evaluation::{Budget, Data, Entries, Value};
 
@@ -46,7 +47,7 @@ fn load(input: &Input<'_>, path: &Path, run: &mut Run<'_>) -> Entries {
             let root = tree.documents().next();
             return Ok(root.map(|root| Value::from_yaml(root, &|span| source.place(span))));
         }
-        let (body, nothing) = (module::parse(&source)?, Module::default());
+        let (body, nothing) = (syntax::parse(&source)?, Module::empty(input.folder()));
         let mut scope = Scope::new(run, &nothing, Entries::new());
         scope.frame.source = source.clone();
         Ok(Some(scope.body(&body, &source.place(0..0), &|_| true)))
@@ -99,6 +100,7 @@ fn convert(scope: &mut Scope<'_, '_>, value: Value, declared: &Expression) -> Va
                 map.iter().map(|(key, item)| (key.clone(), convert(scope, item.clone(), inner))),
             ),
             ("object", Data::Map(map)) => {
+                scope.run.budget.spend_steps(map.len(), &value.place);
                 let mut entries = Entries::clone(map);
                 for (key, declared) in inner.as_object()?.iter() {
                     let key = scope.key(key).spelt()?;

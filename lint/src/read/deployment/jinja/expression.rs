@@ -10,8 +10,11 @@ use super::statement::Render;
 use crate::read::evaluation::{Budget, Data, Entries, Value};
 use crate::source::Place;
 
-/// The positional arguments of a call, and the named ones.
-type Arguments = (Vec<Value>, Entries);
+#[derive(Default)]
+struct Arguments {
+    positional: Vec<Value>,
+    named: Entries,
+}
 
 impl<'a> Render<'a> {
     pub fn eval(&mut self, expression: &'a Expr<'a>) -> Value {
@@ -24,6 +27,16 @@ impl<'a> Render<'a> {
         let value = data.unwrap_or_else(|| Data::unknown(place.text())).at(&place);
         self.budget.spend(value.items().len() + value.as_map().map_or(0, Entries::len), &place);
         self.budget.admit(value)
+    }
+
+    /// What `{{ expression }}` would print.
+    pub fn eval_to_text(&mut self, expression: &'a Expr<'a>) -> String {
+        let value = self.eval(expression);
+        // A scalar is paid for when it is evaluated.
+        if value.depth > 0 {
+            self.budget.spend(value.size, &value.place);
+        }
+        printed(&value)
     }
 
     pub fn holds(&mut self, condition: &'a Expr<'a>) -> bool {
@@ -45,7 +58,7 @@ impl<'a> Render<'a> {
             Expr::List(list) => Data::list(list.items.iter().map(|item| self.eval(item))),
             Expr::Tuple(tuple) => Data::list(tuple.items.iter().map(|item| self.eval(item))),
             Expr::Map(map) => {
-                let entry = |(key, value)| (printed(&self.eval(key)), self.eval(value));
+                let entry = |(key, value)| (self.eval_to_text(key), self.eval(value));
                 Data::map(map.keys.iter().zip(&map.values).map(entry))
             }
             Expr::GetAttr(field) => {
@@ -78,7 +91,7 @@ impl<'a> Render<'a> {
             }
             Expr::Filter(filter) => {
                 let value = self.eval(filter.expr.as_ref()?);
-                let (arguments, _) = self.arguments(&filter.args)?;
+                let arguments = self.arguments(&filter.args)?.positional;
                 filters::apply(filter.name, &value, &arguments, self.budget)?
             }
             Expr::Test(test) => Data::Bool(self.test(test)),
@@ -176,31 +189,35 @@ impl<'a> Render<'a> {
     }
 
     fn arguments(&mut self, written: &'a [CallArg<'a>]) -> Option<Arguments> {
-        let (mut positional, mut named) = Arguments::default();
+        let mut arguments = Arguments::default();
         for argument in written {
             match argument {
-                CallArg::Pos(value) => positional.push(self.eval(value)),
-                CallArg::Kwarg(name, value) => drop(named.insert((*name).into(), self.eval(value))),
+                CallArg::Pos(value) => arguments.positional.push(self.eval(value)),
+                CallArg::Kwarg(name, value) => {
+                    arguments.named.insert((*name).into(), self.eval(value));
+                }
                 _ => return None,
             }
         }
-        Some((positional, named))
+        Some(arguments)
     }
 
     pub fn call(&mut self, call: &'a Call<'a>, place: &Place) -> Option<Data> {
-        let (arguments, named) = self.arguments(&call.args)?;
+        let Arguments { positional, named } = self.arguments(&call.args)?;
         let (receiver, name) = match &call.expr {
             Expr::Var(function) => (None, function.id),
             Expr::GetAttr(method) => (Some(&method.expr), method.name),
             _ => return None,
         };
         match (receiver, name) {
-            _ if self.macros.contains_key(name) => self.expand(name, (arguments, named), place),
+            _ if self.macros.contains_key(name) => {
+                self.expand(name, Arguments { positional, named }, place)
+            }
             (None, "dict" | "namespace") => Some(Data::Map(named.into())),
-            (None, "range") => filters::range(&arguments, place, self.budget),
+            (None, "range") => filters::range(&positional, place, self.budget),
             (None, _) => None,
             (Some(receiver), "append" | "extend" | "update" | "pop" | "remove" | "insert") => {
-                let changed = |old: &Value| filters::changed(name, old, arguments.first()?);
+                let changed = |old: &Value| filters::changed(name, old, positional.first()?);
                 self.update(receiver, |old| {
                     changed(old).unwrap_or_else(|| Data::unknown(name)).at(place)
                 });
@@ -208,13 +225,13 @@ impl<'a> Render<'a> {
             }
             (Some(receiver), "get") => {
                 let holder = self.eval(receiver);
-                let found = self.member(&holder, arguments.first()?);
-                let default = arguments.get(1).map_or(Data::Null, |default| default.data.clone());
+                let found = self.member(&holder, positional.first()?);
+                let default = positional.get(1).map_or(Data::Null, |default| default.data.clone());
                 Some(if matches!(found, Data::Undefined) { default } else { found })
             }
             (Some(receiver), _) => {
                 let value = self.eval(receiver);
-                filters::method(name, &value, &arguments, self.budget)
+                filters::method(name, &value, &positional, self.budget)
             }
         }
     }
@@ -222,16 +239,17 @@ impl<'a> Render<'a> {
     fn expand(
         &mut self,
         name: &str,
-        (arguments, mut scope): Arguments,
+        Arguments { positional, named: mut scope }: Arguments,
         place: &Place,
     ) -> Option<Data> {
         let (definition, source) = *self.macros.get(name)?;
+        self.budget.spend_steps(definition.args.len(), place).then_some(())?;
         let required = definition.args.len().saturating_sub(definition.defaults.len());
         self.within(source, |render| {
             for (at, parameter) in definition.args.iter().enumerate() {
                 let Expr::Var(parameter) = parameter else { continue };
                 let default = at.checked_sub(required).and_then(|at| definition.defaults.get(at));
-                let value = arguments
+                let value = positional
                     .get(at)
                     .cloned()
                     .or_else(|| default.map(|default| render.eval(default)));

@@ -26,13 +26,19 @@ pub(super) fn apply(
     Some(match (name, arguments) {
         ("default" | "d", [default, ..]) if value.is_undefined() => default.data.clone(),
         ("default" | "d", [default, _]) if truth(value) == Some(false) => default.data.clone(),
+        ("list" | "sort" | "unique", _) if value.as_map().is_some() => {
+            return method("keys", value, &[], budget);
+        }
+        ("sort", []) if value.depth == 1 => sorted(value.items()),
+        ("unique", []) if value.depth == 1 => Data::distinct(value.items().to_vec()),
         ("default" | "d" | "safe" | "list" | "sort" | "unique", _) => value.data.clone(),
         ("string", []) => Data::text(&printed(value)),
         ("tojson" | "yaml" | "to_yaml", _) => Data::text(&quoted(value)),
-        ("int" | "float", _) => Data::Number(value.as_number()?),
+        ("int", _) => Data::Number(value.as_number()?.trunc()),
+        ("float", _) => Data::Number(value.as_number()?),
         ("length" | "count", []) => Data::Number(match &value.data {
             Data::Unknown(_) => return None,
-            Data::Text(text) => text.len(),
+            Data::Text(text) => text.chars().count(),
             _ => value.items().len() + value.entries().count(),
         } as f64),
         ("first", []) => value.items().first()?.data.clone(),
@@ -52,13 +58,26 @@ pub(super) fn apply(
     })
 }
 
+/// Numbers by size, and text whatever its case.
+fn sorted(scalars: &[Value]) -> Data {
+    let mut items = scalars.to_vec();
+    if items.iter().all(|item| matches!(item.data, Data::Number(_))) {
+        let number = |item: &Value| item.as_number().unwrap_or_default();
+        items.sort_by(|one, other| number(one).total_cmp(&number(other)));
+    } else {
+        items.sort_by_cached_key(|item| printed(item).to_lowercase());
+    }
+    Data::list(items)
+}
+
 pub(super) fn method(
     name: &str,
     value: &Value,
     arguments: &[Value],
     budget: &mut Budget,
 ) -> Option<Data> {
-    budget.spend(value.size, &value.place).then_some(())?;
+    let given: usize = arguments.iter().map(|argument| argument.size).sum();
+    budget.spend(value.size + given, &value.place).then_some(())?;
     let key = |key: &str| Data::text(key).at(&value.place);
     Some(match (name, arguments) {
         ("items" | "iteritems" | "dictsort", []) => Data::list(
@@ -76,7 +95,7 @@ pub(super) fn method(
         ("startswith", [prefix]) => Data::Bool(value.as_str()?.starts_with(prefix.as_str()?)),
         ("endswith", [suffix]) => Data::Bool(value.as_str()?.ends_with(suffix.as_str()?)),
         ("replace", [from, to]) => value.replaced(from, to, budget)?,
-        ("split", [separator]) => value.split(separator.as_str()?)?,
+        ("split", [separator]) => value.split(separator.as_str()?, budget)?,
         ("join", [list]) => list.joined(value.as_str()?, budget)?,
         _ => return None,
     })
@@ -98,11 +117,12 @@ pub(super) fn changed(method: &str, old: &Value, argument: &Value) -> Option<Dat
 
 pub(super) fn range(arguments: &[Value], place: &Place, budget: &mut Budget) -> Option<Data> {
     let (from, to) = match arguments {
-        [to] => (0, to.as_number()? as usize),
-        [from, to] => (from.as_number()? as usize, to.as_number()? as usize),
+        [to] => (0, to.as_number()? as i64),
+        [from, to] => (from.as_number()? as i64, to.as_number()? as i64),
         _ => return None,
     };
-    budget.fits(to.saturating_sub(from).saturating_mul(NODE_SIZE), place).then_some(())?;
-    budget.spend(to.saturating_sub(from) * NODE_SIZE, place).then_some(())?;
+    let length = usize::try_from(to.saturating_sub(from)).unwrap_or_default();
+    budget.fits(length.saturating_mul(NODE_SIZE), place).then_some(())?;
+    budget.spend_steps(length, place).then_some(())?;
     Some(Data::list((from..to).map(|number| Data::Number(number as f64).at(place))))
 }

@@ -7,13 +7,15 @@ use minijinja::machinery::Span;
 use minijinja::machinery::ast::{Expr, ForLoop, Macro, Stmt};
 
 use super::output::{Output, printed};
-use super::{Choices, Template, fault};
+use super::{Choices, Template, fault, out_of_budget};
 use crate::facts::Unknown;
 use crate::read::evaluation::{Budget, Data, Entries, Value};
 use crate::source::{Place, Source};
 
-/// A file's name in the template, its text and its syntax.
-pub(super) type Parsed<'a> = (&'a str, &'a Arc<Source>, Stmt<'a>);
+pub(super) struct Parsed<'a> {
+    pub source: &'a Arc<Source>,
+    pub syntax: Stmt<'a>,
+}
 
 pub(super) struct Render<'a> {
     pub template: &'a Template<'a>,
@@ -25,14 +27,15 @@ pub(super) struct Render<'a> {
     /// Those of imported files too, whatever name they are imported under.
     pub macros: HashMap<&'a str, (&'a Macro<'a>, &'a Arc<Source>)>,
     source: &'a Arc<Source>,
-    files: &'a [Parsed<'a>],
+    /// By their names in the template.
+    files: &'a HashMap<&'a str, Parsed<'a>>,
 }
 
 impl<'a> Render<'a> {
     pub fn new(
         template: &'a Template<'a>,
         source: &'a Arc<Source>,
-        files: &'a [Parsed<'a>],
+        files: &'a HashMap<&'a str, Parsed<'a>>,
         choices: &'a mut Choices,
         budget: &'a mut Budget,
     ) -> Self {
@@ -54,7 +57,7 @@ impl<'a> Render<'a> {
     }
 
     pub fn file(&mut self, name: &str) -> Result<(), Unknown> {
-        let Some((_, source, syntax)) = self.files.iter().find(|(known, ..)| *known == name) else {
+        let Some(Parsed { source, syntax }) = self.files.get(name) else {
             return Err(fault(
                 self.source,
                 0,
@@ -87,8 +90,9 @@ impl<'a> Render<'a> {
     }
 
     fn run(&mut self, body: &'a [Stmt<'a>]) -> Result<(), Unknown> {
-        if !self.budget.enter(&self.source.place(0..0)) {
-            return Err(fault(self.source, 0, "the budget ran out"));
+        let place = self.source.place(0..0);
+        if !self.budget.enter(&place) {
+            return Err(out_of_budget(&place));
         }
         let result = body.iter().try_for_each(|statement| self.statement(statement));
         self.budget.leave();
@@ -131,10 +135,11 @@ impl<'a> Render<'a> {
             })?,
             Stmt::Do(call) => drop(self.call(&call.call, &self.place(call.span()))),
             Stmt::Macro(definition) => {
+                self.budget.spend(definition.name.len(), &self.place(definition.span()));
                 self.macros.insert(definition.name, (definition, self.source));
             }
             Stmt::Include(include) => {
-                let name = printed(&self.eval(&include.name));
+                let name = self.eval_to_text(&include.name);
                 self.file(&name)?;
             }
             Stmt::Import(import) => {
@@ -143,11 +148,11 @@ impl<'a> Render<'a> {
             }
             Stmt::FromImport(import) => {
                 let module = self.import(&import.expr)?;
+                self.budget.spend_steps(import.names.len(), &module.place);
                 for (name, alias) in &import.names {
-                    let value = module.get(self.place(name.span()).text());
-                    value.into_iter().for_each(|value| {
-                        self.assign(alias.as_ref().unwrap_or(name), value.clone())
-                    });
+                    if let Some(value) = module.get(self.place(name.span()).text()) {
+                        self.assign(alias.as_ref().unwrap_or(name), value.clone());
+                    }
                 }
             }
             Stmt::Block(block) => self.run(&block.body)?,
@@ -160,7 +165,7 @@ impl<'a> Render<'a> {
     fn emit(&mut self, text: &str, place: Place) -> Result<(), Unknown> {
         let size = self.output.text.len() + text.len();
         if !(self.budget.spend(text.len(), &place) && self.budget.fits(size, &place)) {
-            return Err(fault(self.source, place.span.start, "the budget ran out"));
+            return Err(out_of_budget(&place));
         }
         self.output.push(text, place);
         Ok(())
@@ -168,13 +173,14 @@ impl<'a> Render<'a> {
 
     /// Runs another file for its macros and variables alone.
     fn import(&mut self, name: &'a Expr<'a>) -> Result<Value, Unknown> {
-        let name = self.eval(name);
+        let place = self.place(name.span());
+        let name = self.eval_to_text(name);
         let outer = std::mem::take(&mut self.output);
         let variables = self.scoped(Entries::new(), |render| {
-            render.file(&printed(&name)).map(|()| render.scopes.last().cloned().unwrap_or_default())
+            render.file(&name).map(|()| render.scopes.last().cloned().unwrap_or_default())
         });
         self.output = outer;
-        Ok(Data::Map(variables?.into()).at(&name.place))
+        Ok(Data::Map(variables?.into()).at(&place))
     }
 
     /// Over an unknown collection, a loop runs once with its item unknown.
@@ -216,11 +222,11 @@ impl<'a> Render<'a> {
     fn assign(&mut self, target: &'a Expr<'a>, value: Value) {
         let targets = match target {
             Expr::Var(name) => {
-                return self
-                    .scopes
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|scope| drop(scope.insert(name.id.into(), value.clone())));
+                self.budget.spend(name.id.len(), &value.place);
+                if let Some(scope) = self.scopes.last_mut() {
+                    scope.insert(name.id.into(), value);
+                }
+                return;
             }
             Expr::GetAttr(field) => {
                 return self.update(&field.expr, |old| old.with(&[field.name], value));
