@@ -31,8 +31,9 @@ impl Judge<'_> {
 
         let mut ledger = Ledger::new(&self.config.acceptances, &context, self.sees_whole_project);
         let mut suppressed = ledger.remove_accepted(&mut findings);
+        // So that an acceptance of a restatement is not called stale.
         ledger.remove_accepted(&mut restated);
-        restatements::pass_on_advice(&self.with_configured_severity(restated), &mut findings);
+
         // That an acceptance is stale can be accepted too, so those that do so are judged last.
         let mut stale = ledger.stale(|rule| rule != stale_acceptance::RULE.name);
         suppressed.extend(ledger.remove_accepted(&mut stale));

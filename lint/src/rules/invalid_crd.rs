@@ -17,8 +17,7 @@ under kubectl's default strict validation, and a v1beta1 CRD as 1.21 would. That
 conversion, structural schemas, defaults, list types, and CEL rules with their estimated cost.
 
 Like the server, it looks at defaults and CEL rules only once the rest of the schema is right.",
-    fix: "Change what the message names. `kubectl create --dry-run=server -f FILE` gives the server's own words.
-`--fix` corrects a misspelt keyword, and moves one out of `properties`.",
+    fix: "Change what the message names. `kubectl create --dry-run=server -f FILE` gives the server's own words.",
     restates: None,
     example: Example {
         base: &[],

@@ -29,25 +29,10 @@ pub(crate) struct Rule {
     pub why: &'static str,
     /// What to do about it. Markdown.
     pub fix: &'static str,
-    pub restates: Option<Restates>,
+    /// A rule that finds some of the same faults. Where both do, only that one reports.
+    pub restates: Option<&'static str>,
     example: Example,
     check: fn(&Context<'_>) -> Vec<Finding>,
-}
-
-/// Another rule that finds some of the same faults. Where both do, only that one reports.
-#[derive(Clone, Copy)]
-pub(crate) struct Restates {
-    pub original: &'static str,
-    pub sameness: Sameness,
-}
-
-/// What two findings in one version of one CRD must share to be one fault.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Sameness {
-    /// The place in an object.
-    Field,
-    /// The very key in the file, so that the help and the fix of one hold for the other.
-    Key,
 }
 
 // A CRD against its base.

@@ -4,7 +4,7 @@ use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{Pruning, Schema, Type, Version};
 
 use super::versions::in_each_version;
-use super::{Context, Example, Restates, Rule, Sameness, Sample, pruning_regression};
+use super::{Context, Example, Rule, Sample, pruning_regression};
 use crate::edit::{self, MARKER};
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -25,7 +25,7 @@ whatever was written in it.
 warning. With controller-gen, put `+kubebuilder:pruning:PreserveUnknownFields` on the Go field, or for
 `metadata` pass `crd:generateEmbeddedObjectMeta=true`. `maxProperties: 0` says that it is meant to be empty.",
     // An object that a change has emptied is opaque too.
-    restates: Some(Restates { original: pruning_regression::RULE.name, sameness: Sameness::Field }),
+    restates: Some(pruning_regression::RULE.name),
     example: Example {
         base: &[],
         bad: &[Sample::Schema("type: object\nproperties:\n  spec: {type: object}")],

@@ -4,7 +4,7 @@ use crdlint_manifest::{Node, Path, suggest};
 use crdlint_schema::{Misread, MisreadKind, Schema, Type, Version};
 
 use super::versions::in_each_version;
-use super::{Context, Example, Restates, Rule, Sameness, Sample, invalid_crd};
+use super::{Context, Example, Rule, Sample};
 use crate::edit;
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -16,30 +16,16 @@ pub(super) const RULE: Rule = Rule {
     summary: "A keyword of a CRD is misspelt or misplaced, so it does nothing.",
     why: "The server drops a keyword that it does not know. Strict validation refuses some, but sees none below
 `items` or `additionalProperties`, and none in v1beta1. A misspelt preserve marker then loses data, and a
-misspelt constraint lets anything through. A key that is refused is reported once, by `invalid-crd`, with
-the help and the fix that this rule would give.
+misspelt constraint lets anything through.
 
 It is a warning. It is a note for a keyword that only documents, such as `readOnly` or another tool's `x-`
 extension, and for a constraint on a type that it cannot apply to, such as `pattern` on a list.",
     fix: "Correct it, move it or remove it. `--fix` corrects a misspelling, and moves a keyword out of `properties`.",
-    // Where strict validation sees the key, the CRD is refused for it.
-    restates: Some(Restates { original: invalid_crd::RULE.name, sameness: Sameness::Key }),
+    restates: None,
     example: Example {
         base: &[],
-        bad: &[Sample::Schema("
-type: object
-properties:
-  plugins:
-    type: array
-    items: {type: object, x-preserve-unknown-fields: true}
-")],
-        good: &[Sample::Schema("
-type: object
-properties:
-  plugins:
-    type: array
-    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-")],
+        bad: &[Sample::Schema("type: object\nx-preserve-unknown-fields: true")],
+        good: &[Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true")],
     },
     check,
 };
@@ -239,26 +225,18 @@ mod tests {
     }
 
     #[test]
-    fn a_key_that_the_server_refuses_is_one_error_with_this_rules_advice() {
+    fn it_offers_the_fix_for_a_key_that_the_server_refuses() {
         for (entry, help) in [
             ("x-preserve-unknown-fields: true", "write `x-kubernetes-preserve-unknown-fields`"),
             ("properties: {required: [a]}", "indent it as far as `properties` itself"),
         ] {
             let check =
                 Check::new().file("crd.yaml", widget_crd(&format!("type: object\n{entry}")));
-            assert_eq!(check.lines(RULE.name), [] as [&str; 0]);
-            let refusal = check.findings("invalid-crd").remove(0);
-            assert_eq!((refusal.severity, refusal.help.as_deref()), (Severity::Error, Some(help)));
-            assert!(refusal.fix.is_some(), "{entry}");
+            assert_eq!(check.findings("invalid-crd")[0].severity, Severity::Error, "{entry}");
+            let finding = check.findings(RULE.name).remove(0);
+            assert_eq!(finding.help.as_deref(), Some(help));
+            assert!(finding.fix.is_some(), "{entry}");
         }
-    }
-
-    #[test]
-    fn another_refusal_of_the_same_field_does_not_hide_it() {
-        let schema = "type: object\nproperties:\n  a: {type: array, items: {tpye: string}}";
-        let check = Check::new().file("crd.yaml", widget_crd(schema));
-        assert!(check.lines("invalid-crd")[0].contains("`type`"));
-        assert!(check.lines(RULE.name)[0].ends_with("which is probably `type`"));
     }
 
     #[test]

@@ -147,30 +147,6 @@ fn nested_and_adjacent_comments_are_each_used_or_stale() {
 }
 
 #[test]
-fn a_fault_that_two_rules_find_is_told_once_unless_the_first_is_off() {
-    let project = Project::new();
-    project.write(
-        "crd.yaml",
-        fixed_crd().replace("openAPIV3Schema:\n", "openAPIV3Schema:\n        titel: A\n"),
-    );
-    let rules = || {
-        let findings = project.findings("check");
-        findings.iter().map(|line| line.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
-    };
-    assert_eq!(rules(), ["invalid-crd"]);
-    accept_first_finding(&project);
-    project.run("check").assert_prints(0, "No problems, 1 accepted.");
-
-    project.write(".crdlint.toml", "severity.invalid-crd = 'off'");
-    assert_eq!(rules(), ["unknown-keyword"]);
-
-    project.write(".crdlint.toml", "[[accept]]\nrule = 'unknown-keyword'\nreason = 'ours'");
-    let run = project.run("check --fix");
-    run.assert_prints(1, "1 error.");
-    assert_eq!(run.err, "", "an accepted misspelling is not corrected");
-}
-
-#[test]
 fn an_emptied_object_is_still_opaque_when_regressions_are_off() {
     let project = Project::with_history();
     project.write("crds/profiles.yaml", broken_crd());
