@@ -81,7 +81,7 @@ fn findings(copy: &CrdCopy, base: Option<&CrdCopy>, objects: &Objects<'_>) -> Ve
     };
     let mut findings = Vec::new();
     for version in copy.crd.versions.iter().filter(|version| version.served && !version.storage) {
-        let lossless = copy.crd.stored_as(&version.name);
+        let lossless = copy.crd.with_only(&version.name);
         let comparison = Comparison::new(&lossless, &copy.crd);
         for loss in comparison.losses(&objects.values).into_iter().filter(is_reported) {
             let mut found =

@@ -161,9 +161,22 @@ impl Comparison<'_> {
 }
 
 impl Crd {
-    /// A copy with only `version`, which it stores: the base for what the real storage version loses of them.
+    /// A copy that serves and stores only `version`, and still lists the others.
     #[must_use]
     pub fn stored_as(&self, version: &str) -> Self {
+        let mut copy = self.clone();
+        copy.stored_versions.clear();
+        for each in &mut copy.versions {
+            each.storage = each.name == version;
+            each.served &= each.storage;
+        }
+        copy
+    }
+
+    /// Like [`stored_as`](Self::stored_as), without the cost of copying the other versions. It is
+    /// the base for what the real storage version loses of this one's objects.
+    #[must_use]
+    pub fn with_only(&self, version: &str) -> Self {
         let named = self.versions.iter().filter(|each| each.name == version);
         Self {
             api: self.api,
