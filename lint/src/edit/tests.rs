@@ -96,5 +96,5 @@ fn a_keyword_is_respelt_or_lifted() {
     let expected = widget_crd(
         "type: object\nrequired: [a] # a\nproperties:\n  a: {type: string}\ndescription: Hi",
     );
-    assert_eq!(fixed("invalid-crd", &crd), (Some(expected), vec![]));
+    assert_eq!(fixed("unknown-keyword", &crd), (Some(expected), vec![]));
 }
