@@ -1,7 +1,8 @@
 //! Finds CRD changes that make Kubernetes prune data, and pipelines that cannot pull their images.
 //!
 //! The interface is the command line. Inside, data goes one way:
-//! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `judge` → `verdict` → `report`.
+//! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `judge` → `verdict` →
+//! `report`.
 
 mod commands;
 mod config;

@@ -107,7 +107,8 @@ fn dropped_by(version: &Version, json_path: &str) -> Option<Path> {
     }
 }
 
-/// The first step of a JSONPath, and the text after it. None at the end, and at a step that could lead anywhere.
+/// The first step of a JSONPath, and the text after it. None at the end, and at a step that could
+/// lead anywhere.
 fn step(text: &str) -> Option<(Segment, &str)> {
     if let Some(inside) = text.strip_prefix('[').or_else(|| text.strip_prefix(".[")) {
         if let Some(quoted) = inside.strip_prefix('\'') {

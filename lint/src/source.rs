@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 use crdlint_manifest::{Encoding, Lines, Node, Path, Position, SharedNode};
 
-/// A file's text, or a text inside one: a notebook cell, an archive member, a script in a ConfigMap.
+/// A file's text, or a text inside one: a notebook cell, an archive member, a script in a
+/// ConfigMap.
 pub(crate) struct Source {
     /// Relative to the working directory.
     pub path: PathBuf,
@@ -42,8 +43,9 @@ impl Source {
         })
     }
 
-    /// A text inside this one. `line_offsets` says where each of its lines starts here, as far as that
-    /// is known. With a `part` ("cell 3") a report quotes the inner text, and without one the outer.
+    /// A text inside this one. `line_offsets` says where each of its lines starts here, as far as
+    /// that is known. With a `part` ("cell 3") a report quotes the inner text, and without one the
+    /// outer.
     pub fn inner(
         self: &Arc<Self>,
         part: Option<String>,
@@ -201,8 +203,8 @@ impl Document {
         self.source.place(node.span())
     }
 
-    /// `key: value` for a scalar at `path`, and the key alone for anything larger. Where the path does
-    /// not exist, the last entry on it that does.
+    /// `key: value` for a scalar at `path`, and the key alone for anything larger. Where the path
+    /// does not exist, the last entry on it that does.
     pub fn place(&self, path: &Path) -> Place {
         let found = self.root().locate(path);
         let value = found.value.span();

@@ -4,7 +4,8 @@ use crdlint_manifest::Path;
 
 use crate::Schema;
 
-/// The place below `schema` that `text` names, and its schema if it has one. The error says what is wrong.
+/// The place below `schema` that `text` names, and its schema if it has one. The error says what is
+/// wrong.
 pub(crate) fn resolve<'a>(
     text: &str,
     schema: &'a Schema,

@@ -1,6 +1,8 @@
-//! What the Kubernetes API server does with a CRD: accept it, and prune, default and validate its objects.
+//! What the Kubernetes API server does with a CRD: accept it, and prune, default and validate its
+//! objects.
 //!
-//! Everything here is pure. The model and pruning are always built; the rest is behind the default `checks` feature.
+//! Everything here is pure. The model and pruning are always built; the rest is behind the default
+//! `checks` feature.
 
 #[cfg(feature = "checks")]
 mod accept;

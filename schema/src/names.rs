@@ -67,7 +67,8 @@ pub(crate) fn path_segment(text: &str) -> Fault {
         .then_some("must not be `.` or `..`, or hold `/` or `%`")
 }
 
-/// A `generateName` as the server checks it: a letter stands in for a final dash and the byte before it.
+/// A `generateName` as the server checks it: a letter stands in for a final dash and the byte
+/// before it.
 pub(crate) fn masked_prefix(prefix: &str) -> String {
     let stem = prefix.strip_suffix('-').and_then(|rest| rest.get(..rest.len().checked_sub(1)?));
     stem.map_or_else(|| prefix.to_owned(), |stem| format!("{stem}a"))

@@ -11,8 +11,8 @@ pub(crate) const RESOURCE_KEYS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// What pruning does at one place in an object. Start from [`Version::pruning`] and step down.
 ///
-/// Pruning looks at the value and never at `type`: it drops keys of objects and leaves the rest alone.
-/// It also leaves a resource's `metadata` alone, which is decoded as ObjectMeta instead.
+/// Pruning looks at the value and never at `type`: it drops keys of objects and leaves the rest
+/// alone. It also leaves a resource's `metadata` alone, which is decoded as ObjectMeta instead.
 #[derive(Debug, Clone, Copy)]
 pub struct Pruning<'a> {
     schema: Option<&'a Schema>,
@@ -55,7 +55,8 @@ impl<'a> Pruning<'a> {
         self.schema
     }
 
-    /// Whether this is the root or an embedded resource, where `apiVersion`, `kind` and `metadata` are implicit.
+    /// Whether this is the root or an embedded resource, where `apiVersion`, `kind` and `metadata`
+    /// are implicit.
     pub fn is_resource(self) -> bool {
         self.resource
     }
@@ -65,7 +66,8 @@ impl<'a> Pruning<'a> {
         self.mode == Mode::Preserve
     }
 
-    /// Whether pruning has stopped for good: the CRD does not prune, or this is inside a preserved key.
+    /// Whether pruning has stopped for good: the CRD does not prune, or this is inside a preserved
+    /// key.
     pub fn is_off(self) -> bool {
         self.mode == Mode::Off
     }
@@ -90,7 +92,8 @@ impl<'a> Pruning<'a> {
         declared.map(|schema| self.field(Some(schema))).or_else(|| self.other_key())
     }
 
-    /// What happens under a key that is neither declared nor implicit; `None` if such keys are dropped.
+    /// What happens under a key that is neither declared nor implicit; `None` if such keys are
+    /// dropped.
     pub fn other_key(self) -> Option<Self> {
         match self.schema {
             Some(map) if map.additional_properties.is_some() => Some(self.field(map.map_values())),
@@ -99,7 +102,8 @@ impl<'a> Pruning<'a> {
         }
     }
 
-    /// What happens in an item of a list here. Items are never dropped, and inherit a preserve marker.
+    /// What happens in an item of a list here. Items are never dropped, and inherit a preserve
+    /// marker.
     pub fn item(self) -> Self {
         Self::new(self.schema.and_then(|schema| schema.items.as_deref()), self.mode)
     }
@@ -189,7 +193,9 @@ mod tests {
 
     #[test]
     fn a_marker_on_a_list_reaches_its_items_but_not_their_properties() {
-        let spec = json!({"x-kubernetes-preserve-unknown-fields": true, "items": {"properties": {"a": {}}}});
+        let spec = json!({
+            "x-kubernetes-preserve-unknown-fields": true, "items": {"properties": {"a": {}}},
+        });
         assert_eq!(dropped(spec, json!([{"a": {"b": 1}, "c": {"d": 1}}])), ["spec[0].a.b"]);
     }
 

@@ -7,14 +7,15 @@ use crate::Crd;
 /// The document of a `v1` CRD with this root schema.
 pub(crate) fn document(schema: Value) -> Value {
     json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": "widgets.example.com"},
         "spec": {
-            "group": "example.com",
-            "names": {"kind": "Widget", "plural": "widgets"},
+            "group": "example.com", "names": {"kind": "Widget", "plural": "widgets"},
             "scope": "Namespaced",
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+            "versions": [{
+                "name": "v1", "served": true, "storage": true,
+                "schema": {"openAPIV3Schema": schema},
+            }],
         },
     })
 }

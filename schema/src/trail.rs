@@ -1,4 +1,5 @@
-//! Where a walk is, kept on the stack, so that a [`Path`] is built only when there is something to report.
+//! Where a walk is, kept on the stack, so that a [`Path`] is built only when there is something to
+//! report.
 
 use crdlint_manifest::{Path, Segment};
 

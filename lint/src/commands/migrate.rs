@@ -16,7 +16,8 @@ use crate::{edit, read, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Files and folders with v1beta1 CRDs, and with objects whose fields must be kept; `-` is standard input
+    /// Files and folders with v1beta1 CRDs, and with objects whose fields must be kept; `-` is
+    /// standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// Change the files, instead of printing them

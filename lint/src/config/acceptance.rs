@@ -58,8 +58,8 @@ impl Acceptances {
     }
 }
 
-/// Every way in which an entry can name `finding`: with or without its resource, and with no path or
-/// one at or above its own, where `[*]` stands for any index.
+/// Every way in which an entry can name `finding`: with or without its resource, and with no path
+/// or one at or above its own, where `[*]` stands for any index.
 fn subjects(finding: &Finding) -> Vec<Subject> {
     let mut paths = vec![None];
     if let Some(path) = &finding.path {

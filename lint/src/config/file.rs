@@ -92,7 +92,8 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
     })
 }
 
-/// serde says "unknown field `a`, expected one of `b`, `c`"; the close one is more use than the list.
+/// serde says "unknown field `a`, expected one of `b`, `c`"; the close one is more use than the
+/// list.
 fn with_suggestion(message: &str) -> String {
     let message = message
         .replacen("unknown field", "unknown key", 1)

@@ -8,7 +8,8 @@ use crate::source::Document;
 const HEADER_BYTES: usize = 16 << 10;
 const HEADER_LINES: usize = 40;
 
-/// What to tell the generator of this CRD so that it keeps the keys of `object`. None if it is hand-written.
+/// What to tell the generator of this CRD so that it keeps the keys of `object`. None if it is
+/// hand-written.
 pub(crate) fn reminder(document: &Document, object: &Path) -> Option<&'static str> {
     let annotation = ["metadata", "annotations", "controller-gen.kubebuilder.io/version"];
     let text = &document.source.text;

@@ -163,7 +163,8 @@ impl<'a> Patcher<'a> {
     ) {
         for (index, &entry) in entries.iter().enumerate().filter(|(_, entry)| goes(**entry)) {
             let before = index.checked_sub(1).and_then(|index| entries.get(index));
-            // The first entry may share its line with a dash or a bracket, and so gives way to the next.
+            // The first entry may share its line with a dash or a bracket, and so gives way to the
+            // next.
             let span = match (before, entries.get(index + 1)) {
                 (_, Some(next)) if entry.start() < first_kept.start() => {
                     self.lead(entry)..self.lead(*next)

@@ -9,7 +9,8 @@ use crdlint_manifest::decode;
 
 use crate::source::Source;
 
-/// Writes `text` over the file that `source` was read from, in its encoding and with its permissions.
+/// Writes `text` over the file that `source` was read from, in its encoding and with its
+/// permissions.
 pub(crate) fn save(source: &Source, text: &str, cwd: &Path) -> anyhow::Result<()> {
     replace(source, text, cwd).with_context(|| format!("cannot write {}", source.file()))
 }

@@ -87,7 +87,8 @@ impl<'t> Text<'t> {
         aligned
     }
 
-    /// Where an entry of a block map ends. Indentation decides, since an alias has no span of its own.
+    /// Where an entry of a block map ends. Indentation decides, since an alias has no span of its
+    /// own.
     pub fn entry_end(self, key: Node<'_>, value: Node<'_>) -> usize {
         let column = self.margin(key.span().start).len();
         let mut end = self.last_line_end(key.span().end.max(value.span().end));

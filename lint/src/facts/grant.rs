@@ -21,8 +21,8 @@ pub(crate) struct Grant {
     /// May hold placeholders too.
     pub role: String,
     pub place: Place,
-    /// What to add to let the member read the registry. Only a grant on a whole project has it, as only
-    /// that shows that the member's roles are kept in these files.
+    /// What to add to let the member read the registry. Only a grant on a whole project has it, as
+    /// only that shows that the member's roles are kept in these files.
     pub remedy: Option<String>,
 }
 

@@ -14,7 +14,8 @@ const PULLING: &[&str] = &[
     "cloud-platform.read-only",
 ];
 
-/// Real scopes with no alias. Google has hundreds more, so only a near miss of a known one is a fault.
+/// Real scopes with no alias. Google has hundreds more, so only a near miss of a known one is a
+/// fault.
 const OTHERS: &[&str] = &[
     "bigquery.insertdata",
     "bigquery.readonly",

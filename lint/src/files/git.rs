@@ -37,7 +37,8 @@ impl Revision {
     pub fn open(name: &str, merge_base: bool, head: &Files) -> anyhow::Result<Self> {
         let git = Git::around(head)
             .with_context(|| format!("the base `{name}` is not a file or a folder"))?;
-        // `cat-file` answers alike for a missing commit and a missing file, so the commit is verified first.
+        // `cat-file` answers alike for a missing commit and a missing file, so the commit is
+        // verified first.
         let Some(mut commit) = git.commit(name) else {
             bail!(
                 "the base `{name}` is not a file, a folder or a commit in this clone; fetch it with:\n{}",
@@ -77,7 +78,8 @@ impl Revision {
         below.filter(|path| path.parent() == Some(folder)).cloned().collect()
     }
 
-    /// Whether `on_disk` is the content of `path`. Never true in a SHA-256 repository, which is only slower.
+    /// Whether `on_disk` is the content of `path`. Never true in a SHA-256 repository, which is
+    /// only slower.
     pub(super) fn matches_disk(&self, path: &Path, on_disk: &[u8]) -> bool {
         let id_on_disk = || {
             let header = format!("blob {}\0", on_disk.len());

@@ -130,7 +130,8 @@ impl Files {
 
     pub fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         let Some(revision) = &self.revision else { return self.disk_bytes(path) };
-        // In a blobless clone each blob costs a fetch, so the disk's copy serves where it is the same.
+        // In a blobless clone each blob costs a fetch, so the disk's copy serves where it is the
+        // same.
         if !revision.is_known_to_differ(path)
             && let Ok(on_disk) = self.disk_bytes(path)
             && revision.matches_disk(path, &on_disk)
@@ -155,8 +156,8 @@ impl Files {
         read_bounded(file, size)
     }
 
-    /// Whether a reader may follow a reference to `path`: it must lie in a folder that was asked for,
-    /// or beside or below a named file, with links resolved.
+    /// Whether a reader may follow a reference to `path`: it must lie in a folder that was asked
+    /// for, or beside or below a named file, with links resolved.
     pub fn may_follow(&self, path: &Path) -> bool {
         let real = match &self.revision {
             Some(_) => Ok(path.to_owned()),

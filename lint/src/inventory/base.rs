@@ -54,7 +54,8 @@ impl Inventory {
         (head_inventory, base_inventory)
     }
 
-    /// Looks among `elsewhere` for the CRDs of `head` that this base lacks, since their files may have moved.
+    /// Looks among `elsewhere` for the CRDs of `head` that this base lacks, since their files may
+    /// have moved.
     pub fn find_moved_crds(&mut self, head: &Self, elsewhere: &Files) {
         let known = self.crd_names();
         let mut wanted = head.crd_names();
@@ -85,7 +86,8 @@ impl Inventory {
         self.facts.crds.iter().map(|copy| copy.crd.name.as_str()).collect()
     }
 
-    /// A file that held a CRD in the base must not drop out of the check, or its changes would pass unseen.
+    /// A file that held a CRD in the base must not drop out of the check, or its changes would pass
+    /// unseen.
     fn insist_on(&mut self, crds: &HashSet<(PathBuf, &str)>) {
         let paths: HashSet<_> = crds.iter().map(|(path, _)| path).collect();
         for skipped in &mut self.skipped {

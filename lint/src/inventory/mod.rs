@@ -42,7 +42,8 @@ impl Inventory {
             match facts {
                 Ok(facts) => {
                     inventory.files += 1;
-                    // A patch looks like the resource that it changes, but is never applied by itself.
+                    // A patch looks like the resource that it changes, but is never applied by
+                    // itself.
                     let is_only_a_patch =
                         patch_files.contains(&entry.path) && facts.kustomizations.is_empty();
                     if entry.is_named || !is_only_a_patch {

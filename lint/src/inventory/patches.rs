@@ -29,7 +29,8 @@ struct Patched {
 }
 
 impl Patcher {
-    /// Every patch that reaches a CRD is applied, whichever overlay it is in. A patched object is only marked.
+    /// Every patch that reaches a CRD is applied, whichever overlay it is in. A patched object is
+    /// only marked.
     pub fn apply(&self, facts: &mut Facts) {
         let overlays = Overlays::new(&facts.kustomizations);
         facts.crds.par_iter_mut().for_each(|copy| {
@@ -104,7 +105,9 @@ fn change(crd: &mut Value, change: &Change, growth: &mut Growth) -> Result<(), S
             return Err("it has a `$patch` directive".to_owned());
         }
         Change::Merge(patch) => {
-            let identity = serde_json::json!({"apiVersion": crd["apiVersion"], "metadata": {"name": crd["metadata"]["name"]}});
+            let identity = serde_json::json!({
+                "apiVersion": crd["apiVersion"], "metadata": {"name": crd["metadata"]["name"]},
+            });
             json_patch::merge(crd, patch);
             json_patch::merge(crd, &identity);
         }

@@ -50,7 +50,8 @@ impl<'a, 'facts> Ledger<'a, 'facts> {
             .collect()
     }
 
-    /// Only those that could have matched: a check of one folder, or with no base, says nothing of the rest.
+    /// Only those that could have matched: a check of one folder, or with no base, says nothing of
+    /// the rest.
     fn unused_entries(&self) -> impl Iterator<Item = &Acceptance> {
         let crds: HashSet<_> = self.context.head.crds.iter().map(|copy| &copy.crd.name).collect();
         let could_match = move |entry: &&Acceptance| {

@@ -5,8 +5,8 @@ use std::hash::Hash;
 
 use crate::finding::Finding;
 
-/// Takes out and returns the findings that are among `old`. Each old one excuses one new one, in its
-/// own file if possible, so that a moved fault stays hidden and a copied one does not.
+/// Takes out and returns the findings that are among `old`. Each old one excuses one new one, in
+/// its own file if possible, so that a moved fault stays hidden and a copied one does not.
 pub(super) fn remove_old(findings: &mut Vec<Finding>, old: &[Finding]) -> Vec<Finding> {
     let identity = |finding: &Finding| (finding.severity, finding.identity());
     let with_file = |finding: &Finding| (identity(finding), finding.place.source.path.clone());

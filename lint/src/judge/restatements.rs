@@ -29,7 +29,8 @@ impl Spot {
     }
 }
 
-/// Takes out and returns each finding that restates an error or a warning which is at least as grave.
+/// Takes out and returns each finding that restates an error or a warning which is at least as
+/// grave.
 pub(super) fn remove(findings: &mut Vec<Finding>, config: &Config) -> Vec<Finding> {
     let mut removed = Vec::new();
     for (rule, original) in RULES.iter().filter_map(|rule| Some((rule.name, rule.restates?))) {

@@ -23,8 +23,8 @@ use api::Api;
 /// Objects of one CRD that are kept for the report; the rest of the harmed ones are counted.
 const MOST_KEPT: usize = 1000;
 
-/// Returns the live versions of the CRDs in `head`, as its base. Adds to `head` the live objects that
-/// its CRDs would harm, and to `extra_crds` the live CRDs of objects that have none.
+/// Returns the live versions of the CRDs in `head`, as its base. Adds to `head` the live objects
+/// that its CRDs would harm, and to `extra_crds` the live CRDs of objects that have none.
 pub(crate) fn read(
     head: &mut Inventory,
     extra_crds: &mut Vec<CrdCopy>,

@@ -81,7 +81,8 @@ fn migrate_document(
     let span =
         start..if root.is_flow() { root.span().end } else { text.last_line_end(root.span().end) };
 
-    // The document is edited alone, at its own column, so that a long file is not parsed again for each CRD.
+    // The document is edited alone, at its own column, so that a long file is not parsed again for
+    // each CRD.
     let margin = text.margin(start);
     let alone = format!("{margin}{}", text.slice(span.clone()));
     let edited = migration

@@ -40,7 +40,8 @@ pub(super) fn spell_int_or_string(node: &mut Node) {
     node.insert(INT_OR_STRING.into(), true.into());
 }
 
-/// Declares outside the junctors each field that only they name, which pruning would otherwise drop.
+/// Declares outside the junctors each field that only they name, which pruning would otherwise
+/// drop.
 pub(super) fn declare_what_they_name(node: &mut Node, at: &Path, choices: &mut Choices) {
     for key in LISTS {
         for branch in branches(node, key).cloned().collect::<Vec<_>>() {
@@ -49,7 +50,8 @@ pub(super) fn declare_what_they_name(node: &mut Node, at: &Path, choices: &mut C
     }
 }
 
-/// A branch that `always` applies lends its own declarations. Any other only shows that a field exists.
+/// A branch that `always` applies lends its own declarations. Any other only shows that a field
+/// exists.
 fn declare(node: &mut Node, branch: &Node, always: bool, at: &Path, choices: &mut Choices) {
     for key in LISTS {
         branches(branch, key)
@@ -92,7 +94,8 @@ fn declare(node: &mut Node, branch: &Node, always: bool, at: &Path, choices: &mu
     }
 }
 
-/// Removes from the junctors what checks nothing: descriptions, and types that are declared outside.
+/// Removes from the junctors what checks nothing: descriptions, and types that are declared
+/// outside.
 pub(super) fn strip_what_is_repeated(node: &mut Node, at: &Path, choices: &mut Choices) {
     for key in LISTS.into_iter().chain(["not"]) {
         let Some(written) = node.get(key) else { continue };

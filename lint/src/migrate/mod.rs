@@ -91,7 +91,8 @@ struct Schemas<'a> {
 }
 
 impl Schemas<'_> {
-    /// The root of the draft's schema that holds a place in the document of `new`, and the way down from it.
+    /// The root of the draft's schema that holds a place in the document of `new`, and the way down
+    /// from it.
     fn split<'p>(&self, new: &Crd, path: &'p Path) -> Option<(Path, &'p [Segment])> {
         new.versions.iter().zip(self.roots).find_map(|(version, root)| {
             Some((root.clone(), path.segments().strip_prefix(version.schema_path.segments())?))

@@ -10,7 +10,8 @@ use crate::edit::MARKER;
 
 const LIST_KEYWORDS: [&str; 2] = ["x-kubernetes-list-type", "x-kubernetes-list-map-keys"];
 
-/// The old server ignored these, and the new one refuses them. Correcting one could refuse stored objects.
+/// The old server ignored these, and the new one refuses them. Correcting one could refuse stored
+/// objects.
 pub(super) fn drop_unknown_keys(draft: &mut Value, old: &Crd, choices: &mut Choices) {
     for Misread { path, kind } in &old.misreads {
         let key = path.last_key().unwrap_or_default();
@@ -26,7 +27,8 @@ pub(super) fn drop_unknown_keys(draft: &mut Value, old: &Crd, choices: &mut Choi
             choices.record(path, format!("`{key}` stood outside `properties`, unchecked, and is now one that keeps anything"));
             continue;
         }
-        // Misspelt `properties`, or a misspelt marker, shows that the object holds more than it lists.
+        // Misspelt `properties`, or a misspelt marker, shows that the object holds more than it
+        // lists.
         let hints_at_more =
             value.is_object() && !key.starts_with("x-") || key.to_lowercase().contains("preserve");
         let is_opened = was_kept && hints_at_more && open(draft, &path.parent());
@@ -37,7 +39,8 @@ pub(super) fn drop_unknown_keys(draft: &mut Value, old: &Crd, choices: &mut Choi
     }
 }
 
-/// Declares a property whose `schema` was written at `path`, beside `properties` instead of in them.
+/// Declares a property whose `schema` was written at `path`, beside `properties` instead of in
+/// them.
 fn adopt(draft: &mut Value, path: &Path, schema: &Value) -> bool {
     let name = path.last_key().filter(|_| schema["type"].is_string());
     let siblings =
@@ -73,7 +76,8 @@ pub(super) fn drop_refused(schemas: &mut Schemas<'_>, new: &Crd, problems: &[Pro
     has_dropped
 }
 
-/// The last schema outside junctors on the way `below` the one `at`, and its keyword that the way takes.
+/// The last schema outside junctors on the way `below` the one `at`, and its keyword that the way
+/// takes.
 fn culprit(at: Path, below: &[Segment]) -> Option<(Path, &str)> {
     let [Segment::Key(keyword), rest @ ..] = below else { return None };
     match (keyword.as_str(), rest) {

@@ -47,7 +47,8 @@ fn comment(
     Some(list.split_once(']')?.0.split(',').map(ignore).collect())
 }
 
-/// The comment's own line, or the next line of code if it stands alone, with the block below that line.
+/// The comment's own line, or the next line of code if it stands alone, with the block below that
+/// line.
 fn covered(source: &Source, comment: usize, stands_alone: bool) -> RangeInclusive<usize> {
     let last = source.lines().line(source.text.len());
     let is_code = |&number: &usize| {

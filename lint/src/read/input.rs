@@ -75,7 +75,8 @@ impl<'a> Input<'a> {
         self.path.parent().unwrap_or(self.path)
     }
 
-    /// Another file, such as `input.folder().join(reference)`, if it is within the paths being checked.
+    /// Another file, such as `input.folder().join(reference)`, if it is within the paths being
+    /// checked.
     pub fn open(&self, path: &Path) -> Result<Arc<Source>, Unreadable> {
         self.looked_around.set(true);
         let path = normalize(path);
@@ -111,7 +112,8 @@ impl<'a> Input<'a> {
             .filter(move |path| path.parent() == Some(folder))
     }
 
-    /// Whether what was read rests on this file alone, and so holds for any file with the same bytes.
+    /// Whether what was read rests on this file alone, and so holds for any file with the same
+    /// bytes.
     pub fn is_self_contained(&self) -> bool {
         !self.looked_around.get()
     }

@@ -55,7 +55,8 @@ fn beside(input: &Input<'_>, name: &str) -> PathBuf {
     normalize(&input.folder().join(name))
 }
 
-/// An entry is a file's name, a patch's text, or a map with `path` or `patch` and perhaps a `target`.
+/// An entry is a file's name, a patch's text, or a map with `path` or `patch` and perhaps a
+/// `target`.
 fn read_patch(entry: Node<'_>, place: Place, input: &Input<'_>, kustomization: &mut Kustomization) {
     let file = entry.str_at(&["path"]).or(entry.as_str().filter(|text| !text.contains('\n')));
     let parsed = match file.map(|name| beside(input, name)) {

@@ -45,7 +45,8 @@ pub(crate) fn has_reader(path: &Path) -> bool {
     reader_for(path).is_some()
 }
 
-/// A named file of no known type is taken for YAML, as standard input is, unless it opens with `#!`.
+/// A named file of no known type is taken for YAML, as standard input is, unless it opens with
+/// `#!`.
 pub(crate) fn read(input: &Input<'_>) -> Result<Facts, Unreadable> {
     let mut facts = Facts::default();
     let by_content: Reader =

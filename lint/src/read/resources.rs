@@ -76,7 +76,8 @@ fn is_fragment(crd: Node<'_>) -> bool {
     !(has("group") && has("names") && (has("versions") || has("version")))
 }
 
-/// Patches that no kustomization names, because their line is commented out or a script applies them.
+/// Patches that no kustomization names, because their line is commented out or a script applies
+/// them.
 fn is_called_a_patch(document: &Document) -> bool {
     let is_patch =
         |word: &str| word.eq_ignore_ascii_case("patch") || word.eq_ignore_ascii_case("patches");

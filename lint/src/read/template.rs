@@ -1,6 +1,7 @@
 //! Makes YAML of a Helm template, where little of it is templated.
 //!
-//! The result has the template's length and line breaks, so every span in it holds for the original.
+//! The result has the template's length and line breaks, so every span in it holds for the
+//! original.
 
 use std::ops::Range;
 
@@ -171,7 +172,8 @@ fn write_placeholder(action: &str, erased: &mut [u8]) {
 }
 
 impl Gaps {
-    /// Whether something unknown is printed into a part of `root` that `matters`, given the keys down to it.
+    /// Whether something unknown is printed into a part of `root` that `matters`, given the keys
+    /// down to it.
     pub fn prints_into(&self, root: Node<'_>, matters: impl Fn(&[&str]) -> bool) -> bool {
         self.within(&self.outputs, root).iter().any(|&offset| matters(&keys_down_to(root, offset)))
     }

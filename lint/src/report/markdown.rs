@@ -83,7 +83,8 @@ fn escape(text: &str) -> String {
         match c {
             '<' => out.push_str("&lt;"),
             '&' => out.push_str("&amp;"),
-            // GitHub makes links of addresses, mentions and issue numbers even when they are escaped.
+            // GitHub makes links of addresses, mentions and issue numbers even when they are
+            // escaped.
             '@' => out.push_str("@&#8203;"),
             '#' => out.push_str("\\#&#8203;"),
             ':' if out.ends_with("http") || out.ends_with("https") => out.push_str("&#8203;:"),

@@ -24,7 +24,9 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
         json!({
             "level": if file.is_fatal { "error" } else { "warning" },
             "message": message(&format!("skipped: {}", inert(&file.reason))),
-            "locations": [{"physicalLocation": {"artifactLocation": artifact(&display(&file.path))}}],
+            "locations": [
+                {"physicalLocation": {"artifactLocation": artifact(&display(&file.path))}},
+            ],
         })
     });
     inert_json(&json!({
@@ -68,7 +70,10 @@ fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
 
 fn result(finding: &Finding, rules: &[RulePage], fingerprint: &str) -> Value {
     let related = finding.related.iter().enumerate().map(|(index, related)| {
-        json!({"id": index + 1, "physicalLocation": location(&related.place), "message": message(&inert(&related.message))})
+        json!({
+            "id": index + 1, "physicalLocation": location(&related.place),
+            "message": message(&inert(&related.message)),
+        })
     });
     let mut result = json!({
         "ruleId": finding.rule,
@@ -89,7 +94,9 @@ fn result(finding: &Finding, rules: &[RulePage], fingerprint: &str) -> Value {
 fn fix(fix: &Fix) -> Value {
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
     for edit in &fix.edits {
-        let replacement = json!({"deletedRegion": region(&edit.place), "insertedContent": {"text": edit.replacement}});
+        let replacement = json!({
+            "deletedRegion": region(&edit.place), "insertedContent": {"text": edit.replacement},
+        });
         by_file.entry(edit.place.source.file()).or_default().push(replacement);
     }
     let changes = by_file
@@ -115,7 +122,10 @@ fn region(place: &Place) -> Value {
     let place = place.in_file();
     let (start, end) =
         (place.position(), place.source.place(place.span.end..place.span.end).position());
-    json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
+    json!({
+        "startLine": start.line, "startColumn": start.column, "endLine": end.line,
+        "endColumn": end.column,
+    })
 }
 
 fn artifact(file: &str) -> Value {

@@ -38,7 +38,8 @@ impl Admitted<'_> {
         })
     }
 
-    /// Names the object and `path` in `finding`. The same fault in other objects of its kind folds with it.
+    /// Names the object and `path` in `finding`. The same fault in other objects of its kind folds
+    /// with it.
     pub fn describe(
         &self,
         finding: Finding,

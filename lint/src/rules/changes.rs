@@ -1,4 +1,5 @@
-//! What the rules that compare two CRDs share: where a loss is written, and how its evidence is shown.
+//! What the rules that compare two CRDs share: where a loss is written, and how its evidence is
+//! shown.
 
 use crdlint_manifest::Path;
 use crdlint_schema::{Evidence, Loss};

@@ -63,13 +63,15 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     groups.par_iter().flat_map_iter(|copies| findings(copies, &index)).collect()
 }
 
-/// A copy, and what it was before this change: itself if there is no base, and nothing if the CRD is new.
+/// A copy, and what it was before this change: itself if there is no base, and nothing if the CRD
+/// is new.
 struct History<'a> {
     now: &'a CrdCopy,
     before: Option<&'a Crd>,
 }
 
-/// Any two copies that differ also differ from a third, so each is compared with only one: a changed one, if any is.
+/// Any two copies that differ also differ from a third, so each is compared with only one: a
+/// changed one, if any is.
 fn findings(copies: &[History<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
     let is_changed = |copy: &&History<'_>| {
         copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd))

@@ -113,7 +113,8 @@ pub(crate) const RULES: &[&Rule] = &[
 ];
 
 pub(crate) fn run(context: &Context<'_>) -> Vec<Finding> {
-    // A thread that waits inside this parallel analysis could pick up a rule that waits for it in turn.
+    // A thread that waits inside this parallel analysis could pick up a rule that waits for it in
+    // turn.
     context.admissions();
     let named = |rule: &&Rule| {
         let name = rule.name;

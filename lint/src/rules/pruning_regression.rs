@@ -107,7 +107,8 @@ fn finding(pair: Pair<'_>, loss: &Loss) -> Finding {
     }
 }
 
-/// Where the marker is surely the cure. An object that has gained a list of properties may be meant to close.
+/// Where the marker is surely the cure. An object that has gained a list of properties may be meant
+/// to close.
 fn marker_fix(Pair { base, head }: Pair<'_>, loss: &Loss, severity: Severity) -> Option<Fix> {
     let was_marked = || {
         let old = base.crd.version(&loss.version).and_then(|version| version.locate(&loss.path));
@@ -217,7 +218,8 @@ fn new_name<'a>(pair: Pair<'a>, loss: &Loss) -> Option<&'a str> {
     similar_property(loss.path.last_key()?, new, |name| !old.properties.contains(name))
 }
 
-/// `kubectl apply` changes `spec.preserveUnknownFields` only if the old manifest or the new one has it.
+/// `kubectl apply` changes `spec.preserveUnknownFields` only if the old manifest or the new one has
+/// it.
 fn apply_keeps_pruning_off(Pair { base, head }: Pair<'_>) -> bool {
     let field = Path::from(["spec", "preserveUnknownFields"]);
     let spells_it = |copy: &CrdCopy| copy.document.root().locate(&field).exact;

@@ -6,7 +6,8 @@ use crdlint_schema::Schema;
 /// Among more properties nothing is guessed: a guess for each would cost by their square.
 pub(super) const MOST_PROPERTIES: usize = 500;
 
-/// The property of `schema` that is spelt much like `name`, of those that `is_candidate` lets through.
+/// The property of `schema` that is spelt much like `name`, of those that `is_candidate` lets
+/// through.
 pub(super) fn similar_property<'a>(
     name: &str,
     schema: &'a Schema,

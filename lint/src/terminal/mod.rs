@@ -32,7 +32,8 @@ pub(crate) fn say(message: &str) {
     let _ = writeln!(io::stderr(), "crdlint: {}", no_workflow_commands(&lines));
 }
 
-/// One line on standard error that is rewritten in place and cleared at the end. Only on a terminal.
+/// One line on standard error that is rewritten in place and cleared at the end. Only on a
+/// terminal.
 pub(crate) struct Progress {
     is_shown: bool,
 }

@@ -50,16 +50,22 @@ fn what_kubectl_get_prints_is_clean() {
     let mut items = [as_json(&fixed_crd()), as_json(&profile())];
     for item in &mut items {
         let served = json!({
-            "uid": "0b9f6c1e-5d0a-4d6e-9a57-0c1f3f3f7a10", "resourceVersion": "231", "generation": 1,
-            "creationTimestamp": "2026-01-02T03:04:05Z",
-            "managedFields": [{"manager": "kubectl", "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": {"f:spec": {".": {}}}}],
+            "uid": "0b9f6c1e-5d0a-4d6e-9a57-0c1f3f3f7a10", "resourceVersion": "231",
+            "generation": 1, "creationTimestamp": "2026-01-02T03:04:05Z",
+            "managedFields": [{
+                "manager": "kubectl", "operation": "Update", "fieldsType": "FieldsV1",
+                "fieldsV1": {"f:spec": {".": {}}},
+            }],
         });
         json_patch::merge(&mut item["metadata"], &served);
     }
-    items[0]["status"] = json!({"storedVersions": ["v1"], "acceptedNames": {"kind": "Profile", "plural": "profiles"}, "conditions": []});
-    let list = crdlint_manifest::to_yaml(
-        &json!({"apiVersion": "v1", "kind": "List", "items": items, "metadata": {"resourceVersion": ""}}),
-    );
+    items[0]["status"] = json!({
+        "storedVersions": ["v1"], "acceptedNames": {"kind": "Profile", "plural": "profiles"},
+        "conditions": [],
+    });
+    let list = crdlint_manifest::to_yaml(&json!({
+        "apiVersion": "v1", "kind": "List", "items": items, "metadata": {"resourceVersion": ""},
+    }));
     Project::new()
         .pipe(&list, "check -")
         .assert_prints(0, "No problems.\nChecked 1 file: 1 CRD, 1 object,");
@@ -112,8 +118,17 @@ fn a_chart_is_read_as_far_as_it_is_yaml() {
 fn a_kustomize_patch_that_adds_the_marker_is_honoured() {
     let pointer = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/plugins/items/properties/spec";
     let kustomization = |pointer: &str| {
-        let patch = json!([{"op": "add", "path": format!("{pointer}/x-kubernetes-preserve-unknown-fields"), "value": true}]);
-        json!({"resources": ["crd.yaml"], "patches": [{"target": {"kind": "CustomResourceDefinition"}, "patch": patch.to_string()}]}).to_string()
+        let patch = json!([{
+            "op": "add", "path": format!("{pointer}/x-kubernetes-preserve-unknown-fields"),
+            "value": true,
+        }]);
+        json!({
+            "resources": ["crd.yaml"],
+            "patches": [
+                {"target": {"kind": "CustomResourceDefinition"}, "patch": patch.to_string()},
+            ],
+        })
+        .to_string()
     };
     let project = Project::broken();
     project

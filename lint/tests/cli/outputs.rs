@@ -11,7 +11,10 @@ const FORMATS: [&str; 6] = ["text", "json", "sarif", "github", "junit", "markdow
 /// A project whose key, object name and file name each try to be something other than text.
 fn hostile() -> Project {
     let trick = "x\n::error::forged\r\u{1b}[2J\u{9b}\u{202e}##[error]</failure><img src=a>`\n```\n[link](https://example.com) @team %0A";
-    let object = json!({"apiVersion": "kubeflow.org/v1", "kind": "Profile", "metadata": {"name": trick}, "spec": {trick: 1}});
+    let object = json!({
+        "apiVersion": "kubeflow.org/v1", "kind": "Profile", "metadata": {"name": trick},
+        "spec": {trick: 1},
+    });
     let project = Project::new();
     project.write("crd.yaml", fixed_crd()).write("a,b\n::warning::forged.json", object.to_string());
     project.write("::notice::forged.yaml", "apiVersion: [");

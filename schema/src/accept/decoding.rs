@@ -43,7 +43,8 @@ fn problem(crd: &Crd, Misread { path, kind }: &Misread) -> Option<Problem> {
     }
 }
 
-/// Strict decoding is newer than `v1beta1`, and does not see below `items` or `additionalProperties`.
+/// Strict decoding is newer than `v1beta1`, and does not see below `items` or
+/// `additionalProperties`.
 fn is_strict(crd: &Crd, path: &Path) -> bool {
     let is_wildcard = |segment: &Segment| matches!(segment, Segment::AnyItem | Segment::AnyValue);
     let mut places = crd.versions.iter().filter_map(|version| version.object_path(path));

@@ -16,7 +16,8 @@ pub(super) fn check(root: &Schema, at: &Trail, problems: &mut Problems) {
     walk(root, true, None, at, problems);
 }
 
-/// `in_resource` is the place below the nearest resource, while inside its `apiVersion`, `kind` or `metadata`.
+/// `in_resource` is the place below the nearest resource, while inside its `apiVersion`, `kind` or
+/// `metadata`.
 fn walk(
     schema: &Schema,
     is_root: bool,

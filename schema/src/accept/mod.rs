@@ -1,4 +1,5 @@
-//! Whether the server would accept a CRD: 1.34 for `v1`, with strict field validation, and 1.21 for `v1beta1`.
+//! Whether the server would accept a CRD: 1.34 for `v1`, with strict field validation, and 1.21 for
+//! `v1beta1`.
 
 mod conversion;
 mod decoding;
@@ -28,7 +29,8 @@ impl Crd {
         conversion::check(self, &mut problems);
         schema::check(self, &mut problems);
 
-        // A value that did not decode is not also missing, and versions may share a top-level setting.
+        // A value that did not decode is not also missing, and versions may share a top-level
+        // setting.
         let mut all = decoding::problems(self);
         let undecoded: HashSet<_> = all.iter().map(|problem| problem.path.clone()).collect();
         let mut seen = HashSet::new();
@@ -50,7 +52,8 @@ impl Problems {
         self.0.push(Problem { path: at.path(), message: message.into(), help: Some(help.into()) });
     }
 
-    /// Checks a string that must be present and well formed. `what` is its key, or what it is an item of.
+    /// Checks a string that must be present and well formed. `what` is its key, or what it is an
+    /// item of.
     fn name(&mut self, at: &Trail, what: &str, name: &str, check: impl Fn(&str) -> Fault) {
         if name.is_empty() {
             self.add(at, format!("{what} is required"));

@@ -1,4 +1,5 @@
-//! Structural schemas: every value has one declared type, and junctors only add checks to what is declared.
+//! Structural schemas: every value has one declared type, and junctors only add checks to what is
+//! declared.
 
 use std::collections::HashMap;
 
@@ -194,7 +195,8 @@ impl<'a> Walk<'a, '_> {
     }
 }
 
-/// Exactly `anyOf: [{type: integer}, {type: string}]`, the one place where a junctor may name types.
+/// Exactly `anyOf: [{type: integer}, {type: string}]`, the one place where a junctor may name
+/// types.
 fn spells_int_or_string(schema: &Schema) -> bool {
     let branches = &schema.keywords().any_of;
     branches.iter().map(|branch| branch.ty).eq([Some(Type::Integer), Some(Type::String)])

@@ -21,8 +21,10 @@ fn with_spec(spec: Value) -> Value {
 #[test]
 fn a_fault_in_a_schema_is_one_problem_at_its_keyword() {
     let map_list = |key: &str| {
-        json!({"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key],
-               "items": {"type": "object", "properties": {"name": {"type": "string"}}}})
+        json!({
+            "type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key],
+            "items": {"type": "object", "properties": {"name": {"type": "string"}}},
+        })
     };
     for (spec, expected) in [
         (json!({"items": {"type": "string"}}), "type: `type` is missing (add `type: array`)"),

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use crate::{Pruning, Schema};
 
-/// What defaults may add to one object, in bytes: etcd stores nothing larger. Those of nested lists multiply.
+/// What defaults may add to one object, in bytes: etcd stores nothing larger. Those of nested lists
+/// multiply.
 const MOST_ADDED: usize = 3 << 19;
 
 /// The defaults add more than is worked out, and only some of them are filled in.
@@ -57,7 +58,8 @@ fn fill(place: Pruning, value: &mut Value, growth: &mut Growth) -> Result<(), Ov
     }
 }
 
-/// The server prunes a default too, since it does not check those below a map when it accepts the CRD.
+/// The server prunes a default too, since it does not check those below a map when it accepts the
+/// CRD.
 fn default(place: Pruning, growth: &mut Growth) -> Result<Option<Value>, Overgrown> {
     let Some(default) = place.schema().and_then(|schema| schema.keywords().default.as_ref()) else {
         return Ok(None);

@@ -34,7 +34,8 @@ const SERVER_KEYS: [&str; 8] = [
 /// The outcome of creating an object.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Admission {
-    /// The object as it would be read back, in its own version, less the metadata that the server makes up.
+    /// The object as it would be read back, in its own version, less the metadata that the server
+    /// makes up.
     pub stored: Value,
     /// The top-most keys that are dropped as unknown.
     pub pruned: Vec<Pruned>,
@@ -149,7 +150,8 @@ impl Crd {
         }
     }
 
-    /// Validates with stand-ins for the metadata that the server fills in first, which a schema may ask for.
+    /// Validates with stand-ins for the metadata that the server fills in first, which a schema may
+    /// ask for.
     fn judge(&self, version: &Version, object: &mut Value, verdict: &mut Verdict) {
         let written = object["metadata"].clone();
         if written.is_object() || written.is_null() {
@@ -191,7 +193,8 @@ impl Crd {
         metadata["generation"] = 1.into();
     }
 
-    /// Writes the object in the storage version and reads it back. Returns the keys lost on the way.
+    /// Writes the object in the storage version and reads it back. Returns the keys lost on the
+    /// way.
     fn store(
         &self,
         version: &Version,

@@ -4,7 +4,9 @@ use super::*;
 use crate::testing::{crd, document};
 
 fn widget(spec: Value) -> Value {
-    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec})
+    json!({
+        "apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec,
+    })
 }
 
 fn spec_of(properties: Value) -> Value {

@@ -95,7 +95,8 @@ impl<'s> Shape<'s> {
         })
     }
 
-    /// The most bytes, items or entries that the cost estimate reckons with. Zero for anything else.
+    /// The most bytes, items or entries that the cost estimate reckons with. Zero for anything
+    /// else.
     pub fn max_size(self) -> u64 {
         let keywords = self.schema.keywords();
         let room = MAX_REQUEST_BYTES - 2;

@@ -2,7 +2,8 @@
 
 use super::value::Value;
 
-/// How deep an expression may nest before we leave it unchecked. This bounds every recursion over it.
+/// How deep an expression may nest before we leave it unchecked. This bounds every recursion over
+/// it.
 pub(super) const MAX_HEIGHT: usize = 100;
 
 pub(crate) struct Expr<'s> {

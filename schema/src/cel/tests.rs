@@ -91,7 +91,9 @@ fn costs_are_the_servers() {
 #[test]
 fn a_refusal_has_the_rules_message_and_field() {
     let schema = with_rules(
-        json!({"type": "object", "properties": {"n": {"type": "integer"}, "s": {"type": "string"}}}),
+        json!({
+            "type": "object", "properties": {"n": {"type": "integer"}, "s": {"type": "string"}},
+        }),
         json!([
             {"rule": "self.n  > 5"},
             {"rule": "self.n > 6", "message": "too few", "fieldPath": ".n"},

@@ -73,7 +73,8 @@ impl Loss {
 }
 
 impl Comparison<'_> {
-    /// Everything that is lost, in each version. `objects` are real ones of this kind, in any version.
+    /// Everything that is lost, in each version. `objects` are real ones of this kind, in any
+    /// version.
     pub fn losses(&self, objects: &[Value]) -> Vec<Loss> {
         let mut all = Vec::new();
         for (old, new) in self.served() {
@@ -102,7 +103,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// An object that shows one of [`Self::losses`]: a real one if the head accepts it, or else a made one.
+    /// An object that shows one of [`Self::losses`]: a real one if the head accepts it, or else a
+    /// made one.
     pub fn prove(&self, loss: &Loss) -> Evidence {
         let real = || loss.sightings.iter().map(|sighting| &sighting.evidence);
         let is_pruned = |evidence: &&Evidence| match evidence {
@@ -125,7 +127,8 @@ impl Comparison<'_> {
         }
         let Some((old, new)) = self.status_sides(&loss.version) else { return Evidence::NotFound };
         match self.search_loss(&old, &new, &loss.probe) {
-            // A create reports what its own version prunes, and discards the rest of `status` unseen.
+            // A create reports what its own version prunes, and discards the rest of `status`
+            // unseen.
             Evidence::Witness(object) if self.head.admit(&object).pruned.is_empty() => {
                 Evidence::OnStatusWrite(object)
             }
@@ -136,7 +139,8 @@ impl Comparison<'_> {
     fn search_loss(&self, old: &Side, new: &Side, probe: &Path) -> Evidence {
         let budget = &self.budget;
         budget.restart();
-        // Down to the key that is dropped both sides must be satisfied, and from there only the base.
+        // Down to the key that is dropped both sides must be satisfied, and from there only the
+        // base.
         let roots = [old.root().and(&new.request_root()), old.root()];
         let Some(place) = roots.iter().find_map(|root| root.follow(probe)) else {
             return Evidence::NotFound;

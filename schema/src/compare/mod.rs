@@ -43,7 +43,8 @@ pub enum Evidence {
     Witness(Value),
     /// The same, except that the engine could not make one of the server's checks, for this reason.
     Unchecked(Value, String),
-    /// The head prunes or refuses this object's `status`, and only a write to the subresource shows it.
+    /// The head prunes or refuses this object's `status`, and only a write to the subresource shows
+    /// it.
     OnStatusWrite(Value),
     /// Only updates can be refused, so no single object shows it.
     OnUpdate,

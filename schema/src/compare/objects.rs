@@ -72,7 +72,8 @@ impl Specimen {
     }
 }
 
-/// A place in one object as a place in any: with `[*]` for each index, and `.*` for each key of a map.
+/// A place in one object as a place in any: with `[*]` for each index, and `.*` for each key of a
+/// map.
 pub(super) fn generalise(root: Pruning, path: &Path) -> Path {
     let mut place = Some(root);
     let general = path.segments().iter().map(|segment| {

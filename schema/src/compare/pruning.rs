@@ -151,7 +151,8 @@ impl Walk<'_> {
         self.report(kind, Some(key));
     }
 
-    /// Reports an object that no longer keeps undeclared keys; says whether that covers all below it.
+    /// Reports an object that no longer keeps undeclared keys; says whether that covers all below
+    /// it.
     fn closed(&mut self, old: &Place, new: Pruning, above: Above) -> bool {
         let is_root = self.path.is_root();
         let is_stub = is_root
@@ -176,7 +177,8 @@ impl Walk<'_> {
         kind != LossKind::Unlisted(1)
     }
 
-    /// Makes one finding of all that is lost under the undeclared keys of `additionalProperties: true`.
+    /// Makes one finding of all that is lost under the undeclared keys of
+    /// `additionalProperties: true`.
     fn fold_flattened(&mut self, new: Pruning, since: usize) {
         let Some(schema) = new
             .schema()

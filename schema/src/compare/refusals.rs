@@ -55,7 +55,8 @@ impl Comparison<'_> {
         all
     }
 
-    /// With the subresource on, a create discards `status`, and the subresource's own writes validate it.
+    /// With the subresource on, a create discards `status`, and the subresource's own writes
+    /// validate it.
     fn status_refusals(&self, old: &Side, new: &Side) -> Vec<Refusal> {
         if !new.version.status_subresource {
             return Vec::new();

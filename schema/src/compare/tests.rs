@@ -64,7 +64,9 @@ fn fields(names: &[&str]) -> Value {
 }
 
 fn widget(spec: Value) -> Value {
-    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec})
+    json!({
+        "apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec,
+    })
 }
 
 fn edited(schema: Value, edit: impl FnOnce(&mut Value)) -> Crd {
@@ -185,9 +187,10 @@ fn an_unserved_version_still_prunes_what_is_stored_in_it() {
 fn a_schema_may_spell_out_what_every_resource_has() {
     let declared = |kind: Value, name: Value| {
         let metadata = json!({"type": "object", "properties": {"name": name}});
-        crd(
-            json!({"type": "object", "required": ["metadata"], "properties": {"kind": kind, "metadata": metadata}}),
-        )
+        crd(json!({
+            "type": "object", "required": ["metadata"],
+            "properties": {"kind": kind, "metadata": metadata},
+        }))
     };
     let base = crd(json!({"type": "object"}));
     let kind = json!({"type": "string", "enum": ["Widget"]});
@@ -212,8 +215,13 @@ fn a_witness_too_large_to_build_is_out_of_budget() {
 fn an_embedded_resource_in_storage_does_not_narrow_what_a_served_version_took() {
     let served_as = |ty: &str| {
         edited(root(&json!({"type": ty})), |spec| {
-            let resource = json!({"type": "object", "x-kubernetes-embedded-resource": true, "x-kubernetes-preserve-unknown-fields": true});
-            let stored = json!({"name": "v2", "storage": true, "schema": {"openAPIV3Schema": root(&resource)}});
+            let resource = json!({
+                "type": "object", "x-kubernetes-embedded-resource": true,
+                "x-kubernetes-preserve-unknown-fields": true,
+            });
+            let stored = json!({
+                "name": "v2", "storage": true, "schema": {"openAPIV3Schema": root(&resource)},
+            });
             spec["versions"][0]["storage"] = json!(false);
             spec["versions"] = json!([spec["versions"][0], stored]);
         })

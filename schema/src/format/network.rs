@@ -4,7 +4,8 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use super::{is_digits, is_hex, matches};
 
-/// Unlike a DNS name, it may hold any letter or symbol, and without a dot only its second character may be a dash.
+/// Unlike a DNS name, it may hold any letter or symbol, and without a dot only its second character
+/// may be a dash.
 pub(super) fn is_hostname(text: &str) -> bool {
     let is_word = |word: &str| matches(r"^[0-9\pL\pS]*$", word);
     let is_label = |label: &str| {

@@ -23,7 +23,8 @@ pub(super) fn is_date(text: &str) -> bool {
     matches(r"^\d{4}-\d\d-\d\d$", text) && text.parse::<NaiveDate>().is_ok()
 }
 
-/// Looser than RFC 3339: any character may lead the fraction, and whatever follows a second `T` is ignored.
+/// Looser than RFC 3339: any character may lead the fraction, and whatever follows a second `T` is
+/// ignored.
 pub(super) fn is_date_time(text: &str) -> bool {
     let mut parts = text.split(['T', 't']);
     parts.next().is_some_and(is_date)
@@ -39,7 +40,8 @@ pub(crate) fn normalise_timestamp(text: &str) -> Option<String> {
     Some(time.to_utc().to_rfc3339_opts(SecondsFormat::Secs, true))
 }
 
-/// The nanoseconds in a string of format `duration`: Go's `1h30m`, or else any text that holds a `3 days`.
+/// The nanoseconds in a string of format `duration`: Go's `1h30m`, or else any text that holds a
+/// `3 days`.
 pub(crate) fn parse_duration(text: &str) -> Option<i64> {
     go_duration(text).or_else(|| spelt_duration(text))
 }

@@ -1,4 +1,5 @@
-//! The server decodes `metadata` into its ObjectMeta type and writes it back, whatever the schema says.
+//! The server decodes `metadata` into its ObjectMeta type and writes it back, whatever the schema
+//! says.
 
 use crdlint_manifest::Path;
 use serde_json::{Map, Value};

@@ -242,7 +242,8 @@ impl Version {
         self.descend(path).map(|found| (found.schema, found.at))
     }
 
-    /// The place in an object that a place in the CRD's document describes; `None` outside this version's schema.
+    /// The place in an object that a place in the CRD's document describes; `None` outside this
+    /// version's schema.
     pub fn object_path(&self, in_document: &Path) -> Option<Path> {
         let mut rest = in_document.segments().strip_prefix(self.schema_path.segments())?;
         let mut path = Path::root();

@@ -84,9 +84,11 @@ pub struct Keywords {
     pub(crate) titled: bool,
     /// The text of a [`Type::Unknown`].
     pub(crate) unknown_type: String,
-    /// Keywords that the server decodes only to refuse: `$ref`, `uniqueItems: true`, a list of `items`.
+    /// Keywords that the server decodes only to refuse: `$ref`, `uniqueItems: true`, a list of
+    /// `items`.
     pub(crate) unsupported: Vec<&'static str>,
-    /// Keywords written as `[]` or `{}`. They mean nothing, but in two places the server refuses them anyway.
+    /// Keywords written as `[]` or `{}`. They mean nothing, but in two places the server refuses
+    /// them anyway.
     pub(crate) left_empty: Vec<&'static str>,
     #[cfg(feature = "checks")]
     pub(crate) compiled: super::compiled::Compiled,

@@ -1,5 +1,6 @@
-//! Reads Go's syntax and writes the same language in the `regex` crate's, which gives other meanings to
-//! `\d`, `\b`, `\<`, `{`, `[[` and `&&`. Flags are resolved here, and groups no longer capture.
+//! Reads Go's syntax and writes the same language in the `regex` crate's, which gives other
+//! meanings to `\d`, `\b`, `\<`, `{`, `[[` and `&&`. Flags are resolved here, and groups no longer
+//! capture.
 
 use super::PatternError;
 use super::class::literal;

@@ -289,7 +289,8 @@ impl Reader {
     }
 }
 
-/// Whether any version has its own setting under `key`, which then hides the one under `top_key` from all.
+/// Whether any version has its own setting under `key`, which then hides the one under `top_key`
+/// from all.
 fn per_version(layout: &mut Layout, spec: Record, top_key: &'static str, key: &str) -> bool {
     let is_set = |node: &Node| !node.is_null() && (key != COLUMNS || node.items().next().is_some());
     let versions = spec.node.items_at(&["versions"]);

@@ -1,4 +1,5 @@
-//! From a document to the model. Reading never fails: what the server would not understand is noted and skipped.
+//! From a document to the model. Reading never fails: what the server would not understand is noted
+//! and skipped.
 
 mod crd;
 mod schema;
@@ -188,9 +189,9 @@ mod tests {
 
     #[test]
     fn notes_unknown_and_wrongly_typed_keywords() {
-        let crd = crd(
-            json!({"items": {"x-preserve-unknown-fields": true}, "required": "a", "maxLength": null}),
-        );
+        let crd = crd(json!({
+            "items": {"x-preserve-unknown-fields": true}, "required": "a", "maxLength": null,
+        }));
         let [unknown, mistyped] = &crd.misreads[..] else { panic!("{:?}", crd.misreads) };
         assert!(matches!(unknown.kind, MisreadKind::UnknownKeyword { .. }));
         assert_eq!(mistyped.kind, MisreadKind::WrongType { expected: "a list" });

@@ -45,7 +45,8 @@ struct Branches {
 }
 
 impl Branches {
-    /// `None` if there are no schemas, or if one could not be decided, which is then noted in `verdict`.
+    /// `None` if there are no schemas, or if one could not be decided, which is then noted in
+    /// `verdict`.
     fn try_all(
         subject: Subject,
         schemas: &[Schema],

@@ -34,7 +34,8 @@ pub(crate) fn expected_type(schema: &Schema) -> String {
 #[derive(Clone, Copy, PartialEq)]
 enum Subject {
     Object,
-    /// For a default, the server overlooks int-or-string and repeats in lists, and ignores no format.
+    /// For a default, the server overlooks int-or-string and repeats in lists, and ignores no
+    /// format.
     Default,
 }
 

@@ -28,12 +28,14 @@ fn is_nearly_whole(number: f64) -> bool {
         && (fraction == 0.0 || (whole > 0.0 && fraction / (number + whole) < 1e-9))
 }
 
-/// A bound as an `int64` value meets it. One that does not fit becomes the least `int64`, as on amd64.
+/// A bound as an `int64` value meets it. One that does not fit becomes the least `int64`, as on
+/// amd64.
 pub(crate) fn truncate(bound: f64) -> i64 {
     if bound >= i64::MAX as f64 { i64::MIN } else { bound as i64 }
 }
 
-/// Whether a number is in an `enum` once converted to each member's type: 1.5 becomes 1, and 65 becomes "A".
+/// Whether a number is in an `enum` once converted to each member's type: 1.5 becomes 1, and 65
+/// becomes "A".
 pub(crate) fn converts_to_member(value: &Value, members: &[Value]) -> bool {
     let converted = match value.as_i64() {
         Some(code) => u32::try_from(code)

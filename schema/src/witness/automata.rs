@@ -218,7 +218,8 @@ impl Graph {
     }
 }
 
-/// The string of this length that leads to a position in its layer. The last layer repeats for ever.
+/// The string of this length that leads to a position in its layer. The last layer repeats for
+/// ever.
 fn spell(layers: &[Vec<Reached>], length: usize, mut position: usize) -> String {
     let backwards = (1..=length).rev().filter_map(|length| {
         let reached = layers.get(length).or(layers.last())?.get(position)?;

@@ -16,7 +16,8 @@ const MAX_PAIRED: usize = 24;
 /// No witness holds a longer list, or an object with more keys.
 const LONGEST: usize = 5_000;
 
-/// Every combination of the marked keys' cases, the smallest first; and objects of the marked sizes.
+/// Every combination of the marked keys' cases, the smallest first; and objects of the marked
+/// sizes.
 pub(super) fn objects(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
     let any_value = marks.below.get(&Segment::AnyValue).map(|marks| (ANY_KEY, marks));
     let mut base = required_fields(place, budget);
@@ -67,7 +68,8 @@ fn odd_keys(marks: &Marks) -> impl Iterator<Item = String> {
     named.chain(marks.sizes.last().filter(|size| **size < LONGEST).map(|size| "a".repeat(size + 1)))
 }
 
-/// The objects that take one choice for each key, by how many are not the first; and whether that is all.
+/// The objects that take one choice for each key, by how many are not the first; and whether that
+/// is all.
 fn combinations(
     base: &Map<String, Value>,
     choices: &[(&str, Vec<Option<Value>>)],

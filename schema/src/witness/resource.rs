@@ -36,7 +36,8 @@ impl<'a> Side<'a> {
         Self { crd, version, implicit: object(properties, &["apiVersion", "kind", "metadata"]) }
     }
 
-    /// The version that prunes an object again before it is stored, unless a webhook converts it first.
+    /// The version that prunes an object again before it is stored, unless a webhook converts it
+    /// first.
     pub fn storage(&self) -> Option<&'a Version> {
         let storage = self.crd.storage_version()?;
         (storage.name != self.version.name && !self.crd.converts_by_webhook()).then_some(storage)

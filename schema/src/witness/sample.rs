@@ -26,7 +26,8 @@ pub(crate) fn sample(place: &Place, budget: &Budget) -> Value {
     }
 }
 
-/// The plainest value that has `leaf` at `path`. Each step follows the first of `places` that can take it.
+/// The plainest value that has `leaf` at `path`. Each step follows the first of `places` that can
+/// take it.
 pub(crate) fn sample_with(
     places: &[Place],
     path: &[Segment],

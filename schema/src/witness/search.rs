@@ -110,7 +110,8 @@ impl Breach<'_> {
     }
 }
 
-/// Whether all of an object is stored. Besides unknown keys, the server drops nulls and empty metadata.
+/// Whether all of an object is stored. Besides unknown keys, the server drops nulls and empty
+/// metadata.
 fn is_kept(side: &Side, object: &Value, stored: &Value) -> bool {
     fn is_within(part: &Value, whole: &Value) -> bool {
         match (part, whole) {
@@ -130,7 +131,8 @@ fn is_kept(side: &Side, object: &Value, stored: &Value) -> bool {
     })
 }
 
-/// The broken constraint at `path` or nearest above it: a violation may blame a field below its cause.
+/// The broken constraint at `path` or nearest above it: a violation may blame a field below its
+/// cause.
 fn breach<'a>(side: &'a Side, object: &Value, path: &Path) -> Option<Breach<'a>> {
     (0..=path.segments().len()).rev().find_map(|depth| {
         let path: Path = path.segments().iter().take(depth).cloned().collect();

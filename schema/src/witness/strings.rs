@@ -13,7 +13,8 @@ use crate::pattern;
 /// No witness holds a longer string.
 const LONGEST: usize = 70_000;
 
-/// Less usual spellings, which tell a format from its neighbours and from a pattern meant to replace it.
+/// Less usual spellings, which tell a format from its neighbours and from a pattern meant to
+/// replace it.
 const VARIANTS: &[&str] = &[
     "123e4567-e89b-12d3-a456-426614174000",
     "123E4567E89B42D3A456426614174000",

@@ -1,4 +1,5 @@
-//! Turns a GKE cluster or node pool into facts. Every format mirrors the same API, so this serves all.
+//! Turns a GKE cluster or node pool into facts. Every format mirrors the same API, so this serves
+//! all.
 
 use std::path::Path;
 

@@ -1,4 +1,5 @@
-//! Reads cluster definitions: those in YAML and JSON itself, and the rest from what their readers evaluate.
+//! Reads cluster definitions: those in YAML and JSON itself, and the rest from what their readers
+//! evaluate.
 
 mod cluster_api;
 mod config_connector;

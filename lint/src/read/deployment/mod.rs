@@ -37,7 +37,8 @@ pub(super) fn read_config(document: &Document, input: &Input<'_>, facts: &mut Fa
     }
 }
 
-/// A template that no configuration uses is read with the defaults of its schema, and the rest unknown.
+/// A template that no configuration uses is read with the defaults of its schema, and the rest
+/// unknown.
 pub(super) fn read_template(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
     if input.mentions_any(TELLTALES) && input.mentions_any(&["resources:"]) {
         let source = input.source()?;

@@ -74,7 +74,8 @@ impl Budget {
         self.require(self.fuel > 0, place, || format!("{STEPS} steps"))
     }
 
-    /// Goes one level down, into the code at `place`; if that is allowed, [`Self::leave`] must follow.
+    /// Goes one level down, into the code at `place`; if that is allowed, [`Self::leave`] must
+    /// follow.
     pub fn enter(&mut self, place: &Place) -> bool {
         if !self.spend_steps(1 + place.span.len() / CODE_PER_STEP, place) {
             return false;

@@ -34,7 +34,8 @@ pub(crate) enum Data {
     Bool(bool),
     Number(f64),
     Text(Rc<str>),
-    /// Not known. The text has a placeholder for each unknown part, so equal texts are equal values.
+    /// Not known. The text has a placeholder for each unknown part, so equal texts are equal
+    /// values.
     Unknown(Rc<str>),
     List(Rc<[Value]>),
     Map(Rc<Entries>),
@@ -212,8 +213,8 @@ impl Value {
         self.as_map()?.get(key)
     }
 
-    /// A setting that is not null, however the format spells it: `nodeConfig` is also `node_config`, and
-    /// a block may be a list of one. Every field of an unknown is that unknown.
+    /// A setting that is not null, however the format spells it: `nodeConfig` is also
+    /// `node_config`, and a block may be a list of one. Every field of an unknown is that unknown.
     pub fn field(&self, camel_case: &str) -> Option<&Value> {
         let block = self.items().first().unwrap_or(self);
         if block.is_unknown() || block.is_undefined() {

@@ -127,7 +127,8 @@ impl Machine<'_> {
             self.call(constructor, arguments.clone(), at);
             return Kind::Object(id).at(at);
         }
-        // A dataclass, or the like. With a base among the files, the order of its fields is not known.
+        // A dataclass, or the like. With a base among the files, the order of its fields is not
+        // known.
         let has_local_base =
             self.bases(class).iter().any(|base| matches!(base.kind, Kind::Object(_)));
         if has_local_base && !arguments.positional.is_empty() {

@@ -1,4 +1,5 @@
-//! The files that the code opens: components and configuration. Paths are relative to the file being read.
+//! The files that the code opens: components and configuration. Paths are relative to the file
+//! being read.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! The notebook magics that hand an image to a pipeline: `%env`, and a `%%bash` cell that writes a file.
+//! The notebook magics that hand an image to a pipeline: `%env`, and a `%%bash` cell that writes a
+//! file.
 
 use ruff_text_size::{TextRange, TextSize};
 
@@ -31,7 +32,8 @@ impl Machine<'_> {
         })
     }
 
-    /// Follows the plain assignments and the `cat > FILE <<END` of the cell that is the current source.
+    /// Follows the plain assignments and the `cat > FILE <<END` of the cell that is the current
+    /// source.
     pub fn shell_cell(&mut self, text: &str) {
         let source = self.frame.source;
         let site = |start: usize, end: usize| Site {

@@ -1,4 +1,5 @@
-//! The SDKs' helpers for Google Cloud and Kubernetes: `kfp.gcp` in version 1, `kfp.kubernetes` in 2.
+//! The SDKs' helpers for Google Cloud and Kubernetes: `kfp.gcp` in version 1, `kfp.kubernetes` in
+//! 2.
 
 use super::heap::{Role, Sdk};
 use super::machine::Machine;

@@ -75,7 +75,8 @@ impl<'a> Machine<'a> {
                 self.spend(names.len(), at);
                 self.frame.outer_names.extend(names.iter().map(ast::Identifier::as_str));
             }
-            // Not even `raise`: a sample that refuses to run until it is edited still defines its steps.
+            // Not even `raise`: a sample that refuses to run until it is edited still defines its
+            // steps.
             _ => {}
         }
         Flow::Next

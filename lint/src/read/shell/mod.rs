@@ -1,4 +1,5 @@
-//! Reads the `gcloud` and `kubectl` commands of shell scripts, in files or in objects. Runs nothing.
+//! Reads the `gcloud` and `kubectl` commands of shell scripts, in files or in objects. Runs
+//! nothing.
 
 mod command;
 mod embedded;

@@ -1,4 +1,5 @@
-//! Reads a Service's ports, and where `kubectl get service` picks one in JSONPath, a Go template, jq or yq.
+//! Reads a Service's ports, and where `kubectl get service` picks one in JSONPath, a Go template,
+//! jq or yq.
 
 use std::collections::HashMap;
 

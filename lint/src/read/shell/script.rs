@@ -15,7 +15,8 @@ use crate::source::Source;
 /// What a part of a command that may become a fact costs: an item of a list, or a query for a port.
 const STEPS_PER_ITEM: usize = 16;
 
-/// The `gcloud` and `kubectl` commands. The parser trips on some valid scripts, so its errors are no findings.
+/// The `gcloud` and `kubectl` commands. The parser trips on some valid scripts, so its errors are
+/// no findings.
 pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> {
     let Some(tree) = syntax::parse(&source.text) else {
         facts.unknown(source.place(0..0), "parsing this script ran out of its budget");

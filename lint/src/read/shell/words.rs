@@ -172,7 +172,8 @@ impl<'a> Expansion<'a> {
             Some(values) if rest.is_empty() || has_default || operator.starts_with('?') => {
                 self.push_value(values.first().map_or("", String::as_str), is_quoted);
             }
-            // As with a Terraform variable, the default is what the script does unless told otherwise.
+            // As with a Terraform variable, the default is what the script does unless told
+            // otherwise.
             None if has_default && operator.len() > 1 => {
                 let close = node.end_byte() - 1;
                 self.parts(node, close.saturating_sub(operator.len() - 1), close, is_quoted);

@@ -75,7 +75,8 @@ impl<'a> Workflow<'a, '_> {
             self.call(holder, template, &arguments.collect::<Vec<_>>(), &globals);
             self.drain();
         }
-        // Exit handlers, hooks and a library's templates. Callers go first, to pass their arguments.
+        // Exit handlers, hooks and a library's templates. Callers go first, to pass their
+        // arguments.
         let mut others = holder.list(&["templates"]);
         others.sort_by_key(|template| calls_in(*template).is_empty());
         for template in others {
@@ -173,7 +174,8 @@ impl<'a> Workflow<'a, '_> {
         let mut pod = self.blank.clone();
         pod.step.name = template.str("name").unwrap_or("inline").to_owned();
         pod.step.place = template.get("name").unwrap_or(template).place();
-        // A template that is borrowed from elsewhere shows its key by the volumes declared beside it.
+        // A template that is borrowed from elsewhere shows its key by the volumes declared beside
+        // it.
         if self.specs.iter().all(|spec| spec.id() != holder.id()) {
             pod.read_volumes(&holder.with(parameters));
         }

@@ -1,4 +1,5 @@
-//! Evaluates HCL expressions. What Terraform would refuse is undefined, which `try` and `can` catch.
+//! Evaluates HCL expressions. What Terraform would refuse is undefined, which `try` and `can`
+//! catch.
 
 use std::collections::BTreeMap;
 

@@ -111,7 +111,8 @@ fn standard(call: &Value, cluster: &str, account: &Value, gke: &mut Gke<'_>, bud
     }
 }
 
-/// A pool's entry in an argument that is keyed by pool. It is unknown if the pool's name may be any key.
+/// A pool's entry in an argument that is keyed by pool. It is unknown if the pool's name may be any
+/// key.
 fn entry<'a>(call: &'a Value, argument: &str, pool: &str) -> Option<&'a Value> {
     let map = call.field(argument)?;
     let map = map.items().first().unwrap_or(map);

@@ -56,7 +56,8 @@ impl<'a> Modules<'a> {
         Self { input, loaded: HashMap::new(), relevance: HashMap::new() }
     }
 
-    /// Whether a file, or a local module that it calls, may define a pool or a grant. Parses nothing.
+    /// Whether a file, or a local module that it calls, may define a pool or a grant. Parses
+    /// nothing.
     pub fn is_relevant(&mut self, source: &Source) -> bool {
         let text = &*source.text;
         let folder = source.path.parent().unwrap_or(Path::new(""));

@@ -145,7 +145,8 @@ impl<'s, 'a> Scope<'s, 'a> {
         result
     }
 
-    /// A body as a map, with the blocks of each name as a list. Only the `wanted` keys are evaluated.
+    /// A body as a map, with the blocks of each name as a list. Only the `wanted` keys are
+    /// evaluated.
     pub fn body(&mut self, body: &Body, place: &Place, wanted: &dyn Fn(&str) -> bool) -> Value {
         let mut entries = Entries::new();
         for attribute in body.attributes().filter(|attribute| wanted(attribute.key.as_str())) {

@@ -18,8 +18,8 @@ pub(super) enum Definition {
     Block(Block),
 }
 
-/// What a file defines, in order, each after its address: `var.x`, `local.x`, `module.x`, `output.x`
-/// or `TYPE.NAME`.
+/// What a file defines, in order, each after its address: `var.x`, `local.x`, `module.x`,
+/// `output.x` or `TYPE.NAME`.
 pub(super) type Definitions = Arc<[(Arc<str>, Arc<Definition>)]>;
 
 pub(super) fn parse(source: &Source) -> Result<Body, Unreadable> {

@@ -16,7 +16,8 @@ use crate::read::evaluation::{Budget, Data, Entries, Value};
 const FOLDERS: &[&str] = &["", "env", "envs", "environments", "tfvars", "vars"];
 const MOST_FILES: usize = 16;
 
-/// The inputs of a root module: the files that Terraform loads by itself, then each other one on top.
+/// The inputs of a root module: the files that Terraform loads by itself, then each other one on
+/// top.
 pub(super) fn assignments(input: &Input<'_>, run: &mut Run<'_>) -> Vec<Entries> {
     let name = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -74,7 +75,8 @@ pub(super) fn value(
     })
 }
 
-/// Fills in a type's `optional` attributes, and turns text into the boolean or number that it declares.
+/// Fills in a type's `optional` attributes, and turns text into the boolean or number that it
+/// declares.
 fn convert(scope: &mut Scope<'_, '_>, value: Value, declared: &Expression) -> Value {
     if !scope.run.budget.spend(0, &value.place) {
         return Budget::beyond(&value.place);

@@ -7,7 +7,8 @@ const BUILT_IN: &str = include_str!("public-registries.txt");
 /// The places that are taken to be public.
 pub(super) struct Registries<'a>(Vec<Public<'a>>);
 
-/// Looser than credhook's `ImagePattern`: a path may end in `*`, and an image may hold placeholders.
+/// Looser than credhook's `ImagePattern`: a path may end in `*`, and an image may hold
+/// placeholders.
 struct Public<'a> {
     /// May start with `*`.
     host: &'a str,

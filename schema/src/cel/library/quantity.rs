@@ -13,7 +13,8 @@ pub(crate) struct Quantity {
     held: Held,
 }
 
-/// How the server holds an amount. That, and not its value, decides `isInteger`: `1000m` is not one.
+/// How the server holds an amount. That, and not its value, decides `isInteger`: `1000m` is not
+/// one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Held {
     Units,

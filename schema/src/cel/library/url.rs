@@ -20,7 +20,8 @@ pub(crate) struct Url {
 impl Url {
     fn parse(text: &str) -> Result<Self, Stop> {
         Uri::parse(text).ok_or_else(|| Stop::malformed(text, "a URL"))?;
-        // It is checked as a request's target but then split as a reference, where `#` and `//` count.
+        // It is checked as a request's target but then split as a reference, where `#` and `//`
+        // count.
         let reference = text.split_once('#').map_or(text, |(reference, _)| reference);
         let uri =
             Uri::parse(reference).filter(|uri| !text.starts_with("//") && !uri.host.contains('%'));

@@ -1,4 +1,5 @@
-//! Whether a rule follows from others by its form alone: respelt, reordered, split, joined or weakened.
+//! Whether a rule follows from others by its form alone: respelt, reordered, split, joined or
+//! weakened.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -94,7 +95,8 @@ fn terms<'e, 's>(expr: &'e Expr<'s>, decided_by: bool) -> Vec<&'e Expr<'s>> {
     }
 }
 
-/// The same for expressions that differ only in layout, quotes, the order of terms or the names of variables.
+/// The same for expressions that differ only in layout, quotes, the order of terms or the names of
+/// variables.
 fn spelling<'s>(expr: &Expr<'s>, variables: &mut Vec<&'s str>) -> String {
     let outer = variables.len();
     let head = match &expr.kind {

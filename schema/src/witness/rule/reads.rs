@@ -224,7 +224,8 @@ impl<'a, 's> Reader<'a, 's> {
         }
     }
 
-    /// The truth of a condition that no value of the place can change, such as a test for a new field.
+    /// The truth of a condition that no value of the place can change, such as a test for a new
+    /// field.
     fn constant(&self, expr: &Expr<'s>) -> Option<bool> {
         match &expr.kind {
             Kind::Literal(_) => literal(expr)?.as_bool(),

@@ -242,8 +242,8 @@ impl<'a> Render<'a> {
         }
     }
 
-    /// Changes a variable where it lives, as `list.append` and a namespace do. A change further down
-    /// in one makes all of it unknown.
+    /// Changes a variable where it lives, as `list.append` and a namespace do. A change further
+    /// down in one makes all of it unknown.
     pub fn update(&mut self, target: &'a Expr<'a>, change: impl FnOnce(&Value) -> Value) {
         let mut root = target;
         let name = loop {
