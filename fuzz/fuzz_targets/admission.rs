@@ -18,6 +18,8 @@ use tower::ServiceExt as _;
 /// It has a rule of every kind.
 const POLICY: &str = include_str!("../../examples/credhook/policy.yaml");
 
+const LARGE: usize = 64 << 10;
+
 static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
 static WEBHOOK: LazyLock<Router> =
@@ -28,15 +30,18 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     post("/mutate", input);
     // The API server sends no key twice, and which of two a patch means is not defined.
     let Ok(mut review) = serde_json::from_slice::<Value>(input) else { return };
-    let Some(patch) = patch_for(&review) else { return };
+    let patch = patch_for(&review.to_string());
+    // A large review goes to `serde_json`, and not to the skimmer.
+    assert_eq!(patch, patch_for(&format!("{review}{}", " ".repeat(LARGE))));
+    let Some(patch) = patch else { return };
     assert!(patch.iter().all(|operation| matches!(operation, PatchOperation::Add(_))));
     let Some(object) = review.pointer_mut("/request/object") else { return };
     json_patch::patch(object, &patch).unwrap_or_else(|error| panic!("{error}: {patch}"));
-    assert_eq!(patch_for(&review), None);
+    assert_eq!(patch_for(&review.to_string()), None);
 });
 
-fn patch_for(review: &Value) -> Option<Patch> {
-    let answer = post("/mutate", review.to_string().as_bytes())?;
+fn patch_for(review: &str) -> Option<Patch> {
+    let answer = post("/mutate", review.as_bytes())?;
     let patch = BASE64_STANDARD.decode(answer["response"]["patch"].as_str()?).unwrap();
     Some(serde_json::from_slice(&patch).unwrap())
 }

@@ -19,6 +19,7 @@ mod ownership;
 mod policy_file;
 mod preview;
 mod serve;
+mod skim;
 mod sync;
 mod tls;
 

@@ -4,14 +4,12 @@ use std::io::{self, BufWriter, Stderr, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tracing::{Level, Metadata};
+use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::fmt::temporal::DateTimePrinter;
+use serde::Serialize;
+use tracing::Level;
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::prelude::*;
-
-/// The target of the line for each review. These are written in batches: a system call apiece
-/// would be a good part of what a review costs. Every other line is written at once.
-pub(crate) const REVIEWS: &str = "credhook::review";
 
 const FLUSH_EVERY: Duration = Duration::from_millis(100);
 
@@ -20,10 +18,9 @@ static OUTPUT: LazyLock<Mutex<BufWriter<Stderr>>> =
 
 pub(crate) fn start(level: Level, runtime: &tokio::runtime::Runtime) {
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
-    // Only our own lines: the Kubernetes client logs bodies that it cannot decode, Secrets
-    // included.
+    // Only our own lines: the Kubernetes client logs bodies that it cannot decode, Secrets included.
     let ours = Targets::new().with_target("credhook", level);
-    tracing_subscriber::registry().with(lines.with_writer(Lines)).with(ours).init();
+    tracing_subscriber::registry().with(lines.with_writer(|| AtOnce)).with(ours).init();
     runtime.spawn(async {
         loop {
             tokio::time::sleep(FLUSH_EVERY).await;
@@ -32,48 +29,51 @@ pub(crate) fn start(level: Level, runtime: &tokio::runtime::Runtime) {
     });
 }
 
+/// Like `tracing::info!`, for a line that each request has. It is formatted directly and written in
+/// a batch, since the usual way would be a good part of what a request costs.
+pub(crate) fn frequent(message: &str, fields: &impl Serialize) {
+    #[derive(Serialize)]
+    struct Line<'a, T> {
+        timestamp: &'a str,
+        level: &'a str,
+        message: &'a str,
+        #[serde(flatten)]
+        fields: T,
+    }
+
+    if !tracing::enabled!(Level::INFO) {
+        return;
+    }
+    let in_microseconds = DateTimePrinter::new().precision(Some(6));
+    let timestamp = &in_microseconds.timestamp_to_string(&Timestamp::now());
+    // Made whole first, so that no batch ends within a line.
+    let mut line = Vec::with_capacity(512);
+    let _ = serde_json::to_writer(&mut line, &Line { timestamp, level: "INFO", message, fields });
+    line.push(b'\n');
+    let _ = output().write_all(&line);
+}
+
 /// Writes the lines that are still held.
 pub(crate) fn flush() {
-    let _ = Lines.make_writer().flush();
+    let _ = output().flush();
 }
 
-struct Lines;
-
-struct Line {
-    output: MutexGuard<'static, BufWriter<Stderr>>,
-    can_wait: bool,
+fn output() -> MutexGuard<'static, BufWriter<Stderr>> {
+    OUTPUT.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl MakeWriter<'_> for Lines {
-    type Writer = Line;
+/// Writes a line now, after those that are held.
+struct AtOnce;
 
-    fn make_writer(&self) -> Line {
-        Line { output: OUTPUT.lock().unwrap_or_else(PoisonError::into_inner), can_wait: false }
-    }
-
-    fn make_writer_for(&self, event: &Metadata<'_>) -> Line {
-        let mut line = self.make_writer();
-        line.can_wait = event.target() == REVIEWS;
-        line
-    }
-}
-
-impl Write for Line {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+impl Write for AtOnce {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         // A log that cannot be written is no reason to stop admitting pods.
-        let _ = self.output.write_all(bytes);
-        Ok(bytes.len())
+        let mut output = output();
+        let _ = output.write_all(line).and_then(|()| output.flush());
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.output.flush()
-    }
-}
-
-impl Drop for Line {
-    fn drop(&mut self) {
-        if !self.can_wait {
-            let _ = self.flush();
-        }
+        Ok(())
     }
 }

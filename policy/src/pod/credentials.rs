@@ -2,31 +2,22 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
-
 use super::mounts::{Mounting, VolumeMount};
 use super::view::Container;
 use super::{Admission, Stop, not_listed};
 use crate::cluster::TOKEN_EXPIRATION;
 use crate::names::{FileName, quoted};
-use crate::rules::{CREDENTIAL_CONFIG, Credentials, CredentialsRule, Federation, Injection};
+use crate::rules::{
+    CREDENTIAL_CONFIG, Credentials, CredentialsRule, Federation, Injection, LIBRARY_VARIABLE,
+    Variable,
+};
 use crate::{Fact, Outcome};
-
-/// Google's libraries read the first, and gcloud reads the second.
-const VARIABLES: [&str; 2] =
-    ["GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"];
 
 /// A container that lacks credentials, and where it is in the pod.
 struct Target<'a> {
     list: &'a str,
     index: usize,
     container: &'a Container<'a>,
-}
-
-#[derive(Serialize)]
-struct Variable<'a> {
-    name: &'a str,
-    value: &'a str,
 }
 
 impl<'a> Admission<'a> {
@@ -94,7 +85,7 @@ impl<'a> Admission<'a> {
         let skipped = skipped.filter(|_| is_federation).unwrap_or_default();
         let is_wanted = |container: &Container<'_>| {
             let name = &*container.name;
-            !container.env.contains(VARIABLES[0])
+            !container.env.contains(LIBRARY_VARIABLE)
                 && !rule.skip_containers.iter().any(|listed| listed == name)
                 && !skipped.split_terminator(',').any(|listed| listed.trim() == name)
         };
@@ -151,15 +142,20 @@ impl<'a> Admission<'a> {
         }
         mounting.add_volumes(ready.iter().flat_map(|(_, mounts)| mounts), &mut self.patch);
         for (target, mounts) in &ready {
-            self.patch_container(target, mounts, &injection.path);
+            self.patch_container(target, mounts, &injection.variables);
         }
         Ok(())
     }
 
-    fn patch_container(&mut self, target: &Target<'_>, mounts: &[VolumeMount<'_>], path: &str) {
+    fn patch_container(
+        &mut self,
+        target: &Target<'_>,
+        mounts: &[VolumeMount<'_>],
+        variables: &[Variable],
+    ) {
         let Target { list, index, container } = target;
-        let unset = VARIABLES.into_iter().filter(|name| !container.env.contains(name));
-        let variables: Vec<_> = unset.map(|name| Variable { name, value: path }).collect();
+        let unset = variables.iter().filter(|variable| !container.env.contains(variable.name));
+        let variables: Vec<_> = unset.map(|variable| &*variable.entry).collect();
         let (has_env, has_mounts) = (container.env.exists(), container.volume_mounts.exists());
         self.patch.extend(format_args!("/spec/{list}/{index}/env"), has_env, &variables);
         self.patch.extend(format_args!("/spec/{list}/{index}/volumeMounts"), has_mounts, mounts);

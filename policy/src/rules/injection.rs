@@ -1,5 +1,6 @@
-//! The volumes and the file that make up each kind of credentials.
+//! The volumes, the variables and the file that make up each kind of credentials.
 
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::Federation;
@@ -7,6 +8,10 @@ use crate::names::FileName;
 
 /// The pod annotation that carries a federated identity's credential file.
 pub(crate) const CREDENTIAL_CONFIG: &str = "credhook.io/credential-config";
+
+/// Where Google's libraries look for credentials.
+pub(crate) const LIBRARY_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+const GCLOUD_VARIABLE: &str = "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE";
 
 const TOKEN_DIRECTORY: &str = "/var/run/secrets/sts.googleapis.com/serviceaccount";
 const CONFIG_DIRECTORY: &str = "/var/run/secrets/workload-identity";
@@ -16,13 +21,20 @@ const CONFIG_FILE: &str = "federation.json";
 #[derive(Debug, Clone)]
 pub(crate) struct Injection {
     pub(crate) mounts: Vec<Mount>,
-    /// The file that Google's libraries are pointed at.
-    pub(crate) path: String,
+    /// They point at the file. Every container gets the same, so they are JSON already.
+    pub(crate) variables: Vec<Variable>,
     pub(crate) key: Option<Key>,
     /// The value of the [`CREDENTIAL_CONFIG`] annotation.
     pub(crate) config: Option<String>,
     /// A few words for the pod's record of the rule.
     pub(crate) summary: String,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Variable {
+    pub(crate) name: &'static str,
+    /// Its entry in `env`.
+    pub(crate) entry: Box<RawValue>,
 }
 
 #[derive(Debug, Clone)]
@@ -63,7 +75,7 @@ impl Injection {
         let source = json!({"secretName": secret, "defaultMode": Mount::MODE});
         Self {
             mounts: vec![Mount { volume: key_volume(secret), directory, kind: "secret", source }],
-            path: format!("{directory}/{file}"),
+            variables: variables(&format!("{directory}/{file}")),
             key: Some(Key { secret: secret.to_owned(), file }),
             config: None,
             summary: format!("key {secret}"),
@@ -75,12 +87,19 @@ impl Injection {
         let principal = identity.email.as_ref().map_or(&identity.provider.0, |email| &email.0);
         Self {
             mounts: vec![token_mount(&identity), config_mount()],
-            path: format!("{CONFIG_DIRECTORY}/{CONFIG_FILE}"),
+            variables: variables(&format!("{CONFIG_DIRECTORY}/{CONFIG_FILE}")),
             key: None,
             config: Some(credential_config(&identity).to_string()),
             summary: format!("federation {principal}"),
         }
     }
+}
+
+fn variables(file: &str) -> Vec<Variable> {
+    let variable = |name| {
+        Some(Variable { name, entry: to_raw_value(&json!({"name": name, "value": file})).ok()? })
+    };
+    [LIBRARY_VARIABLE, GCLOUD_VARIABLE].into_iter().filter_map(variable).collect()
 }
 
 /// A volume's name has no dots and at most 63 characters.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub(crate) use credentials::{Credentials, CredentialsEntry, CredentialsRule};
 pub(crate) use federation::Federation;
-pub(crate) use injection::{CREDENTIAL_CONFIG, Injection, Mount};
+pub(crate) use injection::{CREDENTIAL_CONFIG, Injection, LIBRARY_VARIABLE, Mount, Variable};
 pub(crate) use pull_secret::PullSecretEntry;
 pub use pull_secret::{PullSecretRule, Source};
 

@@ -1,6 +1,6 @@
 //! `/mutate` and `/validate`: from a request's body to a decision, and back.
 
-mod managed_fields;
+mod record;
 mod response;
 mod review;
 
@@ -12,14 +12,14 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use credhook_policy::{Decision, Outcome, ProfileWrite};
+use credhook_policy::{Decision, ProfileWrite};
 use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use tokio::sync::watch;
 
 use crate::cluster::Active;
 use crate::http::{BodyReader, Rejection};
-use crate::log::REVIEWS;
+
 use crate::metrics::{Metrics, RequestLabels};
 use review::{Review, Subject};
 
@@ -85,14 +85,14 @@ impl Webhook {
         let body = self.bodies.read(body).await?;
         let malformed =
             |why| (StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {why}"));
-        let mut spare = None;
-        let review = Review::parse(&body.bytes, &mut spare).map_err(malformed)?;
+
+        let review = Review::parse(&body.bytes).map_err(malformed)?;
         let active = self.active.borrow().clone();
         let decision = decide(&active, endpoint, &review).await;
         let json = response::respond(&review.head, &decision);
         let labels = labels(endpoint, &review, &decision);
         self.metrics.count_request(&labels, &decision.steps, start.elapsed());
-        log(&labels, &review, &decision);
+        record::log(&labels, &review, &decision);
         Ok(json)
     }
 }
@@ -131,33 +131,4 @@ fn labels(endpoint: Endpoint, review: &Review<'_>, decision: &Decision) -> Reque
         (None, None) => "allowed",
     };
     RequestLabels { endpoint: endpoint.name(), kind, result }
-}
-
-/// One line for each review. It never holds the object, whose `env` may have secrets in it.
-fn log(labels: &RequestLabels, review: &Review<'_>, decision: &Decision) {
-    let name = match &review.subject {
-        Subject::NewPod(pod) => pod.name(),
-        Subject::Profile { new, .. } => new.name(),
-        _ => "",
-    };
-    let applied = decision.steps.iter().filter(|step| step.outcome == Outcome::Applied);
-    tracing::info!(
-        target: REVIEWS,
-        uid = &*review.head.uid,
-        endpoint = labels.endpoint,
-        operation = clipped(&review.head.operation),
-        kind = labels.kind,
-        namespace = clipped(&review.head.namespace),
-        name = clipped(name),
-        result = labels.result,
-        rules = applied.map(|step| &*step.rule).collect::<Vec<_>>().join(","),
-        warnings = (!decision.warnings.is_empty()).then(|| decision.warnings.join("; ")),
-        refusal = decision.refusal,
-        "review"
-    );
-}
-
-/// Names are not yet validated, and so can be of any length.
-fn clipped(name: &str) -> &str {
-    name.get(..name.floor_char_boundary(253)).unwrap_or_default()
 }

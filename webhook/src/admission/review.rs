@@ -6,8 +6,8 @@ use credhook_policy::{Pod, Profile};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::managed_fields::without_managed_fields;
 use crate::http::SMALL_BODY;
+use crate::skim;
 
 /// A pod with more maps, lists and keys than this is close to the most that etcd stores, where a
 /// patch could get it refused. Not decoding it also bounds the memory that one review can take.
@@ -92,15 +92,12 @@ struct User<'a> {
 
 impl<'a> Review<'a> {
     /// The error says what is wrong without quoting the request, which may hold secrets.
-    ///
-    /// `spare` holds any text that is borrowed in place of the body's.
-    pub(super) fn parse(body: &'a [u8], spare: &'a mut Option<String>) -> Result<Self, String> {
-        let text = str::from_utf8(body).map_err(|_| "it is not UTF-8")?;
-        if text.len() <= SMALL_BODY {
-            *spare = without_managed_fields(text);
-            if let Some(review) = Self::of_new_pod(spare.as_deref().unwrap_or(text)) {
-                return Ok(review);
-            }
+    pub(super) fn parse(body: &'a [u8]) -> Result<Self, String> {
+        let text = simdutf8::basic::from_utf8(body).map_err(|_| "it is not UTF-8")?;
+        if text.len() <= SMALL_BODY
+            && let Some(review) = Self::of_new_pod(text)
+        {
+            return Ok(review);
         }
         let envelope = Envelope::<IgnoredAny>::parse(text)?;
         let request = &envelope.request;
@@ -118,9 +115,9 @@ impl<'a> Review<'a> {
         Ok(Self { head: envelope.head(), subject })
     }
 
-    /// Nearly every review is one, so that is tried first, in one pass.
+    /// Nearly every review is one, so that is tried first, in one quick pass.
     fn of_new_pod(text: &'a str) -> Option<Self> {
-        let envelope = Envelope::<Pod<'a>>::parse(text).ok()?;
+        let envelope = skim::from_str::<Envelope<'a, Pod<'a>>>(text)?.checked().ok()?;
         let is_new_pod = envelope.request.is("", "Pod") && envelope.request.operation == "CREATE";
         envelope.review(|pod, _| Subject::NewPod(pod)).ok().filter(|_| is_new_pod)
     }
@@ -129,15 +126,19 @@ impl<'a> Review<'a> {
 impl<'a, T: Deserialize<'a>> Envelope<'a, T> {
     fn parse(text: &'a str) -> Result<Self, String> {
         let envelope: Self = serde_json::from_str(text).map_err(|error| without_values(&error))?;
+        envelope.checked()
+    }
+
+    fn checked(self) -> Result<Self, String> {
         let is_known =
-            matches!(&*envelope.api_version, "admission.k8s.io/v1" | "admission.k8s.io/v1beta1");
-        if !is_known || envelope.kind != "AdmissionReview" {
+            matches!(&*self.api_version, "admission.k8s.io/v1" | "admission.k8s.io/v1beta1");
+        if !is_known || self.kind != "AdmissionReview" {
             return Err("expected apiVersion admission.k8s.io/v1 and kind AdmissionReview".into());
         }
-        if !(1..=128).contains(&envelope.request.uid.len()) {
+        if !(1..=128).contains(&self.request.uid.len()) {
             return Err("`request.uid` is empty or too long".into());
         }
-        Ok(envelope)
+        Ok(self)
     }
 
     fn review(
