@@ -19,6 +19,7 @@ mod magics;
 mod notebook;
 mod options;
 mod platform;
+mod recover;
 mod report;
 mod runs;
 mod statements;

@@ -6,6 +6,7 @@ use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{Mod, Suite};
 use ruff_python_parser::{Mode, lexer, parse_unchecked};
 
+use super::recover::unless_it_panics;
 use crate::source::{Place, Source};
 
 /// The parser takes any depth, but dropping its tree recurses.
@@ -36,7 +37,11 @@ impl Block {
                 is_shell: false,
             };
         }
-        let parsed = parse_unchecked(&source.text, Mode::Ipython.into());
+        // While it recovers from a syntax error, the parser can panic on an IPython escape. In plain
+        // Python that is just one more error.
+        let text: &str = &source.text;
+        let parsed = unless_it_panics(|| parse_unchecked(text, Mode::Ipython.into()))
+            .unwrap_or_else(|| parse_unchecked(text, Mode::Module.into()));
         let fault = parsed.errors().first();
         let fault = fault.map(|it| (source.place(it.location.into()), it.error.to_string()));
         let body = match parsed.into_syntax() {

@@ -318,6 +318,13 @@ fn a_file_that_does_not_parse_is_skipped_only_if_it_concerns_us() {
 }
 
 #[test]
+fn an_ipython_escape_within_a_syntax_error_costs_only_that_statement() {
+    let check = notebook(&["dsl.ContainerOp('s', 'a')\nfrom {\n?help"]);
+    assert_eq!(outline(&check), ["s a"]);
+    assert!(check.unknowns()[0].starts_with("this cell is read only in part"));
+}
+
+#[test]
 fn deep_nesting_is_refused_by_name() {
     for level in ["(", "1+", "x.", "not ", "lambda a, b: ", "x if x else "] {
         let skipped =
