@@ -1,6 +1,5 @@
 //! `crdlint check`.
 
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
@@ -90,14 +89,17 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     while arguments.fix && fixer.fix(&checked.verdict.findings)? {
         checked = check(arguments, &config, cwd)?;
     }
-    // The process is about to end, and freeing every schema one by one would only delay that.
-    let checked = ManuallyDrop::new(checked);
-    let Checked { verdict, head, .. } = &*checked;
+    let Checked { verdict, head, .. } = &checked;
     let style = Style { verbose: arguments.verbose, colour: terminal::wants_colour() };
     terminal::print(&report::render(verdict, arguments.format, style))?;
     head.require_complete()?;
     let fails =
         verdict.findings.iter().any(|finding| arguments.fail_on.is_met_by(finding.severity));
+    // The process is about to end, and freeing every schema one by one would only delay that.
+    // A fuzzer's goes on.
+    if !cfg!(feature = "fuzzing") {
+        std::mem::forget(checked);
+    }
     Ok(if fails { Outcome::Findings } else { Outcome::Clean })
 }
 
