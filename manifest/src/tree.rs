@@ -52,7 +52,7 @@ fn read(text: &str) -> Result<Arena, Fault> {
         return Err(Fault::past(Limit::Size, 0));
     }
     if !text.trim_start().starts_with(['{', '[']) {
-        return block::read(text).map_or_else(|| yaml::read(text), Ok);
+        return block::read(text).unwrap_or_else(|| yaml::read(text));
     }
     let as_json = match json::read(text) {
         Err(fault) if fault.limit.is_none() => fault,

@@ -2,8 +2,8 @@
 //! CRD.
 //!
 //! It gives up, with `None`, on all else: anchors, tags, nested brackets, folded blocks, tabs,
-//! CRLF and every error. The full parser then reads the file. Where it does not give up it builds
-//! the same tree, with the same spans.
+//! CRLF and every error but too many nodes. The full parser then reads the file. Where it does not
+//! give up it builds the same tree, with the same spans.
 
 mod scalars;
 #[cfg(test)]
@@ -13,12 +13,13 @@ use std::ops::Range;
 
 use crate::arena::{Arena, Data};
 use crate::builder::{Builder, Collection};
+use crate::error::Fault;
 use crate::scalar::is_printable;
 
 /// YAML allows 1,024 characters.
 const LONGEST_KEY: usize = 1000;
 
-pub(crate) fn read(text: &str) -> Option<Arena> {
+pub(crate) fn read(text: &str) -> Option<Result<Arena, Fault>> {
     if has_unusual_character(text) {
         return None;
     }
@@ -30,16 +31,11 @@ pub(crate) fn read(text: &str) -> Option<Arena> {
         builder: Builder::new(text),
         scratch: String::new(),
     };
-    reader.go_to_content(0);
-    while reader.at < text.len() {
-        match reader.column {
-            Some(column) => {
-                reader.collection(column, reader.at).filter(|()| reader.column.is_none())?
-            }
-            None => reader.finish_line(reader.at + "---".len())?,
-        }
+    match reader.documents() {
+        Some(()) => Some(Ok(reader.builder.finish())),
+        // The full parser would take much longer to reach the same limit.
+        None => reader.builder.check_total(reader.at).err().map(Err),
     }
-    Some(reader.builder.finish())
 }
 
 fn has_unusual_character(text: &str) -> bool {
@@ -69,6 +65,19 @@ struct Reader<'s> {
 }
 
 impl<'s> Reader<'s> {
+    fn documents(&mut self) -> Option<()> {
+        self.go_to_content(0);
+        while self.at < self.text.len() {
+            match self.column {
+                Some(column) => {
+                    self.collection(column, self.at).filter(|()| self.column.is_none())?
+                }
+                None => self.finish_line(self.at + "---".len())?,
+            }
+        }
+        Some(())
+    }
+
     fn bytes_from(&self, at: usize) -> &'s [u8] {
         self.text.as_bytes().get(at..).unwrap_or_default()
     }

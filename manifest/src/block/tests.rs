@@ -2,7 +2,7 @@
 
 use super::read;
 use crate::arena::{Arena, Data, Id};
-use crate::yaml;
+use crate::{Limit, yaml};
 
 const SAMPLE: &str = r#"# A comment.
 ---
@@ -74,7 +74,7 @@ fn outline(arena: &Arena, text: &str) -> Vec<String> {
 
 /// Whether the fast reader took `text`. Panics if the full parser then disagrees.
 fn agrees(text: &str) -> bool {
-    let Some(fast) = read(text) else { return false };
+    let Some(fast) = read(text).map(Result::unwrap) else { return false };
     let full = yaml::read(text).unwrap_or_else(|fault| panic!("{fault:?} in {text:?}"));
     let (fast, full) = (outline(&fast, text), outline(&full, text));
     let difference = fast.iter().zip(&full).find(|(fast, full)| fast != full);
@@ -109,4 +109,11 @@ fn it_builds_the_full_parsers_tree_or_gives_up() {
     };
     let taken = (0..count).filter(|_| agrees(&mutant())).count();
     assert!(taken > count / 5, "only {taken} of {count} were read fast, which tests too little");
+}
+
+#[test]
+fn it_refuses_too_many_nodes_itself() {
+    let text = format!("a: [{}x]", "x,".repeat(Limit::Nodes.most()));
+    let fault = read(&text).and_then(Result::err).unwrap();
+    assert_eq!(fault.limit, Some(Limit::Nodes));
 }
