@@ -33,9 +33,14 @@ pub(super) enum Target {
 
 impl<'a> Index<'a> {
     pub fn new(pools: &'a [Pool]) -> Self {
-        let (by_label, open, by_taint, untainted) = Default::default();
-        let mut index =
-            Self { pools, by_label, open, classes: classes(pools), by_taint, untainted };
+        let mut index = Self {
+            pools,
+            by_label: HashMap::new(),
+            open: Vec::new(),
+            classes: classes(pools),
+            by_taint: HashMap::new(),
+            untainted: Vec::new(),
+        };
         index.index_labels();
         index.index_taints();
         index

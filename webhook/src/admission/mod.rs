@@ -19,7 +19,6 @@ use tokio::sync::watch;
 
 use crate::cluster::Active;
 use crate::http::{BodyReader, Rejection};
-
 use crate::metrics::{Metrics, RequestLabels};
 use review::{Review, Subject};
 
@@ -85,7 +84,6 @@ impl Webhook {
         let body = self.bodies.read(body).await?;
         let malformed =
             |why| (StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {why}"));
-
         let review = Review::parse(&body.bytes).map_err(malformed)?;
         let active = self.active.borrow().clone();
         let decision = decide(&active, endpoint, &review).await;

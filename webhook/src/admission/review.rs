@@ -118,8 +118,10 @@ impl<'a> Review<'a> {
     /// Nearly every review is one, so that is tried first, in one quick pass.
     fn of_new_pod(text: &'a str) -> Option<Self> {
         let envelope = skim::from_str::<Envelope<'a, Pod<'a>>>(text)?.checked().ok()?;
-        let is_new_pod = envelope.request.is("", "Pod") && envelope.request.operation == "CREATE";
-        envelope.review(|pod, _| Subject::NewPod(pod)).ok().filter(|_| is_new_pod)
+        if !envelope.request.is("", "Pod") || envelope.request.operation != "CREATE" {
+            return None;
+        }
+        envelope.review(|pod, _| Subject::NewPod(pod)).ok()
     }
 }
 
