@@ -8,7 +8,9 @@ use crate::files::{Files, Filter};
 use crate::finding::Finding;
 use crate::inventory::Inventory;
 use crate::judge::Judge;
+use crate::report::{self, Format, Style};
 use crate::rules::{self, Settings};
+use crate::verdict::Verdict;
 
 /// Files are discovered in a folder, not named.
 #[derive(Default)]
@@ -89,6 +91,17 @@ impl Check {
     /// The findings of one rule, merged and ordered as in a report.
     pub fn findings(&self, rule: &str) -> Vec<Finding> {
         assert!(rules::RULES.iter().any(|known| known.name == rule), "there is no rule {rule}");
+        let mut findings = self.verdict().findings;
+        findings.retain(|finding| finding.rule == rule);
+        findings
+    }
+
+    /// What `crdlint check --verbose` prints.
+    pub fn text(&self) -> String {
+        report::render(&self.verdict(), Format::Text, Style { verbose: true, colour: false })
+    }
+
+    fn verdict(&self) -> Verdict {
         let base = (!self.base.is_empty()).then(|| whole(inventory(&self.base)));
         let judge = Judge {
             settings: &self.settings,
@@ -96,9 +109,7 @@ impl Check {
             only_new: false,
             sees_whole_project: true,
         };
-        let mut findings = judge.verdict(&whole(self.inventory()), base.as_ref()).findings;
-        findings.retain(|finding| finding.rule == rule);
-        findings
+        judge.verdict(&whole(self.inventory()), base.as_ref())
     }
 
     /// Each finding of one rule as `severity file:line:column message`.

@@ -25,7 +25,12 @@ pub struct Release {
 impl Release {
     /// Creates the namespace and nothing else yet; `None`, after saying so, without Helm.
     pub fn new(admin: &Client) -> Option<Self> {
-        let (helm, name) = (Helm::find()?, unique("credhook"));
+        Self::named(admin, &unique("credhook"))
+    }
+
+    /// Like [`new`](Self::new), with a name that holds `credhook` and that no other test has.
+    pub fn named(admin: &Client, name: &str) -> Option<Self> {
+        let (helm, name) = (Helm::find()?, name.to_owned());
         admin.add_namespace(&name, &json!({}));
         let (admin, port, scratch) = (admin.clone(), free_port(), Scratch::create());
         Some(Self { name, admin, helm, port, objects: Vec::new(), scratch })

@@ -53,20 +53,31 @@ mod tests {
     use crate::rules::RULES;
     use crate::testing::{Check, widget_crd};
 
-    fn raises(rule: &Rule, head: &[Sample]) -> bool {
+    fn check(rule: &Rule, head: &[Sample]) -> Check {
         let file = |sample: &Sample| match *sample {
             Sample::File(name, text) => (name, text.to_owned()),
             Sample::Schema(schema) => ("crd.yaml", widget_crd(schema)),
         };
         let check =
             head.iter().map(file).fold(Check::new(), |check, (name, text)| check.file(name, text));
-        let check = rule
-            .example
-            .base
-            .iter()
-            .map(file)
-            .fold(check, |check, (name, text)| check.base(name, text));
-        !check.findings(rule.name).is_empty()
+        rule.example.base.iter().map(file).fold(check, |check, (name, text)| check.base(name, text))
+    }
+
+    fn raises(rule: &Rule, head: &[Sample]) -> bool {
+        !check(rule, head).findings(rule.name).is_empty()
+    }
+
+    #[test]
+    fn every_bad_example_reads_as_its_snapshot() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots/rules");
+        insta::with_settings!(
+            {snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true},
+            {
+                for rule in RULES {
+                    insta::assert_snapshot!(rule.name, check(rule, rule.example.bad).text());
+                }
+            }
+        );
     }
 
     #[test]

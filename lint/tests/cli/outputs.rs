@@ -4,9 +4,32 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, profile};
+use crate::project::{CRDLINT, Project, Run, broken_crd, example, fixed_crd, profile};
 
 const FORMATS: [&str; 6] = ["text", "json", "sarif", "github", "junit", "markdown"];
+
+#[test]
+fn each_format_reads_as_its_snapshot() {
+    let project = Project::with_history();
+    project.write("crds/profiles.yaml", broken_crd()).write("profile.yaml", profile());
+    project.write("train.yaml", example("broken/pipelines/train.yaml"));
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots/formats");
+    for format in FORMATS {
+        let mut report = project.run(&format!("check --base main --format {format}")).out;
+        if format == "sarif" {
+            // The rules' pages are those of docs/rules.md, and the version changes by itself.
+            let mut log: serde_json::Value = serde_json::from_str(&report).unwrap();
+            let driver = &mut log["runs"][0]["tool"]["driver"];
+            driver["rules"].as_array_mut().unwrap().truncate(1);
+            assert_eq!(driver["semanticVersion"].take(), env!("CARGO_PKG_VERSION"));
+            report = format!("{log:#}");
+        }
+        insta::with_settings!(
+            {snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true},
+            { insta::assert_snapshot!(format, report) }
+        );
+    }
+}
 
 /// A project whose key, object name and file name each try to be something other than text.
 fn hostile() -> Project {

@@ -4,6 +4,7 @@
 
 mod cel;
 mod chart;
+mod compatibility;
 mod credhook;
 mod differential;
 mod harness;

@@ -1,0 +1,189 @@
+//! What was written against a release, or stored by it, still works. See `tests/released/`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::Command;
+
+use cluster_tests::{
+    ControlPlane, Credhook, Helm, Release, eventually, items, object_path, pod, program, repository,
+};
+use crdlint_manifest::Tree;
+use serde_json::{Value, json};
+
+use crate::chart::fixture::{Certificates, decoded, login};
+use crate::credhook::fixture::{patch_of, review};
+
+fn released(name: &str) -> PathBuf {
+    repository().join("tests/released/0.1.0").join(name)
+}
+
+fn read(name: &str) -> Value {
+    let tree = Tree::parse(std::fs::read_to_string(released(name)).unwrap()).unwrap();
+    tree.documents().next().unwrap().to_json()
+}
+
+/// The exit status and output of a command line, which is split at spaces.
+fn run(folder: &str, line: &str) -> (i32, String) {
+    let mut words = line.split(' ');
+    let mut command = Command::new(program(words.next().unwrap()));
+    let output = command.args(words).current_dir(released(folder)).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+}
+
+fn texts(list: &Value) -> impl Iterator<Item = &str> {
+    items(list).map(|item| item.as_str().unwrap())
+}
+
+/// Each scalar with its path, in which `[]` stands for any index.
+fn leaves<'a>(path: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
+    match value {
+        Value::Object(map) => {
+            map.iter().flat_map(|(key, value)| leaves(&format!("{path}.{key}"), value)).collect()
+        }
+        Value::Array(list) => list.iter().flat_map(|it| leaves(&format!("{path}[]"), it)).collect(),
+        scalar => vec![(path.to_owned(), scalar)],
+    }
+}
+
+#[track_caller]
+fn assert_keeps_fields(old: &Value, new: &Value) {
+    let fields = |report: &Value| -> BTreeSet<_> {
+        let typed = |(path, value): (String, &Value)| (path, value.is_string(), value.is_number());
+        leaves("", report).into_iter().map(typed).collect()
+    };
+    let lost: Vec<_> = fields(old).difference(&fields(new)).cloned().collect();
+    assert!(lost.is_empty(), "gone, or of another type: {lost:?}");
+}
+
+/// These fields of each item.
+fn columns<'a>(rows: impl Iterator<Item = &'a Value>, keys: &[&str]) -> Vec<Value> {
+    rows.map(|row| keys.iter().map(|&key| row[key].clone()).collect()).collect()
+}
+
+#[test]
+fn every_command_flag_and_rule_is_still_there() {
+    let interface = read("interface.yaml");
+    for (command, words) in interface["commands"].as_object().unwrap() {
+        let (status, help) = run("", &format!("{command} --help"));
+        let offered: BTreeSet<_> = help.split(|c: char| " \n,:=[]".contains(c)).collect();
+        let lost: Vec<_> = texts(words).filter(|word| !offered.contains(word)).collect();
+        assert!(status == 0 && lost.is_empty(), "`{command}` has lost {lost:?}");
+    }
+    for rule in texts(&interface["rules"]) {
+        let (_, page) = run("", &format!("crdlint explain {rule}"));
+        assert!(page.starts_with(&format!("# {rule}\n")), "{rule} is gone");
+    }
+}
+
+#[test]
+fn every_route_and_metric_is_still_there() {
+    let interface = read("interface.yaml");
+    let credhook = Credhook::standalone("pullSecrets: [{secret: pull}]");
+    for route in texts(&interface["routes"]["reviews"]) {
+        patch_of(credhook.post(route, review("any", &pod("nginx"))));
+    }
+    for route in texts(&interface["routes"]["operations"]) {
+        assert_eq!(credhook.probe(route).0, 200, "{route}");
+    }
+    let metrics = credhook.probe("/metrics").1;
+    for start in texts(&interface["metrics"]) {
+        assert!(metrics.lines().any(|line| line.starts_with(start)), "{start} is gone");
+    }
+}
+
+#[test]
+fn a_configuration_means_the_same_and_the_report_keeps_its_fields() {
+    let (status, printed) = run("project", "crdlint check --base base --format json");
+    let (old, new) = (read("report.json"), serde_json::from_str(&printed).unwrap());
+    assert_keeps_fields(&old, &new);
+    let interface = read("interface.yaml");
+    let findings = |report: &Value| {
+        let is_released = |it: &&Value| items(&interface["rules"]).any(|rule| *rule == it["rule"]);
+        let keys = ["rule", "severity", "file", "line", "resource", "path"];
+        columns(items(&report["findings"]).filter(is_released), &keys)
+    };
+    assert_eq!((status, findings(&new)), (1, findings(&old)));
+    assert_eq!(new["summary"]["suppressed"], old["summary"]["suppressed"]);
+}
+
+#[test]
+fn a_policy_decides_the_same_and_the_preview_keeps_its_fields() {
+    let (status, printed) =
+        run("", "credhook preview objects.yaml --policy policy.yaml --format json");
+    let (old, new) = (read("preview.json"), serde_json::from_str(&printed).unwrap());
+    assert_keeps_fields(&old, &new);
+    let decisions = |preview: &Value| columns(items(&preview["objects"]), &["result", "object"]);
+    assert_eq!((status, decisions(&new)), (1, decisions(&old)));
+}
+
+#[test]
+fn every_chart_value_still_reaches_what_is_rendered() {
+    let Some(helm) = Helm::find() else { return };
+    let mut values = read("values.yaml");
+    values["policy"] = read("policy.yaml");
+    let mut rendered = Vec::new();
+    for mode in ["selfManaged", "certManager", "secret"] {
+        let mut values = values.clone();
+        values["certificates"]["mode"] = mode.into();
+        if mode == "secret" {
+            // It takes the place of the tag.
+            values["image"]["digest"] = "".into();
+        }
+        rendered.extend(helm.render("old", &values));
+    }
+    let rendered = Value::from(rendered);
+    let shown = |(path, value): (String, &Value)| match value.as_str() {
+        _ if path.ends_with(".caBundle") => decoded(value),
+        text => text.map_or_else(|| value.to_string(), str::to_owned),
+    };
+    let shown: Vec<_> = leaves("", &rendered).into_iter().map(shown).collect();
+    for (path, value) in leaves("", &values) {
+        let is_shown = match value {
+            Value::String(text) => shown.iter().any(|it| it.contains(text)),
+            Value::Number(number) => shown.iter().any(|it| it.contains(&number.to_string())),
+            _ => true,
+        };
+        assert!(is_shown || path == ".certificates.mode", "{path} has no effect");
+    }
+    let kinds: BTreeSet<_> = items(&rendered).filter_map(|it| it["kind"].as_str()).collect();
+    for switched_on in ["PodDisruptionBudget", "ServiceMonitor", "ValidatingAdmissionPolicy"] {
+        assert!(kinds.contains(switched_on), "{switched_on}");
+    }
+    assert!(rendered.to_string().contains("credhook.io/policy-checksum"));
+}
+
+#[test]
+fn the_secrets_of_a_release_are_taken_over_as_they_are() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    let admin = cluster.admin();
+    let Some(mut release) = Release::named(admin, "released-credhook") else { return };
+    admin.add_namespace("released-team", &json!({"released": "selected"}));
+    let secrets = read("secrets.json");
+    let stored = |secret: &Value| admin.get(&object_path(secret)).ok();
+    for secret in items(&secrets) {
+        admin.create(object_path(secret).rsplit_once('/').unwrap().0, secret).ok();
+    }
+    let before: Vec<_> = items(&secrets).map(stored).collect();
+
+    release.apply(&json!({
+        "policy": {"pullSecrets": read("policy.yaml")["pullSecrets"]},
+        "certificates": {"selfManaged": {"certLifetime": "36500d", "caLifetime": "36500d"}},
+    }));
+    let [replica] = release.start().map(Credhook::when_ready);
+    let certificates = Certificates { admin, release: &release.name };
+    certificates.served_by(std::slice::from_ref(&replica.address), "");
+
+    // A namespace that is selected later gets its copy after the first has had its turn.
+    admin.add_namespace("released-later", &json!({"released": "selected"}));
+    let copy = |namespace| format!("/api/v1/namespaces/{namespace}/secrets/released-copy");
+    eventually("Secrets are synced", || admin.get(&copy("released-later")).is_ok().then_some(()));
+    assert_eq!(items(&secrets).map(stored).collect::<Vec<_>>(), before);
+
+    admin.apply(&copy("released-credhook"), &login("released-copy", "changed")).ok();
+    admin.delete("/api/v1/namespaces/released-team/secrets/user-gcp-sa").ok();
+    eventually("the old copies still follow their sources", || {
+        let config = decoded(&admin.get(&copy("released-team")).body["data"][".dockerconfigjson"]);
+        let from_key = admin.get("/api/v1/namespaces/released-team/secrets/released-from-key");
+        (config.contains("changed") && from_key.status == 404).then_some(())
+    });
+}
