@@ -18,8 +18,6 @@ use tower::ServiceExt as _;
 /// It has a rule of every kind.
 const POLICY: &str = include_str!("../../examples/credhook/policy.yaml");
 
-const LARGE: usize = 64 << 10;
-
 static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
 static WEBHOOK: LazyLock<Router> =
@@ -30,10 +28,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     post("/mutate", input);
     // The API server sends no key twice, and which of two a patch means is not defined.
     let Ok(mut review) = serde_json::from_slice::<Value>(input) else { return };
-    let patch = patch_for(&review.to_string());
-    // A large review goes to `serde_json`, and not to the skimmer.
-    assert_eq!(patch, patch_for(&format!("{review}{}", " ".repeat(LARGE))));
-    let Some(patch) = patch else { return };
+    let Some(patch) = patch_for(&review.to_string()) else { return };
     assert!(patch.iter().all(|operation| matches!(operation, PatchOperation::Add(_))));
     let Some(object) = review.pointer_mut("/request/object") else { return };
     json_patch::patch(object, &patch).unwrap_or_else(|error| panic!("{error}: {patch}"));

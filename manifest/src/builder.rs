@@ -152,11 +152,6 @@ impl<'s> Builder<'s> {
     fn spend(&mut self, weight: Weight, offset: usize) -> Result<(), Fault> {
         self.total.nodes += weight.nodes;
         self.total.bytes += weight.bytes;
-        self.check_total(offset)
-    }
-
-    /// Fails if what has been added so far is too much.
-    pub fn check_total(&self, offset: usize) -> Result<(), Fault> {
         if self.total.nodes > Limit::Nodes.most() {
             Err(Fault::past(Limit::Nodes, offset))
         } else if self.total.bytes > Limit::Size.most() {

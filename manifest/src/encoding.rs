@@ -1,70 +1,45 @@
 //! From the bytes of a file to its text, and back.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::error::{Error, Fault};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
-const BOM: char = '\u{feff}';
+use crate::error::{Error, Fault};
 
 /// How a file stores its text, so that an edit can be written back the same way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Encoding {
-    units: Units,
-    bom: bool,
+    /// What its byte order mark names, if it has one.
+    marked: Option<&'static encoding_rs::Encoding>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Units {
-    #[default]
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-}
-
-/// Decodes UTF-8 or UTF-16, and drops a byte order mark.
+/// Decodes UTF-8, or the UTF-16 that a byte order mark names, and drops the mark.
 pub fn decode(bytes: impl AsRef<[u8]>) -> Result<(Arc<str>, Encoding), Error> {
     let bytes = bytes.as_ref();
-    let (units, text) = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, _, 0, ..] => {
-            (Units::Utf16Le, decode_utf16(bytes, u16::from_le_bytes)?.into())
-        }
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, ..] => {
-            (Units::Utf16Be, decode_utf16(bytes, u16::from_be_bytes)?.into())
-        }
-        _ => (Units::Utf8, Cow::Borrowed(decode_utf8(bytes)?)),
+    let (text, used, is_malformed) = UTF_8.decode(bytes);
+    let fault = if let Some(at) = text.find('\0') {
+        let cause = "a NUL byte, as in UTF-16 without a byte order mark, which kubectl refuses too";
+        Fault::new(at, format!("{cause}; save the file as UTF-8"))
+    } else if is_malformed {
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+        Fault::new(at, format!("not valid {}; save the file as UTF-8", used.name()))
+    } else {
+        let marked = encoding_rs::Encoding::for_bom(bytes).map(|(marked, _)| marked);
+        return Ok((text.into(), Encoding { marked }));
     };
-    let unmarked = text.strip_prefix(BOM);
-    Ok((unmarked.unwrap_or(&text).into(), Encoding { units, bom: unmarked.is_some() }))
-}
-
-fn decode_utf8(bytes: &[u8]) -> Result<&str, Error> {
-    str::from_utf8(bytes).map_err(|error| {
-        let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-        Fault::new(valid.len(), "not valid UTF-8; save the file as UTF-8").within(&valid)
-    })
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
-    let invalid = |text: &str| {
-        Fault::new(text.len(), "not valid UTF-16; save the file as UTF-8").within(text)
-    };
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| invalid(&text))?);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(invalid(&text)) }
+    Err(fault.within(&text))
 }
 
 impl Encoding {
     /// The inverse of [`decode`].
     pub fn encode(self, text: &str) -> Vec<u8> {
-        let text = if self.bom { format!("{BOM}{text}") } else { text.to_owned() };
-        match self.units {
-            Units::Utf8 => text.into_bytes(),
-            Units::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Units::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        let Some(marked) = self.marked else { return text.into() };
+        let text = format!("\u{feff}{text}");
+        // `encoding_rs` writes no UTF-16.
+        match marked {
+            _ if marked == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            _ if marked == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            _ => text.into_bytes(),
         }
     }
 }

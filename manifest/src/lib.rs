@@ -4,15 +4,14 @@
 //! knows only its byte span; [`Lines`] works out a line and column when one is needed.
 
 mod arena;
-mod block;
 mod builder;
 mod deserialize;
 mod encoding;
 mod error;
 mod growth;
 mod json;
+mod lenient;
 mod lines;
-mod mend;
 mod node;
 mod path;
 mod print;

@@ -75,6 +75,12 @@ fn empty_documents_are_left_out() {
 }
 
 #[test]
+fn a_long_run_of_comments_is_passed_over() {
+    let comments = "  # left out\n".repeat(5000);
+    assert_eq!(read(&format!("a:\n{comments}  -\n{comments}    b")), json!({"a": ["b"]}));
+}
+
+#[test]
 fn accepts_what_kubectl_accepts_and_yaml_forbids() {
     assert_eq!(read("a: \"x\"#c\nb: [x]#é\nc: 'x'#c"), json!({"a": "x", "b": ["x"], "c": "x"}));
     assert_eq!(read("a: [-, x, -]"), json!({"a": ["-", "x", "-"]}));
@@ -130,14 +136,19 @@ fn every_encoding_round_trips() {
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
         text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
     };
-    for marked in ["a: é😀\n", "\u{feff}a: é😀\n"] {
-        for bytes in
-            [marked.into(), utf16(marked, u16::to_le_bytes), utf16(marked, u16::to_be_bytes)]
-        {
-            let (text, encoding) = decode(&bytes).unwrap();
-            assert_eq!((&*text, encoding.encode(&text)), ("a: é😀\n", bytes));
-        }
+    let (plain, marked) = ("a: é😀\n", "\u{feff}a: é😀\n");
+    let orders = [u16::to_le_bytes, u16::to_be_bytes];
+    for bytes in [plain.into(), marked.into()].into_iter().chain(orders.map(|it| utf16(marked, it)))
+    {
+        let (text, encoding) = decode(&bytes).unwrap();
+        assert_eq!((&*text, encoding.encode(&text)), (plain, bytes));
     }
+    for order in orders {
+        let cause = decode(utf16(plain, order)).unwrap_err().cause;
+        assert!(cause.contains("UTF-16 without a byte order mark"), "{cause}");
+    }
+    let cut_short = decode(b"\xff\xfea\0b").unwrap_err().to_string();
+    assert_eq!(cut_short, "line 1, column 2: not valid UTF-16LE; save the file as UTF-8");
     let latin1 = decode(b"a:\n b: \xe9").unwrap_err();
     assert_eq!(latin1.to_string(), "line 2, column 5: not valid UTF-8; save the file as UTF-8");
 }

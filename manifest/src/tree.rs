@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::arena::Arena;
 use crate::error::{Error, Fault, Limit};
-use crate::{Node, block, json, yaml};
+use crate::{Node, json, yaml};
 
 /// The documents of one file. Cloning it is cheap.
 #[derive(Clone)]
@@ -52,7 +52,7 @@ fn read(text: &str) -> Result<Arena, Fault> {
         return Err(Fault::past(Limit::Size, 0));
     }
     if !text.trim_start().starts_with(['{', '[']) {
-        return block::read(text).unwrap_or_else(|| yaml::read(text));
+        return yaml::read(text);
     }
     let as_json = match json::read(text) {
         Err(fault) if fault.limit.is_none() => fault,

@@ -12,7 +12,7 @@ use granit_parser::{
 use crate::arena::{Arena, Data, Extent};
 use crate::builder::{Builder, Built, Collection};
 use crate::error::{Fault, Limit};
-use crate::mend::mend;
+use crate::lenient::workaround;
 use crate::scalar::{self, Plain};
 
 enum Stop {
@@ -20,8 +20,8 @@ enum Stop {
     Fault(Fault),
 }
 
-/// kubectl accepts a few things that YAML forbids. Each is mended in a copy of the same length, and
-/// the copy is read again; strings still come from the original.
+/// kubectl accepts a few things that YAML forbids. Each is overwritten in a copy of the same length,
+/// and the copy is read again; strings still come from the original.
 pub(crate) fn read(source: &str) -> Result<Arena, Fault> {
     let mut text = Cow::Borrowed(source);
     let mut retries = (Limit::Size.most() / source.len().max(1)).min(1000);
@@ -35,7 +35,7 @@ pub(crate) fn read(source: &str) -> Result<Arena, Fault> {
         if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             return Err(Fault::past(Limit::Depth, at));
         }
-        match mend(&text, error.kind(), at).filter(|_| retries > 0) {
+        match workaround(&text, error.kind(), at).filter(|_| retries > 0) {
             Some((span, filler)) => {
                 text.to_mut().replace_range(span.clone(), &filler.repeat(span.len()))
             }

@@ -19,7 +19,6 @@ mod ownership;
 mod policy_file;
 mod preview;
 mod serve;
-mod skim;
 mod sync;
 mod tls;
 

@@ -57,10 +57,9 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 pub(crate) fn run(options: Options) -> Result<()> {
     // A review takes microseconds, which is less than handing it to another thread would.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    log::start(options.log_level, &runtime);
+    log::start(options.log_level);
     let result = runtime.block_on(serve(options));
     runtime.shutdown_background();
-    log::flush();
     result
 }
 

@@ -11,7 +11,7 @@ use anyhow::Context as _;
 
 pub(crate) use self::acceptance::{Acceptance, Acceptances, acceptance_for};
 use self::patterns::Patterns;
-use crate::files::{display, normalize, read_bounded, relative};
+use crate::files::{display, normalize, read_bounded};
 use crate::finding::{Finding, Severity};
 use crate::source::Source;
 
@@ -45,7 +45,7 @@ impl Config {
         let Some(full) = named.map(|path| normalize(&cwd.join(path))).or_else(nearest) else {
             return Ok(Self::default());
         };
-        let path = relative(cwd, &full);
+        let path = pathdiff::diff_paths(&full, cwd).unwrap_or_else(|| full.clone());
         let read =
             || anyhow::Ok(crdlint_manifest::decode(read_bounded(std::fs::File::open(&full)?, 0)?)?);
         let (text, encoding) = read().with_context(|| format!("cannot read {}", display(&path)))?;

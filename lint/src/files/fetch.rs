@@ -1,7 +1,5 @@
 //! Advice for a base that the clone lacks.
 
-use crate::terminal::shell_word;
-
 /// The command after which `name` resolves, if the remote has it.
 pub(super) fn fetch_command(name: &str, remotes: &[&str], is_shallow: bool) -> String {
     let (reference, steps_back) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
@@ -28,9 +26,8 @@ pub(super) fn fetch_command(name: &str, remotes: &[&str], is_shallow: bool) -> S
         _ if is_release => vec![default_remote.to_owned(), "tag".to_owned(), reference.to_owned()],
         _ => vec![default_remote.to_owned(), format!("{reference}:{reference}")],
     };
-    words
-        .iter()
-        .fold(format!("git fetch{depth}"), |command, word| command + " " + &shell_word(word))
+    let words = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    format!("git fetch{depth} {words}")
 }
 
 #[cfg(test)]

@@ -208,7 +208,8 @@ impl Git {
             let (details, name) = record.split_once('\t')?;
             let (mode, id) = details.split_once(" blob ")?;
             let blob = Blob { id: id.to_owned(), matches_disk: OnceLock::new() };
-            mode.starts_with("100").then(|| (paths::relative(cwd, &self.top.join(name)), blob))
+            let path = pathdiff::diff_paths(self.top.join(name), cwd)?;
+            mode.starts_with("100").then_some((path, blob))
         };
         Ok(listing.split(|&byte| byte == 0).filter_map(regular_file).collect())
     }

@@ -15,7 +15,7 @@ use crdlint_manifest::Limit;
 
 use folders::Folders;
 pub(crate) use git::Revision;
-pub(crate) use paths::{display, normalize, relative};
+pub(crate) use paths::{display, normalize};
 pub(crate) use walk::Filter;
 
 /// The path that stands for standard input in reports.
@@ -160,12 +160,11 @@ impl Files {
     /// for, or beside or below a named file, with links resolved.
     pub fn may_follow(&self, path: &Path) -> bool {
         let real = match &self.revision {
-            Some(_) => Ok(path.to_owned()),
-            None => {
-                self.cwd.join(path).canonicalize().map(|real| paths::relative(&self.cwd, &real))
-            }
+            Some(_) => Some(path.to_owned()),
+            None => (self.cwd.join(path).canonicalize().ok())
+                .and_then(|real| pathdiff::diff_paths(real, &self.cwd)),
         };
-        real.is_ok_and(|real| self.reach.nearest_around(&real).is_some())
+        real.is_some_and(|real| self.reach.nearest_around(&real).is_some())
     }
 
     /// The files directly in `folder`, sorted.

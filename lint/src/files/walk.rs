@@ -80,11 +80,12 @@ fn walk(
         let is_file = entry
             .file_type()
             .is_some_and(|kind| kind.is_file() || kind.is_symlink() && entry.path().is_file());
-        if is_file && (filter.has_reader)(entry.path()) {
-            let path = paths::relative(cwd, entry.path());
-            if !(filter.is_excluded)(&path) {
-                entries.push(Entry { path, is_named: false });
-            }
+        if is_file
+            && (filter.has_reader)(entry.path())
+            && let Some(path) = pathdiff::diff_paths(entry.path(), cwd)
+            && !(filter.is_excluded)(&path)
+        {
+            entries.push(Entry { path, is_named: false });
         }
     }
     Ok(())

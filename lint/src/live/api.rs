@@ -106,5 +106,5 @@ impl Api {
 }
 
 fn encode(text: &str) -> String {
-    crate::terminal::percent_encoded(text, "")
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

@@ -53,11 +53,10 @@ impl<'a> Input<'a> {
         })
     }
 
-    /// The quick scan that spares most files a parse. UTF-16 always passes it.
+    /// The quick scan that spares most files a parse. It cannot speak for a file with a NUL.
     pub fn mentions_any(&self, words: &[&str]) -> bool {
-        let is_utf16 = self.bytes.iter().take(4).any(|&byte| byte == 0);
-        is_utf16
-            || words.iter().any(|word| memchr::memmem::find(&self.bytes, word.as_bytes()).is_some())
+        let has = |word: &&str| memchr::memmem::find(&self.bytes, word.as_bytes()).is_some();
+        words.iter().chain(&["\0"]).any(has)
     }
 
     /// The file as text.

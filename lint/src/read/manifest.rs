@@ -9,7 +9,6 @@ use super::{Input, Unreadable, cluster, deployment, resources, shell, steps};
 use crate::facts::Facts;
 use crate::files::display;
 use crate::source::{Document, Source};
-use crate::terminal::shell_word;
 
 /// A discovered file is parsed only if it has one of these words.
 const TELLTALES: &[&str] = &["apiVersion", "deploymentSpec"];
@@ -71,7 +70,8 @@ fn parse(source: &Source) -> Result<(Tree, Gaps), Unreadable> {
     match (Tree::parse(text), chart) {
         (Ok(tree), _) => Ok((tree, gaps)),
         (Err(_), Some(chart)) => {
-            let chart = shell_word(&format!("./{}", display(chart)));
+            let chart = format!("./{}", display(chart));
+            let chart = shlex::try_quote(&chart).unwrap_or_default();
             Err(Unreadable(format!(
                 "a Helm template that must be rendered; run `helm template {chart} | crdlint check -`"
             )))

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use sha1::{Digest as _, Sha1};
 
@@ -9,7 +10,7 @@ use super::{Style, advice, shown};
 use crate::files::display;
 use crate::finding::{Finding, Fix};
 use crate::source::Place;
-use crate::terminal::{inert, inert_json, inert_lines, percent_encoded};
+use crate::terminal::{inert, inert_json, inert_lines};
 use crate::verdict::{RulePage, Verdict};
 
 const SCHEMA: &str =
@@ -129,5 +130,7 @@ fn region(place: &Place) -> Value {
 }
 
 fn artifact(file: &str) -> Value {
-    json!({"uri": percent_encoded(file, "/"), "uriBaseId": "%SRCROOT%"})
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    json!({"uri": utf8_percent_encode(file, ESCAPED).to_string(), "uriBaseId": "%SRCROOT%"})
 }

@@ -6,7 +6,6 @@ use super::{Context, Example, Rule, Sample, copies};
 use crate::facts::CrdCopy;
 use crate::files::STDIN;
 use crate::finding::{Finding, Severity};
-use crate::terminal::shell_word;
 
 pub(super) const RULE: Rule = Rule {
     name: "removed-api",
@@ -58,7 +57,8 @@ fn finding(copy: &CrdCopy, successor: Option<&CrdCopy>) -> Finding {
     let advice = if source.path == Path::new(STDIN) {
         "pipe it through `crdlint migrate -`".to_owned()
     } else {
-        format!("run `crdlint migrate {} --write`", shell_word(&source.file()))
+        let file = source.file();
+        format!("run `crdlint migrate {} --write`", shlex::try_quote(&file).unwrap_or_default())
     };
     let finding = Finding::new(severity, api_version(copy), message)
         .about(copy)

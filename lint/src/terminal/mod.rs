@@ -6,10 +6,7 @@ use std::io::{self, Write as _};
 
 use anyhow::Context as _;
 
-pub(crate) use text::{
-    inert, inert_json, inert_lines, is_active, no_workflow_commands, percent_encoded, plural,
-    shell_word,
-};
+pub(crate) use text::{inert, inert_json, inert_lines, is_active, no_workflow_commands, plural};
 
 /// Whether standard output takes colour, by the terminal, `NO_COLOR` and `CLICOLOR_FORCE`.
 pub(crate) fn wants_colour() -> bool {

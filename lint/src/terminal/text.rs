@@ -1,4 +1,4 @@
-//! Makes text fit to be shown: in a terminal, a CI log, a shell command or a URL.
+//! Makes text fit to be shown: in a terminal or a CI log.
 
 use serde::Serialize;
 
@@ -51,29 +51,6 @@ pub(crate) fn no_workflow_commands(text: &str) -> String {
         .collect::<String>()
         .replace("##[", "##\\[")
         .replace("##vso[", "##vso\\[")
-}
-
-/// `word` as one argument of a shell command that the user may paste.
-pub(crate) fn shell_word(word: &str) -> String {
-    let is_safe =
-        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "+,-./:=@_".contains(c));
-    if is_safe { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-/// `text` as part of a URL, with only letters, digits, `-._~` and the bytes of `kept` as they are.
-pub(crate) fn percent_encoded(text: &str, kept: &str) -> String {
-    let mut encoded = String::with_capacity(text.len());
-    for byte in text.bytes() {
-        if byte.is_ascii_alphanumeric()
-            || b"-._~".contains(&byte)
-            || kept.as_bytes().contains(&byte)
-        {
-            encoded.push(byte.into());
-        } else {
-            encoded += &format!("%{byte:02X}");
-        }
-    }
-    encoded
 }
 
 pub(crate) fn plural(count: usize, noun: &str) -> String {

@@ -18,6 +18,18 @@ fn pruned_at(name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
 }
 
 #[test]
+fn utf16_without_a_byte_order_mark_is_refused_by_name() {
+    let project = Project::broken();
+    project.write(
+        "wide.yaml",
+        profile().encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
+    let cause = "wide.yaml: line 1, column 2: a NUL byte, as in UTF-16 without a byte order mark";
+    project.run("check").assert_prints(1, cause);
+    project.run("check wide.yaml").assert_stops(cause);
+}
+
+#[test]
 fn files_as_people_save_them_give_the_same_result() {
     let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let saved = [

@@ -1,6 +1,5 @@
 //! `/mutate` and `/validate`: from a request's body to a decision, and back.
 
-mod record;
 mod response;
 mod review;
 
@@ -12,7 +11,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use credhook_policy::{Decision, ProfileWrite};
+use credhook_policy::{Decision, Outcome, ProfileWrite};
 use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use tokio::sync::watch;
@@ -90,7 +89,7 @@ impl Webhook {
         let json = response::respond(&review.head, &decision);
         let labels = labels(endpoint, &review, &decision);
         self.metrics.count_request(&labels, &decision.steps, start.elapsed());
-        record::log(&labels, &review, &decision);
+        log(&labels, &review, &decision);
         Ok(json)
     }
 }
@@ -129,4 +128,32 @@ fn labels(endpoint: Endpoint, review: &Review<'_>, decision: &Decision) -> Reque
         (None, None) => "allowed",
     };
     RequestLabels { endpoint: endpoint.name(), kind, result }
+}
+
+/// The line never holds the object, whose `env` may have secrets in it.
+fn log(labels: &RequestLabels, review: &Review<'_>, decision: &Decision) {
+    let name = match &review.subject {
+        Subject::NewPod(pod) => pod.name(),
+        Subject::Profile { new, .. } => new.name(),
+        _ => "",
+    };
+    let applied = decision.steps.iter().filter(|step| step.outcome == Outcome::Applied);
+    tracing::info!(
+        uid = &*review.head.uid,
+        endpoint = labels.endpoint,
+        operation = clipped(&review.head.operation),
+        kind = labels.kind,
+        namespace = clipped(&review.head.namespace),
+        name = clipped(name),
+        result = labels.result,
+        rules = applied.map(|step| &*step.rule).collect::<Vec<_>>().join(","),
+        warnings = (!decision.warnings.is_empty()).then(|| decision.warnings.join("; ")),
+        refusal = decision.refusal,
+        "review"
+    );
+}
+
+/// Names are not yet validated, and so can be of any length.
+fn clipped(name: &str) -> &str {
+    name.get(..name.floor_char_boundary(253)).unwrap_or_default()
 }

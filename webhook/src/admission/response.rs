@@ -15,6 +15,7 @@ struct Reply<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Response<'a> {
     uid: &'a str,
     allowed: bool,
@@ -22,6 +23,10 @@ struct Response<'a> {
     status: Option<Status<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     warnings: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -39,30 +44,10 @@ pub(super) fn respond(request: &Head<'_>, decision: &Decision) -> Vec<u8> {
         allowed: decision.refusal.is_none(),
         status: decision.refusal.as_deref().map(status),
         warnings: &decision.warnings,
+        patch_type: decision.patch.as_ref().map(|_| "JSONPatch"),
+        patch: decision.patch.as_ref().map(|patch| BASE64_STANDARD.encode(patch)),
     };
     let reply = Reply { api_version: &request.api_version, kind: "AdmissionReview", response };
-    let patch = decision.patch.as_deref();
-    let mut json = Vec::with_capacity(256 + patch.map_or(0, encoded_length));
-    // Cannot fail: the target is memory, and there are no maps.
-    let _ = serde_json::to_writer(&mut json, &reply);
-    if let Some(patch) = patch {
-        add_patch(&mut json, patch);
-    }
-    json
-}
-
-/// Adds to `response`, which is last in `json`. The patch is most of an answer, and serde would
-/// search all its base64 for something to escape.
-fn add_patch(json: &mut Vec<u8>, patch: &str) {
-    json.truncate(json.len() - "}}".len());
-    json.extend_from_slice(br#","patchType":"JSONPatch","patch":""#);
-    let start = json.len();
-    json.resize(start + encoded_length(patch), 0);
-    // Cannot fail: the room is exact.
-    let _ = BASE64_STANDARD.encode_slice(patch, &mut json[start..]);
-    json.extend_from_slice(br#""}}"#);
-}
-
-fn encoded_length(patch: &str) -> usize {
-    patch.len().div_ceil(3) * 4
+    // Only a map with keys that are not strings can fail, and there is none.
+    serde_json::to_vec(&reply).unwrap_or_default()
 }

@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::http::SMALL_BODY;
-use crate::skim;
 
 /// A pod with more maps, lists and keys than this is close to the most that etcd stores, where a
 /// patch could get it refused. Not decoding it also bounds the memory that one review can take.
@@ -93,7 +92,7 @@ struct User<'a> {
 impl<'a> Review<'a> {
     /// The error says what is wrong without quoting the request, which may hold secrets.
     pub(super) fn parse(body: &'a [u8]) -> Result<Self, String> {
-        let text = simdutf8::basic::from_utf8(body).map_err(|_| "it is not UTF-8")?;
+        let text = str::from_utf8(body).map_err(|_| "it is not UTF-8")?;
         if text.len() <= SMALL_BODY
             && let Some(review) = Self::of_new_pod(text)
         {
@@ -115,9 +114,9 @@ impl<'a> Review<'a> {
         Ok(Self { head: envelope.head(), subject })
     }
 
-    /// Nearly every review is one, so that is tried first, in one quick pass.
+    /// Nearly every review is one, so that is tried first, in one pass.
     fn of_new_pod(text: &'a str) -> Option<Self> {
-        let envelope = skim::from_str::<Envelope<'a, Pod<'a>>>(text)?.checked().ok()?;
+        let envelope = Envelope::<Pod<'a>>::parse(text).ok()?;
         if !envelope.request.is("", "Pod") || envelope.request.operation != "CREATE" {
             return None;
         }
@@ -128,19 +127,15 @@ impl<'a> Review<'a> {
 impl<'a, T: Deserialize<'a>> Envelope<'a, T> {
     fn parse(text: &'a str) -> Result<Self, String> {
         let envelope: Self = serde_json::from_str(text).map_err(|error| without_values(&error))?;
-        envelope.checked()
-    }
-
-    fn checked(self) -> Result<Self, String> {
         let is_known =
-            matches!(&*self.api_version, "admission.k8s.io/v1" | "admission.k8s.io/v1beta1");
-        if !is_known || self.kind != "AdmissionReview" {
+            matches!(&*envelope.api_version, "admission.k8s.io/v1" | "admission.k8s.io/v1beta1");
+        if !is_known || envelope.kind != "AdmissionReview" {
             return Err("expected apiVersion admission.k8s.io/v1 and kind AdmissionReview".into());
         }
-        if !(1..=128).contains(&self.request.uid.len()) {
+        if !(1..=128).contains(&envelope.request.uid.len()) {
             return Err("`request.uid` is empty or too long".into());
         }
-        Ok(self)
+        Ok(envelope)
     }
 
     fn review(

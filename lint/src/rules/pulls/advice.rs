@@ -3,7 +3,6 @@
 use credhook_policy::ImagePattern;
 
 use crate::facts::{MountedKey, StepLanguage};
-use crate::terminal::shell_word;
 
 const SECRET: &str = "gcr-pull";
 
@@ -16,7 +15,7 @@ pub(crate) fn with_snippet(sentence: &str, snippet: &str) -> String {
 pub(crate) fn pull_secret(language: StepLanguage, key: &MountedKey, image: Option<&str>) -> String {
     let (host, images) = registry(image.unwrap_or("gcr.io"));
     let file = key.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or("key.json");
-    let (server, file) = (shell_word(host), shell_word(file));
+    let [server, file] = [host, file].map(|word| shlex::try_quote(word).unwrap_or_default());
     let (place, naming) = naming(language);
     let is_name =
         key.secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use granit_parser::ErrorKind;
 
 /// The bytes to overwrite so that the parser gets past `error`, and what to overwrite them with.
-pub(crate) fn mend(
+pub(crate) fn workaround(
     text: &str,
     error: &ErrorKind,
     at: usize,
