@@ -15,7 +15,7 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
 }
 
 /// Whether there is a placeholder anywhere in `node`.
-pub(crate) fn holds_placeholder(node: Node<'_>) -> bool {
+fn holds_placeholder(node: Node<'_>) -> bool {
     node.as_str().is_some_and(is_placeholder)
         || node.items().any(holds_placeholder)
         || node.entries().any(|(key, value)| is_placeholder(key) || holds_placeholder(value))

@@ -1,8 +1,8 @@
 //! What the Kubernetes API server does with a CRD: accept it, and prune, default and validate its
 //! objects.
 //!
-//! Everything here is pure. The model and pruning are always built; the rest is behind the default
-//! `checks` feature.
+//! Everything here is pure, and what is remembered between calls is in an `ApiServer`. The model and
+//! pruning are always built; the rest is behind the default `checks` feature.
 
 #[cfg(feature = "checks")]
 mod accept;
@@ -21,6 +21,7 @@ mod format;
 pub mod fuzzing;
 #[cfg(feature = "checks")]
 mod json;
+mod lazy_path;
 #[cfg(feature = "checks")]
 mod metadata;
 mod model;
@@ -30,9 +31,12 @@ mod names;
 mod pattern;
 mod prune;
 mod read;
+#[cfg(feature = "checks")]
+mod server;
 #[cfg(test)]
 mod testing;
-mod trail;
+#[cfg(feature = "checks")]
+mod unknowns;
 #[cfg(feature = "checks")]
 mod validate;
 #[cfg(feature = "checks")]
@@ -48,8 +52,12 @@ pub use model::{
 };
 pub use prune::Pruning;
 #[cfg(feature = "checks")]
+#[doc(hidden)]
+pub use unknowns::Unknowns;
+#[cfg(feature = "checks")]
 pub use {
     admit::{Admission, Pruned, PrunedBy},
     compare::{Comparison, DefaultChange, Evidence, Loss, LossKind, Refusal, Sighting},
+    server::ApiServer,
     verdict::{Problem, Unchecked, Violation, ViolationKind},
 };

@@ -3,7 +3,7 @@
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::{Schema, Version};
 
 /// The keys that a resource has whatever its schema says.
@@ -124,7 +124,7 @@ impl<'a> Pruning<'a> {
     /// Prunes a value found here, and returns the top-most dropped paths, relative to it.
     pub fn prune(self, value: &mut Value) -> Vec<Path> {
         let mut dropped = Vec::new();
-        self.prune_at(value, &Trail::Root, &mut dropped);
+        self.prune_at(value, &LazyPath::Root, &mut dropped);
         dropped
     }
 
@@ -132,7 +132,7 @@ impl<'a> Pruning<'a> {
         Self::new(schema, if self.is_off() { Mode::Off } else { Mode::Strict })
     }
 
-    fn prune_at(self, value: &mut Value, at: &Trail, dropped: &mut Vec<Path>) {
+    fn prune_at(self, value: &mut Value, at: &LazyPath, dropped: &mut Vec<Path>) {
         match value {
             _ if self.is_off() => {}
             Value::Object(fields) => fields.retain(|name, value| {

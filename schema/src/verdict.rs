@@ -3,7 +3,8 @@
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use crate::trail::Trail;
+use crate::Unknowns;
+use crate::lazy_path::LazyPath;
 use crate::wording::brief;
 
 /// A reason for the server to refuse a CRD.
@@ -77,12 +78,22 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    pub fn refuse(&mut self, at: &Trail, kind: ViolationKind, message: impl Into<String>) {
+    pub fn refuse(&mut self, at: &LazyPath, kind: ViolationKind, message: impl Into<String>) {
         self.violations.push(Violation { path: at.path(), kind, message: message.into() });
     }
 
-    pub fn refuse_type(&mut self, at: &Trail, expected: &str, found: &Value) {
+    pub fn refuse_type(&mut self, at: &LazyPath, expected: &str, found: &Value) {
         self.refuse(at, ViolationKind::Type, format!("must be {expected}, not {}", brief(found)));
+    }
+
+    pub fn skip(&mut self, at: &LazyPath, reason: impl Into<String>) {
+        self.unchecked.push(Unchecked { path: at.path(), reason: reason.into() });
+    }
+
+    /// Makes an unchecked of each violation that may go once `unknowns` are filled in.
+    pub fn withhold(&mut self, unknowns: &Unknowns, reason: fn(&Violation) -> String) {
+        let withheld = self.violations.extract_if(.., |violation| unknowns.may_cause(violation));
+        self.unchecked.extend(withheld.map(|it| Unchecked { reason: reason(&it), path: it.path }));
     }
 
     pub fn extend(&mut self, other: Self) {

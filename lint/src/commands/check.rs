@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
+use crdlint_schema::ApiServer;
 
 use super::fix::Fixer;
 use super::{Outcome, inputs};
@@ -119,7 +120,7 @@ fn check(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<C
         "found no file to check: none is YAML, JSON, Python, a notebook, Terraform or shell, or all are ignored"
     );
     if arguments.cluster {
-        base = Some(live::read(&mut head, &mut settings.extra_crds)?);
+        base = Some(live::read(&settings.server, &mut head, &mut settings.extra_crds)?);
     }
     let judge = Judge {
         settings: &settings,
@@ -136,5 +137,6 @@ fn settings(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Resul
         extra_crds: inputs::crds(cwd, &[&arguments.crds[..], &config.crds].concat())?,
         public_registries: config.public_registries.clone(),
         policy: policy.map(|path| inputs::policy(cwd, path)).transpose()?,
+        server: ApiServer::default(),
     })
 }

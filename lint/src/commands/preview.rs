@@ -53,7 +53,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
                 document.group()
             )
         })?;
-        let admission = copy.crd.admit(&document.root().to_json());
+        let admission = settings.server.admit(&copy.crd, &document.root().to_json());
         remark_on(object, &admission);
         if admission.violations.is_empty() {
             stored.push((object, admission.stored))

@@ -1,5 +1,7 @@
 //! Custom resources.
 
+use crdlint_schema::Unknowns;
+
 use crate::source::Document;
 
 /// A custom resource.
@@ -8,6 +10,8 @@ pub(crate) struct Object {
     pub document: Document,
     /// A patch or a template adds to it, so what it lacks proves nothing.
     pub is_partial: bool,
+    /// Its placeholders.
+    pub unknowns: Unknowns,
 }
 
 impl Object {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crdlint_manifest::{Encoding, Tree, to_yaml};
-use crdlint_schema::{Crd, Version};
+use crdlint_schema::{ApiServer, Crd, Version};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -26,6 +26,7 @@ const MOST_KEPT: usize = 1000;
 /// Returns the live versions of the CRDs in `head`, as its base. Adds to `head` the live objects
 /// that its CRDs would harm, and to `extra_crds` the live CRDs of objects that have none.
 pub(crate) fn read(
+    server: &ApiServer,
     head: &mut Inventory,
     extra_crds: &mut Vec<CrdCopy>,
 ) -> anyhow::Result<Inventory> {
@@ -48,6 +49,7 @@ pub(crate) fn read(
     for (name, copies) in &by_name {
         let Some(live) = live_crd(&api, name)? else { continue };
         add_harmed_objects(
+            server,
             &api,
             &live.crd,
             &copies.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
@@ -79,6 +81,7 @@ fn live_crd(api: &Api, name: &str) -> anyhow::Result<Option<CrdCopy>> {
 }
 
 fn add_harmed_objects(
+    server: &ApiServer,
     api: &Api,
     live: &Crd,
     copies: &[&Crd],
@@ -106,7 +109,7 @@ fn add_harmed_objects(
         let found: Vec<_> = page
             .into_par_iter()
             .map(as_written)
-            .filter(|object| copies.iter().any(|new| harms(new, live, object)))
+            .filter(|object| copies.iter().any(|new| harms(server, new, live, object)))
             .collect();
         harmed += found.len();
         kept.extend(found.into_iter().take(MOST_KEPT - kept.len()));
@@ -129,12 +132,12 @@ fn add_harmed_objects(
 }
 
 /// Whether `new` drops or refuses something in `object` that `live` does not.
-fn harms(new: &Crd, live: &Crd, object: &Value) -> bool {
-    let after = new.admit(object);
+fn harms(server: &ApiServer, new: &Crd, live: &Crd, object: &Value) -> bool {
+    let after = server.admit(new, object);
     if after.pruned.is_empty() && after.violations.is_empty() {
         return false;
     }
-    let before = live.admit(object);
+    let before = server.admit(live, object);
     after.pruned.iter().any(|pruned| !before.pruned.contains(pruned))
         || after.violations.iter().any(|violation| !before.violations.contains(violation))
 }

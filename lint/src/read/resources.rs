@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crdlint_manifest::Node;
-use crdlint_schema::Crd;
+use crdlint_schema::{Crd, Unknowns};
 
 use super::template::Gaps;
 use crate::facts::{CrdCopy, Facts, Object};
+use crate::placeholder::is_placeholder;
 use crate::source::Document;
 
 /// Groups with a dot that Kubernetes or its tools define, so that no CRD is expected.
@@ -34,9 +35,11 @@ const BUILT_IN_GROUPS: &[&str] = &[
     "storagemigration",
 ];
 
-/// Reads a document that nothing changes or completes.
+/// Reads a document that nothing changes, completes or fills in.
 pub(crate) fn read_whole(document: &Document, facts: &mut Facts) {
+    let earlier = facts.objects.len();
     read(document, true, &Gaps::default(), facts);
+    facts.objects[earlier..].iter_mut().for_each(|object| object.unknowns = Unknowns::default());
 }
 
 pub(super) fn read(document: &Document, is_named: bool, gaps: &Gaps, facts: &mut Facts) {
@@ -60,7 +63,8 @@ pub(super) fn read(document: &Document, is_named: bool, gaps: &Gaps, facts: &mut
         && (is_named || document.name().is_some() && root.get("$patch").is_none())
     {
         let is_partial = gaps.reshape(root) || !is_named && is_called_a_patch(document);
-        facts.objects.push(Object { document: document.clone(), is_partial });
+        let unknowns = Unknowns::of_object(root, is_placeholder);
+        facts.objects.push(Object { document: document.clone(), is_partial, unknowns });
     }
 }
 

@@ -1,6 +1,6 @@
 //! What each copy of its CRD would do with each object.
 
-use crdlint_schema::{Admission, ViolationKind};
+use crdlint_schema::{Admission, ApiServer, ViolationKind};
 use rayon::prelude::*;
 
 use super::copies::{self, ByKind, GroupKind};
@@ -14,7 +14,11 @@ pub(super) struct Admitted<'a> {
 }
 
 /// Each of `objects` that has a CRD.
-pub(super) fn admit_all<'a>(objects: &'a [Object], crds: &ByKind<'a>) -> Vec<Admitted<'a>> {
+pub(super) fn admit_all<'a>(
+    server: &ApiServer,
+    objects: &'a [Object],
+    crds: &ByKind<'a>,
+) -> Vec<Admitted<'a>> {
     let mut in_use = ByKind::new();
     for kind in objects.iter().map(GroupKind::of) {
         if let Some(all) = crds.get(&kind) {
@@ -24,7 +28,8 @@ pub(super) fn admit_all<'a>(objects: &'a [Object], crds: &ByKind<'a>) -> Vec<Adm
     let admit = |object: &'a Object| {
         let copies = in_use.get(&GroupKind::of(object))?;
         let written = object.document.root().to_json();
-        let by_copy = copies.iter().map(|&copy| (copy, copy.crd.admit(&written))).collect();
+        let admit = |copy: &CrdCopy| server.admit_unfilled(&copy.crd, &written, &object.unknowns);
+        let by_copy = copies.iter().map(|&copy| (copy, admit(copy))).collect();
         Some(Admitted { object, by_copy })
     };
     objects.par_iter().filter_map(admit).collect()

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ptr;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use crdlint_schema::ApiServer;
 use credhook_policy::Policy;
 
 use super::admissions::{self, Admitted};
@@ -23,6 +24,7 @@ pub(crate) struct Settings {
     pub public_registries: Vec<String>,
     /// What credhook will do to pods.
     pub policy: Option<Policy>,
+    pub server: ApiServer,
 }
 
 pub(crate) struct Context<'a> {
@@ -81,7 +83,9 @@ impl<'a> Context<'a> {
 
     /// Each object that has a CRD, with what the server would do with it.
     pub(super) fn admissions(&self) -> &[Admitted<'a>] {
-        self.admissions.get_or_init(|| admissions::admit_all(&self.head.objects, &self.by_kind))
+        self.admissions.get_or_init(|| {
+            admissions::admit_all(&self.settings.server, &self.head.objects, &self.by_kind)
+        })
     }
 
     /// Each step whose private image the node must pull.

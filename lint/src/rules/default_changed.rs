@@ -1,7 +1,7 @@
 //! `default-changed`: a default differs from the base.
 
 use crdlint_manifest::Path;
-use crdlint_schema::{Comparison, DefaultChange};
+use crdlint_schema::DefaultChange;
 use serde_json::Value;
 
 use super::changes::{named, schema_path};
@@ -30,7 +30,8 @@ the finding.",
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let of_pair = |pair: &Pair<'_>| {
-        let changes = Comparison::new(&pair.base.crd, &pair.head.crd).default_changes();
+        let changes =
+            context.settings.server.compare(&pair.base.crd, &pair.head.crd).default_changes();
         changes.iter().map(|change| finding(*pair, change)).collect::<Vec<_>>()
     };
     context.pairs().iter().flat_map(of_pair).collect()

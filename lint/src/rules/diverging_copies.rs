@@ -1,6 +1,6 @@
 //! `diverging-copies`: two copies of a CRD keep different fields.
 
-use crdlint_schema::{Comparison, Crd, Loss};
+use crdlint_schema::{Crd, Loss};
 use rayon::prelude::*;
 
 use super::changes::{blame, declaration, named, with_evidence};
@@ -60,7 +60,7 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
         .filter(|copies| copies.len() > 1)
         .map(|copies| copies.into_iter().map(history).collect())
         .collect();
-    groups.par_iter().flat_map_iter(|copies| findings(copies, &index)).collect()
+    groups.par_iter().flat_map_iter(|copies| findings(context, copies, &index)).collect()
 }
 
 /// A copy, and what it was before this change: itself if there is no base, and nothing if the CRD
@@ -72,7 +72,11 @@ struct History<'a> {
 
 /// Any two copies that differ also differ from a third, so each is compared with only one: a
 /// changed one, if any is.
-fn findings(copies: &[History<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
+fn findings(
+    context: &Context<'_>,
+    copies: &[History<'_>],
+    index: &ObjectIndex<'_>,
+) -> Vec<Finding> {
     let is_changed = |copy: &&History<'_>| {
         copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd))
     };
@@ -81,19 +85,28 @@ fn findings(copies: &[History<'_>], index: &ObjectIndex<'_>) -> Vec<Finding> {
         copies.iter().filter(|copy| copy.now.crd.versions != hub.now.crd.versions).collect();
     let both_ways = others.iter().flat_map(|other| [(hub, *other), (*other, hub)]);
     both_ways
-        .filter_map(|(fuller, lagging)| finding(fuller, lagging, index.objects(&hub.now.crd)))
+        .filter_map(|(fuller, lagging)| {
+            finding(context, fuller, lagging, index.objects(&hub.now.crd))
+        })
         .collect()
 }
 
-fn finding(fuller: &History<'_>, lagging: &History<'_>, objects: &Objects<'_>) -> Option<Finding> {
-    let comparison = Comparison::new(&fuller.now.crd, &lagging.now.crd);
+fn finding(
+    context: &Context<'_>,
+    fuller: &History<'_>,
+    lagging: &History<'_>,
+    objects: &Objects<'_>,
+) -> Option<Finding> {
+    let comparison = context.settings.server.compare(&fuller.now.crd, &lagging.now.crd);
     let mut losses = comparison.losses(&objects.values);
     losses.retain(Loss::is_meant_to_be_kept);
     if losses.is_empty() {
         return None;
     }
     let earlier = match (fuller.before, lagging.before) {
-        (Some(fuller), Some(lagging)) => Comparison::new(fuller, lagging).losses(&[]),
+        (Some(fuller), Some(lagging)) => {
+            context.settings.server.compare(fuller, lagging).losses(&[])
+        }
         _ => Vec::new(),
     };
     let earlier = PathSet::of(earlier.iter().map(|loss| &loss.path));

@@ -31,8 +31,9 @@ Like the server, it looks at defaults and CEL rules only once the rest of the sc
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let judge = |copy: &CrdCopy| {
-        let (hidden, certain): (Vec<_>, Vec<_>) = (copy.crd.problems().into_iter())
-            .partition(|problem| hides_problem(copy.document.root(), &problem.path));
+        let (hidden, certain): (Vec<_>, Vec<_>) =
+            (context.settings.server.problems(&copy.crd).into_iter())
+                .partition(|problem| hides_problem(copy.document.root(), &problem.path));
         for Problem { path, message, .. } in hidden {
             context.unknown(
                 copy.document.place(&path),

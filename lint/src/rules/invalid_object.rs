@@ -9,7 +9,6 @@ use super::admissions::Admitted;
 use super::{Context, Example, Rule, Sample};
 use crate::facts::{CrdCopy, Object};
 use crate::finding::{Finding, Severity};
-use crate::placeholder::{holds_placeholder, is_placeholder};
 
 const SCHEMA: Sample = Sample::Schema(
     "
@@ -27,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "The API server would refuse to create an object.",
     why: "The object is pruned, defaulted and validated in the server's order, with scalars typed as kubectl types
 them. It is a note if another copy of the CRD accepts the object, or if a patch or a template changes it
-first. A value that is a placeholder, such as `${NAME}`, is not judged.",
+first. A placeholder, such as `${NAME}`, is an unknown value: only a check that reads it is left out.",
     fix: "Correct the value, or the schema if the value is right.",
     restates: None,
     example: Example {
@@ -39,8 +38,8 @@ first. A value that is a placeholder, such as `${NAME}`, is not judged.",
 };
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let refusals = context.admissions().iter().flat_map(|admitted| judge(admitted, context));
-    refusals.chain(misspelt_kinds(context)).collect()
+    let refused = context.admissions().iter().flat_map(|admitted| refusals(admitted, context));
+    refused.chain(misspelt_kinds(context)).collect()
 }
 
 /// Objects with no CRD whose kind differs from a known one only in case or punctuation.
@@ -62,12 +61,12 @@ fn misspelt_kinds(context: &Context<'_>) -> Vec<Finding> {
         Some(finding.resource(object.name()).path(path).help(format!("did you mean `{meant}`?")))
     };
     let unmatched = |object: &&Object| {
-        context.copies_for(object).is_empty() && !is_placeholder(object.document.kind())
+        context.copies_for(object).is_empty() && !object.unknowns.at(&["kind"].into()).is_value()
     };
     context.head.objects.iter().filter(unmatched).filter_map(misspelt).collect()
 }
 
-fn judge(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
+fn refusals(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
     let object = admitted.object;
     let refuses = |admission: &Admission| {
         admission.violations.iter().any(|violation| is_certain(violation, object))
@@ -93,18 +92,10 @@ fn judge(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
     certain.into_iter().map(|violation| finding(admitted, copy, violation, accepter)).collect()
 }
 
-/// Whether `violation` stands whatever is filled in later.
+/// What a partial object lacks may be added later.
 fn is_certain(violation: &Violation, object: &Object) -> bool {
     let found = object.document.root().locate(&violation.path);
-    let in_unknown_key = violation.path.last_key().is_some_and(is_placeholder);
-    match violation.kind {
-        _ if in_unknown_key => false,
-        _ if object.is_partial && (!found.exact || found.value.is_null()) => false,
-        ViolationKind::Required => !found.value.entries().any(|(key, _)| is_placeholder(key)),
-        ViolationKind::Forbidden => true,
-        ViolationKind::Type if found.value.as_str().is_none() => true,
-        _ => !holds_placeholder(found.value),
-    }
+    !object.is_partial || found.exact && !found.value.is_null()
 }
 
 fn finding(
@@ -199,6 +190,23 @@ mod tests {
         }
         let lines = check("{country: '${C}'}").lines(RULE.name);
         assert_eq!(lines, ["error w.yaml:4:1 Widget w is refused: spec.size is required"]);
+    }
+
+    #[test]
+    fn a_rule_is_left_out_only_if_it_reads_a_placeholder() {
+        let rule = "x-kubernetes-validations: [{rule: self.size < 3}], required";
+        let crd = widget_crd(&SIZED.replace("required", rule));
+        let check = |spec| Check::new().file("crd.yaml", &*crd).file("w.yaml", widget(spec));
+        assert_eq!(
+            check("{size: 3, country: echo $(HOME)}").lines(RULE.name),
+            ["error w.yaml:4:1 Widget w is refused: spec breaks the rule `self.size < 3`"]
+        );
+        let report = check("{size: $(SIZE)}").text();
+        assert!(
+            report.contains("`self.size < 3`: it reads a value that is filled in later"),
+            "{report}"
+        );
+        assert!(report.contains("No problems, 2 not checked"), "{report}");
     }
 
     #[test]

@@ -5,7 +5,6 @@ use credhook_policy::{Effect, PluginProblem, plugin_problems};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::Object;
 use crate::finding::{Finding, Severity};
-use crate::placeholder::is_placeholder;
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-profile-plugin",
@@ -51,18 +50,16 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     let is_profile = |object: &&Object| {
         object.document.kind() == "Profile" && object.document.group() == "kubeflow.org"
     };
-    let judge = |profile: &Object| {
+    let check_one = |profile: &Object| {
         let root = profile.document.root();
-        let is_known = |problem: &PluginProblem| {
-            !root.locate(&problem.path).value.as_str().is_some_and(is_placeholder)
-        };
+        let is_known = |problem: &PluginProblem| !profile.unknowns.at(&problem.path).is_value();
         plugin_problems(&root.to_json())
             .into_iter()
             .filter(is_known)
             .map(|problem| finding(profile, problem))
             .collect::<Vec<_>>()
     };
-    context.head.objects.iter().filter(is_profile).flat_map(judge).collect()
+    context.head.objects.iter().filter(is_profile).flat_map(check_one).collect()
 }
 
 fn finding(profile: &Object, problem: PluginProblem) -> Finding {

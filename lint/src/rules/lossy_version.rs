@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use crdlint_manifest::Path;
-use crdlint_schema::{Comparison, Loss};
+use crdlint_schema::Loss;
 use rayon::prelude::*;
 
 use super::changes::{blame, declaration, named, with_evidence};
@@ -55,8 +55,7 @@ spec:
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let index = ObjectIndex::of(&context.head.objects);
-    let of_copy =
-        |copy: &CrdCopy| findings(copy, context.changed_from(copy), index.objects(&copy.crd));
+    let of_copy = |copy: &CrdCopy| findings(context, copy, index.objects(&copy.crd));
     let may_lose = |copy: &&CrdCopy| {
         copy.crd.versions.len() > 1
             && !copy.crd.converts_by_webhook()
@@ -65,11 +64,11 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     context.head.crds.par_iter().filter(may_lose).flat_map_iter(of_copy).collect()
 }
 
-fn findings(copy: &CrdCopy, base: Option<&CrdCopy>, objects: &Objects<'_>) -> Vec<Finding> {
+fn findings(context: &Context<'_>, copy: &CrdCopy, objects: &Objects<'_>) -> Vec<Finding> {
     let regressions = LazyCell::new(|| {
-        let losses = base
-            .into_iter()
-            .flat_map(|base| Comparison::new(&base.crd, &copy.crd).losses(&objects.values));
+        let losses = context.changed_from(copy).into_iter().flat_map(|base| {
+            context.settings.server.compare(&base.crd, &copy.crd).losses(&objects.values)
+        });
         losses
             .filter(Loss::is_meant_to_be_kept)
             .map(|loss| (loss.version, loss.path))
@@ -82,7 +81,7 @@ fn findings(copy: &CrdCopy, base: Option<&CrdCopy>, objects: &Objects<'_>) -> Ve
     let mut findings = Vec::new();
     for version in copy.crd.versions.iter().filter(|version| version.served && !version.storage) {
         let lossless = copy.crd.with_only(&version.name);
-        let comparison = Comparison::new(&lossless, &copy.crd);
+        let comparison = context.settings.server.compare(&lossless, &copy.crd);
         for loss in comparison.losses(&objects.values).into_iter().filter(is_reported) {
             let mut found =
                 objects.show(finding(copy, &loss), &loss.sightings, "this value would be lost");

@@ -16,13 +16,12 @@ const NAMED_OBJECTS: usize = 5;
 /// Objects by group and kind. Each kind's are sifted and converted once, if they are asked for.
 pub(super) struct ObjectIndex<'a> {
     by_kind: HashMap<GroupKind<'a>, OfKind<'a>>,
-    is_wanted: fn(&Object) -> bool,
 }
 
 #[derive(Default)]
 struct OfKind<'a> {
     all: Vec<&'a Object>,
-    wanted: OnceLock<Objects<'a>>,
+    distinct: OnceLock<Objects<'a>>,
 }
 
 /// The distinct objects of one CRD. A [`Sighting`] indexes both lists.
@@ -39,23 +38,18 @@ impl<'a> ObjectIndex<'a> {
         for object in objects {
             by_kind.entry(GroupKind::of(object)).or_default().all.push(object);
         }
-        Self { by_kind, is_wanted: |_| true }
-    }
-
-    pub fn only(self, is_wanted: fn(&Object) -> bool) -> Self {
-        Self { is_wanted, ..self }
+        Self { by_kind }
     }
 
     pub fn objects<'s>(&'s self, crd: &'s Crd) -> &'s Objects<'a> {
         let by_kind: &HashMap<GroupKind<'_>, OfKind<'a>> = &self.by_kind;
-        let Some(OfKind { all, wanted }) = by_kind.get(&GroupKind::defined_by(crd)) else {
+        let Some(OfKind { all, distinct }) = by_kind.get(&GroupKind::defined_by(crd)) else {
             return &NO_OBJECTS;
         };
-        wanted.get_or_init(|| {
+        distinct.get_or_init(|| {
             let mut seen = HashSet::new();
             let (facts, values) = all
                 .iter()
-                .filter(|object| (self.is_wanted)(object))
                 .map(|object| (*object, object.document.root().to_json()))
                 .filter(|(_, value)| seen.insert(value.to_string()))
                 .unzip();

@@ -11,7 +11,6 @@ use super::spelling::{MOST_PROPERTIES, similar_property};
 use super::{Context, Example, Rule, Sample};
 use crate::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
-use crate::placeholder::is_placeholder;
 
 const SCHEMA: Sample = Sample::Schema(
     "
@@ -54,8 +53,7 @@ fn findings(admitted: &Admitted<'_>) -> Vec<Finding> {
     let (mut findings, mut reported) = (Vec::new(), HashSet::new());
     for (copy, admission) in admitted.served() {
         for pruned in &admission.pruned {
-            if pruned.path.last_key().is_some_and(is_placeholder) || !reported.insert(&pruned.path)
-            {
+            if admitted.object.unknowns.is_key(&pruned.path) || !reported.insert(&pruned.path) {
                 continue;
             }
             let keeper = dropped_by_copy.iter().find(|(_, dropped)| !dropped.covers(&pruned.path));

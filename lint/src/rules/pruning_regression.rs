@@ -1,7 +1,7 @@
 //! `pruning-regression`: data that the base kept is now dropped.
 
 use crdlint_manifest::Path;
-use crdlint_schema::{Comparison, Loss, LossKind};
+use crdlint_schema::{Loss, LossKind};
 use rayon::prelude::*;
 
 use super::changes::{blame, declaration, named, with_evidence};
@@ -51,11 +51,11 @@ const IF_GENERATED: &str =
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let index = ObjectIndex::of(context.objects_of_both_sides());
-    context.pairs().par_iter().flat_map_iter(|pair| findings(*pair, &index)).collect()
+    context.pairs().par_iter().flat_map_iter(|pair| findings(context, *pair, &index)).collect()
 }
 
-fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
-    let comparison = Comparison::new(&pair.base.crd, &pair.head.crd);
+fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
+    let comparison = context.settings.server.compare(&pair.base.crd, &pair.head.crd);
     let objects = index.objects(&pair.base.crd);
     let report = |loss: Loss| {
         let mut finding =

@@ -1,6 +1,6 @@
 //! `validation-regression`: an object that the base accepted is now refused.
 
-use crdlint_schema::{Comparison, Evidence, Refusal};
+use crdlint_schema::{Evidence, Refusal};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -8,9 +8,8 @@ use super::changes::{declaration, named, with_evidence};
 use super::objects::ObjectIndex;
 use super::pairing::Pair;
 use super::{Context, Example, Rule, Sample};
-use crate::facts::Object;
+use crate::facts::{CrdCopy, Object};
 use crate::finding::{Finding, Severity};
-use crate::placeholder::holds_placeholder;
 
 pub(super) const RULE: Rule = Rule {
     name: "validation-regression",
@@ -33,13 +32,27 @@ object in use breaks it, which `--cluster` can check, accept the finding.",
 };
 
 fn check(context: &Context<'_>) -> Vec<Finding> {
-    let is_whole =
-        |object: &Object| !object.is_partial && !holds_placeholder(object.document.root());
-    let index = ObjectIndex::of(context.objects_of_both_sides()).only(is_whole);
-    context.pairs().par_iter().flat_map_iter(|pair| findings(*pair, &index)).collect()
+    if context.pairs().is_empty() {
+        return Vec::new();
+    }
+    let is_evidence =
+        |object: &&Object| !object.is_partial && !is_misjudged_as_written(context, object);
+    let index = ObjectIndex::of(context.objects_of_both_sides().filter(is_evidence));
+    context.pairs().par_iter().flat_map_iter(|pair| findings(context, *pair, &index)).collect()
 }
 
-fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
+/// Whether a copy of its CRD would refuse a placeholder in it, if that were the value.
+fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
+    let server = &context.settings.server;
+    let differs = |copy: &&CrdCopy| {
+        let written = object.document.root().to_json();
+        let unfilled = server.admit_unfilled(&copy.crd, &written, &object.unknowns);
+        server.admit(&copy.crd, &written).violations != unfilled.violations
+    };
+    !object.unknowns.is_empty() && context.copies_for(object).iter().any(differs)
+}
+
+fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
     let objects = index.objects(&pair.base.crd);
     let report = |refusal: Refusal| {
         let finding = objects.show(
@@ -49,7 +62,8 @@ fn findings(pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
         );
         with_evidence(finding, refusal.evidence).about(pair.head).resting_on(pair.base)
     };
-    let refusals = Comparison::new(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
+    let refusals =
+        context.settings.server.compare(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
     refusals.into_iter().map(report).collect()
 }
 
@@ -162,11 +176,12 @@ mod tests {
     }
 
     #[test]
-    fn a_real_object_is_the_witness_unless_it_holds_a_placeholder() {
+    fn a_real_object_is_the_witness_unless_a_placeholder_is_what_is_refused() {
         let witness = |mode| {
             change("maxLength: 3").file("w.yaml", widget(mode)).findings(RULE).remove(0).witness
         };
         assert_eq!(witness("Always").unwrap()["mode"], "Always");
+        assert_eq!(witness("Always\nspec: echo $(HOME)").unwrap()["mode"], "Always");
         assert_eq!(witness("${MODE}").unwrap()["mode"], "example");
     }
 

@@ -5,9 +5,9 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use super::Problems;
 use crate::format::Uri;
+use crate::lazy_path::LazyPath;
 use crate::model::{Service, WebhookClient};
 use crate::names::{self, Fault};
-use crate::trail::Trail;
 use crate::{Api, Crd};
 
 /// Go does not mind stray bits in the last digit.
@@ -18,7 +18,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 pub(super) fn check(crd: &Crd, problems: &mut Problems) {
     let conversion = &crd.conversion;
-    let spec = Trail::Root.key("spec");
+    let spec = LazyPath::Root.key("spec");
     let at = spec.key("conversion");
     problems.choice(&at.key("strategy"), "`strategy`", &conversion.strategy, &["None", "Webhook"]);
     let (webhook, client_key) = match crd.api {
@@ -49,7 +49,7 @@ pub(super) fn check(crd: &Crd, problems: &mut Problems) {
     );
 }
 
-fn check_client(client: &WebhookClient, at: &Trail, problems: &mut Problems) {
+fn check_client(client: &WebhookClient, at: &LazyPath, problems: &mut Problems) {
     match (&client.url, &client.service) {
         (Some(url), None) => problems.name(&at.key("url"), "`url`", url, url_fault),
         (None, Some(service)) => check_service(service, &at.key("service"), problems),
@@ -72,7 +72,7 @@ fn url_fault(url: &str) -> Fault {
         .then_some("must be `https://host/path`, with no user, query or fragment")
 }
 
-fn check_service(service: &Service, at: &Trail, problems: &mut Problems) {
+fn check_service(service: &Service, at: &LazyPath, problems: &mut Problems) {
     problems.name(&at.key("name"), "the service's `name`", &service.name, |_| None);
     problems.name(&at.key("namespace"), "the service's `namespace`", &service.namespace, |_| None);
     if service.port.is_some_and(|port| !(1..=u16::MAX.into()).contains(&port)) {
@@ -87,7 +87,7 @@ fn check_service(service: &Service, at: &Trail, problems: &mut Problems) {
     }
 }
 
-fn check_review_versions(versions: &[String], at: &Trail, problems: &mut Problems) {
+fn check_review_versions(versions: &[String], at: &LazyPath, problems: &mut Problems) {
     if !versions.iter().any(|version| version == "v1" || version == "v1beta1") {
         problems.add(at, "`conversionReviewVersions` must list v1 or v1beta1");
     }

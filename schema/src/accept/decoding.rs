@@ -3,7 +3,7 @@
 use crdlint_manifest::{Path, Segment};
 
 use super::{Problem, did_you_mean};
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::{Api, Crd, Misread, MisreadKind, metadata};
 
 /// Keys of `v1beta1`, and what became of each in `v1`.
@@ -20,7 +20,7 @@ const MOVED: [(&str, &str); 7] = [
 pub(super) fn problems(crd: &Crd) -> Vec<Problem> {
     let mut problems: Vec<_> =
         crd.misreads.iter().filter_map(|misread| problem(crd, misread)).collect();
-    let decoded = metadata::decode(&crd.metadata, &Trail::Root.key("metadata"));
+    let decoded = metadata::decode(&crd.metadata, &LazyPath::Root.key("metadata"));
     problems.extend(decoded.verdict.violations.into_iter().map(super::identity::in_metadata));
     problems.extend(
         decoded

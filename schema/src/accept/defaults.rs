@@ -5,28 +5,29 @@ use serde_json::{Value, json};
 
 use super::{Problem, Problems};
 use crate::admit::with_decoded_metadata;
+use crate::lazy_path::LazyPath;
 use crate::model::Step;
 use crate::prune::RESOURCE_KEYS;
-use crate::trail::Trail;
 use crate::validate::validate_default;
 use crate::verdict::Verdict;
-use crate::{Pruning, Schema, cel, metadata};
+use crate::{ApiServer, Pruning, Schema, Unknowns, cel, metadata};
 
-pub(super) fn check(root: &Schema, at: &Trail, problems: &mut Problems) {
-    walk(root, true, None, at, problems);
+pub(super) fn check(server: &ApiServer, root: &Schema, at: &LazyPath, problems: &mut Problems) {
+    walk(server, root, true, None, at, problems);
 }
 
 /// `in_resource` is the place below the nearest resource, while inside its `apiVersion`, `kind` or
 /// `metadata`.
 fn walk(
+    server: &ApiServer,
     schema: &Schema,
     is_root: bool,
     in_resource: Option<&Path>,
-    at: &Trail,
+    at: &LazyPath,
     problems: &mut Problems,
 ) {
     if let Some(default) = &schema.keywords().default {
-        check_default(schema, default, is_root, in_resource, &at.key("default"), problems);
+        check_default(server, schema, default, is_root, in_resource, &at.key("default"), problems);
     }
     for (step, child) in schema.subschemas() {
         let below = match step {
@@ -38,23 +39,24 @@ fn walk(
             // The server does not look at the defaults below a map.
             _ => continue,
         };
-        step.within(at, |at| walk(child, false, below.as_ref(), at, problems));
+        step.within(at, |at| walk(server, child, false, below.as_ref(), at, problems));
     }
 }
 
 fn check_default(
+    server: &ApiServer,
     schema: &Schema,
     default: &Value,
     is_root: bool,
     in_resource: Option<&Path>,
-    at: &Trail,
+    at: &LazyPath,
     problems: &mut Problems,
 ) {
     let mut refuse = |below: &Path, message: String| {
         problems.0.push(Problem { path: at.path().join(below), message, help: None });
     };
     let decoded = with_decoded_metadata(schema, default);
-    let mut verdict = validate_default(schema, &decoded);
+    let mut verdict = validate_default(server, schema, &decoded);
     if let Some(place) = in_resource {
         for violation in as_metadata(default, place).violations {
             refuse(
@@ -76,12 +78,12 @@ fn check_default(
         }
     }
     if let Some(resource) = default.as_object().filter(|_| is_root) {
-        metadata::check_embedded(resource, &Trail::Root, &mut verdict);
+        metadata::check_embedded(resource, &LazyPath::Root, &mut verdict);
     }
     // A default must pass its rules both as an update to itself and as a create.
     for old in [Some(&decoded), None] {
         if verdict.violations.is_empty() {
-            verdict.extend(cel::evaluate(schema, &decoded, old, is_root));
+            verdict.extend(cel::evaluate(server, schema, &decoded, Unknowns::none(), old, is_root));
         }
     }
     for violation in verdict.violations {
@@ -105,7 +107,7 @@ fn as_metadata(default: &Value, place: &Path) -> Verdict {
     if let Some(resource) = resource.as_object_mut() {
         resource.entry("apiVersion").or_insert("v1".into());
         resource.entry("kind").or_insert("Kind".into());
-        metadata::check_embedded(resource, &Trail::Root, &mut verdict);
+        metadata::check_embedded(resource, &LazyPath::Root, &mut verdict);
     }
     verdict
 }

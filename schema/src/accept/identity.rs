@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use super::{Problem, Problems};
 use crate::format::Uri;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
 use crate::{Api, Crd, Names, Violation, metadata, names};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 
 pub(super) fn check(crd: &Crd, problems: &mut Problems) {
-    let spec = Trail::Root.key("spec");
+    let spec = LazyPath::Root.key("spec");
     let group = |group: &str| {
         names::subdomain(group).or((!group.contains('.')).then_some("must have a dot in it"))
     };
@@ -24,7 +24,7 @@ pub(super) fn check(crd: &Crd, problems: &mut Problems) {
     }
 }
 
-fn check_names(given: &Names, at: &Trail, problems: &mut Problems) {
+fn check_names(given: &Names, at: &LazyPath, problems: &mut Problems) {
     problems.name(&at.key("plural"), "`plural`", &given.plural, names::identifier);
     problems.name(&at.key("kind"), "`kind`", &given.kind, names::kind);
     // These two default to forms of the kind, and would repeat its fault.
@@ -46,7 +46,7 @@ fn check_names(given: &Names, at: &Trail, problems: &mut Problems) {
 }
 
 fn check_metadata(crd: &Crd, problems: &mut Problems) {
-    let at = Trail::Root.key("metadata");
+    let at = LazyPath::Root.key("metadata");
     let expected = format!("{}.{}", crd.names.plural, crd.group);
     if crd.name != expected && !crd.names.plural.is_empty() && !crd.group.is_empty() {
         let message = format!("`name` must be the plural and the group, {expected:?}");
@@ -73,7 +73,7 @@ fn check_approval(crd: &Crd, problems: &mut Problems) {
         || Uri::parse(approval).is_some_and(|uri| !uri.host.is_empty());
     if (domain.ends_with(".k8s.io") || domain.ends_with(".kubernetes.io")) && !is_approved {
         problems.add_with_help(
-            &Trail::Root.key("metadata").key("annotations").key(APPROVAL),
+            &LazyPath::Root.key("metadata").key("annotations").key(APPROVAL),
             format!("the group {} belongs to Kubernetes, so it needs a valid `{APPROVAL}` annotation", crd.group),
             "set it to the URL of the approving pull request, or to a reason that starts with \"unapproved\"; \
              or use a group of your own",

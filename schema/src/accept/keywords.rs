@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Problems, lists, rules};
+use crate::lazy_path::LazyPath;
 use crate::model::Step;
 use crate::prune::RESOURCE_KEYS;
-use crate::trail::Trail;
 use crate::{Additional, Api, Schema, Type};
 
 /// Other languages' names for a type, in lower case.
@@ -28,12 +28,12 @@ struct Place {
     no_defaults: Option<&'static str>,
 }
 
-pub(super) fn check(root: &Schema, api: Api, at: &Trail, problems: &mut Problems) {
+pub(super) fn check(root: &Schema, api: Api, at: &LazyPath, problems: &mut Problems) {
     let no_defaults = (api == Api::V1beta1).then_some("in v1beta1");
     walk(root, Place { api, is_root: true, in_resource_key: false, no_defaults }, at, problems);
 }
 
-fn walk(schema: &Schema, place: Place, at: &Trail, problems: &mut Problems) {
+fn walk(schema: &Schema, place: Place, at: &LazyPath, problems: &mut Problems) {
     check_node(schema, place, at, problems);
     for (step, child) in schema.subschemas() {
         let mut below = Place { is_root: false, ..place };
@@ -56,7 +56,7 @@ fn walk(schema: &Schema, place: Place, at: &Trail, problems: &mut Problems) {
     }
 }
 
-fn check_node(schema: &Schema, place: Place, at: &Trail, problems: &mut Problems) {
+fn check_node(schema: &Schema, place: Place, at: &LazyPath, problems: &mut Problems) {
     if !schema.properties.is_empty()
         && schema.additional_properties.as_ref().is_some_and(|more| *more != Additional::Allowed)
     {
@@ -92,7 +92,7 @@ fn check_node(schema: &Schema, place: Place, at: &Trail, problems: &mut Problems
     rules::check(schema, at, problems);
 }
 
-fn unknown_type(name: &str, at: &Trail, problems: &mut Problems) {
+fn unknown_type(name: &str, at: &LazyPath, problems: &mut Problems) {
     let message = format!("{name:?} is not a type");
     match TYPE_ALIASES.iter().find(|(_, aliases)| aliases.contains(&name.to_lowercase().as_str())) {
         Some((ty, _)) => problems.add_with_help(at, message, format!("did you mean `{ty}`?")),
@@ -103,7 +103,7 @@ fn unknown_type(name: &str, at: &Trail, problems: &mut Problems) {
     }
 }
 
-fn unsupported(keyword: &str, at: &Trail, problems: &mut Problems) {
+fn unsupported(keyword: &str, at: &LazyPath, problems: &mut Problems) {
     let (form, help) = match keyword {
         // Refused only in a structural schema.
         "$schema" => return,

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::{Problem, Problems, did_you_mean};
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::{ListType, MapType, Schema, Type};
 
 const LIST_TYPE: &str = "x-kubernetes-list-type";
 const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
 const MAP_TYPE: &str = "x-kubernetes-map-type";
 
-pub(super) fn check(schema: &Schema, at: &Trail, problems: &mut Problems) {
+pub(super) fn check(schema: &Schema, at: &LazyPath, problems: &mut Problems) {
     let keywords = schema.keywords();
     match keywords.map_type {
         Some(MapType::Unknown) => {
@@ -45,7 +45,7 @@ pub(super) fn check(schema: &Schema, at: &Trail, problems: &mut Problems) {
     }
 }
 
-fn check_set(items: &Schema, at: &Trail, problems: &mut Problems) {
+fn check_set(items: &Schema, at: &LazyPath, problems: &mut Problems) {
     let keywords = items.keywords();
     let key = match items.ty {
         Some(Type::Object) if keywords.map_type != Some(MapType::Atomic) => MAP_TYPE,
@@ -61,7 +61,7 @@ fn check_set(items: &Schema, at: &Trail, problems: &mut Problems) {
     );
 }
 
-fn check_map(keys: &[String], items: &Schema, at: &Trail, problems: &mut Problems) {
+fn check_map(keys: &[String], items: &Schema, at: &LazyPath, problems: &mut Problems) {
     if keys.is_empty() {
         problems.add(&at.key(MAP_KEYS), format!("`{LIST_TYPE}: map` needs `{MAP_KEYS}`"));
     }

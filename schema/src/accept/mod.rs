@@ -16,22 +16,29 @@ use std::collections::HashSet;
 
 use crdlint_manifest::suggest;
 
+use crate::lazy_path::LazyPath;
 use crate::names::Fault;
-use crate::trail::Trail;
-use crate::{Crd, Problem};
+use crate::{ApiServer, Crd, Problem};
 
 impl Crd {
-    /// Why the server would refuse to create this CRD. Empty if it would not.
+    /// [`ApiServer::problems`] on a new server.
     pub fn problems(&self) -> Vec<Problem> {
+        ApiServer::default().problems(self)
+    }
+}
+
+impl ApiServer {
+    /// Why the server would refuse to create a CRD. Empty if it would not.
+    pub fn problems(&self, crd: &Crd) -> Vec<Problem> {
         let mut problems = Problems::default();
-        identity::check(self, &mut problems);
-        versions::check(self, &mut problems);
-        conversion::check(self, &mut problems);
-        schema::check(self, &mut problems);
+        identity::check(crd, &mut problems);
+        versions::check(crd, &mut problems);
+        conversion::check(crd, &mut problems);
+        schema::check(self, crd, &mut problems);
 
         // A value that did not decode is not also missing, and versions may share a top-level
         // setting.
-        let mut all = decoding::problems(self);
+        let mut all = decoding::problems(crd);
         let undecoded: HashSet<_> = all.iter().map(|problem| problem.path.clone()).collect();
         let mut seen = HashSet::new();
         let others = problems.0.into_iter().filter(|problem| !undecoded.contains(&problem.path));
@@ -44,17 +51,22 @@ impl Crd {
 struct Problems(Vec<Problem>);
 
 impl Problems {
-    fn add(&mut self, at: &Trail, message: impl Into<String>) {
+    fn add(&mut self, at: &LazyPath, message: impl Into<String>) {
         self.0.push(Problem { path: at.path(), message: message.into(), help: None });
     }
 
-    fn add_with_help(&mut self, at: &Trail, message: impl Into<String>, help: impl Into<String>) {
+    fn add_with_help(
+        &mut self,
+        at: &LazyPath,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
         self.0.push(Problem { path: at.path(), message: message.into(), help: Some(help.into()) });
     }
 
     /// Checks a string that must be present and well formed. `what` is its key, or what it is an
     /// item of.
-    fn name(&mut self, at: &Trail, what: &str, name: &str, check: impl Fn(&str) -> Fault) {
+    fn name(&mut self, at: &LazyPath, what: &str, name: &str, check: impl Fn(&str) -> Fault) {
         if name.is_empty() {
             self.add(at, format!("{what} is required"));
         } else if let Some(fault) = check(name) {
@@ -63,7 +75,7 @@ impl Problems {
     }
 
     /// Checks a string that must be one of a few words.
-    fn choice(&mut self, at: &Trail, what: &str, word: &str, choices: &[&str]) {
+    fn choice(&mut self, at: &LazyPath, what: &str, word: &str, choices: &[&str]) {
         if choices.contains(&word) {
             return;
         }

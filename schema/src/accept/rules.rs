@@ -1,13 +1,13 @@
 //! The parts of an `x-kubernetes-validations` entry that are not CEL.
 
 use super::Problems;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::{Schema, field_path};
 
 const REASONS: [&str; 4] =
     ["FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"];
 
-pub(super) fn check(schema: &Schema, at: &Trail, problems: &mut Problems) {
+pub(super) fn check(schema: &Schema, at: &LazyPath, problems: &mut Problems) {
     let has_line_break = |text: &str| text.trim().contains(['\n', '\r']);
     let rules = at.key("x-kubernetes-validations");
     for (index, rule) in schema.keywords().validations.iter().enumerate() {

@@ -1,13 +1,13 @@
 //! Which checks a version's schema gets, and in which order.
 
 use super::{Problems, defaults, keywords, structural};
-use crate::trail::Trail;
-use crate::{Api, Crd, Problem, Schema, Type, Version, cel};
+use crate::lazy_path::LazyPath;
+use crate::{Api, ApiServer, Crd, Problem, Schema, Type, Version, cel};
 
-pub(super) fn check(crd: &Crd, problems: &mut Problems) {
+pub(super) fn check(server: &ApiServer, crd: &Crd, problems: &mut Problems) {
     if crd.api == Api::V1 && crd.preserve_unknown_fields {
         problems.add_with_help(
-            &Trail::Root.key("spec").key("preserveUnknownFields"),
+            &LazyPath::Root.key("spec").key("preserveUnknownFields"),
             "`preserveUnknownFields` cannot be true in v1",
             "remove it, and put `x-kubernetes-preserve-unknown-fields: true` on each object that holds undeclared keys",
         );
@@ -17,7 +17,7 @@ pub(super) fn check(crd: &Crd, problems: &mut Problems) {
         || crd.versions.iter().filter_map(|version| version.schema.as_deref()).any(uses_extensions);
     let mut sound: Option<&Schema> = None;
     for version in &crd.versions {
-        let at = Trail::From(&version.schema_path);
+        let at = LazyPath::From(&version.schema_path);
         let Some(schema) = version.schema.as_deref() else {
             if strict && (crd.api == Api::V1 || version.served) {
                 let help = "to allow anything, use `type: object` with `x-kubernetes-preserve-unknown-fields: true`";
@@ -31,17 +31,20 @@ pub(super) fn check(crd: &Crd, problems: &mut Problems) {
         };
         check_root(version, schema, &at, problems);
         // Versions often repeat one schema, and its rules are costly to compile.
-        if sound != Some(schema) && is_sound(schema, crd.api, must_be_structural, &at, problems) {
+        if sound != Some(schema)
+            && is_sound(server, schema, crd.api, must_be_structural, &at, problems)
+        {
             sound = Some(schema);
         }
     }
 }
 
 fn is_sound(
+    server: &ApiServer,
     schema: &Schema,
     api: Api,
     must_be_structural: bool,
-    at: &Trail,
+    at: &LazyPath,
     problems: &mut Problems,
 ) -> bool {
     let before = problems.0.len();
@@ -53,7 +56,7 @@ fn is_sound(
     if api == Api::V1 && problems.0.len() == before {
         let placed = |problem: Problem| Problem { path: at.path().join(&problem.path), ..problem };
         problems.0.extend(cel::check(schema).into_iter().map(placed));
-        defaults::check(schema, at, problems);
+        defaults::check(server, schema, at, problems);
     }
     problems.0.len() == before
 }
@@ -67,7 +70,7 @@ fn uses_extensions(schema: &Schema) -> bool {
         || schema.subschemas().any(|(_, child)| uses_extensions(child))
 }
 
-fn check_root(version: &Version, root: &Schema, at: &Trail, problems: &mut Problems) {
+fn check_root(version: &Version, root: &Schema, at: &LazyPath, problems: &mut Problems) {
     if root.nullable {
         problems.add(&at.key("nullable"), "the root cannot be `nullable`");
     }

@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 use super::Problems;
+use crate::lazy_path::LazyPath;
 use crate::model::Step;
 use crate::pattern::{self, PatternError};
-use crate::trail::Trail;
 use crate::{Additional, Api, Keywords, Properties, Schema, Type};
 
 pub(super) const ROOT_TYPE: &str = "the root must have `type: object`";
@@ -14,7 +14,7 @@ const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 
-pub(super) fn check(root: &Schema, api: Api, at: &Trail, problems: &mut Problems) {
+pub(super) fn check(root: &Schema, api: Api, at: &LazyPath, problems: &mut Problems) {
     let mut walk = Walk { api, problems, patterns: HashMap::new() };
     walk.root(root, at);
     walk.declared(root, true, at);
@@ -27,7 +27,7 @@ struct Walk<'a, 'p> {
 }
 
 impl<'a> Walk<'a, '_> {
-    fn root(&mut self, root: &Schema, at: &Trail) {
+    fn root(&mut self, root: &Schema, at: &LazyPath) {
         if root.ty.is_some_and(|ty| ty != Type::Object) {
             self.problems.add(&at.key("type"), ROOT_TYPE);
         }
@@ -50,7 +50,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// A node outside all junctors.
-    fn declared(&mut self, schema: &'a Schema, is_root: bool, at: &Trail) {
+    fn declared(&mut self, schema: &'a Schema, is_root: bool, at: &LazyPath) {
         self.any_node(schema, at);
         self.ty(schema, at);
         if is_root || schema.embedded_resource {
@@ -65,7 +65,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn any_node(&mut self, schema: &'a Schema, at: &Trail) {
+    fn any_node(&mut self, schema: &'a Schema, at: &LazyPath) {
         let Some(keywords) = &schema.keywords else { return };
         if keywords.unsupported.contains(&"$schema") {
             self.problems.add_with_help(
@@ -85,7 +85,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn ty(&mut self, schema: &Schema, at: &Trail) {
+    fn ty(&mut self, schema: &Schema, at: &LazyPath) {
         let lacks_items =
             schema.items.is_none() && !schema.keywords().unsupported.contains(&"items");
         match schema.ty {
@@ -119,7 +119,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn resource(&mut self, schema: &Schema, at: &Trail) {
+    fn resource(&mut self, schema: &Schema, at: &LazyPath) {
         for (key, ty) in
             [("apiVersion", Type::String), ("kind", Type::String), ("metadata", Type::Object)]
         {
@@ -145,7 +145,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// A node inside a junctor.
-    fn nested(&mut self, schema: &'a Schema, may_spell_int_or_string: bool, at: &Trail) {
+    fn nested(&mut self, schema: &'a Schema, may_spell_int_or_string: bool, at: &LazyPath) {
         self.any_node(schema, at);
         for key in shaping_keywords(schema, self.api) {
             let message =
@@ -174,7 +174,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// The server checks this only for the root's junctors.
-    fn names_only_declared(&mut self, nested: &Schema, declared: &Schema, at: &Trail) {
+    fn names_only_declared(&mut self, nested: &Schema, declared: &Schema, at: &LazyPath) {
         for (step, child) in nested.subschemas() {
             let (what, outside) = match step {
                 Step::Property(name) => (name, declared.properties.get(name)),

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use crdlint_manifest::Segment;
 
 use super::Problems;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::{Api, Column, Crd, Scale, Type, Version, field_path, names};
 
 const MOST_SELECTABLE_FIELDS: usize = 8;
 const LONGEST_WARNING: usize = 256;
 
 pub(super) fn check(crd: &Crd, problems: &mut Problems) {
-    let spec = Trail::Root.key("spec");
+    let spec = LazyPath::Root.key("spec");
     match crd.versions.iter().filter(|version| version.storage).count() {
         _ if crd.versions.is_empty() => {
             problems.add(&spec.key("versions"), "`versions` must list at least one version")
@@ -28,7 +28,7 @@ pub(super) fn check(crd: &Crd, problems: &mut Problems) {
     check_layout(crd, &spec, problems);
     let mut seen = HashSet::new();
     for version in &crd.versions {
-        let at = Trail::From(&version.path);
+        let at = LazyPath::From(&version.path);
         problems.name(&at.key("name"), "a version's name", &version.name, names::identifier);
         if !seen.insert(&version.name) {
             problems
@@ -38,12 +38,12 @@ pub(super) fn check(crd: &Crd, problems: &mut Problems) {
         check_selectable_fields(version, problems);
         version.columns.iter().for_each(|column| check_column(column, crd.api, problems));
         if let Some(scale) = &version.scale {
-            check_scale(scale, &Trail::From(&version.subresources_path).key("scale"), problems);
+            check_scale(scale, &LazyPath::From(&version.subresources_path).key("scale"), problems);
         }
     }
 }
 
-fn check_layout(crd: &Crd, spec: &Trail, problems: &mut Problems) {
+fn check_layout(crd: &Crd, spec: &LazyPath, problems: &mut Problems) {
     let layout = &crd.layout;
     if crd
         .versions
@@ -65,7 +65,7 @@ fn check_layout(crd: &Crd, spec: &Trail, problems: &mut Problems) {
     }
 }
 
-fn check_deprecation(version: &Version, at: &Trail, problems: &mut Problems) {
+fn check_deprecation(version: &Version, at: &LazyPath, problems: &mut Problems) {
     let Some(warning) = &version.deprecation_warning else { return };
     if !version.deprecated {
         problems.add(at, "`deprecationWarning` needs `deprecated: true`");
@@ -88,7 +88,7 @@ fn check_deprecation(version: &Version, at: &Trail, problems: &mut Problems) {
 }
 
 fn check_column(column: &Column, api: Api, problems: &mut Problems) {
-    let at = Trail::From(&column.path);
+    let at = LazyPath::From(&column.path);
     problems.name(&at.key("name"), "a column's `name`", &column.name, |_| None);
     problems.choice(
         &at.key("type"),
@@ -106,7 +106,7 @@ fn check_column(column: &Column, api: Api, problems: &mut Problems) {
     problems.name(&at.key(key), &format!("a column's `{key}`"), &column.json_path, dotted);
 }
 
-fn check_scale(scale: &Scale, at: &Trail, problems: &mut Problems) {
+fn check_scale(scale: &Scale, at: &LazyPath, problems: &mut Problems) {
     let mut check = |key: &str, path: &str, prefixes: &[&str], fault| {
         let misplaced =
             |path: &str| (!prefixes.iter().any(|prefix| path.starts_with(prefix))).then_some(fault);
@@ -150,6 +150,6 @@ fn check_selectable_fields(version: &Version, problems: &mut Problems) {
             Ok(_) => continue,
         };
         let message = format!("{:?} cannot be a selectable field: {fault}", field.json_path);
-        problems.add(&Trail::From(&field.path).key("jsonPath"), message);
+        problems.add(&LazyPath::From(&field.path).key("jsonPath"), message);
     }
 }

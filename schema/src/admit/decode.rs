@@ -4,7 +4,7 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::defaults;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
 use crate::{Schema, Version, metadata};
 
@@ -19,12 +19,12 @@ pub(super) struct Decoding {
 
 pub(super) fn decode(version: &Version, object: &mut Value) -> Decoding {
     let mut decoding = Decoding { unknown: version.prune(object), ..Decoding::default() };
-    decoding.metadata(object, &Trail::Root);
+    decoding.metadata(object, &LazyPath::Root);
     if let Some(schema) = &version.schema {
         if version.prunes {
             defaults::drop_nulls(schema, object);
         }
-        decoding.embedded(schema, object, &Trail::Root);
+        decoding.embedded(schema, object, &LazyPath::Root);
     }
     decoding
 }
@@ -32,12 +32,12 @@ pub(super) fn decode(version: &Version, object: &mut Value) -> Decoding {
 /// A value with the metadata of its embedded resources as the server writes it back.
 pub(crate) fn with_decoded_metadata(schema: &Schema, value: &Value) -> Value {
     let mut value = value.clone();
-    Decoding::default().embedded(schema, &mut value, &Trail::Root);
+    Decoding::default().embedded(schema, &mut value, &LazyPath::Root);
     value
 }
 
 impl Decoding {
-    fn embedded(&mut self, schema: &Schema, value: &mut Value, at: &Trail) {
+    fn embedded(&mut self, schema: &Schema, value: &mut Value, at: &LazyPath) {
         if schema.embedded_resource {
             self.metadata(value, at);
             for key in ["apiVersion", "kind"] {
@@ -63,7 +63,7 @@ impl Decoding {
         }
     }
 
-    fn metadata(&mut self, resource: &mut Value, at: &Trail) {
+    fn metadata(&mut self, resource: &mut Value, at: &LazyPath) {
         let Some(value) = resource.get_mut("metadata") else { return };
         let decoded = metadata::decode(value, &at.key("metadata"));
         *value = decoded.metadata;

@@ -14,10 +14,13 @@ pub(crate) use decode::with_decoded_metadata;
 use self::decode::{Decoding, decode};
 use self::defaults::Overgrown;
 use crate::json::value_at;
+use crate::lazy_path::LazyPath;
 use crate::validate::validate;
 use crate::verdict::Verdict;
 use crate::wording::brief;
-use crate::{Crd, Unchecked, Version, Violation, ViolationKind, cel, metadata};
+use crate::{
+    ApiServer, Crd, Unchecked, Unknowns, Version, Violation, ViolationKind, cel, metadata,
+};
 
 /// Keys of `metadata` that the server sets or clears on create, whatever the request says.
 const SERVER_KEYS: [&str; 8] = [
@@ -63,46 +66,91 @@ pub enum PrunedBy {
     Storage,
 }
 
-impl Crd {
+impl ApiServer {
     /// Predicts a create of `object` with unknown fields pruned rather than refused.
     ///
     /// A conversion webhook is taken to lose nothing.
-    pub fn admit(&self, object: &Value) -> Admission {
-        let mut stored = object.clone();
-        let version = match self.serving(object) {
-            Ok(version) => version,
-            Err(violation) => {
-                return Admission {
-                    stored,
-                    pruned: Vec::new(),
-                    violations: vec![violation],
-                    unchecked: Vec::new(),
-                };
+    pub fn admit(&self, crd: &Crd, object: &Value) -> Admission {
+        self.admit_unfilled(crd, object, Unknowns::none())
+    }
+
+    /// Like [`admit`](Self::admit). A check that reads one of `unknowns` is no violation, and is
+    /// unchecked if it may fail.
+    #[doc(hidden)]
+    pub fn admit_unfilled(&self, crd: &Crd, object: &Value, unknowns: &Unknowns) -> Admission {
+        let (mut stored, mut verdict) = (object.clone(), Verdict::default());
+        let mut pruned = Vec::new();
+        match crd.serving(object) {
+            Err(violation) => verdict.violations.push(violation),
+            Ok(version) => {
+                let decoding = decode(version, &mut stored);
+                verdict = decoding.verdict;
+                let by = |by| move |path| Pruned { path, by };
+                pruned.extend(decoding.unknown.into_iter().map(by(PrunedBy::Request)));
+                match self.create(crd, version, &mut stored, unknowns, &mut verdict) {
+                    Ok(lost) => {
+                        let lost = lost.into_iter().filter(|path| value_at(object, path).is_some());
+                        pruned.extend(lost.map(by(PrunedBy::Storage)));
+                    }
+                    Err(overgrown) => verdict.skip(&LazyPath::Root, overgrown.to_string()),
+                }
             }
-        };
-        let Decoding { unknown, mut verdict } = decode(version, &mut stored);
-        let lost = self.create(version, &mut stored, &mut verdict).unwrap_or_else(|overgrown| {
-            verdict.unchecked.push(Unchecked { path: Path::root(), reason: overgrown.to_string() });
-            Vec::new()
-        });
-        let lost = lost.into_iter().filter(|path| value_at(object, path).is_some());
-        let unknown = unknown.into_iter().map(|path| Pruned { path, by: PrunedBy::Request });
-        let pruned =
-            unknown.chain(lost.map(|path| Pruned { path, by: PrunedBy::Storage })).collect();
+        }
+        verdict.withhold(unknowns, unless_filled_in);
         Admission { stored, pruned, violations: verdict.violations, unchecked: verdict.unchecked }
     }
 
-    /// Defaults, judges and stores a decoded object. Returns the keys that storage loses.
+    /// Defaults, validates and stores a decoded object. Returns the keys that storage loses.
     fn create(
         &self,
+        crd: &Crd,
         version: &Version,
         object: &mut Value,
+        unknowns: &Unknowns,
         verdict: &mut Verdict,
     ) -> Result<Vec<Path>, Overgrown> {
         defaults::apply(version.pruning(), object)?;
-        self.prepare(version, object);
-        self.judge(version, object, verdict);
-        self.store(version, object, verdict)
+        crd.prepare(version, object);
+        // A schema may ask for the metadata that the server fills in first.
+        let written = object["metadata"].clone();
+        if written.is_object() || written.is_null() {
+            crd.fill_in(&mut object["metadata"]);
+            metadata::check_root(&object["metadata"], verdict);
+        }
+        self.validate(version, object, unknowns, verdict);
+        object["metadata"] = written;
+        crd.store(version, object, verdict)
+    }
+
+    fn validate(
+        &self,
+        version: &Version,
+        object: &Value,
+        unknowns: &Unknowns,
+        verdict: &mut Verdict,
+    ) {
+        if let Some(scale) = &version.scale {
+            scale::check(scale, object, verdict);
+        }
+        if let Some(schema) = &version.schema {
+            verdict.extend(validate(self, schema, object, unknowns));
+            verdict.withhold(unknowns, unless_filled_in);
+            if !verdict.violations.iter().any(|violation| blocks_rules(violation.kind)) {
+                verdict.extend(cel::evaluate(self, schema, object, unknowns, None, true));
+            }
+        }
+        // A schema may repeat a check that the server makes anyway.
+        let mut seen = HashSet::new();
+        verdict
+            .violations
+            .retain(|violation| seen.insert((violation.path.clone(), violation.message.clone())));
+    }
+}
+
+impl Crd {
+    /// [`ApiServer::admit`] on a new server.
+    pub fn admit(&self, object: &Value) -> Admission {
+        ApiServer::default().admit(self, object)
     }
 
     fn serving(&self, object: &Value) -> Result<&Version, Violation> {
@@ -150,31 +198,6 @@ impl Crd {
         }
     }
 
-    /// Validates with stand-ins for the metadata that the server fills in first, which a schema may
-    /// ask for.
-    fn judge(&self, version: &Version, object: &mut Value, verdict: &mut Verdict) {
-        let written = object["metadata"].clone();
-        if written.is_object() || written.is_null() {
-            self.fill_in(&mut object["metadata"]);
-            metadata::check_root(&object["metadata"], verdict);
-        }
-        if let Some(scale) = &version.scale {
-            scale::check(scale, object, verdict);
-        }
-        if let Some(schema) = &version.schema {
-            verdict.extend(validate(schema, object));
-            if !verdict.violations.iter().any(|violation| blocks_rules(violation.kind)) {
-                verdict.extend(cel::evaluate(schema, object, None, true));
-            }
-        }
-        object["metadata"] = written;
-        // A schema may repeat a check that the server makes anyway.
-        let mut seen = HashSet::new();
-        verdict
-            .violations
-            .retain(|violation| seen.insert((violation.path.clone(), violation.message.clone())));
-    }
-
     fn fill_in(&self, metadata: &mut Value) {
         const LONGEST_PREFIX: usize = 58;
         if let (None, Some(prefix)) = (metadata.get("name"), metadata["generateName"].as_str()) {
@@ -211,6 +234,10 @@ impl Crd {
         decode(version, object);
         Ok(lost)
     }
+}
+
+fn unless_filled_in(violation: &Violation) -> String {
+    format!("unless it is filled in later, {violation}")
 }
 
 /// After these faults the server runs no CEL rule, since a rule may rely on what they check.

@@ -7,7 +7,7 @@ use super::cost;
 use super::shape::{MAX_REQUEST_BYTES, Shape, bound};
 use super::syntax::CompileError;
 use super::types::Type;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::{ListType, Problem, Schema, ValidationRule};
 
 const RULE_LIMIT: u64 = 10_000_000;
@@ -25,7 +25,7 @@ pub(crate) fn check(root: &Schema) -> Vec<Problem> {
         under_rules: false,
         cut_off: false,
     };
-    review.visit(root, site, &Trail::Root);
+    review.visit(root, site, &LazyPath::Root);
     if review.total_cost > SCHEMA_LIMIT {
         let message = over_budget("the schema's rules together", review.total_cost, SCHEMA_LIMIT);
         let help = format!("this one costs the most; {COST_HELP}");
@@ -58,7 +58,7 @@ struct Review {
 }
 
 impl Review {
-    fn visit<'s>(&mut self, schema: &'s Schema, site: Site<'s>, at: &Trail) {
+    fn visit<'s>(&mut self, schema: &'s Schema, site: Site<'s>, at: &LazyPath) {
         let keywords = schema.keywords();
         for (index, rule) in keywords.validations.iter().enumerate() {
             self.rule(rule, site, &at.key("x-kubernetes-validations").index(index));
@@ -95,7 +95,7 @@ impl Review {
         }
     }
 
-    fn rule<'s>(&mut self, rule: &'s ValidationRule, site: Site<'s>, at: &Trail) {
+    fn rule<'s>(&mut self, rule: &'s ValidationRule, site: Site<'s>, at: &LazyPath) {
         if site.cut_off {
             let message = "the rule is below another, and a node between them has no usable `type`";
             return self.refuse(&at.key("rule"), message.into(), None);
@@ -132,7 +132,7 @@ impl Review {
         outcome: Result<Program<'s>, CompileError>,
         what: &str,
         source: &str,
-        at: &Trail,
+        at: &LazyPath,
     ) -> Option<Program<'s>> {
         match outcome {
             Ok(program) => return Some(program),
@@ -152,7 +152,7 @@ impl Review {
         None
     }
 
-    fn charge(&mut self, cost: u64, what: &str, at: &Trail) {
+    fn charge(&mut self, cost: u64, what: &str, at: &LazyPath) {
         if cost > RULE_LIMIT {
             // Left out of the total, which it would only make repeat this.
             return self.refuse(at, over_budget(what, cost, RULE_LIMIT), Some(COST_HELP.into()));
@@ -163,7 +163,7 @@ impl Review {
         }
     }
 
-    fn refuse(&mut self, at: &Trail, message: String, help: Option<String>) {
+    fn refuse(&mut self, at: &LazyPath, message: String, help: Option<String>) {
         self.problems.push(Problem { path: at.path(), message, help });
     }
 }

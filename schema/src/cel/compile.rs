@@ -46,7 +46,7 @@ pub(super) fn compile<'s>(
         uses_old_self: false,
     };
     let outcome = checker.check(&expr);
-    let types = checker.types.iter().map(|ty| checker.inference.settle(ty)).collect();
+    let types = checker.types.iter().map(|ty| checker.inference.substitute(ty)).collect();
     if checker.inference.is_exhausted() {
         return Err(CompileError::Undecided("its types are too large to work out"));
     }

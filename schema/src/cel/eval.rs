@@ -6,6 +6,7 @@ use super::outcome::{Budget, Outcome, Stop};
 use super::syntax::{Call, Element, Expr, Fold, Kind, Macro, Selection};
 use super::types::Type;
 use super::value::{Value, builtin_type, position};
+use crate::pattern::Patterns;
 
 /// The steps that compiling a regular expression is taken to cost.
 const REGEX_STEPS: usize = 1000;
@@ -14,23 +15,33 @@ const REGEX_STEPS: usize = 1000;
 pub(super) fn evaluate<'s>(
     program: &Program<'s>,
     scope: Vec<(&'s str, Outcome<'s>)>,
+    patterns: &Patterns,
     budget: &Budget,
 ) -> Outcome<'s> {
-    Evaluator { program, scope, budget }.eval(&program.expr)
+    Evaluator { program, scope, patterns, budget }.eval(&program.expr)
 }
 
 struct Evaluator<'s, 'b> {
     program: &'b Program<'s>,
     /// Variables, innermost last.
     scope: Vec<(&'s str, Outcome<'s>)>,
+    patterns: &'b Patterns,
     budget: &'b Budget,
 }
 
 type Entry<'s> = (Value<'s>, Value<'s>);
 
 impl<'s> Evaluator<'s, '_> {
+    /// An unknown value may be carried about in a collection, and is never a result.
     fn eval(&mut self, expr: &Expr<'s>) -> Outcome<'s> {
         self.budget.spend(1)?;
+        match self.compute(expr)? {
+            Value::Unknown => Err(Stop::UNFILLED),
+            known => Ok(known),
+        }
+    }
+
+    fn compute(&mut self, expr: &Expr<'s>) -> Outcome<'s> {
         match &expr.kind {
             Kind::Literal(value) => Ok(value.clone()),
             Kind::Name(name) => self.name(name),
@@ -75,6 +86,7 @@ impl<'s> Evaluator<'s, '_> {
     /// Reads a field or an item. Once a step is optional, so is every step after it.
     fn select(&self, operand: &Value<'s>, key: &Value<'s>, how: Selection) -> Outcome<'s> {
         let found = match operand {
+            Value::Unknown => return Err(Stop::UNFILLED),
             Value::Optional(None) => None,
             Value::Optional(Some(inner)) => return self.select_within(inner, key, how),
             _ if how == Selection::Plain => return operand.get(key, self.budget),
@@ -115,7 +127,7 @@ impl<'s> Evaluator<'s, '_> {
                     self.budget.spend(REGEX_STEPS)?;
                 }
                 let args = args.iter().map(|arg| self.eval(arg)).collect::<Result<Vec<_>, _>>()?;
-                library::call(name, &args, self.budget)
+                library::call(name, &args, self.patterns, self.budget)
             }
         }
     }

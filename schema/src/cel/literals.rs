@@ -6,7 +6,7 @@ use super::outcome::{Budget, Stop};
 use super::syntax::{Call, CompileError, Element, Expr, Kind};
 use super::types::Type;
 use super::value::Value;
-use crate::pattern::{self, PatternError};
+use crate::pattern::{self, PatternError, Patterns};
 
 pub(super) fn check(program: &Program) -> Result<(), CompileError> {
     Literals { program, may_mix: false }.visit(&program.expr)
@@ -85,7 +85,12 @@ impl<'p, 's> Literals<'p, 's> {
                 "bool" | "bytes" | "double" | "duration" | "int" | "string" | "timestamp" | "uint",
                 Some(constant),
                 None,
-            ) => match library::call(call.name, std::slice::from_ref(constant), &Budget::full()) {
+            ) => match library::call(
+                call.name,
+                std::slice::from_ref(constant),
+                &Patterns::default(),
+                &Budget::full(),
+            ) {
                 Err(Stop::Error(message)) => Err(message),
                 _ => Ok(()),
             },

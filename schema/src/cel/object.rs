@@ -10,20 +10,27 @@ use super::library::Timestamp;
 use super::outcome::{Budget, Outcome, Stop};
 use super::shape::{self, Shape};
 use super::value::{Order, Value, every};
-use crate::{ListType, Type, format};
+use crate::{ListType, Type, Unknowns, format};
 
 /// An object or a map, whose values are converted only when a rule reads them.
 #[derive(Clone, Copy)]
 pub(crate) struct Object<'s> {
     pub shape: Shape<'s>,
     pub fields: &'s Map<String, Json>,
+    pub unknowns: &'s Unknowns,
 }
 
-pub(super) fn convert<'s>(json: &'s Json, shape: Shape<'s>, budget: &Budget) -> Outcome<'s> {
+pub(super) fn convert<'s>(
+    json: &'s Json,
+    shape: Shape<'s>,
+    unknowns: &'s Unknowns,
+    budget: &Budget,
+) -> Outcome<'s> {
     const MISTYPED: Stop = Stop::Unknown("it reads a value that does not have its schema's type");
     budget.spend(1)?;
     let schema = shape.schema;
     match (json, schema.ty) {
+        _ if unknowns.is_value() => Ok(Value::Unknown),
         (Json::Null, _) if schema.nullable => Ok(Value::Null),
         (Json::Bool(value), Some(Type::Boolean)) => Ok(Value::Bool(*value)),
         (Json::Number(number), Some(Type::Number)) => {
@@ -39,7 +46,10 @@ pub(super) fn convert<'s>(json: &'s Json, shape: Shape<'s>, budget: &Budget) -> 
         }
         (Json::Array(items), Some(Type::Array)) => {
             let item_shape = shape.element().ok_or(MISTYPED)?;
-            let items = items.iter().map(|item| convert(item, item_shape, budget));
+            let items = items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| convert(item, item_shape, unknowns.item(at), budget));
             // The server converts an item only when the rule reaches it, and may not.
             let items = items.collect::<Result<_, _>>().map_err(|stop| match stop {
                 Stop::Error(_) => MISTYPED,
@@ -47,7 +57,9 @@ pub(super) fn convert<'s>(json: &'s Json, shape: Shape<'s>, budget: &Budget) -> 
             });
             Ok(Value::List(items?, order(shape)))
         }
-        (Json::Object(fields), Some(Type::Object)) => Ok(Value::Object(Object { shape, fields })),
+        (Json::Object(fields), Some(Type::Object)) => {
+            Ok(Value::Object(Object { shape, fields, unknowns }))
+        }
         _ if schema.int_or_string && !json.is_null() => {
             Err(Stop::Error("the value is neither an integer nor a string".into()))
         }
@@ -100,7 +112,12 @@ impl<'s> Object<'s> {
 
     fn read(self, name: &str, budget: &Budget) -> Result<Option<Value<'s>>, Stop> {
         let json = self.fields.get(name).filter(|json| self.shape.is_map() || !json.is_null());
-        json.zip(self.shape_of(name)).map(|(json, shape)| convert(json, shape, budget)).transpose()
+        let unknowns = self.unknowns.field(name);
+        if json.is_none() && unknowns.is_value() {
+            return Err(Stop::UNFILLED);
+        }
+        let typed = json.zip(self.shape_of(name));
+        typed.map(|(json, shape)| convert(json, shape, unknowns, budget)).transpose()
     }
 
     pub fn entries(self, budget: &Budget) -> Result<Rc<[(Value<'s>, Value<'s>)]>, Stop> {
@@ -108,7 +125,9 @@ impl<'s> Object<'s> {
             return Err(Stop::Unknown("it treats an object as a map"));
         }
         let entry = |key: &String| {
-            Ok((key.as_str().into(), self.read(key, budget)?.unwrap_or(Value::Null)))
+            let name =
+                if self.unknowns.has_key(key) { Value::Unknown } else { key.as_str().into() };
+            Ok((name, self.read(key, budget)?.unwrap_or(Value::Null)))
         };
         self.fields.keys().map(entry).collect()
     }
@@ -120,6 +139,9 @@ impl<'s> Object<'s> {
         }
         every(self.fields, |(name, json)| {
             if self.shape_of(name).and_then(Shape::ty).is_none() {
+                if [self, other].iter().any(|it| !it.unknowns.field(name).is_empty()) {
+                    return Err(Stop::UNFILLED);
+                }
                 budget.spend_on_bytes(json.to_string().len())?;
                 return Ok(other.fields.get(name).is_none_or(|theirs| theirs == json));
             }

@@ -18,6 +18,8 @@ pub(crate) enum Stop {
 }
 
 impl Stop {
+    pub const UNFILLED: Self = Self::Unknown("it reads a value that is filled in later");
+
     pub fn error(message: impl Into<String>) -> Self {
         Self::Error(message.into())
     }

@@ -11,10 +11,12 @@ use super::syntax::CompileError;
 use super::types::Type;
 use super::value::Value;
 use super::{eval, object};
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
 use crate::wording::cut_short;
-use crate::{ListType, Schema, Unchecked, ValidationRule, Violation, ViolationKind, field_path};
+use crate::{
+    ApiServer, ListType, Schema, Unknowns, ValidationRule, Violation, ViolationKind, field_path,
+};
 
 /// Steps for all the rules of one object.
 const OBJECT_STEPS: usize = 10_000_000;
@@ -22,13 +24,15 @@ const LONGEST_MESSAGE: usize = 5 * 1024;
 
 /// Every rule at or below `schema`. `old` is the value being replaced, which a create lacks.
 pub(crate) fn evaluate(
+    server: &ApiServer,
     schema: &Schema,
     value: &Json,
+    unknowns: &Unknowns,
     old: Option<&Json>,
     is_resource: bool,
 ) -> Verdict {
-    let mut walk = Walk::default();
-    walk.visit(Subject { shape: Shape::new(schema, is_resource), value, old }, &Trail::Root);
+    let (mut walk, shape) = (Walk::default(), Shape::new(schema, is_resource));
+    walk.visit(Subject { server, shape, value, unknowns, old }, &LazyPath::Root);
     walk.verdict
 }
 
@@ -42,13 +46,12 @@ pub(crate) struct Test<'s> {
 impl<'s> Test<'s> {
     pub fn new(rule: &'s ValidationRule, schema: &'s Schema, is_resource: bool) -> Self {
         let shape = Shape::new(schema, is_resource);
-        let program = Subject { shape, value: &Json::Null, old: None }.compile(rule).ok();
-        Self { rule, shape, program }
+        Self { rule, shape, program: compile_rule(rule, shape).ok() }
     }
 
     /// Whether the rule lets `value` be created, or replace `old`. None if that is not known.
-    pub fn holds(&self, value: &Json, old: Option<&Json>) -> Option<bool> {
-        let subject = Subject { shape: self.shape, value, old };
+    pub fn holds(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<bool> {
+        let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
         match subject.test(self.rule, self.program.as_ref()?, &Budget::full()) {
             Ok(holds) => Some(holds),
             Err(Stop::Error(_)) => Some(false),
@@ -57,34 +60,43 @@ impl<'s> Test<'s> {
     }
 }
 
+fn compile_rule<'s>(rule: &'s ValidationRule, shape: Shape<'s>) -> Result<Program<'s>, Stop> {
+    compile(&rule.rule, shape, rule.has_optional_old_self(), &Type::BOOL).map_err(|error| {
+        match error {
+            CompileError::Invalid { .. } => Stop::Unknown("it does not compile"),
+            CompileError::Undecided(why) => Stop::Unknown(why),
+        }
+    })
+}
+
 /// What the rules of one node are about.
 #[derive(Clone, Copy)]
 struct Subject<'s> {
+    server: &'s ApiServer,
     shape: Shape<'s>,
     value: &'s Json,
+    unknowns: &'s Unknowns,
     old: Option<&'s Json>,
 }
 
 impl<'s> Subject<'s> {
-    fn compile(self, rule: &'s ValidationRule) -> Result<Program<'s>, Stop> {
-        let optional_old = rule.has_optional_old_self();
-        compile(&rule.rule, self.shape, optional_old, &Type::BOOL).map_err(|error| match error {
-            CompileError::Invalid { .. } => Stop::Unknown("it does not compile"),
-            CompileError::Undecided(why) => Stop::Unknown(why),
-        })
-    }
-
     fn old(self) -> Option<&'s Json> {
         self.old.filter(|old| !old.is_null())
     }
 
     fn run(self, program: &Program<'s>, optional_old: bool, budget: &Budget) -> Outcome<'s> {
-        let convert = |json| object::convert(json, self.shape, budget);
+        let convert = |json| object::convert(json, self.shape, Unknowns::none(), budget);
         let old = match self.old().filter(|_| program.uses_old_self).map(convert).transpose() {
             Ok(old) if optional_old => Ok(Value::optional(old)),
             old => old.and_then(|old| old.ok_or(Stop::Unknown("there is no old value"))),
         };
-        eval::evaluate(program, vec![("oldSelf", old), ("self", convert(self.value))], budget)
+        let new = object::convert(self.value, self.shape, self.unknowns, budget);
+        eval::evaluate(
+            program,
+            vec![("oldSelf", old), ("self", new)],
+            &self.server.patterns,
+            budget,
+        )
     }
 
     fn test(
@@ -129,7 +141,7 @@ struct Walk<'s> {
 }
 
 impl<'s> Walk<'s> {
-    fn visit(&mut self, subject: Subject<'s>, at: &Trail) {
+    fn visit(&mut self, subject: Subject<'s>, at: &LazyPath) {
         let schema = subject.shape.schema;
         if !subject.value.is_null() {
             schema.keywords().validations.iter().for_each(|rule| self.apply(rule, subject, at));
@@ -137,25 +149,25 @@ impl<'s> Walk<'s> {
         for (key, value) in subject.value.as_object().into_iter().flatten() {
             if let Some(shape) = schema.child(key).map(Shape::nested) {
                 let old = subject.old.and_then(|old| old.get(key));
-                self.visit(Subject { shape, value, old }, &at.key(key));
+                let unknowns = subject.unknowns.field(key);
+                self.visit(Subject { shape, value, unknowns, old, ..subject }, &at.key(key));
             }
         }
         if let (Some(items), Some(shape)) = (subject.value.as_array(), subject.shape.element()) {
             for (index, value) in items.iter().enumerate() {
-                self.visit(
-                    Subject { shape, value, old: subject.old_item(value) },
-                    &at.index(index),
-                );
+                let (unknowns, old) = (subject.unknowns.item(index), subject.old_item(value));
+                self.visit(Subject { shape, value, unknowns, old, ..subject }, &at.index(index));
             }
         }
     }
 
-    fn apply(&mut self, rule: &'s ValidationRule, subject: Subject<'s>, at: &Trail) {
+    fn apply(&mut self, rule: &'s ValidationRule, subject: Subject<'s>, at: &LazyPath) {
         if self.steps > OBJECT_STEPS {
             return;
         }
         let budget = Budget::full();
-        let program = self.programs.entry(rule).or_insert_with(|| subject.compile(rule));
+        let program =
+            self.programs.entry(rule).or_insert_with(|| compile_rule(rule, subject.shape));
         let outcome =
             program.as_ref().map_err(Stop::clone).and_then(|it| subject.test(rule, it, &budget));
         match outcome {
@@ -166,12 +178,12 @@ impl<'s> Walk<'s> {
                 self.verdict.refuse(at, ViolationKind::Rule, message);
             }
             Err(Stop::Unknown(why)) => {
-                self.skip(at, format!("the rule `{}`: {why}", one_line(&rule.rule)));
+                self.verdict.skip(at, format!("the rule `{}`: {why}", one_line(&rule.rule)));
             }
         }
         self.steps += budget.spent();
         if self.steps > OBJECT_STEPS {
-            self.skip(at, "the remaining rules: the object ran out of budget".into());
+            self.verdict.skip(at, "the remaining rules: the object ran out of budget");
         }
     }
 
@@ -179,7 +191,7 @@ impl<'s> Walk<'s> {
         &mut self,
         rule: &'s ValidationRule,
         subject: Subject<'s>,
-        at: &Trail,
+        at: &LazyPath,
         budget: &Budget,
     ) {
         let written = Some(rule.message.trim()).filter(|text| !text.is_empty());
@@ -191,10 +203,6 @@ impl<'s> Walk<'s> {
             field_path::resolve(&rule.field_path, subject.shape.schema).unwrap_or_default();
         let path = at.path().join(&below);
         self.verdict.violations.push(Violation { path, kind: ViolationKind::Rule, message });
-    }
-
-    fn skip(&mut self, at: &Trail, reason: String) {
-        self.verdict.unchecked.push(Unchecked { path: at.path(), reason });
     }
 }
 

@@ -3,9 +3,10 @@ use serde_json::{Value, json};
 use super::compile::compile;
 use super::shape::Shape;
 use super::types::Type;
-use super::{check, cost, evaluate};
+use super::{check, cost};
 use crate::testing::crd;
-use crate::{Problem, Schema};
+use crate::verdict::Verdict;
+use crate::{ApiServer, Problem, Schema, Unknowns};
 
 const RULES: &str = include_str!("cases/rules.txt");
 
@@ -16,6 +17,10 @@ const UNCHECKED: [&str; 4] = [
     "'%.1f'.format([self.d]) == '2.5'",
     "'%s'.format([self.ints]) == '[3, 1, 2, 1]'",
 ];
+
+fn evaluate(schema: &Schema, value: &Value, old: Option<&Value>) -> Verdict {
+    super::evaluate(&ApiServer::default(), schema, value, Unknowns::none(), old, true)
+}
 
 fn root(schema: Value) -> Schema {
     (**crd(schema).versions[0].schema.as_ref().unwrap()).clone()
@@ -39,7 +44,7 @@ fn recorded() -> impl Iterator<Item = (&'static str, Option<u64>, &'static str)>
 
 fn verdict(fixture: &Value, rule: &str) -> &'static str {
     let schema = with_rules(fixture["schema"].clone(), json!([{"rule": rule}]));
-    let found = evaluate(&schema, &json!({"spec": fixture["value"]}), None, true);
+    let found = evaluate(&schema, &json!({"spec": fixture["value"]}), None);
     match (check(&schema).first(), found.violations.first()) {
         (Some(problem), _) if problem.message.contains("could cost") => "costly",
         (Some(_), _) => "invalid",
@@ -51,7 +56,7 @@ fn verdict(fixture: &Value, rule: &str) -> &'static str {
 }
 
 fn refusals(schema: &Schema, spec: Value) -> Vec<String> {
-    let found = evaluate(schema, &json!({"spec": spec}), None, true);
+    let found = evaluate(schema, &json!({"spec": spec}), None);
     assert_eq!(found.unchecked, []);
     found.violations.iter().map(|it| format!("{} {}", it.path, it.message)).collect()
 }
@@ -122,7 +127,7 @@ fn only_an_optional_old_self_runs_on_create() {
     ]);
     let schema = with_rules(json!({"type": "integer"}), rules);
     assert_eq!(refusals(&schema, json!(0)), ["spec breaks a rule: positive"]);
-    let update = evaluate(&schema, &json!({"spec": 0}), Some(&json!({"spec": 1})), true);
+    let update = evaluate(&schema, &json!({"spec": 0}), Some(&json!({"spec": 1})));
     let messages: Vec<_> = update.violations.iter().map(|it| &it.message).collect();
     assert_eq!(messages, ["breaks a rule: immutable"]);
 }
@@ -176,7 +181,7 @@ fn what_is_past_a_budget_is_unchecked() {
     ] {
         let list = json!({"type": "array", "items": {"type": "integer"}});
         let schema = with_rules(list, json!([{"rule": rule}]));
-        let found = evaluate(&schema, &json!({"spec": vec![1; 500]}), None, true);
+        let found = evaluate(&schema, &json!({"spec": vec![1; 500]}), None);
         assert_eq!(found.violations, []);
         assert!(found.unchecked[0].reason.contains(reason), "{:?}", found.unchecked);
     }

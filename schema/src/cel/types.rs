@@ -160,12 +160,12 @@ impl<'s> Inference<'s> {
     }
 
     /// Like [`resolve`](Self::resolve), with `dyn` for what was never inferred.
-    pub fn settle(&self, ty: &Type<'s>) -> Type<'s> {
+    pub fn substitute(&self, ty: &Type<'s>) -> Type<'s> {
         match self.binding(ty) {
             _ if !self.visit() => Type::Dyn,
-            Some(bound) => self.settle(bound),
+            Some(bound) => self.substitute(bound),
             None if ty.is_open() => Type::Dyn,
-            None => ty.with_parameters(|parameter| self.settle(parameter)),
+            None => ty.with_parameters(|parameter| self.substitute(parameter)),
         }
     }
 

@@ -33,6 +33,8 @@ pub(crate) enum Value<'s> {
     Quantity(Rc<Quantity>),
     Semver(Rc<semver::Version>),
     Format(&'static str),
+    /// A part of the resource that is filled in later.
+    Unknown,
 }
 
 /// What `x-kubernetes-list-type` makes of a list on the left of `==` or `+`.
@@ -92,6 +94,7 @@ impl<'s> Value<'s> {
             Self::Quantity(_) => "kubernetes.Quantity",
             Self::Semver(_) => "kubernetes.Semver",
             Self::Format(_) => "kubernetes.NamedFormat",
+            Self::Unknown => "dyn",
         }
     }
 
@@ -100,6 +103,11 @@ impl<'s> Value<'s> {
             Self::Bool(value) => Ok(*value),
             other => Err(Stop::Error(format!("expected bool, found {}", other.type_name()))),
         }
+    }
+
+    /// Whether it is unknown, or it is not known which keys it has.
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Unknown) || matches!(self, Self::Object(it) if it.unknowns.is_open())
     }
 
     /// What `size()` gives.
@@ -183,6 +191,7 @@ impl<'s> Value<'s> {
     pub fn equals(&self, other: &Self, budget: &Budget) -> Result<bool, Stop> {
         budget.spend(1)?;
         Ok(match (self, other) {
+            _ if self.is_open() || other.is_open() => return Err(Stop::UNFILLED),
             (Self::Null, Self::Null) | (Self::Optional(None), Self::Optional(None)) => true,
             (Self::Optional(Some(a)), Self::Optional(Some(b))) => a.equals(b, budget)?,
             (Self::String(a), Self::String(b)) => {

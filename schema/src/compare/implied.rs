@@ -99,7 +99,7 @@ fn is_looser_list(new: &Schema, old: &Schema) -> bool {
 
 /// Whether the head may settle a value otherwise than the base did, somewhere that `marks` look:
 /// by another default, or by dropping a key or a null.
-pub(super) fn settles_otherwise(old: &Place, new: Pruning, marks: &Marks) -> bool {
+pub(super) fn normalises_otherwise(old: &Place, new: Pruning, marks: &Marks) -> bool {
     marks.below.iter().any(|(segment, marks)| {
         let (before, after) = (old.step(segment), new.step(segment));
         let default = |place: Option<Pruning>| place?.schema()?.keywords().default.clone();
@@ -107,7 +107,7 @@ pub(super) fn settles_otherwise(old: &Place, new: Pruning, marks: &Marks) -> boo
             || before.is_some_and(|before| match after {
                 Some(after) => {
                     (*segment != Segment::AnyItem && before.allows(Kind::Null) && drops_null(after))
-                        || settles_otherwise(&before, after, marks)
+                        || normalises_otherwise(&before, after, marks)
                 }
                 None => true,
             })

@@ -108,7 +108,9 @@ impl Comparison<'_> {
     pub fn prove(&self, loss: &Loss) -> Evidence {
         let real = || loss.sightings.iter().map(|sighting| &sighting.evidence);
         let is_pruned = |evidence: &&Evidence| match evidence {
-            Evidence::Witness(object) => self.head.admit(object).violations.is_empty(),
+            Evidence::Witness(object) => {
+                self.budget.server.admit(self.head, object).violations.is_empty()
+            }
             _ => false,
         };
         if let Some(evidence) = real().find(is_pruned) {
@@ -129,7 +131,9 @@ impl Comparison<'_> {
         match self.search_loss(&old, &new, &loss.probe) {
             // A create reports what its own version prunes, and discards the rest of `status`
             // unseen.
-            Evidence::Witness(object) if self.head.admit(&object).pruned.is_empty() => {
+            Evidence::Witness(object)
+                if self.budget.server.admit(self.head, &object).pruned.is_empty() =>
+            {
                 Evidence::OnStatusWrite(object)
             }
             evidence => evidence,

@@ -24,7 +24,7 @@ pub use losses::{Loss, LossKind};
 pub use refusals::Refusal;
 
 use crate::witness::{Budget, Found, Side};
-use crate::{Crd, Pruning, Version};
+use crate::{ApiServer, Crd, Pruning, Version};
 
 /// A CRD beside its base. Its searches share one budget.
 #[derive(Debug)]
@@ -67,10 +67,18 @@ pub struct Sighting {
     pub evidence: Evidence,
 }
 
+impl ApiServer {
+    /// Compares a CRD with its base. Nothing is worked out until it is asked for.
+    pub fn compare<'a>(&self, base: &'a Crd, head: &'a Crd) -> Comparison<'a> {
+        let budget = Budget::new(self.clone());
+        Comparison { base, head, budget, without_status_subresource: OnceCell::new() }
+    }
+}
+
 impl<'a> Comparison<'a> {
-    /// Nothing is worked out until it is asked for.
+    /// [`ApiServer::compare`] on a new server.
     pub fn new(base: &'a Crd, head: &'a Crd) -> Self {
-        Self { base, head, budget: Budget::new(), without_status_subresource: OnceCell::new() }
+        ApiServer::default().compare(base, head)
     }
 
     /// Each version that both serve, the storage version first.
@@ -93,7 +101,7 @@ impl<'a> Comparison<'a> {
         let [base, head] = self
             .without_status_subresource
             .get_or_init(|| [self.base, self.head].map(without_status_subresource));
-        Comparison::new(base, head).sides(name)
+        self.budget.server.compare(base, head).sides(name)
     }
 
     /// Each version of the base with that of the head, served or not.

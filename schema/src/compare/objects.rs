@@ -32,11 +32,11 @@ impl Comparison<'_> {
             for version in [old.version].into_iter().chain(old.storage()) {
                 version.prune(&mut object);
             }
-            let fate = self.head.admit(&object);
+            let fate = self.budget.server.admit(self.head, &object);
             if fate.pruned.is_empty() && fate.violations.is_empty() {
                 return None;
             }
-            let before = self.base.admit(&object);
+            let before = self.budget.server.admit(self.base, &object);
             let unchecked = before.unchecked.into_iter().next().map(|check| check.reason);
             let is_whole = before.violations.is_empty() && before.pruned.is_empty();
             is_whole.then_some(Specimen { index, object, unchecked, fate })

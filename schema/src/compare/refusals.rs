@@ -85,7 +85,9 @@ impl Comparison<'_> {
         let seed = sample(&root, budget);
         let found =
             Search { sides: &[old], roots: &[root], shows: &|_| true, budget }.complete(seed);
-        let refused = found.filter(|found| !self.head.admit(&found.object).violations.is_empty());
+        let refused = found.filter(|found| {
+            !self.budget.server.admit(self.head, &found.object).violations.is_empty()
+        });
         Some(Refusal {
             keyword: "subresources",
             source: new.version.subresources_path.child("status"),

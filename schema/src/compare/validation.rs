@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::implied::{Premises, settles_otherwise};
+use super::implied::{Premises, normalises_otherwise};
 use super::objects::Specimen;
 use super::requirement::{keyword, requirement};
 use super::{Evidence, Refusal, is_same};
 use crate::Schema;
 use crate::json::{ANY_KEY, children, value_at};
 use crate::witness::{
-    Budget, Constraint, Judge, Kind, Marks, Place, Search, Side, cases, cases_where, rule,
+    Budget, Constraint, Kind, Marks, Place, Predicate, Search, Side, cases, cases_where, rule,
     sample_with,
 };
 
@@ -121,28 +121,28 @@ impl<'a> Walk<'a> {
             return None;
         }
         let mut marks = constraint.marks(&spot.old);
-        if premises.imply(constraint) && !spot.settles_otherwise(constraint, &marks) {
+        if premises.imply(constraint) && !spot.normalises_otherwise(constraint, &marks) {
             return None;
         }
         // Which defaults apply, and so how many keys there are, depends on which keys are set.
         if counts_keys(constraint) {
-            spot.keys_settled_otherwise().for_each(|key| _ = marks.at([key]));
+            spot.keys_normalised_otherwise().for_each(|key| _ = marks.at([key]));
         }
         self.budget.restart();
-        let judge = constraint.judge(&spot.new);
-        let evidence = self.search(&judge, spot, &marks)?;
-        Some(self.refusal(&judge, spot, evidence))
+        let predicate = constraint.predicate(&spot.new, &self.budget.server);
+        let evidence = self.search(&predicate, spot, &marks)?;
+        Some(self.refusal(&predicate, spot, evidence))
     }
 
-    fn search(&self, judge: &Judge, spot: &Spot, marks: &Marks) -> Option<Evidence> {
+    fn search(&self, predicate: &Predicate, spot: &Spot, marks: &Marks) -> Option<Evidence> {
         let budget = self.budget;
-        let is_doubtful = |value: &Value| spot.verdict(judge, value) != Some(true);
+        let is_doubtful = |value: &Value| spot.verdict(predicate, value) != Some(true);
         let doubtful = cases_where(&spot.old, marks, MAX_SEEDS, is_doubtful, budget);
         let is_safe = doubtful.complete && doubtful.values.is_empty();
         let roots = [self.old.root()];
         let shows = |object: &Value| {
             value_at(object, &self.path)
-                .is_some_and(|value| spot.verdict(judge, value) == Some(false))
+                .is_some_and(|value| spot.verdict(predicate, value) == Some(false))
         };
         let search = Search { sides: &[self.old], roots: &roots, shows: &shows, budget };
         let witness = doubtful.values.into_iter().find_map(|value| {
@@ -150,10 +150,10 @@ impl<'a> Walk<'a> {
                 search.complete(sample_with(&roots, self.path.segments(), value, budget))?;
             (!self.new.admit(&found.object, budget).violations.is_empty()).then_some(found)
         });
-        match judge.constraint {
+        match predicate.constraint {
             _ if witness.is_some() => Some(Evidence::of(witness, budget)),
             Constraint::Rule(_, it) if rule::is_for_updates(it) => (!is_safe
-                || !spot.allows_updates(judge, marks, budget))
+                || !spot.allows_updates(predicate, marks, budget))
             .then_some(Evidence::OnUpdate),
             _ if is_safe => None,
             _ => {
@@ -176,8 +176,8 @@ impl<'a> Walk<'a> {
         doubtful.complete && doubtful.values.is_empty()
     }
 
-    fn refusal(&self, judge: &Judge, spot: &Spot, evidence: Evidence) -> Refusal {
-        let constraint = judge.constraint;
+    fn refusal(&self, predicate: &Predicate, spot: &Spot, evidence: Evidence) -> Refusal {
+        let constraint = predicate.constraint;
         let blamed = |at: &Path| match constraint {
             Constraint::Required(key) => at.child(key),
             _ => at.clone(),
@@ -193,7 +193,7 @@ impl<'a> Walk<'a> {
         refusal.evidence = evidence;
         for specimen in self.specimens {
             for (at, value) in specimen.values_at(&self.path) {
-                if spot.verdict(judge, value) == Some(false) {
+                if spot.verdict(predicate, value) == Some(false) {
                     let at = blamed(&at);
                     let value = value_at(&specimen.object, &at);
                     refusal.add_sighting(specimen.sighting(at), value);
@@ -215,31 +215,31 @@ impl Spot<'_> {
     }
 
     /// What a constraint of the head says to a value as it was written.
-    fn verdict(&self, judge: &Judge, value: &Value) -> Option<bool> {
+    fn verdict(&self, predicate: &Predicate, value: &Value) -> Option<bool> {
         if !self.reaches_validation(Kind::of(value)) {
             return Some(true);
         }
-        judge.holds(&self.new.settle(value), None)
+        predicate.holds(&self.new.normalise(value), None)
     }
 
-    fn allows_updates(&self, judge: &Judge, marks: &Marks, budget: &Budget) -> bool {
+    fn allows_updates(&self, predicate: &Predicate, marks: &Marks, budget: &Budget) -> bool {
         let found = cases(&self.old, marks, MAX_UPDATED, budget);
-        let values: Vec<Value> = found.values.iter().map(|it| self.new.settle(it)).collect();
-        let allows = |new, old| judge.holds(new, Some(old)) == Some(true);
+        let values: Vec<Value> = found.values.iter().map(|it| self.new.normalise(it)).collect();
+        let allows = |new, old| predicate.holds(new, Some(old)) == Some(true);
         found.complete && values.iter().all(|old| values.iter().all(|new| allows(new, old)))
     }
 
-    fn settles_otherwise(&self, constraint: Constraint, marks: &Marks) -> bool {
-        settles_otherwise(&self.old, self.new.pruning(), marks)
-            || (counts_keys(constraint) && self.keys_settled_otherwise().next().is_some())
+    fn normalises_otherwise(&self, constraint: Constraint, marks: &Marks) -> bool {
+        normalises_otherwise(&self.old, self.new.pruning(), marks)
+            || (counts_keys(constraint) && self.keys_normalised_otherwise().next().is_some())
     }
 
-    fn keys_settled_otherwise(&self) -> impl Iterator<Item = Segment> {
+    fn keys_normalised_otherwise(&self) -> impl Iterator<Item = Segment> {
         let named = &self.old.named_keys() | &self.new.named_keys();
         named.into_iter().map(Segment::from).chain([Segment::AnyValue]).filter(|key| {
             let mut marks = Marks::default();
             marks.at([key.clone()]);
-            settles_otherwise(&self.old, self.new.pruning(), &marks)
+            normalises_otherwise(&self.old, self.new.pruning(), &marks)
         })
     }
 }

@@ -1,10 +1,8 @@
 //! An address as RFC 5322 writes it in a header: `a@b`, `Name <a@b>`, or a group of one.
 
-use std::sync::LazyLock;
+use crate::pattern::is_match;
 
-use super::matches;
-
-static ADDRESS: LazyLock<String> = LazyLock::new(|| {
+fn address() -> String {
     let space = r"[ \t]*";
     let letter = r#"[^\x00-\x20\x7F()<>\[\]:;@\\,".]"#;
     let quoted = r#"(?:[^\x00-\x08\x0A-\x1F\x7F"\\]|\\[^\x00-\x08\x0A-\x1F\x7F])"#;
@@ -16,8 +14,8 @@ static ADDRESS: LazyLock<String> = LazyLock::new(|| {
     let name = format!(r#"(?:{space}(?:{letter}|\.|"{quoted}*"))+{space}"#);
     let mailbox = format!("(?:{plain}|(?:{name}|{space})<{plain}>){gap}");
     format!("^(?:{mailbox}|{name}:{mailbox};{gap})$")
-});
+}
 
 pub(super) fn is_address(text: &str) -> bool {
-    matches(&ADDRESS, text)
+    is_match!(&address(), text)
 }

@@ -9,6 +9,8 @@ mod uri;
 pub(crate) use time::{go_duration, normalise_timestamp, parse_duration};
 pub(crate) use uri::Uri;
 
+use crate::pattern::is_match;
+
 /// An enforced format. The server ignores every other name.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Format {
@@ -41,7 +43,7 @@ const FORMATS: &[Format] = &[
     format("isbn10", "0321751043", checksum::is_isbn10),
     format("isbn13", "978-0321751041", checksum::is_isbn13),
     format("creditcard", "4111 1111 1111 1111", checksum::is_credit_card),
-    format("ssn", "000-12-3456", |text| matches(r"^\d{3}[- ]\d{2}[- ]\d{4}$", text)),
+    format("ssn", "000-12-3456", |text| is_match!(r"^\d{3}[- ]\d{2}[- ]\d{4}$", text)),
     format("hexcolor", "#ffcc00", |text| is_hex(text.strip_prefix('#').unwrap_or(text), &[3, 6])),
     format("rgbcolor", "rgb(255,204,0)", is_rgb_color),
     format("bsonobjectid", "507f1f77bcf86cd799439011", |text| is_hex(text, &[24])),
@@ -73,10 +75,6 @@ impl PartialEq for Format {
     }
 }
 
-fn matches(pattern: &str, text: &str) -> bool {
-    crate::pattern::compile(pattern).is_ok_and(|regex| regex.is_match(text))
-}
-
 fn is_hex(text: &str, lengths: &[usize]) -> bool {
     lengths.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
@@ -95,7 +93,7 @@ fn is_base64(text: &str) -> bool {
 
 /// The 32 digits of a UUID, each of whose dashes is optional.
 fn uuid_digits(text: &str) -> Option<Vec<u8>> {
-    matches(r"^[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}$", text)
+    is_match!(r"^[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}$", text)
         .then(|| text.to_ascii_lowercase().replace('-', "").into_bytes())
 }
 

@@ -2,12 +2,13 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use super::{is_digits, is_hex, matches};
+use super::{is_digits, is_hex};
+use crate::pattern::is_match;
 
 /// Unlike a DNS name, it may hold any letter or symbol, and without a dot only its second character
 /// may be a dash.
 pub(super) fn is_hostname(text: &str) -> bool {
-    let is_word = |word: &str| matches(r"^[0-9\pL\pS]*$", word);
+    let is_word = |word: &str| is_match!(r"^[0-9\pL\pS]*$", word);
     let is_label = |label: &str| {
         !label.is_empty()
             && !label.starts_with('-')
@@ -15,7 +16,7 @@ pub(super) fn is_hostname(text: &str) -> bool {
             && label.split('-').all(is_word)
     };
     let well_formed = match text.rsplit_once('.') {
-        Some((labels, top)) => labels.split('.').all(is_label) && matches(r"^\pL\pL+$", top),
+        Some((labels, top)) => labels.split('.').all(is_label) && is_match!(r"^\pL\pL+$", top),
         None => match text.split_once('-') {
             Some((first, rest)) => first.chars().count() == 1 && is_word(first) && is_word(rest),
             None => !text.is_empty() && is_word(text),

@@ -2,8 +2,7 @@
 
 use chrono::{DateTime, NaiveDate, SecondsFormat};
 
-use super::matches;
-use crate::pattern;
+use crate::pattern::{constant, is_match};
 
 const SECOND: i64 = 1_000_000_000;
 
@@ -20,7 +19,7 @@ const UNITS: [(&[&str], &str, i64); 8] = [
 ];
 
 pub(super) fn is_date(text: &str) -> bool {
-    matches(r"^\d{4}-\d\d-\d\d$", text) && text.parse::<NaiveDate>().is_ok()
+    is_match!(r"^\d{4}-\d\d-\d\d$", text) && text.parse::<NaiveDate>().is_ok()
 }
 
 /// Looser than RFC 3339: any character may lead the fraction, and whatever follows a second `T` is
@@ -29,7 +28,7 @@ pub(super) fn is_date_time(text: &str) -> bool {
     let mut parts = text.split(['T', 't']);
     parts.next().is_some_and(is_date)
         && parts.next().is_some_and(|time| {
-            matches(r"^([01]\d|2[0-3])(:[0-5]\d){2}(.\d+)?([zZ]|[+-]\d\d:\d\d)$", time)
+            is_match!(r"^([01]\d|2[0-3])(:[0-5]\d){2}(.\d+)?([zZ]|[+-]\d\d:\d\d)$", time)
         })
 }
 
@@ -48,11 +47,11 @@ pub(crate) fn parse_duration(text: &str) -> Option<i64> {
 
 /// The nanoseconds in a duration such as `1h30m`.
 pub(crate) fn go_duration(text: &str) -> Option<i64> {
-    if !matches(r"^[-+]?(0|((\d+\.?\d*|\.\d+)(ns|[uµμ]s|ms|s|m|h))+)$", text) {
+    if !is_match!(r"^[-+]?(0|((\d+\.?\d*|\.\d+)(ns|[uµμ]s|ms|s|m|h))+)$", text) {
         return None;
     }
     let mut total = 0_i64;
-    for term in pattern::compile(r"[\d.]+[^\d.]+").ok()?.find_iter(text) {
+    for term in constant!(r"[\d.]+[^\d.]+")?.find_iter(text) {
         let (number, unit) = split_unit(term.as_str());
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let unit = unit_length(unit)?;
@@ -65,7 +64,7 @@ pub(crate) fn go_duration(text: &str) -> Option<i64> {
 
 fn spelt_duration(text: &str) -> Option<i64> {
     let mut total = None;
-    for term in pattern::compile(r"\d+\s*[A-Za-zµ]+").ok()?.find_iter(text) {
+    for term in constant!(r"\d+\s*[A-Za-zµ]+")?.find_iter(text) {
         let (number, unit) = split_unit(term.as_str());
         let number = number.parse::<i64>().ok()?;
         if let Some(unit) = unit_length(&unit.trim().to_ascii_lowercase()) {

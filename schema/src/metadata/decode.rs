@@ -5,7 +5,7 @@ use crdlint_manifest::Path;
 use serde_json::{Map, Value};
 
 use crate::format::normalise_timestamp;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
 
 enum Shape {
@@ -70,14 +70,14 @@ pub(crate) struct Decoded {
     pub verdict: Verdict,
 }
 
-pub(crate) fn decode(metadata: &Value, at: &Trail) -> Decoded {
+pub(crate) fn decode(metadata: &Value, at: &LazyPath) -> Decoded {
     let mut decoded = Decoded::default();
     decoded.metadata = decoded.value(&OBJECT_META, metadata, at);
     decoded
 }
 
 impl Decoded {
-    fn value(&mut self, shape: &Shape, value: &Value, at: &Trail) -> Value {
+    fn value(&mut self, shape: &Shape, value: &Value, at: &LazyPath) -> Value {
         let decoded = match (shape, value) {
             (Shape::Text | Shape::FixedText, Value::Null) => Some("".into()),
             (Shape::Record(known), Value::Null) => Some(self.record(known, &Map::new(), at)),
@@ -113,7 +113,7 @@ impl Decoded {
         &mut self,
         known: &[(&str, Shape)],
         fields: &Map<String, Value>,
-        at: &Trail,
+        at: &LazyPath,
     ) -> Value {
         let mut record = Map::new();
         for (key, value) in fields {

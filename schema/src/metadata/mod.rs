@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 pub(crate) use decode::{Decoded, decode};
 
 use crate::ViolationKind;
+use crate::lazy_path::LazyPath;
 use crate::names::{self, Fault};
-use crate::trail::Trail;
 use crate::verdict::Verdict;
 use crate::wording::brief;
 
@@ -17,7 +17,7 @@ const ANNOTATION_BYTES: usize = 256 << 10;
 
 /// Checks the decoded `metadata` of a whole object. Its namespace may be left to the request.
 pub(crate) fn check_root(metadata: &Value, verdict: &mut Verdict) {
-    let at = Trail::Root.key("metadata");
+    let at = LazyPath::Root.key("metadata");
     if metadata.get("name").is_none() {
         verdict.refuse(
             &at.key("name"),
@@ -32,7 +32,7 @@ pub(crate) fn check_root(metadata: &Value, verdict: &mut Verdict) {
 }
 
 /// Checks an object whose schema has `x-kubernetes-embedded-resource`.
-pub(crate) fn check_embedded(resource: &Map<String, Value>, at: &Trail, verdict: &mut Verdict) {
+pub(crate) fn check_embedded(resource: &Map<String, Value>, at: &LazyPath, verdict: &mut Verdict) {
     let api_version: fn(&str) -> Fault = |text| {
         (text.is_empty() || text.matches('/').count() > 1)
             .then_some("must be `group/version` or `version`")
@@ -63,7 +63,7 @@ pub(crate) fn check_embedded(resource: &Map<String, Value>, at: &Trail, verdict:
     check_common(&metadata, &at, verdict);
 }
 
-fn check_common(metadata: &Value, at: &Trail, verdict: &mut Verdict) {
+fn check_common(metadata: &Value, at: &LazyPath, verdict: &mut Verdict) {
     text(&metadata["namespace"], &at.key("namespace"), names::label, verdict);
     for (key, value) in entries(&metadata["labels"]) {
         map_key(key, &at.key("labels").key(key), verdict);
@@ -74,7 +74,7 @@ fn check_common(metadata: &Value, at: &Trail, verdict: &mut Verdict) {
     check_owners(&metadata["ownerReferences"], &at.key("ownerReferences"), verdict);
 }
 
-fn check_annotations(annotations: &Value, at: &Trail, verdict: &mut Verdict) {
+fn check_annotations(annotations: &Value, at: &LazyPath, verdict: &mut Verdict) {
     let mut bytes = 0;
     for (key, value) in entries(annotations) {
         map_key(&key.to_lowercase(), &at.key(key), verdict);
@@ -89,7 +89,7 @@ fn check_annotations(annotations: &Value, at: &Trail, verdict: &mut Verdict) {
     }
 }
 
-fn check_finalizers(finalizers: &Value, at: &Trail, verdict: &mut Verdict) {
+fn check_finalizers(finalizers: &Value, at: &LazyPath, verdict: &mut Verdict) {
     for (index, finalizer) in items(finalizers) {
         text(finalizer, &at.index(index), names::qualified, verdict);
     }
@@ -105,7 +105,7 @@ fn check_finalizers(finalizers: &Value, at: &Trail, verdict: &mut Verdict) {
     }
 }
 
-fn check_owners(owners: &Value, at: &Trail, verdict: &mut Verdict) {
+fn check_owners(owners: &Value, at: &LazyPath, verdict: &mut Verdict) {
     let api_version = |text: &str| {
         (text.ends_with('/') || text.matches('/').count() > 1)
             .then_some("must be `group/version` or `version`")
@@ -127,13 +127,13 @@ fn check_owners(owners: &Value, at: &Trail, verdict: &mut Verdict) {
 }
 
 /// Checks a string. Anything else is absent, or was reported when it was decoded.
-fn text(value: &Value, at: &Trail, check: impl Fn(&str) -> Fault, verdict: &mut Verdict) {
+fn text(value: &Value, at: &LazyPath, check: impl Fn(&str) -> Fault, verdict: &mut Verdict) {
     if let Some(fault) = value.as_str().and_then(check) {
         verdict.refuse(at, ViolationKind::Metadata, format!("is {}, but {fault}", brief(value)));
     }
 }
 
-fn map_key(key: &str, at: &Trail, verdict: &mut Verdict) {
+fn map_key(key: &str, at: &LazyPath, verdict: &mut Verdict) {
     if let Some(fault) = names::qualified(key) {
         verdict.refuse(at, ViolationKind::Forbidden, format!("is not a valid key: it {fault}"));
     }

@@ -1,7 +1,7 @@
 //! The ways from a schema node to the nodes inside it.
 
 use super::Schema;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Step<'a> {
@@ -19,7 +19,7 @@ impl Step<'_> {
     }
 
     /// Calls `visit` with the place in the CRD's document that this step leads to from `at`.
-    pub fn within<T>(self, at: &Trail, visit: impl FnOnce(&Trail) -> T) -> T {
+    pub fn within<T>(self, at: &LazyPath, visit: impl FnOnce(&LazyPath) -> T) -> T {
         match self {
             Self::Property(name) => visit(&at.key("properties").key(name)),
             Self::Values => visit(&at.key("additionalProperties")),

@@ -6,7 +6,7 @@ mod parse;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use regex::{Regex, RegexBuilder};
 
@@ -16,7 +16,7 @@ pub(crate) use parse::translate;
 const SIZE_LIMIT: usize = 32 << 20;
 /// A pattern that takes more than this is large, as a long run of a Unicode class is.
 const ORDINARY_SIZE: usize = 1 << 20;
-/// How many large patterns one process may try, since each is slow to compile and then kept.
+/// How many large patterns one server may try, since each is slow to compile and then kept.
 const MOST_LARGE: usize = 32;
 
 /// Why a pattern cannot be used.
@@ -32,28 +32,52 @@ pub(crate) enum PatternError {
 
 type Compiled = Result<Arc<Regex>, PatternError>;
 
-/// Compiles a Go pattern, once a process: CRDs repeat a few patterns hundreds of times.
-pub(crate) fn compile(pattern: &str) -> Compiled {
-    static COMPILED: LazyLock<RwLock<HashMap<String, Compiled>>> = LazyLock::new(RwLock::default);
-    static LARGE: AtomicUsize = AtomicUsize::new(0);
-    if let Some(known) = COMPILED.read().unwrap_or_else(PoisonError::into_inner).get(pattern) {
-        return known.clone();
-    }
-    let compiled = translate(pattern).and_then(|translated| build(&translated, &LARGE));
-    COMPILED
-        .write()
-        .unwrap_or_else(PoisonError::into_inner)
-        .insert(pattern.to_owned(), compiled.clone());
-    compiled
+/// The patterns that were compiled so far: CRDs repeat a few of them hundreds of times.
+#[derive(Default)]
+pub(crate) struct Patterns {
+    compiled: RwLock<HashMap<String, Compiled>>,
+    large_tried: AtomicUsize,
 }
 
-fn build(translated: &str, large_tried: &AtomicUsize) -> Compiled {
-    let within = |limit| RegexBuilder::new(translated).size_limit(limit).build().ok();
-    let large = || {
-        (large_tried.fetch_add(1, Ordering::Relaxed) < MOST_LARGE).then(|| within(SIZE_LIMIT))?
-    };
-    within(ORDINARY_SIZE).or_else(large).map(Arc::new).ok_or(PatternError::TooLarge)
+impl Patterns {
+    pub fn compile(&self, pattern: &str) -> Compiled {
+        let known = self.compiled.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = known.get(pattern) {
+            return known.clone();
+        }
+        drop(known);
+        let compiled = translate(pattern).and_then(|translated| self.build(&translated));
+        let mut known = self.compiled.write().unwrap_or_else(PoisonError::into_inner);
+        known.entry(pattern.to_owned()).or_insert(compiled).clone()
+    }
+
+    fn build(&self, translated: &str) -> Compiled {
+        let within = |limit| RegexBuilder::new(translated).size_limit(limit).build().ok();
+        let may_be_large = || self.large_tried.fetch_add(1, Ordering::Relaxed) < MOST_LARGE;
+        let large = || may_be_large().then(|| within(SIZE_LIMIT))?;
+        within(ORDINARY_SIZE).or_else(large).map(Arc::new).ok_or(PatternError::TooLarge)
+    }
 }
+
+/// A Go pattern that is a constant of ours, compiled on first use. `None` if it is wrong.
+macro_rules! constant {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<Option<std::sync::Arc<regex::Regex>>> =
+            std::sync::LazyLock::new(|| {
+                $crate::pattern::Patterns::default().compile($pattern).ok()
+            });
+        REGEX.as_deref()
+    }};
+}
+
+/// Whether a [`constant`] matches a text.
+macro_rules! is_match {
+    ($pattern:expr, $text:expr) => {
+        $crate::pattern::constant!($pattern).is_some_and(|regex| regex.is_match($text))
+    };
+}
+
+pub(crate) use {constant, is_match};
 
 #[cfg(test)]
 mod tests {
@@ -76,17 +100,18 @@ mod tests {
             (r"^[\x{D800}-\x{E000}]$", "\u{E000}", "a"),
             (r"a$", "a", "a\n"),
         ] {
-            let regex = compile(pattern).unwrap();
+            let regex = Patterns::default().compile(pattern).unwrap();
             assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern} became {regex}");
         }
     }
 
     #[test]
     fn only_so_many_large_patterns_are_compiled() {
-        let tried = AtomicUsize::new(MOST_LARGE - 1);
-        assert!(build(r"\pL{40}", &tried).is_ok());
-        assert_eq!(build(r"\pL{41}", &tried).err(), Some(PatternError::TooLarge));
-        assert!(build("a{1000}", &tried).is_ok());
+        let nearly_spent = Patterns { large_tried: (MOST_LARGE - 1).into(), ..Patterns::default() };
+        assert!(nearly_spent.compile(r"\pL{40}").is_ok());
+        assert_eq!(nearly_spent.compile(r"\pL{41}").err(), Some(PatternError::TooLarge));
+        assert!(nearly_spent.compile("a{1000}").is_ok());
+        assert!(Patterns::default().compile(r"\pL{41}").is_ok());
     }
 
     #[test]

@@ -6,8 +6,8 @@ use crdlint_manifest::{Content, Node};
 use serde_json::Value;
 
 use super::{Reader, Record};
+use crate::lazy_path::LazyPath;
 use crate::model::{Layout, Service, WebhookClient};
-use crate::trail::Trail;
 use crate::{Api, Column, Conversion, Crd, Names, Scale, Schema, SelectableField, Version};
 
 const COLUMNS: &str = "additionalPrinterColumns";
@@ -72,7 +72,7 @@ impl Reader {
     pub(super) fn crd(mut self, document: Node) -> Crd {
         let root = self.record(
             document,
-            &Trail::Root,
+            &LazyPath::Root,
             &["apiVersion", "kind", "metadata", "spec", "status"],
         );
         let mut crd = Crd::empty(self.api);
@@ -86,7 +86,7 @@ impl Reader {
         Crd { misreads: self.misreads, ..crd }
     }
 
-    fn spec(&mut self, crd: &mut Crd, node: Node, at: &Trail) {
+    fn spec(&mut self, crd: &mut Crd, node: Node, at: &LazyPath) {
         let spec = self.record(node, at, self.keys().spec);
         crd.group = self.field(spec, "group", Self::string);
         crd.names = self.field(spec, "names", Self::names);
@@ -108,7 +108,7 @@ impl Reader {
     }
 
     /// A create ignores `status`, but only after decoding it.
-    fn stored_versions(&mut self, node: Node, at: &Trail) -> Vec<String> {
+    fn stored_versions(&mut self, node: Node, at: &LazyPath) -> Vec<String> {
         let status = self.record(
             node,
             at,
@@ -121,7 +121,7 @@ impl Reader {
         self.field(status, "storedVersions", Self::strings)
     }
 
-    fn names(&mut self, node: Node, at: &Trail) -> Names {
+    fn names(&mut self, node: Node, at: &LazyPath) -> Names {
         let names = self.record(
             node,
             at,
@@ -140,7 +140,7 @@ impl Reader {
         }
     }
 
-    fn version(&mut self, node: Node, at: &Trail) -> Version {
+    fn version(&mut self, node: Node, at: &LazyPath) -> Version {
         let entry = self.record(node, at, self.keys().version);
         Version {
             name: self.field(entry, "name", Self::string),
@@ -203,12 +203,12 @@ impl Reader {
         }
     }
 
-    fn validation(&mut self, node: Node, at: &Trail) -> Option<Schema> {
+    fn validation(&mut self, node: Node, at: &LazyPath) -> Option<Schema> {
         let validation = self.record(node, at, &["openAPIV3Schema"]);
         self.optional(validation, "openAPIV3Schema", Self::schema)
     }
 
-    fn subresources(&mut self, node: Node, at: &Trail) -> (bool, Option<Scale>) {
+    fn subresources(&mut self, node: Node, at: &LazyPath) -> (bool, Option<Scale>) {
         let subresources = self.record(node, at, &["status", "scale"]);
         let status = self.optional(subresources, "status", |reader, node, at| {
             reader.record(node, at, &[]);
@@ -216,7 +216,7 @@ impl Reader {
         (status.is_some(), self.optional(subresources, "scale", Self::scale))
     }
 
-    fn scale(&mut self, node: Node, at: &Trail) -> Scale {
+    fn scale(&mut self, node: Node, at: &LazyPath) -> Scale {
         let scale =
             self.record(node, at, &["specReplicasPath", "statusReplicasPath", "labelSelectorPath"]);
         Scale {
@@ -226,7 +226,7 @@ impl Reader {
         }
     }
 
-    fn column(&mut self, node: Node, at: &Trail) -> Column {
+    fn column(&mut self, node: Node, at: &LazyPath) -> Column {
         let column = self.record(node, at, self.keys().column);
         self.field(column, "description", Self::string);
         self.field(column, "priority", Self::integer);
@@ -239,12 +239,12 @@ impl Reader {
         }
     }
 
-    fn selectable_field(&mut self, node: Node, at: &Trail) -> SelectableField {
+    fn selectable_field(&mut self, node: Node, at: &LazyPath) -> SelectableField {
         let field = self.record(node, at, &["jsonPath"]);
         SelectableField { path: at.path(), json_path: self.field(field, "jsonPath", Self::string) }
     }
 
-    fn conversion(&mut self, node: Node, at: &Trail) -> Conversion {
+    fn conversion(&mut self, node: Node, at: &LazyPath) -> Conversion {
         let conversion = self.record(node, at, self.keys().conversion);
         let strategy = self.field(conversion, "strategy", Self::string);
         let mut webhook = match self.api {
@@ -269,7 +269,7 @@ impl Reader {
         }
     }
 
-    fn client(&mut self, node: Node, at: &Trail) -> WebhookClient {
+    fn client(&mut self, node: Node, at: &LazyPath) -> WebhookClient {
         let client = self.record(node, at, &["url", "service", "caBundle"]);
         WebhookClient {
             url: self.optional(client, "url", Self::string),
@@ -278,7 +278,7 @@ impl Reader {
         }
     }
 
-    fn service(&mut self, node: Node, at: &Trail) -> Service {
+    fn service(&mut self, node: Node, at: &LazyPath) -> Service {
         let service = self.record(node, at, &["name", "namespace", "path", "port"]);
         Service {
             name: self.field(service, "name", Self::string),

@@ -7,8 +7,8 @@ mod schema;
 use crdlint_manifest::{Node, Path, Tree};
 use serde_json::Value;
 
+use crate::lazy_path::LazyPath;
 use crate::model::Layout;
-use crate::trail::Trail;
 use crate::{Api, Conversion, Crd, Misread, MisreadKind, Names};
 
 impl Crd {
@@ -57,7 +57,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn note(&mut self, at: &Trail, kind: MisreadKind) {
+    fn note(&mut self, at: &LazyPath, kind: MisreadKind) {
         self.misreads.push(Misread { path: at.path(), kind });
     }
 
@@ -65,7 +65,7 @@ impl Reader {
     fn expect<T>(
         &mut self,
         node: Node,
-        at: &Trail,
+        at: &LazyPath,
         expected: &'static str,
         decoded: Option<T>,
     ) -> Option<T> {
@@ -75,45 +75,45 @@ impl Reader {
         decoded
     }
 
-    fn text<'t>(&mut self, node: Node<'t>, at: &Trail) -> Option<&'t str> {
+    fn text<'t>(&mut self, node: Node<'t>, at: &LazyPath) -> Option<&'t str> {
         self.expect(node, at, "a string", node.as_str())
     }
 
-    fn string(&mut self, node: Node, at: &Trail) -> String {
+    fn string(&mut self, node: Node, at: &LazyPath) -> String {
         self.text(node, at).unwrap_or_default().to_owned()
     }
 
-    fn boolean(&mut self, node: Node, at: &Trail) -> Option<bool> {
+    fn boolean(&mut self, node: Node, at: &LazyPath) -> Option<bool> {
         self.expect(node, at, "true or false", node.as_bool())
     }
 
-    fn flag(&mut self, node: Node, at: &Trail) -> bool {
+    fn flag(&mut self, node: Node, at: &LazyPath) -> bool {
         self.boolean(node, at).unwrap_or_default()
     }
 
-    fn number(&mut self, node: Node, at: &Trail) -> Option<f64> {
+    fn number(&mut self, node: Node, at: &LazyPath) -> Option<f64> {
         self.expect(node, at, "a number", node.as_f64())
     }
 
-    fn integer(&mut self, node: Node, at: &Trail) -> Option<i64> {
+    fn integer(&mut self, node: Node, at: &LazyPath) -> Option<i64> {
         self.expect(node, at, "an integer", node.as_i64())
     }
 
-    fn object<'t>(&mut self, node: Node<'t>, at: &Trail) -> Option<Node<'t>> {
+    fn object<'t>(&mut self, node: Node<'t>, at: &LazyPath) -> Option<Node<'t>> {
         self.expect(node, at, "an object", node.is_map().then_some(node))
     }
 
     fn list<T>(
         &mut self,
         node: Node,
-        at: &Trail,
-        mut read: impl FnMut(&mut Self, Node, &Trail) -> T,
+        at: &LazyPath,
+        mut read: impl FnMut(&mut Self, Node, &LazyPath) -> T,
     ) -> Vec<T> {
         self.expect(node, at, "a list", node.is_list().then_some(()));
         node.items().enumerate().map(|(index, item)| read(self, item, &at.index(index))).collect()
     }
 
-    fn strings(&mut self, node: Node, at: &Trail) -> Vec<String> {
+    fn strings(&mut self, node: Node, at: &LazyPath) -> Vec<String> {
         self.list(node, at, Self::string)
     }
 
@@ -121,7 +121,7 @@ impl Reader {
     fn record<'t, 'a>(
         &mut self,
         node: Node<'t>,
-        at: &'a Trail<'a>,
+        at: &'a LazyPath<'a>,
         known: &'static [&'static str],
     ) -> Record<'t, 'a> {
         self.object(node, at);
@@ -138,7 +138,7 @@ impl Reader {
         &mut self,
         of: Record,
         key: &str,
-        read: impl FnOnce(&mut Self, Node, &Trail) -> T,
+        read: impl FnOnce(&mut Self, Node, &LazyPath) -> T,
     ) -> Option<T> {
         of.get(key).map(|node| read(self, node, &of.at.key(key)))
     }
@@ -147,7 +147,7 @@ impl Reader {
         &mut self,
         of: Record,
         key: &str,
-        read: impl FnOnce(&mut Self, Node, &Trail) -> T,
+        read: impl FnOnce(&mut Self, Node, &LazyPath) -> T,
     ) -> T {
         self.optional(of, key, read).unwrap_or_default()
     }
@@ -157,7 +157,7 @@ impl Reader {
 #[derive(Clone, Copy)]
 struct Record<'t, 'a> {
     node: Node<'t>,
-    at: &'a Trail<'a>,
+    at: &'a LazyPath<'a>,
     known: &'static [&'static str],
 }
 

@@ -3,7 +3,7 @@
 use crdlint_manifest::{Content, Node};
 
 use super::Reader;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::{
     Additional, Api, Keywords, ListType, MapType, MisreadKind, Properties, Schema, Type,
     ValidationRule,
@@ -65,7 +65,7 @@ const RULE_KEYS: &[&str] =
     &["rule", "message", "messageExpression", "reason", "fieldPath", "optionalOldSelf"];
 
 impl Reader {
-    pub(super) fn schema(&mut self, node: Node, at: &Trail) -> Schema {
+    pub(super) fn schema(&mut self, node: Node, at: &LazyPath) -> Schema {
         self.object(node, at);
         let mut schema = Schema::default();
         for (key, value) in node.entries() {
@@ -81,7 +81,7 @@ impl Reader {
         schema
     }
 
-    fn keyword(&mut self, schema: &mut Schema, key: &str, node: Node, at: &Trail) {
+    fn keyword(&mut self, schema: &mut Schema, key: &str, node: Node, at: &LazyPath) {
         match key {
             "type" => self.ty(schema, node, at),
             "description" => schema.described = self.word(node, at).is_some(),
@@ -121,7 +121,7 @@ impl Reader {
         }
     }
 
-    fn rare_keyword(&mut self, into: &mut Keywords, key: &str, node: Node, at: &Trail) {
+    fn rare_keyword(&mut self, into: &mut Keywords, key: &str, node: Node, at: &LazyPath) {
         match key {
             "format" => into.format = self.word(node, at).map(str::to_owned),
             "default" => into.default = (!node.is_null()).then(|| node.to_json()),
@@ -154,11 +154,11 @@ impl Reader {
     }
 
     /// A string whose emptiness the server takes for absence.
-    fn word<'t>(&mut self, node: Node<'t>, at: &Trail) -> Option<&'t str> {
+    fn word<'t>(&mut self, node: Node<'t>, at: &LazyPath) -> Option<&'t str> {
         self.text(node, at).filter(|text| !text.is_empty())
     }
 
-    fn ty(&mut self, schema: &mut Schema, node: Node, at: &Trail) {
+    fn ty(&mut self, schema: &mut Schema, node: Node, at: &LazyPath) {
         let Some(name) = self.word(node, at) else { return };
         let known = Type::KNOWN.into_iter().find(|ty| ty.name() == name);
         if known.is_none() {
@@ -167,12 +167,12 @@ impl Reader {
         schema.ty = known.or(Some(Type::Unknown));
     }
 
-    fn properties(&mut self, node: Node, at: &Trail) -> Properties {
+    fn properties(&mut self, node: Node, at: &LazyPath) -> Properties {
         self.object(node, at);
         node.entries().map(|(name, value)| (name, self.schema(value, &at.key(name)))).collect()
     }
 
-    fn additional(&mut self, node: Node, at: &Trail) -> Option<Additional> {
+    fn additional(&mut self, node: Node, at: &LazyPath) -> Option<Additional> {
         if node.is_map() {
             return Some(Additional::Schema(Box::new(self.schema(node, at))));
         }
@@ -180,7 +180,7 @@ impl Reader {
         Some(if allowed { Additional::Allowed } else { Additional::Forbidden })
     }
 
-    fn rule(&mut self, node: Node, at: &Trail) -> ValidationRule {
+    fn rule(&mut self, node: Node, at: &LazyPath) -> ValidationRule {
         let rule = self.record(node, at, RULE_KEYS);
         ValidationRule {
             rule: self.field(rule, "rule", Self::string),

@@ -6,19 +6,18 @@ use serde_json::{Map, Value, json};
 
 use super::numbers;
 use crate::format::Format;
+use crate::lazy_path::LazyPath;
 use crate::model::Built;
-use crate::pattern::{self, PatternError};
-use crate::trail::Trail;
+use crate::pattern::{PatternError, Patterns};
 use crate::verdict::Verdict;
 use crate::wording::{alternatives, brief, counted};
-use crate::{Keywords, Unchecked, ViolationKind};
+use crate::{Keywords, ViolationKind};
 
 // What JSON Schema defines otherwise than Go does is registered as a format, under these names.
-const PATTERN: &str = "go-pattern";
 const FORMAT: &str = "go-format";
 const MULTIPLE: &str = "go-multiple";
 
-pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mut Verdict) {
+pub(super) fn check(keywords: &Keywords, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
     let integer = value.is_i64();
     let cache = &keywords.compiled;
     let slot = if integer { &cache.for_integers } else { &cache.for_others };
@@ -31,11 +30,27 @@ pub(super) fn check(keywords: &Keywords, value: &Value, at: &Trail, verdict: &mu
                 verdict.refuse(at, kind, message);
             }
         }
-        Some(Err(reason)) => {
-            verdict.unchecked.push(Unchecked { path: at.path(), reason: reason.clone() })
-        }
+        Some(Err(reason)) => verdict.skip(at, reason),
         _ => {}
     }
+}
+
+/// No part of a node's validator, since whether a pattern is too large depends on the server.
+pub(super) fn check_pattern(
+    patterns: &Patterns,
+    keywords: &Keywords,
+    value: &Value,
+    at: &LazyPath,
+    verdict: &mut Verdict,
+) {
+    let Some((pattern, text)) = keywords.pattern.as_deref().zip(value.as_str()) else { return };
+    let fault = match patterns.compile(pattern) {
+        Ok(regex) if regex.is_match(text) => return,
+        Ok(_) => format!("{} does not", brief(value)),
+        Err(error @ PatternError::Syntax(_)) => format!("is not a valid pattern: {error}"),
+        Err(error) => return verdict.skip(at, format!("the pattern was not tried: {error}")),
+    };
+    verdict.refuse(at, ViolationKind::Pattern, format!("must match `{pattern}`, which {fault}"));
 }
 
 /// `None` if the node constrains nothing.
@@ -44,16 +59,6 @@ fn compile(keywords: &Keywords, integer: bool) -> Option<Built> {
     // The first build loads the draft's meta-schema, and later drafts' take four times as long.
     let mut options = jsonschema::options().with_draft(Draft::Draft7).should_validate_formats(true);
     let mut formats = Vec::new();
-    if let Some(text) = keywords.pattern.as_deref().filter(|_| !integer) {
-        let regex = pattern::compile(text);
-        if let Err(error @ PatternError::TooLarge) = regex {
-            return Some(Err(format!("the pattern was not tried: {error}")));
-        }
-        options = options.with_format(PATTERN, move |text| {
-            regex.as_ref().is_ok_and(|regex| regex.is_match(text))
-        });
-        formats.push(PATTERN);
-    }
     if let Some(format) = keywords.format.as_deref().and_then(Format::named) {
         options = options.with_format(FORMAT, move |text| format.accepts(text));
         formats.push(FORMAT);
@@ -133,9 +138,6 @@ fn explain(failed: &Failed, keywords: &Keywords, value: &Value) -> Option<(Viola
             ViolationKind::TooLarge,
             "is too large, since its greatest size is negative".to_owned(),
         ),
-        Failed::Format { format } if format == PATTERN => {
-            (ViolationKind::Pattern, mismatch(keywords.pattern.as_ref()?, value))
-        }
         Failed::Format { format } if format == MULTIPLE => {
             (ViolationKind::Range, indivisible(keywords.multiple_of?, value))
         }
@@ -166,13 +168,6 @@ fn wrong_size(relation: &str, limit: u64, value: &Value) -> String {
         _ => (value.as_str().unwrap_or_default().chars().count(), "character"),
     };
     format!("must have {relation} {}, not {size}", counted(limit, unit))
-}
-
-fn mismatch(pattern: &str, value: &Value) -> String {
-    match pattern::compile(pattern) {
-        Ok(_) => format!("must match `{pattern}`, which {} does not", brief(value)),
-        Err(error) => format!("must match `{pattern}`, which is not a valid pattern: {error}"),
-    }
 }
 
 fn indivisible(factor: f64, value: &Value) -> String {

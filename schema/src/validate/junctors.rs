@@ -2,38 +2,41 @@
 
 use serde_json::Value;
 
-use super::Subject;
-use crate::trail::Trail;
+use super::Validator;
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
-use crate::{Keywords, Schema, ViolationKind};
+use crate::{Keywords, Schema, Unknowns, ViolationKind};
+
+pub(super) const UNDECIDED: &str =
+    "it is filled in later, and `anyOf`, `oneOf` or `not` depends on it";
 
 pub(super) fn check(
-    subject: Subject,
+    validator: Validator,
     keywords: &Keywords,
     value: &Value,
-    at: &Trail,
+    at: &LazyPath,
     verdict: &mut Verdict,
 ) {
     for schema in &keywords.all_of {
-        subject.walk(schema, value, at, verdict);
+        validator.walk(schema, value, at, verdict);
     }
-    let mut judge = |schemas: &[Schema], fault: fn(&Branches) -> Option<String>| {
-        let Some(branches) = Branches::try_all(subject, schemas, value, at, verdict) else {
+    let mut require = |schemas: &[Schema], fault: fn(&Branches) -> Option<String>| {
+        let Some(branches) = Branches::try_all(validator, schemas, value, at, verdict) else {
             return;
         };
         if let Some(message) = fault(&branches) {
             verdict.refuse(at, ViolationKind::Junctor, message);
         }
     };
-    judge(&keywords.any_of, |any| {
+    require(&keywords.any_of, |any| {
         (any.matched == 0).then(|| format!("must match a schema in `anyOf`: {}", any.why()))
     });
-    judge(&keywords.one_of, |one| match one.matched {
+    require(&keywords.one_of, |one| match one.matched {
         0 => Some(format!("must match one schema in `oneOf`: {}", one.why())),
         1 => None,
         several => Some(format!("must match only one schema in `oneOf`, but matches {several}")),
     });
-    judge(keywords.not.as_deref().map_or(&[], std::slice::from_ref), |not| {
+    require(keywords.not.as_deref().map_or(&[], std::slice::from_ref), |not| {
         (not.matched > 0).then(|| "must not match the schema in `not`".to_owned())
     });
 }
@@ -48,15 +51,20 @@ impl Branches {
     /// `None` if there are no schemas, or if one could not be decided, which is then noted in
     /// `verdict`.
     fn try_all(
-        subject: Subject,
+        validator: Validator,
         schemas: &[Schema],
         value: &Value,
-        at: &Trail,
+        at: &LazyPath,
         verdict: &mut Verdict,
     ) -> Option<Self> {
         let mut branches = Self { matched: 0, faults: Vec::new() };
         for schema in schemas {
-            let branch = subject.verdict(schema, value);
+            // At a placeholder itself, the junctor is one more check to withhold if it fails.
+            let unknowns =
+                if validator.unknowns.is_value() { Unknowns::none() } else { validator.unknowns };
+            let mut branch =
+                Validator { unknowns, is_in_branch: true, ..validator }.run(schema, value);
+            branch.withhold(unknowns, |_| UNDECIDED.to_owned());
             if let Some(first) = branch.violations.first() {
                 let place =
                     if first.path.is_root() { "it".to_owned() } else { first.path.to_string() };

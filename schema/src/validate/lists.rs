@@ -5,24 +5,34 @@ use std::hash::Hash;
 
 use serde_json::Value;
 
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
 use crate::wording::brief;
-use crate::{Keywords, ListType, ViolationKind};
+use crate::{Keywords, ListType, Unknowns, ViolationKind};
 
-pub(crate) fn check(keywords: &Keywords, items: &[Value], at: &Trail, verdict: &mut Verdict) {
+/// An item is left out if what identifies it is unknown.
+pub(crate) fn check(
+    keywords: &Keywords,
+    items: &[Value],
+    unknowns: &Unknowns,
+    at: &LazyPath,
+    verdict: &mut Verdict,
+) {
+    let items = items.iter().enumerate();
     match keywords.list_type {
         Some(ListType::Set) => {
-            for (index, first, _) in repeats(items.iter()) {
+            let known = items.filter(|&(index, _)| unknowns.item(index).is_empty());
+            for (index, first, _) in repeats(known) {
                 let message = format!("repeats item {first}, but the list is a set");
                 verdict.refuse(&at.index(index), ViolationKind::Duplicate, message);
             }
         }
         Some(ListType::Map) => {
             let names = &keywords.list_map_keys;
-            let keys = items
-                .iter()
-                .map(|item| names.iter().map(|name| item.get(name)).collect::<Vec<_>>());
+            let is_known = |index| names.iter().all(|it| unknowns.item(index).field(it).is_empty());
+            let keys = items.filter(|&(index, _)| is_known(index)).map(|(index, item)| {
+                (index, names.iter().map(|name| item.get(name)).collect::<Vec<_>>())
+            });
             for (index, first, key) in repeats(keys) {
                 let values: Vec<_> = key
                     .iter()
@@ -42,10 +52,10 @@ pub(crate) fn check(keywords: &Keywords, items: &[Value], at: &Trail, verdict: &
 
 /// Each key that was seen before, with its index and that of its first appearance.
 fn repeats<K: Hash + Eq + Clone>(
-    keys: impl Iterator<Item = K>,
+    keys: impl Iterator<Item = (usize, K)>,
 ) -> impl Iterator<Item = (usize, usize, K)> {
     let mut seen = HashMap::new();
-    keys.enumerate().filter_map(move |(index, key)| {
+    keys.filter_map(move |(index, key)| {
         let first = *seen.entry(key.clone()).or_insert(index);
         (first != index).then_some((index, first, key))
     })

@@ -11,18 +11,26 @@ pub(crate) mod numbers;
 use serde_json::{Map, Value};
 
 use crate::format::Format;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
-use crate::{Additional, Schema, Type, ViolationKind, metadata, names};
+use crate::{Additional, ApiServer, Schema, Type, Unknowns, ViolationKind, metadata, names};
 
-/// Validates a value that is already pruned and defaulted. Paths are relative to it.
-pub(crate) fn validate(schema: &Schema, value: &Value) -> Verdict {
-    Subject::Object.verdict(schema, value)
+/// Validates a value that is already pruned and defaulted. Paths are relative to it. A placeholder
+/// is taken as written, except where a junctor depends on it.
+pub(crate) fn validate(
+    server: &ApiServer,
+    schema: &Schema,
+    value: &Value,
+    unknowns: &Unknowns,
+) -> Verdict {
+    Validator { server, subject: Subject::Object, unknowns, is_in_branch: false }.run(schema, value)
 }
 
 /// Validates a schema's `default`, as the server does when it accepts the CRD.
-pub(crate) fn validate_default(schema: &Schema, default: &Value) -> Verdict {
-    Subject::Default.verdict(schema, default)
+pub(crate) fn validate_default(server: &ApiServer, schema: &Schema, default: &Value) -> Verdict {
+    let unknowns = Unknowns::none();
+    Validator { server, subject: Subject::Default, unknowns, is_in_branch: false }
+        .run(schema, default)
 }
 
 /// The type that a schema asks of an object's value, with its article: "a string".
@@ -39,19 +47,33 @@ enum Subject {
     Default,
 }
 
-impl Subject {
-    fn verdict(self, schema: &Schema, value: &Value) -> Verdict {
+#[derive(Clone, Copy)]
+struct Validator<'a> {
+    server: &'a ApiServer,
+    subject: Subject,
+    /// Of the value at hand.
+    unknowns: &'a Unknowns,
+    /// Within `anyOf`, `oneOf` or `not`, where a check that passes matters as one that fails does.
+    is_in_branch: bool,
+}
+
+impl Validator<'_> {
+    fn run(self, schema: &Schema, value: &Value) -> Verdict {
         let mut verdict = Verdict::default();
-        self.walk(schema, value, &Trail::Root, &mut verdict);
+        self.walk(schema, value, &LazyPath::Root, &mut verdict);
         verdict
     }
 
-    fn walk(self, schema: &Schema, value: &Value, at: &Trail, verdict: &mut Verdict) {
-        if !self.has_type(schema, value) {
-            return verdict.refuse_type(at, &self.expected_type(schema), value);
+    fn walk(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+        if self.is_in_branch && self.unknowns.is_value() && *schema != Schema::default() {
+            return verdict.skip(at, junctors::UNDECIDED);
+        }
+        if !self.subject.has_type(schema, value) {
+            return verdict.refuse_type(at, &self.subject.expected_type(schema), value);
         }
         if let Some(keywords) = &schema.keywords {
             constraints::check(keywords, value, at, verdict);
+            constraints::check_pattern(&self.server.patterns, keywords, value, at, verdict);
             if !value.is_null() {
                 junctors::check(self, keywords, value, at, verdict);
             }
@@ -59,20 +81,21 @@ impl Subject {
         match value {
             Value::Object(fields) => self.walk_object(schema, fields, at, verdict),
             Value::Array(items) => self.walk_list(schema, items, at, verdict),
-            Value::String(text) if self == Self::Default => {
+            Value::String(text) if self.subject == Subject::Default => {
                 check_name_format(schema, text, at, verdict)
             }
             _ => {}
         }
     }
 
-    fn walk_list(self, schema: &Schema, items: &[Value], at: &Trail, verdict: &mut Verdict) {
-        if self == Self::Object {
-            lists::check(schema.keywords(), items, at, verdict);
+    fn walk_list(self, schema: &Schema, items: &[Value], at: &LazyPath, verdict: &mut Verdict) {
+        if self.subject == Subject::Object {
+            lists::check(schema.keywords(), items, self.unknowns, at, verdict);
         }
         let Some(schema) = &schema.items else { return };
         for (index, item) in items.iter().enumerate() {
-            self.walk(schema, item, &at.index(index), verdict);
+            let below = Self { unknowns: self.unknowns.item(index), ..self };
+            below.walk(schema, item, &at.index(index), verdict);
         }
     }
 
@@ -80,7 +103,7 @@ impl Subject {
         self,
         schema: &Schema,
         fields: &Map<String, Value>,
-        at: &Trail,
+        at: &LazyPath,
         verdict: &mut Verdict,
     ) {
         if schema.embedded_resource {
@@ -91,7 +114,8 @@ impl Subject {
         }
         for (key, value) in fields {
             if let Some(child) = schema.child(key) {
-                self.walk(child, value, &at.key(key), verdict);
+                let below = Self { unknowns: self.unknowns.field(key), ..self };
+                below.walk(child, value, &at.key(key), verdict);
             } else if schema.additional_properties == Some(Additional::Forbidden) {
                 verdict.refuse(
                     &at.key(key),
@@ -101,7 +125,9 @@ impl Subject {
             }
         }
     }
+}
 
+impl Subject {
     fn types(self, schema: &Schema) -> &[Type] {
         if schema.int_or_string && self == Self::Object {
             &[Type::Integer, Type::String]
@@ -150,7 +176,7 @@ impl Subject {
 }
 
 /// The two formats that 1.34 enforces in defaults, and not yet in objects.
-fn check_name_format(schema: &Schema, text: &str, at: &Trail, verdict: &mut Verdict) {
+fn check_name_format(schema: &Schema, text: &str, at: &LazyPath, verdict: &mut Verdict) {
     let fault = match schema.keywords().format.as_deref() {
         Some("k8s-short-name") => names::label(text),
         Some("k8s-long-name") => names::subdomain(text),
@@ -168,9 +194,13 @@ mod tests {
     use super::*;
     use crate::testing::crd;
 
+    fn verdict(schema: Value, value: Value) -> Verdict {
+        let schema = crd(schema).versions[0].schema.clone().unwrap();
+        validate(&ApiServer::default(), &schema, &value, Unknowns::none())
+    }
+
     fn messages(schema: Value, value: Value) -> Vec<String> {
-        let verdict = validate(crd(schema).versions[0].schema.as_ref().unwrap(), &value);
-        verdict
+        verdict(schema, value)
             .violations
             .iter()
             .map(|found| format!("{} {}", found.path, found.message).trim().to_owned())
@@ -241,9 +271,9 @@ mod tests {
 
     #[test]
     fn a_pattern_too_large_to_compile_is_not_a_violation() {
-        let crd =
-            crd(json!({"not": {"pattern": format!("{}a{}", "(".repeat(400), ")".repeat(400))}}));
-        let verdict = validate(crd.versions[0].schema.as_ref().unwrap(), &json!("a"));
+        let schema =
+            json!({"not": {"pattern": format!("{}a{}", "(".repeat(400), ")".repeat(400))}});
+        let verdict = verdict(schema, json!("a"));
         assert_eq!(verdict.violations, []);
         assert!(verdict.unchecked[0].reason.contains("too large"));
     }

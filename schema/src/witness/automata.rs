@@ -1,7 +1,7 @@
 //! Running several patterns side by side, to find a string for each way that they can disagree.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
@@ -10,6 +10,7 @@ use regex_automata::util::start;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::Budget;
+use crate::ApiServer;
 
 const MAX_STATES: usize = 10_000;
 const MAX_AUTOMATON_BYTES: usize = 4 << 20;
@@ -39,16 +40,19 @@ pub(super) struct Explored {
     overhead: usize,
 }
 
+/// The questions that were answered so far.
+#[derive(Default)]
+pub(crate) struct Explorations(Mutex<HashMap<Question, Explored>>);
+
 /// Finds a shortest string for each combination of matching patterns and length class.
 ///
 /// Answers are remembered, as CRDs repeat their patterns. Each is paid for every time, so that no
 /// result depends on which thread asked first.
 pub(super) fn explore(question: Question, budget: &Budget) -> Explored {
-    static ANSWERS: LazyLock<Mutex<HashMap<Question, Explored>>> = LazyLock::new(Mutex::default);
     if budget.ran_out() {
         return Explored::default();
     }
-    let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let answers = || budget.server.explorations.0.lock().unwrap_or_else(PoisonError::into_inner);
     let known = answers().get(&question).cloned();
     let explored = known.unwrap_or_else(|| {
         let explored = answer(&question);
@@ -62,7 +66,7 @@ pub(super) fn explore(question: Question, budget: &Budget) -> Explored {
 }
 
 fn answer(Question { required, optional, cuts }: &Question) -> Explored {
-    let budget = Budget::new();
+    let budget = Budget::new(ApiServer::default());
     let mut overhead = 0;
     let product = Product::new(required, optional, &mut overhead);
     let graph = product.map(|product| Graph::build(product, &budget));

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use crdlint_manifest::Growth;
 use serde_json::Value;
 
-use crate::Schema;
+use crate::{ApiServer, Schema};
 
 /// A step is about the work of building or judging one small value.
 const ONE_SEARCH: usize = 40_000;
@@ -21,11 +21,13 @@ const RULE_BYTES_A_STEP: usize = 8;
 pub(crate) struct Budget {
     search: Cell<usize>,
     total: Cell<usize>,
+    /// What the steps are spent on asking.
+    pub server: ApiServer,
 }
 
 impl Budget {
-    pub fn new() -> Self {
-        Self { search: Cell::new(ONE_SEARCH), total: Cell::new(ALL_SEARCHES) }
+    pub fn new(server: ApiServer) -> Self {
+        Self { search: Cell::new(ONE_SEARCH), total: Cell::new(ALL_SEARCHES), server }
     }
 
     /// The steps that it takes to judge a value with this JSON.
@@ -116,7 +118,7 @@ mod tests {
 
     #[test]
     fn copies_larger_than_a_request_are_not_afforded_and_cost_nothing() {
-        let (budget, list) = (Budget::new(), json!(vec![1; 4000]));
+        let (budget, list) = (Budget::new(ApiServer::default()), json!(vec![1; 4000]));
         assert!(!budget.affords_copies(&list, 4000));
         assert_eq!(budget.total.get(), ALL_SEARCHES);
         assert!(budget.affords_copies(&list, 40));
@@ -125,7 +127,7 @@ mod tests {
 
     #[test]
     fn overhead_shortens_a_search_only_once_the_total_is_short() {
-        let budget = Budget::new();
+        let budget = Budget::new(ApiServer::default());
         budget.spend_on_overhead(ALL_SEARCHES - ONE_SEARCH);
         assert_eq!(budget.spent(), 0);
         budget.spend_on_overhead(ONE_SEARCH);

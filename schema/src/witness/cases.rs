@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::{Budget, Constraint, Judge, Kind, Marks, Place, containers, numbers, sample, strings};
+use super::{
+    Budget, Constraint, Kind, Marks, Place, Predicate, containers, numbers, sample, strings,
+};
 
 /// The most fields that the place's own constraints may bring the marked ones up to.
 const MAX_FIELDS: usize = 8;
@@ -49,7 +51,7 @@ pub(crate) fn cases_where(
     if budget.ran_out() {
         return Cases { values: Vec::new(), complete: false };
     }
-    let (refined, judges) = refine(place, marks);
+    let (refined, predicates) = refine(place, marks, budget);
     let mut found =
         every_value(place, marks).map_or_else(|| by_kind(place, &refined, budget), Cases::all);
     let (mut accepted, mut doubtful, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
@@ -63,13 +65,13 @@ pub(crate) fn cases_where(
         if !seen.insert(text) || !wanted(&value) {
             continue;
         }
-        let settled = place.settle(&value);
-        let refuses = |judges: &[Judge]| {
-            judges.iter().any(|judge| budget.spend(cost) && judge.refuses(&settled))
+        let normalised = place.normalise(&value);
+        let refuses = |predicates: &[Predicate]| {
+            predicates.iter().any(|predicate| budget.spend(cost) && predicate.refuses(&normalised))
         };
         // An inexact judge may refuse this value and accept another of its class.
-        if !refuses(&judges.exact) {
-            if refuses(&judges.inexact) { &mut doubtful } else { &mut accepted }.push(value);
+        if !refuses(&predicates.exact) {
+            if refuses(&predicates.inexact) { &mut doubtful } else { &mut accepted }.push(value);
         }
     }
     accepted.append(&mut doubtful);
@@ -80,14 +82,14 @@ pub(crate) fn cases_where(
 
 /// The place's own constraints, by whether their verdict on a case holds for its whole class.
 #[derive(Default)]
-struct Judges<'a> {
-    exact: Vec<Judge<'a>>,
-    inexact: Vec<Judge<'a>>,
+struct Predicates<'a> {
+    exact: Vec<Predicate<'a>>,
+    inexact: Vec<Predicate<'a>>,
 }
 
 /// Adds the marks of the place's own constraints, so that they can rule whole classes out.
-fn refine<'a>(place: &Place<'a>, marks: &Marks) -> (Marks, Judges<'a>) {
-    let (mut refined, mut judges) = (marks.clone(), Judges::default());
+fn refine<'a>(place: &Place<'a>, marks: &Marks, budget: &Budget) -> (Marks, Predicates<'a>) {
+    let (mut refined, mut predicates) = (marks.clone(), Predicates::default());
     let fields = marks.fields();
     for constraint in place.constraints() {
         // The first case of a class is its smallest, so an upper limit needs no mark.
@@ -100,15 +102,15 @@ fn refine<'a>(place: &Place<'a>, marks: &Marks) -> (Marks, Judges<'a>) {
             own_fields.is_subset(&marked) || own_fields.union(&marked).count() <= MAX_FIELDS;
         let is_marked = own_fields.is_empty() || (is_related && is_small && own.are_exact());
         if is_marked && own.are_exact() {
-            judges.exact.push(constraint.judge(place));
+            predicates.exact.push(constraint.predicate(place, &budget.server));
         } else if is_marked || is_related {
-            judges.inexact.push(constraint.judge(place));
+            predicates.inexact.push(constraint.predicate(place, &budget.server));
         }
         if is_marked {
             refined.refine(own);
         }
     }
-    (refined, judges)
+    (refined, predicates)
 }
 
 /// Every value that the place may hold, where they are few.

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::{Kind, Marks, Place, rule};
 use crate::format::Format;
 use crate::json::ANY_KEY;
-use crate::trail::Trail;
+use crate::lazy_path::LazyPath;
 use crate::validate::{lists, numbers, validate};
 use crate::verdict::Verdict;
-use crate::{Additional, ListType, Schema, ValidationRule, cel, metadata, pattern};
+use crate::{Additional, ApiServer, ListType, Schema, Unknowns, ValidationRule, cel, metadata};
 
 /// A variant that holds a whole [`Schema`] reads only its own keywords there.
 #[derive(Debug, Clone, Copy)]
@@ -96,17 +96,17 @@ impl<'a> Constraint<'a> {
     }
 
     /// Gets it ready for the values of `place`.
-    pub fn judge(self, place: &Place) -> Judge<'a> {
+    pub fn predicate(self, place: &Place, server: &ApiServer) -> Predicate<'a> {
         let rule = match self {
             Self::Rule(schema, rule) => {
                 Some(cel::Test::new(rule, schema, place.pruning().is_resource()))
             }
             _ => None,
         };
-        Judge { constraint: self, rule }
+        Predicate { constraint: self, rule, server: server.clone() }
     }
 
-    fn keyword_holds(self, value: &Value) -> Option<bool> {
+    fn keyword_holds(self, server: &ApiServer, value: &Value) -> Option<bool> {
         Some(match self {
             Self::Type(_) => false,
             Self::Enum(members) => {
@@ -120,7 +120,7 @@ impl<'a> Constraint<'a> {
             Self::MultipleOf(factor) => numbers::divides(factor, value.as_number()?),
             Self::AtLeast(_, least) => size(value) >= least,
             Self::AtMost(_, most) => size(value) <= most,
-            Self::Pattern(text) => pattern::compile(text).ok()?.is_match(value.as_str()?),
+            Self::Pattern(text) => server.patterns.compile(text).ok()?.is_match(value.as_str()?),
             Self::Format(_, format) => format.accepts(value.as_str()?),
             Self::Required(name) => value.get(name).is_some(),
             Self::NoOtherKeys(schema) => {
@@ -128,16 +128,24 @@ impl<'a> Constraint<'a> {
             }
             Self::Embedded => {
                 let fields = value.as_object()?;
-                passes(|verdict| metadata::check_embedded(fields, &Trail::Root, verdict))
+                passes(|verdict| metadata::check_embedded(fields, &LazyPath::Root, verdict))
             }
             Self::Unique(schema) => {
                 let items = value.as_array()?;
-                passes(|verdict| lists::check(schema.keywords(), items, &Trail::Root, verdict))
+                passes(|verdict| {
+                    lists::check(
+                        schema.keywords(),
+                        items,
+                        Unknowns::none(),
+                        &LazyPath::Root,
+                        verdict,
+                    )
+                })
             }
-            Self::Branch(branch) => matches(branch, value)?,
-            Self::AnyOf(branches) => count_matches(branches, value)? > 0,
-            Self::OneOf(branches) => count_matches(branches, value)? == 1,
-            Self::Not(branch) => !matches(branch, value)?,
+            Self::Branch(branch) => matches(server, branch, value)?,
+            Self::AnyOf(branches) => count_matches(server, branches, value)? > 0,
+            Self::OneOf(branches) => count_matches(server, branches, value)? == 1,
+            Self::Not(branch) => !matches(server, branch, value)?,
             Self::Rule(..) => return None,
         })
     }
@@ -189,19 +197,20 @@ impl<'a> Constraint<'a> {
     }
 }
 
-/// A constraint that is ready to be put to many [settled](Place::settle) values.
-pub(crate) struct Judge<'a> {
+/// A constraint that is ready to be put to many [normalised](Place::normalise) values.
+pub(crate) struct Predicate<'a> {
     pub constraint: Constraint<'a>,
     rule: Option<cel::Test<'a>>,
+    server: ApiServer,
 }
 
-impl Judge<'_> {
+impl Predicate<'_> {
     /// Whether a value may be created, or replace `old`; `None` if the engine cannot tell.
     pub fn holds(&self, value: &Value, old: Option<&Value>) -> Option<bool> {
         match &self.rule {
             _ if !self.constraint.binds(Kind::of(value)) => Some(true),
-            Some(rule) => rule.holds(value, old),
-            None => self.constraint.keyword_holds(value),
+            Some(rule) => rule.holds(&self.server, value, old),
+            None => self.constraint.keyword_holds(&self.server, value),
         }
     }
 
@@ -258,11 +267,11 @@ fn passes(check: impl FnOnce(&mut Verdict)) -> bool {
     verdict.violations.is_empty()
 }
 
-fn matches(branch: &Schema, value: &Value) -> Option<bool> {
-    let verdict = validate(branch, value);
+fn matches(server: &ApiServer, branch: &Schema, value: &Value) -> Option<bool> {
+    let verdict = validate(server, branch, value, Unknowns::none());
     verdict.unchecked.is_empty().then_some(verdict.violations.is_empty())
 }
 
-fn count_matches(branches: &[Schema], value: &Value) -> Option<usize> {
-    branches.iter().map(|branch| matches(branch, value).map(usize::from)).sum()
+fn count_matches(server: &ApiServer, branches: &[Schema], value: &Value) -> Option<usize> {
+    branches.iter().map(|branch| matches(server, branch, value).map(usize::from)).sum()
 }

@@ -20,11 +20,12 @@ mod sample;
 mod search;
 mod strings;
 
+pub(crate) use automata::Explorations;
 #[cfg(test)]
 pub(crate) use budget::ALL_SEARCHES;
 pub(crate) use budget::Budget;
 pub(crate) use cases::{cases, cases_where};
-pub(crate) use constraint::{Constraint, Judge};
+pub(crate) use constraint::{Constraint, Predicate};
 pub(crate) use kind::Kind;
 pub(crate) use marks::Marks;
 pub(crate) use place::{Place, drops_null};

@@ -111,7 +111,7 @@ impl<'a> Place<'a> {
     }
 
     /// A value as validation sees it: pruned, without its nulls, and with its defaults.
-    pub fn settle(&self, value: &Value) -> Value {
+    pub fn normalise(&self, value: &Value) -> Value {
         let mut value = value.clone();
         if let Some(schema) = self.pruning.schema().filter(|_| !self.pruning.is_off()) {
             self.pruning.prune(&mut value);

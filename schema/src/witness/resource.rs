@@ -45,7 +45,7 @@ impl<'a> Side<'a> {
 
     /// [`Crd::admit`], paying for the defaults, required keys and rules that the object meets.
     pub fn admit(&self, object: &Value, budget: &Budget) -> Admission {
-        let admission = self.crd.admit(object);
+        let admission = budget.server.admit(self.crd, object);
         if let Some(schema) = &self.version.schema {
             budget.spend_on_overhead(Budget::cost_of_admission(schema, &admission.stored));
         }

@@ -87,8 +87,12 @@ fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
 /// Tells whether the place's own constraints let a scalar through.
 fn acceptor(place: &Place, budget: &Budget) -> impl Fn(&Value) -> bool {
     budget.spend_on_overhead(place.cost());
-    let judges: Vec<_> = place.constraints().into_iter().map(|it| it.judge(place)).collect();
-    move |value| place.allows(Kind::of(value)) && !judges.iter().any(|judge| judge.refuses(value))
+    let predicates: Vec<_> =
+        place.constraints().into_iter().map(|it| it.predicate(place, &budget.server)).collect();
+    move |value| {
+        place.allows(Kind::of(value))
+            && !predicates.iter().any(|predicate| predicate.refuses(value))
+    }
 }
 
 fn object(place: &Place, budget: &Budget) -> Map<String, Value> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::{Budget, Judge, Marks, Place, Side, cases};
+use super::{Budget, Marks, Place, Predicate, Side, cases};
 use crate::json::{children, replaced, value_at, without};
 
 /// How many times more it costs to judge an object by a whole CRD than by one constraint.
@@ -41,14 +41,14 @@ struct Faults<'a> {
 struct Breach<'a> {
     path: Path,
     place: Place<'a>,
-    judge: Judge<'a>,
+    predicate: Predicate<'a>,
 }
 
 impl<'a> Search<'a> {
     pub fn complete(&self, seed: Value) -> Option<Found> {
         let mut seen = HashSet::new();
         let mut queue = BTreeMap::new();
-        let (mut objects, mut mending) = (vec![seed], None::<Breach>);
+        let (mut objects, mut repairing) = (vec![seed], None::<Breach>);
         while seen.len() < MAX_TRIES {
             for object in objects.drain(..).filter(|object| (self.shows)(object)) {
                 let text = object.to_string();
@@ -64,13 +64,16 @@ impl<'a> Search<'a> {
                     return Some(Found { object, unchecked: faults.unchecked });
                 }
                 // One mended breach can uncover others, and is progress all the same.
-                let stuck = mending.as_ref().is_some_and(|breach| breach.is_in(&object));
+                let stuck = repairing.as_ref().is_some_and(|breach| breach.is_in(&object));
                 let distance = faults.refused.len() + 2 * usize::from(stuck);
                 queue.insert((distance, seen.len()), (object, faults));
             }
             let (object, faults) = queue.pop_first()?.1;
-            mending = faults.refused.iter().find_map(|(side, path)| breach(side, &object, path));
-            objects = mending.iter().flat_map(|breach| self.repairs(&object, breach)).collect();
+            repairing = faults
+                .refused
+                .iter()
+                .find_map(|(side, path)| breach(side, &object, path, self.budget));
+            objects = repairing.iter().flat_map(|breach| self.repairs(&object, breach)).collect();
         }
         None
     }
@@ -97,7 +100,7 @@ impl<'a> Search<'a> {
     fn repairs(&self, object: &Value, breach: &Breach) -> Vec<Value> {
         let Some(value) = value_at(object, &breach.path) else { return Vec::new() };
         let places = self.roots.iter().filter_map(|root| root.follow(&breach.path));
-        let marks = breach.judge.constraint.marks(&breach.place);
+        let marks = breach.predicate.constraint.marks(&breach.place);
         let edits = places.flat_map(|place| edits(&place, &marks, value, self.budget));
         edits.map(|edit| replaced(object, breach.path.segments(), edit)).collect()
     }
@@ -106,7 +109,7 @@ impl<'a> Search<'a> {
 impl Breach<'_> {
     fn is_in(&self, object: &Value) -> bool {
         value_at(object, &self.path)
-            .is_some_and(|value| self.judge.refuses(&self.place.settle(value)))
+            .is_some_and(|value| self.predicate.refuses(&self.place.normalise(value)))
     }
 }
 
@@ -133,14 +136,15 @@ fn is_kept(side: &Side, object: &Value, stored: &Value) -> bool {
 
 /// The broken constraint at `path` or nearest above it: a violation may blame a field below its
 /// cause.
-fn breach<'a>(side: &'a Side, object: &Value, path: &Path) -> Option<Breach<'a>> {
+fn breach<'a>(side: &'a Side, object: &Value, path: &Path, budget: &Budget) -> Option<Breach<'a>> {
     (0..=path.segments().len()).rev().find_map(|depth| {
         let path: Path = path.segments().iter().take(depth).cloned().collect();
         let place = side.request_root().follow(&path)?;
-        let value = place.settle(value_at(object, &path)?);
-        let mut judges = place.constraints().into_iter().map(|own| own.judge(&place));
-        let judge = judges.find(|judge| judge.refuses(&value))?;
-        Some(Breach { path, place, judge })
+        let value = place.normalise(value_at(object, &path)?);
+        let mut predicates =
+            place.constraints().into_iter().map(|own| own.predicate(&place, &budget.server));
+        let predicate = predicates.find(|predicate| predicate.refuses(&value))?;
+        Some(Breach { path, place, predicate })
     })
 }
 

@@ -13,6 +13,9 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
     budget.spend(items.len())?;
     let found = |index: Option<usize>| index.map_or(Int(-1), Value::count);
     Ok(Some(match (name, rest) {
+        ("isSorted" | "min" | "max" | "sum" | "join", _) if items.iter().any(Value::is_open) => {
+            return Err(Stop::UNFILLED);
+        }
         ("+", [List(more, _)]) => List(concatenate(items, *kind, more, budget)?.into(), *kind),
         ("indexOf", [item]) => found(position(items.iter(), item, budget)?),
         ("lastIndexOf", [item]) => {
@@ -53,6 +56,11 @@ fn concatenate<'s>(
 ) -> Result<Vec<Value<'s>>, Stop> {
     budget.spend(more.len())?;
     require_plain_set(items, kind)?;
+    if let Order::Keyed(keys) = kind
+        && items.iter().chain(more).any(|item| has_unknown_key(item, keys))
+    {
+        return Err(Stop::UNFILLED);
+    }
     let mut joined = items.to_vec();
     for item in more {
         let twin = match kind {
@@ -69,6 +77,11 @@ fn concatenate<'s>(
         }
     }
     Ok(joined)
+}
+
+fn has_unknown_key(item: &Value, keys: &[String]) -> bool {
+    let Value::Object(object) = item else { return item.is_open() };
+    keys.iter().any(|key| object.unknowns.field(key).is_value())
 }
 
 fn have_same_keys(a: &Value, b: &Value, keys: &[String]) -> bool {

@@ -20,15 +20,21 @@ pub(super) use time::Timestamp;
 
 use super::outcome::{Budget, Outcome, Stop};
 use super::value::Value;
+use crate::pattern::Patterns;
 
 /// None for a call that is another module's.
 type Answer<'s> = Result<Option<Value<'s>>, Stop>;
 
 /// Calls a function. A method's receiver is its first argument.
-pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Outcome<'s> {
+pub(super) fn call<'s>(
+    name: &str,
+    args: &[Value<'s>],
+    patterns: &Patterns,
+    budget: &Budget,
+) -> Outcome<'s> {
     let modules: [&dyn Fn() -> Answer<'s>; 10] = [
         &|| operators::call(name, args, budget),
-        &|| strings::call(name, args, budget),
+        &|| strings::call(name, args, patterns, budget),
         &|| lists::call(name, args, budget),
         &|| convert::call(name, args),
         &|| time::call(name, args),

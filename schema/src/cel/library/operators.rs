@@ -21,6 +21,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
         ("compareTo", [a, b]) => Int(order(a, b)? as i64),
         ("in", [item, List(items, _)]) => Bool(position(items.iter(), item, budget)?.is_some()),
         ("in", [key, map @ (Map(_) | Object(_))]) => Bool(map.find(key, budget)?.is_some()),
+        ("size", [sized]) if sized.is_open() => return Err(Stop::UNFILLED),
         ("size", [sized]) => return Ok(sized.size().map(Value::count)),
         ("-", [Int(number)]) => Int(number.checked_neg().ok_or_else(Stop::overflow)?),
         ("-", [Double(number)]) => Double(-number),

@@ -7,9 +7,14 @@ use regex::Regex;
 use super::{Answer, template};
 use crate::cel::outcome::{Budget, Outcome, Stop};
 use crate::cel::value::Value::{self, Bool, Int, List, String as Text};
-use crate::pattern::{self, PatternError};
+use crate::pattern::{PatternError, Patterns};
 
-pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answer<'s> {
+pub(super) fn call<'s>(
+    name: &str,
+    args: &[Value<'s>],
+    patterns: &Patterns,
+    budget: &Budget,
+) -> Answer<'s> {
     let [Text(text), rest @ ..] = args else { return Ok(None) };
     let text = &**text;
     // The last argument of `split`, `replace` and `findAll`, where a negative one means no limit.
@@ -21,11 +26,14 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
         ("contains", [Text(part)]) => Bool(text.contains(&**part)),
         ("startsWith", [Text(part)]) => Bool(text.starts_with(&**part)),
         ("endsWith", [Text(part)]) => Bool(text.ends_with(&**part)),
-        ("matches", [Text(pattern)]) => Bool(regex(pattern)?.is_match(text)),
-        ("find", [Text(pattern)]) => regex(pattern)?.find(text).map_or("", |it| it.as_str()).into(),
-        ("findAll", [Text(pattern)] | [Text(pattern), Int(_)]) => {
-            pieces(regex(pattern)?.find_iter(text).take(most).map(|it| it.as_str()), budget)?
+        ("matches", [Text(pattern)]) => Bool(regex(patterns, pattern)?.is_match(text)),
+        ("find", [Text(pattern)]) => {
+            regex(patterns, pattern)?.find(text).map_or("", |it| it.as_str()).into()
         }
+        ("findAll", [Text(pattern)] | [Text(pattern), Int(_)]) => pieces(
+            regex(patterns, pattern)?.find_iter(text).take(most).map(|it| it.as_str()),
+            budget,
+        )?,
         ("split", [Text(separator)] | [Text(separator), Int(_)]) => {
             split(text, separator, most, budget)?
         }
@@ -56,8 +64,8 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
     }))
 }
 
-fn regex(pattern: &str) -> Result<Arc<Regex>, Stop> {
-    pattern::compile(pattern).map_err(|error| match error {
+fn regex(patterns: &Patterns, pattern: &str) -> Result<Arc<Regex>, Stop> {
+    patterns.compile(pattern).map_err(|error| match error {
         PatternError::Syntax(_) => Stop::malformed(pattern, "a regular expression"),
         PatternError::TooLarge => Stop::Unknown("its regular expression is too large to compile"),
     })

@@ -4,15 +4,15 @@
 use crdlint_manifest::{Path, Segment};
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Trail<'a> {
+pub(crate) enum LazyPath<'a> {
     Root,
     #[cfg(feature = "checks")]
     From(&'a Path),
-    Key(&'a Trail<'a>, &'a str),
-    Index(&'a Trail<'a>, usize),
+    Key(&'a LazyPath<'a>, &'a str),
+    Index(&'a LazyPath<'a>, usize),
 }
 
-impl<'a> Trail<'a> {
+impl<'a> LazyPath<'a> {
     pub fn key(&'a self, key: &'a str) -> Self {
         Self::Key(self, key)
     }
