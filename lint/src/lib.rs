@@ -1,25 +1,24 @@
 //! Finds CRD changes that make Kubernetes prune data, and pipelines that cannot pull their images.
 //!
 //! The interface is the command line. Inside, data goes one way:
-//! `files` → `read` → `facts` (an `inventory`) → `rules` → `finding`s → `judge` → `verdict` →
-//! `report`.
+//! `cli` → `input` → `crd` | `gke` → `triage` → `report`.
 
-mod commands;
-mod config;
-mod edit;
-mod facts;
-mod files;
-mod finding;
-mod inventory;
-mod judge;
-mod live;
-mod migrate;
-mod placeholder;
-mod placement;
-mod reach;
-mod read;
+mod cli;
+mod crd;
+mod gke;
+mod input;
 mod report;
-mod rules;
+mod triage;
+
+// What joins those steps.
+mod inventory;
+mod linter;
+mod registry;
+
+// What they share.
+mod finding;
+mod placeholder;
+mod rule;
 mod source;
 mod terminal;
 #[cfg(test)]
@@ -28,5 +27,5 @@ mod verdict;
 
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
-pub use commands::fuzzing;
-pub use commands::main;
+pub use cli::fuzzing;
+pub use cli::main;

@@ -73,7 +73,7 @@ impl Source {
 
     /// The path with forward slashes, as reports show it.
     pub fn file(&self) -> String {
-        crate::files::display(&self.path)
+        crate::input::files::display(&self.path)
     }
 
     /// The part of the file that this is, such as "cell 3".

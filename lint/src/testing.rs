@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use crate::config::Config;
-use crate::facts::{Facts, Pool, PoolKind, Scopes};
-use crate::files::{Files, Filter};
 use crate::finding::Finding;
-use crate::inventory::Inventory;
-use crate::judge::Judge;
+use crate::gke::facts::{Pool, PoolKind, Scopes};
+use crate::input::files::{Files, Filter};
+use crate::inventory::{Facts, Inventory, has_reader};
+use crate::linter::{Linter, Settings};
 use crate::report::{self, Format, Style};
-use crate::rules::{self, Settings};
+use crate::triage::config::Config;
 use crate::verdict::Verdict;
+use crate::{gke, registry};
 
 /// Files are discovered in a folder, not named.
 #[derive(Default)]
@@ -35,8 +35,8 @@ impl Check {
         self
     }
 
-    pub fn settings(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+    pub fn settings(self, gke: gke::Settings) -> Self {
+        Self { settings: Settings { gke, ..Settings::default() }, ..self }
     }
 
     pub fn inventory(&self) -> Inventory {
@@ -80,17 +80,17 @@ impl Check {
             let auto = if pool.kind == PoolKind::Declared { "" } else { " (auto)" };
             format!("{}{auto}: {}", pool.name, words.join(" "))
         };
-        self.facts().pools.iter().map(line).collect()
+        self.facts().gke.pools.iter().map(line).collect()
     }
 
     /// What `--verbose` lists as not worked out.
     pub fn unknowns(&self) -> Vec<String> {
-        self.facts().unknowns.into_iter().map(|unknown| unknown.message).collect()
+        self.facts().gke.unknowns.into_iter().map(|unknown| unknown.message).collect()
     }
 
     /// The findings of one rule, merged and ordered as in a report.
     pub fn findings(&self, rule: &str) -> Vec<Finding> {
-        assert!(rules::RULES.iter().any(|known| known.name == rule), "there is no rule {rule}");
+        assert!(registry::find(rule).is_ok(), "there is no rule {rule}");
         let mut findings = self.verdict().findings;
         findings.retain(|finding| finding.rule == rule);
         findings
@@ -103,13 +103,13 @@ impl Check {
 
     fn verdict(&self) -> Verdict {
         let base = (!self.base.is_empty()).then(|| whole(inventory(&self.base)));
-        let judge = Judge {
+        let linter = Linter {
             settings: &self.settings,
             config: &Config::default(),
             only_new: false,
             sees_whole_project: true,
         };
-        judge.verdict(&whole(self.inventory()), base.as_ref())
+        linter.verdict(&whole(self.inventory()), base.as_ref())
     }
 
     /// Each finding of one rule as `severity file:line:column message`.
@@ -133,7 +133,7 @@ fn inventory(files: &[(String, Vec<u8>)]) -> Inventory {
         std::fs::create_dir_all(cwd.join(name).parent().unwrap()).unwrap();
         std::fs::write(cwd.join(name), content).unwrap();
     }
-    let filter = Filter { has_reader: crate::read::has_reader, is_excluded: &|_: &Path| false };
+    let filter = Filter { has_reader, is_excluded: &|_: &Path| false };
     Inventory::of(&Files::on_disk(&cwd, &[".".into()], &filter).unwrap())
 }
 

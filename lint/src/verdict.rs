@@ -1,8 +1,8 @@
 //! What a check came to, and all that a reporter sees.
 
-use crate::facts::Unknown;
-use crate::files::Skipped;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Severity, Unknown};
+use crate::input::files::Skipped;
+use crate::rule::Rule;
 
 pub(crate) struct Verdict {
     /// Worst first.
@@ -15,7 +15,7 @@ pub(crate) struct Verdict {
     /// Findings that `--only-new` hides.
     pub preexisting: usize,
     /// Every rule, in the order of the manual.
-    pub rules: Vec<RulePage>,
+    pub rules: Vec<&'static Rule>,
     /// Where a finding's `acceptance` goes. It may not exist yet.
     pub config_file: String,
 }
@@ -29,18 +29,6 @@ pub(crate) struct Coverage {
     pub objects_without_crd: usize,
     pub steps: usize,
     pub pools: usize,
-}
-
-/// What a report may say of a rule.
-pub(crate) struct RulePage {
-    pub name: &'static str,
-    pub summary: &'static str,
-    pub why: &'static str,
-    pub fix: &'static str,
-    /// All of the above and the examples, in Markdown.
-    pub manual: String,
-    /// It is about a change.
-    pub needs_base: bool,
 }
 
 impl Verdict {

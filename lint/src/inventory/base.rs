@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::Inventory;
-use super::patches::Patcher;
 use super::reading::Reading;
-use crate::facts::CrdCopy;
-use crate::files::{Entry, Files};
-use crate::read::{self, Input};
+use crate::crd::Patcher;
+use crate::crd::facts::CrdCopy;
+use crate::input::files::{Entry, Files};
+use crate::input::{Input, manifest};
 
 /// Scanning a file for more names than this costs more than parsing it.
 const MOST_NAMES_SCANNED: usize = 50;
@@ -42,14 +42,14 @@ impl Inventory {
         let patcher = Patcher::default();
         let mut base_inventory = Self::collect(base_readings, &patcher);
         let mut head_inventory = Self::collect(head_readings, &patcher);
-        let whole_before = base_inventory.facts.crds.iter().map(|copy| {
+        let whole_before = base_inventory.facts.crd.crds.iter().map(|copy| {
             (base.counterpart(&copy.document.source.path, head), copy.crd.name.as_str())
         });
         head_inventory.insist_on(&whole_before.collect());
         if head_inventory.require_complete().is_err() {
             // A CRD that seems gone may be in the file that could not be read.
             let names = head_inventory.crd_names();
-            base_inventory.facts.crds.retain(|copy| names.contains(copy.crd.name.as_str()));
+            base_inventory.facts.crd.crds.retain(|copy| names.contains(copy.crd.name.as_str()));
         }
         (head_inventory, base_inventory)
     }
@@ -73,17 +73,13 @@ impl Inventory {
             loaded => Some(Reading::of_loaded(elsewhere, entry, loaded)),
         };
         let manifests =
-            elsewhere.entries.par_iter().filter(|entry| read::may_hold_crds(&entry.path));
+            elsewhere.entries.par_iter().filter(|entry| manifest::is_manifest(&entry.path));
         let found =
             Self::collect(manifests.filter_map(read_candidate).collect(), &Patcher::default());
         let moved =
-            found.facts.crds.into_iter().filter(|copy| wanted.contains(copy.crd.name.as_str()));
-        self.facts.crds.extend(moved);
+            found.facts.crd.crds.into_iter().filter(|copy| wanted.contains(copy.crd.name.as_str()));
+        self.facts.crd.crds.extend(moved);
         self.skipped.extend(found.skipped.into_iter().filter(|skipped| skipped.is_fatal));
-    }
-
-    fn crd_names(&self) -> HashSet<&str> {
-        self.facts.crds.iter().map(|copy| copy.crd.name.as_str()).collect()
     }
 
     /// A file that held a CRD in the base must not drop out of the check, or its changes would pass
@@ -99,8 +95,8 @@ impl Inventory {
         let was_whole = |copy: &mut CrdCopy| {
             crds.contains(&(copy.document.source.path.clone(), &copy.crd.name))
         };
-        let broken: Vec<_> = self.facts.fragments.extract_if(.., was_whole).collect();
-        self.facts.crds.extend(broken);
+        let broken: Vec<_> = self.facts.crd.fragments.extract_if(.., was_whole).collect();
+        self.facts.crd.crds.extend(broken);
     }
 }
 

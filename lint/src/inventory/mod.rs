@@ -1,19 +1,19 @@
 //! Reads a set of files, in parallel, into one collection of facts.
 
 mod base;
-mod overlays;
-mod patches;
+mod facts;
 mod reading;
 
 use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use self::patches::Patcher;
+pub(crate) use self::facts::{Facts, has_reader};
 use self::reading::Reading;
-use crate::facts::Facts;
-use crate::files::{Files, Skipped, display};
-use crate::read;
+use crate::crd::Patcher;
+use crate::gke;
+use crate::input::files::{Files, Skipped, display};
+use crate::input::kustomize::Overlays;
 
 #[derive(Default)]
 pub(crate) struct Inventory {
@@ -53,10 +53,15 @@ impl Inventory {
                 Err(skipped) => inventory.skipped.push(skipped),
             }
         }
-        read::steps::settle(&mut inventory.facts);
-        read::cluster::settle(&mut inventory.facts);
-        patcher.apply(&mut inventory.facts);
+        let Facts { crd, gke, kustomizations, .. } = &mut inventory.facts;
+        let overlays = Overlays::new(kustomizations);
+        gke::read::link(gke, &overlays);
+        patcher.apply(crd, &overlays);
         inventory
+    }
+
+    pub fn crd_names(&self) -> HashSet<&str> {
+        self.facts.crd.crds.iter().map(|copy| copy.crd.name.as_str()).collect()
     }
 
     /// Fails if a file was skipped that should not have been.

@@ -3,9 +3,9 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::facts::Facts;
-use crate::files::{Entry, Files, Skipped};
-use crate::read::{self, Input};
+use super::Facts;
+use crate::input::Input;
+use crate::input::files::{Entry, Files, Skipped};
 
 #[derive(Clone)]
 pub(super) struct Reading {
@@ -26,7 +26,7 @@ impl Reading {
             |reason: String| Skipped { path: entry.path.clone(), reason, is_fatal: entry.is_named };
         let fatal = |reason: String| Skipped { is_fatal: true, ..skipped(reason) };
         let facts = match &loaded {
-            Ok(input) => match catch_unwind(AssertUnwindSafe(|| read::read(input))) {
+            Ok(input) => match catch_unwind(AssertUnwindSafe(|| Facts::of(input))) {
                 Ok(read) => read.map_err(|unreadable| skipped(unreadable.to_string())),
                 Err(_) => Err(fatal("crdlint crashed on this file; please report it".to_owned())),
             },

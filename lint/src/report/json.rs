@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::files::display;
 use crate::finding::{Finding, Severity};
+use crate::input::files::display;
 use crate::source::Place;
 use crate::terminal::inert_json;
 use crate::verdict::{Coverage, Verdict};

@@ -1,8 +1,8 @@
 //! `--format junit`: a test case for each finding and each skipped file, and one for the run.
 
 use super::{Style, coverage_line, details, shown};
-use crate::files::display;
 use crate::finding::{Finding, Severity};
+use crate::input::files::display;
 use crate::terminal::inert_lines;
 use crate::verdict::Verdict;
 

@@ -1,8 +1,8 @@
 //! `--format markdown`, for a job summary or a comment on a pull request.
 
 use super::{Style, coverage_line, shown, tally};
-use crate::files::display;
 use crate::finding::Finding;
+use crate::input::files::display;
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 use crate::verdict::Verdict;
 

@@ -1,4 +1,4 @@
-//! Renders a [`Verdict`]. Reporters see nothing else: no facts, no rules and no configuration.
+//! Renders a [`Verdict`]. Reporters see nothing else: no facts and no configuration.
 
 mod github;
 mod json;

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use sha1::{Digest as _, Sha1};
 
 use super::{Style, advice, shown};
-use crate::files::display;
 use crate::finding::{Finding, Fix};
+use crate::input::files::display;
+use crate::rule::Rule;
 use crate::source::Place;
 use crate::terminal::{inert, inert_json, inert_lines};
-use crate::verdict::{RulePage, Verdict};
+use crate::verdict::Verdict;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -37,7 +38,7 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
             "tool": {"driver": {
                 "name": "crdlint",
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": verdict.rules.iter().map(descriptor).collect::<Value>(),
+                "rules": verdict.rules.iter().copied().map(descriptor).collect::<Value>(),
             }},
             "columnKind": "unicodeCodePoints",
             "results": results,
@@ -50,12 +51,12 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     }))
 }
 
-fn descriptor(rule: &RulePage) -> Value {
+fn descriptor(rule: &Rule) -> Value {
     json!({
         "id": rule.name,
         "shortDescription": {"text": rule.summary},
         "fullDescription": {"text": rule.why.trim()},
-        "help": {"text": rule.fix.trim(), "markdown": rule.manual},
+        "help": {"text": rule.fix.trim(), "markdown": rule.manual()},
     })
 }
 
@@ -69,7 +70,7 @@ fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
     format!("{hash}:{count}")
 }
 
-fn result(finding: &Finding, rules: &[RulePage], fingerprint: &str) -> Value {
+fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
     let related = finding.related.iter().enumerate().map(|(index, related)| {
         json!({
             "id": index + 1, "physicalLocation": location(&related.place),

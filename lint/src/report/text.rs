@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use annotate_snippets::{Group, Level, Message, Renderer};
 
 use super::{Style, coverage_line, shown, snippet, tally};
-use crate::files::display;
 use crate::finding::{Finding, Severity};
+use crate::input::files::display;
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 use crate::verdict::Verdict;
 
@@ -19,7 +19,8 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let mut rules_shown = HashSet::new();
     for Fold { first, alike } in folds(verdict, style) {
         // A break is often intended. For the other rules, once is enough to show how.
-        let is_break = verdict.rules.iter().any(|rule| rule.name == first.rule && rule.needs_base);
+        let is_break =
+            verdict.rules.iter().any(|rule| rule.name == first.rule && rule.needs_base());
         let shows_acceptance = rules_shown.insert(first.rule) || style.verbose || is_break;
         let acceptance = (shows_acceptance && first.severity > Severity::Note)
             .then(|| acceptance(first, &verdict.config_file));

@@ -9,6 +9,7 @@ mod configuration;
 mod docs;
 mod fixing;
 mod inputs;
+mod layout;
 mod limits;
 mod outputs;
 mod project;

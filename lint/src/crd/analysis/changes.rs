@@ -1,0 +1,73 @@
+//! What the rules that compare two CRDs share: where a loss is written, and how its evidence is
+//! shown.
+
+use crdlint_manifest::Path;
+use crdlint_schema::{Evidence, Loss};
+
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::source::Place;
+
+/// Attaches the witness. Without a checked one an error is a warning, and says why.
+pub(crate) fn with_evidence(finding: Finding, evidence: Evidence) -> Finding {
+    let finding = match evidence.object() {
+        Some(object) => finding.witness(object.clone()),
+        None => finding,
+    };
+    let doubt = match evidence {
+        Evidence::Witness(_) => return finding,
+        Evidence::Unchecked(_, reason) => format!("the object that shows it could not be fully checked: {reason}"),
+        Evidence::OnStatusWrite(_) => {
+            "only writes to the status subresource are affected, such as those of an older controller".to_owned()
+        }
+        Evidence::OnUpdate => "the rule reads `oldSelf`, so it can refuse updates and never a create".to_owned(),
+        Evidence::StoredOnly => "the version is not served, but objects stored in it are pruned when read".to_owned(),
+        Evidence::NotFound => "no object was found that shows it, and it was not shown to be safe".to_owned(),
+        Evidence::OutOfBudget => "the search for an object that shows it ran out of budget".to_owned(),
+    };
+    Finding { severity: finding.severity.min(Severity::Warning), ..finding }.note(doubt)
+}
+
+/// A place in an object, for a sentence.
+pub(crate) fn named(path: &Path) -> String {
+    if path.is_root() { "the object".to_owned() } else { path.to_string() }
+}
+
+/// Where a version's schema for a place in an object is written, or else its nearest ancestor's.
+pub(crate) fn schema_path(copy: &CrdCopy, version: &str, path: &Path) -> Path {
+    let Some(version) = copy.crd.version(version) else { return Path::from(["spec"]) };
+    version.locate_nearest(path).map_or_else(|| version.path.clone(), |(_, at)| at)
+}
+
+/// Where a version declares a place in an object, if it does.
+pub(crate) fn declaration(copy: &CrdCopy, version: &str, path: &Path) -> Option<Place> {
+    let (_, at) = copy.crd.version(version)?.locate(path)?;
+    Some(copy.document.key_place(&at))
+}
+
+/// The line of `copy` that is to blame for a loss, and what is wrong there.
+pub(crate) fn blame(copy: &CrdCopy, loss: &Loss) -> (Place, String) {
+    use crdlint_schema::LossKind::*;
+    let at = schema_path(copy, &loss.pruned_by, &loss.path);
+    let version = &loss.pruned_by;
+    let is_declared = declaration(copy, version, &loss.path).is_some();
+    let (keyword, label) = match loss.kind {
+        _ if !is_declared => {
+            let key =
+                loss.path.last_key().map_or_else(|| "it".to_owned(), |key| format!("`{key}`"));
+            ("properties", format!("does not declare {key}"))
+        }
+        Emptied | DeclaredEmpty => {
+            ("type", format!("declares no properties, so {version} stores {{}}"))
+        }
+        Flattened => {
+            ("additionalProperties", "keeps the keys, but empties every object below".to_owned())
+        }
+        Null => ("type", "is not nullable".to_owned()),
+        BelowMarker => {
+            ("properties", "starts pruning again, as the marker above stops here".to_owned())
+        }
+        _ => ("properties", "only these are kept".to_owned()),
+    };
+    (copy.document.place(&at.child(keyword)), label)
+}

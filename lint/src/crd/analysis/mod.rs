@@ -1,0 +1,12 @@
+//! What several rules need to work out.
+
+pub(super) mod admissions;
+pub(super) mod attribution;
+pub(super) mod changes;
+pub(super) mod copies;
+pub(super) mod mentions;
+pub(super) mod objects;
+pub(super) mod pairing;
+pub(super) mod path_set;
+pub(super) mod spelling;
+pub(super) mod versions;

@@ -1,0 +1,84 @@
+//! Real objects, as evidence for the rules that compare two CRDs.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+use crdlint_schema::{Crd, Sighting};
+use serde_json::Value;
+
+use super::copies::GroupKind;
+use crate::crd::facts::Object;
+use crate::finding::Finding;
+
+/// How many other objects a finding names.
+const NAMED_OBJECTS: usize = 5;
+
+/// Objects by group and kind. Each kind's are sifted and converted once, if they are asked for.
+pub(crate) struct ObjectIndex<'a> {
+    by_kind: HashMap<GroupKind<'a>, OfKind<'a>>,
+}
+
+#[derive(Default)]
+struct OfKind<'a> {
+    all: Vec<&'a Object>,
+    distinct: OnceLock<Objects<'a>>,
+}
+
+/// The distinct objects of one CRD. A [`Sighting`] indexes both lists.
+pub(crate) struct Objects<'a> {
+    facts: Vec<&'a Object>,
+    pub values: Vec<Value>,
+}
+
+static NO_OBJECTS: Objects<'_> = Objects { facts: Vec::new(), values: Vec::new() };
+
+impl<'a> ObjectIndex<'a> {
+    pub fn of(objects: impl IntoIterator<Item = &'a Object>) -> Self {
+        let mut by_kind = HashMap::<_, OfKind<'_>>::new();
+        for object in objects {
+            by_kind.entry(GroupKind::of(object)).or_default().all.push(object);
+        }
+        Self { by_kind }
+    }
+
+    pub fn objects<'s>(&'s self, crd: &'s Crd) -> &'s Objects<'a> {
+        let by_kind: &HashMap<GroupKind<'_>, OfKind<'a>> = &self.by_kind;
+        let Some(OfKind { all, distinct }) = by_kind.get(&GroupKind::defined_by(crd)) else {
+            return &NO_OBJECTS;
+        };
+        distinct.get_or_init(|| {
+            let mut seen = HashSet::new();
+            let (facts, values) = all
+                .iter()
+                .map(|object| (*object, object.document.root().to_json()))
+                .filter(|(_, value)| seen.insert(value.to_string()))
+                .unzip();
+            Objects { facts, values }
+        })
+    }
+}
+
+impl Objects<'_> {
+    /// Points at the first object that is hit, with `label`, and names the others.
+    pub fn show(&self, finding: Finding, sightings: &[Sighting], label: &str) -> Finding {
+        let mut hit =
+            sightings.iter().filter_map(|seen| Some((*self.facts.get(seen.index)?, seen)));
+        let Some((first, seen)) = hit.next() else { return finding };
+        let finding = finding.related(first.document.key_place(&seen.path), label);
+        let mut names: Vec<String> =
+            hit.by_ref().take(NAMED_OBJECTS).map(|(object, _)| title(object)).collect();
+        match hit.count() {
+            0 if names.is_empty() => return finding,
+            0 => {}
+            more => names.push(format!("and {more} more")),
+        }
+        finding.note(format!("other objects that this hits: {}", names.join(", ")))
+    }
+}
+
+fn title(object: &Object) -> String {
+    match object.document.root().str_at(&["metadata", "namespace"]) {
+        Some(namespace) => format!("{namespace}/{}", object.name()),
+        None => object.name().to_owned(),
+    }
+}

@@ -1,0 +1,98 @@
+//! All that a rule about CRDs may look at.
+
+use std::collections::HashMap;
+use std::ptr;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use crdlint_schema::ApiServer;
+
+use super::analysis::admissions::{self, Admitted};
+use super::analysis::copies::{self, ByKind, GroupKind};
+use super::analysis::pairing::{self, Pair};
+use super::facts::{CrdCopy, Facts, Object};
+use crate::finding::Unknown;
+use crate::source::Place;
+
+pub(crate) struct Context<'a> {
+    pub head: &'a Facts,
+    pub base: Option<&'a Facts>,
+    /// CRDs that are used but not linted.
+    pub extra_crds: &'a [CrdCopy],
+    pub server: &'a ApiServer,
+    by_kind: ByKind<'a>,
+    unknowns: Mutex<Vec<Unknown>>,
+    // Analyses that several rules share. One that runs in parallel must be started by `crd::check`.
+    pairs: OnceLock<Vec<Pair<'a>>>,
+    admissions: OnceLock<Vec<Admitted<'a>>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        head: &'a Facts,
+        base: Option<&'a Facts>,
+        extra_crds: &'a [CrdCopy],
+        server: &'a ApiServer,
+    ) -> Self {
+        let mut by_kind = copies::by_kind(extra_crds);
+        by_kind.extend(copies::by_kind(&head.crds));
+        Self {
+            head,
+            base,
+            extra_crds,
+            server,
+            by_kind,
+            unknowns: Mutex::default(),
+            pairs: OnceLock::new(),
+            admissions: OnceLock::new(),
+        }
+    }
+
+    /// Each CRD that differs from its base, with that base.
+    pub(super) fn pairs(&self) -> &[Pair<'a>] {
+        self.pairs.get_or_init(|| pairing::changed(&self.head.crds, self.base_crds()))
+    }
+
+    /// What a copy in the head was in the base, if that differs.
+    pub(super) fn changed_from(&self, copy: &CrdCopy) -> Option<&'a CrdCopy> {
+        // The pairs are in the order of the head's copies, and so of their addresses.
+        let pairs = self.pairs();
+        let found =
+            pairs.binary_search_by_key(&ptr::from_ref(copy), |pair| ptr::from_ref(pair.head));
+        Some(pairs[found.ok()?].base)
+    }
+
+    /// The copies in the base; none without one.
+    pub(super) fn base_crds(&self) -> &'a [CrdCopy] {
+        self.base.map_or(&[], |base| &base.crds)
+    }
+
+    /// The objects of the inputs, and then those of the base.
+    pub(super) fn objects_of_both_sides(&self) -> impl Iterator<Item = &'a Object> + use<'a> {
+        [self.head].into_iter().chain(self.base).flat_map(|facts| &facts.objects)
+    }
+
+    /// Each object that has a CRD, with what the server would do with it.
+    pub(super) fn admissions(&self) -> &[Admitted<'a>] {
+        self.admissions
+            .get_or_init(|| admissions::admit_all(self.server, &self.head.objects, &self.by_kind))
+    }
+
+    /// The copies of the CRD that `object` belongs to. A v1beta1 copy does not count beside a v1.
+    pub fn copies_for<'s>(&'s self, object: &'s Object) -> &'s [&'a CrdCopy] {
+        let by_kind: &HashMap<GroupKind<'_>, Vec<&'a CrdCopy>> = &self.by_kind;
+        by_kind.get(&GroupKind::of(object)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Records something that a rule could not check, for `--verbose`.
+    pub(super) fn unknown(&self, place: Place, message: impl Into<String>) {
+        self.unknowns
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(Unknown { place, message: message.into() });
+    }
+
+    /// All that the rules could not work out.
+    pub fn into_unknowns(self) -> Vec<Unknown> {
+        self.unknowns.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,26 @@
+//! CRDs and their objects: what the API server would do with them, and how to repair them.
+
+mod analysis;
+pub(crate) mod cluster;
+mod context;
+pub(crate) mod edit;
+pub(crate) mod facts;
+pub(crate) mod migrate;
+mod patches;
+mod read;
+mod rules;
+
+pub(crate) use context::Context;
+pub(crate) use patches::Patcher;
+pub(crate) use read::read;
+pub(crate) use rules::RULES;
+
+use crate::finding::Finding;
+use crate::rule;
+
+pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
+    // A thread that waits inside this parallel analysis could pick up a rule that waits for it in
+    // turn.
+    context.admissions();
+    rule::run(RULES, context)
+}

@@ -1,0 +1,112 @@
+//! `default-changed`: a default differs from the base.
+
+use crdlint_manifest::Path;
+use crdlint_schema::DefaultChange;
+use serde_json::Value;
+
+use crate::crd::Context;
+use crate::crd::analysis::changes::{named, schema_path};
+use crate::crd::analysis::pairing::Pair;
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "default-changed",
+    summary: "The default of a field differs from its base.",
+    why: "The same manifest now makes a different object, and objects created before keep the old value, so
+clusters drift apart. A default that is changed or removed is a warning. One that is added to an
+existing field is a note: stored objects that lack the field get it as they are read. So is any under
+`status`.",
+    fix: "Keep the old default in this version. If the change is meant, put it in the release notes and accept
+the finding.",
+    overlaps: None,
+    example: Example {
+        base: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, default: 1}")],
+        bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, default: 3}")],
+        good: &[Sample::Schema("type: object\nproperties:\n  size: {type: number, default: 1.0}")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let of_pair = |pair: &Pair<'_>| {
+        let changes = context.server.compare(&pair.base.crd, &pair.head.crd).default_changes();
+        changes.iter().map(|change| finding(*pair, change)).collect::<Vec<_>>()
+    };
+    context.pairs().iter().flat_map(of_pair).collect()
+}
+
+fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
+    let place = |copy: &CrdCopy| {
+        copy.document.place(&schema_path(copy, &change.version, &change.path).child("default"))
+    };
+    let path = named(&change.path);
+    let (cause, label) = match (&change.old, &change.new) {
+        (Some(_), Some(_)) => ("changed", "new objects that leave it out get this"),
+        (Some(_), None) => ("removed", "has no default"),
+        (None, _) => ("added", "stored objects that lack it get this too"),
+    };
+    let effect = match (cause, shown(change.old.as_ref()), shown(change.new.as_ref())) {
+        ("changed", Some(old), Some(new)) => format!("now defaults {path} to {new}, not {old}"),
+        ("changed", ..) => format!("has another default for {path}"),
+        ("removed", Some(old), _) => format!("no longer defaults {path} to {old}"),
+        ("removed", ..) => format!("no longer has a default for {path}"),
+        (.., Some(new)) => format!("now defaults {path} to {new}"),
+        _ => format!("now has a default for {path}"),
+    };
+    // A default under `status` stands only until the controller reports.
+    let matters = change.old.is_some() && !Path::from(["status"]).covers(&change.path);
+    let severity = if matters { Severity::Warning } else { Severity::Note };
+    let finding = Finding::new(
+        severity,
+        place(head),
+        format!("{} {} {effect}", head.crd.names.kind, change.version),
+    )
+    .version(&change.version)
+    .path(change.path.clone())
+    .cause(cause)
+    .label(label)
+    .about(head)
+    .resting_on(base);
+    if change.old.is_none() {
+        return finding;
+    }
+    finding.related(place(base), "the base had this").help(
+        "keep the old default in this version, or announce the change and accept this finding",
+    )
+}
+
+/// A default that is short enough for a headline.
+fn shown(default: Option<&Value>) -> Option<String> {
+    const LONGEST: usize = 60;
+    default.map(Value::to_string).filter(|text| text.len() <= LONGEST)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    fn lines(before: &str, after: &str) -> Vec<String> {
+        let crd = |more: &str| {
+            widget_crd(&format!("type: object\nproperties:\n  size: {{type: integer{more}}}"))
+        };
+        Check::new()
+            .base("crd.yaml", crd(before))
+            .file("crd.yaml", crd(after))
+            .lines("default-changed")
+    }
+
+    #[test]
+    fn only_an_added_default_is_a_note() {
+        let (one, three) = (", default: 1", ", default: 3");
+        assert_eq!(
+            lines(one, three),
+            ["warning crd.yaml:16:33 Widget v1 now defaults size to 3, not 1"]
+        );
+        assert_eq!(
+            lines(one, ""),
+            ["warning crd.yaml:16:11 Widget v1 no longer defaults size to 1"]
+        );
+        assert_eq!(lines("", one), ["note crd.yaml:16:33 Widget v1 now defaults size to 1"]);
+    }
+}

@@ -1,0 +1,195 @@
+//! `diverging-copies`: two copies of a CRD keep different fields.
+
+use crdlint_schema::{Crd, Loss};
+use rayon::prelude::*;
+
+use crate::crd::Context;
+use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
+use crate::crd::analysis::copies;
+use crate::crd::analysis::objects::{ObjectIndex, Objects};
+use crate::crd::analysis::path_set::PathSet;
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "diverging-copies",
+    summary: "Two copies of one CRD keep different fields.",
+    why: "A repository often has a generated CRD and a copy in a chart or a bundle. When only one is updated,
+whoever installs the other loses the new fields.
+
+It is a note, since old copies are often kept on purpose. It is a warning if this change parted the
+copies or an object among the inputs loses data, and an error if both are so. A v1beta1 copy does not
+count beside a v1.",
+    fix: "Regenerate the copy that lags, and let the build make one from the other.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer}"), CHART_COPY],
+        good: &[Sample::Schema("type: object\ndescription: A widget."), CHART_COPY],
+    },
+};
+
+const CHART_COPY: Sample = Sample::File(
+    "chart/crds/widgets.yaml",
+    "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+",
+);
+
+/// How many more lost places a finding names.
+const NAMED_PLACES: usize = 5;
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let index = ObjectIndex::of(&context.head.objects);
+    let in_base = copies::by_name(context.base_crds());
+    let history = |now| {
+        let before = context.changed_from(now).unwrap_or(now);
+        let is_new = context.base.is_some() && !in_base.contains_key(now.crd.name.as_str());
+        History { now, before: (!is_new).then_some(&before.crd) }
+    };
+    let groups: Vec<Vec<_>> = copies::by_kind(&context.head.crds)
+        .into_values()
+        .filter(|copies| copies.len() > 1)
+        .map(|copies| copies.into_iter().map(history).collect())
+        .collect();
+    groups.par_iter().flat_map_iter(|copies| findings(context, copies, &index)).collect()
+}
+
+/// A copy, and what it was before this change: itself if there is no base, and nothing if the CRD
+/// is new.
+struct History<'a> {
+    now: &'a CrdCopy,
+    before: Option<&'a Crd>,
+}
+
+/// Any two copies that differ also differ from a third, so each is compared with only one: a
+/// changed one, if any is.
+fn findings(
+    context: &Context<'_>,
+    copies: &[History<'_>],
+    index: &ObjectIndex<'_>,
+) -> Vec<Finding> {
+    let is_changed = |copy: &&History<'_>| {
+        copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd))
+    };
+    let Some(hub) = copies.iter().find(is_changed).or(copies.first()) else { return Vec::new() };
+    let others: Vec<_> =
+        copies.iter().filter(|copy| copy.now.crd.versions != hub.now.crd.versions).collect();
+    let both_ways = others.iter().flat_map(|other| [(hub, *other), (*other, hub)]);
+    both_ways
+        .filter_map(|(fuller, lagging)| {
+            finding(context, fuller, lagging, index.objects(&hub.now.crd))
+        })
+        .collect()
+}
+
+fn finding(
+    context: &Context<'_>,
+    fuller: &History<'_>,
+    lagging: &History<'_>,
+    objects: &Objects<'_>,
+) -> Option<Finding> {
+    let comparison = context.server.compare(&fuller.now.crd, &lagging.now.crd);
+    let mut losses = comparison.losses(&objects.values);
+    losses.retain(Loss::is_meant_to_be_kept);
+    if losses.is_empty() {
+        return None;
+    }
+    let earlier = match (fuller.before, lagging.before) {
+        (Some(fuller), Some(lagging)) => context.server.compare(fuller, lagging).losses(&[]),
+        _ => Vec::new(),
+    };
+    let earlier = PathSet::of(earlier.iter().map(|loss| &loss.path));
+    let is_new = |loss: &Loss| !earlier.covers(&loss.path);
+    let severity_of = |loss: &Loss| match (is_new(loss), !loss.sightings.is_empty()) {
+        (true, true) => Severity::Error,
+        (false, false) => Severity::Note,
+        _ => Severity::Warning,
+    };
+    losses.sort_by_cached_key(|loss| std::cmp::Reverse(severity_of(loss)));
+    let (worst, rest) = losses.split_first()?;
+
+    let severity = severity_of(worst);
+    let mut finding = describe(fuller.now, lagging.now, worst, severity);
+    finding = objects.show(finding, &worst.sightings, "this value would be lost");
+    if severity == Severity::Error {
+        finding = with_evidence(finding, comparison.prove(worst));
+    }
+    if is_new(worst) {
+        finding = finding.note("the copies did not differ here in the base");
+    }
+    let mut others: Vec<String> =
+        rest.iter().filter(|loss| loss.path != worst.path).map(|loss| named(&loss.path)).collect();
+    others.sort();
+    others.dedup();
+    if others.len() > NAMED_PLACES {
+        let more = others.split_off(NAMED_PLACES).len();
+        others.push(format!("and {more} more"));
+    }
+    if !others.is_empty() {
+        finding = finding.note(format!("it also loses {}", others.join(", ")));
+    }
+    Some(finding.about(lagging.now).resting_on(fuller.now))
+}
+
+fn describe(fuller: &CrdCopy, lagging: &CrdCopy, loss: &Loss, severity: Severity) -> Finding {
+    let Loss { version, path, .. } = loss;
+    let (place, label) = blame(lagging, loss);
+    let part =
+        if declaration(lagging, &loss.pruned_by, path).is_some() { "data under " } else { "" };
+    let kind = &lagging.crd.names.kind;
+    let message = format!(
+        "this copy of {kind} {version} drops {part}{}, which another copy keeps",
+        named(path)
+    );
+    let kept = declaration(fuller, version, path)
+        .unwrap_or_else(|| fuller.document.place(&["metadata", "name"].into()));
+    Finding::new(severity, place, message)
+        .version(version)
+        .path(path.clone())
+        .cause("copies differ")
+        .label(label)
+        .related(kept, "this copy keeps it")
+        .help("regenerate the copy that lags, and let the build make one from the other")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const BARE: &str = "type: object";
+    const SIZED: &str = "type: object\nproperties: {size: {type: integer}}";
+    const WIDGET: &str = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nsize: 2";
+
+    /// The generated copy has gained a size since `before`, and the chart's copy has none.
+    fn parted_since(before: &str) -> Check {
+        let check =
+            Check::new().base("chart.yaml", widget_crd(BARE)).file("chart.yaml", widget_crd(BARE));
+        check.base("generated.yaml", widget_crd(before)).file("generated.yaml", widget_crd(SIZED))
+    }
+
+    #[test]
+    fn grows_graver_if_this_change_parted_them_and_if_an_object_loses_data() {
+        for (check, severity) in [
+            (parted_since(SIZED), "note"),
+            (parted_since(BARE), "warning"),
+            (parted_since(SIZED).file("w.yaml", WIDGET), "warning"),
+            (parted_since(BARE).file("w.yaml", WIDGET), "error"),
+        ] {
+            let message = "this copy of Widget v1 drops size, which another copy keeps";
+            assert_eq!(
+                check.lines("diverging-copies"),
+                [format!("{severity} chart.yaml:13:7 {message}")]
+            );
+        }
+    }
+}

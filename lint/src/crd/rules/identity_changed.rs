@@ -1,0 +1,61 @@
+//! `identity-changed`: a CRD's scope or kind differs from the base.
+
+use crdlint_manifest::Path;
+
+use crate::crd::Context;
+use crate::crd::analysis::pairing::Pair;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "identity-changed",
+    summary: "A CRD's scope or kind differs from its base.",
+    why: "Neither can change once a CRD is established, so every upgrade fails while fresh installs work.
+Deleting the CRD to get past that deletes all of its objects. It is an error.",
+    fix: "Change it back. For another scope or kind, add a new CRD and move the objects over.",
+    overlaps: None,
+    example: Example {
+        base: &[Sample::Schema("type: object")],
+        bad: &[Sample::File(
+            "crd.yaml",
+            "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+",
+        )],
+        good: &[Sample::Schema("type: object\ndescription: A widget.")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    context.pairs().iter().flat_map(|pair| findings(*pair)).collect()
+}
+
+fn findings(Pair { base, head }: Pair<'_>) -> impl Iterator<Item = Finding> {
+    let fields = [
+        ("scope", Path::from(["spec", "scope"]), &base.crd.scope, &head.crd.scope),
+        ("kind", Path::from(["spec", "names", "kind"]), &base.crd.names.kind, &head.crd.names.kind),
+    ];
+    // One that is missing makes the CRD invalid, which another rule reports.
+    let changed = fields
+        .into_iter()
+        .filter(|(_, _, old, new)| old != new && !old.is_empty() && !new.is_empty());
+    changed.map(move |(field, at, old, new)| {
+        let message = format!("the {field} of {} changed from {old} to {new}", head.crd.name);
+        Finding::new(Severity::Error, head.document.place(&at), message)
+            .cause(field)
+            .label("a cluster that has the CRD refuses this update")
+            .help(format!(
+                "keep {old}; for another {field}, add a new CRD and move the objects over"
+            ))
+            .about(head)
+            .resting_on(base)
+    })
+}

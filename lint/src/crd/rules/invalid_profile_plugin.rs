@@ -1,0 +1,106 @@
+//! `invalid-profile-plugin`: a Profile's plugin would break its controller.
+
+use credhook_policy::{Effect, PluginProblem, plugin_problems};
+
+use crate::crd::Context;
+use crate::crd::facts::Object;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "invalid-profile-plugin",
+    summary: "A Kubeflow Profile has a plugin that would crash the profile controller, or be skipped by it.",
+    why: "The CRD does not validate plugin specs. The controller cuts `.iam.gserviceaccount.com` off
+`gcpServiceAccount` by length, so an empty or short value panics it, for every user of the cluster. One wrongly
+typed field makes it skip all of the Profile's plugins. It is a warning where only the cloud provider
+would refuse the value, and for a key that the controller ignores or takes in another letter case.
+This rule needs no CRD among the inputs.",
+    fix: "Give the plugin a known `kind` and a complete `spec`.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::File(
+            "profile.yaml",
+            "
+apiVersion: kubeflow.org/v1
+kind: Profile
+metadata: {name: ml}
+spec:
+  plugins:
+  - kind: WorkloadIdentity
+    spec: {gcpServiceAccount: ml@example.com}
+",
+        )],
+        good: &[Sample::File(
+            "profile.yaml",
+            "
+apiVersion: kubeflow.org/v1
+kind: Profile
+metadata: {name: ml}
+spec:
+  plugins:
+  - kind: WorkloadIdentity
+    spec: {gcpServiceAccount: ml-team@acme-ml.iam.gserviceaccount.com}
+",
+        )],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let is_profile = |object: &&Object| {
+        object.document.kind() == "Profile" && object.document.group() == "kubeflow.org"
+    };
+    let check_one = |profile: &Object| {
+        let root = profile.document.root();
+        let is_known = |problem: &PluginProblem| !profile.unknowns.at(&problem.path).is_value();
+        plugin_problems(&root.to_json())
+            .into_iter()
+            .filter(is_known)
+            .map(|problem| finding(profile, problem))
+            .collect::<Vec<_>>()
+    };
+    context.head.objects.iter().filter(is_profile).flat_map(check_one).collect()
+}
+
+fn finding(profile: &Object, problem: PluginProblem) -> Finding {
+    let severity = match problem.effect {
+        _ if profile.is_partial => Severity::Note,
+        Effect::Stall | Effect::Misread => Severity::Warning,
+        _ => Severity::Error,
+    };
+    Finding::new(
+        severity,
+        profile.document.place(&problem.path),
+        format!("Profile {}: {}", profile.name(), problem.message),
+    )
+    .resource(profile.name())
+    .version(profile.document.group_version().1)
+    .path(problem.path)
+    .help(problem.help)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Check;
+
+    fn findings(spec: &str) -> Vec<(Severity, String)> {
+        let profile = format!(
+            "apiVersion: kubeflow.org/v1\nkind: Profile\nmetadata: {{name: ml}}\nspec: {{plugins: [{{kind: WorkloadIdentity, spec: {spec}}}]}}"
+        );
+        let findings = Check::new().file("p.yaml", profile).findings(RULE.name);
+        findings
+            .into_iter()
+            .map(|finding| (finding.severity, finding.path.unwrap().to_string()))
+            .collect()
+    }
+
+    #[test]
+    fn an_empty_spec_is_an_error_and_a_placeholder_is_unknown() {
+        assert_eq!(
+            findings("{}"),
+            [(Severity::Error, "spec.plugins[0].spec.gcpServiceAccount".to_owned())]
+        );
+        assert_eq!(findings("{gcpServiceAccount: $(gcp-sa)}"), []);
+    }
+}

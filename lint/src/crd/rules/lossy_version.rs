@@ -1,0 +1,171 @@
+//! `lossy-version`: the storage version prunes what a served one declares.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use crdlint_manifest::Path;
+use crdlint_schema::Loss;
+use rayon::prelude::*;
+
+use crate::crd::Context;
+use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
+use crate::crd::analysis::objects::{ObjectIndex, Objects};
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "lossy-version",
+    summary: "With no conversion webhook, the storage version prunes what a served version declares.",
+    why: "Conversion `None` changes only the `apiVersion`, and the result is pruned by the storage version's
+schema. The write succeeds with no warning, even under strict field validation, and the value is gone.
+
+It is a warning, since a webhook may be patched in when the CRD is installed, and an error when an
+object among the inputs loses data. What `pruning-regression` reports is not repeated.",
+    fix: "Declare the field in the storage version too, or set `spec.conversion.strategy: Webhook`.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::File(
+            "crd.yaml",
+            "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema: {type: object, properties: {size: {type: integer}}}
+  - name: v2
+    served: true
+    storage: false
+    schema:
+      openAPIV3Schema: {type: object, properties: {replicas: {type: integer}}}
+",
+        )],
+        good: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer}")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let index = ObjectIndex::of(&context.head.objects);
+    let of_copy = |copy: &CrdCopy| findings(context, copy, index.objects(&copy.crd));
+    let may_lose = |copy: &&CrdCopy| {
+        copy.crd.versions.len() > 1
+            && !copy.crd.converts_by_webhook()
+            && !copy.crd.preserve_unknown_fields
+    };
+    context.head.crds.par_iter().filter(may_lose).flat_map_iter(of_copy).collect()
+}
+
+fn findings(context: &Context<'_>, copy: &CrdCopy, objects: &Objects<'_>) -> Vec<Finding> {
+    let regressions = LazyCell::new(|| {
+        let losses = context
+            .changed_from(copy)
+            .into_iter()
+            .flat_map(|base| context.server.compare(&base.crd, &copy.crd).losses(&objects.values));
+        losses
+            .filter(Loss::is_meant_to_be_kept)
+            .map(|loss| (loss.version, loss.path))
+            .collect::<HashSet<_>>()
+    });
+    let is_reported = |loss: &Loss| {
+        loss.is_meant_to_be_kept()
+            && !regressions.contains(&(loss.version.clone(), loss.path.clone()))
+    };
+    let mut findings = Vec::new();
+    for version in copy.crd.versions.iter().filter(|version| version.served && !version.storage) {
+        let lossless = copy.crd.with_only(&version.name);
+        let comparison = context.server.compare(&lossless, &copy.crd);
+        for loss in comparison.losses(&objects.values).into_iter().filter(is_reported) {
+            let mut found =
+                objects.show(finding(copy, &loss), &loss.sightings, "this value would be lost");
+            // Only an error needs its witness, and a CRD may lose hundreds of fields this way.
+            if !loss.sightings.is_empty() {
+                found = with_evidence(found, comparison.prove(&loss));
+            }
+            findings.push(found.about(copy));
+        }
+    }
+    findings
+}
+
+fn finding(copy: &CrdCopy, loss: &Loss) -> Finding {
+    let Loss { version, pruned_by: storage, path, .. } = loss;
+    let severity = if loss.sightings.is_empty() { Severity::Warning } else { Severity::Error };
+    let (place, label) = blame(copy, loss);
+    let part = if declaration(copy, storage, path).is_some() { "data under " } else { "" };
+    let message = format!(
+        "{} {version} loses {part}{} when it is stored as {storage}",
+        copy.crd.names.kind,
+        named(path)
+    );
+    let mut finding = Finding::new(severity, place, message)
+        .version(version)
+        .path(path.clone())
+        .cause("storage version prunes")
+        .label(label)
+        .note("the write succeeds without a warning, even with strict field validation")
+        .help(format!(
+            "declare it in {storage} too, or convert between the versions with a webhook"
+        ));
+    if let Some(place) = declaration(copy, version, path) {
+        finding = finding.related(place, format!("{version} declares it here"));
+    }
+    let strategy = Path::from(["spec", "conversion", "strategy"]);
+    if copy.document.root().locate(&strategy).exact {
+        finding = finding.related(copy.document.place(&strategy), "changes only the apiVersion");
+    }
+    finding
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const RULE: &str = "lossy-version";
+    const SIZED: &str = "{type: object, properties: {size: {type: integer}}}";
+
+    /// Stores `v1` with this schema, and serves a `v2` that has a size.
+    fn stored_with(schema: &str) -> String {
+        widget_crd(schema)
+            + &format!("  - {{name: v2, served: true, schema: {{openAPIV3Schema: {SIZED}}}}}\n")
+    }
+
+    #[test]
+    fn is_an_error_once_an_object_loses_data() {
+        let check = Check::new().file("crd.yaml", stored_with("type: object"));
+        assert_eq!(
+            check.lines(RULE),
+            ["warning crd.yaml:13:7 Widget v2 loses size when it is stored as v1"]
+        );
+        let check = check.file(
+            "w.yaml",
+            "apiVersion: example.com/v2\nkind: Widget\nmetadata: {name: w}\nsize: 2",
+        );
+        let found = &check.findings(RULE)[0];
+        assert_eq!(found.severity.to_string(), "error");
+        assert_eq!(found.witness.as_ref().unwrap()["size"], 2);
+    }
+
+    #[test]
+    fn a_webhook_is_taken_to_lose_nothing() {
+        let crd = stored_with("type: object") + "  conversion: {strategy: Webhook}";
+        assert!(Check::new().file("crd.yaml", crd).lines(RULE).is_empty());
+    }
+
+    #[test]
+    fn does_not_repeat_a_regression() {
+        let check = Check::new()
+            .base("crd.yaml", stored_with(SIZED))
+            .file("crd.yaml", stored_with("type: object"));
+        assert!(check.lines(RULE).is_empty());
+        assert_eq!(check.findings("pruning-regression")[0].message, "Widget v1 now drops size");
+    }
+}

@@ -1,0 +1,49 @@
+//! The rules about CRDs and their objects. Each is one file that holds its manual and its check.
+
+mod crd_removed;
+mod default_changed;
+mod diverging_copies;
+mod identity_changed;
+mod invalid_crd;
+mod invalid_object;
+mod invalid_profile_plugin;
+mod lossy_version;
+mod opaque_object;
+mod oversized_crd;
+mod pruned_field;
+mod pruning_regression;
+mod removed_api;
+mod unknown_keyword;
+mod unreachable_field;
+mod validation_regression;
+mod version_removed;
+
+use super::Context;
+use crate::finding::Finding;
+use crate::rule::Rule;
+
+type Check = fn(&Context<'_>) -> Vec<Finding>;
+
+/// In the order of the manual.
+pub(crate) const RULES: &[(&Rule, Check)] = &[
+    // A CRD against its base.
+    (&pruning_regression::RULE, pruning_regression::check),
+    (&validation_regression::RULE, validation_regression::check),
+    (&version_removed::RULE, version_removed::check),
+    (&crd_removed::RULE, crd_removed::check),
+    (&identity_changed::RULE, identity_changed::check),
+    (&default_changed::RULE, default_changed::check),
+    // A CRD alone.
+    (&invalid_crd::RULE, invalid_crd::check),
+    (&removed_api::RULE, removed_api::check),
+    (&opaque_object::RULE, opaque_object::check),
+    (&unknown_keyword::RULE, unknown_keyword::check),
+    (&unreachable_field::RULE, unreachable_field::check),
+    (&lossy_version::RULE, lossy_version::check),
+    (&diverging_copies::RULE, diverging_copies::check),
+    (&oversized_crd::RULE, oversized_crd::check),
+    // An object against its CRD.
+    (&pruned_field::RULE, pruned_field::check),
+    (&invalid_object::RULE, invalid_object::check),
+    (&invalid_profile_plugin::RULE, invalid_profile_plugin::check),
+];

@@ -1,0 +1,106 @@
+//! `oversized-crd`: a CRD is too large for client-side apply.
+
+use crdlint_manifest::{Content, Node};
+use rayon::prelude::*;
+
+use crate::crd::Context;
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "oversized-crd",
+    summary: "A CRD is too large for client-side `kubectl apply`.",
+    why: "Client-side apply stores the whole manifest, as JSON, in an annotation, and an object's annotations may
+total 262,144 bytes. It is a note, since `kubectl create`, server-side apply and Helm are not affected.",
+    fix: "Install it with `kubectl apply --server-side`; in Argo CD, set `ServerSideApply=true`. To shrink it, leave
+out the descriptions, which controller-gen does with `crd:maxDescLen=0`.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::Schema(
+            "
+type: object
+properties:
+  # Ten thousand fields, once the aliases are expanded.
+  a: &a {type: object, properties: {a: &s {type: string, description: A name}, b: *s, c: *s, d: *s, e: *s, f: *s, g: *s, h: *s, i: *s, j: *s}}
+  b: &b {type: object, properties: {a: *a, b: *a, c: *a, d: *a, e: *a, f: *a, g: *a, h: *a, i: *a, j: *a}}
+  c: &c {type: object, properties: {a: *b, b: *b, c: *b, d: *b, e: *b, f: *b, g: *b, h: *b, i: *b, j: *b}}
+  d: {type: object, properties: {a: *c, b: *c, c: *c, d: *c, e: *c, f: *c, g: *c, h: *c, i: *c, j: *c}}
+",
+        )],
+        good: &[Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true")],
+    },
+};
+
+const MOST_BYTES: usize = 256 * 1024;
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    context.head.crds.par_iter().filter_map(finding).collect()
+}
+
+fn finding(copy: &CrdCopy) -> Option<Finding> {
+    let bytes = Some(annotation_bytes(copy.document.root())).filter(|&bytes| bytes > MOST_BYTES)?;
+    let message = format!("{} is too large for client-side `kubectl apply`", copy.crd.name);
+    let finding =
+        Finding::new(Severity::Note, copy.document.place(&["metadata", "name"].into()), message)
+            .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
+            .help("install it with `kubectl apply --server-side`");
+    Some(finding.cause("size").about(copy))
+}
+
+/// The size of a CRD's annotations once kubectl has added the manifest to them.
+fn annotation_bytes(crd: Node<'_>) -> usize {
+    let manifest = LAST_APPLIED.len() + json_bytes(crd) + "\n".len();
+    let Some(annotations) = crd.at(&["metadata", "annotations"]) else {
+        return manifest + r#""annotations":{},"#.len();
+    };
+    annotations.entries().fold(manifest, |total, (key, value)| match key {
+        // kubectl leaves an earlier copy out of the new one.
+        LAST_APPLIED => total - (key.len() + json_bytes(value) + 3),
+        _ => total + key.len() + value.as_str().map_or(0, str::len),
+    })
+}
+
+/// The length of compact JSON as Go writes it.
+fn json_bytes(node: Node<'_>) -> usize {
+    let enclosed = |bytes_with_commas: usize| bytes_with_commas.max(1) + 1;
+    match node.value() {
+        Content::Str(text) => text.len() + 2 + escape_bytes(text),
+        Content::List => enclosed(node.items().map(|item| json_bytes(item) + 1).sum()),
+        Content::Map => {
+            enclosed(node.pairs().map(|(key, value)| json_bytes(key) + json_bytes(value) + 2).sum())
+        }
+        _ => node.to_json().to_string().len(),
+    }
+}
+
+/// Written without branches, so that it runs many bytes at a time: descriptions are most of a CRD.
+fn escape_bytes(text: &str) -> usize {
+    let extra = |byte: u8| {
+        let short = (byte == b'"') | (byte == b'\\') | (byte < b' ');
+        let long = (byte == b'<') | (byte == b'>') | (byte == b'&');
+        u32::from(u8::from(short) + 5 * u8::from(long))
+    };
+    text.bytes().map(extra).sum::<u32>() as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget_crd};
+
+    #[test]
+    fn an_angle_bracket_costs_six_bytes() {
+        let lines = |character: &str| {
+            let schema = format!("type: object\ndescription: a{}", character.repeat(44_000));
+            Check::new().file("crd.yaml", widget_crd(&schema)).lines(RULE.name)
+        };
+        assert_eq!(lines("("), [] as [&str; 0]);
+        assert_eq!(
+            lines("<"),
+            ["note crd.yaml:3:12 widgets.example.com is too large for client-side `kubectl apply`"]
+        );
+    }
+}

@@ -1,0 +1,192 @@
+//! `pruned-field`: the server would drop a key of an object.
+
+use std::collections::HashSet;
+
+use crdlint_manifest::Path;
+use crdlint_schema::{Pruned, PrunedBy, Schema, Version};
+
+use crate::crd::Context;
+use crate::crd::analysis::admissions::Admitted;
+use crate::crd::analysis::path_set::PathSet;
+use crate::crd::analysis::spelling::{MOST_PROPERTIES, similar_property};
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+const SCHEMA: Sample = Sample::Schema(
+    "
+type: object
+properties:
+  spec:
+    type: object
+    properties:
+      replicas: {type: integer}
+",
+);
+
+pub(super) const RULE: Rule = Rule {
+    name: "pruned-field",
+    summary: "An object has a key that its CRD does not declare, so the API server drops it.",
+    why: "kubectl refuses such an object by default. Helm, operators and most client libraries do not: the write
+succeeds and the value is gone. There is one finding for each top-most dropped key. It is a note if another
+copy of the CRD keeps the key.",
+    fix: "Correct the key, or declare it in the CRD.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {replica: 2}")],
+        good: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {replicas: 2}")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    context.admissions().iter().flat_map(findings).collect()
+}
+
+fn findings(admitted: &Admitted<'_>) -> Vec<Finding> {
+    let dropped_by_copy: Vec<_> = admitted
+        .served()
+        .map(|(copy, admission)| {
+            (*copy, PathSet::of(admission.pruned.iter().map(|pruned| &pruned.path)))
+        })
+        .collect();
+    let (mut findings, mut reported) = (Vec::new(), HashSet::new());
+    for (copy, admission) in admitted.served() {
+        for pruned in &admission.pruned {
+            if admitted.object.unknowns.is_key(&pruned.path) || !reported.insert(&pruned.path) {
+                continue;
+            }
+            let keeper = dropped_by_copy.iter().find(|(_, dropped)| !dropped.covers(&pruned.path));
+            findings.push(finding(admitted, copy, pruned, keeper.map(|(keeper, _)| *keeper)));
+        }
+    }
+    findings
+}
+
+/// A `keeper` is another copy, which does not drop the key.
+fn finding(
+    admitted: &Admitted<'_>,
+    copy: &CrdCopy,
+    pruned: &Pruned,
+    keeper: Option<&CrdCopy>,
+) -> Finding {
+    let (document, path) = (&admitted.object.document, &pruned.path);
+    let severity = if keeper.is_some() { Severity::Note } else { Severity::Error };
+    let message =
+        format!("the API server drops {path} from {} {}", document.kind(), admitted.object.name());
+    let (version, label) = match pruned.by {
+        PrunedBy::Request => (copy.crd.version(document.group_version().1), "not in the schema"),
+        PrunedBy::Storage => {
+            (copy.crd.storage_version(), "not in the schema of the storage version")
+        }
+    };
+    let mut finding = Finding::new(severity, document.key_place(path), message).label(label);
+    if let Some(version) = version {
+        finding = explain(finding, admitted, copy, version, path);
+    }
+    if let Some(other) = keeper {
+        finding = finding.related(
+            other.document.place(&["metadata", "name"].into()),
+            "this copy of the CRD keeps it",
+        );
+    }
+    admitted.describe(finding, copy, path)
+}
+
+fn explain(
+    finding: Finding,
+    admitted: &Admitted<'_>,
+    copy: &CrdCopy,
+    version: &Version,
+    path: &Path,
+) -> Finding {
+    let (parent, key) = (path.parent(), path.last_key().unwrap_or_default());
+    if version.keeps(path) {
+        return finding
+            .label("not a field of ObjectMeta")
+            .help("keep your own keys in `labels` or `annotations`");
+    }
+    let Some((schema, place)) = version.locate_nearest(&parent) else { return finding };
+    let place = copy.document.key_place(&place);
+    if schema.properties.is_empty() {
+        let help = format!(
+            "give {parent} `properties` in the CRD, or `x-kubernetes-preserve-unknown-fields: true`"
+        );
+        return finding
+            .related(place, format!("{} declares no properties here", version.name))
+            .help(help);
+    }
+    let written = admitted.object.document.root().locate(&parent).value;
+    let guess = || match similar_property(key, schema, |name| written.get(name).is_none()) {
+        Some(meant) => Some(format!("did you mean `{meant}`?")),
+        None => Some(format!("did you mean {}?", home_nearby(key, &parent, schema, version)?)),
+    };
+    let is_narrow = written.pairs().len().max(schema.properties.names().len()) <= MOST_PROPERTIES;
+    let help = is_narrow
+        .then(guess)
+        .flatten()
+        .unwrap_or_else(|| "remove the key, or declare it in the CRD".to_owned());
+    finding.related(place, format!("{} declares no `{key}` here", version.name)).help(help)
+}
+
+/// A place one level up or down that declares `key`, as a slip of indentation would miss it.
+fn home_nearby(key: &str, parent: &Path, schema: &Schema, version: &Version) -> Option<Path> {
+    let mut above = parent.parent();
+    while !above.is_root()
+        && parent.last_key().is_none()
+        && version.locate(&above).is_some_and(|(list, _)| list.items.is_some())
+    {
+        above.pop();
+    }
+    let below = schema.properties.names().map(|name| parent.child(name));
+    let declares = |home: &Path| {
+        version.locate(home).is_some_and(|(schema, _)| schema.properties.contains(key))
+    };
+    [above].into_iter().chain(below).find(declares).map(|home| home.child(key))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget, widget_crd};
+
+    const NESTED: &str = "
+type: object
+properties:
+  spec:
+    type: object
+    properties:
+      replicas: {type: integer}
+      config: {type: object}
+      pod: {type: object, properties: {image: {type: string}}}";
+
+    fn check(spec: &str) -> Check {
+        Check::new().file("crd.yaml", widget_crd(NESTED)).file("w.yaml", widget(spec))
+    }
+
+    #[test]
+    fn the_help_names_the_key_that_was_meant() {
+        let help = |spec| check(spec).findings(RULE.name).remove(0).help.unwrap();
+        assert_eq!(help("{Replicas: 1}"), "did you mean `replicas`?");
+        assert_eq!(help("{image: a}"), "did you mean spec.pod.image?");
+        assert_eq!(help("{pod: {replicas: 1}}"), "did you mean spec.replicas?");
+        assert_eq!(help("{colour: red}"), "remove the key, or declare it in the CRD");
+        assert!(help("{config: {a: 1}}").starts_with("give spec.config `properties`"));
+    }
+
+    #[test]
+    fn a_key_is_checked_though_its_value_is_a_placeholder() {
+        let lines = check("{colour: '${C}', '${KEY}': 1}").lines(RULE.name);
+        assert_eq!(lines, ["error w.yaml:4:8 the API server drops spec.colour from Widget w"]);
+    }
+
+    #[test]
+    fn a_copy_that_keeps_the_key_makes_it_a_note() {
+        let open = widget_crd("type: object\nx-kubernetes-preserve-unknown-fields: true");
+        let findings = check("{colour: red}").file("other.yaml", open).findings(RULE.name);
+        assert_eq!(
+            findings.iter().map(|finding| finding.severity).collect::<Vec<_>>(),
+            [Severity::Note]
+        );
+    }
+}

@@ -1,0 +1,253 @@
+//! `unknown-keyword`: a keyword of a CRD is misspelt or misplaced.
+
+use crdlint_manifest::{Node, Path, suggest};
+use crdlint_schema::{Misread, MisreadKind, Schema, Type, Version};
+
+use crate::crd::analysis::mentions::{described_field, search};
+use crate::crd::analysis::versions::in_each_version;
+use crate::crd::facts::CrdCopy;
+use crate::crd::{Context, edit};
+use crate::finding::{Finding, Severity};
+use crate::placeholder::is_placeholder;
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "unknown-keyword",
+    summary: "A keyword of a CRD is misspelt or misplaced, so it does nothing.",
+    why: "The server drops a keyword that it does not know. Strict validation refuses some, but sees none below
+`items` or `additionalProperties`, and none in v1beta1. A misspelt preserve marker then loses data, and a
+misspelt constraint lets anything through.
+
+It is a warning. It is a note for a keyword that only documents, such as `readOnly` or another tool's `x-`
+extension, and for a constraint on a type that it cannot apply to, such as `pattern` on a list.",
+    fix: "Correct it, move it or remove it. `--fix` corrects a misspelling, and moves a keyword out of `properties`.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::Schema("type: object\nx-preserve-unknown-fields: true")],
+        good: &[Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true")],
+    },
+};
+
+const EXTENSION: &str = "x-kubernetes-";
+/// Keywords of JSON Schema and OpenAPI that check nothing.
+const ANNOTATIONS: &[&str] =
+    &["$comment", "$id", "deprecated", "examples", "readOnly", "writeOnly", "xml"];
+/// Keywords whose value is no schema, so that none can be a property's declaration.
+const NEVER_PROPERTIES: &[&str] =
+    &["additionalProperties", "description", "nullable", "required", "type"];
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let mut findings = in_each_version(context, inapplicable);
+    for copy in &context.head.crds {
+        findings.extend(copy.crd.misreads.iter().filter_map(|misread| misread_key(copy, misread)));
+    }
+    findings
+}
+
+fn misread_key(copy: &CrdCopy, Misread { path, kind }: &Misread) -> Option<Finding> {
+    let key = path.last_key().filter(|key| !is_placeholder(key))?;
+    let in_schema = described_field(&copy.crd, path);
+    let finding = match *kind {
+        MisreadKind::UnknownKeyword { known } => unknown(copy, path, key, known),
+        MisreadKind::UnknownField { known } => {
+            let found = unknown(copy, path, key, known);
+            // v1beta1's `version` is no misspelling of `versions`, which is a list.
+            let is_misspelt = found.fix.is_some() && key != "version";
+            // In v1, `invalid-crd` has said all there is to say of any other stray field.
+            let has_more_to_say = is_misspelt
+                || key.starts_with(EXTENSION)
+                || in_schema.is_some()
+                || copy.is_v1beta1();
+            has_more_to_say.then_some(found)?
+        }
+        MisreadKind::WrongType { .. } => among_properties(copy, path, key)?,
+    };
+    let finding = match in_schema {
+        Some((version, place)) => finding.version(&version.name).path(place),
+        None => finding,
+    };
+    Some(finding.cause(key).about(copy))
+}
+
+fn unknown(copy: &CrdCopy, path: &Path, key: &str, known: &'static [&'static str]) -> Finding {
+    let root = copy.document.root();
+    let (value, owner) = (root.locate(path).value, root.locate(&path.parent()).value);
+    let meant = meant(key, known).filter(|_| !ANNOTATIONS.contains(&key));
+    let report = |severity, what: &str| {
+        let message = format!("{} has `{key}`, {what}", copy.crd.name);
+        Finding::new(severity, copy.document.key_place(path), message)
+            .label("the server does not know this")
+    };
+    let is_in_schema = known.contains(&"properties");
+    match meant {
+        _ if is_in_schema && is_stray_property(value, owner, meant) => {
+            report(Severity::Warning, "which looks like a property outside `properties`")
+                .help("indent it under `properties`")
+        }
+        Some(meant) => report(Severity::Warning, &format!("which is probably `{meant}`"))
+            .help(format!("write `{meant}`"))
+            .fix(edit::rename(copy, path, meant)),
+        None if !is_in_schema && key.starts_with(EXTENSION) => {
+            report(Severity::Warning, "which does nothing outside a schema")
+                .help("move it into `openAPIV3Schema`")
+        }
+        None if key.starts_with("x-") || ANNOTATIONS.contains(&key) => {
+            report(Severity::Note, "which Kubernetes does not use").help("remove it")
+        }
+        None => report(Severity::Warning, "which means nothing there").help("move it or remove it"),
+    }
+}
+
+/// The keyword that was probably meant. An extension is recognised under any prefix, or none.
+fn meant(key: &str, known: &'static [&'static str]) -> Option<&'static str> {
+    suggest(key, known.iter().copied()).or_else(|| {
+        let bare = ["x-", "kubernetes-", "k8s-"]
+            .iter()
+            .fold(key, |key, prefix| key.trim_start_matches(prefix));
+        let full = format!("{EXTENSION}{bare}");
+        let extensions = || known.iter().copied().filter(|keyword| keyword.starts_with(EXTENSION));
+        extensions().find(|keyword| *keyword == full && *keyword != key).or_else(|| {
+            let stem =
+                suggest(bare, extensions().map(|keyword| keyword.trim_start_matches(EXTENSION)))?;
+            extensions().find(|keyword| keyword.ends_with(stem))
+        })
+    })
+}
+
+/// Whether `value` is a schema in a place that has no use for one.
+fn is_stray_property(value: Node<'_>, owner: Node<'_>, meant: Option<&str>) -> bool {
+    let takes_schema = match meant {
+        Some("items") => owner.str_at(&["type"]) != Some("object"),
+        other => other == Some("additionalProperties"),
+    };
+    !takes_schema && (value.str_at(&["type"]).is_some() || value.get("properties").is_some())
+}
+
+fn among_properties(copy: &CrdCopy, path: &Path, key: &str) -> Option<Finding> {
+    let is_keyword = key.starts_with(EXTENSION) || NEVER_PROPERTIES.contains(&key);
+    // A property may itself be called `properties`, so the schema says which this is.
+    let is_property = |version: &Version| {
+        version.object_path(path).is_some_and(|place| {
+            version.locate(&place).is_some_and(|(_, declaration)| declaration == *path)
+        })
+    };
+    if !is_keyword || !copy.crd.versions.iter().any(is_property) {
+        return None;
+    }
+    let message =
+        format!("{} has `{key}` among its properties, where it is no keyword", copy.crd.name);
+    let finding = Finding::new(Severity::Warning, copy.document.key_place(path), message);
+    Some(finding.help("indent it as far as `properties` itself").fix(edit::lift(copy, path)))
+}
+
+/// Keywords on a type that they cannot apply to.
+fn inapplicable(copy: &CrdCopy, version: &Version) -> Vec<Finding> {
+    let report = |(path, (keyword, ty)): (Path, (&str, Type))| {
+        let (_, declaration) = version.locate(&path)?;
+        let severity = if matches!(keyword, "properties" | "items") {
+            Severity::Warning
+        } else {
+            Severity::Note
+        };
+        let message =
+            format!("{} has `{keyword}` beside `type: {ty}`, where it does nothing", copy.crd.name);
+        let help = if ty == Type::Array {
+            "move it into `items`, or remove it"
+        } else {
+            "correct the type, or remove it"
+        };
+        let finding =
+            Finding::new(severity, copy.document.key_place(&declaration.child(keyword)), message);
+        Some(finding.path(path).cause(format!("{keyword} on {ty}")).help(help))
+    };
+    search(version, |schema, _| idle_keyword(schema)).into_iter().filter_map(report).collect()
+}
+
+fn idle_keyword(schema: &Schema) -> Option<(&'static str, Type)> {
+    let ty = schema.ty.filter(|&ty| ty != Type::Unknown && !schema.int_or_string)?;
+    let family = if ty == Type::Integer { Type::Number } else { ty };
+    let keywords = schema.keywords();
+    let present = [
+        ("properties", Type::Object, !schema.properties.is_empty()),
+        ("items", Type::Array, schema.items.is_some()),
+        ("required", Type::Object, !schema.required.is_empty()),
+        ("pattern", Type::String, keywords.pattern.is_some()),
+        ("minLength", Type::String, keywords.min_length.is_some()),
+        ("maxLength", Type::String, keywords.max_length.is_some()),
+        ("minimum", Type::Number, keywords.minimum.is_some()),
+        ("maximum", Type::Number, keywords.maximum.is_some()),
+        ("minItems", Type::Array, keywords.min_items.is_some()),
+        ("maxItems", Type::Array, keywords.max_items.is_some()),
+    ];
+    let idle = present.into_iter().find(|&(_, applies_to, is_set)| is_set && applies_to != family);
+    idle.map(|(keyword, ..)| (keyword, ty))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget_crd};
+
+    #[test]
+    fn says_what_is_wrong_with_each_kind_of_key() {
+        for (entries, expected) in [
+            (
+                "x-preserve-unknown-fields: true",
+                "warning: which is probably `x-kubernetes-preserve-unknown-fields`",
+            ),
+            (
+                "preserveUnknownFields: true",
+                "warning: which is probably `x-kubernetes-preserve-unknown-fields`",
+            ),
+            (
+                "x-k8s-embeded-resource: true",
+                "warning: which is probably `x-kubernetes-embedded-resource`",
+            ),
+            ("requried: [a]", "warning: which is probably `required`"),
+            ("item: {type: string}", "warning: which looks like a property outside `properties`"),
+            ("const: 1", "warning: which means nothing there"),
+            ("items: {type: string}", "warning: where it does nothing"),
+            ("maxLength: 3", "note: where it does nothing"),
+            ("x-kubernetes-patch-strategy: merge", "note: which Kubernetes does not use"),
+            ("examples: [1]", "note: which Kubernetes does not use"),
+        ] {
+            let schema = format!(
+                "type: object\nproperties:\n  a: {{type: array, items: {{type: object, {entries}}}}}"
+            );
+            let findings = Check::new().file("crd.yaml", widget_crd(&schema)).findings(RULE.name);
+            let verdict = |found: &Finding| {
+                format!("{}: {}", found.severity, found.message.rsplit(", ").next().unwrap())
+            };
+            assert_eq!(findings.iter().map(verdict).collect::<Vec<_>>(), [expected], "{entries}");
+        }
+    }
+
+    #[test]
+    fn it_offers_the_fix_for_a_key_that_the_server_refuses() {
+        for (entry, help) in [
+            ("x-preserve-unknown-fields: true", "write `x-kubernetes-preserve-unknown-fields`"),
+            ("properties: {required: [a]}", "indent it as far as `properties` itself"),
+        ] {
+            let check =
+                Check::new().file("crd.yaml", widget_crd(&format!("type: object\n{entry}")));
+            assert_eq!(check.findings("invalid-crd")[0].severity, Severity::Error, "{entry}");
+            let finding = check.findings(RULE.name).remove(0);
+            assert_eq!(finding.help.as_deref(), Some(help));
+            assert!(finding.fix.is_some(), "{entry}");
+        }
+    }
+
+    #[test]
+    fn a_leftover_version_is_not_renamed_to_versions() {
+        let crd = widget_crd("type: object");
+        let crd = format!("{}  version: v1\n", crd.split_once("  versions:").unwrap().0);
+        let check = Check::new().file("other.yaml", crd);
+        assert_eq!(check.lines(RULE.name), [] as [&str; 0]);
+        let refusals = check.findings("invalid-crd");
+        let leftover =
+            refusals.iter().find(|found| found.message.contains("v1beta1 form")).unwrap();
+        assert_eq!(leftover.help.as_deref(), Some("list it in `spec.versions`"));
+        assert!(leftover.fix.is_none());
+    }
+}

@@ -1,0 +1,130 @@
+//! `unreachable-field`: a CRD names a field that it prunes.
+
+use crdlint_manifest::Path;
+use crdlint_schema::Version;
+
+use crate::crd::Context;
+use crate::crd::analysis::mentions::{self, Mention, Mentioner};
+use crate::crd::analysis::spelling::similar_property;
+use crate::crd::analysis::versions::in_each_version;
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::placeholder::is_placeholder;
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "unreachable-field",
+    summary: "`required`, a printer column or a scale path names a field that is pruned.",
+    why: "The server prunes before it does anything else. An object that requires an undeclared field is
+therefore refused however it is written, which is an error. A column that shows one is always empty, and
+scaling through one does nothing; those are warnings.",
+    fix: "Correct the name, or declare the field.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::Schema("type: object\nrequired: [size]\nproperties:\n  count: {type: integer}")],
+        good: &[Sample::Schema("type: object\nrequired: [size]\nproperties:\n  size: {type: integer}")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    in_each_version(context, check_version)
+}
+
+fn check_version(copy: &CrdCopy, version: &Version) -> Vec<Finding> {
+    if !version.served || version.schema.is_none() {
+        return Vec::new();
+    }
+    let mentions = mentions::unreachable(version, copy.crd.api).into_iter();
+    let known = mentions.filter(|mention| !mention.field.last_key().is_some_and(is_placeholder));
+    known.map(|mention| finding(copy, version, mention)).collect()
+}
+
+fn consequence(by: Mentioner<'_>, field: &Path) -> String {
+    match by {
+        Mentioner::Required if field.parent().is_root() => {
+            "but requires it, so every object is refused".into()
+        }
+        Mentioner::Required => {
+            format!("but requires it, so every object with {} is refused", field.parent())
+        }
+        Mentioner::Column(name) => format!("so the column {name} is always empty"),
+        Mentioner::Scale("specReplicasPath") => "so scaling does nothing".into(),
+        Mentioner::Scale("statusReplicasPath") => "so its scale always reports 0 replicas".into(),
+        Mentioner::Scale(_) => "so an autoscaler cannot find its pods".into(),
+    }
+}
+
+fn finding(copy: &CrdCopy, version: &Version, Mention { at, field, by }: Mention<'_>) -> Finding {
+    let (severity, cause) = match by {
+        Mentioner::Required => (Severity::Error, "required"),
+        Mentioner::Column(_) => (Severity::Warning, "column"),
+        Mentioner::Scale(key) => (Severity::Warning, key),
+    };
+    let consequence = consequence(by, &field);
+    let message = format!("{} {} drops {field}, {consequence}", copy.crd.names.kind, version.name);
+    let meant =
+        || similar_property(field.last_key()?, version.locate(&field.parent())?.0, |_| true);
+    let help = match meant() {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("declare {field}, or stop naming it here"),
+    };
+    let finding = Finding::new(severity, copy.document.place(&at), message);
+    finding.label("the schema does not declare this").path(field).cause(cause).help(help)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget_crd};
+
+    const SCHEMA: &str = "
+type: object
+properties:
+  spec: {type: object, required: [replica], properties: {replicas: {type: integer}}}
+  status:
+    type: object
+    properties:
+      free: {type: object, x-kubernetes-preserve-unknown-fields: true}
+      conditions: {type: array, items: {type: object, properties: {type: {type: string}}}}";
+
+    fn messages(rest: &str) -> Vec<String> {
+        let findings = Check::new().file("crd.yaml", widget_crd(SCHEMA) + rest).findings(RULE.name);
+        findings.into_iter().map(|found| found.message).collect()
+    }
+
+    #[test]
+    fn a_required_field_and_a_scale_path_must_survive() {
+        let scale = "    subresources: {scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.count}}";
+        assert_eq!(
+            messages(scale),
+            [
+                "Widget v1 drops spec.replica, but requires it, so every object with spec is refused",
+                "Widget v1 drops status.count, so its scale always reports 0 replicas",
+            ]
+        );
+    }
+
+    #[test]
+    fn a_column_is_followed_as_far_as_its_path_is_certain() {
+        for (json_path, dropped) in [
+            (".status.conditions[?(@.type==\"a.b\")].reason", Some("status.conditions[*].reason")),
+            (".status['phase']", Some("status.phase")),
+            (r".status.a\.b.c", Some("status[\"a.b\"]")),
+            (".status.conditions[-1:].type", None),
+            (".status.free.anything", None),
+            (".metadata.creationTimestamp", None),
+            (".status..reason", None),
+            (".status.*.reason", None),
+        ] {
+            let column =
+                serde_json::json!([{"name": "C", "type": "string", "jsonPath": json_path}]);
+            let expected = dropped
+                .map(|path| format!("Widget v1 drops {path}, so the column C is always empty"));
+            assert_eq!(
+                messages(&format!("    additionalPrinterColumns: {column}")).get(1),
+                expected.as_ref()
+            );
+        }
+    }
+}

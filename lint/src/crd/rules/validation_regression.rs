@@ -1,0 +1,200 @@
+//! `validation-regression`: an object that the base accepted is now refused.
+
+use crdlint_schema::{Evidence, Refusal};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::crd::Context;
+use crate::crd::analysis::changes::{declaration, named, with_evidence};
+use crate::crd::analysis::objects::ObjectIndex;
+use crate::crd::analysis::pairing::Pair;
+use crate::crd::facts::{CrdCopy, Object};
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "validation-regression",
+    summary: "An object that the base accepted is now refused.",
+    why: "Manifests that applied yesterday stop applying, and a stored object may no longer be edited. Schemas
+are compared by meaning, so descriptions, reordering, widening and equivalent patterns are silent.
+
+It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
+CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
+a new rule restricts only updates, and when only writes to the status subresource are affected.",
+    fix: "Relax the constraint, or add it in a new version. A newly required field needs a `default`. If no
+object in use breaks it, which `--cluster` can check, accept the finding.",
+    overlaps: None,
+    example: Example {
+        base: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, maximum: 10}")],
+        bad: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer, maximum: 9}")],
+        good: &[Sample::Schema("type: object\nproperties:\n  size: {type: number, maximum: 11}")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    if context.pairs().is_empty() {
+        return Vec::new();
+    }
+    let is_evidence =
+        |object: &&Object| !object.is_partial && !is_misjudged_as_written(context, object);
+    let index = ObjectIndex::of(context.objects_of_both_sides().filter(is_evidence));
+    context.pairs().par_iter().flat_map_iter(|pair| findings(context, *pair, &index)).collect()
+}
+
+/// Whether a copy of its CRD would refuse a placeholder in it, if that were the value.
+fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
+    let server = context.server;
+    let differs = |copy: &&CrdCopy| {
+        let written = object.document.root().to_json();
+        let unfilled = server.admit_unfilled(&copy.crd, &written, &object.unknowns);
+        server.admit(&copy.crd, &written).violations != unfilled.violations
+    };
+    !object.unknowns.is_empty() && context.copies_for(object).iter().any(differs)
+}
+
+fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
+    let objects = index.objects(&pair.base.crd);
+    let report = |refusal: Refusal| {
+        let finding = objects.show(
+            finding(pair, &refusal),
+            &refusal.sightings,
+            "this object would be refused",
+        );
+        with_evidence(finding, refusal.evidence).about(pair.head).resting_on(pair.base)
+    };
+    let refusals = context.server.compare(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
+    refusals.into_iter().map(report).collect()
+}
+
+fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
+    let Refusal { version, path, requirement, keyword, .. } = refusal;
+    let (verb, what) = match refusal.evidence {
+        Evidence::Witness(_) => ("now refuses", "objects"),
+        Evidence::OnUpdate => ("may now refuse", "updates"),
+        Evidence::OnStatusWrite(_) => ("now refuses", "status updates"),
+        _ => ("may now refuse", "objects"),
+    };
+    let kind = &head.crd.names.kind;
+    let message =
+        format!("{kind} {version} {verb} {what} that it accepted: {} {requirement}", named(path));
+    // Two rules or branches on one node are two faults.
+    let cause = match *keyword {
+        _ if refusal.was_undeclared => "newly declared".to_owned(),
+        "" | "allOf" | "x-kubernetes-validations" => {
+            format!("{requirement} {:?}", refusal.source.parent().pop())
+        }
+        keyword => keyword.to_owned(),
+    };
+    let finding = Finding::new(Severity::Error, head.document.place(&refusal.source), message)
+        .version(version)
+        .path(path.clone())
+        .cause(cause)
+        .label(label(refusal))
+        .help(help(refusal));
+    let before = base.crd.version(version).and_then(|version| version.locate(path));
+    match before.map(|(_, at)| at.child(*keyword)) {
+        Some(at) if is_single(keyword) && base.document.root().locate(&at).exact => {
+            finding.related(base.document.place(&at), "the base had this")
+        }
+        _ if *keyword == "required" && declaration(base, version, path).is_none() => {
+            finding.note("the field is new, so no existing object has it")
+        }
+        _ => finding,
+    }
+}
+
+/// Whether a keyword has one short value, which is worth showing beside its predecessor.
+fn is_single(keyword: &str) -> bool {
+    ["type", "format", "pattern", "multipleOf", "x-kubernetes-list-type"].contains(&keyword)
+        || keyword.starts_with("min")
+        || keyword.starts_with("max")
+}
+
+fn label(refusal: &Refusal) -> String {
+    const LONGEST: usize = 70;
+    let Some(value) = &refusal.value else {
+        let is_missing = refusal.keyword == "required" && refusal.evidence.object().is_some();
+        return if is_missing { "could be left out before" } else { "stricter than the base" }
+            .to_owned();
+    };
+    let shown = match value {
+        _ if value.to_string().chars().count() <= LONGEST => value.to_string(),
+        Value::String(text) => format!("a string of {} characters", text.chars().count()),
+        Value::Array(items) if refusal.keyword.ends_with("Items") => {
+            format!("a list of {} items", items.len())
+        }
+        Value::Object(fields) if refusal.keyword.ends_with("Properties") => {
+            format!("an object of {} keys", fields.len())
+        }
+        _ => "the object that --verbose shows".to_owned(),
+    };
+    format!("refuses {shown}, which the base accepted")
+}
+
+fn help(refusal: &Refusal) -> &'static str {
+    match refusal.keyword {
+        _ if refusal.evidence == Evidence::OnUpdate => {
+            "if such updates never worked, accept this finding"
+        }
+        "required" => "give it a `default`, or leave it optional",
+        _ if refusal.was_undeclared => {
+            "the base took any value here; if none in use differs (--cluster checks), accept this finding"
+        }
+        _ => {
+            "relax it, or add it in a new version; if no object in use breaks it\n(--cluster checks), accept this finding"
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const RULE: &str = "validation-regression";
+
+    fn change(keyword: &str) -> Check {
+        let schema = "type: object\nproperties:\n  mode:\n    type: string\n";
+        let head = widget_crd(&format!("{schema}    {keyword}"));
+        Check::new().base("crd.yaml", widget_crd(schema)).file("crd.yaml", head)
+    }
+
+    fn widget(mode: &str) -> String {
+        format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: w}}\nmode: {mode}\n")
+    }
+
+    #[test]
+    fn points_at_the_keyword_and_shows_a_refused_value() {
+        let check = change("maxLength: 3");
+        let message =
+            "Widget v1 now refuses objects that it accepted: mode must have at most 3 characters";
+        assert_eq!(check.lines(RULE), [format!("error crd.yaml:18:13 {message}")]);
+        assert_eq!(
+            check.findings(RULE)[0].label.as_ref().unwrap(),
+            r#"refuses "example", which the base accepted"#
+        );
+    }
+
+    #[test]
+    fn a_real_object_is_the_witness_unless_a_placeholder_is_what_is_refused() {
+        let witness = |mode| {
+            change("maxLength: 3").file("w.yaml", widget(mode)).findings(RULE).remove(0).witness
+        };
+        assert_eq!(witness("Always").unwrap()["mode"], "Always");
+        assert_eq!(witness("Always\nspec: echo $(HOME)").unwrap()["mode"], "Always");
+        assert_eq!(witness("${MODE}").unwrap()["mode"], "example");
+    }
+
+    #[test]
+    fn with_no_witness_it_is_a_warning_that_says_why() {
+        let found =
+            &change("x-kubernetes-validations: [{rule: self == oldSelf}]").findings(RULE)[0];
+        assert_eq!(found.severity.to_string(), "warning");
+        assert!(found.notes[0].contains("can refuse updates"), "{:?}", found.notes);
+    }
+
+    #[test]
+    fn two_rules_on_one_field_are_two_findings() {
+        let rules = "x-kubernetes-validations: [{rule: self != 'a'}, {rule: self != 'b'}]";
+        assert_eq!(change(rules).findings(RULE).len(), 2);
+    }
+}

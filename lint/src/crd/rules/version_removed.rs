@@ -1,0 +1,168 @@
+//! `version-removed`: a version of the base is gone or unserved.
+
+use std::collections::HashMap;
+
+use crdlint_manifest::Path;
+use crdlint_schema::Version;
+
+use crate::crd::Context;
+use crate::crd::analysis::copies::GroupKind;
+use crate::crd::analysis::pairing::Pair;
+use crate::crd::facts::Object;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "version-removed",
+    summary: "A version that was served or stored is gone, or is no longer served.",
+    why: "Every client and manifest that uses the version gets 404. If objects were ever stored in it, the API
+server refuses the CRD itself: a version in `status.storedVersions` cannot leave `spec.versions`.
+
+It is an error, but only a warning if the base had deprecated the version, nothing is stored in it and
+no object among the inputs uses it.",
+    fix: "Remove a version over three releases: mark it `deprecated`; stop serving it; then, once every object
+is rewritten in the new storage version and `status.storedVersions` no longer lists it, delete it.",
+    overlaps: None,
+    example: Example {
+        base: &[Sample::Schema("type: object")],
+        bad: &[Sample::File(
+            "crd.yaml",
+            "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+",
+        )],
+        good: &[Sample::File(
+            "crd.yaml",
+            "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+",
+        )],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let mut first_users = HashMap::new();
+    for object in &context.head.objects {
+        first_users
+            .entry((GroupKind::of(object), object.document.group_version().1))
+            .or_insert(object);
+    }
+    let mut findings = Vec::new();
+    for &pair in context.pairs() {
+        for old in &pair.base.crd.versions {
+            let user = first_users.get(&(GroupKind::defined_by(&pair.base.crd), &old.name));
+            findings.extend(finding(pair, old, user.copied()));
+        }
+    }
+    findings
+}
+
+/// A `user` is an object among the inputs that is written in the `old` version.
+fn finding(Pair { base, head }: Pair<'_>, old: &Version, user: Option<&Object>) -> Option<Finding> {
+    let (kind, name) = (&base.crd.names.kind, &old.name);
+    let new = head.crd.version(name);
+    let strands_objects = new.is_none() && (old.storage || base.crd.stored_versions.contains(name));
+    let strands_clients = old.served && new.is_none_or(|new| !new.served);
+    if !strands_objects && !strands_clients {
+        return None;
+    }
+    let was_announced = old.deprecated && !strands_objects && user.is_none();
+    let severity = if was_announced { Severity::Warning } else { Severity::Error };
+    let mut finding = match new {
+        Some(new) => {
+            let place = head.document.place(&new.path.child("served"));
+            Finding::new(severity, place, format!("{kind} {name} is no longer served"))
+                .label("its clients get 404")
+        }
+        None => {
+            let key = if head.document.root().at(&["spec", "versions"]).is_some() {
+                "versions"
+            } else {
+                "version"
+            };
+            Finding::new(
+                severity,
+                head.document.key_place(&Path::from(["spec", key])),
+                format!("{kind} {name} is gone"),
+            )
+            .label(format!("has no {name}"))
+            .related(base.document.place(&old.path.child("name")), "the base had it here")
+        }
+    };
+    if let Some(user) = user {
+        finding = finding
+            .related(user.document.place(&Path::from(["apiVersion"])), "this object still uses it");
+    }
+    finding = if strands_objects {
+        finding
+            .note(format!("objects are stored as {name}, so a cluster that has the CRD refuses this update"))
+            .help(format!("keep {name} listed until every object is rewritten and `status.storedVersions` drops it"))
+    } else if old.deprecated {
+        finding.help("if its deprecation has run its course, accept this finding")
+    } else {
+        finding.help(
+            "serve it for one more release with `deprecated: true`, so that its clients are warned",
+        )
+    };
+    Some(finding.version(name).cause(format!("{name} removed")).about(head).resting_on(base))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    const RULE: &str = "version-removed";
+
+    /// Stores `v1`, and has a `v0` with these settings.
+    fn with_v0(settings: &str) -> String {
+        let v0 = format!(
+            "  - {{name: v0, {settings}, schema: {{openAPIV3Schema: {{type: object}}}}}}\n"
+        );
+        widget_crd("type: object") + &v0
+    }
+
+    fn removal(base: String) -> Check {
+        Check::new().base("crd.yaml", base).file("crd.yaml", widget_crd("type: object"))
+    }
+
+    #[test]
+    fn a_deprecated_version_is_a_warning_unless_an_object_uses_it() {
+        let check = removal(with_v0("served: true, deprecated: true"));
+        assert_eq!(check.lines(RULE), ["warning crd.yaml:8:3 Widget v0 is gone"]);
+        let check =
+            check.file("w.yaml", "apiVersion: example.com/v0\nkind: Widget\nmetadata: {name: w}");
+        assert_eq!(check.lines(RULE), ["error crd.yaml:8:3 Widget v0 is gone"]);
+    }
+
+    #[test]
+    fn an_unserved_version_may_go_unless_objects_are_stored_in_it() {
+        assert!(removal(with_v0("served: false")).lines(RULE).is_empty());
+        let live = with_v0("served: false") + "status: {storedVersions: [v0, v1]}";
+        assert!(removal(live).findings(RULE)[0].notes[0].starts_with("objects are stored as v0"));
+    }
+
+    #[test]
+    fn a_version_that_stays_may_stop_being_served() {
+        let check = Check::new()
+            .base("crd.yaml", with_v0("served: true"))
+            .file("crd.yaml", with_v0("served: false"));
+        assert_eq!(check.lines(RULE), ["error crd.yaml:15:16 Widget v0 is no longer served"]);
+    }
+}

@@ -1,0 +1,93 @@
+//! Whether the scheduler would put a pod on a pool's nodes.
+
+use super::answer::Answer;
+use crate::gke::facts::{Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint};
+use crate::placeholder::is_placeholder;
+
+pub(super) const GPU_TAINT: &str = "nvidia.com/gpu";
+
+pub(super) fn lands(placement: &Placement, pool: &Pool) -> Answer {
+    let all = |wanted: &[Requirement]| {
+        wanted.iter().map(|wanted| meets(pool, wanted)).min().unwrap_or(Answer::Yes)
+    };
+    let affinity = placement.affinity.iter().map(|term| all(term)).max().unwrap_or(Answer::Yes);
+    let hardware = match pool.kind {
+        PoolKind::Declared => admits(&pool.nodes, placement),
+        _ => Answer::Yes,
+    };
+    let is_unsure = placement.partial || pool.is_conditional;
+    let ceiling = if is_unsure { Answer::Maybe } else { Answer::Yes };
+    all(&placement.selector).min(affinity).min(hardware).min(ceiling)
+}
+
+/// Whether GPUs and taints let the pod in.
+fn admits(nodes: &Nodes, placement: &Placement) -> Answer {
+    let gpu_taint =
+        || Taint { key: GPU_TAINT.into(), value: "present".into(), effect: "NoSchedule" };
+    let by_gpu = match (placement.gpu, nodes.has_gpu) {
+        (_, None) => Answer::Maybe,
+        (true, Some(has_gpu)) => has_gpu.into(),
+        (false, Some(true)) => tolerates(placement, &gpu_taint()),
+        (false, Some(false)) => Answer::Yes,
+    };
+    let by_taints = nodes.taints.iter().map(|taint| tolerates(placement, taint));
+    by_taints.fold(by_gpu, Answer::min).min(if nodes.is_partial {
+        Answer::Maybe
+    } else {
+        Answer::Yes
+    })
+}
+
+fn tolerates(placement: &Placement, taint: &Taint) -> Answer {
+    if placement.gpu && taint.key == GPU_TAINT {
+        return Answer::Yes;
+    }
+    let covers = |wanted: &Option<String>, actual: &str| {
+        wanted.as_deref().map_or(Answer::Yes, |wanted| same(wanted, actual))
+    };
+    let answers = placement.tolerations.iter().map(|toleration| {
+        covers(&toleration.key, &taint.key)
+            .min(covers(&toleration.value, &taint.value))
+            .min(covers(&toleration.effect, taint.effect))
+    });
+    answers.fold(if placement.partial { Answer::Maybe } else { Answer::No }, Answer::max)
+}
+
+fn meets(pool: &Pool, wanted: &Requirement) -> Answer {
+    if pool.kind != PoolKind::Declared {
+        // GKE makes a node to measure, but never one in a pool that the step names.
+        return (wanted.key != Nodes::POOL_LABEL || wanted.operator != Operator::In).into();
+    }
+    let Some(value) = pool.nodes.labels.get(&wanted.key) else {
+        return match wanted.operator {
+            _ if pool.nodes.is_partial || is_set_unseen(&wanted.key) => Answer::Maybe,
+            Operator::NotIn | Operator::DoesNotExist => Answer::Yes,
+            _ => Answer::No,
+        };
+    };
+    let listed = wanted.values.iter().map(|one| same(one, value)).max().unwrap_or(Answer::No);
+    match wanted.operator {
+        Operator::In => listed,
+        Operator::NotIn if listed == Answer::Maybe => listed,
+        Operator::NotIn => (listed == Answer::No).into(),
+        Operator::Exists => Answer::Yes,
+        Operator::DoesNotExist => Answer::No,
+        Operator::Gt | Operator::Lt => Answer::Maybe,
+    }
+}
+
+fn same(one: &str, other: &str) -> Answer {
+    if is_placeholder(one) || is_placeholder(other) { Answer::Maybe } else { (one == other).into() }
+}
+
+/// Whether Kubernetes or GKE may put this label on a node with no sign of it in the pool.
+pub(super) fn is_set_unseen(key: &str) -> bool {
+    let derived =
+        [Nodes::POOL_LABEL, Nodes::ACCELERATOR_LABEL, Nodes::PREEMPTIBLE_LABEL, Nodes::SPOT_LABEL];
+    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
+    is_placeholder(key)
+        || !derived.contains(&key)
+            && ["kubernetes.io", "cloud.google.com", "gke.io", "nvidia.com"]
+                .iter()
+                .any(|owner| domain.ends_with(owner))
+}

@@ -1,0 +1,88 @@
+//! Works out the labels, taints and GPUs that a pool's settings give its nodes.
+
+use crate::gke::facts::{Nodes, Taint};
+use crate::gke::read::evaluation::{Value, spelt};
+
+/// Machine families that come with GPUs attached.
+const GPU_FAMILIES: &[&str] = &["a2-", "a3-", "a4-", "a4x-", "g2-", "g4-"];
+
+pub(super) fn read(pool: &str, config: Option<&Value>) -> Nodes {
+    let mut nodes = Nodes { has_gpu: Some(false), ..Nodes::default() };
+    label(&mut nodes, Nodes::POOL_LABEL, pool);
+    let Some(config) = config else { return nodes };
+    read_labels(&mut nodes, config);
+    read_hardware(&mut nodes, config);
+    let taints = config.any_field(&["taints", "taint", "kubernetesTaints"]);
+    for taint in taints.map(Value::flattened).unwrap_or_default() {
+        read_taint(&mut nodes, taint);
+    }
+    nodes
+}
+
+fn label(nodes: &mut Nodes, key: &str, value: &str) {
+    nodes.labels.insert(key.to_owned(), value.to_owned());
+}
+
+fn read_labels(nodes: &mut Nodes, config: &Value) {
+    let maps = config.any_field(&["labels", "kubernetesLabels"]).map(Value::flattened);
+    for map in maps.unwrap_or_default() {
+        nodes.is_partial |= map.as_map().is_none();
+        for (key, value) in map.entries() {
+            label(nodes, key, &spelt(Some(value)));
+        }
+    }
+    for (setting, key) in [("preemptible", Nodes::PREEMPTIBLE_LABEL), ("spot", Nodes::SPOT_LABEL)] {
+        match config.is_on(&[setting]) {
+            Some(true) => label(nodes, key, "true"),
+            Some(false) => {}
+            None => label(nodes, key, &format!("$({setting})")),
+        }
+    }
+    let image = config.field("imageType").map(|image| image.as_str().map(str::to_ascii_lowercase));
+    let os = match image {
+        Some(Some(image)) if image.starts_with("windows") => "windows",
+        Some(None) => return,
+        _ => "linux",
+    };
+    label(nodes, "kubernetes.io/os", os);
+    if os == "windows" {
+        let key = "node.kubernetes.io/os".to_owned();
+        nodes.taints.push(Taint { key, value: os.to_owned(), effect: "NoSchedule" });
+    }
+}
+
+fn read_hardware(nodes: &mut Nodes, config: &Value) {
+    let machine = config.field("machineType").and_then(Value::as_str);
+    if let Some(machine) = machine {
+        label(nodes, "node.kubernetes.io/instance-type", machine);
+    }
+    let accelerators = config.any_field(&["accelerators", "guestAccelerator", "guestAccelerators"]);
+    let count = |one: &Value| one.any_field(&["count", "acceleratorCount"])?.as_number();
+    let accelerators = accelerators.map(Value::flattened).unwrap_or_default();
+    if let Some(accelerator) = accelerators.into_iter().find(|one| count(one) != Some(0.0)) {
+        let kind = accelerator.any_field(&["type", "acceleratorType"]);
+        let name = spelt(kind);
+        label(nodes, Nodes::ACCELERATOR_LABEL, name.rsplit('/').next().unwrap_or_default());
+        let is_sure = count(accelerator).is_some() || kind.and_then(Value::as_str).is_some();
+        nodes.has_gpu = is_sure.then_some(true);
+    } else if machine.is_some_and(|name| GPU_FAMILIES.iter().any(|gpu| name.starts_with(gpu))) {
+        label(nodes, Nodes::ACCELERATOR_LABEL, "$(accelerator)");
+        nodes.has_gpu = Some(true);
+    }
+}
+
+fn read_taint(nodes: &mut Nodes, taint: &Value) {
+    let text = |name| taint.field(name).and_then(Value::as_str);
+    let effect = text("effect").map(|effect| effect.replace('_', "").to_ascii_lowercase());
+    let (key, effect) = match (text("key"), effect.as_deref()) {
+        (Some(key), Some("noschedule")) => (key.to_owned(), "NoSchedule"),
+        (Some(key), Some("noexecute")) => (key.to_owned(), "NoExecute"),
+        (_, Some("prefernoschedule")) => return,
+        _ => {
+            nodes.is_partial = true;
+            return;
+        }
+    };
+    let value = taint.field("value").map(|value| spelt(Some(value))).unwrap_or_default();
+    nodes.taints.push(Taint { key, value, effect });
+}

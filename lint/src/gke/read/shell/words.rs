@@ -1,0 +1,188 @@
+//! Expands words as a shell would. What is not known stays as `${NAME}` or `$(command)`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tree_sitter::Node;
+
+use super::command::Word;
+use crate::gke::read::evaluation::Budget;
+use crate::source::{Place, Source};
+
+/// Stands for the output of a command.
+pub(super) const OUTPUT: &str = "$(command)";
+
+/// Stands for what the budget left unexpanded.
+const BEYOND_BUDGET: &str = "$(limit)";
+
+/// A variable that is not an array has one item.
+pub(super) type Variables = HashMap<String, Vec<String>>;
+
+pub(super) fn unknown(name: &str) -> String {
+    format!("${{{name}}}")
+}
+
+/// The arguments that `nodes` become.
+pub(super) fn split(
+    nodes: &[Node<'_>],
+    source: &Arc<Source>,
+    variables: &Variables,
+    budget: &mut Budget,
+) -> Vec<Word> {
+    let mut expansion = Expansion::new(source, variables, budget);
+    let mut end = 0;
+    for &node in nodes.iter().filter(|node| node.kind() != "comment") {
+        // A line break after a backslash does not end a word, though the parser says so.
+        let gap = source.text.get(end..node.start_byte()).unwrap_or(" ");
+        if !matches!(gap, "" | "\\\n" | "\\\r\n") || end == 0 {
+            expansion.end_word();
+            expansion.place = source.place(node.byte_range());
+        }
+        end = node.end_byte();
+        expansion.place.span.end = end;
+        expansion.add(node, false);
+    }
+    expansion.end_word();
+    expansion.words
+}
+
+/// The value of an assignment, which is never split.
+pub(super) fn text(
+    node: Node<'_>,
+    source: &Arc<Source>,
+    variables: &Variables,
+    budget: &mut Budget,
+) -> String {
+    let mut expansion = Expansion::new(source, variables, budget);
+    expansion.add(node, true);
+    expansion.end_word();
+    expansion.words.into_iter().map(|word| word.text).collect::<Vec<_>>().join(" ")
+}
+
+struct Expansion<'a> {
+    source: &'a Source,
+    variables: &'a Variables,
+    budget: &'a mut Budget,
+    place: Place,
+    words: Vec<Word>,
+    current: Option<String>,
+}
+
+impl<'a> Expansion<'a> {
+    fn new(source: &'a Arc<Source>, variables: &'a Variables, budget: &'a mut Budget) -> Self {
+        Self {
+            source,
+            variables,
+            budget,
+            place: source.place(0..0),
+            words: Vec::new(),
+            current: None,
+        }
+    }
+
+    fn end_word(&mut self) {
+        self.words.extend(self.current.take().map(|text| Word { text, place: self.place.clone() }));
+    }
+
+    fn push(&mut self, text: &str) {
+        let text = if self.budget.spend(text.len(), &self.place) { text } else { BEYOND_BUDGET };
+        self.current.get_or_insert_default().push_str(text);
+    }
+
+    fn push_value(&mut self, value: &str, is_quoted: bool) {
+        if is_quoted || self.budget.is_spent() {
+            return self.push(value);
+        }
+        for (at, field) in value.split(char::is_whitespace).enumerate() {
+            if at > 0 {
+                self.end_word();
+            }
+            if !field.is_empty() {
+                self.push(field);
+            } else if !self.budget.spend(0, &self.place) {
+                return;
+            }
+        }
+    }
+
+    fn slice(&self, from: usize, to: usize) -> &'a str {
+        self.source.text.get(from..to).unwrap_or_default()
+    }
+
+    fn add(&mut self, node: Node<'_>, is_quoted: bool) {
+        if !self.budget.enter(&self.place) {
+            return self.push(BEYOND_BUDGET);
+        }
+        let (start, end) = (node.start_byte(), node.end_byte());
+        match node.kind() {
+            "raw_string" => self.push(self.slice(start + 1, end.saturating_sub(1))),
+            "string" if end - start == 2 => self.push(""),
+            "string" => self.parts(node, start + 1, end.saturating_sub(1), true),
+            "concatenation" | "command_name" => self.parts(node, start, end, is_quoted),
+            "simple_expansion" | "expansion" => self.variable(node, is_quoted),
+            "word" | "number" => self.literal(self.slice(start, end), is_quoted),
+            _ => self.push(OUTPUT),
+        }
+        self.budget.leave();
+    }
+
+    /// Adds the children of `node` that lie between two offsets, and the text around them.
+    fn parts(&mut self, node: Node<'_>, mut from: usize, to: usize, is_quoted: bool) {
+        for child in node.named_children(&mut node.walk()) {
+            if child.start_byte() >= from && child.kind() != "string_content" {
+                // In a string, the parser counts blanks before an expansion as part of it.
+                let written = self.slice(child.start_byte(), child.end_byte());
+                let start = child.end_byte() - written.trim_start_matches(is_filler).len();
+                self.literal(self.slice(from, start), is_quoted);
+                self.add(child, is_quoted);
+                from = child.end_byte();
+            }
+        }
+        self.literal(self.slice(from, to), is_quoted);
+    }
+
+    fn literal(&mut self, text: &str, is_quoted: bool) {
+        let text = text.replace("\\\r\n", "").replace("\\\n", "");
+        let text = if is_quoted { text.replace("\\\"", "\"") } else { text.replace('\\', "") };
+        if !text.is_empty() {
+            self.push_value(&text, is_quoted);
+        }
+    }
+
+    fn variable(&mut self, node: Node<'_>, is_quoted: bool) {
+        let written = self.slice(node.start_byte(), node.end_byte()).trim_start_matches(is_filler);
+        let inside = written.trim_start_matches(['$', '{']);
+        let inside = inside.strip_suffix('}').unwrap_or(inside);
+        let rest = inside.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let name = &inside[..inside.len() - rest.len()];
+        let operator = rest.strip_prefix(':').unwrap_or(rest);
+        let has_default = operator.starts_with(['-', '=']);
+        let values = self.variables.get(name).filter(|values| !has_default || **values != [""]);
+        match values {
+            Some(values) if matches!(rest, "[@]" | "[*]") => {
+                for (at, value) in values.iter().enumerate() {
+                    if at > 0 && rest == "[@]" {
+                        self.end_word();
+                    } else if at > 0 {
+                        self.push_value(" ", is_quoted);
+                    }
+                    self.push_value(value, is_quoted);
+                }
+            }
+            Some(values) if rest.is_empty() || has_default || operator.starts_with('?') => {
+                self.push_value(values.first().map_or("", String::as_str), is_quoted);
+            }
+            // As with a Terraform variable, the default is what the script does unless told
+            // otherwise.
+            None if has_default && operator.len() > 1 => {
+                let close = node.end_byte() - 1;
+                self.parts(node, close.saturating_sub(operator.len() - 1), close, is_quoted);
+            }
+            _ => self.push(&unknown(if name.is_empty() { "@" } else { name })),
+        }
+    }
+}
+
+fn is_filler(letter: char) -> bool {
+    letter.is_whitespace() || letter == '\\'
+}

@@ -1,0 +1,50 @@
+//! The workflow definitions among the inputs, which refer to each other by kind and name.
+
+use std::collections::{HashMap, HashSet};
+
+use super::field::Field;
+use super::yaml::{NodeId, Yaml};
+use crate::gke::facts::Facts;
+use crate::source::Document;
+
+pub(super) struct Library<'a> {
+    by_name: HashMap<(&'a str, &'a str), Vec<&'a Document>>,
+    /// The definitions that have been read on behalf of a caller.
+    reached: HashSet<NodeId>,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(documents: &'a [Document]) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for document in documents {
+            let name = document.name().unwrap_or_default();
+            by_name.entry((document.kind(), name)).or_default().push(document);
+        }
+        Self { by_name, reached: HashSet::new() }
+    }
+
+    /// The `spec` of the definition that `name` refers to. Of several, the one in the nearest file.
+    pub fn spec(&self, kind: &str, name: Yaml<'_>, facts: &mut Facts) -> Option<Yaml<'a>> {
+        let name = name.text();
+        let nearness = |document: &&&Document| {
+            let (theirs, mine) = (&document.source.path, &name.place.source.path);
+            theirs.components().zip(mine.components()).take_while(|(a, b)| a == b).count()
+        };
+        let by_name: &HashMap<(&str, &str), Vec<&'a Document>> = &self.by_name;
+        let found =
+            by_name.get(&(kind, &name.value)).and_then(|all| all.iter().max_by_key(nearness));
+        if found.is_none() {
+            let message = format!("{kind} `{}` is not among the inputs", name.value);
+            facts.unknown(name.place.clone(), message);
+        }
+        Yaml::of(found?).get("spec")
+    }
+
+    pub fn reach(&mut self, definition: Yaml<'_>) {
+        self.reached.insert(definition.id());
+    }
+
+    pub fn is_reached(&self, definition: Yaml<'_>) -> bool {
+        self.reached.contains(&definition.id())
+    }
+}

@@ -1,0 +1,228 @@
+//! Gathers a [`Step`] from the pieces of a pod that each format keeps in its own places.
+
+use std::collections::BTreeMap;
+
+use super::field::{Field, Text, UNKNOWN};
+use super::scheduling;
+use crate::gke::facts::{Facts, MountedKey, Placement, PullSecret, Step, StepImage, StepLanguage};
+use crate::placeholder::is_placeholder;
+use crate::source::Place;
+
+/// The variables that point Google's libraries and `gcloud` at a key file.
+const KEY_VARIABLES: &[&str] =
+    &["GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"];
+
+#[derive(Clone)]
+pub(crate) struct Pod {
+    /// Everything but the images and the key.
+    pub step: Step,
+    images: Vec<Text>,
+    key_paths: Vec<String>,
+    mounts: Vec<Mount>,
+    /// A volume's name, and the Secret in it.
+    secrets: BTreeMap<String, Text>,
+}
+
+#[derive(Clone)]
+struct Mount {
+    volume: String,
+    path: String,
+}
+
+impl Pod {
+    pub fn new(name: impl Into<String>, place: Place, language: StepLanguage) -> Self {
+        let is_kfp = matches!(language, StepLanguage::Kfp1 | StepLanguage::Kfp2);
+        let step = Step {
+            name: name.into(),
+            place,
+            language,
+            images: Vec::new(),
+            key: None,
+            pull_secrets: Vec::new(),
+            namespace: None,
+            service_account: (!is_kfp).then(|| "default".to_owned()),
+            labels: BTreeMap::new(),
+            annotations: BTreeMap::new(),
+            placement: Placement::default(),
+            uncalled_function: None,
+        };
+        Self {
+            step,
+            images: Vec::new(),
+            key_paths: Vec::new(),
+            mounts: Vec::new(),
+            secrets: BTreeMap::new(),
+        }
+    }
+
+    /// Reads what `spec` has of a pod spec, over what was read before.
+    pub fn read_spec(&mut self, spec: &impl Field) {
+        for key in ["containers", "initContainers", "sidecars"] {
+            spec.list(&[key]).iter().for_each(|container| self.read_container(container));
+        }
+        self.read_volumes(spec);
+        if let Some(list) = spec.get("imagePullSecrets") {
+            self.step.pull_secrets = pull_secrets(&list);
+        }
+        if let Some(name) = spec.string("serviceAccountName").or(spec.string("serviceAccount")) {
+            self.step.service_account = Some(name);
+        }
+        scheduling::read(spec, &mut self.step.placement);
+    }
+
+    pub fn add_pull_secrets(&mut self, list: &impl Field) {
+        self.step.pull_secrets.extend(pull_secrets(list));
+    }
+
+    pub fn read_node_selector(&mut self, labels: &impl Field) {
+        scheduling::read_selector(labels, &mut self.step.placement);
+    }
+
+    pub fn read_metadata(&mut self, metadata: &impl Field) {
+        self.read_labels(metadata.get("labels"), metadata.get("annotations"));
+    }
+
+    pub fn read_labels<F: Field>(&mut self, labels: Option<F>, annotations: Option<F>) {
+        let step = &mut self.step;
+        for (given, map) in [(labels, &mut step.labels), (annotations, &mut step.annotations)] {
+            let entries = given.and_then(|map| map.entries()).unwrap_or_default();
+            map.extend(entries.into_iter().map(|(key, value)| (key, value.text().value)));
+        }
+    }
+
+    pub fn read_container(&mut self, container: &impl Field) {
+        self.images.extend(container.get("image").iter().flat_map(Field::texts));
+        self.read_container_settings(container);
+    }
+
+    /// All but the image.
+    pub fn read_container_settings(&mut self, container: &impl Field) {
+        for variable in container.list(&["env"]) {
+            if variable.string("name").is_some_and(|name| KEY_VARIABLES.contains(&name.as_str())) {
+                let unknown = || variable.get("valueFrom").map(|_| UNKNOWN.to_owned());
+                self.key_paths.extend(variable.string("value").or_else(unknown));
+            }
+        }
+        for mount in container.list(&["volumeMounts"]) {
+            if let Some((volume, path)) = mount.string("name").zip(mount.string("mountPath")) {
+                self.mounts.push(Mount { volume, path });
+            }
+        }
+        for key in ["resources", "computeResources"] {
+            if let Some(count) = container.at(&[key, "limits", "nvidia.com/gpu"]) {
+                self.ask_for_gpus(&count);
+            }
+        }
+    }
+
+    pub fn ask_for_gpus(&mut self, count: &impl Field) {
+        let count = count.known();
+        self.step.placement.partial |= count.is_none();
+        self.step.placement.gpu |= count.as_deref() != Some("0");
+    }
+
+    pub fn read_volumes(&mut self, spec: &impl Field) {
+        spec.list(&["volumes"]).iter().for_each(|volume| self.read_volume(volume));
+    }
+
+    fn read_volume(&mut self, volume: &impl Field) {
+        let projected = || {
+            volume.list(&["projected", "sources"]).iter().find_map(|it| it.at(&["secret", "name"]))
+        };
+        let Some(name) = volume.string("name") else { return };
+        match volume.at(&["secret", "secretName"]).or_else(projected) {
+            Some(secret) => self.secrets.insert(name, secret.text()),
+            None => self.secrets.remove(&name),
+        };
+    }
+
+    /// For the formats that mount a Secret with no named volume in between.
+    pub fn mount_secret(&mut self, secret: Text, path: String) {
+        self.secrets.insert(path.clone(), secret);
+        self.mounts.push(Mount { volume: path.clone(), path });
+    }
+
+    /// Something that could not be read may give it a pull secret.
+    pub fn doubt_pull_secrets(&mut self, place: Place) {
+        self.step.pull_secrets.push(PullSecret { name: UNKNOWN.to_owned(), place });
+    }
+
+    /// Adds the step to `facts`, if it has a container.
+    pub fn finish(self, facts: &mut Facts) {
+        let key = self.key();
+        let Self { mut step, images, .. } = self;
+        if images.is_empty() {
+            return;
+        }
+        let name = &step.name;
+        for secret in step.pull_secrets.iter().filter(|it| key.is_some() && it.name == UNKNOWN) {
+            let message = format!("step `{name}` may get a pull secret here");
+            facts.unknown(secret.place.clone(), message);
+        }
+        for Text { value, place, origin, why } in images {
+            if value.split('/').next().is_some_and(is_unknown_registry) {
+                let why = why.unwrap_or_else(|| format!("nothing here fills in `{value}`"));
+                let message = format!("the image of step `{name}` is unknown: {why}");
+                facts.unknown(place.clone(), message);
+            }
+            let origin = origin.filter(|origin| *origin != place);
+            step.images.push(StepImage { reference: value, place, origin });
+        }
+        facts.steps.push(Step { key, ..step });
+    }
+
+    fn key(&self) -> Option<MountedKey> {
+        let mounted = || {
+            self.mounts
+                .iter()
+                .filter_map(|Mount { volume, path }| Some((self.secrets.get(volume)?, path)))
+        };
+        let key = |secret: &Text, file: Option<&str>| MountedKey {
+            secret: secret.value.clone(),
+            file: file.filter(|file| !file.is_empty() && !is_placeholder(file)).map(str::to_owned),
+            place: secret.place.clone(),
+        };
+        let pointed_at = self.key_paths.first().and_then(|path| {
+            let holders =
+                mounted().filter_map(|(secret, mount)| Some((secret, below(mount, path)?)));
+            holders.min_by_key(|(_, file)| file.len()).map(|(secret, file)| key(secret, Some(file)))
+        });
+        let well_known = || {
+            let (secret, _) = mounted()
+                .find(|(it, _)| MountedKey::KUBEFLOW_SECRETS.contains(&it.value.as_str()))?;
+            Some(key(secret, None))
+        };
+        // The path is unknown, but the one Secret is all that it can lead to.
+        let only_one = || {
+            let (secret, mount) = mounted().next()?;
+            let is_open = |path: &String| is_placeholder(path) || is_placeholder(mount);
+            let is_alone = mounted().all(|(other, _)| other.value == secret.value);
+            (is_alone && self.key_paths.iter().any(is_open)).then(|| key(secret, None))
+        };
+        pointed_at.or_else(well_known).or_else(only_one)
+    }
+}
+
+/// A placeholder for a region, as in `${REGION}-docker.pkg.dev`, still shows whose registry it is.
+fn is_unknown_registry(host: &str) -> bool {
+    let name = host.split(':').next().unwrap_or(host);
+    is_placeholder(name) && !name.ends_with("gcr.io") && !name.ends_with(".pkg.dev")
+}
+
+/// The rest of `path`, if it is `mount` or lies below it.
+fn below<'a>(mount: &str, path: &'a str) -> Option<&'a str> {
+    let rest = path.trim_start_matches('/').strip_prefix(mount.trim_matches('/'))?;
+    (rest.is_empty() || rest.starts_with('/')).then(|| rest.trim_start_matches('/'))
+}
+
+/// Reads an `imagePullSecrets` list.
+pub(super) fn pull_secrets(list: &impl Field) -> Vec<PullSecret> {
+    let names = match list.items() {
+        Some(items) => {
+            items.iter().map(|it| it.get("name").as_ref().unwrap_or(it).text()).collect()
+        }
+        None => vec![Text::new(UNKNOWN, list.text().place)],
+    };
+    let named = names.into_iter().filter(|name| !name.value.is_empty());
+    named.map(|name| PullSecret { name: name.value, place: name.place }).collect()
+}

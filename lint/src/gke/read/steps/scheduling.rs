@@ -1,0 +1,77 @@
+//! Reads node selectors, node affinity and tolerations into a [`Placement`].
+
+use super::field::Field;
+use crate::gke::facts::{Operator, Placement, Requirement, Toleration};
+use crate::placeholder::is_placeholder;
+
+/// Each of the three that `spec` has replaces what `placement` held.
+pub(super) fn read(spec: &impl Field, placement: &mut Placement) {
+    if let Some(labels) = spec.get("nodeSelector") {
+        read_selector(&labels, placement);
+    }
+    if let Some(list) = spec.get("tolerations") {
+        read_tolerations(&list, placement);
+    }
+    if let Some(affinity) = spec.get("affinity") {
+        placement.partial |= affinity.entries().is_none();
+        let required =
+            affinity.at(&["nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"]);
+        let terms = required.map_or(Some(Vec::new()), |it| it.get("nodeSelectorTerms")?.items());
+        placement.partial |= terms.is_none();
+        read_affinity(&terms.unwrap_or_default(), placement);
+    }
+}
+
+pub(super) fn read_selector(labels: &impl Field, placement: &mut Placement) {
+    let equals = |(key, value): (String, _)| {
+        let values = vec![Field::known(&value)?];
+        (!is_placeholder(&key)).then_some(Requirement { key, operator: Operator::In, values })
+    };
+    placement.selector = known(labels.entries(), equals, &mut placement.partial);
+}
+
+pub(super) fn read_tolerations(list: &impl Field, placement: &mut Placement) {
+    placement.tolerations = known(list.items(), |item| toleration(&item), &mut placement.partial);
+}
+
+pub(super) fn read_affinity(terms: &[impl Field], placement: &mut Placement) {
+    placement.affinity.clear();
+    for term in terms {
+        placement.partial |= term.get("matchFields").is_some();
+        let expressions = term.get("matchExpressions").and_then(|list| list.items());
+        placement.affinity.push(known(expressions, |it| requirement(&it), &mut placement.partial));
+    }
+}
+
+/// The items that `read` can work out. Sets `partial` if there are, or may be, others.
+fn known<I, T>(items: Option<Vec<I>>, read: impl Fn(I) -> Option<T>, partial: &mut bool) -> Vec<T> {
+    let count = items.as_ref().map(Vec::len);
+    let known: Vec<_> = items.into_iter().flatten().filter_map(read).collect();
+    *partial |= count != Some(known.len());
+    known
+}
+
+fn requirement(expression: &impl Field) -> Option<Requirement> {
+    let operator = match expression.string("operator")?.as_str() {
+        "In" => Operator::In,
+        "NotIn" => Operator::NotIn,
+        "Exists" => Operator::Exists,
+        "DoesNotExist" => Operator::DoesNotExist,
+        "Gt" => Operator::Gt,
+        "Lt" => Operator::Lt,
+        _ => return None,
+    };
+    let values = expression.get("values").map_or(Some(Vec::new()), |list| list.items())?;
+    let values = values.iter().map(Field::known).collect::<Option<_>>()?;
+    Some(Requirement { key: expression.get("key")?.known()?, operator, values })
+}
+
+fn toleration(item: &impl Field) -> Option<Toleration> {
+    let parts = ["key", "operator", "value", "effect"].map(|name| item.string(name));
+    if parts.iter().flatten().any(|part| is_placeholder(part)) {
+        return None;
+    }
+    let [key, operator, value, effect] = parts;
+    let value = (operator.as_deref() != Some("Exists")).then(|| value.unwrap_or_default());
+    (key.is_some() || value.is_none()).then_some(Toleration { key, value, effect })
+}

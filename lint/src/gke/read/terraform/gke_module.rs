@@ -1,0 +1,155 @@
+//! What a call of `terraform-google-modules/kubernetes-engine` creates, told from its arguments.
+
+use crate::gke::facts::{Grant, PoolKind, Scope};
+use crate::gke::read::cluster::{Gke, email_of};
+use crate::gke::read::evaluation::{Budget, Data, Value, spelt};
+
+/// Adds the call's facts and returns its outputs; `None` if `source` is some other module.
+pub(super) fn read(
+    source: &str,
+    call: &Value,
+    gke: &mut Gke<'_>,
+    budget: &mut Budget,
+) -> Option<Value> {
+    let (_, rest) = (source.split_once("terraform-google-modules/kubernetes-engine"))
+        .or_else(|| source.split_once("terraform-google-kubernetes-engine"))?;
+    let variant = rest.split_once("/modules/").map_or("", |(_, variant)| variant);
+    let name = spelt(call.field("name"));
+    // This one takes the provider's own arguments.
+    if variant.starts_with("gke-node-pool") {
+        gke.pool(
+            &name,
+            call.field("cluster").and_then(Value::spelt).as_deref(),
+            &with_default_scope(call),
+        );
+        return Some(call.clone());
+    }
+    let text = |text: &str| Data::text(text).at(&call.place);
+    let outputs = Data::map(["name", "cluster_id", "cluster_name"].map(|key| (key, text(&name))));
+    if variant.starts_with("gke-") || !variant.is_empty() && !variant.contains("cluster") {
+        return None;
+    }
+    let account = account(call, &name, variant.starts_with("safer-"), gke);
+    let first_pool = gke.facts.pools.len();
+    if variant.contains("autopilot") {
+        let cluster = call.with(&["enable_autopilot"], Data::Bool(true).at(&call.place));
+        gke.cluster(&name, &cluster.with(&["node_config", "service_account"], account.clone()));
+    } else {
+        standard(call, &name, &account, gke, budget);
+    }
+    for pool in &mut gke.facts.pools[first_pool..] {
+        let is_declared = pool.kind == PoolKind::Declared;
+        let key = if is_declared && !pool.name.contains('$') { &pool.name } else { "all" };
+        pool.identity.spelling.scopes = format!("# in node_pools_oauth_scopes\n{key}").into();
+    }
+    Some(outputs.at(&call.place).with(&["service_account"], account))
+}
+
+fn cloud_platform(call: &Value) -> Value {
+    Data::list([Data::text(&Scope::url_of("cloud-platform")).at(&call.place)]).at(&call.place)
+}
+
+fn with_default_scope(call: &Value) -> Value {
+    match call.field("node_config") {
+        Some(_) => call.clone(),
+        None => call.with(&["node_config", "oauth_scopes"], cloud_platform(call)),
+    }
+}
+
+/// The nodes' account. One that the module creates can read the registry only if it is asked to.
+fn account(call: &Value, cluster: &str, is_safer: bool, gke: &mut Gke<'_>) -> Value {
+    let given = call.any_field(&["service_account", "compute_engine_service_account"]);
+    if let Some(given) = given.filter(|given| !matches!(given.as_str(), Some("" | "create"))) {
+        return given.clone();
+    }
+    if call.field("create_service_account").is_some_and(|create| create.as_bool() == Some(false)) {
+        return Data::Null.at(&call.place);
+    }
+    let id = call.field("service_account_name").filter(|id| id.as_str() != Some(""));
+    let email = email_of(&id.map_or_else(|| format!("tf-gke-{cluster}"), |id| spelt(Some(id))));
+    let access = call.field("grant_registry_access");
+    let role = match access.map_or(Some(is_safer), Value::as_bool) {
+        Some(true) => Grant::REGISTRY_READER,
+        Some(false) => "roles/container.defaultNodeServiceAccount",
+        None => "$(grant_registry_access)",
+    };
+    gke.facts.grants.push(Grant {
+        member: email.clone(),
+        role: role.to_owned(),
+        place: access.unwrap_or(call).place.clone(),
+        remedy: Some("grant_registry_access = true".to_owned()),
+    });
+    Data::Unknown(email.into()).at(&access.unwrap_or(call).place)
+}
+
+fn standard(call: &Value, cluster: &str, account: &Value, gke: &mut Gke<'_>, budget: &mut Budget) {
+    let default_scopes = cloud_platform(call);
+    let shared_scopes = entry(call, "node_pools_oauth_scopes", "all").unwrap_or(&default_scopes);
+    if let Some(scaling) = call.field("cluster_autoscaling") {
+        let defaults = Data::map([
+            ("service_account", account.clone()),
+            ("oauth_scopes", shared_scopes.clone()),
+        ]);
+        gke.auto_provisioning(
+            cluster,
+            &scaling.with(&["auto_provisioning_defaults"], defaults.at(&scaling.place)),
+        );
+    }
+    let default_pool =
+        Data::map([("name", Data::text("default-node-pool").at(&call.place))]).at(&call.place);
+    let pools = call.field("node_pools").unwrap_or(&default_pool).flattened();
+    for pool in pools {
+        let name =
+            if pool.is_unknown() { "$(node_pools)".to_owned() } else { spelt(pool.field("name")) };
+        let config = node_config(call, pool, &name, account, shared_scopes);
+        let place = &pool.field("name").unwrap_or(pool).place;
+        // Each pool gets a copy of what they all share.
+        if !budget.spend(config.size + cluster.len(), place) {
+            break;
+        }
+        gke.pool(&name, Some(cluster), &Data::map([("node_config", config)]).at(place));
+    }
+}
+
+/// A pool's entry in an argument that is keyed by pool. It is unknown if the pool's name may be any
+/// key.
+fn entry<'a>(call: &'a Value, argument: &str, pool: &str) -> Option<&'a Value> {
+    let map = call.field(argument)?;
+    let map = map.items().first().unwrap_or(map);
+    let is_any_key = pool.contains("$(") && map.entries().any(|(key, _)| &**key != "all");
+    map.get(pool).or((map.as_map().is_none() || is_any_key).then_some(map))
+}
+
+fn node_config(
+    call: &Value,
+    pool: &Value,
+    name: &str,
+    account: &Value,
+    shared_scopes: &Value,
+) -> Value {
+    let merged = |argument: &str, shared: Option<&Value>| {
+        let own = entry(call, argument, name);
+        let is_whole = |own: &Value| call.field(argument).is_some_and(|whole| whole.is_same(own));
+        let own = own.map(|own| {
+            if is_whole(own) { Data::unknown(argument).at(&own.place) } else { own.clone() }
+        });
+        let place = &call.field(argument).unwrap_or(pool).place;
+        Data::list(shared.cloned().into_iter().chain(own)).at(place)
+    };
+    let per_pool = |argument| merged(argument, entry(call, argument, "all"));
+    let labels = Data::map([("node_pool", Data::text(name).at(&pool.place))]).at(&pool.place);
+    let mut settings = vec![
+        ("oauth_scopes", merged("node_pools_oauth_scopes", Some(shared_scopes))),
+        ("labels", Data::list([labels, per_pool("node_pools_labels")]).at(&pool.place)),
+        ("taint", per_pool("node_pools_taints")),
+        ("service_account", pool.get("service_account").unwrap_or(account).clone()),
+    ];
+    let copied = ["machine_type", "image_type", "preemptible", "spot"];
+    settings.extend(copied.into_iter().filter_map(|key| Some((key, pool.field(key)?.clone()))));
+    if let Some(count) = pool.field("accelerator_count") {
+        let kind = pool.field("accelerator_type").map(|kind| ("type", kind.clone()));
+        let accelerator = Data::map(kind.into_iter().chain([("count", count.clone())]));
+        settings.push(("guest_accelerator", accelerator.at(&count.place)));
+    }
+    Data::map(settings).at(&pool.place)
+}

@@ -1,0 +1,47 @@
+//! Reads Terraform. A folder is one module, so one of its files reads them all.
+
+mod eval;
+mod functions;
+mod gke_module;
+mod module;
+mod resources;
+mod scope;
+mod syntax;
+mod variables;
+
+use self::module::Modules;
+use self::scope::{Run, Scope};
+use super::evaluation::Budget;
+use crate::gke::facts::Facts;
+use crate::input::{Input, Unreadable};
+
+pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
+    let mut modules = Modules::new(input);
+    let source = input.source()?;
+    if !modules.is_relevant(&source) {
+        modules.report(&source, facts);
+        return Ok(());
+    }
+    let own = syntax::definitions(&source)?;
+    let mut earlier = input.earlier_siblings().filter(|path| module::is_terraform(path));
+    let leads_instead = |path| {
+        let source = input.open(path);
+        source.is_ok_and(|source| modules.is_relevant(&source) && syntax::parse(&source).is_ok())
+    };
+    if earlier.any(leads_instead) {
+        return Ok(());
+    }
+    let root = modules.load_root(&source, &own);
+    let home = input.folder().to_owned();
+    let mut run = Run { home, source, modules, budget: Budget::new(), facts: Facts::default() };
+    for inputs in variables::assignments(input, &mut run) {
+        Scope::new(&mut run, &root, inputs).read();
+    }
+    run.modules.report(&run.source, &mut run.facts);
+    run.budget.report(&mut run.facts);
+    facts.unless_called.push((run.home, run.facts));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,125 @@
+//! `key-as-pull-secret`: a key's Secret is named as a pull secret.
+
+use std::collections::HashMap;
+
+use crate::finding::{Finding, Severity};
+use crate::gke::Context;
+use crate::gke::facts::{MountedKey, PullSecret, Step};
+use crate::gke::pulls::{Credentials, advice};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "key-as-pull-secret",
+    summary: "The Secret that holds a Google key is named as a pull secret, which it cannot be.",
+    why: "The kubelet reads only Secrets of type `kubernetes.io/dockerconfigjson` or `kubernetes.io/dockercfg`.
+It passes over any other without a word and pulls as the node.
+
+It is an error if a step that gets the pull secret also mounts it as its key, and a warning if the Secret only
+has the name that Kubeflow gives its keys. Nothing is reported if the Secret is among the inputs with one of
+those types.",
+    fix: "Make a pull secret from the key with `kubectl create secret docker-registry`, with the user name
+`_json_key`, and name that one. credhook's `source: {gcpKey: …}` keeps one in each namespace.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::File(
+            "pod.yaml",
+            "
+apiVersion: v1
+kind: Pod
+spec:
+  imagePullSecrets: [{name: user-gcp-sa}]
+  containers: [{name: train, image: gcr.io/acme-ml/train}]
+",
+        )],
+        good: &[Sample::File(
+            "pod.yaml",
+            "
+apiVersion: v1
+kind: Pod
+spec:
+  imagePullSecrets: [{name: gcr-pull}]
+  containers: [{name: train, image: gcr.io/acme-ml/train}]
+",
+        )],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let credentials = Credentials::of(context.head);
+    // A workflow's pull secret reaches all of its steps, and is one fault.
+    let mut by_place = HashMap::<_, Finding>::new();
+    for step in &context.head.steps {
+        for secret in credentials.pull_secrets(step) {
+            let mounted = step.key.as_ref().filter(|key| credentials.is_key(secret, key));
+            let is_suspect = MountedKey::KUBEFLOW_SECRETS.contains(&secret.name.as_str())
+                && !credentials.is_registry_secret(&secret.name);
+            if mounted.is_none() && !is_suspect {
+                continue;
+            }
+            let found = finding(step, secret, mounted);
+            let place = (secret.place.to_string(), &secret.name);
+            if by_place.get(&place).is_none_or(|earlier| earlier.severity < found.severity) {
+                by_place.insert(place, found);
+            }
+        }
+    }
+    by_place.into_values().collect()
+}
+
+fn finding(step: &Step, secret: &PullSecret, mounted: Option<&MountedKey>) -> Finding {
+    let severity = if mounted.is_some() { Severity::Error } else { Severity::Warning };
+    let message = format!(
+        "`{}` holds a service account key, so the kubelet ignores it as a pull secret",
+        secret.name
+    );
+    let assumed =
+        MountedKey { secret: secret.name.clone(), file: None, place: secret.place.clone() };
+    let mut images = step.images.iter().map(|image| image.reference.as_str());
+    let image = images.find(|image| image.contains("gcr.io/") || image.contains(".pkg.dev/"));
+    let advice = advice::pull_secret(step.language, mounted.unwrap_or(&assumed), image);
+    let finding = Finding::new(severity, secret.place.clone(), message)
+        .resource(&step.name)
+        .label("must be of type kubernetes.io/dockerconfigjson")
+        .help(format!("make a pull secret from the key:\n{advice}"));
+    match mounted {
+        Some(key) => finding.related(key.place.clone(), "mounted here as a key"),
+        None => finding.note("Kubeflow gives this name to a Secret that holds a key"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::Check;
+
+    const POD: &str = "apiVersion: v1
+kind: Pod
+spec:
+  imagePullSecrets: [{name: team-key}]
+  volumes: [{name: key, secret: {secretName: team-key}}]
+  containers:
+  - image: gcr.io/acme/train
+    env: [{name: GOOGLE_APPLICATION_CREDENTIALS, value: /key/key.json}]
+    volumeMounts: [{name: key, mountPath: /key}]
+";
+
+    #[test]
+    fn a_mounted_key_named_as_pull_secret_is_one_error() {
+        let check = Check::new().file("pod.yaml", POD);
+        assert_eq!(
+            check.lines("key-as-pull-secret"),
+            [
+                "error pod.yaml:4:29 `team-key` holds a service account key, so the kubelet ignores it as a pull secret"
+            ]
+        );
+        assert!(check.findings("gcp-secret-image-pull").is_empty());
+    }
+
+    #[test]
+    fn a_secret_of_the_right_type_may_hold_a_key_too() {
+        let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: team-key}\ntype: kubernetes.io/dockerconfigjson";
+        let check = Check::new().file("pod.yaml", POD).file("secret.yaml", secret);
+        assert!(check.findings("key-as-pull-secret").is_empty());
+        assert!(check.findings("gcp-secret-image-pull").is_empty());
+    }
+}

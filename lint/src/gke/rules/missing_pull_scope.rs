@@ -1,0 +1,70 @@
+//! `missing-pull-scope`: a pool's scopes cannot pull.
+
+use crate::finding::{Finding, Severity};
+use crate::gke::Context;
+use crate::gke::facts::Pool;
+use crate::gke::placement::Answer;
+use crate::gke::pulls::{NodePull, advice};
+use crate::rule::{Example, Rule, Sample};
+use crate::source::Place;
+
+pub(super) const RULE: Rule = Rule {
+    name: "missing-pull-scope",
+    summary: "A pool's OAuth scopes cannot pull from a Google registry.",
+    why: "The kubelet pulls with a token that has only the node's scopes, whatever roles its account holds, and a
+list of scopes replaces the defaults. Without a `devstorage` or `cloud-platform` scope, every private image
+in `gcr.io` or Artifact Registry ends in `ImagePullBackOff`.
+
+It is an error if a step among the inputs has such an image, has no pull secret and can land on the pool.
+Otherwise it is a warning. A list that is only partly known raises nothing.",
+    fix: "Add `https://www.googleapis.com/auth/devstorage.read_only`. Scopes are fixed when a pool is made, so an
+existing pool must be recreated. Or give the pods a pull secret, which credhook can inject.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::File("create.sh", "
+gcloud container node-pools create gpu --cluster=ml --scopes=logging-write,monitoring
+")],
+        good: &[Sample::File("create.sh", "
+gcloud container node-pools create gpu --cluster=ml --scopes=logging-write,monitoring,storage-ro
+")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let fleet = context.fleet();
+    let pools = context.head.pools.iter().zip(context.visitors());
+    let unable = pools.filter(|(pool, _)| fleet.can_pull(pool) == Answer::No);
+    unable.map(|(pool, visitor)| finding(pool, visitor, &fleet.scopes_fix(pool))).collect()
+}
+
+fn finding(pool: &Pool, visitor: Option<(&NodePull<'_>, Answer)>, scopes: &str) -> Finding {
+    let is_proven = matches!(visitor, Some((_, Answer::Yes)));
+    let severity = if is_proven { Severity::Error } else { Severity::Warning };
+    let message = format!("{} cannot pull private images from Google registries", pool.title());
+    let finding = Finding::new(severity, pool.identity.place.clone(), message)
+        .resource(&pool.name)
+        .label("no devstorage or cloud-platform scope")
+        .help(advice::with_snippet(
+            "add a scope that can pull (an existing pool must be recreated):",
+            scopes,
+        ));
+    let finding = match written_elsewhere(pool) {
+        Some(place) => finding.related(place.clone(), "the list comes from here"),
+        None => finding,
+    };
+    let Some((NodePull { step, image, .. }, _)) = visitor else { return finding };
+    let verb = if is_proven { "can" } else { "may" };
+    finding
+        .related(
+            image.place.clone(),
+            format!("step `{}` {verb} land there, and needs this", step.name),
+        )
+        .note("a pull secret on the step is the other way out; credhook can inject one")
+}
+
+/// The first scope, if a variable or a caller gives it from another file.
+fn written_elsewhere(pool: &Pool) -> Option<&Place> {
+    let places = pool.identity.scopes.known().iter().map(|scope| &scope.place);
+    places.take(1).find(|place| place.source.path != pool.identity.place.source.path)
+}

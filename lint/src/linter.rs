@@ -1,0 +1,93 @@
+//! Runs the rules of both products over an inventory, and has their findings triaged.
+
+use crdlint_schema::ApiServer;
+
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Unknown};
+use crate::input::files::display;
+use crate::inventory::{Facts, Inventory};
+use crate::triage::config::Config;
+use crate::triage::{Scope, Triage, Triaged};
+use crate::verdict::{Coverage, Verdict};
+use crate::{crd, gke, registry};
+
+/// What the user told us beyond the files.
+#[derive(Default)]
+pub(crate) struct Settings {
+    /// CRDs that are used but not linted.
+    pub extra_crds: Vec<CrdCopy>,
+    pub server: ApiServer,
+    pub gke: gke::Settings,
+}
+
+pub(crate) struct Linter<'a> {
+    pub settings: &'a Settings,
+    pub config: &'a Config,
+    /// Hide the findings that the base has too.
+    pub only_new: bool,
+    /// Whether the check covers all that the configuration speaks of.
+    pub sees_whole_project: bool,
+}
+
+impl Linter<'_> {
+    pub fn verdict(&self, head: &Inventory, base: Option<&Inventory>) -> Verdict {
+        let (facts, base) = (&head.facts, base.map(|base| &base.facts));
+        let (findings, context) = self.run(facts, base);
+        let baseline = base.filter(|_| self.only_new).map(|base| self.run(base, None).0);
+        let scope = Scope {
+            has_base: base.is_some(),
+            is_whole_project: self.sees_whole_project,
+            crd_names: head.crd_names(),
+        };
+        let triage = Triage { config: self.config, ignores: &facts.ignores, scope };
+        let Triaged { findings, suppressed, preexisting } =
+            triage.apply(findings, baseline.unwrap_or_default());
+        Verdict {
+            findings,
+            skipped: head.skipped.clone(),
+            coverage: coverage(head, &context),
+            unknowns: in_order([context.into_unknowns(), facts.gke.unknowns.clone()].concat()),
+            suppressed,
+            preexisting,
+            rules: registry::rules().collect(),
+            config_file: display(self.config.file()),
+        }
+    }
+
+    fn run<'a>(
+        &'a self,
+        head: &'a Facts,
+        base: Option<&'a Facts>,
+    ) -> (Vec<Finding>, crd::Context<'a>) {
+        let Settings { extra_crds, server, gke } = self.settings;
+        let crd = crd::Context::new(&head.crd, base.map(|base| &base.crd), extra_crds, server);
+        let gke = gke::Context::new(&head.gke, base.map(|base| &base.gke), gke);
+        let (mut findings, more) = rayon::join(|| crd::check(&crd), || gke::check(&gke));
+        findings.extend(more);
+        (findings, crd)
+    }
+}
+
+fn in_order(mut unknowns: Vec<Unknown>) -> Vec<Unknown> {
+    unknowns.sort_by_cached_key(|Unknown { place, message }| {
+        (place.source.path.clone(), place.in_file().span.start, message.clone())
+    });
+    unknowns.dedup_by(|a, b| a.place == b.place && a.message == b.message);
+    unknowns
+}
+
+fn coverage(head: &Inventory, context: &crd::Context<'_>) -> Coverage {
+    let Facts { crd, gke, .. } = &head.facts;
+    Coverage {
+        files: head.files,
+        crds: crd.crds.len(),
+        objects: crd.objects.len() + head.other_live_objects,
+        objects_without_crd: crd
+            .objects
+            .iter()
+            .filter(|it| context.copies_for(it).is_empty())
+            .count(),
+        steps: gke.steps.len(),
+        pools: gke.pools.len(),
+    }
+}

@@ -1,0 +1,183 @@
+//! The syntax of `.crdlint.toml`, and its errors.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use crdlint_manifest::suggest;
+use ignore::gitignore::GitignoreBuilder;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Acceptance, Acceptances, Config, Override, Patterns};
+use crate::finding::Severity;
+use crate::input::files::normalize;
+use crate::registry;
+use crate::source::Source;
+
+type Text = Spanned<String>;
+type Levels = BTreeMap<Text, Level>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct File {
+    exclude: Vec<Text>,
+    crds: Vec<PathBuf>,
+    policy: Option<PathBuf>,
+    public_registries: Vec<Text>,
+    severity: Levels,
+    #[serde(rename = "override")]
+    overrides: Vec<OverrideEntry>,
+    accept: Vec<AcceptEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OverrideEntry {
+    files: Vec<Text>,
+    severity: Levels,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AcceptEntry {
+    rule: Text,
+    resource: Option<String>,
+    version: Option<String>,
+    path: Option<String>,
+    files: Option<Vec<Text>>,
+    reason: Text,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Error,
+    Warning,
+    Note,
+    Off,
+}
+
+pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> {
+    let folder = source.path.parent().unwrap_or(&source.path);
+    let reader = Reader { source, cwd, folder };
+    let file: File = toml::from_str(&source.text).map_err(|error| {
+        reader.error(error.span().unwrap_or(0..0), &with_suggestion(error.message()))
+    })?;
+
+    let mut overrides =
+        vec![Override { files: None, severities: reader.severities(&file.severity)? }];
+    for entry in &file.overrides {
+        overrides.push(Override {
+            files: Some(reader.patterns(&entry.files)?),
+            severities: reader.severities(&entry.severity)?,
+        });
+    }
+    let beside = |path: &PathBuf| normalize(&folder.join(path));
+    let acceptances = file.accept.into_iter().map(|entry| reader.acceptance(entry));
+    Ok(Config {
+        file: Some(source.path.clone()),
+        exclude: reader.patterns(&file.exclude)?,
+        crds: file.crds.iter().map(beside).collect(),
+        policy: file.policy.as_ref().map(beside),
+        public_registries: file
+            .public_registries
+            .iter()
+            .map(|prefix| reader.registry(prefix))
+            .collect::<Result<_, _>>()?,
+        acceptances: Acceptances::new(acceptances.collect::<Result<_, _>>()?),
+        overrides,
+    })
+}
+
+/// serde says "unknown field `a`, expected one of `b`, `c`"; the close one is more use than the
+/// list.
+fn with_suggestion(message: &str) -> String {
+    let message = message
+        .replacen("unknown field", "unknown key", 1)
+        .replacen("unknown variant", "unknown value", 1)
+        .replacen("missing field", "missing key", 1);
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match (message.split_once(", expected"), quoted.next().and_then(|word| suggest(word, quoted))) {
+        (Some((fault, _)), Some(meant)) if fault.starts_with("unknown") => {
+            format!("{fault}; did you mean `{meant}`?")
+        }
+        _ => message.clone(),
+    }
+}
+
+struct Reader<'a> {
+    source: &'a Arc<Source>,
+    cwd: &'a Path,
+    folder: &'a Path,
+}
+
+impl Reader<'_> {
+    fn error(&self, span: Range<usize>, cause: &str) -> anyhow::Error {
+        anyhow!("{}: {cause}", self.source.place(span))
+    }
+
+    fn rule(&self, name: &Text) -> anyhow::Result<&'static str> {
+        registry::find(name.get_ref())
+            .map(|rule| rule.name)
+            .map_err(|unknown| self.error(name.span(), &unknown))
+    }
+
+    fn severities(
+        &self,
+        levels: &Levels,
+    ) -> anyhow::Result<BTreeMap<&'static str, Option<Severity>>> {
+        let severity = |level| match level {
+            Level::Error => Some(Severity::Error),
+            Level::Warning => Some(Severity::Warning),
+            Level::Note => Some(Severity::Note),
+            Level::Off => None,
+        };
+        levels.iter().map(|(rule, &level)| Ok((self.rule(rule)?, severity(level)))).collect()
+    }
+
+    fn patterns(&self, lines: &[Text]) -> anyhow::Result<Patterns> {
+        if lines.is_empty() {
+            return Ok(Patterns::default());
+        }
+        let mut builder = GitignoreBuilder::new(normalize(&self.cwd.join(self.folder)));
+        for line in lines {
+            // `./a` is how people write it, and gitignore syntax would match nothing with it.
+            let pattern = line
+                .get_ref()
+                .strip_prefix("./")
+                .map_or_else(|| line.get_ref().clone(), |rest| format!("/{rest}"));
+            builder
+                .add_line(None, &pattern)
+                .map_err(|error| self.error(line.span(), &error.to_string()))?;
+        }
+        Ok(Patterns { matcher: Some(builder.build()?), cwd: self.cwd.to_owned() })
+    }
+
+    fn registry(&self, prefix: &Text) -> anyhow::Result<String> {
+        let text = prefix.get_ref();
+        if text.is_empty() || text.contains("://") || text.contains(char::is_whitespace) {
+            return Err(self.error(
+                prefix.span(),
+                "expected a host and perhaps a project, such as `gcr.io/my-project`",
+            ));
+        }
+        Ok(text.clone())
+    }
+
+    fn acceptance(&self, entry: AcceptEntry) -> anyhow::Result<Acceptance> {
+        if entry.reason.get_ref().trim().is_empty() {
+            return Err(self.error(entry.reason.span(), "an acceptance needs a reason"));
+        }
+        Ok(Acceptance {
+            place: self.source.place(entry.rule.span()),
+            rule: self.rule(&entry.rule)?,
+            files: entry.files.as_deref().map(|files| self.patterns(files)).transpose()?,
+            resource: entry.resource,
+            version: entry.version,
+            path: entry.path,
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! `.crdlint.toml`. Its paths and patterns are relative to the folder that it is in.
+
+mod acceptance;
+mod file;
+mod patterns;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+
+pub(crate) use self::acceptance::{Acceptance, Acceptances, acceptance_for};
+use self::patterns::Patterns;
+use crate::finding::{Finding, Severity};
+use crate::input::files::{display, normalize, read_bounded};
+use crate::source::Source;
+
+const FILE_NAME: &str = ".crdlint.toml";
+
+#[derive(Default)]
+pub(crate) struct Config {
+    /// The file that was read, relative to the working directory like every path here.
+    file: Option<PathBuf>,
+    pub exclude: Patterns,
+    pub crds: Vec<PathBuf>,
+    pub policy: Option<PathBuf>,
+    pub public_registries: Vec<String>,
+    pub acceptances: Acceptances,
+    /// Later entries win.
+    overrides: Vec<Override>,
+}
+
+struct Override {
+    /// `None` is every file.
+    files: Option<Patterns>,
+    /// `None` turns the rule off.
+    severities: BTreeMap<&'static str, Option<Severity>>,
+}
+
+impl Config {
+    /// Reads `named`, or else the nearest `.crdlint.toml` at or above `cwd`, if there is one.
+    pub fn load(cwd: &Path, named: Option<&Path>) -> anyhow::Result<Self> {
+        let nearest =
+            || cwd.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file());
+        let Some(full) = named.map(|path| normalize(&cwd.join(path))).or_else(nearest) else {
+            return Ok(Self::default());
+        };
+        let path = pathdiff::diff_paths(&full, cwd).unwrap_or_else(|| full.clone());
+        let read =
+            || anyhow::Ok(crdlint_manifest::decode(read_bounded(std::fs::File::open(&full)?, 0)?)?);
+        let (text, encoding) = read().with_context(|| format!("cannot read {}", display(&path)))?;
+        file::parse(&Source::new(path, text, encoding, None), cwd)
+    }
+
+    /// The file that was read, or else the one to create.
+    pub fn file(&self) -> &Path {
+        self.file.as_deref().unwrap_or(Path::new(FILE_NAME))
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.file().parent().unwrap_or(Path::new(""))
+    }
+
+    /// The severity that `finding` is reported with; `None` if its rule is off.
+    pub fn severity(&self, finding: &Finding) -> Option<Severity> {
+        let applies = |entry: &&Override| {
+            entry.files.as_ref().is_none_or(|files| files.matches(&finding.place.source.path))
+        };
+        let configured = self
+            .overrides
+            .iter()
+            .rev()
+            .filter(applies)
+            .find_map(|entry| entry.severities.get(finding.rule));
+        configured.copied().unwrap_or(Some(finding.severity))
+    }
+}
+
+#[cfg(test)]
+mod tests;

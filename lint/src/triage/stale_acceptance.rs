@@ -1,0 +1,34 @@
+//! `stale-acceptance`: an acceptance matches no finding.
+
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+use crate::source::Place;
+
+pub(crate) const RULE: Rule = Rule {
+    name: "stale-acceptance",
+    summary: "An `[[accept]]` entry or an ignore comment matches no finding.",
+    why: "It would hide the next fault at that place. An accepted break goes stale as soon as it is merged,
+which must not fail the next change, so this is a note, and one that is always shown. A comment that names
+no rule is a warning.",
+    fix: "Delete the entry or the comment.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::Schema("type: object  # crdlint: ignore[removed-api] kept for old clusters\nx-kubernetes-preserve-unknown-fields: true")],
+        good: &[Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true")],
+    },
+};
+
+pub(crate) fn stale(place: &Place, rule: &str) -> Finding {
+    let finding = Finding::new(
+        Severity::Note,
+        place.clone(),
+        format!("this acceptance is stale: it matches no {rule} finding"),
+    );
+    Finding { rule: RULE.name, is_always_shown: true, ..finding }.help("delete it")
+}
+
+pub(crate) fn misspelt(place: &Place, complaint: String) -> Finding {
+    Finding { rule: RULE.name, ..Finding::new(Severity::Warning, place.clone(), complaint) }
+        .label("this comment ignores nothing")
+}
