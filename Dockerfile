@@ -6,10 +6,10 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo rustc --locked --release -p credhook --bin credhook -- -C target-feature=+crt-static
+RUN cargo rustc --locked --profile dist -p credhook --bin credhook -- -C target-feature=+crt-static
 
 FROM scratch AS binary
-COPY --from=build /src/target/release/credhook /credhook
+COPY --from=build /src/target/dist/credhook /credhook
 
 FROM scratch
 LABEL org.opencontainers.image.title="credhook" \

@@ -44,9 +44,9 @@ jobs:
           rustup target add "$TARGET"
           mkdir dist
           for program in crdlint credhook; do
-            cargo build --release --locked --target "$TARGET" --package "$program"
+            cargo build --profile dist --locked --target "$TARGET" --package "$program"
             archive=$program-$TARGET.tar.gz
-            tar -czf "dist/$archive" LICENSE -C "target/$TARGET/release" "$program"
+            tar -czf "dist/$archive" LICENSE -C "target/$TARGET/dist" "$program"
             (cd dist && shasum --algorithm 256 "$archive" >"$archive.sha256")
           done
       - uses: actions/upload-artifact@v4

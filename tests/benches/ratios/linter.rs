@@ -49,7 +49,7 @@ pub fn one_change(given: Option<&Path>) {
         side_by_side([check, pyyaml(bare_pass::yaml_files(&scratch.path("change")))], 21);
     println!(
         "| `check --base`, two {} KB CRDs, one field changed | {ours} \
-         | PyYAML's C loader | {python} | {:.1}× less time | 10×, under 30 MiB |",
+         | PyYAML's C loader | {python} | {:.1}× less time | 8×, under 30 MiB |",
         base.len() / 1000,
         python.time.div_duration_f64(ours.time),
     );

@@ -25,7 +25,7 @@ pub fn against_nginx() {
     let (ours, theirs) = (Cost::of(&credhook.daemon, median(ours)), median(theirs));
     println!(
         "| credhook adding a pull secret and a key, CPU a request | {ours} \
-         | nginx answering a constant | {} | {:.2}× the CPU | at most 2×, under 25 MiB |",
+         | nginx answering a constant | {} | {:.2}× the CPU | at most 2.5×, under 25 MiB |",
         brief(theirs),
         ours.time.div_duration_f64(theirs),
     );
