@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use cluster_tests::{Scratch, program};
 
+use crate::inputs;
 use crate::measure::{Invocation, brief, print_growth, side_by_side, tool};
-use crate::{bare_pass, inputs};
 
 const CRD_BYTES: usize = 830_000;
 const APPLICATIONS: usize = 100;
@@ -45,8 +45,7 @@ pub fn one_change(given: Option<&Path>) {
     let base = given
         .map_or_else(|| inputs::crd(0, CRD_BYTES), |path| std::fs::read_to_string(path).unwrap());
     let check = check_change(&scratch.path("change"), &base);
-    let [ours, python] =
-        side_by_side([check, pyyaml(bare_pass::yaml_files(&scratch.path("change")))], 21);
+    let [ours, python] = side_by_side([check, pyyaml(yaml_files(&scratch.path("change")))], 21);
     println!(
         "| `check --base`, two {} KB CRDs, one field changed | {ours} \
          | PyYAML's C loader | {python} | {:.1}× less time | 8×, under 30 MiB |",
@@ -62,24 +61,17 @@ pub fn repository(given: Option<&Path>) {
         inputs::repository(&generated, APPLICATIONS);
         &generated
     });
-    let files = bare_pass::yaml_files(folder);
+    let files = yaml_files(folder);
     let megabytes =
         files.iter().map(|file| file.metadata().map_or(0, |file| file.len())).sum::<u64>()
             / 1_000_000;
     let work = format!("`check`, {} files, {megabytes} MB", files.len());
-    let bare = vec![std::env::current_exe().unwrap().into(), "--bare-pass".into(), folder.into()];
-    let [ours, bare] = side_by_side([check(folder), bare], 21);
+    let [ours] = side_by_side([check(folder)], 21);
     let [python] = side_by_side([pyyaml(files)], 3);
     println!(
         "| {work} | {ours} | PyYAML's C loader | {} | {:.1}× less time | 10× |",
         brief(python.time),
         python.time.div_duration_f64(ours.time)
-    );
-    println!(
-        "| the same | {} | our parser's bare event pass | {} | {:.2}× the time | at most 2× |",
-        brief(ours.time),
-        brief(bare.time),
-        ours.time.div_duration_f64(bare.time)
     );
 }
 
@@ -110,4 +102,20 @@ fn grow(what: &str, prepare: impl Fn(&Path, usize) -> Invocation) {
     let [small, large] =
         side_by_side([1, 10].map(|times| prepare(&scratch.path(&times.to_string()), times)), 5);
     print_growth(what, small, large);
+}
+
+fn yaml_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let path = entry.path();
+        if entry.file_type().unwrap().is_dir() && entry.file_name() != ".git" {
+            files.extend(yaml_files(&path));
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "yaml" || extension == "yml")
+        {
+            files.push(path);
+        }
+    }
+    files
 }

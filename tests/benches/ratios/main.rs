@@ -3,7 +3,6 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark fails by panicking")]
 
-mod bare_pass;
 mod inputs;
 mod latency;
 mod linter;
@@ -15,9 +14,6 @@ mod throughput;
 use std::path::PathBuf;
 
 use clap::Parser;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 #[command(name = "scripts/bench")]
@@ -31,9 +27,6 @@ struct Arguments {
     /// Check this repository, not a generated one
     #[arg(long, value_name = "FOLDER")]
     repository: Option<PathBuf>,
-    /// Be the baseline: parse the YAML below this folder, and do nothing with it
-    #[arg(long, hide = true)]
-    bare_pass: Option<PathBuf>,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,
@@ -48,9 +41,6 @@ enum Part {
 
 fn main() {
     let arguments = Arguments::parse();
-    if let Some(folder) = &arguments.bare_pass {
-        return bare_pass::run(folder);
-    }
     let wants = |part| arguments.parts.is_empty() || arguments.parts.contains(&part);
     if wants(Part::Crdlint) || wants(Part::Credhook) {
         println!("| work | ours | baseline | theirs | ratio | target |\n|---|---|---|---|---|---|");
