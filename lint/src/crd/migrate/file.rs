@@ -88,7 +88,8 @@ fn migrate_document(
     let edited = migration
         .drafts
         .iter()
-        .try_fold(alone, |alone, draft| rewrite(&document.source, &alone, draft));
+        .try_fold(alone, |alone, draft| rewrite(&document.source, &alone, draft))
+        .map(|edited| with_version_comments(document, &edited).unwrap_or(edited));
     let [_, migrated] = migration.drafts;
     let new_text = match edited.as_ref().and_then(|edited| edited.strip_prefix(&margin)) {
         Some(edited) => edited.to_owned(),
@@ -99,6 +100,21 @@ fn migrate_document(
         }
     };
     Ok(MigratedDocument { splice: Splice { span, text: new_text }, value: migrated, choices })
+}
+
+/// `edited`, with the comments that stood beside the `version` of `old` above its `versions`.
+fn with_version_comments(old: &Document, edited: &str) -> Option<String> {
+    let (text, spec) = (Text(&old.source.text), old.root().get("spec")?);
+    let (key, value) = spec.pair("version").filter(|_| !spec.is_flow())?;
+    let around =
+        [text.entry_start(key)..key.span().start, value.span().end..text.entry_end(key, value)];
+    let lines = around.into_iter().flat_map(|span| text.slice(span).lines()).map(str::trim);
+    let comments: String =
+        lines.filter(|it| it.starts_with('#')).map(|it| format!("{it}\n")).collect();
+    let documents = manifest::documents(&old.source.with_text(edited)).ok()?;
+    let (versions, _) = documents.first()?.root().get("spec")?.pair("versions")?;
+    let (edited, at) = (Text(edited), Text(edited).entry_start(versions));
+    edited.spliced(vec![Splice { span: at..at, text: edited.aligned(&comments, at) }])
 }
 
 /// `text`, which is one document, edited to read as `wanted`.

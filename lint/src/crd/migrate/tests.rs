@@ -42,6 +42,17 @@ fn spec_of(crd: &str) -> Value {
 }
 
 #[test]
+fn the_comments_beside_version_go_to_versions() {
+    let version = "  # Not stable yet.\n  version: v1 # since 0.3\n";
+    let versions = "  versions:\n  - {name: v1, served: true, storage: true}\n";
+    for old in [format!("{HEAD}{version}"), format!("{HEAD}{version}{versions}")] {
+        let new = migrated(&old, false).0.unwrap();
+        assert!(new.contains("\n  # Not stable yet.\n  # since 0.3\n  versions:\n"), "{new}");
+        assert_eq!(new.matches('#').count(), 2, "{new}");
+    }
+}
+
+#[test]
 fn settings_move_with_their_comments_and_other_documents_stay() {
     let around = |crd: &str| format!("# Licence\nkind:   Other\n---\n{crd}---\n[1,   2]\n");
     let old = around(&format!(
