@@ -12,7 +12,8 @@ pub(crate) struct Arena {
     /// The strings that are not in the source byte for byte.
     pub decoded: String,
     pub roots: Vec<Id>,
-    pub repeated_key: Option<Id>,
+    /// Each key and value that a later entry of its map replaced, with no `<<` to explain it.
+    pub overridden: Vec<[Id; 2]>,
 }
 
 pub(crate) type Id = u32;

@@ -118,8 +118,9 @@ impl<'s> Builder<'s> {
         let open = self.open.pop().ok_or_else(|| Fault::new(end, "nothing is open here"))?;
         if open.collection == Collection::Map {
             let overridden = self.drop_overridden_keys(open.first_child);
-            let repeated = overridden.filter(|_| !open.has_merged);
-            self.arena.repeated_key = self.arena.repeated_key.or(repeated);
+            if !open.has_merged {
+                self.arena.overridden.extend(overridden.into_iter().rev());
+            }
         }
         let first = self.arena.children.len();
         self.arena.children.extend(self.pending.drain(open.first_child..));
@@ -207,8 +208,8 @@ impl<'s> Builder<'s> {
         Ok(())
     }
 
-    /// Of two equal keys the last wins. Returns one that lost.
-    fn drop_overridden_keys(&mut self, first_child: usize) -> Option<Id> {
+    /// Of two equal keys the last wins. Returns the entries that lost, last first.
+    fn drop_overridden_keys(&mut self, first_child: usize) -> Vec<[Id; 2]> {
         const CHEAPER_THAN_HASHING: usize = 16;
         let (entries, _) = self.pending[first_child..].as_chunks::<2>();
         let name = |&[key, _]: &[Id; 2]| self.arena.string(self.source, key).unwrap_or_default();
@@ -219,7 +220,7 @@ impl<'s> Builder<'s> {
                 !names[..index].contains(&names[index])
             });
             if distinct {
-                return None;
+                return Vec::new();
             }
         }
         let mut seen = HashSet::with_capacity(entries.len());
@@ -227,6 +228,6 @@ impl<'s> Builder<'s> {
             entries.iter().rev().copied().partition(|entry| seen.insert(name(entry)));
         self.pending.truncate(first_child);
         self.pending.extend(kept.iter().rev().flatten());
-        lost.last().map(|&[key, _]| key)
+        lost
     }
 }

@@ -75,6 +75,14 @@ fn empty_documents_are_left_out() {
 }
 
 #[test]
+fn joined_files_may_keep_their_byte_order_marks() {
+    for joint in ["\n---\n\u{feff}", "\r\n--- # next\r\n\u{feff}", "\n\u{feff}---\n"] {
+        let both = documents(&format!("a: x{joint}b: 2\nc: 3"));
+        assert_eq!(both, [json!({"a": "x"}), json!({"b": 2, "c": 3})], "{joint:?}");
+    }
+}
+
+#[test]
 fn a_long_run_of_comments_is_passed_over() {
     let comments = "  # left out\n".repeat(5000);
     assert_eq!(read(&format!("a:\n{comments}  -\n{comments}    b")), json!({"a": ["b"]}));

@@ -42,7 +42,14 @@ impl Tree {
 
     /// A key whose value was dropped because its map has that key again, and no `<<` to explain it.
     pub fn repeated_key(&self) -> Option<Node<'_>> {
-        self.arena.repeated_key.map(|id| Node::new(self, id))
+        self.overridden_entries().next().map(|(key, _)| key)
+    }
+
+    /// Every such key, with the value that was dropped.
+    #[doc(hidden)]
+    pub fn overridden_entries(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+        let entries = self.arena.overridden.iter();
+        entries.map(|&[key, value]| (Node::new(self, key), Node::new(self, value)))
     }
 }
 

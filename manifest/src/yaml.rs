@@ -1,6 +1,5 @@
 //! Feeds YAML events to the builder.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -12,7 +11,7 @@ use granit_parser::{
 use crate::arena::{Arena, Data, Extent};
 use crate::builder::{Builder, Built, Collection};
 use crate::error::{Fault, Limit};
-use crate::lenient::workaround;
+use crate::lenient::{without_inner_marks, workaround};
 use crate::scalar::{self, Plain};
 
 enum Stop {
@@ -23,7 +22,7 @@ enum Stop {
 /// kubectl accepts a few things that YAML forbids. Each is overwritten in a copy of the same length,
 /// and the copy is read again; strings still come from the original.
 pub(crate) fn read(source: &str) -> Result<Arena, Fault> {
-    let mut text = Cow::Borrowed(source);
+    let mut text = without_inner_marks(source);
     let mut retries = (Limit::Size.most() / source.len().max(1)).min(1000);
     loop {
         let error = match Reader::new(source, &text).run() {
