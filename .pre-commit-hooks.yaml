@@ -5,4 +5,5 @@
   entry: scripts/pre-commit
   # A CRD and its objects are in different files, so the whole repository is checked.
   pass_filenames: false
-  files: (?i)(\.(ya?ml|json|py|ipynb|tf|tfvars|jinja|sh|bash|tgz|gz|zip)|\.crdlint\.toml)$
+  # pre-commit matches no deleted file, and a commit may do nothing but delete a CRD.
+  always_run: true

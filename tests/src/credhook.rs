@@ -38,7 +38,10 @@ impl Credhook {
         command.arg("--tls-cert").arg(scratch.path("tls/tls.crt"));
         command.arg("--tls-key").arg(scratch.path("tls/tls.key"));
         match identity {
-            Some(client) => command.env("KUBECONFIG", scratch.write("config", client.kubeconfig())),
+            // Nothing listens at that proxy, and a server on loopback must not need it.
+            Some(client) => command
+                .env("KUBECONFIG", scratch.write("config", client.kubeconfig()))
+                .env("HTTPS_PROXY", "http://127.0.0.1:1"),
             None => command.arg("--standalone"),
         };
         Self::run(command, scratch, authority)

@@ -87,6 +87,14 @@ fn live_crd(api: &Api, name: &str) -> anyhow::Result<Option<CrdCopy>> {
     Ok(facts.crds.pop())
 }
 
+#[derive(Default)]
+struct Tally {
+    seen: usize,
+    harmed: usize,
+    /// The first of the harmed.
+    kept: Vec<Value>,
+}
+
 fn add_harmed_objects(
     server: &ApiServer,
     api: &Api,
@@ -110,18 +118,22 @@ fn add_harmed_objects(
         outcome.skipped.push(Skipped { path: location(&[&live.name]), reason, is_fatal: false });
         return Ok(());
     };
-    let (mut kept, mut seen, mut harmed) = (Vec::new(), 0, 0);
     let progress = Progress::new();
-    api.pages(&live.group, &version.name, &live.names.plural, |page| {
-        seen += page.len();
+    let resource = [&*live.group, &version.name, &live.names.plural];
+    let Tally { kept, seen, harmed } = api.fold_pages(resource, |tally: &mut Tally, page| {
+        tally.seen += page.len();
         let found: Vec<_> = page
             .into_par_iter()
             .map(as_written)
             .filter(|object| copies.iter().any(|new| harms(server, new, live, object)))
             .collect();
-        harmed += found.len();
-        kept.extend(found.into_iter().take(MOST_KEPT - kept.len()));
-        progress.show(&format!("{}: {}", terminal::inert(&live.name), plural(seen, "object")));
+        tally.harmed += found.len();
+        tally.kept.extend(found.into_iter().take(MOST_KEPT - tally.kept.len()));
+        progress.show(&format!(
+            "{}: {}",
+            terminal::inert(&live.name),
+            plural(tally.seen, "object")
+        ));
     })?;
     outcome.other_objects += seen - kept.len();
     if harmed > kept.len() {

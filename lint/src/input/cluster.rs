@@ -1,14 +1,22 @@
 //! The few read-only requests that `--cluster` makes.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
+use http::Uri;
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
 
 const PAGE_SIZE: usize = 250;
+const MOST_RESTARTS: usize = 3;
 const TIMEOUT: Duration = Duration::from_secs(60);
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+#[derive(Debug, thiserror::Error)]
+#[error("the list took so long that its continue token expired")]
+struct Expired;
 
 pub(crate) struct Api {
     client: kube::Client,
@@ -21,9 +29,8 @@ impl Api {
     pub fn connect() -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (client, server) = runtime.block_on(async {
-            let config = kube::Config::infer()
-                .await
-                .map_err(|error| anyhow!("--cluster found no usable kubeconfig: {error}"))?;
+            let mut config = config().await.context("--cluster found no usable kubeconfig")?;
+            config.proxy_url.take_if(|proxy| is_needless(proxy, &config.cluster_url));
             let server = config.cluster_url.to_string();
             anyhow::Ok((
                 kube::Client::try_from(config)
@@ -52,26 +59,31 @@ impl Api {
         Ok(items.filter_map(|item| item["metadata"]["name"].as_str()).map(str::to_owned).collect())
     }
 
-    /// Hands over each page of a resource, across all namespaces.
-    pub fn pages(
+    /// Folds the pages of a resource, across all namespaces. If the list takes so long that its
+    /// continue token expires, it starts again.
+    pub fn fold_pages<T: Default>(
         &self,
-        group: &str,
-        version: &str,
-        plural: &str,
-        mut take: impl FnMut(Vec<Value>),
-    ) -> anyhow::Result<()> {
+        [group, version, plural]: [&str; 3],
+        mut take: impl FnMut(&mut T, Vec<Value>),
+    ) -> anyhow::Result<T> {
         let collection = format!("/apis/{}/{}/{}", encode(group), encode(version), encode(plural));
-        let mut token = String::new();
+        let (mut folded, mut token, mut restarts) = (T::default(), String::new(), 0);
         loop {
             let url = format!("{collection}?limit={PAGE_SIZE}&continue={}", encode(&token));
-            let page = self.get(&url, "application/json", &format!("list {plural}.{group}"))?;
+            let page = match self.get(&url, "application/json", &format!("list {plural}.{group}")) {
+                Err(error) if error.is::<Expired>() && restarts < MOST_RESTARTS => {
+                    (folded, token, restarts) = (T::default(), String::new(), restarts + 1);
+                    continue;
+                }
+                page => page?,
+            };
             let mut page =
                 page.with_context(|| format!("the cluster does not serve {collection}"))?;
             if let Some(Value::Array(items)) = page.get_mut("items").map(Value::take) {
-                take(items);
+                take(&mut folded, items);
             }
             match page["metadata"]["continue"].as_str() {
-                None | Some("") => return Ok(()),
+                None | Some("") => return Ok(folded),
                 Some(next) => token = next.to_owned(),
             }
         }
@@ -88,6 +100,7 @@ impl Api {
             Ok(value) => Ok(Some(value)),
             Err(kube::Error::Api(status)) => match status.code {
                 404 => Ok(None),
+                410 => Err(Expired).context(format!("cannot {action} at {server}")),
                 401 => Err(anyhow!(
                     "{server} does not accept the kubeconfig's credentials; log in again"
                 )),
@@ -103,6 +116,26 @@ impl Api {
             )),
         }
     }
+}
+
+/// Like kubectl, passes over a file in `KUBECONFIG` that is not there.
+async fn config() -> anyhow::Result<kube::Config> {
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let mut files = std::env::split_paths(&listed).filter(|path| path.exists());
+    let Some(first) = files.next() else { return Ok(kube::Config::infer().await?) };
+    let merged = files.try_fold(Kubeconfig::read_from(first)?, |merged, path| {
+        merged.merge(Kubeconfig::read_from(path)?)
+    })?;
+    Ok(kube::Config::from_custom_kubeconfig(merged, &KubeConfigOptions::default()).await?)
+}
+
+/// Like kubectl, uses no proxy of the environment for a server on this machine.
+fn is_needless(proxy: &Uri, server: &Uri) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let names_it =
+        |name| std::env::var(name).is_ok_and(|url| url.parse().ok().as_ref() == Some(proxy));
+    is_local && ["HTTPS_PROXY", "https_proxy"].into_iter().any(names_it)
 }
 
 fn encode(text: &str) -> String {

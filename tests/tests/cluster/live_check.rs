@@ -1,8 +1,12 @@
 //! `crdlint check --cluster`.
 
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cluster_tests::{Client, ControlPlane, Scratch, free_port, program, unique};
+use cluster_tests::{
+    Client, ControlPlane, Scratch, eventually, free_port, program, start_proxy, unique,
+};
 use serde_json::{Value, json};
 
 fn crd(group: &str, versions: &[&str], spec: &Value) -> Value {
@@ -35,8 +39,11 @@ fn widget(group: &str, name: &str, spec: Value) -> Value {
 /// The exit status, the JSON report and standard error.
 fn check(kubeconfig: &str, file: &Value) -> (i32, Value, String) {
     let folder = Scratch::create();
+    let files = [folder.path("missing"), folder.write("kubeconfig", kubeconfig)];
+    // kubectl passes over the missing file, and uses no such proxy for loopback.
     let output = Command::new(program("crdlint"))
-        .env("KUBECONFIG", folder.write("kubeconfig", kubeconfig))
+        .env("KUBECONFIG", std::env::join_paths(files).unwrap())
+        .env("HTTPS_PROXY", "http://127.0.0.1:1")
         .args(["check", "--cluster", "--format=json"])
         .arg(folder.write("file.json", file.to_string()))
         .output()
@@ -67,7 +74,7 @@ fn reader(admin: &Client, group: &str, resources: &str) -> Client {
     let reader = admin.as_user(&name);
     let own_crd =
         format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}");
-    cluster_tests::eventually("the role applies", || reader.get(&own_crd).is_ok().then_some(()));
+    eventually("the role applies", || reader.get(&own_crd).is_ok().then_some(()));
     reader
 }
 
@@ -112,6 +119,39 @@ fn a_read_only_user_learns_which_live_objects_a_change_would_harm() {
             && complaint.contains(&format!("may list widgets.{group}")),
         "{complaint}"
     );
+}
+
+#[test]
+fn through_a_slow_proxy_a_list_whose_token_expires_starts_again() {
+    const PAGE_BYTES: usize = 250 * 1000;
+    let flags = ["--etcd-compaction-interval=500ms", "--watch-cache=false"];
+    let Some(cluster) = ControlPlane::private(&flags) else { return };
+    let admin = cluster.admin().clone();
+    let crd = crd("example.com", &["v1"], &json!({"text": {"type": "string"}}));
+    admin.install_crd(&crd).ok();
+    let widgets = "/apis/example.com/v1/namespaces/default/widgets";
+    for n in 0..251 {
+        let spec = json!({"text": "x".repeat(1000)});
+        admin.create(widgets, &widget("example.com", &format!("w{n}"), spec)).ok();
+    }
+    let mut kubeconfig: Value = serde_json::from_str(&admin.kubeconfig()).unwrap();
+
+    let passed = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&passed);
+    let proxy = start_proxy(move |size| {
+        let before = counter.fetch_add(size, Ordering::Relaxed);
+        // Halfway through the first page, wait until a token that is newer than its own expires.
+        if (before..before + size).contains(&(PAGE_BYTES / 2)) {
+            let page = admin.get(&format!("{widgets}?limit=1")).ok();
+            let token = page["metadata"]["continue"].as_str().unwrap();
+            let next = format!("{widgets}?limit=1&continue={token}");
+            eventually("the token expires", || (admin.get(&next).status == 410).then_some(()));
+        }
+    });
+    kubeconfig["clusters"][0]["cluster"]["proxy-url"] = proxy.into();
+    let (status, report, complaint) = check(&kubeconfig.to_string(), &crd);
+    assert_eq!((status, &report["summary"]["objects"]), (0, &json!(251)), "{complaint}");
+    assert!(passed.load(Ordering::Relaxed) > 2 * PAGE_BYTES, "the first page came twice");
 }
 
 #[test]

@@ -9,8 +9,11 @@ mod profile_crd;
 mod requests;
 mod resources;
 
+use std::net::IpAddr;
+
 use anyhow::{Context, Result};
-use kube::Client;
+use hyper::Uri;
+use kube::{Client, Config};
 
 pub(crate) use active::{Active, follow_policy};
 pub(crate) use follow::follow;
@@ -22,5 +25,16 @@ pub(crate) use resources::service_account;
 /// Connects with `KUBECONFIG`, or else as the pod's ServiceAccount.
 pub(crate) async fn connect() -> Result<Client> {
     let help = "no cluster to use: set KUBECONFIG, run in a pod, or give --standalone";
-    Client::try_default().await.context(help)
+    let mut config = Config::infer().await.context(help)?;
+    config.proxy_url.take_if(|proxy| is_needless(proxy, &config.cluster_url));
+    Client::try_from(config).context("cannot set up a client for the cluster")
+}
+
+/// Like kubectl, uses no proxy of the environment for a server on this machine.
+fn is_needless(proxy: &Uri, server: &Uri) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let names_it =
+        |name| std::env::var(name).is_ok_and(|url| url.parse().ok().as_ref() == Some(proxy));
+    is_local && ["HTTPS_PROXY", "https_proxy"].into_iter().any(names_it)
 }
