@@ -16,6 +16,7 @@ mod linter;
 mod registry;
 
 // What they share.
+mod document;
 mod finding;
 mod placeholder;
 mod rule;

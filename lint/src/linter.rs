@@ -46,7 +46,12 @@ impl Linter<'_> {
             findings,
             skipped: head.skipped.clone(),
             coverage: coverage(head, &context),
-            unknowns: in_order([context.into_unknowns(), facts.gke.unknowns.clone()].concat()),
+            has_base: base.is_some(),
+            is_in_doubt: context.is_in_doubt(),
+            unknowns: in_order(
+                [context.into_unknowns(), facts.gke.unknowns.clone(), facts.unknowns.clone()]
+                    .concat(),
+            ),
             suppressed,
             preexisting,
             rules: registry::rules().collect(),
@@ -72,7 +77,7 @@ fn in_order(mut unknowns: Vec<Unknown>) -> Vec<Unknown> {
     unknowns.sort_by_cached_key(|Unknown { place, message }| {
         (place.source.path.clone(), place.in_file().span.start, message.clone())
     });
-    unknowns.dedup_by(|a, b| a.place == b.place && a.message == b.message);
+    unknowns.dedup_by(|a, b| a.message == b.message && a.place.to_string() == b.place.to_string());
     unknowns
 }
 
@@ -81,6 +86,7 @@ fn coverage(head: &Inventory, context: &crd::Context<'_>) -> Coverage {
     Coverage {
         files: head.files,
         crds: crd.crds.len(),
+        compared: context.compared(),
         objects: crd.objects.len() + head.other_live_objects,
         objects_without_crd: crd
             .objects

@@ -2,7 +2,7 @@
 
 use crdlint_manifest::{Node, Path};
 
-/// Whether `text` holds `${X}`, `$(X)`, `$X`, `{{x}}` or `<x>`.
+/// Whether `text` holds `${X}`, `$(X)`, `$X`, `{{x}}` or `<x>`, or is encrypted with SOPS.
 pub(crate) fn is_placeholder(text: &str) -> bool {
     let encloses = |open: &str, close: &str| {
         text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
@@ -10,6 +10,7 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
     encloses("${", "}")
         || encloses("$(", ")")
         || encloses("{{", "}}")
+        || text.starts_with("ENC[") && text.ends_with(']')
         || has_variable(text)
         || has_angle_word(text)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use crdlint_manifest::{Encoding, Lines, Node, Path, Position, SharedNode};
+use crdlint_manifest::{Encoding, Lines, Node, Position};
 
 /// A file's text, or a text inside one: a notebook cell, an archive member, a script in a
 /// ConfigMap.
@@ -60,6 +60,22 @@ impl Source {
             container: Some(Container { source: Arc::clone(self), part, line_offsets }),
             lines: OnceLock::new(),
         })
+    }
+
+    /// The string `node`, with each of its lines traced to the file as far as escapes allow.
+    pub fn string(self: &Arc<Self>, node: Node<'_>, text: &str) -> Arc<Self> {
+        const SEARCHED: usize = 400;
+        let mut from = node.span().start;
+        let trace = |line: &str| {
+            let body = line.trim_start();
+            let start = body.split(['"', '\'', '\\']).next().unwrap_or_default();
+            let end = self.text.floor_char_boundary(from + line.len() + SEARCHED);
+            let near = self.text.get(from..end).unwrap_or_default();
+            let at = from + near.find(body).or_else(|| near.find(start)).unwrap_or_default();
+            from = self.text.floor_char_boundary(at + body.len());
+            at.saturating_sub(line.len() - body.len())
+        };
+        self.inner(None, text, text.lines().map(trace).collect())
     }
 
     /// What this file would be with another text.
@@ -161,70 +177,5 @@ impl fmt::Display for Place {
 impl fmt::Debug for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-/// A YAML or JSON document, or an item of a `List`, with the source that it is in.
-#[derive(Clone)]
-pub(crate) struct Document {
-    pub source: Arc<Source>,
-    root: SharedNode,
-}
-
-impl Document {
-    pub fn new(source: &Arc<Source>, root: Node<'_>) -> Self {
-        Self { source: Arc::clone(source), root: root.share() }
-    }
-
-    pub fn root(&self) -> Node<'_> {
-        self.root.node()
-    }
-
-    /// The group and version of its `apiVersion`. The core group is empty.
-    pub fn group_version(&self) -> (&str, &str) {
-        let api_version = self.root().str_at(&["apiVersion"]).unwrap_or_default();
-        api_version.rsplit_once('/').unwrap_or(("", api_version))
-    }
-
-    pub fn group(&self) -> &str {
-        self.group_version().0
-    }
-
-    pub fn kind(&self) -> &str {
-        self.root().str_at(&["kind"]).unwrap_or_default()
-    }
-
-    /// Its name, or failing that its `generateName`.
-    pub fn name(&self) -> Option<&str> {
-        ["name", "generateName"].iter().find_map(|key| self.root().str_at(&["metadata", key]))
-    }
-
-    pub fn place_of(&self, node: Node<'_>) -> Place {
-        self.source.place(node.span())
-    }
-
-    /// `key: value` for a scalar at `path`, and the key alone for anything larger. Where the path
-    /// does not exist, the last entry on it that does.
-    pub fn place(&self, path: &Path) -> Place {
-        let found = self.root().locate(path);
-        let value = found.value.span();
-        let Some(key) = found.key.map(Node::span) else { return self.source.place(value) };
-        let entry = key.start..value.end;
-        let is_scalar = !found.value.is_map() && !found.value.is_list();
-        let is_one_line = |text: &str| text.len() > key.len() && !text.contains('\n');
-        let shows_value = is_scalar && self.source.text.get(entry.clone()).is_some_and(is_one_line);
-        self.source.place(if shows_value { entry } else { key })
-    }
-
-    /// Like [`Document::place`], without the value.
-    pub fn key_place(&self, path: &Path) -> Place {
-        let found = self.root().locate(path);
-        self.place_of(found.key.unwrap_or(found.value))
-    }
-}
-
-impl fmt::Debug for Document {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at {}", self.kind(), self.place_of(self.root()))
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::finding::Finding;
 use crate::gke::facts::{Pool, PoolKind, Scopes};
 use crate::input::files::{Files, Filter};
-use crate::inventory::{Facts, Inventory, has_reader};
+use crate::inventory::{Facts, Inventory, Options, has_reader};
 use crate::linter::{Linter, Settings};
 use crate::report::{self, Format, Style};
 use crate::triage::config::Config;
@@ -18,6 +18,7 @@ pub(crate) struct Check {
     head: Vec<(String, Vec<u8>)>,
     base: Vec<(String, Vec<u8>)>,
     settings: Settings,
+    renders: bool,
 }
 
 impl Check {
@@ -39,9 +40,14 @@ impl Check {
         Self { settings: Settings { gke, ..Settings::default() }, ..self }
     }
 
+    /// As with `--render`.
+    pub fn rendered(self) -> Self {
+        Self { renders: true, ..self }
+    }
+
     pub fn inventory(&self) -> Inventory {
         self.save_as_seed();
-        inventory(&self.head)
+        inventory(&self.head, self.renders)
     }
 
     /// Gives `scripts/fuzz` these files as one input, when it asks.
@@ -61,7 +67,7 @@ impl Check {
         std::fs::write(Path::new(&folder).join(name), seed).unwrap();
     }
 
-    /// Panics if a file was skipped.
+    /// Panics if a file was skipped that `unreadable-file` knows nothing of.
     pub fn facts(&self) -> Facts {
         whole(self.inventory()).facts
     }
@@ -102,7 +108,7 @@ impl Check {
     }
 
     fn verdict(&self) -> Verdict {
-        let base = (!self.base.is_empty()).then(|| whole(inventory(&self.base)));
+        let base = (!self.base.is_empty()).then(|| whole(inventory(&self.base, self.renders)));
         let linter = Linter {
             settings: &self.settings,
             config: &Config::default(),
@@ -122,11 +128,12 @@ impl Check {
 }
 
 fn whole(inventory: Inventory) -> Inventory {
-    assert!(inventory.skipped.is_empty(), "{:?}", inventory.skipped);
+    let unparsed = inventory.facts.crd.unparsed.len();
+    assert!(inventory.skipped.len() <= unparsed, "{:?}", inventory.skipped);
     inventory
 }
 
-fn inventory(files: &[(String, Vec<u8>)]) -> Inventory {
+fn inventory(files: &[(String, Vec<u8>)], renders: bool) -> Inventory {
     let folder = tempfile::tempdir().unwrap();
     let cwd = folder.path().canonicalize().unwrap();
     for (name, content) in files {
@@ -134,7 +141,8 @@ fn inventory(files: &[(String, Vec<u8>)]) -> Inventory {
         std::fs::write(cwd.join(name), content).unwrap();
     }
     let filter = Filter { has_reader, is_excluded: &|_: &Path| false };
-    Inventory::of(&Files::on_disk(&cwd, &[".".into()], &filter).unwrap())
+    let files = Files::on_disk(&cwd, &[".".into()], &filter).unwrap().unpacked();
+    Inventory::of(&files, Options { renders, ..Options::default() }).unwrap()
 }
 
 /// A v1 CRD for the kind `Widget` in `example.com/v1`. The schema starts on line 14, indented by 8.

@@ -10,6 +10,9 @@ pub(crate) struct Verdict {
     pub skipped: Vec<Skipped>,
     pub unknowns: Vec<Unknown>,
     pub coverage: Coverage,
+    pub has_base: bool,
+    /// A CRD or an object could not be read or built to the end.
+    pub is_in_doubt: bool,
     /// Findings that the configuration or a comment accepts.
     pub suppressed: usize,
     /// Findings that `--only-new` hides.
@@ -25,6 +28,8 @@ pub(crate) struct Verdict {
 pub(crate) struct Coverage {
     pub files: usize,
     pub crds: usize,
+    /// The CRDs that were held against a base.
+    pub compared: usize,
     pub objects: usize,
     pub objects_without_crd: usize,
     pub steps: usize,

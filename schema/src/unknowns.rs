@@ -11,9 +11,11 @@ use crate::{Violation, ViolationKind};
 pub struct Unknowns {
     /// It may become anything, of any type.
     is_value: bool,
-    /// Keys that may become any other, so that a key which is not written may be there after all.
+    /// A key which is not written may be there after all.
+    is_open: bool,
+    /// Keys that may become any other.
     keys: BTreeSet<String>,
-    /// Only those with something unknown, or beside an unknown key.
+    /// Only those with something unknown, or in an open map.
     fields: BTreeMap<String, Unknowns>,
     items: BTreeMap<usize, Unknowns>,
 }
@@ -44,11 +46,52 @@ impl Unknowns {
             .collect();
         let items = node.items().map(|item| Self::of(item, is_placeholder)).enumerate();
         let items = items.filter(|(_, below)| !below.is_empty()).collect();
-        Self { is_value: node.as_str().is_some_and(is_placeholder), keys, fields, items }
+        Self {
+            is_value: node.as_str().is_some_and(is_placeholder),
+            is_open: !keys.is_empty(),
+            keys,
+            fields,
+            items,
+        }
+    }
+
+    /// Makes the value at `path` of `root` unknown, or with `only_adds` the keys that it lacks.
+    pub fn add(&mut self, root: Node<'_>, path: &Path, only_adds: bool) {
+        let mut here = self;
+        let mut segments = path.segments();
+        // A step that decides about an item decides about the length of its list.
+        if let ([list @ .., Segment::Index(_)], false) = (segments, only_adds) {
+            segments = list;
+        }
+        for segment in segments {
+            here = match segment {
+                Segment::Key(key) if !here.field(key).is_value => {
+                    here.fields.entry(key.clone()).or_default()
+                }
+                Segment::Index(index) if !here.is_value => here.items.entry(*index).or_default(),
+                _ => return,
+            };
+        }
+        let found = root.locate(path);
+        if !(only_adds && found.exact && found.value.is_map()) {
+            *here = Self::leaf(true);
+        } else if !here.is_open() {
+            here.is_open = true;
+            for (key, value) in found.value.entries() {
+                // The items of a list may stand in the column of its key.
+                here.fields.entry(key.to_owned()).or_insert(Self::leaf(value.is_null()));
+            }
+        }
     }
 
     const fn leaf(is_value: bool) -> Self {
-        Self { is_value, keys: BTreeSet::new(), fields: BTreeMap::new(), items: BTreeMap::new() }
+        Self {
+            is_value,
+            is_open: false,
+            keys: BTreeSet::new(),
+            fields: BTreeMap::new(),
+            items: BTreeMap::new(),
+        }
     }
 
     /// All is known.
@@ -58,7 +101,7 @@ impl Unknowns {
 
     /// Whether all is known, here and below.
     pub fn is_empty(&self) -> bool {
-        !self.is_value && self.fields.is_empty() && self.items.is_empty()
+        !self.is_open() && self.fields.is_empty() && self.items.is_empty()
     }
 
     /// Whether the value itself is unknown, and not only a part of it.
@@ -86,7 +129,7 @@ impl Unknowns {
 
     /// Whether it is not known which keys there are.
     pub(crate) fn is_open(&self) -> bool {
-        self.is_value || !self.keys.is_empty()
+        self.is_value || self.is_open
     }
 
     pub(crate) fn field(&self, key: &str) -> &Self {

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use crdlint_schema::ApiServer;
 
+use super::base::Base;
 use super::fix::Fixer;
 use super::{Outcome, inputs};
 use crate::finding::Severity;
 use crate::input::files::{Files, Filter};
-use crate::inventory::{self, Inventory};
+use crate::inventory::{self, Inventory, Options};
 use crate::linter::{Linter, Settings};
 use crate::report::{self, Format, Style};
 use crate::triage::config::Config;
@@ -21,7 +22,7 @@ pub(super) struct Arguments {
     /// Files and folders to check; `-` is standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
-    /// Compare with this git revision, file or folder
+    /// Compare with this git revision, file or folder; `-` is standard input
     #[arg(long, value_name = "REF|PATH", group = "baseline")]
     base: Option<String>,
     /// Compare with the commit where HEAD forked from the base
@@ -33,6 +34,12 @@ pub(super) struct Arguments {
     /// Compare with the CRDs and objects of the current kubeconfig context, read-only
     #[arg(long, group = "baseline")]
     cluster: bool,
+    /// Run the real `kustomize build` and `helm template`, on both sides
+    #[arg(long, overrides_with = "no_render")]
+    render: bool,
+    /// Do not, even if the configuration says to
+    #[arg(long, overrides_with = "render")]
+    no_render: bool,
     /// CRDs to check objects against, without linting them; may be repeated
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
@@ -84,6 +91,15 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     let config = Config::load(cwd, arguments.config.as_deref())?;
     let reads_stdin = arguments.paths.iter().any(|path| path == Path::new("-"));
     ensure!(!(arguments.fix && reads_stdin), "--fix cannot change standard input");
+    let base_is_stdin = arguments.base.as_deref() == Some("-");
+    ensure!(
+        !(base_is_stdin && reads_stdin),
+        "standard input cannot be both the base and what is checked"
+    );
+    ensure!(
+        !(base_is_stdin && arguments.fix),
+        "--fix reads the base more than once, so it cannot be standard input"
+    );
     let mut checked = check(arguments, &config, cwd)?;
     let mut fixer = Fixer::new(cwd);
     while arguments.fix && fixer.fix(&checked.verdict.findings)? {
@@ -109,11 +125,16 @@ fn check(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<C
         has_reader: inventory::has_reader,
         is_excluded: &|path| config.exclude.matches(path),
     };
-    let files = Files::on_disk(cwd, &arguments.paths, &filter)?;
+    let files = Files::on_disk(cwd, &arguments.paths, &filter)?.unpacked();
+    let renders = arguments.render || config.render && !arguments.no_render;
+    let options = Options { renders, is_excluded: filter.is_excluded };
     let (mut head, mut base) = match &arguments.base {
-        Some(name) => inputs::with_base(&files, name, arguments.merge_base, cwd, &filter)
-            .map(|(head, base)| (head, Some(base)))?,
-        None => (Inventory::of(&files), None),
+        Some(name) => {
+            let base =
+                Base { name, merge_base: arguments.merge_base, cwd, filter: &filter, options };
+            base.read_with(&files).map(|(head, base)| (head, Some(base)))?
+        }
+        None => (Inventory::of(&files, options)?, None),
     };
     let has_work = !files.entries.is_empty() || base.as_ref().is_some_and(|base| base.files > 0);
     ensure!(

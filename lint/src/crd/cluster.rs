@@ -10,11 +10,13 @@ use crdlint_schema::{ApiServer, Crd, Version};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::read::read_whole;
+use super::Reader;
 use crate::crd::facts::{CrdCopy, Facts};
+use crate::document::Document;
 use crate::input::cluster::Api;
 use crate::input::files::Skipped;
-use crate::source::{Document, Source};
+use crate::input::resource::Resource;
+use crate::source::Source;
 use crate::terminal::{self, Progress, plural};
 
 /// Objects of one CRD that are kept for the report; the rest of the harmed ones are counted.
@@ -183,6 +185,13 @@ fn add(path: PathBuf, resource: &Value, facts: &mut Facts) -> anyhow::Result<()>
     let source = Source::new(path, to_yaml(resource), Encoding::default(), None);
     let tree = Tree::parse(source.text.clone())
         .map_err(|error| anyhow::anyhow!("cannot read {}: {error}", source.file()))?;
-    tree.documents().for_each(|root| read_whole(&Document::new(&source, root), facts));
+    let live = |root| Resource {
+        is_named: true,
+        is_literal: true,
+        ..Resource::new(Document::new(&source, root))
+    };
+    let Facts { crds, objects, .. } = Reader::default().read(tree.documents().map(live).collect());
+    facts.crds.extend(crds);
+    facts.objects.extend(objects);
     Ok(())
 }

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::ptr;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use crdlint_manifest::Path;
 use crdlint_schema::ApiServer;
 
 use super::analysis::admissions::{self, Admitted};
 use super::analysis::copies::{self, ByKind, GroupKind};
-use super::analysis::pairing::{self, Pair};
+use super::analysis::pairing::{self, Pair, Pairing};
+use super::analysis::unparsed;
 use super::facts::{CrdCopy, Facts, Object};
 use crate::finding::Unknown;
 use crate::source::Place;
@@ -22,7 +24,7 @@ pub(crate) struct Context<'a> {
     by_kind: ByKind<'a>,
     unknowns: Mutex<Vec<Unknown>>,
     // Analyses that several rules share. One that runs in parallel must be started by `crd::check`.
-    pairs: OnceLock<Vec<Pair<'a>>>,
+    pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
 }
 
@@ -42,14 +44,23 @@ impl<'a> Context<'a> {
             server,
             by_kind,
             unknowns: Mutex::default(),
-            pairs: OnceLock::new(),
+            pairing: OnceLock::new(),
             admissions: OnceLock::new(),
         }
     }
 
     /// Each CRD that differs from its base, with that base.
     pub(super) fn pairs(&self) -> &[Pair<'a>] {
-        self.pairs.get_or_init(|| pairing::changed(&self.head.crds, self.base_crds()))
+        &self.pairing().changed
+    }
+
+    /// How many CRDs are held against a base.
+    pub fn compared(&self) -> usize {
+        self.pairing().compared
+    }
+
+    fn pairing(&self) -> &Pairing<'a> {
+        self.pairing.get_or_init(|| pairing::pair(&self.head.crds, self.base_crds()))
     }
 
     /// What a copy in the head was in the base, if that differs.
@@ -91,8 +102,36 @@ impl<'a> Context<'a> {
             .push(Unknown { place, message: message.into() });
     }
 
-    /// All that the rules could not work out.
+    /// Whether some CRD, on either side, could not be read or built to the end.
+    pub fn is_in_doubt(&self) -> bool {
+        [self.head].into_iter().chain(self.base).any(|facts| {
+            facts.crds.iter().any(|copy| copy.doubts_that_matter().next().is_some())
+                || facts.unparsed.iter().any(|it| unparsed::holds(it).is_some())
+        })
+    }
+
+    /// All that the rules could not work out, and the steps of a build that were not followed.
     pub fn into_unknowns(self) -> Vec<Unknown> {
-        self.unknowns.into_inner().unwrap_or_else(PoisonError::into_inner)
+        let crds =
+            self.head.crds.iter().chain(self.base_crds()).flat_map(CrdCopy::doubts_that_matter);
+        let objects = self.head.objects.iter().filter(|object| !self.copies_for(object).is_empty());
+        let of_objects = objects
+            .flat_map(|object| &object.doubts)
+            .filter(|it| !Path::from(["metadata"]).covers(&it.at));
+        let steps = crds
+            .chain(of_objects)
+            .map(|it| Unknown { place: it.step.clone(), message: it.reason.clone() });
+        let old = self
+            .base
+            .iter()
+            .flat_map(|base| &base.unparsed)
+            .filter(|it| unparsed::holds(it).is_some());
+        let old = old.map(|it| Unknown {
+            place: it.place.clone(),
+            message: format!("in the base: {}", it.reason),
+        });
+        let mut unknowns: Vec<_> = steps.chain(old).collect();
+        unknowns.extend(self.unknowns.into_inner().unwrap_or_else(PoisonError::into_inner));
+        unknowns
     }
 }

@@ -1,25 +1,22 @@
 //! CRDs and custom resources, as written and as the cluster would get them.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crdlint_schema::{Api, Crd, Unknowns};
 
-use crate::source::{Document, Place};
+use crate::document::Document;
+use crate::input::resource::{Doubt, Unparsed};
+use crate::source::Place;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Facts {
     pub crds: Vec<CrdCopy>,
     /// Discovered CRDs that lack a group, names or versions, which are most likely patches.
     pub fragments: Vec<CrdCopy>,
     pub objects: Vec<Object>,
-}
-
-impl Facts {
-    pub fn extend(&mut self, Self { crds, fragments, objects }: Self) {
-        self.crds.extend(crds);
-        self.fragments.extend(fragments);
-        self.objects.extend(objects);
-    }
+    pub duplicates: Vec<Duplicate>,
+    pub unparsed: Vec<Unparsed>,
 }
 
 /// One copy of a CRD. A repository often has several: generated, in a chart, in a bundle.
@@ -27,12 +24,17 @@ impl Facts {
 pub(crate) struct CrdCopy {
     /// As the cluster would get it, after any kustomize patches.
     pub crd: Arc<Crd>,
-    /// As it is written.
     pub document: Document,
+    /// The kustomize roots that emit it like this.
+    pub roots: Vec<PathBuf>,
+    /// Other roots emit the same document in another form.
+    pub has_other_forms: bool,
     /// The kustomize patches that were applied.
     pub patches: Vec<Place>,
-    /// Why the cluster may get something else, such as a patch that could not be applied.
-    pub doubt: Option<String>,
+    /// Why the cluster may get something else.
+    pub doubts: Vec<Doubt>,
+    /// What looks like a placeholder is sent as it is.
+    pub is_literal: bool,
 }
 
 impl CrdCopy {
@@ -45,9 +47,12 @@ impl CrdCopy {
 #[derive(Clone, Debug)]
 pub(crate) struct Object {
     pub document: Document,
-    /// A patch or a template adds to it, so what it lacks proves nothing.
+    /// The kustomize roots that emit it like this.
+    pub roots: Vec<PathBuf>,
+    pub doubts: Vec<Doubt>,
+    /// It is a patch, or a template adds to it, so what it lacks proves nothing.
     pub is_partial: bool,
-    /// Its placeholders.
+    /// Its placeholders, and what its doubts may change.
     pub unknowns: Unknowns,
 }
 
@@ -55,4 +60,12 @@ impl Object {
     pub fn name(&self) -> &str {
         self.document.name().unwrap_or("(unnamed)")
     }
+}
+
+/// A key that its map has again further down, which is the one that counts.
+pub(crate) struct Duplicate {
+    pub document: Document,
+    pub key: Document,
+    /// What is lost.
+    pub value: Document,
 }

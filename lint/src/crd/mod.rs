@@ -6,13 +6,12 @@ mod context;
 pub(crate) mod edit;
 pub(crate) mod facts;
 pub(crate) mod migrate;
-mod patches;
 mod read;
 mod rules;
 
+pub(crate) use analysis::unparsed;
 pub(crate) use context::Context;
-pub(crate) use patches::Patcher;
-pub(crate) use read::read;
+pub(crate) use read::Reader;
 pub(crate) use rules::RULES;
 
 use crate::finding::Finding;

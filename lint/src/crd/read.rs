@@ -1,78 +1,118 @@
 //! Reads CRDs and custom resources.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crdlint_manifest::Node;
+use crdlint_manifest::{Node, Tree};
 use crdlint_schema::{Crd, Unknowns};
+use rayon::prelude::*;
 
-use crate::crd::facts::{CrdCopy, Facts, Object};
-use crate::input::template::Gaps;
+use super::facts::{CrdCopy, Duplicate, Facts, Object};
+use crate::document::Document;
+use crate::input::resource::{Resource, is_custom_group};
 use crate::placeholder::is_placeholder;
-use crate::source::Document;
 
-/// Groups with a dot that Kubernetes or its tools define, so that no CRD is expected.
-const BUILT_IN_GROUPS: &[&str] = &[
-    "admission",
-    "admissionregistration",
-    "apiextensions",
-    "apiregistration",
-    "audit",
-    "authentication",
-    "authorization",
-    "certificates",
-    "coordination",
-    "discovery",
-    "events",
-    "flowcontrol.apiserver",
-    "internal.apiserver",
-    "kubeadm",
-    "networking",
-    "node",
-    "rbac.authorization",
-    "resource",
-    "scheduling",
-    "storage",
-    "storagemigration",
-];
-
-/// Reads a document that nothing changes, completes or fills in.
-pub(super) fn read_whole(document: &Document, facts: &mut Facts) {
-    let earlier = facts.objects.len();
-    read(document, true, &Gaps::default(), facts);
-    facts.objects[earlier..].iter_mut().for_each(|object| object.unknowns = Unknowns::default());
+/// Remembers the CRDs that it has read, since the head and a git base share unchanged files.
+#[derive(Default)]
+pub(crate) struct Reader {
+    /// By the address of the text.
+    crds: Mutex<HashMap<usize, Arc<Slot>>>,
 }
 
-pub(crate) fn read(document: &Document, is_named: bool, gaps: &Gaps, facts: &mut Facts) {
-    let root = document.root();
-    if document.kind() == "CustomResourceDefinition" && document.group() == "apiextensions.k8s.io" {
-        let doubt = gaps
-            .prints_into(root, shapes_objects)
-            .then(|| "part of it is a template; to be sure, check the rendered chart".to_owned());
-        let copy = CrdCopy {
-            crd: Arc::new(Crd::read(root)),
-            document: document.clone(),
-            patches: Vec::new(),
-            doubt,
-        };
-        if is_named || !is_fragment(root) {
-            facts.crds.push(copy)
-        } else {
-            facts.fragments.push(copy)
+struct Slot {
+    /// Held so that no other text gets its address.
+    _tree: Tree,
+    crd: OnceLock<Arc<Crd>>,
+}
+
+impl Reader {
+    pub fn read(&self, resources: Vec<Resource>) -> Facts {
+        let mut facts = Facts { duplicates: duplicates(&resources), ..Facts::default() };
+        let (crds, others): (Vec<_>, Vec<_>) =
+            resources.into_iter().partition(|it| it.document.is_crd());
+        facts.objects = others.into_par_iter().filter_map(object).collect();
+        let copies = crds.into_par_iter().with_max_len(1).map(|resource| {
+            (resource.is_named || !is_fragment(resource.document.root()), self.copy(resource))
+        });
+        for (is_whole, copy) in copies.collect::<Vec<_>>() {
+            if is_whole { facts.crds.push(copy) } else { facts.fragments.push(copy) }
         }
-    } else if is_custom(document)
-        && (is_named || document.name().is_some() && root.get("$patch").is_none())
-    {
-        let is_partial = gaps.reshape(root) || !is_named && is_called_a_patch(document);
-        let unknowns = Unknowns::of_object(root, is_placeholder);
-        facts.objects.push(Object { document: document.clone(), is_partial, unknowns });
+        facts
+    }
+
+    fn copy(&self, resource: Resource) -> CrdCopy {
+        let Resource { document, roots, has_other_forms, patches, doubts, is_literal, .. } =
+            without_sops(resource);
+        let root = document.root();
+        let address = root.tree().text().as_ptr().addr() + root.span().start;
+        let new = || Arc::new(Slot { _tree: root.tree().clone(), crd: OnceLock::new() });
+        let slot = Arc::clone(
+            self.crds
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(address)
+                .or_insert_with(new),
+        );
+        let crd = Arc::clone(slot.crd.get_or_init(|| Arc::new(Crd::read(root))));
+        CrdCopy { crd, document, roots, has_other_forms, patches, doubts, is_literal }
     }
 }
 
-/// Whether a value below these keys of a CRD bears on what becomes of its objects.
-fn shapes_objects(keys: &[&str]) -> bool {
-    keys.first() == Some(&"spec")
-        && keys.get(1) != Some(&"conversion")
-        && keys.last() != Some(&"description")
+fn object(resource: Resource) -> Option<Object> {
+    let (document, is_named) = (&resource.document, resource.is_named);
+    // The only other kinds of that group are its lists and its reviews.
+    let is_misspelt_crd = document.group() == "apiextensions.k8s.io"
+        && document.root().at(&["spec", "names"]).is_some();
+    let is_custom =
+        !document.kind().is_empty() && (is_custom_group(document.group()) || is_misspelt_crd);
+    let has_name = ["name", "generateName"]
+        .iter()
+        .any(|key| document.root().str_at(&["metadata", key]).is_some());
+    if !is_custom || !is_named && (!has_name || document.root().get("$patch").is_some()) {
+        return None;
+    }
+    let Resource { document, roots, doubts, is_literal, is_partial, .. } = without_sops(resource);
+    let root = document.root();
+    let mut unknowns =
+        if is_literal { Unknowns::default() } else { Unknowns::of_object(root, is_placeholder) };
+    doubts.iter().for_each(|doubt| unknowns.add(root, &doubt.at, doubt.only_adds));
+    let is_partial = is_partial || !is_named && roots.is_empty() && is_called_a_patch(&document);
+    Some(Object { document, roots, doubts, is_partial, unknowns })
+}
+
+/// SOPS takes its own key away as it decrypts the file.
+fn without_sops(mut resource: Resource) -> Resource {
+    let root = resource.document.root();
+    if ["mac", "version"].iter().any(|key| root.at(&["sops", key]).is_some()) {
+        let others = root.entries().filter(|&(key, _)| key != "sops");
+        let tree = Tree::from_json(&others.map(|(key, value)| (key, value.to_json())).collect());
+        if let Some(root) = tree.iter().flat_map(Tree::documents).next() {
+            resource.document = resource.document.built_as(root, &[]);
+        }
+    }
+    resource
+}
+
+/// Two branches of a template may each have a key, if it is not known which one is taken.
+fn duplicates(resources: &[Resource]) -> Vec<Duplicate> {
+    let (mut by_file, mut duplicates) = (HashMap::new(), Vec::new());
+    for Resource { document, doubts, .. } in resources {
+        let (tree, span) = (document.written().tree(), document.written().span());
+        let entries = by_file.entry(tree.text().as_ptr()).or_insert_with(|| {
+            let mut entries: Vec<_> = tree.overridden_entries().collect();
+            entries.sort_by_key(|(key, _)| key.span().start);
+            entries
+        });
+        let [first, end] = [span.start, span.end]
+            .map(|at| entries.partition_point(|(key, _)| key.span().start < at));
+        for &(key, value) in &entries[first..end] {
+            if !doubts.iter().any(|doubt| !doubt.only_adds && doubt.at.last_key() == key.as_str()) {
+                let (key, value) = (document.part(key), document.part(value));
+                duplicates.push(Duplicate { document: document.clone(), key, value });
+            }
+        }
+    }
+    duplicates
 }
 
 fn is_fragment(crd: Node<'_>) -> bool {
@@ -92,12 +132,4 @@ fn is_called_a_patch(document: &Document) -> bool {
         .rev()
         .take(2)
         .any(|name| name.to_string_lossy().split(['-', '_', '.']).any(is_patch))
-}
-
-fn is_custom(document: &Document) -> bool {
-    let group = document.group();
-    let is_built_in = |name: &str| BUILT_IN_GROUPS.contains(&name) || name.ends_with(".config");
-    !document.kind().is_empty()
-        && group.contains('.')
-        && !group.strip_suffix(".k8s.io").is_some_and(is_built_in)
 }

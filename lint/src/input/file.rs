@@ -119,6 +119,6 @@ impl<'a> Input<'a> {
 
     fn decode(&self, path: &Path, bytes: &[u8]) -> Result<Arc<Source>, Unreadable> {
         let (text, encoding) = crdlint_manifest::decode(bytes)?;
-        Ok(Source::new(path.to_owned(), text, encoding, self.files.revision_name()))
+        Ok(self.files.source(path, text, encoding))
     }
 }

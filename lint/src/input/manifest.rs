@@ -1,14 +1,24 @@
-//! Parses a YAML or JSON file into documents.
+//! Parses a YAML or JSON file, or a template of one, into documents.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use crdlint_manifest::{Node, Tree};
+use crdlint_manifest::{Error, Node, Tree};
+use regex::Regex;
 
 use super::Unreadable;
-use super::files::display;
-use super::template::{self, Blanked, Gaps};
-use crate::source::{Document, Source};
+use super::helm::{self, Part};
+use super::resource::{Form, Resource, Unparsed};
+use crate::document::Document;
+use crate::source::{Place, Source};
+
+/// What one file holds.
+#[derive(Default)]
+pub(crate) struct Manifest {
+    pub resources: Vec<Resource>,
+    /// As written, without those to which a template may add entries or from which it may take some.
+    pub fixed: Vec<Document>,
+}
 
 pub(crate) fn is_manifest(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
@@ -16,48 +26,73 @@ pub(crate) fn is_manifest(path: &Path) -> bool {
     })
 }
 
-/// The documents of a manifest, as the readers see them.
+/// The documents of a file as they are written, for editing it.
 pub(crate) fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Unreadable> {
-    read(source).map(|(documents, _)| documents)
+    let manifest = read(source, None).map_err(|unparsed| Unreadable(unparsed.reason))?;
+    Ok(manifest.resources.into_iter().map(|resource| resource.document).collect())
 }
 
-/// The same, with what a template leaves open in them.
-pub(crate) fn read(source: &Arc<Source>) -> Result<(Vec<Document>, Gaps), Unreadable> {
-    let (tree, gaps) = parse(source)?;
-    let mut documents = Vec::new();
-    tree.documents().for_each(|root| flatten(source, root, &mut documents));
-    Ok((documents, gaps))
-}
-
-/// Parses YAML, or failing that a template of it.
-fn parse(source: &Source) -> Result<(Tree, Gaps), Unreadable> {
-    let error = match Tree::parse(Arc::clone(&source.text)) {
-        Ok(tree) => return Ok((tree, Gaps::default())),
+/// `part` is what the file is in a chart. Any other file is a template only if it is no YAML.
+pub(crate) fn read(source: &Arc<Source>, part: Option<Part<'_>>) -> Result<Manifest, Unparsed> {
+    if let Some(Part::Template(values)) = part
+        && source.text.contains("{{")
+    {
+        return helm::read_template(source, values).map_err(|place| Unparsed {
+            place,
+            reason: "only Helm can follow this template; check it with --render".into(),
+            form: Form::HelmTemplate,
+        });
+    }
+    let is_literal = matches!(part, Some(Part::Crds));
+    let error = match parse(source, Arc::clone(&source.text)) {
+        Ok(fixed) => {
+            let resource = |it: &Document| Resource { is_literal, ..Resource::new(it.clone()) };
+            return Ok(Manifest { resources: fixed.iter().map(resource).collect(), fixed });
+        }
         Err(error) => error,
     };
-    let Some(Blanked { text, gaps }) =
-        error.limit.is_none().then(|| template::blank(&source.text)).flatten()
-    else {
-        return Err(error.into());
-    };
-    let chart = source
-        .path
-        .ancestors()
-        .find(|folder| folder.ends_with("templates"))
-        .and_then(|folder| folder.parent());
-    match (Tree::parse(text), chart) {
-        (Ok(tree), _) => Ok((tree, gaps)),
-        (Err(_), Some(chart)) => {
-            let chart = format!("./{}", display(chart));
-            let chart = shlex::try_quote(&chart).unwrap_or_default();
-            Err(Unreadable(format!(
-                "a Helm template that must be rendered; run `helm template {chart} | crdlint check -`"
-            )))
-        }
-        (Err(_), None) => Err(Unreadable(format!(
-            "{error}; if it is a template, render it and pipe it to `crdlint check -`"
-        ))),
+    let may_be_template = error.limit.is_none() && part.is_none();
+    if may_be_template && let Some(manifest) = helm::read_other_template(source) {
+        return Ok(manifest);
     }
+    let (form, advice) =
+        match (error.limit.is_none() && has_template_line(&source.text), is_literal) {
+            (true, true) => {
+                (Form::Plain, "; Helm sends a file under crds/ as it is, and renders nothing in it")
+            }
+            (true, false) => (
+                Form::OtherTemplate,
+                "; if it is a template, render it and pipe it to `crdlint check -`",
+            ),
+            (false, _) => (Form::Plain, ""),
+        };
+    Err(Unparsed { place: place_of(&error, source), reason: format!("{error}{advice}"), form })
+}
+
+/// `text` is that of `source`, or one that has the same spans.
+pub(super) fn parse(
+    source: &Arc<Source>,
+    text: impl Into<Arc<str>>,
+) -> Result<Vec<Document>, Error> {
+    let mut documents = Vec::new();
+    Tree::parse(text)?.documents().for_each(|root| flatten(source, root, &mut documents));
+    Ok(documents)
+}
+
+/// The line of `error`, from its column on.
+pub(crate) fn place_of(error: &Error, source: &Arc<Source>) -> Place {
+    let line = source.lines().span(&source.text, error.position.line);
+    let mut starts = source.text[line.clone()].char_indices().map(|(at, _)| line.start + at);
+    source.place(starts.nth(error.position.column.saturating_sub(1)).unwrap_or(line.end)..line.end)
+}
+
+/// Whether a line or a value opens as in Go, Jinja, ERB or a shell. Braces within a description
+/// do not count.
+fn has_template_line(text: &str) -> bool {
+    static OPENING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[ \t-]*([\w./-]+: *)?(\{\{|\{%|<%|%[({\w]|\$[({A-Z]|@\w)")
+    });
+    OPENING.as_ref().is_ok_and(|opening| opening.is_match(text))
 }
 
 /// Collects `root`, or its items if it is a `List` or a bare array.

@@ -1,10 +1,12 @@
-//! What is checked: files, a git revision or a cluster, as documents.
+//! What is checked: files, git, a cluster, packages, kustomize and Helm, as documents.
 
 pub(crate) mod cluster;
 mod file;
 pub(crate) mod files;
+pub(crate) mod helm;
 pub(crate) mod kustomize;
 pub(crate) mod manifest;
-pub(crate) mod template;
+mod program;
+pub(crate) mod resource;
 
 pub(crate) use file::{Input, Unreadable};

@@ -1,23 +1,31 @@
 //! Reads the inputs together with their base.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::Inventory;
 use super::reading::Reading;
-use crate::crd::Patcher;
+use super::{Inventory, Options, Side};
+use crate::crd::Reader;
 use crate::crd::facts::CrdCopy;
 use crate::input::files::{Entry, Files};
-use crate::input::{Input, manifest};
+use crate::input::{Input, helm, kustomize, manifest};
 
 /// Scanning a file for more names than this costs more than parsing it.
 const MOST_NAMES_SCANNED: usize = 50;
 
 impl Inventory {
     /// The inventories of `head` and of `base`. A file that git shows to be unchanged is read once.
-    pub fn with_base(head: &Files, base: &Files) -> (Self, Self) {
+    pub fn with_base(
+        head: &Files,
+        base: &Files,
+        options: Options<'_>,
+    ) -> anyhow::Result<(Self, Self)> {
+        let now = Side::new(head, options);
+        // The old release may well be kept in an excluded folder.
+        let is_excluded = |path: &Path| (options.is_excluded)(&base.counterpart(path, head));
+        let before = Side::new(base, Options { is_excluded: &is_excluded, ..options });
         let only_in_base: Vec<_> =
             base.entries.iter().filter(|entry| !lists(head, entry)).collect();
         let ((head_readings, in_both), mut base_readings): ((Vec<_>, Vec<_>), Vec<_>) = rayon::join(
@@ -25,23 +33,23 @@ impl Inventory {
                 head.entries
                     .par_iter()
                     .with_max_len(1)
-                    .map(|entry| read_both(head, base, entry))
+                    .map(|it| read_both(&now, &before, it))
                     .unzip()
             },
-            || {
-                only_in_base
-                    .par_iter()
-                    .with_max_len(1)
-                    .map(|entry| Reading::of(base, entry))
-                    .collect()
-            },
+            || only_in_base.par_iter().with_max_len(1).map(|it| before.read(it)).collect(),
         );
         base_readings.extend(in_both.into_iter().flatten());
         base_readings.sort_by_cached_key(|reading| reading.entry.clone());
 
-        let patcher = Patcher::default();
-        let mut base_inventory = Self::collect(base_readings, &patcher);
-        let mut head_inventory = Self::collect(head_readings, &patcher);
+        let reader = Reader::default();
+        let sides = rayon::join(
+            || now.collect(head_readings, &reader),
+            || before.collect(base_readings, &reader),
+        );
+        let (mut head_inventory, mut base_inventory) = (sides.0?, sides.1?);
+        for root in base_inventory.facts.crd.crds.iter_mut().flat_map(|copy| &mut copy.roots) {
+            *root = base.counterpart(root, head);
+        }
         let whole_before = base_inventory.facts.crd.crds.iter().map(|copy| {
             (base.counterpart(&copy.document.source.path, head), copy.crd.name.as_str())
         });
@@ -51,47 +59,58 @@ impl Inventory {
             let names = head_inventory.crd_names();
             base_inventory.facts.crd.crds.retain(|copy| names.contains(copy.crd.name.as_str()));
         }
-        (head_inventory, base_inventory)
+        Ok((head_inventory, base_inventory))
     }
 
     /// Looks among `elsewhere` for the CRDs of `head` that this base lacks, since their files may
     /// have moved.
-    pub fn find_moved_crds(&mut self, head: &Self, elsewhere: &Files) {
+    pub fn find_moved_crds(&mut self, head: &Self, elsewhere: &Files) -> anyhow::Result<()> {
         let known = self.crd_names();
         let mut wanted = head.crd_names();
         wanted.retain(|name| !known.contains(name));
         if wanted.is_empty() {
-            return;
+            return Ok(());
         }
         let names: Vec<_> = wanted.iter().copied().collect();
         let may_define_one = |input: &Input<'_>| {
             input.mentions_any(&["CustomResourceDefinition"])
                 && (names.len() > MOST_NAMES_SCANNED || input.mentions_any(&names))
         };
+        let side = Side::new(elsewhere, Options::default());
         let read_candidate = |entry: &Entry| match Input::load(elsewhere, entry) {
             Ok(input) if !may_define_one(&input) => None,
-            loaded => Some(Reading::of_loaded(elsewhere, entry, loaded)),
+            loaded => Some(Reading::of(elsewhere, &side.charts, entry, loaded)),
         };
-        let manifests =
-            elsewhere.entries.par_iter().filter(|entry| manifest::is_manifest(&entry.path));
-        let found =
-            Self::collect(manifests.filter_map(read_candidate).collect(), &Patcher::default());
+        let (kustomizations, others): (Vec<_>, Vec<_>) =
+            elsewhere.entries.iter().partition(|entry| kustomize::is_kustomization(&entry.path));
+        let manifests = others
+            .into_par_iter()
+            .filter(|it| manifest::is_manifest(&it.path) || helm::is_template_name(&it.path));
+        let mut readings: Vec<_> = manifests.filter_map(read_candidate).collect();
+        if !readings.is_empty() {
+            readings.extend(kustomizations.into_iter().map(|entry| side.read(entry)));
+        }
+        let found = side.collect(readings, &Reader::default())?;
         let moved =
             found.facts.crd.crds.into_iter().filter(|copy| wanted.contains(copy.crd.name.as_str()));
         self.facts.crd.crds.extend(moved);
         self.skipped.extend(found.skipped.into_iter().filter(|skipped| skipped.is_fatal));
+        Ok(())
     }
 
     /// A file that held a CRD in the base must not drop out of the check, or its changes would pass
     /// unseen.
     fn insist_on(&mut self, crds: &HashSet<(PathBuf, &str)>) {
-        let paths: HashSet<_> = crds.iter().map(|(path, _)| path).collect();
+        let paths: HashSet<_> = crds.iter().map(|(path, _)| path.as_path()).collect();
         for skipped in &mut self.skipped {
-            if !skipped.is_fatal && paths.contains(&skipped.path) {
+            if !skipped.is_fatal && skipped.path.ancestors().any(|it| paths.contains(it)) {
                 skipped.is_fatal = true;
                 skipped.reason.push_str(" (it held a CRD in the base)");
             }
         }
+        let fatal: HashSet<_> =
+            self.skipped.iter().filter(|it| it.is_fatal).map(|it| &it.path).collect();
+        self.facts.crd.unparsed.retain(|it| !fatal.contains(&it.place.source.path));
         let was_whole = |copy: &mut CrdCopy| {
             crds.contains(&(copy.document.source.path.clone(), &copy.crd.name))
         };
@@ -105,15 +124,19 @@ fn lists(files: &Files, entry: &Entry) -> bool {
 }
 
 /// An entry of `head` as it is there, and as it is in `base` if that lists it too.
-fn read_both(head: &Files, base: &Files, entry: &Entry) -> (Reading, Option<Reading>) {
-    let loaded = Input::load(head, entry);
-    if !lists(base, entry) {
-        return (Reading::of_loaded(head, entry, loaded), None);
+fn read_both(head: &Side<'_>, base: &Side<'_>, entry: &Entry) -> (Reading, Option<Reading>) {
+    let loaded = Input::load(head.files, entry);
+    let is_unchanged =
+        loaded.as_ref().is_ok_and(|it| base.files.is_unchanged(&entry.path, &it.bytes));
+    let now = || Reading::of(head.files, &head.charts, entry, loaded);
+    if !lists(base.files, entry) {
+        return (now(), None);
     }
-    if loaded.as_ref().is_ok_and(|input| base.is_unchanged(&entry.path, &input.bytes)) {
-        let now = Reading::of_loaded(head, entry, loaded);
-        let before = if now.is_self_contained { now.clone() } else { Reading::of(base, entry) };
+    if is_unchanged {
+        let now = now();
+        let is_the_same = now.is_self_contained && base.charts.part(&entry.path).is_none();
+        let before = if is_the_same { now.clone() } else { base.read(entry) };
         return (now, Some(before));
     }
-    rayon::join(|| Reading::of_loaded(head, entry, loaded), || Some(Reading::of(base, entry)))
+    rayon::join(now, || Some(base.read(entry)))
 }

@@ -1,19 +1,22 @@
-//! Reads a set of files, in parallel, into one collection of facts.
+//! Reads a set of files, in parallel, into the facts of both products.
 
 mod base;
-mod facts;
 mod reading;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use rayon::prelude::*;
 
-pub(crate) use self::facts::{Facts, has_reader};
-use self::reading::Reading;
-use crate::crd::Patcher;
-use crate::gke;
-use crate::input::files::{Files, Skipped, display};
-use crate::input::kustomize::Overlays;
+pub(crate) use self::reading::has_reader;
+use self::reading::{Contents, Reading};
+use crate::finding::Unknown;
+use crate::input::files::{Entry, Files, Skipped, display, is_package};
+use crate::input::helm::{self, Charts};
+use crate::input::resource::{Form, Resource, Unparsed};
+use crate::input::{Input, kustomize};
+use crate::triage::Ignore;
+use crate::{crd, gke};
 
 #[derive(Default)]
 pub(crate) struct Inventory {
@@ -24,40 +27,124 @@ pub(crate) struct Inventory {
     pub other_live_objects: usize,
 }
 
-impl Inventory {
-    pub fn of(files: &Files) -> Self {
-        let entries = files.entries.par_iter().with_max_len(1);
-        Self::collect(entries.map(|entry| Reading::of(files, entry)).collect(), &Patcher::default())
+#[derive(Default)]
+pub(crate) struct Facts {
+    pub crd: crd::facts::Facts,
+    pub gke: gke::facts::Facts,
+    pub ignores: Vec<Ignore>,
+    /// What a kustomization names and could not be read.
+    pub unknowns: Vec<Unknown>,
+}
+
+/// How manifests become what is deployed.
+#[derive(Clone, Copy)]
+pub(crate) struct Options<'a> {
+    /// Run the real kustomize and Helm.
+    pub renders: bool,
+    /// A kustomization may lead to files that were not discovered.
+    pub is_excluded: &'a (dyn Fn(&Path) -> bool + Sync),
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { renders: false, is_excluded: &|_| false }
+    }
+}
+
+/// One side of a check, before it is read.
+struct Side<'a> {
+    files: &'a Files,
+    charts: Charts,
+    options: Options<'a>,
+}
+
+impl<'a> Side<'a> {
+    fn new(files: &'a Files, options: Options<'a>) -> Self {
+        Self { files, charts: Charts::among(files), options }
     }
 
-    fn collect(readings: Vec<Reading>, patcher: &Patcher) -> Self {
-        let kustomizations = readings
-            .iter()
-            .flat_map(|reading| &reading.facts)
-            .flat_map(|facts| &facts.kustomizations);
-        let patch_files: HashSet<_> =
-            kustomizations.flat_map(|each| each.patch_files.iter().cloned()).collect();
-        let mut inventory = Self::default();
-        for Reading { entry, facts, .. } in readings {
-            match facts {
-                Ok(facts) => {
+    fn read(&self, entry: &Entry) -> Reading {
+        Reading::of(self.files, &self.charts, entry, Input::load(self.files, entry))
+    }
+
+    fn collect(&self, readings: Vec<Reading>, reader: &crd::Reader) -> anyhow::Result<Inventory> {
+        let Self { files, charts, options } = self;
+        let mut inventory = Inventory { skipped: files.left_out.clone(), ..Inventory::default() };
+        let (mut by_file, mut kustomizations) = (BTreeMap::new(), Vec::new());
+        let (mut pipelines, mut skipped) = (Vec::new(), Vec::new());
+        for Reading { entry, contents, unparsed, ignores, .. } in readings {
+            inventory.facts.ignores.extend(ignores);
+            match contents {
+                Ok(Contents { resources, kustomization, gke }) => {
                     inventory.files += 1;
-                    // A patch looks like the resource that it changes, but is never applied by
-                    // itself.
-                    let is_only_a_patch =
-                        patch_files.contains(&entry.path) && facts.kustomizations.is_empty();
-                    if entry.is_named || !is_only_a_patch {
-                        inventory.facts.extend(facts);
-                    }
+                    kustomizations.extend(kustomization);
+                    by_file.insert(entry.path.clone(), resources);
+                    pipelines.push((entry, gke));
                 }
-                Err(skipped) => inventory.skipped.push(skipped),
+                Err(file) => skipped.push((file, unparsed)),
             }
         }
-        let Facts { crd, gke, kustomizations, .. } = &mut inventory.facts;
-        let overlays = Overlays::new(kustomizations);
-        gke::read::link(gke, &overlays);
-        patcher.apply(crd, &overlays);
-        inventory
+        let mut failures = self.broken_packages();
+        if options.renders {
+            let (rendered, refused) = helm::render(files, charts, &mut by_file)?;
+            let is_rendered = |path: &Path| {
+                charts.part(path).is_some() && rendered.iter().any(|it| path.starts_with(it))
+            };
+            inventory.files += skipped.extract_if(.., |(file, _)| is_rendered(&file.path)).count();
+            failures.extend(refused);
+        }
+        let mut built = kustomize::build(files, &kustomizations, &by_file, options.renders)?;
+
+        // A patch looks like the resource that it changes, but is never applied by itself.
+        let emitted = std::mem::take(&mut built.emitted);
+        let counts = |path: &Path, is_named: bool| is_named || !built.settings.contains(path);
+        let mut resources: Vec<Resource> = (by_file.into_values().flatten())
+            .filter(|it| {
+                counts(&it.document.source.path, it.is_named) && !built.replaces(&it.document)
+            })
+            .chain(
+                emitted
+                    .into_iter()
+                    .filter(|it| it.is_named || !(options.is_excluded)(&it.document.source.path)),
+            )
+            .collect();
+        resources.sort_by_cached_key(|resource| resource.document.id());
+
+        let Facts { crd, gke, unknowns, .. } = &mut inventory.facts;
+        *crd = reader.read(resources);
+        let unparsed =
+            skipped.iter().filter(|(file, _)| !file.is_fatal).filter_map(|(_, it)| it.clone());
+        crd.unparsed = unparsed.chain(failures).chain(built.failures.clone()).collect();
+        for (_, facts) in
+            pipelines.into_iter().filter(|(entry, _)| counts(&entry.path, entry.is_named))
+        {
+            gke.extend(facts);
+        }
+        gke::read::link(gke, &built.pull_secret_patches);
+        *unknowns = built.unknowns;
+        inventory.skipped.extend(skipped.into_iter().map(|(file, _)| file));
+        Ok(inventory)
+    }
+
+    fn broken_packages(&self) -> Vec<Unparsed> {
+        let broken = self.files.left_out.iter().filter(|it| is_package(&it.path) && !it.is_fatal);
+        let place = |path| self.files.source(path, "", Default::default()).place(0..0);
+        broken
+            .map(|it| Unparsed {
+                place: place(&it.path),
+                reason: it.reason.clone(),
+                form: Form::Build,
+            })
+            .collect()
+    }
+}
+
+impl Inventory {
+    pub fn of(files: &Files, options: Options<'_>) -> anyhow::Result<Self> {
+        let side = Side::new(files, options);
+        let entries = files.entries.par_iter().with_max_len(1);
+        let readings = entries.map(|entry| side.read(entry)).collect();
+        side.collect(readings, &crd::Reader::default())
     }
 
     pub fn crd_names(&self) -> HashSet<&str> {

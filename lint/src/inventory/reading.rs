@@ -1,46 +1,117 @@
-//! Reads one file, so that whatever goes wrong costs only that file.
+//! Hands one file to its readers, so that whatever goes wrong costs only that file.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
-use super::Facts;
-use crate::input::Input;
+use crdlint_manifest::Encoding;
+
+use crate::document::Document;
+use crate::gke;
 use crate::input::files::{Entry, Files, Skipped};
+use crate::input::helm::{self, Charts, Part};
+use crate::input::resource::{Form, Resource, Unparsed};
+use crate::input::{Input, Unreadable, kustomize, manifest};
+use crate::triage::{Ignore, ignores};
 
 #[derive(Clone)]
 pub(super) struct Reading {
     pub entry: Entry,
-    pub facts: Result<Facts, Skipped>,
+    pub contents: Result<Contents, Skipped>,
+    /// The place and the cause, if it is a manifest that was skipped.
+    pub unparsed: Option<Unparsed>,
+    pub ignores: Vec<Ignore>,
     /// No other file was looked at, so it holds wherever this one has the same bytes.
     pub is_self_contained: bool,
 }
 
-impl Reading {
-    pub fn of(files: &Files, entry: &Entry) -> Self {
-        Self::of_loaded(files, entry, Input::load(files, entry))
-    }
+#[derive(Clone, Default)]
+pub(super) struct Contents {
+    pub resources: Vec<Resource>,
+    pub kustomization: Option<Document>,
+    pub gke: gke::facts::Facts,
+}
 
-    /// For a caller that has looked at the bytes already.
-    pub fn of_loaded(files: &Files, entry: &Entry, loaded: io::Result<Input<'_>>) -> Self {
+pub(crate) fn has_reader(path: &Path) -> bool {
+    is_yaml(path) || gke::read::reader_for(path).is_some()
+}
+
+fn is_yaml(path: &Path) -> bool {
+    manifest::is_manifest(path) || kustomize::is_kustomization(path) || helm::is_template_name(path)
+}
+
+impl Reading {
+    pub fn of(
+        files: &Files,
+        charts: &Charts,
+        entry: &Entry,
+        loaded: io::Result<Input<'_>>,
+    ) -> Self {
         let skipped =
             |reason: String| Skipped { path: entry.path.clone(), reason, is_fatal: entry.is_named };
         let fatal = |reason: String| Skipped { is_fatal: true, ..skipped(reason) };
-        let facts = match &loaded {
-            Ok(input) => match catch_unwind(AssertUnwindSafe(|| Facts::of(input))) {
-                Ok(read) => read.map_err(|unreadable| skipped(unreadable.to_string())),
-                Err(_) => Err(fatal("crdlint crashed on this file; please report it".to_owned())),
-            },
+        let (part, mut unparsed) = (charts.part(&entry.path), None);
+        let contents = match &loaded {
+            Ok(input) => {
+                match catch_unwind(AssertUnwindSafe(|| read(input, part, &mut unparsed))) {
+                    Ok(read) => read.map_err(|unreadable| skipped(unreadable.to_string())),
+                    Err(_) => {
+                        Err(fatal("crdlint crashed on this file; please report it".to_owned()))
+                    }
+                }
+            }
             // A base that lacks a file's content would let that file's changes pass.
-            Err(error) if files.revision_name().is_some() && !is_too_large(error) => {
+            Err(error)
+                if files.revision_name().is_some()
+                    && error.kind() != io::ErrorKind::FileTooLarge =>
+            {
                 Err(fatal(error.to_string()))
             }
             Err(error) => Err(skipped(error.to_string())),
         };
-        let is_self_contained = loaded.is_ok_and(|input| input.is_self_contained());
-        Self { entry: entry.clone(), facts, is_self_contained }
+        if let (Err(Skipped { reason, .. }), None, true) =
+            (&contents, &unparsed, manifest::is_manifest(&entry.path))
+        {
+            // It is no text, or too large. Its start still tells what it was meant to be.
+            let start =
+                loaded.as_ref().map_or_else(|_| files.start(&entry.path), |it| it.bytes.clone());
+            let text = String::from_utf8_lossy(&start).replace('\0', "");
+            let place = files.source(&entry.path, text, Encoding::default()).place(0..0);
+            unparsed = Some(Unparsed { place, reason: reason.clone(), form: Form::Plain });
+        }
+        let ignores = loaded.as_ref().map(ignores::read).unwrap_or_default();
+        let is_self_contained =
+            part.is_none() && loaded.is_ok_and(|input| input.is_self_contained());
+        Self { entry: entry.clone(), contents, unparsed, ignores, is_self_contained }
     }
 }
 
-fn is_too_large(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::FileTooLarge
+/// A named file of no known type is taken for YAML, as standard input is, unless it opens with `#!`.
+fn read(
+    input: &Input<'_>,
+    part: Option<Part<'_>>,
+    unparsed: &mut Option<Unparsed>,
+) -> Result<Contents, Unreadable> {
+    let mut contents = Contents::default();
+    let is_script = !is_yaml(input.path) && gke::read::has_shebang(&input.bytes);
+    let is_relevant = || match helm::is_template_name(input.path) {
+        true => part.is_some() && input.mentions_any(&["\nkind: CustomResourceDefinition"]),
+        false => input.mentions_any(&["apiVersion"]) || gke::read::is_relevant(input),
+    };
+    if let Some(read) = gke::read::reader_for(input.path).or(is_script.then_some(gke::read::SHELL))
+    {
+        read(input, &mut contents.gke)?;
+    } else if kustomize::is_kustomization(input.path) {
+        contents.kustomization = kustomize::read(input)?;
+    } else if input.bytes.starts_with(b"version https://git-lfs") {
+        return Err(Unreadable("it is a pointer to Git LFS; run `git lfs pull`".into()));
+    } else if input.is_named || is_relevant() {
+        let manifest = manifest::read(&input.source()?, part);
+        let manifest =
+            manifest.map_err(|failure| Unreadable(unparsed.insert(failure).reason.clone()))?;
+        contents.resources = manifest.resources;
+        contents.resources.iter_mut().for_each(|it| it.is_named = input.is_named);
+        gke::read::documents(&contents.resources, &manifest.fixed, input, &mut contents.gke);
+    }
+    Ok(contents)
 }

@@ -2,40 +2,40 @@
 
 use super::{Style, coverage_line, shown, tally};
 use crate::finding::Finding;
-use crate::input::files::display;
+use crate::input::files::{Skipped, display};
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 use crate::verdict::Verdict;
 
-/// GitHub drops a job summary over 1 MiB.
-const MOST_BYTES: usize = 900_000;
-/// How many skipped files are named.
-const MOST_SKIPPED: usize = 200;
+/// GitHub drops a job summary over 1 MiB. These leave room for the lines around them.
+const MOST_FINDING_BYTES: usize = 900_000;
+const MOST_SKIPPED_BYTES: usize = 30_000;
 
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let mut out = format!("## crdlint: {}\n\n{}.\n", tally(verdict), coverage_line(verdict));
-    let mut findings = shown(verdict, style);
-    while out.len() < MOST_BYTES
-        && let Some(finding) = findings.next()
-    {
-        out += &section(finding);
-    }
-    match findings.count() {
-        0 => {}
-        left => out += &format!("\n{} did not fit.\n", plural(left, "more finding")),
-    }
+    out += &fitting(shown(verdict, style).map(section), MOST_FINDING_BYTES, "finding");
     if !verdict.skipped.is_empty() {
-        let files = verdict
-            .skipped
-            .iter()
-            .take(MOST_SKIPPED)
-            .map(|file| format!("{}: {}", display(&file.path), file.reason));
-        let list = fenced("text", &files.map(|line| inert(&line)).collect::<Vec<_>>().join("\n"));
+        let line =
+            |file: &Skipped| inert(&format!("{}: {}", display(&file.path), file.reason)) + "\n";
+        let list = fitting(verdict.skipped.iter().map(line), MOST_SKIPPED_BYTES, "file");
         out += &format!(
-            "\n<details><summary>{} skipped</summary>\n{list}\n</details>\n",
-            plural(verdict.skipped.len(), "file")
+            "\n<details><summary>{} skipped</summary>\n{}\n</details>\n",
+            plural(verdict.skipped.len(), "file"),
+            no_workflow_commands(&fenced("text", list.trim_end())),
         );
     }
-    no_workflow_commands(&out)
+    out
+}
+
+/// Those of `pieces` that fit in `room` bytes, and how many do not.
+fn fitting(pieces: impl Iterator<Item = String>, room: usize, noun: &str) -> String {
+    let (mut out, mut left_out) = (String::new(), 0);
+    for piece in pieces.map(|piece| no_workflow_commands(&piece)) {
+        if out.len() + piece.len() <= room { out += &piece } else { left_out += 1 }
+    }
+    if left_out > 0 {
+        out += &format!("\n{} did not fit.\n", plural(left_out, &format!("more {noun}")));
+    }
+    out
 }
 
 fn section(finding: &Finding) -> String {

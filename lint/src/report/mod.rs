@@ -52,13 +52,23 @@ fn shown(verdict: &Verdict, style: Style) -> impl Iterator<Item = &Finding> {
     })
 }
 
-/// "1 error, 2 notes", or "No problems".
+/// "1 error, 2 notes", or "No problems" if that is earned.
 fn tally(verdict: &Verdict) -> String {
-    let mut parts = Vec::new();
-    if verdict.is_incomplete() {
-        parts.push("Incomplete".to_owned());
-    } else if verdict.count(Severity::Note) == verdict.findings.len() {
-        parts.push("No problems".to_owned());
+    let Coverage { compared, objects, objects_without_crd, .. } = verdict.coverage;
+    let shortfalls = [
+        (verdict.is_incomplete(), "incomplete"),
+        (verdict.is_in_doubt && !verdict.is_incomplete(), "not fully checked"),
+        (verdict.has_base && compared == 0, "no CRD was compared with the base"),
+        (objects > 0 && objects == objects_without_crd, "no object met its CRD"),
+    ];
+    let mut parts: Vec<_> =
+        shortfalls.iter().filter(|(holds, _)| *holds).map(|(_, it)| it.to_string()).collect();
+    match parts.first_mut() {
+        Some(first) => first[..1].make_ascii_uppercase(),
+        None if verdict.count(Severity::Note) == verdict.findings.len() => {
+            parts.push("No problems".into())
+        }
+        None => {}
     }
     for severity in [Severity::Error, Severity::Warning, Severity::Note] {
         let count = verdict.count(severity);
@@ -79,14 +89,16 @@ fn tally(verdict: &Verdict) -> String {
 }
 
 fn coverage_line(verdict: &Verdict) -> String {
-    let Coverage { files, crds, objects, objects_without_crd, steps, pools } = verdict.coverage;
+    let Coverage { files, crds, compared, objects, objects_without_crd, steps, pools } =
+        verdict.coverage;
     let unchecked = if objects_without_crd == 0 {
         String::new()
     } else {
         format!(" ({objects_without_crd} with no CRD)")
     };
+    let compared = if verdict.has_base { format!(" ({compared} compared)") } else { String::new() };
     format!(
-        "Checked {}: {}, {}{unchecked}, {}, {}; {} skipped",
+        "Checked {}: {}{compared}, {}{unchecked}, {}, {}; {} skipped",
         plural(files, "file"),
         plural(crds, "CRD"),
         plural(objects, "object"),

@@ -11,15 +11,20 @@ use crate::finding::{Finding, Fix};
 use crate::input::files::display;
 use crate::rule::Rule;
 use crate::source::Place;
-use crate::terminal::{inert, inert_json, inert_lines};
+use crate::terminal::{inert, inert_json, inert_lines, plural};
 use crate::verdict::Verdict;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
+/// GitHub refuses a run with more results than this, or a result with more places.
+const MOST_RESULTS: usize = 25_000;
+const MOST_RELATED: usize = 999;
+
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let mut seen = HashMap::new();
     let results: Vec<_> = shown(verdict, style)
+        .take(MOST_RESULTS)
         .map(|finding| result(finding, &verdict.rules, &fingerprint(finding, &mut seen)))
         .collect();
     let notifications = verdict.skipped.iter().map(|file| {
@@ -31,6 +36,13 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
             ],
         })
     });
+    let left_out = Some(shown(verdict, style).count() - results.len())
+        .filter(|&count| count > 0)
+        .map(|count| {
+            let text =
+                format!("{} did not fit in {MOST_RESULTS} results", plural(count, "more finding"));
+            json!({"level": "warning", "message": message(&text)})
+        });
     inert_json(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -44,7 +56,7 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
             "results": results,
             "invocations": [{
                 "executionSuccessful": !verdict.is_incomplete(),
-                "toolExecutionNotifications": notifications.collect::<Value>(),
+                "toolExecutionNotifications": left_out.into_iter().chain(notifications).collect::<Value>(),
             }],
             "properties": {"coverage": verdict.coverage},
         }],
@@ -71,17 +83,24 @@ fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
 }
 
 fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
-    let related = finding.related.iter().enumerate().map(|(index, related)| {
+    let related = finding.related.iter().take(MOST_RELATED).enumerate().map(|(index, related)| {
         json!({
             "id": index + 1, "physicalLocation": location(&related.place),
             "message": message(&inert(&related.message)),
         })
     });
+    let unlisted = finding
+        .related
+        .len()
+        .checked_sub(MOST_RELATED + 1)
+        .map(|more| format!("{} did not fit", plural(more + 1, "more place")));
+    let text: Vec<_> =
+        [inert(&finding.message)].into_iter().chain(advice(finding)).chain(unlisted).collect();
     let mut result = json!({
         "ruleId": finding.rule,
         "ruleIndex": rules.iter().position(|rule| rule.name == finding.rule),
         "level": finding.severity,
-        "message": message(&[inert(&finding.message)].into_iter().chain(advice(finding)).collect::<Vec<_>>().join("\n")),
+        "message": message(&text.join("\n")),
         "locations": [{"physicalLocation": location(&finding.place)}],
         "relatedLocations": related.collect::<Value>(),
         "partialFingerprints": {"crdlint/v1": fingerprint},

@@ -26,13 +26,31 @@ pub(crate) fn admit_all<'a>(
         }
     }
     let admit = |object: &'a Object| {
-        let copies = in_use.get(&GroupKind::of(object))?;
+        let kind = GroupKind::of(object);
+        let Some((all, distinct)) = crds.get(&kind).zip(in_use.get(&kind)) else {
+            return Vec::new();
+        };
         let written = object.document.root().to_json();
-        let admit = |copy: &CrdCopy| server.admit_unfilled(&copy.crd, &written, &object.unknowns);
-        let by_copy = copies.iter().map(|&copy| (copy, admit(copy))).collect();
-        Some(Admitted { object, by_copy })
+        let admit = |&copy: &&'a CrdCopy| {
+            (copy, server.admit_unfilled(&copy.crd, &written, &object.unknowns))
+        };
+        let admitted = |copies: &[&'a CrdCopy]| Admitted {
+            object,
+            by_copy: copies.iter().map(admit).collect(),
+        };
+        // Where one root installs both, no other copy can speak for the object.
+        let own: Vec<_> = all
+            .iter()
+            .filter(|copy| copy.roots.iter().any(|it| object.roots.contains(it)))
+            .collect();
+        let has_own = |root| own.iter().any(|copy| copy.roots.contains(root));
+        let meets_any = own.is_empty() || !object.roots.iter().all(has_own);
+        own.iter()
+            .map(|&&copy| admitted(&[copy]))
+            .chain(meets_any.then(|| admitted(distinct)))
+            .collect()
     };
-    objects.par_iter().filter_map(admit).collect()
+    objects.par_iter().flat_map_iter(admit).collect()
 }
 
 impl Admitted<'_> {

@@ -53,7 +53,7 @@ pub(crate) fn distinct<'a>(copies: &[&'a CrdCopy]) -> Vec<&'a CrdCopy> {
     }
     let mut first_by_text = HashMap::new();
     let is_new = |copy: &&'a CrdCopy| {
-        let text = copy.document.source.text.get(copy.document.root().span());
+        let text = copy.document.source.text.get(copy.document.written().span());
         let first = *first_by_text.entry(text).or_insert(*copy);
         std::ptr::eq(first, *copy) || first.crd != copy.crd
     };

@@ -9,4 +9,5 @@ pub(super) mod objects;
 pub(super) mod pairing;
 pub(super) mod path_set;
 pub(super) mod spelling;
+pub(crate) mod unparsed;
 pub(super) mod versions;

@@ -1,7 +1,7 @@
 //! Matches each copy of a CRD with the copy that it was in the base.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::crd::facts::CrdCopy;
@@ -12,9 +12,21 @@ pub(crate) struct Pair<'a> {
     pub head: &'a CrdCopy,
 }
 
+#[derive(Default)]
+pub(crate) struct Pairing<'a> {
+    /// Each copy that differs from a forerunner, in the order of the head.
+    pub changed: Vec<Pair<'a>>,
+    /// How many copies have a forerunner, changed or not.
+    pub compared: usize,
+}
+
 /// How a copy in the base may be the forerunner of one in the head, from the likeliest down.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kinship<'a> {
+    /// One kustomize root emits both.
+    SameRoot(&'a Path),
+    /// Its root no longer emits the CRD, and the path of that root ends like this.
+    MovedRoot(&'a Path),
     SameFile(&'a Path),
     /// Its file no longer holds the CRD, and its path ends like this.
     MovedFrom(&'a Path),
@@ -22,31 +34,57 @@ enum Kinship<'a> {
     CopiedFrom(&'a Path),
 }
 
-/// Each copy in `head` that differs from its forerunner, in the order of `head`.
-pub(crate) fn changed<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy]) -> Vec<Pair<'a>> {
-    let name_and_file =
-        |copy: &'a CrdCopy| (copy.crd.name.as_str(), copy.document.source.path.as_path());
-    let in_head: HashSet<_> = head.iter().map(name_and_file).collect();
+pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy]) -> Pairing<'a> {
+    let file = |copy: &'a CrdCopy| copy.document.source.path.as_path();
+    let roots = |copy: &'a CrdCopy| copy.roots.iter().map(PathBuf::as_path);
+    let homes = |copy: &'a CrdCopy| roots(copy).chain([file(copy)]).map(|it| (&*copy.crd.name, it));
+    let in_head: HashSet<_> = head.iter().flat_map(homes).collect();
     let mut forerunners = HashMap::<_, Vec<_>>::new();
     for copy in base {
-        let (name, file) = name_and_file(copy);
-        let origin =
-            if in_head.contains(&(name, file)) { Kinship::CopiedFrom } else { Kinship::MovedFrom };
-        for kinship in endings(file).map(origin).chain([Kinship::SameFile(file)]) {
-            forerunners.entry((name, kinship)).or_default().push(copy);
-        }
+        let remains = |home| in_head.contains(&(&*copy.crd.name, home));
+        let origin = if remains(file(copy)) { Kinship::CopiedFrom } else { Kinship::MovedFrom };
+        let moved_roots = roots(copy).filter(|root| !remains(root)).flat_map(named_endings);
+        let kinships =
+            (roots(copy).map(Kinship::SameRoot).chain(moved_roots.map(Kinship::MovedRoot)))
+                .chain(endings(file(copy)).map(origin))
+                .chain([Kinship::SameFile(file(copy))]);
+        kinships.for_each(|it| forerunners.entry((&*copy.crd.name, it)).or_default().push(copy));
     }
-    let pair = |head: &'a CrdCopy| {
-        let (name, file) = name_and_file(head);
-        let likeliest = [Kinship::SameFile(file)]
-            .into_iter()
-            .chain(endings(file).map(Kinship::MovedFrom))
-            .chain(endings(file).map(Kinship::CopiedFrom))
-            .find_map(|kinship| forerunners.get(&(name, kinship)))?;
+    let mut pairing = Pairing::default();
+    for head in head {
+        let kin = |kinship| forerunners.get(&(&*head.crd.name, kinship));
+        let of_root = |root| {
+            kin(Kinship::SameRoot(root))
+                .or_else(|| named_endings(root).map(Kinship::MovedRoot).find_map(kin))
+        };
+        let mut groups: Vec<_> = roots(head).filter_map(of_root).collect();
+        if groups.is_empty() {
+            let likeliest = ([Kinship::SameFile(file(head))].into_iter())
+                .chain(endings(file(head)).map(Kinship::MovedFrom))
+                .chain(endings(file(head)).map(Kinship::CopiedFrom));
+            // One more overlay beside those that go on is a new installation, and changes none.
+            let goes_on = |base: &&'a CrdCopy| {
+                let is_sibling =
+                    file(base) == file(head) && !head.roots.is_empty() && !base.roots.is_empty();
+                is_sibling && roots(base).all(|root| in_head.contains(&(&*base.crd.name, root)))
+            };
+            groups.extend(
+                likeliest.filter_map(kin).next().filter(|group| !group.iter().all(goes_on)),
+            );
+        }
+        pairing.compared += usize::from(!groups.is_empty());
         let is_same = |base: &&CrdCopy| Arc::ptr_eq(&base.crd, &head.crd) || base.crd == head.crd;
-        (!likeliest.iter().any(is_same)).then_some(Pair { base: likeliest.first()?, head })
-    };
-    head.iter().filter_map(pair).collect()
+        let mut seen = HashSet::new();
+        groups.retain(|group| {
+            seen.insert(std::ptr::from_ref(group[0])) && !group.iter().any(is_same)
+        });
+        pairing.changed.extend(groups.iter().map(|group| Pair { base: group[0], head }));
+    }
+    pairing
+}
+
+fn named_endings(path: &Path) -> impl Iterator<Item = &Path> {
+    endings(path).filter(|ending| ending.file_name().is_some())
 }
 
 /// `a/b`, then `b`, then the empty path.
@@ -80,7 +118,7 @@ mod tests {
         };
         let base = check(&["a/crd.yaml", "old/v1/crd.yaml", "old/v2/crd.yaml"]);
         let head = check(&["a/crd.yaml", "new/a/crd.yaml", "new/v2/crd.yaml", "x.yaml"]);
-        let pairs = super::changed(&head.crds, &base.crds);
+        let pairs = super::pair(&head.crds, &base.crds).changed;
         let forerunners: Vec<_> =
             pairs.iter().map(|pair| pair.base.document.source.file()).collect();
         assert_eq!(

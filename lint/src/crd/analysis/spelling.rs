@@ -19,3 +19,8 @@ pub(crate) fn similar_property<'a>(
     }
     suggest(name, properties.filter(|property| is_candidate(property)))
 }
+
+/// A name without its case and punctuation.
+pub(crate) fn letters(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}

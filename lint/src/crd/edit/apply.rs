@@ -7,9 +7,10 @@ use crdlint_schema::Crd;
 use serde_json::Value;
 
 use super::{Splice, Text};
+use crate::document::Document;
 use crate::finding::Fix;
 use crate::input::manifest;
-use crate::source::{Document, Source};
+use crate::source::Source;
 
 /// When fixes fail together, this many are tried one by one.
 const MOST_RETRIES: usize = 200;

@@ -72,8 +72,10 @@ fn change(
     keys: &[&str],
     edit: impl FnOnce(&mut Map<String, Value>),
 ) -> Option<Fix> {
-    let (source, found) = (&copy.document.source, copy.document.root().locate(path));
-    if copy.doubt.is_some() || !source.is_file() || !found.exact {
+    let (source, found) = (&copy.document.source, copy.document.written().locate(path));
+    let is_built =
+        copy.doubts_that_matter().next().is_some() || copy.document.overwriter(path).is_some();
+    if is_built || !source.is_file() || !found.exact {
         return None;
     }
     let mut wanted = found.value.to_json();

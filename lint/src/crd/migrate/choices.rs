@@ -6,7 +6,8 @@ use crdlint_manifest::Path;
 use crdlint_schema::Crd;
 
 use crate::crd::analysis::mentions::described_field;
-use crate::source::{Document, Place};
+use crate::document::Document;
+use crate::source::Place;
 
 /// Each choice, by its place in the old document.
 #[derive(Default)]

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::{Options, migrate};
 use crate::crd::edit::{self, Splice, Text};
+use crate::document::Document;
 use crate::input::manifest;
-use crate::source::{Document, Source};
+use crate::source::Source;
 
 /// What became of one `v1beta1` CRD.
 pub(crate) struct Account {

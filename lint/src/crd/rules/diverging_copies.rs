@@ -82,8 +82,12 @@ fn findings(
         copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd))
     };
     let Some(hub) = copies.iter().find(is_changed).or(copies.first()) else { return Vec::new() };
-    let others: Vec<_> =
-        copies.iter().filter(|copy| copy.now.crd.versions != hub.now.crd.versions).collect();
+    // Overlays of one file differ on purpose.
+    let differs = |copy: &&History<'_>| {
+        copy.now.crd.versions != hub.now.crd.versions
+            && copy.now.document.id() != hub.now.document.id()
+    };
+    let others: Vec<_> = copies.iter().filter(differs).collect();
     let both_ways = others.iter().flat_map(|other| [(hub, *other), (*other, hub)]);
     both_ways
         .filter_map(|(fuller, lagging)| {

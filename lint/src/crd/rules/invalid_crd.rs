@@ -32,7 +32,9 @@ Like the server, it looks at defaults and CEL rules only once the rest of the sc
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let examine = |copy: &CrdCopy| {
         let (hidden, certain): (Vec<_>, Vec<_>) = (context.server.problems(&copy.crd).into_iter())
-            .partition(|problem| hides_problem(copy.document.root(), &problem.path));
+            .partition(|problem| {
+                !copy.is_literal && hides_problem(copy.document.root(), &problem.path)
+            });
         for Problem { path, message, .. } in hidden {
             context.unknown(
                 copy.document.place(&path),
@@ -56,12 +58,15 @@ fn finding(copy: &CrdCopy, Problem { path, message, help }: Problem) -> Finding 
     if let Some((version, place)) = described_field(crd, &path) {
         finding = finding.version(&version.name).path(place);
     }
-    if !copy.document.root().locate(&path).exact {
+    if !copy.document.written().locate(&path).exact {
         for patch in &copy.patches {
             finding = finding.related(patch.clone(), "patched here");
         }
     }
-    finding.about(copy)
+    if copy.is_literal && copy.document.place(&path).text().contains("{{") {
+        finding = finding.note("Helm sends a file under crds/ as it is, and renders nothing in it");
+    }
+    finding.about(copy).resting_on_key(copy, &path)
 }
 
 #[cfg(test)]

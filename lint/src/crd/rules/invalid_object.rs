@@ -7,6 +7,7 @@ use crdlint_schema::{Admission, Violation, ViolationKind};
 
 use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
+use crate::crd::analysis::spelling::letters;
 use crate::crd::facts::{CrdCopy, Object};
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
@@ -26,8 +27,8 @@ pub(super) const RULE: Rule = Rule {
     name: "invalid-object",
     summary: "The API server would refuse to create an object.",
     why: "The object is pruned, defaulted and validated in the server's order, with scalars typed as kubectl types
-them. It is a note if another copy of the CRD accepts the object, or if a patch or a template changes it
-first. A placeholder, such as `${NAME}`, is an unknown value: only a check that reads it is left out.",
+them. It is a note if another copy of the CRD accepts the object, or if it is a patch or a template
+that only another tool can complete. A placeholder, such as `${NAME}`, is an unknown value: only a check that reads it is left out.",
     fix: "Correct the value, or the schema if the value is right.",
     overlaps: None,
     example: Example {
@@ -44,7 +45,6 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 
 /// Objects with no CRD whose kind differs from a known one only in case or punctuation.
 fn misspelt_kinds(context: &Context<'_>) -> Vec<Finding> {
-    let letters = |kind: &str| kind.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let crds = context.head.crds.iter().chain(context.extra_crds).map(|copy| &copy.crd);
     let known: HashMap<_, _> =
         crds.map(|crd| ((crd.group.as_str(), letters(&crd.names.kind)), &crd.names.kind)).collect();
@@ -130,11 +130,12 @@ fn finding(
     if object.is_partial {
         finding = finding.note("a patch or a template changes this object before it is applied");
     }
-    let found = document.root().locate(path);
+    let found = document.written().locate(path);
     let wants_string =
         declaration.is_some_and(|(schema, _)| schema.ty == Some(crdlint_schema::Type::String));
     if wants_string
         && found.exact
+        && document.overwriter(path).is_none()
         && (found.value.as_bool().is_some() || found.value.as_f64().is_some())
     {
         let written = document.source.text.get(found.value.span()).unwrap_or_default();

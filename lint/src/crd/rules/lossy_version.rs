@@ -90,7 +90,9 @@ fn findings(context: &Context<'_>, copy: &CrdCopy, objects: &Objects<'_>) -> Vec
             if !loss.sightings.is_empty() {
                 found = with_evidence(found, comparison.prove(&loss));
             }
-            findings.push(found.about(copy));
+            findings.push(
+                found.about(copy).resting_on_key(copy, &["spec", "conversion", "strategy"].into()),
+            );
         }
     }
     findings

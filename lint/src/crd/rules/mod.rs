@@ -3,11 +3,13 @@
 mod crd_removed;
 mod default_changed;
 mod diverging_copies;
+mod duplicate_key;
 mod identity_changed;
 mod invalid_crd;
 mod invalid_object;
 mod invalid_profile_plugin;
 mod lossy_version;
+mod missing_crd;
 mod opaque_object;
 mod oversized_crd;
 mod pruned_field;
@@ -15,6 +17,7 @@ mod pruning_regression;
 mod removed_api;
 mod unknown_keyword;
 mod unreachable_field;
+mod unreadable_file;
 mod validation_regression;
 mod version_removed;
 
@@ -46,4 +49,8 @@ pub(crate) const RULES: &[(&Rule, Check)] = &[
     (&pruned_field::RULE, pruned_field::check),
     (&invalid_object::RULE, invalid_object::check),
     (&invalid_profile_plugin::RULE, invalid_profile_plugin::check),
+    // What was not checked.
+    (&unreadable_file::RULE, unreadable_file::check),
+    (&duplicate_key::RULE, duplicate_key::check),
+    (&missing_crd::RULE, missing_crd::check),
 ];

@@ -53,7 +53,11 @@ fn findings(admitted: &Admitted<'_>) -> Vec<Finding> {
     let (mut findings, mut reported) = (Vec::new(), HashSet::new());
     for (copy, admission) in admitted.served() {
         for pruned in &admission.pruned {
-            if admitted.object.unknowns.is_key(&pruned.path) || !reported.insert(&pruned.path) {
+            let unknowns = &admitted.object.unknowns;
+            if unknowns.is_key(&pruned.path)
+                || unknowns.at(&pruned.path.parent()).is_value()
+                || !reported.insert(&pruned.path)
+            {
                 continue;
             }
             let keeper = dropped_by_copy.iter().find(|(_, dropped)| !dropped.covers(&pruned.path));

@@ -19,8 +19,9 @@ pub(crate) use step::{
 
 use std::path::PathBuf;
 
+use crate::document::Document;
 use crate::finding::Unknown;
-use crate::source::{Document, Place};
+use crate::source::Place;
 
 #[derive(Clone, Default)]
 pub(crate) struct Facts {

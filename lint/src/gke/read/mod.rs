@@ -8,15 +8,16 @@ mod shell;
 mod steps;
 mod terraform;
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 pub(crate) use shell::has_shebang;
 
 use super::facts::{Facts, PullSecret};
-use crate::input::kustomize::Overlays;
-use crate::input::template::Gaps;
+use crate::document::Document;
+use crate::input::resource::Resource;
 use crate::input::{Input, Unreadable};
-use crate::source::Document;
+use crate::source::Place;
 
 pub(crate) type Reader = fn(&Input<'_>, &mut Facts) -> Result<(), Unreadable>;
 
@@ -45,17 +46,20 @@ pub(crate) fn is_relevant(input: &Input<'_>) -> bool {
 }
 
 /// Reads the documents of one manifest.
+///
+/// Only those that are `fixed` can define anything: a template that adds entries may add the very
+/// one whose absence is the fault.
 pub(crate) fn documents(
-    mut documents: Vec<Document>,
-    gaps: &Gaps,
+    all: &[Resource],
+    fixed: &[Document],
     input: &Input<'_>,
     facts: &mut Facts,
 ) {
-    documents.iter().for_each(|document| shell::read_scripts(document, facts));
-    // A template that adds entries may add the very one whose absence is the fault.
-    documents.retain(|document| !gaps.reshape(document.root()));
-    steps::read(&documents, facts);
-    for document in &documents {
+    for Resource { document, .. } in all {
+        shell::read_scripts(&document.part(document.written()), facts);
+    }
+    steps::read(fixed, facts);
+    for document in fixed {
         cluster::read(document, facts);
         deployment::read_config(document, input, facts);
         facts.services.extend(shell::service(document));
@@ -63,13 +67,13 @@ pub(crate) fn documents(
 }
 
 /// Joins what different files say, once all are read.
-pub(crate) fn link(facts: &mut Facts, overlays: &Overlays<'_>) {
+pub(crate) fn link(facts: &mut Facts, pull_secret_patches: &HashMap<PathBuf, Place>) {
     steps::link(facts);
     cluster::link(facts);
     for step in facts.steps.iter_mut().filter(|step| step.pull_secrets.is_empty()) {
-        if let Some(patch) = overlays.pull_secret_patch(&step.place.source.path) {
+        if let Some(patch) = pull_secret_patches.get(&step.place.source.path) {
             let name = "$(patched)".to_owned();
-            step.pull_secrets.push(PullSecret { name, place: patch.place.clone() });
+            step.pull_secrets.push(PullSecret { name, place: patch.clone() });
         }
     }
 }

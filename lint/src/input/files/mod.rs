@@ -1,22 +1,34 @@
-//! Finds the files to check and gets their bytes, from the disk or from a git revision.
+//! Finds the files to check and gets their bytes, from the disk, a git revision or a chart package.
 
 mod fetch;
 mod folders;
 mod git;
+mod package;
 mod paths;
+mod revision;
+mod store;
 mod walk;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crdlint_manifest::Limit;
+use crdlint_manifest::{Encoding, Limit};
+use rayon::prelude::*;
 
 use folders::Folders;
-pub(crate) use git::Revision;
+use git::Git;
+use package::Package;
+pub(crate) use package::is_package;
 pub(crate) use paths::{display, normalize};
+pub(crate) use revision::Revision;
+use walk::Discovery;
 pub(crate) use walk::Filter;
+
+use super::Unreadable;
+use crate::source::Source;
 
 /// The path that stands for standard input in reports.
 pub(crate) const STDIN: &str = "<stdin>";
@@ -28,8 +40,14 @@ pub(crate) struct Files {
     roots: Folders,
     /// Where a reader may follow a reference to.
     reach: Folders,
+    /// The top of the work tree, or else the working directory. Absolute.
+    project: PathBuf,
     /// Sorted by path.
     pub entries: Vec<Entry>,
+    /// What should be among the entries and could not be had.
+    pub left_out: Vec<Skipped>,
+    /// The files within chart packages, each with the path of the package.
+    members: HashMap<PathBuf, (Arc<Path>, Vec<u8>)>,
     revision: Option<Arc<Revision>>,
 }
 
@@ -57,30 +75,26 @@ pub(crate) struct Skipped {
 }
 
 impl Files {
-    fn new(
-        cwd: &Path,
-        roots: Folders,
-        entries: Vec<Entry>,
-        revision: Option<Arc<Revision>>,
-    ) -> Self {
-        let mut files =
-            Self { cwd: cwd.to_owned(), roots, reach: Folders::default(), entries, revision };
-        let folder = |root: &Path| {
-            let is_named_file = files.has(root) || root == Path::new(STDIN);
-            root.parent().filter(|_| is_named_file).unwrap_or(root).to_owned()
-        };
-        files.reach = Folders::new(files.roots.iter().map(folder));
-        files
-    }
-
     /// The files at or below `paths`, where `-` is standard input. `cwd` must be canonical.
     pub fn on_disk(cwd: &Path, paths: &[PathBuf], filter: &Filter<'_>) -> anyhow::Result<Self> {
-        let roots = paths
-            .iter()
-            .map(|path| paths::resolve(cwd, path))
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        let entries = walk::discover(cwd, &roots, filter)?;
-        Ok(Self::new(cwd, Folders::new(roots), entries, None))
+        let roots = paths.iter().map(|path| paths::resolve(cwd, path));
+        let roots = Folders::new(roots.collect::<anyhow::Result<Vec<_>>>()?);
+        let first = normalize(&cwd.join(roots.first()));
+        let project = first.ancestors().find(|it| it.join(".git").exists()).unwrap_or(cwd);
+        let found = Discovery { cwd, project, roots: &roots, filter }.run()?;
+        let folder = |root: &Path| {
+            root.parent().filter(|_| !cwd.join(root).is_dir()).unwrap_or(root).to_owned()
+        };
+        Ok(Self {
+            cwd: cwd.to_owned(),
+            reach: Folders::new(roots.iter().map(folder)),
+            roots,
+            project: project.to_owned(),
+            entries: found.entries,
+            left_out: found.left_out,
+            members: HashMap::new(),
+            revision: None,
+        })
     }
 
     pub fn at(&self, revision: Revision, filter: &Filter<'_>) -> AtRevision {
@@ -97,9 +111,51 @@ impl Files {
                 None => outside.push(entry),
             }
         }
+        let is_checked = |Skipped { path, .. }: &&Skipped| {
+            self.roots.nearest_around(path).is_some_and(|root| filter.admits_submodule(root, path))
+        };
+        let missing = revision.missing.iter().filter(is_checked).cloned().collect();
         let revision = Some(Arc::new(revision));
-        let files = |entries| Self::new(&self.cwd, self.roots.clone(), entries, revision.clone());
-        AtRevision { same_paths: files(inside), elsewhere: files(outside) }
+        let files = |entries, left_out| Self {
+            cwd: self.cwd.clone(),
+            roots: self.roots.clone(),
+            reach: self.reach.clone(),
+            project: self.project.clone(),
+            entries,
+            left_out,
+            members: HashMap::new(),
+            revision: revision.clone(),
+        };
+        AtRevision { same_paths: files(inside, missing), elsewhere: files(outside, Vec::new()) }
+    }
+
+    /// Adds the files within each chart package, as if the package were a folder.
+    pub fn unpacked(mut self) -> Self {
+        let unpack = |entry: &Entry| {
+            let mut package = Package::default();
+            let outcome = package.unpack(&entry.path, &self.bytes(&entry.path).ok()?, 0);
+            package.is_chart.then(|| (entry.clone(), outcome.map(|()| package.members)))
+        };
+        let packages = self.entries.par_iter().filter(|entry| is_package(&entry.path));
+        for (Entry { path, is_named }, members) in packages.filter_map(unpack).collect::<Vec<_>>() {
+            let package = Arc::<Path>::from(&*path);
+            let members = members.unwrap_or_else(|error| {
+                let reason = format!("cannot unpack this chart: {error}");
+                self.left_out.push(Skipped { path, reason, is_fatal: is_named });
+                Vec::new()
+            });
+            for (path, bytes) in members {
+                self.entries.push(Entry { path: path.clone(), is_named: false });
+                self.members.insert(path, (Arc::clone(&package), bytes));
+            }
+        }
+        self.entries.sort();
+        self.entries.dedup();
+        self
+    }
+
+    fn git(&self) -> anyhow::Result<Git> {
+        Git::around(&self.on_disk_at(self.roots.first()), &self.cwd)
     }
 
     pub fn has(&self, path: &Path) -> bool {
@@ -129,6 +185,9 @@ impl Files {
     }
 
     pub fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if let Some((_, bytes)) = self.members.get(path) {
+            return Ok(bytes.clone());
+        }
         let Some(revision) = &self.revision else { return self.disk_bytes(path) };
         // In a blobless clone each blob costs a fetch, so the disk's copy serves where it is the
         // same.
@@ -139,6 +198,29 @@ impl Files {
             return Ok(on_disk);
         }
         revision.bytes(path)
+    }
+
+    /// The start of a file that is too large to read whole.
+    pub fn start(&self, path: &Path) -> Vec<u8> {
+        let file = File::open(self.cwd.join(path));
+        file.and_then(|file| read_bounded(file.take(1 << 20), 0)).unwrap_or_default()
+    }
+
+    pub fn source(
+        &self,
+        path: &Path,
+        text: impl Into<Arc<str>>,
+        encoding: Encoding,
+    ) -> Arc<Source> {
+        let Some(package) = self.package_of(path) else {
+            return Source::new(path.to_owned(), text, encoding, self.revision_name());
+        };
+        let member = path.strip_prefix(package).ok().map(display);
+        self.source(package, "", encoding).inner(member, text, Vec::new())
+    }
+
+    pub fn package_of(&self, member: &Path) -> Option<&Path> {
+        self.members.get(member).map(|(package, _)| &**package)
     }
 
     fn disk_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
@@ -159,12 +241,34 @@ impl Files {
     /// Whether a reader may follow a reference to `path`: it must lie in a folder that was asked
     /// for, or beside or below a named file, with links resolved.
     pub fn may_follow(&self, path: &Path) -> bool {
-        let real = match &self.revision {
-            Some(_) => Some(path.to_owned()),
-            None => (self.cwd.join(path).canonicalize().ok())
-                .and_then(|real| pathdiff::diff_paths(real, &self.cwd)),
-        };
-        real.is_some_and(|real| self.reach.nearest_around(&real).is_some())
+        self.real(path).is_some_and(|real| self.reach.nearest_around(&real).is_some())
+    }
+
+    /// Whether `path` is a file that kustomize or Helm may be followed to: anywhere in the project.
+    pub fn may_build_from(&self, path: &Path) -> bool {
+        let is_in_project = |real: PathBuf| self.on_disk_at(&real).starts_with(&self.project);
+        self.is_file(path) && (self.may_follow(path) || self.real(path).is_some_and(is_in_project))
+    }
+
+    pub fn open_for_build(&self, path: &Path) -> Result<Arc<Source>, Unreadable> {
+        if !self.may_build_from(path) {
+            return Err(Unreadable(format!("{} is no file of this project", display(path))));
+        }
+        let (text, encoding) = crdlint_manifest::decode(self.bytes(path)?)?;
+        Ok(self.source(path, text, encoding))
+    }
+
+    /// The absolute path in the work tree.
+    pub fn on_disk_at(&self, path: &Path) -> PathBuf {
+        normalize(&self.cwd.join(path))
+    }
+
+    /// With its links resolved.
+    pub fn real(&self, path: &Path) -> Option<PathBuf> {
+        if self.revision.is_some() || self.members.contains_key(path) {
+            return Some(path.to_owned());
+        }
+        pathdiff::diff_paths(self.cwd.join(path).canonicalize().ok()?, &self.cwd)
     }
 
     /// The files directly in `folder`, sorted.
@@ -183,9 +287,34 @@ impl Files {
 
     /// Whether `path` is a regular file, which can be read without blocking.
     pub fn is_file(&self, path: &Path) -> bool {
-        self.revision
-            .as_ref()
-            .map_or_else(|| self.cwd.join(path).is_file(), |revision| revision.has(path))
+        let on_disk = || self.cwd.join(path).is_file();
+        self.members.contains_key(path)
+            || self.revision.as_ref().map_or_else(on_disk, |it| it.has(path))
+    }
+
+    /// A folder that stands for the working directory, for another program to read. A revision's
+    /// files for which `is_wanted` holds are written below `scratch`.
+    pub fn checkout(
+        &self,
+        scratch: &Path,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> io::Result<PathBuf> {
+        let Some(revision) = &self.revision else { return Ok(self.cwd.clone()) };
+        // The working directory need not lie within the work tree.
+        let shared = self.cwd.ancestors().find(|above| revision.top.starts_with(above));
+        let below = shared.and_then(|shared| self.cwd.strip_prefix(shared).ok());
+        let cwd = scratch.join(below.ok_or(io::ErrorKind::InvalidInput)?);
+        for path in revision.paths().filter(|path| is_wanted(path)) {
+            let copy = normalize(&cwd.join(path));
+            match self.bytes(path) {
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {}
+                bytes => {
+                    std::fs::create_dir_all(copy.with_file_name(""))?;
+                    std::fs::write(copy, bytes?)?;
+                }
+            }
+        }
+        Ok(cwd)
     }
 }
 

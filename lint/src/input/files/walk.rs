@@ -1,10 +1,14 @@
 //! Decides which files below a folder are ours to read.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 
-use super::{Entry, paths};
+use super::folders::Folders;
+use super::git::{Git, Mode, Tracked};
+use super::{Entry, Skipped, paths};
+use crate::terminal::plural;
 
 /// Folders that hold other people's files, or deliberately broken ones.
 const SKIPPED_FOLDERS: &[&str] = &[
@@ -28,10 +32,18 @@ pub(crate) struct Filter<'a> {
 
 impl Filter<'_> {
     pub(super) fn admits(&self, root: &Path, path: &Path) -> bool {
-        let folders = path.strip_prefix(root).unwrap_or(path).parent().unwrap_or(Path::new(""));
         (self.has_reader)(path)
-            && !folders.iter().any(is_skipped_folder)
+            && self.admits_folder(root, &path.with_file_name(""))
             && !(self.is_excluded)(path)
+    }
+
+    fn admits_folder(&self, root: &Path, folder: &Path) -> bool {
+        !folder.strip_prefix(root).unwrap_or(folder).iter().any(is_skipped_folder)
+    }
+
+    /// Whether the files of a submodule would be read.
+    pub(super) fn admits_submodule(&self, root: &Path, folder: &Path) -> bool {
+        self.admits(root, &folder.join("crd.yaml"))
     }
 }
 
@@ -39,54 +51,129 @@ fn is_skipped_folder(name: &std::ffi::OsStr) -> bool {
     SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped)
 }
 
-pub(super) fn discover(
-    cwd: &Path,
-    roots: &[PathBuf],
-    filter: &Filter<'_>,
-) -> anyhow::Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    for root in roots {
-        if cwd.join(root).is_dir() {
-            walk(cwd, root, filter, &mut entries)?;
-        } else {
-            entries.push(Entry { path: root.clone(), is_named: true });
-        }
-    }
-    // A file that is both named and discovered counts as named.
-    entries.sort_by(|one, other| one.path.cmp(&other.path).then(other.is_named.cmp(&one.is_named)));
-    entries.dedup_by(|later, earlier| later.path == earlier.path);
-    Ok(entries)
+pub(super) struct Discovery<'a> {
+    pub cwd: &'a Path,
+    /// A link is followed only within this folder.
+    pub project: &'a Path,
+    pub roots: &'a Folders,
+    pub filter: &'a Filter<'a>,
 }
 
-fn walk(
-    cwd: &Path,
-    root: &Path,
-    filter: &Filter<'_>,
-    entries: &mut Vec<Entry>,
-) -> anyhow::Result<()> {
-    let walker = ignore::WalkBuilder::new(paths::normalize(&cwd.join(root)))
-        .hidden(false)
-        // A result must not depend on the settings of whoever runs the check.
-        .git_global(false)
-        .ignore(false)
-        .filter_entry(|entry| !is_skipped_folder(entry.file_name()))
-        .build();
-    for entry in walker {
-        let entry = match entry {
-            // A line of an ignore file that is not a valid glob; git passes over those too.
-            Err(error) if !error.is_io() => continue,
-            entry => entry.context("cannot list a folder")?,
-        };
-        let is_file = entry
-            .file_type()
-            .is_some_and(|kind| kind.is_file() || kind.is_symlink() && entry.path().is_file());
-        if is_file
-            && (filter.has_reader)(entry.path())
-            && let Some(path) = pathdiff::diff_paths(entry.path(), cwd)
-            && !(filter.is_excluded)(&path)
-        {
-            entries.push(Entry { path, is_named: false });
+#[derive(Default)]
+pub(super) struct Found {
+    pub entries: Vec<Entry>,
+    /// What git tracks and the disk lacks.
+    pub left_out: Vec<Skipped>,
+    followed: HashSet<PathBuf>,
+}
+
+impl Discovery<'_> {
+    pub fn run(&self) -> anyhow::Result<Found> {
+        let mut found = Found::default();
+        for root in self.roots.iter() {
+            if self.cwd.join(root).is_dir() {
+                self.walk(root, &mut found)?;
+            } else {
+                found.entries.push(Entry { path: root.to_owned(), is_named: true });
+            }
         }
+        // A file that is both named and discovered counts as named.
+        found.entries.sort_by(|a, b| a.path.cmp(&b.path).then(b.is_named.cmp(&a.is_named)));
+        found.entries.dedup_by(|later, earlier| later.path == earlier.path);
+        Ok(found)
     }
-    Ok(())
+
+    fn walk(&self, root: &Path, found: &mut Found) -> anyhow::Result<()> {
+        let folder = paths::normalize(&self.cwd.join(root));
+        let walker = ignore::WalkBuilder::new(&folder)
+            .hidden(false)
+            // A result must not depend on the settings of whoever runs the check.
+            .git_global(false)
+            .ignore(false)
+            .filter_entry(|entry| !is_skipped_folder(entry.file_name()))
+            .build();
+        let mut seen = HashSet::new();
+        for entry in walker.skip(1) {
+            let entry = match entry {
+                // A line of an ignore file that is not a valid glob; git passes over those too.
+                Err(error) if !error.is_io() => continue,
+                entry => entry.context("cannot list a folder")?,
+            };
+            if entry.file_type().is_some_and(|kind| !kind.is_dir()) {
+                self.take(root, entry.path(), found)?;
+                seen.insert(entry.into_path());
+            }
+        }
+        self.add_tracked(root, &Git::in_folder(folder), &seen, found)
+    }
+
+    /// Whatever git tracks is read, ignored or not.
+    fn add_tracked(
+        &self,
+        root: &Path,
+        git: &Git,
+        seen: &HashSet<PathBuf>,
+        found: &mut Found,
+    ) -> anyhow::Result<()> {
+        let mut sparse = Vec::new();
+        for Tracked { name, mode, is_sparse, .. } in git.index() {
+            let full = git.folder.join(&name);
+            let path = pathdiff::diff_paths(&full, self.cwd).filter(|_| !seen.contains(&full));
+            let Some(path) = path else { continue };
+            if mode == Mode::Submodule && self.filter.admits_submodule(root, &path) {
+                match git.submodule(&name) {
+                    Some(inner) => self.add_tracked(root, &inner, seen, found)?,
+                    None => found.leave_out(path, "this submodule is not checked out".into()),
+                }
+            } else if is_sparse && !full.exists() {
+                sparse.extend(self.filter.admits(root, &path).then_some(path));
+            } else if self.filter.admits_folder(root, &path) && mode != Mode::Submodule {
+                self.take(root, &full, found)?;
+            }
+        }
+        if let Some(first) = sparse.first() {
+            let reason = format!(
+                "the sparse checkout leaves out {}, from this one on",
+                plural(sparse.len(), "file")
+            );
+            found.leave_out(first.clone(), reason);
+        }
+        Ok(())
+    }
+
+    /// A file, or a link to a file or a folder.
+    fn take(&self, root: &Path, full: &Path, found: &mut Found) -> anyhow::Result<()> {
+        let Some(path) = pathdiff::diff_paths(full, self.cwd) else { return Ok(()) };
+        match full.metadata() {
+            Ok(it) if it.is_file() && self.filter.admits(root, &path) => {
+                found.entries.push(Entry { path, is_named: false });
+            }
+            Ok(it) if it.is_dir() => {
+                let real = full.canonicalize()?;
+                if self.is_found_only_by_link(&real)
+                    && !full.starts_with(&real)
+                    && found.followed.insert(real)
+                {
+                    self.walk(&path, found)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn is_found_only_by_link(&self, real: &Path) -> bool {
+        let is_found = |path: PathBuf| {
+            self.roots
+                .nearest_around(&path)
+                .is_some_and(|root| self.filter.admits_folder(root, &path))
+        };
+        real.starts_with(self.project) && !pathdiff::diff_paths(real, self.cwd).is_none_or(is_found)
+    }
+}
+
+impl Found {
+    fn leave_out(&mut self, path: PathBuf, reason: String) {
+        self.left_out.push(Skipped { path, reason, is_fatal: false });
+    }
 }

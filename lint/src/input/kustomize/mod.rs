@@ -1,50 +1,137 @@
-//! Kustomizations and their patches.
+//! Builds each kustomize root alone: by our own reading, or with the real kustomize.
 
-mod overlays;
-mod read;
+mod build;
+mod item;
+mod loader;
+mod patch;
+mod render;
+mod replacement;
+mod select;
+#[cfg(test)]
+mod tests;
+mod transform;
 
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
+use rayon::prelude::*;
 
-pub(crate) use self::overlays::Overlays;
-pub(crate) use self::read::{is_kustomization, read};
+use self::build::{Build, entries};
+use self::item::Item;
+use self::loader::{Loader, Record, beside, folder_of};
+use super::files::Files;
+use super::resource::{Resource, Unparsed, is_custom_group};
+use super::{Input, Unreadable};
+use crate::document::{Document, DocumentId};
+use crate::finding::Unknown;
 use crate::source::Place;
 
-/// What one kustomization builds from, and how it changes that.
-#[derive(Clone, Debug)]
-pub(crate) struct Kustomization {
-    pub folder: PathBuf,
-    /// Files, and the folders of other kustomizations.
-    pub resources: Vec<PathBuf>,
-    /// Folders of kustomizations whose patches apply to this one's resources.
-    pub components: Vec<PathBuf>,
-    pub patches: Vec<Patch>,
-    /// Files that hold patches or settings, and so no objects.
-    pub patch_files: Vec<PathBuf>,
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const FOLLOW: &str = "; --render runs the real kustomize";
+
+/// What all the roots come to.
+#[derive(Default)]
+pub(crate) struct Built {
+    /// Each CRD and custom resource, once for each form in which some root emits it.
+    pub emitted: Vec<Resource>,
+    /// The documents that those were built from, and those that every root deletes.
+    loaded: HashSet<DocumentId>,
+    /// Files of patches, which look like the resources that they change.
+    pub settings: HashSet<PathBuf>,
+    /// For a file, the first patch that may give a pull secret to something in it.
+    pub pull_secret_patches: HashMap<PathBuf, Place>,
+    pub unknowns: Vec<Unknown>,
+    /// The roots that the real kustomize refuses. Our own reading stands in for it.
+    pub failures: Vec<Unparsed>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Patch {
-    pub place: Place,
-    pub target: Target,
-    pub change: Change,
+pub(crate) fn is_kustomization(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| FILE_NAMES.iter().any(|known| name == *known))
 }
 
-/// The resources that a patch is for. What is `None` matches anything.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Target {
-    pub kind: Option<String>,
-    /// A regular expression for the whole name.
-    pub name: Option<String>,
+pub(crate) fn read(input: &Input<'_>) -> Result<Option<Document>, Unreadable> {
+    Ok(loader::parse(&input.source()?)?.into_iter().next())
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Change {
-    Merge(Value),
-    Json6902(Value),
-    /// A kustomize replacement: it fills in values, and leaves a schema as it is.
-    Replacement,
-    /// Why it cannot be applied.
-    Unknown(String),
+/// `by_file` holds the manifests that are parsed already.
+pub(crate) fn build(
+    files: &Files,
+    kustomizations: &[Document],
+    by_file: &BTreeMap<PathBuf, Vec<Resource>>,
+    renders: bool,
+) -> anyhow::Result<Built> {
+    let loader = Loader { files, by_file, record: Mutex::default() };
+    let roots = roots(kustomizations);
+    let scratch = (renders && !roots.is_empty()).then(tempfile::tempdir).transpose()?;
+    let cwd = scratch.as_ref().map(|it| files.checkout(it.path(), |_| true)).transpose()?;
+    let outcomes = roots.par_iter().with_max_len(1).map(|root| {
+        let own = Build::new(&loader).emit(root).unwrap_or_default();
+        // kustomize cannot build a component alone.
+        let cwd = cwd.as_ref().filter(|_| root.kind() != "Component");
+        let real = cwd.map(|cwd| render::render(root, cwd, &own)).transpose()?;
+        anyhow::Ok((own, real))
+    });
+
+    let (mut built, mut forms) = (Built::default(), BTreeMap::<DocumentId, Vec<Item>>::new());
+    for (root, (own, real)) in roots.iter().zip(outcomes.collect::<anyhow::Result<Vec<_>>>()?) {
+        for Item { resource, pull_secret_patch, .. } in own.iter() {
+            if let Some(patch) = pull_secret_patch {
+                built
+                    .pull_secret_patches
+                    .entry(resource.document.source.path.clone())
+                    .or_insert(patch.clone());
+            }
+        }
+        let real = real.and_then(|real| real.map_err(|failure| built.failures.push(failure)).ok());
+        for item in real.map_or(own, Arc::new).iter().filter(|item| item.is_crd_or_custom()) {
+            add_form(
+                forms.entry(item.resource.document.id()).or_default(),
+                item.clone(),
+                folder_of(root),
+            );
+        }
+    }
+    built.emitted =
+        forms.into_par_iter().flat_map_iter(|(_, forms)| forms).map(Item::finish).collect();
+    let Record { loaded, settings, unknowns, .. } = std::mem::take(&mut *loader.record());
+    let is_followed = renders && built.failures.is_empty();
+    Ok(Built {
+        loaded,
+        settings,
+        unknowns: if is_followed { Vec::new() } else { unknowns },
+        ..built
+    })
+}
+
+impl Built {
+    /// Whether `document` counts only as the roots emit it.
+    pub fn replaces(&self, document: &Document) -> bool {
+        (document.is_crd() || is_custom_group(document.group()))
+            && self.loaded.contains(&document.id())
+    }
+}
+
+/// The kustomizations that no other includes.
+fn roots(kustomizations: &[Document]) -> Vec<&Document> {
+    let mut included = HashSet::new();
+    for owner in kustomizations {
+        let named =
+            entries(owner, &["resources", "bases", "components", "transformers", "generators"]);
+        let folders = named.filter_map(|entry| Some(beside(owner, entry.root().as_str()?)));
+        included.extend(folders.filter(|folder| folder != folder_of(owner)));
+    }
+    kustomizations.iter().filter(|it| !included.contains(folder_of(it))).collect()
+}
+
+fn add_form(forms: &mut Vec<Item>, mut item: Item, root: &Path) {
+    item.forget_cosmetics();
+    let index = forms.iter().position(|form| form.is_alike(&item)).unwrap_or(forms.len());
+    if index == forms.len() {
+        forms.push(item);
+    }
+    forms[index].resource.roots.push(root.to_owned());
+    if let [first, .., last] = &mut forms[..] {
+        (first.resource.has_other_forms, last.resource.has_other_forms) = (true, true);
+    }
 }

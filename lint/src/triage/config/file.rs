@@ -27,6 +27,7 @@ struct File {
     crds: Vec<PathBuf>,
     policy: Option<PathBuf>,
     public_registries: Vec<Text>,
+    render: bool,
     severity: Levels,
     #[serde(rename = "override")]
     overrides: Vec<OverrideEntry>,
@@ -87,6 +88,7 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
             .iter()
             .map(|prefix| reader.registry(prefix))
             .collect::<Result<_, _>>()?,
+        render: file.render,
         acceptances: Acceptances::new(acceptances.collect::<Result<_, _>>()?),
         overrides,
     })

@@ -25,6 +25,7 @@ pub(crate) struct Config {
     pub crds: Vec<PathBuf>,
     pub policy: Option<PathBuf>,
     pub public_registries: Vec<String>,
+    pub render: bool,
     pub acceptances: Acceptances,
     /// Later entries win.
     overrides: Vec<Override>,

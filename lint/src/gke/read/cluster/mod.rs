@@ -23,8 +23,8 @@ pub(crate) use link::link;
 use std::path::Path;
 
 use super::evaluation::Value;
+use crate::document::Document;
 use crate::gke::facts::Facts;
-use crate::source::Document;
 
 type Reader = fn(&Value, &Path, &mut Facts);
 

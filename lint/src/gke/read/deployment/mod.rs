@@ -12,9 +12,10 @@ use self::imports::Imports;
 use self::jinja::{Choices, Template};
 use super::cluster::{Dialect, Gke, binding_remedy, grants};
 use super::evaluation::{Budget, Data, Entries, Value, spelt};
+use crate::document::Document;
 use crate::gke::facts::{Facts, Pool};
 use crate::input::{Input, Unreadable};
-use crate::source::{Document, Source};
+use crate::source::Source;
 
 const TELLTALES: &[&str] = &["container.v1", "container-v1", "roles/"];
 

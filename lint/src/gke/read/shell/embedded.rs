@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crdlint_manifest::Node;
 
-use crate::source::{Document, Source};
+use crate::document::Document;
+use crate::source::Source;
 
 /// The scripts in `document` whose text `is_wanted`.
 pub(super) fn scripts(document: &Document, is_wanted: fn(&str) -> bool) -> Vec<Arc<Source>> {
@@ -14,7 +15,7 @@ pub(super) fn scripts(document: &Document, is_wanted: fn(&str) -> bool) -> Vec<A
         find_scripts("", document.root(), &mut scripts);
     }
     let wanted = scripts.into_iter().filter(|(_, text)| is_wanted(text));
-    wanted.map(|(node, text)| traced(&document.source, node, text)).collect()
+    wanted.map(|(node, text)| document.source.string(node, text)).collect()
 }
 
 fn find_scripts<'a>(key: &str, node: Node<'a>, scripts: &mut Vec<(Node<'a>, &'a str)>) {
@@ -41,20 +42,4 @@ pub(crate) fn has_shebang(text: &[u8]) -> bool {
 
 fn is_script(name: &str, text: &str) -> bool {
     name.ends_with(".sh") || name.ends_with(".bash") || has_shebang(text.as_bytes())
-}
-
-/// The string `node`, with each of its lines traced to the file as far as escapes allow.
-fn traced(source: &Arc<Source>, node: Node<'_>, text: &str) -> Arc<Source> {
-    const SEARCHED: usize = 400;
-    let mut from = node.span().start;
-    let trace = |line: &str| {
-        let body = line.trim_start();
-        let start = body.split(['"', '\'', '\\']).next().unwrap_or_default();
-        let end = source.text.floor_char_boundary(from + line.len() + SEARCHED);
-        let near = source.text.get(from..end).unwrap_or_default();
-        let at = from + near.find(body).or_else(|| near.find(start)).unwrap_or_default();
-        from = source.text.floor_char_boundary(at + body.len());
-        at.saturating_sub(line.len() - body.len())
-    };
-    source.inner(None, text, text.lines().map(trace).collect())
 }

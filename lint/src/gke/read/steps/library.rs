@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::field::Field;
 use super::yaml::{NodeId, Yaml};
+use crate::document::Document;
 use crate::gke::facts::Facts;
-use crate::source::Document;
 
 pub(super) struct Library<'a> {
     by_name: HashMap<(&'a str, &'a str), Vec<&'a Document>>,

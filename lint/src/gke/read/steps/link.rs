@@ -5,8 +5,9 @@ use std::hash::Hash;
 
 use super::library::Library;
 use super::{argo, tekton};
+use crate::document::Document;
 use crate::gke::facts::{Facts, Step};
-use crate::source::{Document, Place};
+use crate::source::Place;
 
 /// The kinds of workflow definition, with callers before what they may call.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -22,8 +22,8 @@ pub(super) use pod::Pod;
 pub(super) use workload::pods as workload_pods;
 use yaml::Yaml;
 
+use crate::document::Document;
 use crate::gke::facts::Facts;
-use crate::source::Document;
 
 /// Reads the documents of one file. Argo's and Tekton's wait for [`link`].
 pub(super) fn read(documents: &[Document], facts: &mut Facts) {

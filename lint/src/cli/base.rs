@@ -1,0 +1,85 @@
+//! `--base`: reads a revision or a path, and refuses one that would let any change pass.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context as _, bail, ensure};
+
+use crate::crd::unparsed::{Holds, holds};
+use crate::input::files::{AtRevision, Files, Filter, Revision};
+use crate::input::resource::Form;
+use crate::inventory::{Inventory, Options};
+
+pub(super) struct Base<'a> {
+    /// A path, `-` or a git revision.
+    pub name: &'a str,
+    pub merge_base: bool,
+    pub cwd: &'a Path,
+    pub filter: &'a Filter<'a>,
+    pub options: Options<'a>,
+}
+
+impl Base<'_> {
+    /// The inventories of `head` and of this base.
+    pub fn read_with(&self, head: &Files) -> anyhow::Result<(Inventory, Inventory)> {
+        let name = self.name;
+        ensure!(!name.is_empty(), "--base is empty; is a variable unset?");
+        if name == "-" || self.cwd.join(name).exists() {
+            return self.read_path(head);
+        }
+        let AtRevision { same_paths, elsewhere } =
+            head.at(Revision::open(name, self.merge_base, head)?, self.filter);
+        let (head, mut base) = Inventory::with_base(head, &same_paths.unpacked(), self.options)?;
+        base.find_moved_crds(&head, &elsewhere)?;
+        base.require_complete().with_context(|| format!("in the base `{name}`"))?;
+        Ok((head, base))
+    }
+
+    fn read_path(&self, head_files: &Files) -> anyhow::Result<(Inventory, Inventory)> {
+        let name = self.name;
+        if name != "-" && Revision::exists(name, head_files) {
+            bail!(
+                "the base `{name}` is both a path and a git revision; write `./{name}` or `{name}^{{commit}}`"
+            );
+        }
+        ensure!(!self.merge_base, "--merge-base needs a git revision, and `{name}` is a path");
+        // An excluded folder may well be where the old release is kept.
+        let filter = Filter { is_excluded: &|_| false, ..*self.filter };
+        let files = Files::on_disk(self.cwd, &[name.into()], &filter)?.unpacked();
+        ensure!(!files.entries.is_empty(), "the base `{name}` holds no file that crdlint reads");
+        let (head, mut base) = Inventory::with_base(head_files, &files, self.options)?;
+        base.require_complete().with_context(|| format!("in the base `{name}`"))?;
+
+        let is_broken = |it: &&_| holds(it).is_some_and(|holds| holds != Holds::Object);
+        let mut unparsed = base.facts.crd.unparsed.iter().filter(is_broken);
+        if let Some(broken) = unparsed.find(|it| it.form != Form::OtherTemplate) {
+            bail!(
+                "in the base `{name}`: cannot read {}: {}",
+                broken.place.source.file(),
+                broken.reason
+            );
+        }
+        let crds = &head.facts.crd.crds;
+        ensure!(
+            crds.is_empty() || !base.facts.crd.crds.is_empty(),
+            "the base `{name}` holds no CRD, so nothing could be compared"
+        );
+        let shared: HashSet<_> =
+            files.entries.iter().filter_map(|it| files.real(&it.path)).collect();
+        let is_shared = |path: &Path| files.real(path).is_some_and(|real| shared.contains(&real));
+        let is_itself = match crds.is_empty() {
+            true => head_files.entries.iter().all(|entry| is_shared(&entry.path)),
+            false => crds.iter().all(|copy| is_shared(&copy.document.source.path)),
+        };
+        ensure!(
+            !is_itself,
+            "the base `{name}` is what is being checked, so nothing could be compared"
+        );
+
+        base.facts.crd.crds.retain(|copy| {
+            let counterpart = files.counterpart(&copy.document.source.path, head_files);
+            head_files.has(&counterpart) || !(self.filter.is_excluded)(&counterpart)
+        });
+        Ok((head, base))
+    }
+}

@@ -1,0 +1,35 @@
+//! Tells what a file that does not parse was meant to hold.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::input::resource::{Form, Unparsed, is_custom_group};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Holds {
+    Crd,
+    Object,
+    /// It is a whole chart or kustomization.
+    Anything,
+}
+
+/// `None` if it is none of our business.
+pub(crate) fn holds(Unparsed { place, form, .. }: &Unparsed) -> Option<Holds> {
+    // At the start of a line or of a JSON object, and not the `apiVersion` of a reference.
+    static API_VERSION: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+        Regex::new(r#"(?m)(?:^\W{0,4}apiVersion|"apiVersion")\s*:\s*["']?([\w.-]+)/"#)
+    });
+    let text = &place.source.text;
+    let groups = API_VERSION.iter().flat_map(|it| it.captures_iter(text));
+    let groups: Vec<_> = groups.filter_map(|it| Some(it.get(1)?.as_str())).collect();
+    if *form == Form::Build {
+        Some(Holds::Anything)
+    } else if groups.contains(&"apiextensions.k8s.io")
+        || text.contains("\nkind: CustomResourceDefinition")
+    {
+        Some(Holds::Crd)
+    } else {
+        groups.into_iter().any(is_custom_group).then_some(Holds::Object)
+    }
+}

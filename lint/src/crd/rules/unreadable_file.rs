@@ -1,0 +1,66 @@
+//! `unreadable-file`: what looks like a CRD or a custom object could not be read.
+
+use crate::crd::Context;
+use crate::crd::analysis::unparsed::{Holds, holds};
+use crate::finding::{Finding, Severity};
+use crate::input::resource::{Form, Unparsed};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "unreadable-file",
+    summary: "A file that looks like a CRD or a custom object does not parse, or is past a limit.",
+    why: "Nothing in it was checked, so this is a warning. So it is for a chart package that cannot be unpacked, a
+Helm template of a CRD that only Helm can follow, and a build that fails under `--render`. It is a note for
+any other template, which is not meant to parse.",
+    fix: "Correct the file. Check a chart with `--render`. If the file is broken on purpose, list it under
+`exclude` in `.crdlint.toml`.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: \"w}")],
+        good: &[Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: \"w\"}")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    context.head.unparsed.iter().filter_map(finding).collect()
+}
+
+fn finding(unparsed: &Unparsed) -> Option<Finding> {
+    let (holds, Unparsed { place, reason, form }) = (holds(unparsed)?, unparsed);
+    let severity = match (form, holds) {
+        (Form::OtherTemplate, _) | (Form::HelmTemplate, Holds::Object) => Severity::Note,
+        _ => Severity::Warning,
+    };
+    let message = match holds {
+        Holds::Crd => "this file seems to hold a CRD, which was not checked",
+        Holds::Object => "this file seems to hold a custom object, which was not checked",
+        Holds::Anything => "this could not be built, so what it deploys was not fully checked",
+    };
+    Some(Finding::new(severity, place.clone(), message).note(reason))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget, widget_crd};
+
+    #[test]
+    fn only_a_broken_crd_or_custom_object_is_a_warning() {
+        let (warning, note) = (Some(Severity::Warning), Some(Severity::Note));
+        let braces = widget_crd("description: Fill in {{ .Name }}\ntype: [");
+        for (content, expected) in [
+            (braces.into_bytes(), warning),
+            (widget("\"open").into_bytes(), warning),
+            (br#"{"apiVersion": "example.com/v1", "kind": "#.to_vec(), warning),
+            ([widget("").as_bytes(), b"# \xe9"].concat(), warning),
+            (widget(&"[".repeat(300)).into_bytes(), warning),
+            (widget("\n<% if big %>\n  size: 9\n<% end %>").into_bytes(), note),
+            (b"apiVersion: apps/v1\nkind: [".to_vec(), None),
+        ] {
+            let text = String::from_utf8_lossy(&content).into_owned();
+            let findings = Check::new().file("a.yaml", content).findings(RULE.name);
+            assert_eq!(findings.first().map(|it| it.severity), expected, "{text}");
+        }
+    }
+}

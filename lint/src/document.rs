@@ -1,0 +1,125 @@
+//! One manifest: what it holds once it is built, and where each part of that is written.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crdlint_manifest::{Node, Path, SharedNode};
+
+use crate::source::{Place, Source};
+
+/// A YAML or JSON document, or an item of a `List`, with the source that it is in.
+#[derive(Clone)]
+pub(crate) struct Document {
+    pub source: Arc<Source>,
+    written: SharedNode,
+    /// What Helm or kustomize makes of it.
+    built: Option<(SharedNode, Arc<[Overwrite]>)>,
+}
+
+/// A part of a document that a patch wrote.
+#[derive(Clone)]
+pub(crate) struct Overwrite {
+    pub at: Path,
+    pub patch: Document,
+    /// Where that part is in the patch.
+    pub from: Path,
+}
+
+/// Where a document is written. What is built from it has the same.
+pub(crate) type DocumentId = (PathBuf, Option<String>, usize);
+
+impl Document {
+    pub fn new(source: &Arc<Source>, root: Node<'_>) -> Self {
+        Self { source: Arc::clone(source), written: root.share(), built: None }
+    }
+
+    pub fn built_as(&self, root: Node<'_>, overwrites: &[Overwrite]) -> Self {
+        Self { built: Some((root.share(), overwrites.into())), ..self.clone() }
+    }
+
+    /// A part of it, as a document of its own.
+    pub fn part(&self, node: Node<'_>) -> Self {
+        Self::new(&self.source, node)
+    }
+
+    /// As the server would get it. Only the spans of [`Self::written`] are sure to be in the source.
+    pub fn root(&self) -> Node<'_> {
+        self.built.as_ref().map_or(&self.written, |(root, _)| root).node()
+    }
+
+    pub fn written(&self) -> Node<'_> {
+        self.written.node()
+    }
+
+    pub fn id(&self) -> DocumentId {
+        let part = self.source.part().map(str::to_owned);
+        (self.source.path.clone(), part, self.written().span().start)
+    }
+
+    /// The group and version of its `apiVersion`. The core group is empty.
+    pub fn group_version(&self) -> (&str, &str) {
+        let api_version = self.root().str_at(&["apiVersion"]).unwrap_or_default();
+        api_version.rsplit_once('/').unwrap_or(("", api_version))
+    }
+
+    pub fn group(&self) -> &str {
+        self.group_version().0
+    }
+
+    pub fn kind(&self) -> &str {
+        self.root().str_at(&["kind"]).unwrap_or_default()
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.kind() == "CustomResourceDefinition" && self.group() == "apiextensions.k8s.io"
+    }
+
+    /// Its name as written, or failing that its `generateName`.
+    pub fn name(&self) -> Option<&str> {
+        ["name", "generateName"].iter().find_map(|key| self.written().str_at(&["metadata", key]))
+    }
+
+    pub fn place_of(&self, node: Node<'_>) -> Place {
+        self.source.place(node.span())
+    }
+
+    /// `key: value` for a scalar at `path`, and the key alone for anything larger. Where the path
+    /// does not exist, the last entry on it that does.
+    pub fn place(&self, path: &Path) -> Place {
+        if let Some((patch, path)) = self.overwriter(path) {
+            return patch.place(&path);
+        }
+        let found = self.written().locate(path);
+        let value = found.value.span();
+        let Some(key) = found.key.map(Node::span) else { return self.source.place(value) };
+        let entry = key.start..value.end;
+        let is_scalar = !found.value.is_map() && !found.value.is_list();
+        let is_one_line = |text: &str| text.len() > key.len() && !text.contains('\n');
+        let shows_value = is_scalar && self.source.text.get(entry.clone()).is_some_and(is_one_line);
+        self.source.place(if shows_value { entry } else { key })
+    }
+
+    /// Like [`Document::place`], without the value.
+    pub fn key_place(&self, path: &Path) -> Place {
+        if let Some((patch, path)) = self.overwriter(path) {
+            return patch.key_place(&path);
+        }
+        let found = self.written().locate(path);
+        self.place_of(found.key.unwrap_or(found.value))
+    }
+
+    /// The last patch that wrote at or above `path`, and the same place in that patch.
+    pub fn overwriter(&self, path: &Path) -> Option<(&Self, Path)> {
+        let (_, overwrites) = self.built.as_ref()?;
+        let Overwrite { at, patch, from } = overwrites.iter().rfind(|it| it.at.covers(path))?;
+        let below = path.segments().iter().skip(at.segments().len());
+        Some((patch, from.segments().iter().chain(below).cloned().collect()))
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.kind(), self.place_of(self.written()))
+    }
+}

@@ -1,0 +1,129 @@
+//! `--render`: what the real `helm template` prints, tied to the templates that it came from.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rayon::prelude::*;
+
+use super::chart::{Chart, Charts};
+use crate::document::Document;
+use crate::input::files::{Files, is_package, normalize};
+use crate::input::program;
+use crate::input::resource::{Resource, Unparsed};
+use crate::placeholder::is_placeholder;
+
+/// The version that the model of the API server has.
+const KUBERNETES: &str = "1.34.0";
+
+/// Puts Helm's output in the place of each chart's resources. Returns the folders of the charts
+/// that it rendered, and why it did not render the others.
+pub(crate) fn render(
+    files: &Files,
+    charts: &Charts,
+    by_file: &mut BTreeMap<PathBuf, Vec<Resource>>,
+) -> anyhow::Result<(Vec<PathBuf>, Vec<Unparsed>)> {
+    let installable: Vec<_> = charts.installable().collect();
+    let given = |folder| files.package_of(&Path::join(folder, super::CHART_FILE)).unwrap_or(folder);
+    let wanted: HashSet<_> = installable.iter().map(|&(folder, _)| given(folder)).collect();
+    let scratch = tempfile::tempdir()?;
+    let cwd =
+        files.checkout(scratch.path(), |path| path.ancestors().any(|it| wanted.contains(it)))?;
+    let outputs = installable.par_iter().map(|&(folder, chart)| {
+        let copy = normalize(&cwd.join(given(folder)));
+        borrow_dependencies(&files.on_disk_at(folder), chart, &copy);
+        let mut helm = Command::new("helm");
+        helm.args(["template", "release", "--include-crds", "--kube-version", KUBERNETES])
+            .arg(copy);
+        program::run(&mut helm, &chart.document.place(&["name"].into()))
+    });
+    let (mut rendered, mut failures) = (Vec::new(), Vec::new());
+    for (&(folder, _), output) in
+        installable.iter().zip(outputs.collect::<anyhow::Result<Vec<_>>>()?)
+    {
+        match output {
+            Ok(printed) => {
+                let own = by_file
+                    .iter_mut()
+                    .filter(|(path, _)| path.starts_with(folder) && charts.part(path).is_some());
+                let written =
+                    own.map(|(path, resources)| (tail(path), std::mem::take(resources))).collect();
+                by_file
+                    .entry(folder.join(super::CHART_FILE))
+                    .or_default()
+                    .extend(tie(printed, written));
+                rendered.push(folder.to_owned());
+            }
+            Err(failure) => failures.push(failure),
+        }
+    }
+    Ok((rendered, failures))
+}
+
+/// `helm dependency build` leaves packages that git does not track. A base that asks for the same
+/// ones gets them from the work tree; without them Helm says what is missing.
+fn borrow_dependencies(on_disk: &Path, chart: &Chart, copy: &Path) -> Option<()> {
+    let now = crdlint_manifest::Tree::parse(
+        std::fs::read_to_string(on_disk.join(super::CHART_FILE)).ok()?,
+    )
+    .ok()?;
+    let [now, then] = [now.documents().next()?, chart.document.root()]
+        .map(|it| it.get("dependencies").map(|it| it.to_json()));
+    let packages = std::fs::read_dir(on_disk.join("charts"))
+        .ok()
+        .filter(|_| now == then && on_disk != copy)?;
+    std::fs::create_dir_all(copy.join("charts")).ok()?;
+    for package in packages.flatten().filter(|it| is_package(&it.path())) {
+        let target = copy.join("charts").join(package.file_name());
+        if !target.exists() {
+            std::fs::copy(package.path(), target).ok()?;
+        }
+    }
+    Some(())
+}
+
+/// From `templates` or else `crds` on, since Helm calls a chart by its name and not its folder.
+fn tail(path: &Path) -> PathBuf {
+    let names: Vec<_> = path.iter().collect();
+    let start = ["templates", "crds"].iter().find_map(|top| names.iter().rposition(|it| it == top));
+    names[start.unwrap_or_default()..].iter().collect()
+}
+
+fn tie(printed: Vec<Document>, written: Vec<(PathBuf, Vec<Resource>)>) -> Vec<Resource> {
+    const SOURCE: &str = "\n# Source: ";
+    let text = printed.first().map(|it| it.source.text.clone()).unwrap_or_default();
+    let headers: Vec<_> = text.match_indices(SOURCE).map(|(at, _)| at + SOURCE.len()).collect();
+    let mut unprinted = HashMap::<_, Vec<_>>::new();
+    for (file, resources) in written {
+        unprinted.entry(file).or_default().extend(resources);
+    }
+    let name =
+        |document: &Document| document.root().str_at(&["metadata", "name"]).map(str::to_owned);
+    let mut resources = Vec::new();
+    for document in printed {
+        let above = &headers[..headers.partition_point(|&at| at < document.root().span().start)];
+        let file = tail(Path::new(
+            above.last().and_then(|&at| text[at..].lines().next()).unwrap_or_default(),
+        ));
+        let is_literal = file.starts_with("crds");
+        let candidates = unprinted.entry(file).or_default();
+        let find = |is_it: &dyn Fn(Option<String>) -> bool| {
+            candidates.iter().position(|it: &Resource| {
+                it.document.kind() == document.kind() && is_it(name(&it.document))
+            })
+        };
+        let index = find(&|it| it == name(&document))
+            .or_else(|| find(&|it| it.is_none_or(|it| is_placeholder(&it))));
+        resources.push(match index.map(|index| candidates.remove(index)) {
+            Some(it) => Resource {
+                document: it.document.built_as(document.root(), &[]),
+                doubts: Vec::new(),
+                ..it
+            },
+            None => Resource { is_literal, ..Resource::new(document) },
+        });
+    }
+    // A CRD that is behind a switch is checked all the same.
+    resources.extend(unprinted.into_values().flatten().filter(|it| it.document.is_crd()));
+    resources
+}

@@ -1,0 +1,177 @@
+//! Builds one root: gathers its resources, and runs its steps in kustomize's order.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crdlint_manifest::{Growth, Node, Path};
+use serde_json::{Map, Value, json};
+
+use super::FOLLOW;
+use super::item::Item;
+use super::loader::{Loader, beside, folder_of};
+use crate::document::Document;
+use crate::input::Unreadable;
+use crate::input::resource::Resource;
+
+/// Kustomizations that include each other twice over grow as a power.
+const MOST_KUSTOMIZATIONS: usize = 10_000;
+const MOST_ITEMS: usize = 100_000;
+const MOST_LEVELS: usize = 64;
+
+pub(super) struct Build<'a> {
+    pub loader: &'a Loader<'a>,
+    pub growth: Growth,
+    /// A kustomization of this build has given an `openapi` schema.
+    pub has_schema: bool,
+    /// The kustomizations that are being built, outermost first.
+    open: Vec<PathBuf>,
+    started: usize,
+}
+
+/// The items of some lists in a document, each as a document.
+pub(super) fn entries<'d>(
+    owner: &'d Document,
+    keys: &'d [&str],
+) -> impl Iterator<Item = Document> + 'd {
+    keys.iter().flat_map(|key| owner.root().items_at(&[key])).map(|node| owner.part(node))
+}
+
+impl<'a> Build<'a> {
+    pub fn new(loader: &'a Loader<'a>) -> Self {
+        Self { loader, growth: Growth::default(), has_schema: false, open: Vec::new(), started: 0 }
+    }
+
+    pub fn emit(&mut self, kustomization: &Document) -> Result<Arc<Vec<Item>>, Unreadable> {
+        let folder = folder_of(kustomization);
+        if let Some(known) = self.loader.record().built.get(folder) {
+            return Ok(Arc::clone(known));
+        }
+        let mut items = Vec::new();
+        self.run(kustomization, &mut items)?;
+        Ok(Arc::clone(
+            self.loader.record().built.entry(folder.to_owned()).or_insert(Arc::new(items)),
+        ))
+    }
+
+    /// A component works on the items of its user, and any other kustomization starts with none.
+    fn run(&mut self, kustomization: &Document, items: &mut Vec<Item>) -> Result<(), Unreadable> {
+        let folder = folder_of(kustomization).to_owned();
+        self.started += 1;
+        if self.open.contains(&folder) {
+            return Err(Unreadable("it includes itself".into()));
+        } else if self.started > MOST_KUSTOMIZATIONS || self.open.len() == MOST_LEVELS {
+            let limits = format!("{MOST_KUSTOMIZATIONS} kustomizations, or {MOST_LEVELS} levels");
+            return Err(Unreadable(format!("the build is past the limit of {limits}")));
+        }
+        self.open.push(folder);
+        self.has_schema |= kustomization.root().get("openapi").is_some();
+        for entry in entries(kustomization, &["resources", "bases"]) {
+            match self.load(kustomization, &entry) {
+                Ok(loaded) if items.len() + loaded.len() <= MOST_ITEMS => {
+                    items.extend(loaded.iter().cloned())
+                }
+                Ok(_) => self.loader.unknown(
+                    &entry,
+                    format!("the build is past the limit of {MOST_ITEMS} resources"),
+                ),
+                Err(why) => self
+                    .loader
+                    .unknown(&entry, format!("this resource was not read: {why}{FOLLOW}")),
+            }
+        }
+        entries(kustomization, &["configMapGenerator"])
+            .for_each(|it| self.generate(kustomization, it, items));
+        for entry in entries(kustomization, &["generators", "helmCharts"]) {
+            self.loader.unknown(
+                &entry,
+                "what this generates was not read, and --render turns on no plugin".into(),
+            );
+            // So that its settings are not taken for objects.
+            drop(self.loader.settings(kustomization, &entry, entry.root()));
+        }
+        for entry in entries(kustomization, &["components"]) {
+            let missing = || Err(Unreadable("it is no folder of this project".into()));
+            let component = self.kustomization_at(kustomization, &entry).unwrap_or_else(missing);
+            if let Err(why) = component.and_then(|component| self.run(&component, items)) {
+                self.doubt_all(
+                    items,
+                    &entry,
+                    format!("this component was not read: {why}{FOLLOW}"),
+                );
+            }
+        }
+        self.transform(kustomization, items);
+        self.open.pop();
+        Ok(())
+    }
+
+    pub fn kustomization_at(
+        &self,
+        owner: &Document,
+        entry: &Document,
+    ) -> Option<Result<Document, Unreadable>> {
+        self.loader.kustomization(&beside(owner, entry.root().as_str()?))
+    }
+
+    fn load(&mut self, owner: &Document, entry: &Document) -> Result<Arc<Vec<Item>>, Unreadable> {
+        let name = entry.root().as_str().unwrap_or_default();
+        match self.kustomization_at(owner, entry) {
+            Some(inner) => self.emit(&inner?),
+            None if name.contains("://") || name.contains(['@', '?']) => {
+                Err(Unreadable("it is remote".into()))
+            }
+            None => self.loader.resources(&beside(owner, name)).map(Arc::new),
+        }
+    }
+
+    pub fn doubt_all(&self, items: &mut [Item], entry: &Document, reason: String) {
+        let step = entry.place_of(entry.root());
+        items.iter_mut().for_each(|item| item.doubt(Path::root(), &step, &reason));
+        self.loader.unknown(entry, reason);
+    }
+
+    /// A ConfigMap matters only as the source of a replacement, so one with `files` is in doubt.
+    fn generate(&self, kustomization: &Document, entry: Document, items: &mut Vec<Item>) {
+        let root = entry.root();
+        let texts = |key| root.items_at(&[key]).filter_map(Node::as_str);
+        let files: Result<Vec<_>, _> = (texts("envs").chain(root.str_at(&["env"])))
+            .map(|name| self.loader.files.open_for_build(&beside(kustomization, name)))
+            .collect();
+        let lines = files.iter().flatten().flat_map(|file| file.text.lines().map(str::trim_start));
+        let from_files =
+            lines.filter(|line| !line.starts_with('#')).filter_map(|it| it.split_once('='));
+        let literals = texts("literals").filter_map(|it| it.split_once('='));
+        let literals = literals.map(|(key, value)| (key, value.trim_matches(['"', '\''])));
+        let mut data: Map<_, _> =
+            from_files.chain(literals).map(|(key, value)| (key.into(), value.into())).collect();
+
+        let name = root.str_at(&["name"]).unwrap_or_default();
+        let is_same = |item: &Item| {
+            item.text("kind") == "ConfigMap" && item.ids.iter().any(|(it, _)| it == name)
+        };
+        let behavior = root.str_at(&["behavior"]).unwrap_or("create");
+        let earlier = items
+            .iter()
+            .position(is_same)
+            .filter(|_| behavior != "create")
+            .map(|at| items.remove(at));
+        let mut item = earlier.unwrap_or_else(|| {
+            let mut item = Item::new(Resource::new(entry.clone()));
+            let metadata = json!({"name": name, "namespace": root.str_at(&["namespace"])});
+            item.ids.clear();
+            item.set_entries(
+                &["apiVersion", "kind", "metadata"],
+                json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}),
+            );
+            item
+        });
+        if let (Some(Value::Object(earlier)), "merge") = (item.get("data").as_deref(), behavior) {
+            data = earlier.clone().into_iter().chain(data).collect();
+        }
+        item.set_entries(&["data"], json!({"data": data}));
+        if files.is_err() || root.get("files").is_some() {
+            item.doubt(["data"].into(), &entry.place_of(root), "");
+        }
+        items.push(item);
+    }
+}

@@ -1,0 +1,38 @@
+//! Runs the real `kustomize` or `helm`, for `--render`. Nothing else starts a program but git.
+
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use crdlint_manifest::decode;
+
+use super::manifest;
+use super::resource::{Form, Unparsed};
+use crate::document::Document;
+use crate::source::Place;
+
+/// The documents that `command` prints, or what it has against the chart or kustomization at
+/// `subject`. Fails if the program cannot be run at all.
+pub(super) fn run(
+    command: &mut Command,
+    subject: &Place,
+) -> anyhow::Result<Result<Vec<Document>, Unparsed>> {
+    let program = command.get_program().display().to_string();
+    let verb = command.get_args().next().unwrap_or_default().display().to_string();
+    let output = (command.stdin(Stdio::null()).output())
+        .with_context(|| format!("--render needs `{program}` on the PATH"))?;
+    let name = format!("{program} {verb}");
+    let read = || {
+        if !output.status.success() {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            let complaint = complaint.lines().skip_while(|line| !line.starts_with("Error"));
+            let complaint: String = complaint.take(1).flat_map(str::chars).take(1000).collect();
+            return Err(format!("`{name}` fails: {}", complaint.trim_start_matches("Error: ")));
+        }
+        let unreadable = |error| format!("`{name}` prints what cannot be read: {error}");
+        let (text, _) = decode(&output.stdout).map_err(unreadable)?;
+        let source: Arc<_> = subject.source.inner(Some(name.clone()), text, Vec::new());
+        manifest::parse(&source, Arc::clone(&source.text)).map_err(unreadable)
+    };
+    Ok(read().map_err(|reason| Unparsed { place: subject.clone(), reason, form: Form::Build }))
+}

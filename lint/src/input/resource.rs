@@ -1,0 +1,101 @@
+//! A manifest as it would reach the API server, and what could not be followed on its way there.
+
+use std::path::PathBuf;
+
+use crdlint_manifest::Path;
+
+use crate::document::Document;
+use crate::source::Place;
+
+/// Groups with a dot that Kubernetes or its tools define, so that no CRD is expected.
+const BUILT_IN_GROUPS: &[&str] = &[
+    "admission",
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "audit",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "kubeadm",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Resource {
+    pub document: Document,
+    /// Its file was named on the command line.
+    pub is_named: bool,
+    /// Nothing fills it in, so what looks like a placeholder is the value.
+    pub is_literal: bool,
+    /// A template that is not Helm's may add or remove entries.
+    pub is_partial: bool,
+    /// The kustomize roots that emit it like this.
+    pub roots: Vec<PathBuf>,
+    /// Other roots emit the same document in another form.
+    pub has_other_forms: bool,
+    /// The kustomize patches that were applied.
+    pub patches: Vec<Place>,
+    pub doubts: Vec<Doubt>,
+}
+
+/// A step of a build that could not be followed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Doubt {
+    /// What it may change in the document.
+    pub at: Path,
+    /// It leaves the entries there as they are.
+    pub only_adds: bool,
+    pub step: Place,
+    /// Worded to follow the step's place.
+    pub reason: String,
+}
+
+/// A manifest, or a build of manifests, that gave no documents.
+#[derive(Clone, Debug)]
+pub(crate) struct Unparsed {
+    pub place: Place,
+    pub reason: String,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Form {
+    Plain,
+    HelmTemplate,
+    OtherTemplate,
+    /// A chart or a kustomization as a whole.
+    Build,
+}
+
+impl Resource {
+    pub fn new(document: Document) -> Self {
+        Self {
+            document,
+            is_named: false,
+            is_literal: false,
+            is_partial: false,
+            roots: Vec::new(),
+            has_other_forms: false,
+            patches: Vec::new(),
+            doubts: Vec::new(),
+        }
+    }
+}
+
+/// Whether objects of this group need a CRD.
+pub(crate) fn is_custom_group(group: &str) -> bool {
+    let is_built_in = |name: &str| BUILT_IN_GROUPS.contains(&name) || name.ends_with(".config");
+    group.contains('.') && !group.strip_suffix(".k8s.io").is_some_and(is_built_in)
+}
