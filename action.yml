@@ -16,6 +16,11 @@ inputs:
     default: warning
   sarif:
     description: Also write SARIF to this file.
+  render:
+    description: Run the real `kustomize build` and `helm template` (true or false). By default .crdlint.toml decides.
+  working-directory:
+    description: The folder to run in, such as the `path` of actions/checkout.
+    default: .
   args:
     description: More arguments for `crdlint check`, separated by spaces.
 
@@ -31,8 +36,11 @@ runs:
         INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF: ${{ inputs.sarif }}
+        INPUT_RENDER: ${{ inputs.render }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_ARGS: ${{ inputs.args }}
         EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}

@@ -115,9 +115,9 @@ impl<'a> Context<'a> {
         let crds =
             self.head.crds.iter().chain(self.base_crds()).flat_map(CrdCopy::doubts_that_matter);
         let objects = self.head.objects.iter().filter(|object| !self.copies_for(object).is_empty());
-        let of_objects = objects
-            .flat_map(|object| &object.doubts)
-            .filter(|it| !Path::from(["metadata"]).covers(&it.at));
+        let of_objects = objects.filter_map(|object| {
+            object.doubts.iter().find(|it| !Path::from(["metadata"]).covers(&it.at))
+        });
         let steps = crds
             .chain(of_objects)
             .map(|it| Unknown { place: it.step.clone(), message: it.reason.clone() });

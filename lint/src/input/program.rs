@@ -25,9 +25,14 @@ pub(super) fn run(
     let read = || {
         if !output.status.success() {
             let complaint = String::from_utf8_lossy(&output.stderr);
-            let complaint = complaint.lines().skip_while(|line| !line.starts_with("Error"));
-            let complaint: String = complaint.take(1).flat_map(str::chars).take(1000).collect();
-            return Err(format!("`{name}` fails: {}", complaint.trim_start_matches("Error: ")));
+            let line = complaint
+                .lines()
+                .find_map(|line| line.strip_prefix("Error: "))
+                .unwrap_or(&complaint);
+            // kustomize names every folder on the way, and the cause last.
+            let cause = line.rsplit("recursed accumulation of path ").next().unwrap_or(line);
+            let cause: String = cause.trim().chars().take(1000).collect();
+            return Err(format!("`{name}` fails: {cause}"));
         }
         let unreadable = |error| format!("`{name}` prints what cannot be read: {error}");
         let (text, _) = decode(&output.stdout).map_err(unreadable)?;

@@ -1,6 +1,8 @@
 //! Reads a set of files, in parallel, into the facts of both products.
 
 mod base;
+#[cfg(test)]
+mod differential;
 mod reading;
 
 use std::collections::{BTreeMap, HashSet};

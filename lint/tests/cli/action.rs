@@ -62,6 +62,50 @@ fn every_other_event_finds_its_base() {
 }
 
 #[test]
+fn pull_request_target_checks_the_pull_request_and_not_its_own_checkout() {
+    let (origin, main) = with_breaking_branch();
+    let head =
+        origin.write(".crdlint.toml", "render = true").write("Chart.yaml", "name: x").commit();
+    origin.git("switch main");
+    let clone = origin.shallow_clone();
+    let event = [
+        ("GITHUB_EVENT_NAME", "pull_request_target"),
+        ("EVENT_BASE", &*main),
+        ("EVENT_HEAD", &head),
+    ];
+    let run = action(&clone, &event);
+    run.assert_prints(1, ANNOTATION);
+    assert!(!run.out.contains("helm"), "{}", run.out);
+    assert_eq!(
+        (clone.git("rev-parse HEAD"), clone.git("worktree list").lines().count()),
+        (main, 1)
+    );
+}
+
+#[test]
+fn a_checkout_in_a_folder_needs_its_working_directory() {
+    let (origin, main) = with_breaking_branch();
+    let workspace = Project::new();
+    workspace.git(&format!("clone --depth 1 file://{} source", origin.path("").display()));
+    let run = |folder| {
+        let mut command = workspace.command(repository().join("scripts/github-action"));
+        command.envs([
+            ("CRDLINT", CRDLINT),
+            ("GITHUB_EVENT_NAME", "merge_group"),
+            ("EVENT_BASE", &main),
+        ]);
+        command.envs([("INPUT_WORKING_DIRECTORY", folder), ("INPUT_SARIF", "out.sarif")]);
+        Run::of(command.env_remove("GITHUB_STEP_SUMMARY"), "")
+    };
+    run(".").assert_stops("give the same as working-directory");
+    for folder in ["source", "source/crds"] {
+        run(folder).assert_prints(1, "::error file=crds/profiles.yaml,line=31,");
+        let sarif = std::fs::read_to_string(workspace.path("out.sarif")).unwrap();
+        assert!(sarif.contains(r#""uri": "crds/profiles.yaml""#), "{folder}");
+    }
+}
+
+#[test]
 fn a_base_that_cannot_be_had_is_said_so() {
     let clone = with_breaking_branch().0.shallow_clone();
     action(&clone, &[("GITHUB_EVENT_NAME", "schedule"), ("INPUT_FAIL_ON", "error")])

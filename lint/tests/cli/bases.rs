@@ -77,10 +77,10 @@ fn a_name_that_is_both_a_path_and_a_revision_is_refused() {
 fn a_crd_that_stops_parsing_or_loses_its_names_cannot_slip_through() {
     let project = Project::with_history();
     project.write("crds/profiles.yaml", broken_crd() + "  oops: [");
-    project.run("check").assert_prints(0, "skipped crds/profiles.yaml: line ");
+    project.run("check").assert_prints(1, "warning[unreadable-file]");
     let run = project.run("check --base main");
     run.assert_stops("it held a CRD in the base");
-    assert!(run.out.contains("Incomplete.") && !run.out.contains("crd-removed"), "{}", run.out);
+    assert!(run.out.contains("Incomplete, ") && !run.out.contains("crd-removed"), "{}", run.out);
 
     project.write("crds/profiles.yaml", fixed_crd().replace("  group: kubeflow.org\n", ""));
     project.run("check").assert_prints(0, "0 CRDs");
@@ -88,12 +88,42 @@ fn a_crd_that_stops_parsing_or_loses_its_names_cannot_slip_through() {
 }
 
 #[test]
-fn an_ignored_file_is_not_a_removed_one() {
-    let project = Project::with_history();
-    project.write(".gitignore", "crds/\n").write("profile.yaml", profile());
-    project.run("check --base main").assert_prints(0, "No problems");
-    project.git("rm crds/profiles.yaml");
-    project.run("check --base main").assert_prints(1, "warning[crd-removed]");
+fn a_path_that_would_let_any_change_pass_is_no_base() {
+    let project = Project::new();
+    project.write("crds/new.yaml", broken_crd()).write("old/good.yaml", fixed_crd());
+    project
+        .write("empty.yaml", "")
+        .write("page.yaml", "404: Not Found")
+        .write("page.html", "<p>a: b: c</p>");
+    project.write("torn/good.yaml", fixed_crd()).write("torn/bad.yaml", fixed_crd() + "  oops: [");
+    for (base, reason) in [
+        ("empty.yaml", "the base `empty.yaml` holds no CRD"),
+        ("page.yaml", "the base `page.yaml` holds no CRD"),
+        ("page.html", "cannot read page.html: line 1"),
+        ("torn", "cannot read torn/bad.yaml: line "),
+        ("./crds/", "is what is being checked"),
+        ("crds/new.yaml", "is what is being checked"),
+        ("-", "cannot read <stdin>: it is empty"),
+    ] {
+        project.run(&format!("check crds --base {base}")).assert_stops(reason);
+    }
+    project.run("check crds --base old").assert_prints(1, LOSS);
+    project.pipe(&fixed_crd(), "check crds --base -").assert_prints(1, LOSS);
+    project.run("check - --base -").assert_stops("cannot be both");
+}
+
+#[test]
+fn the_last_line_says_what_met_nothing() {
+    let project = Project::new();
+    project.git("init --initial-branch main");
+    project.write("profile.yaml", profile()).commit();
+    project.run("check").assert_prints(0, "No object met its CRD.\n");
+    project.write("crd.yaml", fixed_crd());
+    project.run("check --base main").assert_prints(0, "No CRD was compared with the base.\n");
+    project.commit();
+    project
+        .run("check --base main")
+        .assert_prints(0, "No problems.\nChecked 2 files: 1 CRD (1 compared)");
 }
 
 #[test]

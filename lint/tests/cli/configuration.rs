@@ -58,11 +58,11 @@ fn it_names_public_registries_and_the_credhook_policy() {
     project
         .write(".crdlint.toml", "public-registries = ['gcr.io/acme-ml']")
         .run("check")
-        .assert_prints(0, "No problems.");
+        .assert_prints(0, "No object met its CRD.");
     project
         .write("ci/lint.toml", "policy = 'policy.yaml'")
         .write("ci/policy.yaml", "pullSecrets: [{secret: gcr-pull}]");
-    project.run("check --config ci/lint.toml").assert_prints(0, "No problems, 1 note");
+    project.run("check --config ci/lint.toml").assert_prints(0, "its CRD, 1 note");
     project
         .write(".crdlint.toml", "public-registry = []")
         .run("check")

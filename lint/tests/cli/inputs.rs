@@ -92,8 +92,6 @@ fn other_peoples_folders_are_skipped_unless_named() {
         project.write(&format!("{folder}/profile.yaml"), profile());
         project.run(&format!("check crd.yaml {folder}")).assert_prints(0, "1 object,");
     }
-    #[cfg(unix)]
-    std::os::unix::fs::symlink(project.path("vendor"), project.path("link")).unwrap();
     project.run("check").assert_prints(0, "0 objects,");
 }
 
@@ -114,7 +112,7 @@ fn a_chart_is_read_as_far_as_it_is_yaml() {
     let templated = broken_crd()
         .replace("\nspec:", "\n  labels:\n    {{- include \"labels\" . | nindent 4 }}\nspec:");
     let project = Project::new();
-    project.write(
+    project.write("chart/Chart.yaml", "name: chart").write(
         "chart/templates/crd.yaml",
         format!("{{{{- if .Values.crds }}}}\n{templated}{{{{- end }}}}\n"),
     );
@@ -123,7 +121,7 @@ fn a_chart_is_read_as_far_as_it_is_yaml() {
         .write("profile.yaml", profile());
     let run = project.run("check");
     run.assert_prints(1, "error[pruned-field]");
-    run.assert_prints(1, "odd.yaml: a Helm template that must be rendered; run `helm template ./chart | crdlint check -`");
+    run.assert_prints(1, "odd.yaml: only Helm can follow this template; check it with --render");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 mod action;
 mod bases;
+mod checkouts;
 mod commands;
 mod configuration;
 mod docs;
@@ -12,4 +13,5 @@ mod inputs;
 mod layout;
 mod limits;
 mod outputs;
+mod packages;
 mod project;

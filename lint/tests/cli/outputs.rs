@@ -178,6 +178,23 @@ fn copies_merge_and_like_findings_fold() {
 }
 
 #[test]
+fn a_report_stays_within_the_limits_of_github_and_says_what_it_left_out() {
+    let keys: serde_json::Map<_, _> = (0..25_007).map(|n| (format!("k{n}"), json!(1))).collect();
+    let object = json!({"apiVersion": "kubeflow.org/v1", "kind": "Profile", "metadata": {"name": "a"}, "spec": keys});
+    let project = Project::new();
+    project.write("crd.yaml", fixed_crd()).write("a.json", format!("{object:#}"));
+    let markdown = project.run("check --format markdown").out;
+    let left_out = 25_007 - markdown.matches("### error").count();
+    assert!(
+        markdown.len() < 1 << 20
+            && markdown.contains(&format!("{left_out} more findings did not fit"))
+    );
+    let sarif = project.run("check --format sarif").out;
+    assert_eq!(sarif.matches("\"ruleId\"").count(), 25_000);
+    assert!(sarif.contains("7 more findings did not fit"));
+}
+
+#[test]
 fn colour_is_off_in_a_pipe_unless_forced_and_no_color_wins() {
     let project = Project::broken();
     let is_coloured = |variables: &[&str]| {

@@ -11,3 +11,4 @@ mod harness;
 mod live_check;
 mod migrate;
 mod node;
+mod render;

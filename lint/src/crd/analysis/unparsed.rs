@@ -16,9 +16,11 @@ pub(crate) enum Holds {
 
 /// `None` if it is none of our business.
 pub(crate) fn holds(Unparsed { place, form, .. }: &Unparsed) -> Option<Holds> {
-    // At the start of a line or of a JSON object, and not the `apiVersion` of a reference.
+    // An indented one is that of a reference, or of a file within a ConfigMap.
     static API_VERSION: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r#"(?m)(?:^\W{0,4}apiVersion|"apiVersion")\s*:\s*["']?([\w.-]+)/"#)
+        Regex::new(
+            r#"(?m)(?:^(?:- |[\x{feff}\x{fffd}]*)apiVersion|"apiVersion")\s*:\s*["']?([\w.-]+)/"#,
+        )
     });
     let text = &place.source.text;
     let groups = API_VERSION.iter().flat_map(|it| it.captures_iter(text));

@@ -25,6 +25,9 @@ forgotten `---`: the next object's keys then take the place of the first's, and 
     },
 };
 
+/// How many of one document's are reported.
+const MOST_REPORTED: usize = 100;
+
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let crds = context.head.crds.iter().chain(context.extra_crds);
     let kinds: HashSet<_> =
@@ -35,12 +38,15 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     for all in context.head.duplicates.chunk_by(|a, b| a.document.id() == b.document.id()) {
         let document = &all[0].document;
         let is_checked = document.is_crd() || checked.contains(&document.id());
-        let at_top = |key| all.iter().filter(move |it| path_of(it) == Path::from([key]));
+        let at_top = |key| {
+            let named = all.iter().filter(move |it| it.key.written().as_str() == Some(key));
+            named.filter(|it| path_of(it).parent().is_root())
+        };
         let lost_kinds = || at_top("kind").filter_map(|it| Some((it, it.value.root().as_str()?)));
         let swallowed = lost_kinds().find(|(_, kind)| is_checked || kinds.contains(kind));
         match swallowed.filter(|_| at_top("metadata").next().is_some()) {
             Some((duplicate, kind)) => findings.push(forgotten_separator(duplicate, kind)),
-            None if is_checked => findings.extend(all.iter().map(repeated)),
+            None if is_checked => findings.extend(all.iter().take(MOST_REPORTED).map(repeated)),
             None => {}
         }
     }

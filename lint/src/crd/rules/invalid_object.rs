@@ -211,6 +211,17 @@ mod tests {
     }
 
     #[test]
+    fn what_sops_encrypts_is_unknown_and_its_key_is_no_field() {
+        let secret = "'ENC[AES256_GCM,data:Tg==,type:int]'";
+        let check = check(&format!("{{size: {secret}, country: 7}}\nsops: {{mac: {secret}}}"));
+        assert_eq!(
+            check.lines(RULE.name),
+            ["error w.yaml:4:52 Widget w is refused: spec.country must be a string, not 7"]
+        );
+        assert_eq!(check.lines("pruned-field"), [] as [&str; 0]);
+    }
+
+    #[test]
     fn it_is_an_error_only_if_every_copy_refuses_it() {
         let severity = |other: &str| {
             check("{}").file("other.yaml", widget_crd(other)).findings(RULE.name)[0].severity

@@ -10,7 +10,7 @@ use crate::crd::facts::Object;
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
 
-const SCHEMA: Sample = Sample::Schema("type: object");
+const SCHEMA: Sample = Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true");
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-crd",

@@ -60,17 +60,21 @@ pub(super) fn read_other_template(source: &Arc<Source>) -> Option<Manifest> {
 
 fn read(
     source: &Arc<Source>,
-    Expanded { blanked, rendered, gaps }: Expanded,
+    Expanded { blanked, rendered, mut gaps }: Expanded,
     reason: &str,
 ) -> Result<Manifest, Place> {
     let separators: Vec<_> = blanked.match_indices("\n---").map(|(at, _)| at + 1).collect();
     let written =
         manifest::parse(source, blanked).map_err(|error| manifest::place_of(&error, source))?;
+    // Helm splits documents at `---` even where trimming has joined it to the next line.
     let rendered = rendered.map(|text| {
-        let rendered = manifest::parse(source, text).ok().filter(|it| it.len() == written.len());
-        rendered.ok_or_else(|| source.place(0..0))
+        let rendered = manifest::parse(source, format!("\n{text}").replace("\n---", "\n---\n"));
+        rendered.ok().filter(|documents| documents.len() == written.len())
     });
-    let mut rendered = rendered.transpose()?.unwrap_or_default().into_iter();
+    if let Some(None) = rendered {
+        gaps.iter_mut().for_each(|gap| gap.is_known = false);
+    }
+    let mut rendered = rendered.flatten().unwrap_or_default().into_iter();
     let mut manifest = Manifest::default();
     for written in written {
         let gaps = gaps::within(&gaps, &written, &separators);

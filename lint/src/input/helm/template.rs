@@ -209,6 +209,7 @@ impl<'t> Expander<'t> {
             self.gaps.push(Gap::new(action, column, Effect::Lines, known.is_some()));
         } else if known.is_some() {
             self.write_placeholder(action);
+            self.gaps.push(Gap::new(action, usize::MAX, Effect::Value, true));
         } else {
             return self.unknown_value(action);
         }

@@ -100,7 +100,9 @@ fn replaced(old: &Value, new: &Value, delimiter: Option<(&str, i64)>) -> Option<
         parsed.filter(|it| it.is_number() || it.is_boolean() && *it.to_string() == spelling);
     match (old, typed) {
         (Value::String(_), _) | (Value::Null, None) => Some(spelling.into()),
-        (old, typed) => typed.filter(|it| old.is_null() || it.is_boolean() == old.is_boolean()),
+        // A new field has no type, and the steps that follow decide whether "5" stays a string.
+        (Value::Null, typed) => typed.filter(|_| !new.is_string()),
+        (old, typed) => typed.filter(|it| it.is_boolean() == old.is_boolean()),
     }
 }
 
