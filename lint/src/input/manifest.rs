@@ -88,7 +88,7 @@ pub(crate) fn place_of(error: &Error, source: &Arc<Source>) -> Place {
 
 /// Whether a line or a value opens as in Go, Jinja, ERB or a shell. Braces within a description
 /// do not count.
-fn has_template_line(text: &str) -> bool {
+pub(crate) fn has_template_line(text: &str) -> bool {
     static OPENING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
         Regex::new(r"(?m)^[ \t-]*([\w./-]+: *)?(\{\{|\{%|<%|%[({\w]|\$[({A-Z]|@\w)")
     });

@@ -17,7 +17,7 @@ use crate::input::files::{Entry, Files, Skipped, display, is_package};
 use crate::input::helm::{self, Charts};
 use crate::input::resource::{Form, Resource, Unparsed};
 use crate::input::{Input, kustomize};
-use crate::triage::Ignore;
+use crate::triage::{Ignore, ignores};
 use crate::{crd, gke};
 
 #[derive(Default)]
@@ -112,7 +112,11 @@ impl<'a> Side<'a> {
             .collect();
         resources.sort_by_cached_key(|resource| resource.document.id());
 
-        let Facts { crd, gke, unknowns, .. } = &mut inventory.facts;
+        let Facts { crd, gke, ignores, unknowns } = &mut inventory.facts;
+        let mut followed: Vec<_> = resources.iter().map(|it| &it.document.source).collect();
+        followed.dedup_by_key(|source| &source.path);
+        let followed = followed.into_iter().filter(|source| !files.has(&source.path));
+        ignores.extend(followed.flat_map(ignores::in_source));
         *crd = reader.read(resources);
         let unparsed =
             skipped.iter().filter(|(file, _)| !file.is_fatal).filter_map(|(_, it)| it.clone());

@@ -70,14 +70,17 @@ impl Reading {
             Err(error) => Err(skipped(error.to_string())),
         };
         if let (Err(Skipped { reason, .. }), None, true) =
-            (&contents, &unparsed, manifest::is_manifest(&entry.path))
+            (&contents, &unparsed, is_yaml(&entry.path))
         {
-            // It is no text, or too large. Its start still tells what it was meant to be.
+            // It is no text, too large, or a kustomization. Its start still tells what it was meant to be.
             let start =
                 loaded.as_ref().map_or_else(|_| files.start(&entry.path), |it| it.bytes.clone());
             let text = String::from_utf8_lossy(&start).replace('\0', "");
+            let is_build =
+                kustomize::is_kustomization(&entry.path) && !manifest::has_template_line(&text);
+            let form = if is_build { Form::Build } else { Form::Plain };
             let place = files.source(&entry.path, text, Encoding::default()).place(0..0);
-            unparsed = Some(Unparsed { place, reason: reason.clone(), form: Form::Plain });
+            unparsed = Some(Unparsed { place, reason: reason.clone(), form });
         }
         let ignores = loaded.as_ref().map(ignores::read).unwrap_or_default();
         let is_self_contained =

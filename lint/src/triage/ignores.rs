@@ -20,10 +20,13 @@ pub(crate) struct Ignore {
 
 pub(crate) fn read(input: &Input<'_>) -> Vec<Ignore> {
     let source = input.mentions_any(&[TAG]).then(|| input.source().ok()).flatten();
-    let Some(source) = source else { return Vec::new() };
+    source.as_ref().map(in_source).unwrap_or_default()
+}
+
+pub(crate) fn in_source(source: &Arc<Source>) -> Vec<Ignore> {
     let mut latest = 0..=0;
     let tags = source.text.match_indices(TAG);
-    tags.filter_map(|(at, _)| comment(&source, at, &mut latest)).flatten().collect()
+    tags.filter_map(|(at, _)| comment(source, at, &mut latest)).flatten().collect()
 }
 
 /// `latest` is what the comment before covers, which a run of comments above one line all share.

@@ -137,4 +137,10 @@ fn an_overlay_is_followed_to_its_base_anywhere_in_the_repository_and_no_further(
     for words in [LOSS, "crd.yaml is no file of this project", "1 CRD (1 compared)"] {
         run.assert_prints(1, words);
     }
+    let ignored =
+        broken_crd().replace("\nspec:", "\nspec: # crdlint: ignore[pruning-regression] intended");
+    project
+        .write("base/crd.yaml", ignored)
+        .run("check prod --base main")
+        .assert_prints(0, "1 accepted");
 }

@@ -102,6 +102,16 @@ fn may_change(doubt: &Doubt, copy: &CrdCopy, finding: &Finding) -> bool {
     }) {
         return false;
     }
+    let versions = &copy.crd.versions;
+    let are_alike = || versions.iter().all(|it| it.schema == versions[0].schema);
+    match doubt.at.segments().iter().map(key).collect::<Vec<_>>()[..] {
+        ["spec", "scope" | "names", ..] | ["spec", "versions", _, "selectableFields", ..] => {
+            return false;
+        }
+        ["spec", "versions", _, "storage"] => return !are_alike(),
+        ["spec", "versions", _, "subresources", ..] => return Path::from(["status"]).covers(path),
+        _ => {}
+    }
     let field = in_schema.as_ref().map(|(_, field)| field.clone()).unwrap_or_default();
     if path.with_any_items().covers(&field) || !field.covers(path) {
         return path.with_any_items().covers(&field);

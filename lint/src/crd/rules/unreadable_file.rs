@@ -9,7 +9,7 @@ use crate::rule::{Example, Rule, Sample};
 pub(super) const RULE: Rule = Rule {
     name: "unreadable-file",
     summary: "A file that looks like a CRD or a custom object does not parse, or is past a limit.",
-    why: "Nothing in it was checked, so this is a warning. So it is for a chart package that cannot be unpacked, a
+    why: "Nothing in it was checked, so this is a warning. So it is for a broken kustomization or chart package, a
 Helm template of a CRD that only Helm can follow, and a build that fails under `--render`. It is a note for
 any other template, which is not meant to parse.",
     fix: "Correct the file. Check a chart with `--render`. If the file is broken on purpose, list it under

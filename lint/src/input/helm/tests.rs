@@ -83,6 +83,7 @@ fn an_action_that_is_not_followed_lowers_only_what_it_could_change() {
         (schema("", "maximum: {{ include \"x\" . }}", ""), "error"),
         (schema("", "", &include(2)), "error"),
         (schema("", "", rules), "error"),
+        (schema("", "", "").replace("storage: true", "storage: {{ include \"x\" . }}"), "error"),
         (schema("", "", "") + "  {{- include \"conversion\" . | nindent 2 }}\n", "error"),
     ] {
         let check = chart("")

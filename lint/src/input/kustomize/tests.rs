@@ -131,6 +131,14 @@ fn a_replacement_of_unknown_value_hides_no_other_field() {
 }
 
 #[test]
+fn a_kustomization_that_does_not_parse_does_not_pass() {
+    let found = |steps| overlays(Check::file, Check::new(), ["", steps]).lines("unreadable-file");
+    let message = "this could not be built, so what it deploys was not fully checked";
+    assert_eq!(found("patches: ["), [format!("warning prod/kustomization.yaml:1:1 {message}")]);
+    assert_eq!(found("namePrefix: {{ .Prefix }}"), [] as [&str; 0]);
+}
+
+#[test]
 fn a_runaway_build_ends() {
     let doubt = |start: &str, repeated: &str, times| {
         let steps =
