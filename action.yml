@@ -16,6 +16,8 @@ inputs:
     default: warning
   sarif:
     description: Also write SARIF to this file.
+  kubernetes:
+    description: The versions of Kubernetes that you support, such as `1.31..`. By default .crdlint.toml decides.
   render:
     description: Run the real `kustomize build` and `helm template` (true or false). By default .crdlint.toml decides.
   working-directory:
@@ -36,6 +38,7 @@ runs:
         INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF: ${{ inputs.sarif }}
+        INPUT_KUBERNETES: ${{ inputs.kubernetes }}
         INPUT_RENDER: ${{ inputs.render }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_ARGS: ${{ inputs.args }}

@@ -12,6 +12,7 @@ mod triage;
 
 // What joins those steps.
 mod inventory;
+mod kubernetes;
 mod linter;
 mod registry;
 

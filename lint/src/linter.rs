@@ -6,6 +6,7 @@ use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Unknown};
 use crate::input::files::display;
 use crate::inventory::{Facts, Inventory};
+use crate::kubernetes::Range;
 use crate::triage::config::Config;
 use crate::triage::{Scope, Triage, Triaged};
 use crate::verdict::{Coverage, Verdict};
@@ -17,7 +18,16 @@ pub(crate) struct Settings {
     /// CRDs that are used but not linted.
     pub extra_crds: Vec<CrdCopy>,
     pub server: ApiServer,
+    pub kubernetes: Option<Range>,
     pub gke: gke::Settings,
+}
+
+impl Settings {
+    /// Objects are judged as the newest version in a range that was given.
+    pub fn for_range(kubernetes: Option<Range>) -> Self {
+        let version = kubernetes.map(|range| range.newest).unwrap_or_default();
+        Self { server: ApiServer::default().with_version(version), kubernetes, ..Self::default() }
+    }
 }
 
 pub(crate) struct Linter<'a> {
@@ -64,8 +74,14 @@ impl Linter<'_> {
         head: &'a Facts,
         base: Option<&'a Facts>,
     ) -> (Vec<Finding>, crd::Context<'a>) {
-        let Settings { extra_crds, server, gke } = self.settings;
-        let crd = crd::Context::new(&head.crd, base.map(|base| &base.crd), extra_crds, server);
+        let Settings { extra_crds, server, kubernetes, gke } = self.settings;
+        let crd = crd::Context::new(
+            &head.crd,
+            base.map(|base| &base.crd),
+            extra_crds,
+            server,
+            *kubernetes,
+        );
         let gke = gke::Context::new(&head.gke, base.map(|base| &base.gke), gke);
         let (mut findings, more) = rayon::join(|| crd::check(&crd), || gke::check(&gke));
         findings.extend(more);

@@ -31,6 +31,12 @@ pub(crate) enum Sample {
     File(&'static str, &'static str),
     /// The `openAPIV3Schema` of a v1 CRD in `crd.yaml`, for the kind `Widget` in `example.com/v1`.
     Schema(&'static str),
+    /// The rest of that CRD's version, after `name`, `served` and `storage`. A `---` starts another.
+    Version(&'static str),
+    /// More of that CRD's `spec`.
+    Spec(&'static str),
+    /// The name of a file that holds that CRD.
+    Crd(&'static str),
 }
 
 /// Runs each rule's check, and names the rule in its findings.
@@ -71,6 +77,9 @@ impl Sample {
     fn markdown(&self, title: &str) -> String {
         let (caption, language, text) = match self {
             Self::Schema(text) => ("the schema of a v1 CRD".to_owned(), "yaml", text),
+            Self::Version(text) => ("the versions of a CRD, from `v1` on".to_owned(), "yaml", text),
+            Self::Spec(text) => ("part of a CRD's `spec`".to_owned(), "yaml", text),
+            Self::Crd(name) => return format!("**{title}:** a CRD in `{name}`\n\n"),
             Self::File(name, text) => {
                 (format!("`{name}`"), name.rsplit('.').next().unwrap_or_default(), text)
             }
@@ -83,12 +92,18 @@ impl Sample {
 mod tests {
     use super::*;
     use crate::registry;
-    use crate::testing::{Check, widget_crd};
+    use crate::testing::{Check, indented, widget_crd};
 
     fn check(rule: &Rule, head: &[Sample]) -> Check {
         let file = |sample: &Sample| match *sample {
             Sample::File(name, text) => (name, text.to_owned()),
             Sample::Schema(schema) => ("crd.yaml", widget_crd(schema)),
+            Sample::Version(text) => {
+                let start = widget_crd("").replace("    schema:\n      openAPIV3Schema:\n", "");
+                ("crd.yaml", start + &indented(text, 4).replace("    ---\n    ", "  - "))
+            }
+            Sample::Spec(text) => ("crd.yaml", widget_crd("type: object") + &indented(text, 2)),
+            Sample::Crd(name) => (name, widget_crd("type: object")),
         };
         let check =
             head.iter().map(file).fold(Check::new(), |check, (name, text)| check.file(name, text));

@@ -40,6 +40,11 @@ impl Check {
         Self { settings: Settings { gke, ..Settings::default() }, ..self }
     }
 
+    /// As with `--kubernetes`.
+    pub fn kubernetes(self, range: &str) -> Self {
+        Self { settings: Settings::for_range(Some(range.parse().unwrap())), ..self }
+    }
+
     /// As with `--render`.
     pub fn rendered(self) -> Self {
         Self { renders: true, ..self }
@@ -145,10 +150,13 @@ fn inventory(files: &[(String, Vec<u8>)], renders: bool) -> Inventory {
     Inventory::of(&files, Options { renders, ..Options::default() }).unwrap()
 }
 
+pub(crate) fn indented(text: &str, by: usize) -> String {
+    text.trim_matches('\n').lines().map(|line| format!("{:by$}{line}\n", "")).collect()
+}
+
 /// A v1 CRD for the kind `Widget` in `example.com/v1`. The schema starts on line 14, indented by 8.
 pub(crate) fn widget_crd(schema: &str) -> String {
-    let schema: String =
-        schema.trim_matches('\n').lines().map(|line| format!("        {line}\n")).collect();
+    let schema = indented(schema, 8);
     format!(
         "apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

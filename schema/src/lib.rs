@@ -13,6 +13,10 @@ mod cel;
 #[cfg(feature = "checks")]
 mod compare;
 #[cfg(feature = "checks")]
+mod correlation;
+#[cfg(feature = "checks")]
+mod field_error;
+#[cfg(feature = "checks")]
 mod field_path;
 #[cfg(feature = "checks")]
 mod format;
@@ -21,6 +25,8 @@ mod format;
 pub mod fuzzing;
 #[cfg(feature = "checks")]
 mod json;
+#[cfg(feature = "checks")]
+mod kubernetes;
 mod lazy_path;
 #[cfg(feature = "checks")]
 mod metadata;
@@ -52,12 +58,13 @@ pub use model::{
 };
 pub use prune::Pruning;
 #[cfg(feature = "checks")]
-#[doc(hidden)]
-pub use unknowns::Unknowns;
-#[cfg(feature = "checks")]
 pub use {
-    admit::{Admission, Pruned, PrunedBy},
+    admit::{Admission, Pruned, PrunedBy, Response, Write},
     compare::{Comparison, DefaultChange, Evidence, Loss, LossKind, Refusal, Sighting},
+    kubernetes::{Kubernetes, UnknownKubernetes},
     server::ApiServer,
     verdict::{Problem, Unchecked, Violation, ViolationKind},
 };
+#[cfg(feature = "checks")]
+#[doc(hidden)]
+pub use {kubernetes::Feature, unknowns::Unknowns};

@@ -75,9 +75,24 @@ pub struct Unchecked {
 pub(crate) struct Verdict {
     pub violations: Vec<Violation>,
     pub unchecked: Vec<Unchecked>,
+    /// What the server says after the path of a violation.
+    pub said: Vec<(Violation, String)>,
 }
 
 impl Verdict {
+    /// Keeps the server's words for the violation that was added last.
+    pub fn in_words(&mut self, words: impl FnOnce(&Path) -> String) {
+        self.said.extend(self.violations.last().map(|it| (it.clone(), words(&it.path))));
+    }
+
+    /// The verdict on a part, as one on the whole.
+    pub fn below(mut self, part: &Path) -> Self {
+        let violations = self.violations.iter_mut().chain(self.said.iter_mut().map(|(it, _)| it));
+        let unchecked = self.unchecked.iter_mut().map(|it| &mut it.path);
+        violations.map(|it| &mut it.path).chain(unchecked).for_each(|it| *it = part.join(it));
+        self
+    }
+
     pub fn refuse(&mut self, at: &LazyPath, kind: ViolationKind, message: impl Into<String>) {
         self.violations.push(Violation { path: at.path(), kind, message: message.into() });
     }
@@ -99,6 +114,7 @@ impl Verdict {
     pub fn extend(&mut self, other: Self) {
         self.violations.extend(other.violations);
         self.unchecked.extend(other.unchecked);
+        self.said.extend(other.said);
     }
 }
 

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use crdlint_schema::ApiServer;
 
 use super::base::Base;
 use super::fix::Fixer;
@@ -11,6 +10,7 @@ use super::{Outcome, inputs};
 use crate::finding::Severity;
 use crate::input::files::{Files, Filter};
 use crate::inventory::{self, Inventory, Options};
+use crate::kubernetes::Range;
 use crate::linter::{Linter, Settings};
 use crate::report::{self, Format, Style};
 use crate::triage::config::Config;
@@ -34,6 +34,9 @@ pub(super) struct Arguments {
     /// Compare with the CRDs and objects of the current kubeconfig context, read-only
     #[arg(long, group = "baseline")]
     cluster: bool,
+    /// The versions of Kubernetes that you support: 1.31, 1.31..1.34 or 1.31..
+    #[arg(long, value_name = "RANGE")]
+    kubernetes: Option<Range>,
     /// Run the real `kustomize build` and `helm template`, on both sides
     #[arg(long, overrides_with = "no_render")]
     render: bool,
@@ -165,6 +168,6 @@ fn settings(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Resul
             public_registries: config.public_registries.clone(),
             policy: policy.map(|path| inputs::policy(cwd, path)).transpose()?,
         },
-        server: ApiServer::default(),
+        ..Settings::for_range(arguments.kubernetes.or(config.kubernetes))
     })
 }

@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 use crdlint_manifest::to_yaml;
-use crdlint_schema::{Admission, ApiServer};
+use crdlint_schema::{Response, Write};
 use serde_json::{Value, json};
 
 use super::{Outcome, inputs};
 use crate::crd::Context;
 use crate::crd::facts::{Facts, Object};
+use crate::kubernetes::Range;
+use crate::linter::Settings;
 use crate::terminal::{self, inert_json};
+use crate::triage::config::Config;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -19,9 +22,23 @@ pub(super) struct Arguments {
     /// A file or folder with their CRDs; may be repeated
     #[arg(long, value_name = "PATH", required = true)]
     crd: Vec<PathBuf>,
+    /// Answer as an update of the stored objects in this file
+    #[arg(long, value_name = "OBJECT")]
+    old: Option<PathBuf>,
+    /// Answer as a write to this subresource
+    #[arg(long, value_enum, requires = "old")]
+    subresource: Option<Subresource>,
+    /// Answer as this version of Kubernetes, or as the newest of a range [default: 1.34]
+    #[arg(long, value_name = "VERSION")]
+    kubernetes: Option<Range>,
     /// How to print what would be stored
     #[arg(long, value_enum, default_value_t = Format::Yaml)]
     format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Subresource {
+    Status,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -35,11 +52,18 @@ enum Format {
 }
 
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
-    let facts = inputs::facts(cwd, std::slice::from_ref(&arguments.object))?;
-    ensure!(!facts.objects.is_empty(), "{} holds no custom resource", arguments.object.display());
-    let (crds, server) = (inputs::crds(cwd, &arguments.crd)?, ApiServer::default());
-    let objects_only = Facts { crds: Vec::new(), ..facts };
-    let context = Context::new(&objects_only, None, &crds, &server);
+    let is_stdin = |path: &PathBuf| path == Path::new("-");
+    ensure!(
+        !(is_stdin(&arguments.object) && arguments.old.as_ref().is_some_and(is_stdin)),
+        "standard input cannot be both the object and --old"
+    );
+    let objects_only = Facts { objects: objects(cwd, &arguments.object)?, ..Facts::default() };
+    let olds = arguments.old.as_ref().map(|path| objects(cwd, path)).transpose()?;
+    let range = arguments
+        .kubernetes
+        .map_or_else(|| Config::load(cwd, None).map(|it| it.kubernetes), |it| Ok(Some(it)))?;
+    let (crds, server) = (inputs::crds(cwd, &arguments.crd)?, Settings::for_range(range).server);
+    let context = Context::new(&objects_only, None, &crds, &server, range);
 
     let (mut stored, mut outcome) = (Vec::new(), Outcome::Clean);
     for object in &objects_only.objects {
@@ -52,10 +76,16 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
                 document.group()
             )
         })?;
-        let admission = server.admit(&copy.crd, &document.root().to_json());
-        remark_on(object, &admission);
-        if admission.violations.is_empty() {
-            stored.push((object, admission.stored))
+        let old = olds.as_ref().map(|olds| stored_form(object, olds)).transpose()?;
+        let write = match (&old, arguments.subresource) {
+            (None, _) => Write::Create,
+            (Some(old), None) => Write::Update(old),
+            (Some(old), Some(Subresource::Status)) => Write::UpdateStatus(old),
+        };
+        let response = server.write(&copy.crd, &document.root().to_json(), write);
+        remark_on(object, &response);
+        if response.errors.is_empty() {
+            stored.push((object, response.admission.stored))
         } else {
             outcome = Outcome::Findings
         }
@@ -64,13 +94,39 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     Ok(outcome)
 }
 
+fn objects(cwd: &Path, path: &PathBuf) -> anyhow::Result<Vec<Object>> {
+    let objects = inputs::facts(cwd, std::slice::from_ref(path))?.objects;
+    ensure!(!objects.is_empty(), "{} holds no custom resource", path.display());
+    Ok(objects)
+}
+
+/// The one of `olds` that `object` updates. A namespace that either leaves out matches any.
+fn stored_form(object: &Object, olds: &[Object]) -> anyhow::Result<Value> {
+    let title =
+        |it: &Object| format!("{}.{} {}", it.document.kind(), it.document.group(), it.name());
+    let namespace =
+        |it: &Object| it.document.root().str_at(&["metadata", "namespace"]).map(str::to_owned);
+    let is_same = |old: &&Object| {
+        title(old) == title(object)
+            && namespace(old).zip(namespace(object)).is_none_or(|(a, b)| a == b)
+    };
+    let old = olds.iter().find(is_same).with_context(|| {
+        let place = object.document.place(&["metadata", "name"].into());
+        format!(
+            "{place}: --old has no {}, and an update keeps the kind, the namespace and the name",
+            title(object)
+        )
+    })?;
+    Ok(old.document.root().to_json())
+}
+
 /// On standard error, so that the output stays a manifest.
-fn remark_on(object: &Object, admission: &Admission) {
+fn remark_on(object: &Object, Response { admission, errors, .. }: &Response) {
     let say = |path: &crdlint_manifest::Path, what: String| {
         terminal::say(&format!("{}: {}", object.document.place(path), terminal::inert(&what)))
     };
-    for violation in &admission.violations {
-        say(&violation.path, format!("refused: {violation}"));
+    for (violation, error) in admission.violations.iter().zip(errors) {
+        say(&violation.path, format!("refused: {error}"));
     }
     for pruned in &admission.pruned {
         say(&pruned.path, format!("dropped: {}", pruned.path));

@@ -9,10 +9,12 @@ use crdlint_schema::ApiServer;
 
 use super::analysis::admissions::{self, Admitted};
 use super::analysis::copies::{self, ByKind, GroupKind};
+use super::analysis::installs::{self, Install};
 use super::analysis::pairing::{self, Pair, Pairing};
 use super::analysis::unparsed;
 use super::facts::{CrdCopy, Facts, Object};
 use crate::finding::Unknown;
+use crate::kubernetes::Range;
 use crate::source::Place;
 
 pub(crate) struct Context<'a> {
@@ -21,11 +23,14 @@ pub(crate) struct Context<'a> {
     /// CRDs that are used but not linted.
     pub extra_crds: &'a [CrdCopy],
     pub server: &'a ApiServer,
+    /// The versions of Kubernetes that the user named.
+    pub range: Option<Range>,
     by_kind: ByKind<'a>,
     unknowns: Mutex<Vec<Unknown>>,
     // Analyses that several rules share. One that runs in parallel must be started by `crd::check`.
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
+    installs: OnceLock<Vec<Install<'a>>>,
 }
 
 impl<'a> Context<'a> {
@@ -34,6 +39,7 @@ impl<'a> Context<'a> {
         base: Option<&'a Facts>,
         extra_crds: &'a [CrdCopy],
         server: &'a ApiServer,
+        range: Option<Range>,
     ) -> Self {
         let mut by_kind = copies::by_kind(extra_crds);
         by_kind.extend(copies::by_kind(&head.crds));
@@ -42,10 +48,12 @@ impl<'a> Context<'a> {
             base,
             extra_crds,
             server,
+            range,
             by_kind,
             unknowns: Mutex::default(),
             pairing: OnceLock::new(),
             admissions: OnceLock::new(),
+            installs: OnceLock::new(),
         }
     }
 
@@ -86,6 +94,17 @@ impl<'a> Context<'a> {
     pub(super) fn admissions(&self) -> &[Admitted<'a>] {
         self.admissions
             .get_or_init(|| admissions::admit_all(self.server, &self.head.objects, &self.by_kind))
+    }
+
+    /// Each CRD of the head, with what each version of Kubernetes would say to it.
+    pub(super) fn installs(&self) -> &[Install<'a>] {
+        self.installs.get_or_init(|| installs::of_each(self))
+    }
+
+    /// The versions of Kubernetes that a CRD is meant for.
+    pub(super) fn range_of(&self, copy: &CrdCopy) -> Range {
+        let declared = || Some(copy.chart.as_ref()?.kube_version.as_ref()?.0);
+        self.range.or_else(declared).unwrap_or_default()
     }
 
     /// The copies of the CRD that `object` belongs to. A v1beta1 copy does not count beside a v1.

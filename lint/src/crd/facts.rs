@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crdlint_schema::{Api, Crd, Unknowns};
 
 use crate::document::Document;
+use crate::input::helm::{Home, Release};
 use crate::input::resource::{Doubt, Unparsed};
 use crate::source::Place;
 
@@ -17,6 +18,7 @@ pub(crate) struct Facts {
     pub objects: Vec<Object>,
     pub duplicates: Vec<Duplicate>,
     pub unparsed: Vec<Unparsed>,
+    pub releases: Vec<Arc<Release>>,
 }
 
 /// One copy of a CRD. A repository often has several: generated, in a chart, in a bundle.
@@ -35,6 +37,7 @@ pub(crate) struct CrdCopy {
     pub doubts: Vec<Doubt>,
     /// What looks like a placeholder is sent as it is.
     pub is_literal: bool,
+    pub chart: Option<Home>,
 }
 
 impl CrdCopy {

@@ -18,8 +18,8 @@ use crate::finding::Finding;
 use crate::rule;
 
 pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
-    // A thread that waits inside this parallel analysis could pick up a rule that waits for it in
+    // A thread that waits inside a parallel analysis could pick up a rule that waits for it in
     // turn.
-    context.admissions();
+    rayon::join(|| context.admissions(), || context.installs());
     rule::run(RULES, context)
 }

@@ -54,7 +54,7 @@ impl Reader {
                 .or_insert_with(new),
         );
         let crd = Arc::clone(slot.crd.get_or_init(|| Arc::new(Crd::read(root))));
-        CrdCopy { crd, document, roots, has_other_forms, patches, doubts, is_literal }
+        CrdCopy { crd, document, roots, has_other_forms, patches, doubts, is_literal, chart: None }
     }
 }
 

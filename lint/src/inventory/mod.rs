@@ -73,8 +73,9 @@ impl<'a> Side<'a> {
         let Self { files, charts, options } = self;
         let mut inventory = Inventory { skipped: files.left_out.clone(), ..Inventory::default() };
         let (mut by_file, mut kustomizations) = (BTreeMap::new(), Vec::new());
-        let (mut pipelines, mut skipped) = (Vec::new(), Vec::new());
-        for Reading { entry, contents, unparsed, ignores, .. } in readings {
+        let (mut pipelines, mut skipped, mut printers) = (Vec::new(), Vec::new(), Vec::new());
+        for Reading { entry, contents, unparsed, ignores, includes_files, .. } in readings {
+            printers.extend(includes_files.then(|| entry.path.clone()));
             inventory.facts.ignores.extend(ignores);
             match contents {
                 Ok(Contents { resources, kustomization, gke }) => {
@@ -86,9 +87,10 @@ impl<'a> Side<'a> {
                 Err(file) => skipped.push((file, unparsed)),
             }
         }
-        let mut failures = self.broken_packages();
+        let (mut failures, mut rendered) = (self.broken_packages(), Vec::new());
         if options.renders {
-            let (rendered, refused) = helm::render(files, charts, &mut by_file)?;
+            let refused;
+            (rendered, refused) = helm::render(files, charts, &mut by_file)?;
             let is_rendered = |path: &Path| {
                 charts.part(path).is_some() && rendered.iter().any(|it| path.starts_with(it))
             };
@@ -118,6 +120,10 @@ impl<'a> Side<'a> {
         let followed = followed.into_iter().filter(|source| !files.has(&source.path));
         ignores.extend(followed.flat_map(ignores::in_source));
         *crd = reader.read(resources);
+        crd.releases = charts.releases(&printers, &rendered);
+        for copy in &mut crd.crds {
+            copy.chart = charts.home(&copy.document.source, copy.is_literal, &crd.releases);
+        }
         let unparsed =
             skipped.iter().filter(|(file, _)| !file.is_fatal).filter_map(|(_, it)| it.clone());
         crd.unparsed = unparsed.chain(failures).chain(built.failures.clone()).collect();

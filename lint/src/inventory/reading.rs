@@ -21,6 +21,8 @@ pub(super) struct Reading {
     /// The place and the cause, if it is a manifest that was skipped.
     pub unparsed: Option<Unparsed>,
     pub ignores: Vec<Ignore>,
+    /// It is a Helm template that reads other files of its chart.
+    pub includes_files: bool,
     /// No other file was looked at, so it holds wherever this one has the same bytes.
     pub is_self_contained: bool,
 }
@@ -83,9 +85,18 @@ impl Reading {
             unparsed = Some(Unparsed { place, reason: reason.clone(), form });
         }
         let ignores = loaded.as_ref().map(ignores::read).unwrap_or_default();
+        let includes_files = matches!(part, Some(Part::Template(_)))
+            && loaded.as_ref().is_ok_and(|input| input.mentions_any(&[".Files."]));
         let is_self_contained =
             part.is_none() && loaded.is_ok_and(|input| input.is_self_contained());
-        Self { entry: entry.clone(), contents, unparsed, ignores, is_self_contained }
+        Self {
+            entry: entry.clone(),
+            contents,
+            unparsed,
+            ignores,
+            includes_files,
+            is_self_contained,
+        }
     }
 }
 

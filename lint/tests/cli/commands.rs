@@ -29,7 +29,9 @@ fn preview_says_why_nothing_would_be_stored() {
         project.pipe(&profile().replace("WorkloadIdentity", "7"), "preview - --crd crd.yaml");
     assert_eq!((refused.status, &*refused.out), (1, ""));
     assert!(
-        refused.err.contains("<stdin>:7:5: refused: spec.plugins[0].kind must be a string, not 7"),
+        refused
+            .err
+            .contains(r#"<stdin>:7:5: refused: spec.plugins[0].kind: Invalid value: "integer""#),
         "{}",
         refused.err
     );
@@ -46,4 +48,22 @@ fn explain_lists_the_rules_and_forgives_a_slip() {
     project.run("explain pruned-field").assert_prints(0, "spec: {replica: 2}");
     project.run("explain pruned-fields").assert_stops("did you mean `pruned-field`?");
     project.run("completions bash").assert_prints(0, "--merge-base");
+}
+
+#[test]
+fn preview_answers_as_an_update_of_the_same_object_on_a_known_version() {
+    let project = Project::broken();
+    let wrong = profile().replace("WorkloadIdentity", "7");
+    project.write("old.yaml", &wrong);
+    let status = |object: &str, more: &str| {
+        project.pipe(object, format!("preview - --crd crd.yaml --old old.yaml {more}").trim_end())
+    };
+    assert_eq!([status(&wrong, "").status, status(&wrong, "--kubernetes 1.29").status], [0, 1]);
+    for (run, exit, reason) in [
+        (status(&wrong, "--subresource status"), 1, "has no status subresource"),
+        (status(&wrong.replacen("  name: ", "  name: other-", 1), ""), 2, "--old has no Profile"),
+        (status(&wrong, "--kubernetes 1.28"), 2, "from 1.29 to 1.37"),
+    ] {
+        assert!(run.status == exit && run.err.contains(reason), "{}", run.err);
+    }
 }

@@ -81,7 +81,7 @@ fn check_default(
         metadata::check_embedded(resource, &LazyPath::Root, &mut verdict);
     }
     // A default must pass its rules both as an update to itself and as a create.
-    for old in [Some(&decoded), None] {
+    for old in [Some(cel::Old { value: &decoded, ratchets: false }), None] {
         if verdict.violations.is_empty() {
             verdict.extend(cel::evaluate(server, schema, &decoded, Unknowns::none(), old, is_root));
         }

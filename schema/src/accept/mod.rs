@@ -1,4 +1,4 @@
-//! Whether the server would accept a CRD: 1.34 for `v1`, with strict field validation, and 1.21 for
+//! Whether the server would accept a CRD: its own version for `v1`, with strict field validation, and 1.21 for
 //! `v1beta1`.
 
 mod conversion;
@@ -18,7 +18,7 @@ use crdlint_manifest::suggest;
 
 use crate::lazy_path::LazyPath;
 use crate::names::Fault;
-use crate::{ApiServer, Crd, Problem};
+use crate::{ApiServer, Crd, Kubernetes, Problem};
 
 impl Crd {
     /// [`ApiServer::problems`] on a new server.
@@ -32,7 +32,7 @@ impl ApiServer {
     pub fn problems(&self, crd: &Crd) -> Vec<Problem> {
         let mut problems = Problems::default();
         identity::check(crd, &mut problems);
-        versions::check(crd, &mut problems);
+        versions::check(self, crd, &mut problems);
         conversion::check(crd, &mut problems);
         schema::check(self, crd, &mut problems);
 
@@ -43,6 +43,24 @@ impl ApiServer {
         let mut seen = HashSet::new();
         let others = problems.0.into_iter().filter(|problem| !undecoded.contains(&problem.path));
         all.extend(others.filter(|problem| seen.insert(problem.clone())));
+        all
+    }
+
+    /// The problems of a CRD on each version of the model, from the oldest.
+    #[doc(hidden)]
+    pub fn problems_by_version(&self, crd: &Crd) -> Vec<(Kubernetes, Vec<Problem>)> {
+        let mut asked: Option<(Self, Vec<Problem>)> = None;
+        let on = |version| {
+            asked.take_if(|(server, _)| !server.speaks_for(version));
+            let (_, problems) = asked.get_or_insert_with(|| {
+                let server = self.with_version(version);
+                let problems = server.problems(crd);
+                (server, problems)
+            });
+            (version, problems.clone())
+        };
+        let mut all: Vec<_> = Kubernetes::all().rev().map(on).collect();
+        all.reverse();
         all
     }
 }

@@ -55,7 +55,7 @@ fn is_sound(
     // Defaults and rules mean something only in a schema that is otherwise right.
     if api == Api::V1 && problems.0.len() == before {
         let placed = |problem: Problem| Problem { path: at.path().join(&problem.path), ..problem };
-        problems.0.extend(cel::check(schema).into_iter().map(placed));
+        problems.0.extend(cel::check(server, schema).into_iter().map(placed));
         defaults::check(server, schema, at, problems);
     }
     problems.0.len() == before

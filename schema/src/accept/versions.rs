@@ -6,12 +6,12 @@ use crdlint_manifest::Segment;
 
 use super::Problems;
 use crate::lazy_path::LazyPath;
-use crate::{Api, Column, Crd, Scale, Type, Version, field_path, names};
+use crate::{Api, ApiServer, Column, Crd, Feature, Scale, Type, Version, field_path, names};
 
 const MOST_SELECTABLE_FIELDS: usize = 8;
 const LONGEST_WARNING: usize = 256;
 
-pub(super) fn check(crd: &Crd, problems: &mut Problems) {
+pub(super) fn check(server: &ApiServer, crd: &Crd, problems: &mut Problems) {
     let spec = LazyPath::Root.key("spec");
     match crd.versions.iter().filter(|version| version.storage).count() {
         _ if crd.versions.is_empty() => {
@@ -35,7 +35,7 @@ pub(super) fn check(crd: &Crd, problems: &mut Problems) {
                 .add(&at.key("name"), format!("the version {:?} is listed twice", version.name));
         }
         check_deprecation(version, &at.key("deprecationWarning"), problems);
-        check_selectable_fields(version, problems);
+        check_selectable_fields(server, version, problems);
         version.columns.iter().for_each(|column| check_column(column, crd.api, problems));
         if let Some(scale) = &version.scale {
             check_scale(scale, &LazyPath::From(&version.subresources_path).key("scale"), problems);
@@ -125,7 +125,15 @@ fn check_scale(scale: &Scale, at: &LazyPath, problems: &mut Problems) {
     }
 }
 
-fn check_selectable_fields(version: &Version, problems: &mut Problems) {
+fn check_selectable_fields(server: &ApiServer, version: &Version, problems: &mut Problems) {
+    if !version.selectable_fields.is_empty() && !server.has(Feature::SelectableFields) {
+        let since = Feature::SelectableFields.since();
+        let at = LazyPath::From(&version.path);
+        return problems.add(
+            &at.key("selectableFields"),
+            format!("`selectableFields` needs Kubernetes {since}"),
+        );
+    }
     let Some(schema) = &version.schema else { return };
     let mut seen = HashSet::new();
     for field in &version.selectable_fields {

@@ -1,8 +1,9 @@
-//! What the server does with a new object, in its order.
+//! What the server does with an object that is written, in its order.
 
 mod decode;
 pub(crate) mod defaults;
 mod scale;
+mod update;
 
 use std::collections::HashSet;
 
@@ -19,7 +20,8 @@ use crate::validate::validate;
 use crate::verdict::Verdict;
 use crate::wording::brief;
 use crate::{
-    ApiServer, Crd, Unchecked, Unknowns, Version, Violation, ViolationKind, cel, metadata,
+    ApiServer, Crd, Unchecked, Unknowns, Version, Violation, ViolationKind, cel, field_error,
+    metadata,
 };
 
 /// Keys of `metadata` that the server sets or clears on create, whatever the request says.
@@ -34,7 +36,29 @@ const SERVER_KEYS: [&str; 8] = [
     "managedFields",
 ];
 
-/// The outcome of creating an object.
+/// How an object is sent to the server.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Write<'a> {
+    /// As a new object.
+    Create,
+    /// In the place of this stored object, which the schema need not accept any more.
+    Update(&'a Value),
+    /// To the status subresource of this stored object.
+    UpdateStatus(&'a Value),
+}
+
+/// The server's answer to a write.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Response {
+    /// What becomes of the object.
+    pub admission: Admission,
+    /// Each of its violations as the server words it: `spec.size: Required value`.
+    pub errors: Vec<String>,
+}
+
+/// The outcome of writing an object.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Admission {
     /// The object as it would be read back, in its own version, less the metadata that the server
@@ -78,16 +102,33 @@ impl ApiServer {
     /// unchecked if it may fail.
     #[doc(hidden)]
     pub fn admit_unfilled(&self, crd: &Crd, object: &Value, unknowns: &Unknowns) -> Admission {
+        self.write_unfilled(crd, object, Write::Create, unknowns).admission
+    }
+
+    /// Like [`admit`](Self::admit), for any kind of write.
+    pub fn write(&self, crd: &Crd, object: &Value, write: Write) -> Response {
+        self.write_unfilled(crd, object, write, Unknowns::none())
+    }
+
+    #[doc(hidden)]
+    pub fn write_unfilled(
+        &self,
+        crd: &Crd,
+        object: &Value,
+        write: Write,
+        unknowns: &Unknowns,
+    ) -> Response {
         let (mut stored, mut verdict) = (object.clone(), Verdict::default());
-        let mut pruned = Vec::new();
-        match crd.serving(object) {
+        let (mut pruned, mut schema) = (Vec::new(), None);
+        match crd.serving(object, write) {
             Err(violation) => verdict.violations.push(violation),
             Ok(version) => {
                 let decoding = decode(version, &mut stored);
-                verdict = decoding.verdict;
+                (verdict, schema) = (decoding.verdict, version.schema.as_deref());
                 let by = |by| move |path| Pruned { path, by };
                 pruned.extend(decoding.unknown.into_iter().map(by(PrunedBy::Request)));
-                match self.create(crd, version, &mut stored, unknowns, &mut verdict) {
+                let job = Job { server: self, crd, version, write, unknowns };
+                match job.run(&mut stored, &mut verdict) {
                     Ok(lost) => {
                         let lost = lost.into_iter().filter(|path| value_at(object, path).is_some());
                         pruned.extend(lost.map(by(PrunedBy::Storage)));
@@ -97,46 +138,55 @@ impl ApiServer {
             }
         }
         verdict.withhold(unknowns, unless_filled_in);
-        Admission { stored, pruned, violations: verdict.violations, unchecked: verdict.unchecked }
+        let errors = field_error::all(&verdict, schema, &stored);
+        let Verdict { violations, unchecked, .. } = verdict;
+        Response { admission: Admission { stored, pruned, violations, unchecked }, errors }
     }
+}
 
+/// One write, to a version that is served.
+struct Job<'a> {
+    server: &'a ApiServer,
+    crd: &'a Crd,
+    version: &'a Version,
+    write: Write<'a>,
+    unknowns: &'a Unknowns,
+}
+
+impl Job<'_> {
     /// Defaults, validates and stores a decoded object. Returns the keys that storage loses.
-    fn create(
-        &self,
-        crd: &Crd,
-        version: &Version,
-        object: &mut Value,
-        unknowns: &Unknowns,
-        verdict: &mut Verdict,
-    ) -> Result<Vec<Path>, Overgrown> {
+    fn run(&self, object: &mut Value, verdict: &mut Verdict) -> Result<Vec<Path>, Overgrown> {
+        let Self { crd, version, .. } = *self;
+        let mut old = match self.write {
+            Write::Create => None,
+            Write::Update(old) | Write::UpdateStatus(old) => Some(self.read(old, verdict)?),
+        };
         defaults::apply(version.pruning(), object)?;
-        crd.prepare(version, object);
+        self.merge(object, old.as_ref());
+        crd.clear_metadata(object);
         // A schema may ask for the metadata that the server fills in first.
         let written = object["metadata"].clone();
-        if written.is_object() || written.is_null() {
-            crd.fill_in(&mut object["metadata"]);
+        old.iter_mut().for_each(|old| _ = crd.fill_in(&mut old["metadata"]));
+        if crd.fill_in(&mut object["metadata"]) {
             metadata::check_root(&object["metadata"], verdict);
         }
-        self.validate(version, object, unknowns, verdict);
+        self.validate(object, old.as_ref(), verdict);
         object["metadata"] = written;
         crd.store(version, object, verdict)
     }
 
-    fn validate(
-        &self,
-        version: &Version,
-        object: &Value,
-        unknowns: &Unknowns,
-        verdict: &mut Verdict,
-    ) {
-        if let Some(scale) = &version.scale {
-            scale::check(scale, object, verdict);
-        }
-        if let Some(schema) = &version.schema {
-            verdict.extend(validate(self, schema, object, unknowns));
+    fn validate(&self, object: &Value, old: Option<&Value>, verdict: &mut Verdict) {
+        let Self { server, unknowns, .. } = *self;
+        self.check_scale(object, verdict);
+        if let Some(schema) = &self.version.schema {
+            verdict.extend(match old {
+                Some(old) => self.validate_update(schema, object, old),
+                None => validate(server, schema, object, unknowns),
+            });
             verdict.withhold(unknowns, unless_filled_in);
             if !verdict.violations.iter().any(|violation| blocks_rules(violation.kind)) {
-                verdict.extend(cel::evaluate(self, schema, object, unknowns, None, true));
+                let old = old.map(|value| cel::Old { value, ratchets: self.ratchets() });
+                verdict.extend(cel::evaluate(server, schema, object, unknowns, old, true));
             }
         }
         // A schema may repeat a check that the server makes anyway.
@@ -153,7 +203,7 @@ impl Crd {
         ApiServer::default().admit(self, object)
     }
 
-    fn serving(&self, object: &Value) -> Result<&Version, Violation> {
+    fn serving(&self, object: &Value, write: Write) -> Result<&Version, Violation> {
         let wrong = |key: &str, message| Violation {
             path: Path::from([key]),
             kind: ViolationKind::NotServed,
@@ -170,22 +220,24 @@ impl Crd {
         let wanted = object["apiVersion"]
             .as_str()
             .and_then(|name| name.strip_prefix(&self.group)?.strip_prefix('/'));
-        served.find(|version| Some(version.name.as_str()) == wanted).ok_or_else(|| {
-            let names =
-                Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
-            let names = names.as_deref().unwrap_or("no version");
-            wrong(
-                "apiVersion",
-                format!("is {}, but the CRD serves {names}", brief(&object["apiVersion"])),
-            )
-        })
+        let version =
+            served.find(|version| Some(version.name.as_str()) == wanted).ok_or_else(|| {
+                let names =
+                    Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+                let names = names.as_deref().unwrap_or("no version");
+                wrong(
+                    "apiVersion",
+                    format!("is {}, but the CRD serves {names}", brief(&object["apiVersion"])),
+                )
+            })?;
+        if matches!(write, Write::UpdateStatus(_)) && !version.status_subresource {
+            return Err(wrong("apiVersion", "has no status subresource".to_owned()));
+        }
+        Ok(version)
     }
 
-    /// Discards what a create may not set, and repeated owners.
-    fn prepare(&self, version: &Version, object: &mut Value) {
-        if let Some(fields) = object.as_object_mut().filter(|_| version.status_subresource) {
-            fields.shift_remove("status");
-        }
+    /// Discards what a request may not set, and repeated owners.
+    fn clear_metadata(&self, object: &mut Value) {
         if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
             metadata.retain(|key, _| {
                 !SERVER_KEYS.contains(&key.as_str()) && (key != "namespace" || self.is_namespaced())
@@ -198,8 +250,12 @@ impl Crd {
         }
     }
 
-    fn fill_in(&self, metadata: &mut Value) {
+    /// False if it is no object.
+    fn fill_in(&self, metadata: &mut Value) -> bool {
         const LONGEST_PREFIX: usize = 58;
+        if !metadata.is_object() && !metadata.is_null() {
+            return false;
+        }
         if let (None, Some(prefix)) = (metadata.get("name"), metadata["generateName"].as_str()) {
             metadata["name"] = prefix
                 .chars()
@@ -214,6 +270,7 @@ impl Crd {
         metadata["uid"] = "123e4567-e89b-42d3-a456-426614174000".into();
         metadata["creationTimestamp"] = "2024-01-31T12:00:00Z".into();
         metadata["generation"] = 1.into();
+        true
     }
 
     /// Writes the object in the storage version and reads it back. Returns the keys lost on the

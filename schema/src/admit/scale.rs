@@ -7,10 +7,11 @@ use crate::verdict::Verdict;
 use crate::wording::brief;
 use crate::{Scale, Violation, ViolationKind};
 
-pub(super) fn check(scale: &Scale, object: &Value, verdict: &mut Verdict) {
+pub(super) fn check(scale: &Scale, object: &Value, only_status: bool, verdict: &mut Verdict) {
     let is_count =
         |value: &Value| value.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count));
-    for replicas in [&scale.spec_replicas_path, &scale.status_replicas_path] {
+    let in_spec = (!only_status).then_some(&scale.spec_replicas_path);
+    for replicas in in_spec.into_iter().chain([&scale.status_replicas_path]) {
         verdict.violations.extend(fault(
             object,
             replicas,

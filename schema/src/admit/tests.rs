@@ -69,3 +69,75 @@ fn what_is_not_an_object_is_not_served() {
         assert_eq!(messages(&crd(json!({})), &object), ["kind must be Widget, not null"]);
     }
 }
+
+fn on(version: &str) -> crate::ApiServer {
+    crate::ApiServer::default().with_version(version.parse().unwrap())
+}
+
+/// The server's errors, where `spec` has this schema and goes from `old` to `new`.
+fn errors(version: &str, schema: &Value, old: Option<Value>, new: Value) -> Vec<String> {
+    let crd = crd(json!({"type": "object", "properties": {"spec": schema}}));
+    let old = old.map(widget);
+    on(version).write(&crd, &widget(new), old.as_ref().map_or(Write::Create, Write::Update)).errors
+}
+
+#[test]
+fn ratcheting_follows_keys_and_takes_an_atomic_list_whole() {
+    let item = json!({"type": "object", "properties": {"k": {"type": "string"}, "n": {"type": "integer", "maximum": 1}}});
+    let atomic = json!({"type": "array", "items": item});
+    let keyed = json!({"type": "array", "items": item, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["k"]});
+    let (old, new) = (json!([{"k": "a", "n": 2}]), json!([{"k": "b"}, {"k": "a", "n": 2}]));
+    let update =
+        |version, schema, new: &Value| errors(version, schema, Some(old.clone()), new.clone());
+    let refusal =
+        ["spec[1].n: Invalid value: 2: spec[1].n in body should be less than or equal to 1"];
+    assert_eq!(update("1.30", &keyed, &new), [] as [&str; 0]);
+    assert_eq!(update("1.30", &atomic, &old), [] as [&str; 0]);
+    assert_eq!(update("1.30", &atomic, &new), refusal);
+    assert_eq!(update("1.29", &keyed, &new), refusal);
+}
+
+#[test]
+fn a_rule_keeps_its_message_even_when_it_fails_to_run() {
+    let rule = json!({"rule": "10 / self > 1", "message": "is too large"});
+    let schema = json!({"type": "object", "additionalProperties": {"type": "integer", "x-kubernetes-validations": [rule]}});
+    let of = |size| errors("1.34", &schema, None, json!({"a": size})).concat();
+    assert_eq!(of(10), r#"spec[a]: Invalid value: "integer": is too large"#);
+    assert!(of(0).ends_with("evaluating rule: is too large"), "{}", of(0));
+}
+
+#[test]
+fn newer_versions_enforce_more_formats() {
+    for (schema, value, last_lenient, first_strict) in [
+        (json!({"type": "string", "format": "k8s-short-name"}), json!("A"), "1.34", "1.35"),
+        (json!({"type": "integer", "format": "int32"}), json!(1_i64 << 31), "1.35", "1.36"),
+        (
+            json!({"type": "integer", "format": "int32", "maximum": 1_i64 << 31}),
+            json!(1),
+            "1.35",
+            "1.36",
+        ),
+    ] {
+        assert_eq!(errors(last_lenient, &schema, None, value.clone()), [] as [&str; 0]);
+        assert!(errors(first_strict, &schema, None, value)[0].starts_with("spec: Invalid value"));
+    }
+}
+
+#[test]
+fn the_list_extensions_run_and_the_cost_of_a_name_is_bounded_last() {
+    let rule = "self.distinct().sort() == [1, 2, 3] && self.reverse().slice(1, 3) == [1, 2] \
+        && [self, [0]].flatten().size() == 5 && self.sortBy(n, -n)[0] == 3 && lists.range(2) == [0, 1]";
+    let list = json!({"type": "array", "items": {"type": "integer"}, "x-kubernetes-validations": [{"rule": rule, "message": "no"}]});
+    assert_eq!(errors("1.35", &list, None, json!([3, 2, 1, 2])), [] as [&str; 0]);
+    assert_eq!(
+        errors("1.35", &list, None, json!([3, 2, 1, 4])),
+        [r#"spec: Invalid value: "array": no"#]
+    );
+
+    let rule = json!({"rule": "self.metadata.name.contains(self.metadata.name)"});
+    let crd = crd(json!({"type": "object", "x-kubernetes-validations": [rule]}));
+    let by_version = on("1.34").problems_by_version(&crd).into_iter();
+    let installing: Vec<_> =
+        by_version.filter(|(_, it)| it.is_empty()).map(|(it, _)| it.minor()).collect();
+    assert_eq!(installing, [37]);
+}

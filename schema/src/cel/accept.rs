@@ -3,12 +3,12 @@
 use crdlint_manifest::Path;
 
 use super::compile::{Program, compile};
-use super::cost;
 use super::shape::{MAX_REQUEST_BYTES, Shape, bound};
 use super::syntax::CompileError;
 use super::types::Type;
+use super::{availability, cost};
 use crate::lazy_path::LazyPath;
-use crate::{ListType, Problem, Schema, ValidationRule};
+use crate::{ApiServer, Feature, ListType, Problem, Schema, ValidationRule};
 
 const RULE_LIMIT: u64 = 10_000_000;
 const SCHEMA_LIMIT: u64 = 100_000_000;
@@ -16,8 +16,9 @@ const COST_HELP: &str = "set `maxItems`, `maxProperties` or `maxLength` on the l
                          strings that it reads, and on those around it";
 
 /// The faults of every rule in a root schema, with paths relative to it.
-pub(crate) fn check(root: &Schema) -> Vec<Problem> {
-    let mut review = Review::default();
+pub(crate) fn check(server: &ApiServer, root: &Schema) -> Vec<Problem> {
+    let (problems, dearest) = Default::default();
+    let mut review = Review { server, problems, total_cost: 0, highest_cost: 0, dearest };
     let site = Site {
         shape: Shape::new(root, true),
         copies: Some(1),
@@ -48,8 +49,8 @@ struct Site<'s> {
     cut_off: bool,
 }
 
-#[derive(Default)]
-struct Review {
+struct Review<'a> {
+    server: &'a ApiServer,
     problems: Vec<Problem>,
     total_cost: u64,
     highest_cost: u64,
@@ -57,7 +58,7 @@ struct Review {
     dearest: Path,
 }
 
-impl Review {
+impl Review<'_> {
     fn visit<'s>(&mut self, schema: &'s Schema, site: Site<'s>, at: &LazyPath) {
         let keywords = schema.keywords();
         for (index, rule) in keywords.validations.iter().enumerate() {
@@ -100,21 +101,32 @@ impl Review {
             let message = "the rule is below another, and a node between them has no usable `type`";
             return self.refuse(&at.key("rule"), message.into(), None);
         }
-        let optional_old = rule.has_optional_old_self();
-        let compile = |source, wanted| compile(source, site.shape, optional_old, &wanted);
+        let server = self.server;
+        // An older server drops the key, and compiles the rule without it.
+        let flag = rule.optional_old_self.filter(|_| server.has(Feature::OptionalOldSelf));
+        let compile = |source, wanted| {
+            let program = compile(source, site.shape, flag == Some(true), &wanted)?;
+            availability::check(server, &program).map(|()| program)
+        };
+        let estimate = |program: &Program<'s>| cost::estimate(server, program, site.shape);
         let here = at.key("rule");
-        let outcome = compile(&rule.rule, Type::BOOL);
+        let mut outcome = compile(&rule.rule, Type::BOOL);
+        if rule.has_optional_old_self() && flag.is_none() {
+            let since = Feature::OptionalOldSelf.since();
+            let message = format!("`optionalOldSelf` needs Kubernetes {since}");
+            outcome = outcome.map_err(|_| CompileError::at(0, message));
+        }
         let Some(program) = self.compiled(outcome, "the rule", &rule.rule, &here) else { return };
         let copies =
             site.copies.unwrap_or_else(|| MAX_REQUEST_BYTES / (site.shape.min_json_size() + 1));
-        self.charge(cost::estimate(&program, site.shape).saturating_mul(copies), "the rule", &here);
+        self.charge(estimate(&program).saturating_mul(copies), "the rule", &here);
 
         if program.uses_old_self && !site.has_old_self {
             let message = "the rule cannot use `oldSelf` inside a list whose items have no keys";
             let help =
                 "give the list `x-kubernetes-list-type: map`, or move the rule onto the list";
             self.refuse(&here, message.into(), Some(help.into()));
-        } else if !program.uses_old_self && rule.optional_old_self.is_some() {
+        } else if !program.uses_old_self && flag.is_some() {
             let message = "`optionalOldSelf` may be set only on a rule that uses `oldSelf`";
             self.refuse(&at.key("optionalOldSelf"), message.into(), None);
         }
@@ -122,7 +134,7 @@ impl Review {
         let (source, here) = (&rule.message_expression, at.key("messageExpression"));
         let what = "the `messageExpression`";
         if let Some(program) = self.compiled(compile(source, Type::STRING), what, source, &here) {
-            self.charge(cost::estimate(&program, site.shape), what, &here);
+            self.charge(estimate(&program), what, &here);
         }
     }
 

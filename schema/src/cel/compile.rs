@@ -10,9 +10,6 @@ use super::{literals, parser, signatures};
 
 type Checked<'s> = Result<Type<'s>, CompileError>;
 
-/// Kubernetes 1.34 has these, but lets only rules that are already stored use them.
-const FROM_1_35: [&str; 7] = ["distinct", "flatten", "range", "reverse", "slice", "sort", "sortBy"];
-
 /// An expression that the server would compile.
 pub(super) struct Program<'s> {
     pub expr: Expr<'s>,
@@ -208,6 +205,7 @@ impl<'s> Checker<'s> {
             Fold::All | Fold::Exists | Fold::ExistsOne => self.condition(body).map(|()| Type::BOOL),
             Fold::Filter => self.condition(body).map(|()| Type::list(first)),
             Fold::List => self.check(body).map(Type::list),
+            Fold::SortBy => self.check(body).map(|_| Type::list(first)),
             Fold::MapValues => self.check(body).map(|value| Type::map(first, value)),
             Fold::MapEntries => {
                 let map = Type::map(self.inference.variable(), self.inference.variable());
@@ -258,11 +256,7 @@ fn did_you_mean<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<
 }
 
 fn unknown_function(at: usize, name: &str) -> CompileError {
-    let help = if FROM_1_35.contains(&name) {
-        Some("Kubernetes 1.34 does not yet let a new rule use CEL's list extensions".into())
-    } else {
-        did_you_mean(name, signatures::names())
-    };
+    let help = did_you_mean(name, signatures::names());
     CompileError::at(at, format!("there is no function `{name}`")).with_help(help)
 }
 

@@ -8,12 +8,13 @@ use super::price::{Operand, Size, price};
 use super::shape::{Shape, is_reserved};
 use super::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
 use super::types::Type;
+use crate::ApiServer;
 
 const LIST_COST: u64 = 10;
 const MAP_COST: u64 = 30;
 
-pub(super) fn estimate<'s>(program: &Program<'s>, this: Shape<'s>) -> u64 {
-    Estimator { program, this, scope: Vec::new() }.estimate(&program.expr).cost
+pub(super) fn estimate<'s>(server: &ApiServer, program: &Program<'s>, this: Shape<'s>) -> u64 {
+    Estimator { server, program, this, scope: Vec::new() }.estimate(&program.expr).cost
 }
 
 #[derive(Clone, Copy)]
@@ -51,10 +52,15 @@ impl<'s> Route<'s> {
         Self { storage, length: self.length + 1 }
     }
 
-    fn size(&self, this: Shape<'s>) -> Option<Size> {
+    fn size(&self, server: &ApiServer, this: Shape<'s>) -> Option<Size> {
         let storage = self.storage.borrow();
-        let mut shape = this;
-        for step in storage.get(1..self.length)? {
+        let (mut shape, steps) = (this, storage.get(1..self.length)?);
+        for (index, step) in steps.iter().enumerate() {
+            if let [Step::Field("metadata"), Step::Field(name)] = steps[index..]
+                && let Some(size) = shape.max_name_size(server, name)
+            {
+                return Some(Size::up_to(size));
+            }
             shape = match *step {
                 // The estimate knows a reserved word only by its escaped name.
                 Step::Field(name) if is_reserved(name) => return None,
@@ -63,7 +69,7 @@ impl<'s> Route<'s> {
                 Step::Key => return shape.is_map().then_some(Size::exactly(0)),
             };
         }
-        Some(Size::up_to(shape.max_size()))
+        Some(Size::up_to(shape.max_size(server)))
     }
 }
 
@@ -78,6 +84,7 @@ struct Estimate<'s> {
 }
 
 struct Estimator<'p, 's> {
+    server: &'p ApiServer,
     program: &'p Program<'s>,
     this: Shape<'s>,
     scope: Vec<(&'s str, Route<'s>)>,
@@ -122,7 +129,7 @@ impl<'p, 's> Estimator<'p, 's> {
     }
 
     fn size(&self, expr: &Expr<'s>, estimate: &Estimate<'s>) -> Size {
-        let known = estimate.size.or_else(|| estimate.route.size(self.this));
+        let known = estimate.size.or_else(|| estimate.route.size(self.server, self.this));
         known.unwrap_or_else(|| Size::of_type(self.program.type_of(expr)))
     }
 
@@ -183,7 +190,8 @@ impl<'p, 's> Estimator<'p, 's> {
             && list.route.length > 0
         {
             let copy = Route { storage: Rc::new((*list.route.storage).clone()), ..list.route };
-            operand.item_size = copy.then(Step::Element).size(self.this).unwrap_or(Size::UNKNOWN);
+            operand.item_size =
+                copy.then(Step::Element).size(self.server, self.this).unwrap_or(Size::UNKNOWN);
         }
 
         let (own, size) = price(call.name, call.method, &operands);
@@ -229,7 +237,9 @@ impl<'p, 's> Estimator<'p, 's> {
         let body = self.estimate(&parts.body);
         let item_size = match parts.fold {
             Fold::List => Some(self.size(&parts.body, &body)),
-            Fold::Filter => Some(first.size(self.this).unwrap_or(Size::UNKNOWN)),
+            Fold::Filter | Fold::SortBy => {
+                Some(first.size(self.server, self.this).unwrap_or(Size::UNKNOWN))
+            }
             _ => None,
         };
         self.scope.truncate(outer);
@@ -240,11 +250,17 @@ impl<'p, 's> Estimator<'p, 's> {
             Fold::Exists => (1, 4),
             Fold::ExistsOne => (2, 2),
             Fold::Filter => (LIST_COST + 1, LIST_COST + 3),
-            Fold::List => (LIST_COST + 1, LIST_COST + 2),
+            Fold::List | Fold::SortBy => (LIST_COST + 1, LIST_COST + 2),
             Fold::MapValues => (MAP_COST + 1, 3),
             _ => (MAP_COST + 1, 2),
         };
         let count = self.size(&parts.range, &range);
+        // Sorting compares each key with each, twice.
+        let each = if parts.fold == Fold::SortBy {
+            count.max.saturating_mul(2).saturating_add(each)
+        } else {
+            each
+        };
         let steps = count.max.saturating_mul(body.cost.saturating_add(filter).saturating_add(each));
         Estimate {
             cost: range.cost.saturating_add(once).saturating_add(steps),

@@ -234,6 +234,7 @@ fn gather<'s>(fold: Fold, steps: Vec<Entry<'s>>, budget: &Budget) -> Outcome<'s>
     match fold {
         Fold::ExistsOne => Ok((chosen()?.len() == 1).into()),
         Fold::Filter => Ok(chosen()?.into_iter().collect()),
+        Fold::SortBy => library::sorted(steps, budget),
         Fold::MapValues => Ok(Value::Map(steps.into())),
         Fold::MapEntries => merge(steps.iter().map(|(_, map)| map), budget),
         _ => Ok(steps.into_iter().map(|(_, value)| value).collect()),

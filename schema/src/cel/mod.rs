@@ -4,6 +4,7 @@
 //! with that and with [`cost`]; [`rules`] runs them on a value with [`eval`].
 
 mod accept;
+mod availability;
 mod compile;
 mod cost;
 mod eval;
@@ -25,6 +26,6 @@ mod value;
 
 pub(crate) use accept::check;
 pub(crate) use parser::parse;
-pub(crate) use rules::{Test, evaluate};
+pub(crate) use rules::{Old, Test, evaluate};
 pub(crate) use shape::unescape;
 pub(crate) use value::Value;

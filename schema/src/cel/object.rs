@@ -10,6 +10,7 @@ use super::library::Timestamp;
 use super::outcome::{Budget, Outcome, Stop};
 use super::shape::{self, Shape};
 use super::value::{Order, Value, every};
+use crate::wording::brief;
 use crate::{ListType, Type, Unknowns, format};
 
 /// An object or a map, whose values are converted only when a rule reads them.
@@ -62,6 +63,10 @@ pub(super) fn convert<'s>(
         }
         _ if schema.int_or_string && !json.is_null() => {
             Err(Stop::Error("the value is neither an integer nor a string".into()))
+        }
+        // Ratcheting lets such a value reach a rule.
+        (_, Some(ty)) if !json.is_null() => {
+            Err(Stop::Error(format!("invalid data, expected {ty}, got {}", brief(json))))
         }
         _ => Err(MISTYPED),
     }

@@ -292,6 +292,7 @@ fn macro_form(name: &str, arity: usize) -> Option<(Fold, usize)> {
         ("exists_one", 2 | 3) | ("existsOne", 3) => (Fold::ExistsOne, arity - 1),
         ("filter", 2) => (Fold::Filter, 1),
         ("map", 2 | 3) => (Fold::List, 1),
+        ("sortBy", 2) => (Fold::SortBy, 1),
         ("transformList", 3 | 4) => (Fold::List, 2),
         ("transformMap", 3 | 4) => (Fold::MapValues, 2),
         ("transformMapEntry", 3 | 4) => (Fold::MapEntries, 2),

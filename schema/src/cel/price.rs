@@ -59,6 +59,14 @@ impl Operand<'_, '_> {
         self.ty == ty || *self.ty == Type::Dyn
     }
 
+    fn count_or(&self, unknown: u64) -> u64 {
+        if let Some(Value::Int(count)) = self.constant {
+            count.max(0).cast_unsigned()
+        } else {
+            unknown
+        }
+    }
+
     fn may_be_list(&self) -> bool {
         matches!(self.ty, Type::List(_) | Type::Dyn)
     }
@@ -104,8 +112,25 @@ fn sized_price(name: &str, args: &[Operand]) -> Option<(u64, Size)> {
         ("find" | "findAll", [text, regex, ..]) => {
             (search(text.size, regex.size), Size::up_to(text.size.max))
         }
+        ("reverse" | "flatten", [list]) => new_list(list.size.max, 1.0),
+        ("flatten", [list, depth]) => new_list(list.size.max, depth.count_or(u64::MAX) as f64),
+        ("lists.range", [end]) => new_list(end.count_or(u64::MAX), 1.0),
+        ("slice", [list, start, end]) => {
+            new_list(end.count_or(list.size.max).wrapping_sub(start.count_or(0)), 1.0)
+        }
+        // The server takes the number of comparisons for the size of the result too.
+        ("distinct" | "sort", [list]) => {
+            let is_text =
+                matches!(list.ty, Type::List(it) if [Type::STRING, Type::BYTES].contains(it));
+            let factor = if name == "sort" && is_text { 2.1 } else { 2.0 };
+            new_list(list.size.max.saturating_mul(list.size.max), factor)
+        }
         _ => return None,
     })
+}
+
+fn new_list(size: u64, factor: f64) -> (u64, Size) {
+    (scaled(size, factor).saturating_add(11), Size::up_to(size))
 }
 
 fn plain_price(name: &str, method: bool, args: &[Operand]) -> u64 {

@@ -11,28 +11,37 @@ use super::syntax::CompileError;
 use super::types::Type;
 use super::value::Value;
 use super::{eval, object};
+use crate::correlation::{is_type_meta, is_unchanged, old_items};
+use crate::field_error::invalid;
 use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
-use crate::wording::cut_short;
-use crate::{
-    ApiServer, ListType, Schema, Unknowns, ValidationRule, Violation, ViolationKind, field_path,
-};
+use crate::{ApiServer, Schema, Unknowns, ValidationRule, Violation, ViolationKind, field_path};
 
 /// Steps for all the rules of one object.
 const OBJECT_STEPS: usize = 10_000_000;
 const LONGEST_MESSAGE: usize = 5 * 1024;
 
-/// Every rule at or below `schema`. `old` is the value being replaced, which a create lacks.
+/// The value that an update replaces.
+#[derive(Clone, Copy)]
+pub(crate) struct Old<'a> {
+    pub value: &'a Json,
+    /// Whether an unchanged value may break a rule that does not read `oldSelf`.
+    pub ratchets: bool,
+}
+
+/// Every rule at or below `schema`.
 pub(crate) fn evaluate(
     server: &ApiServer,
     schema: &Schema,
     value: &Json,
     unknowns: &Unknowns,
-    old: Option<&Json>,
+    old: Option<Old>,
     is_resource: bool,
 ) -> Verdict {
     let (mut walk, shape) = (Walk::default(), Shape::new(schema, is_resource));
-    walk.visit(Subject { server, shape, value, unknowns, old }, &LazyPath::Root);
+    let ratchet = if old.is_some_and(|old| old.ratchets) { Ratchet::Changed } else { Ratchet::Off };
+    let old = old.map(|old| old.value);
+    walk.visit(Subject { server, shape, value, unknowns, old }, ratchet, &LazyPath::Root);
     walk.verdict
 }
 
@@ -113,23 +122,33 @@ impl<'s> Subject<'s> {
         self.run(program, optional_old, budget)?.as_bool()
     }
 
+    /// What the server shows in the place of the value.
+    fn ty(self) -> Json {
+        self.shape.schema.ty.map_or("", crate::Type::name).into()
+    }
+
+    fn invalid(self, detail: &str) -> String {
+        invalid(&self.ty(), detail)
+    }
+
     /// The rule's `messageExpression`, if it gives something that the server would print.
     fn computed_message(self, rule: &'s ValidationRule, budget: &Budget) -> Option<String> {
-        let program = compile(&rule.message_expression, self.shape, false, &Type::STRING).ok()?;
+        let (source, optional_old) = (&rule.message_expression, rule.has_optional_old_self());
+        let program = compile(source, self.shape, optional_old, &Type::STRING).ok()?;
+        // Whatever `oldSelf` was compiled as, the server gives this expression the plain value.
         let Ok(Value::String(text)) = self.run(&program, false, budget) else { return None };
         let text = text.trim();
         (!text.is_empty() && text.len() <= LONGEST_MESSAGE && !text.contains('\n'))
             .then(|| text.into())
     }
+}
 
-    /// The earlier form of an item. Only the items of a map list have one.
-    fn old_item(self, item: &Json) -> Option<&'s Json> {
-        let keywords = self.shape.schema.keywords();
-        let items = self.old?.as_array().filter(|_| keywords.list_type == Some(ListType::Map))?;
-        items
-            .iter()
-            .find(|old| keywords.list_map_keys.iter().all(|key| old.get(key) == item.get(key)))
-    }
+/// A value that has no old form of its own takes its parent's state.
+#[derive(Clone, Copy, PartialEq)]
+enum Ratchet {
+    Off,
+    Changed,
+    Unchanged,
 }
 
 #[derive(Default)]
@@ -141,27 +160,40 @@ struct Walk<'s> {
 }
 
 impl<'s> Walk<'s> {
-    fn visit(&mut self, subject: Subject<'s>, at: &LazyPath) {
-        let schema = subject.shape.schema;
-        if !subject.value.is_null() {
-            schema.keywords().validations.iter().for_each(|rule| self.apply(rule, subject, at));
+    fn visit(&mut self, subject: Subject<'s>, mut ratchet: Ratchet, at: &LazyPath) {
+        let Subject { shape: Shape { schema, .. }, value, old, .. } = subject;
+        if ratchet == Ratchet::Changed && old.is_some_and(|old| is_unchanged(schema, value, old)) {
+            ratchet = Ratchet::Unchanged;
         }
-        for (key, value) in subject.value.as_object().into_iter().flatten() {
+        for rule in schema.keywords().validations.iter().filter(|_| !value.is_null()) {
+            self.apply(rule, subject, ratchet, at);
+        }
+        for (key, value) in value.as_object().into_iter().flatten() {
             if let Some(shape) = schema.child(key).map(Shape::nested) {
-                let old = subject.old.and_then(|old| old.get(key));
-                let unknowns = subject.unknowns.field(key);
-                self.visit(Subject { shape, value, unknowns, old, ..subject }, &at.key(key));
+                let (unknowns, old) = (subject.unknowns.field(key), old.and_then(|it| it.get(key)));
+                let is_exempt = matches!(at, LazyPath::Root) && is_type_meta(key);
+                let ratchet = if is_exempt { Ratchet::Off } else { ratchet };
+                let field = Subject { shape, value, unknowns, old, ..subject };
+                self.visit(field, ratchet, &at.key(key));
             }
         }
-        if let (Some(items), Some(shape)) = (subject.value.as_array(), subject.shape.element()) {
-            for (index, value) in items.iter().enumerate() {
-                let (unknowns, old) = (subject.unknowns.item(index), subject.old_item(value));
-                self.visit(Subject { shape, value, unknowns, old, ..subject }, &at.index(index));
+        if let (Some(items), Some(shape)) = (value.as_array(), subject.shape.element()) {
+            let olds = old_items(schema, items, old);
+            for (index, (value, old)) in items.iter().zip(olds).enumerate() {
+                let unknowns = subject.unknowns.item(index);
+                let item = Subject { shape, value, unknowns, old, ..subject };
+                self.visit(item, ratchet, &at.index(index));
             }
         }
     }
 
-    fn apply(&mut self, rule: &'s ValidationRule, subject: Subject<'s>, at: &LazyPath) {
+    fn apply(
+        &mut self,
+        rule: &'s ValidationRule,
+        subject: Subject<'s>,
+        ratchet: Ratchet,
+        at: &LazyPath,
+    ) {
         if self.steps > OBJECT_STEPS {
             return;
         }
@@ -170,12 +202,20 @@ impl<'s> Walk<'s> {
             self.programs.entry(rule).or_insert_with(|| compile_rule(rule, subject.shape));
         let outcome =
             program.as_ref().map_err(Stop::clone).and_then(|it| subject.test(rule, it, &budget));
+        let is_excused =
+            ratchet == Ratchet::Unchanged && program.as_ref().is_ok_and(|it| !it.uses_old_self);
         match outcome {
             Ok(true) => {}
+            Ok(false) if is_excused => {}
             Ok(false) => self.refuse(rule, subject, at, &budget),
             Err(Stop::Error(why)) => {
-                let message = format!("makes the rule `{}` fail: {why}", one_line(&rule.rule));
+                let said = written_message(rule).map(|it| format!(" ({it})")).unwrap_or_default();
+                let message =
+                    format!("makes the rule `{}` fail: {why}{said}", one_line(&rule.rule));
                 self.verdict.refuse(at, ViolationKind::Rule, message);
+                let named = written_message(rule).unwrap_or(rule.rule.trim());
+                self.verdict
+                    .in_words(|_| subject.invalid(&format!("{why} evaluating rule: {named}")));
             }
             Err(Stop::Unknown(why)) => {
                 self.verdict.skip(at, format!("the rule `{}`: {why}", one_line(&rule.rule)));
@@ -194,20 +234,32 @@ impl<'s> Walk<'s> {
         at: &LazyPath,
         budget: &Budget,
     ) {
-        let written = Some(rule.message.trim()).filter(|text| !text.is_empty());
-        let message = match subject.computed_message(rule, budget).as_deref().or(written) {
-            Some(text) => format!("breaks a rule: {text}"),
-            None => format!("breaks the rule `{}`", one_line(&rule.rule)),
+        let computed = subject.computed_message(rule, budget);
+        let (message, detail) = match computed.as_deref().or(written_message(rule)) {
+            Some(text) => (format!("breaks a rule: {text}"), text.to_owned()),
+            None => (
+                format!("breaks the rule `{}`", one_line(&rule.rule)),
+                format!("failed rule: {}", rule.rule.trim()),
+            ),
         };
         let (below, _) =
             field_path::resolve(&rule.field_path, subject.shape.schema).unwrap_or_default();
         let path = at.path().join(&below);
         self.verdict.violations.push(Violation { path, kind: ViolationKind::Rule, message });
+        self.verdict.in_words(|_| match rule.reason.as_deref() {
+            Some("FieldValueForbidden") => format!("Forbidden: {detail}"),
+            Some("FieldValueRequired") => format!("Required value: {detail}"),
+            // The server leaves the message out of this one.
+            Some("FieldValueDuplicate") => format!("Duplicate value: {}: {detail}", subject.ty()),
+            _ => subject.invalid(&detail),
+        });
     }
 }
 
-/// An expression for a message: on one line, and cut short.
+fn written_message(rule: &ValidationRule) -> Option<&str> {
+    Some(rule.message.trim()).filter(|text| !text.is_empty())
+}
+
 fn one_line(source: &str) -> String {
-    const LONGEST: usize = 120;
-    cut_short(&source.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST)
+    source.split_whitespace().collect::<Vec<_>>().join(" ")
 }

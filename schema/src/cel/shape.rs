@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::types::Type;
-use crate::{Schema, Type as SchemaType};
+use crate::{ApiServer, Feature, Schema, Type as SchemaType};
 
 /// The largest request that the server reads, which bounds whatever a schema leaves unbounded.
 pub(super) const MAX_REQUEST_BYTES: u64 = 3 * 1024 * 1024;
@@ -95,9 +95,21 @@ impl<'s> Shape<'s> {
         })
     }
 
+    /// The most bytes of a resource's `name` or `generateName`, if the estimate knows of a limit.
+    pub fn max_name_size(self, server: &ApiServer, key: &str) -> Option<u64> {
+        let longest = match key {
+            "name" if self.implicit_meta => 253,
+            "generateName" if self.implicit_meta => 252,
+            _ => return None,
+        };
+        let own = self.schema.properties.get("metadata").and_then(|it| it.properties.get(key));
+        let own = own.and_then(|it| bound(it.keywords().max_length));
+        server.has(Feature::BoundedNameCost).then(|| 4 * own.unwrap_or(longest).min(longest))
+    }
+
     /// The most bytes, items or entries that the cost estimate reckons with. Zero for anything
     /// else.
-    pub fn max_size(self) -> u64 {
+    pub fn max_size(self, server: &ApiServer) -> u64 {
         let keywords = self.schema.keywords();
         let room = MAX_REQUEST_BYTES - 2;
         let characters = bound(keywords.max_length);
@@ -109,7 +121,9 @@ impl<'s> Shape<'s> {
             lengths.max().map(|length| length as u64)
         };
         match (self.schema.ty, self.format()) {
-            _ if self.schema.int_or_string => bytes.unwrap_or(room),
+            _ if self.schema.int_or_string => {
+                bytes.filter(|_| server.has(Feature::BoundedIntOrStringCost)).unwrap_or(room)
+            }
             (Some(SchemaType::String), "byte") => characters.unwrap_or(room),
             (Some(SchemaType::String), "duration" | "date-time") => 32,
             (Some(SchemaType::String), "date") => 12,

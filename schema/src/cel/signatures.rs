@@ -1,4 +1,4 @@
-//! Every function and operator that Kubernetes 1.34 lets a new rule use, with its types.
+//! Every function and operator that some version of Kubernetes lets a new rule use, with its types.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -63,6 +63,11 @@ const TABLE: &[(&str, &str, &str)] = &[
     ("min max", ORDERED, "self list<T> -> T"),
     ("sum", "int uint double duration", "self list<T> -> T"),
     ("sets.contains sets.equivalent sets.intersects", "", "list<A> list<A> -> bool"),
+    ("distinct reverse", "", "self list<A> -> list<A>"),
+    ("sort", ORDERED, "self list<T> -> list<T>"),
+    ("slice", "", "self list<A> int int -> list<A>"),
+    ("flatten", "", "self list<list<A>> -> list<A>; self list<dyn> int -> list<dyn>"),
+    ("lists.range", "", "int -> list<int>"),
     // Optionals
     ("optional.of optional.ofNonZeroValue", "", "A -> optional<A>"),
     ("optional.none", "", "-> optional<A>"),
@@ -140,7 +145,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 /// The function `namespace.name`, if there is one.
 pub(super) fn qualified(namespace: &str, name: &str) -> Option<&'static str> {
-    if !matches!(namespace, "format" | "ip" | "optional" | "sets" | "strings") {
+    if !matches!(namespace, "format" | "ip" | "lists" | "optional" | "sets" | "strings") {
         return None;
     }
     SIGNATURES.get_key_value(format!("{namespace}.{name}").as_str()).map(|(name, _)| *name)

@@ -72,6 +72,7 @@ pub(crate) enum Fold {
     ExistsOne,
     Filter,
     List,
+    SortBy,
     MapValues,
     MapEntries,
     OptMap,

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::compile::compile;
 use super::shape::Shape;
 use super::types::Type;
-use super::{check, cost};
+use super::{Old, cost};
 use crate::testing::crd;
 use crate::verdict::Verdict;
 use crate::{ApiServer, Problem, Schema, Unknowns};
@@ -19,7 +19,12 @@ const UNCHECKED: [&str; 4] = [
 ];
 
 fn evaluate(schema: &Schema, value: &Value, old: Option<&Value>) -> Verdict {
+    let old = old.map(|value| Old { value, ratchets: false });
     super::evaluate(&ApiServer::default(), schema, value, Unknowns::none(), old, true)
+}
+
+fn check(schema: &Schema) -> Vec<Problem> {
+    super::check(&ApiServer::default(), schema)
 }
 
 fn root(schema: Value) -> Schema {
@@ -86,7 +91,11 @@ fn costs_are_the_servers() {
     let shape = Shape::nested(&schema);
     let misses: Vec<_> = recorded()
         .filter_map(|(_, theirs, rule)| {
-            let ours = cost::estimate(&compile(rule, shape, false, &Type::BOOL).ok()?, shape);
+            let ours = cost::estimate(
+                &ApiServer::default(),
+                &compile(rule, shape, false, &Type::BOOL).ok()?,
+                shape,
+            );
             theirs.filter(|&it| it != ours).map(|theirs| format!("{ours}, not {theirs}: {rule}"))
         })
         .collect();

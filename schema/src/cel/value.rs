@@ -234,8 +234,28 @@ fn lists_equal<'s>(
     if order == Order::Sequence {
         return every(a.iter().zip(b), |(a, b)| a.equals(b, budget));
     }
+    if let Order::Keyed(keys) = order
+        && a.iter().chain(b).all(|it| matches!(it, Value::Object(_)) && !has_unknown_key(it, keys))
+    {
+        // Of two with one key the server sees the last, so such a list may differ from itself.
+        return every(b, |item| {
+            budget.spend(a.len())?;
+            let twin = a.iter().rfind(|it| have_same_keys(it, item, keys));
+            twin.map_or(Ok(false), |twin| twin.equals(item, budget))
+        });
+    }
     require_plain_set(a, order)?;
     contains_all(a, b, budget)
+}
+
+pub(super) fn has_unknown_key(item: &Value, keys: &[String]) -> bool {
+    let Value::Object(object) = item else { return item.is_open() };
+    keys.iter().any(|key| object.unknowns.field(key).is_value())
+}
+
+pub(super) fn have_same_keys(a: &Value, b: &Value, keys: &[String]) -> bool {
+    matches!((a, b), (Value::Object(a), Value::Object(b))
+        if keys.iter().all(|key| a.fields.get(key) == b.fields.get(key)))
 }
 
 /// The server looks a set's items up by their JSON, which a converted item never matches.

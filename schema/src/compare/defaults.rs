@@ -1,10 +1,10 @@
-//! Defaults that differ, on fields that both sides declare.
+//! Defaults that differ, on fields that both sides declare, and on new fields in an atomic list.
 
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use super::Comparison;
-use crate::Schema;
+use crate::{ListType, Schema};
 
 /// A field whose default was added, changed or removed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,14 +25,21 @@ impl Comparison<'_> {
         let mut changes = Vec::new();
         for (old, new) in self.shared().filter(|(_, new)| new.served || new.storage) {
             if let (Some(before), Some(after)) = (&old.schema, &new.schema) {
-                walk(before, after, &mut Path::root(), &new.name, &mut changes);
+                walk(before, after, &mut Path::root(), false, &new.name, &mut changes);
             }
         }
         changes
     }
 }
 
-fn walk(old: &Schema, new: &Schema, path: &mut Path, version: &str, into: &mut Vec<DefaultChange>) {
+fn walk(
+    old: &Schema,
+    new: &Schema,
+    path: &mut Path,
+    is_atomic: bool,
+    version: &str,
+    into: &mut Vec<DefaultChange>,
+) {
     if old == new {
         return;
     }
@@ -41,6 +48,13 @@ fn walk(old: &Schema, new: &Schema, path: &mut Path, version: &str, into: &mut V
         let (old, new) = (before.clone(), after.clone());
         into.push(DefaultChange { version: version.to_owned(), path: path.clone(), old, new });
     }
+    for name in new.properties.defaulted().filter(|name| is_atomic && old.child(name).is_none()) {
+        let new = new.child(name).and_then(|field| field.keywords().default.clone());
+        let (version, path) = (version.to_owned(), path.child(name));
+        into.push(DefaultChange { version, path, old: None, new });
+    }
+    let is_atomic =
+        is_atomic || new.items.is_some() && new.keywords().list_type != Some(ListType::Map);
     let properties =
         old.properties.iter().map(|(name, old)| (name.into(), Some(old), new.child(name)));
     let others = [
@@ -50,7 +64,7 @@ fn walk(old: &Schema, new: &Schema, path: &mut Path, version: &str, into: &mut V
     for (segment, old, new) in properties.chain(others) {
         if let (Some(old), Some(new)) = (old, new) {
             path.push(segment);
-            walk(old, new, path, version, into);
+            walk(old, new, path, is_atomic, version, into);
             path.pop();
         }
     }

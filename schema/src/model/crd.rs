@@ -39,7 +39,7 @@ pub struct Crd {
 pub enum Api {
     /// Removed in Kubernetes 1.22; modelled as 1.21 treats it.
     V1beta1,
-    /// Modelled as Kubernetes 1.34 treats it.
+    /// Modelled as the version of the `ApiServer` treats it.
     V1,
 }
 

@@ -1,10 +1,12 @@
 //! One node's constraints on its value, translated to JSON Schema and checked by `jsonschema`.
 
+use crdlint_manifest::Path;
 use jsonschema::Draft;
 use jsonschema::error::ValidationErrorKind as Failed;
 use serde_json::{Map, Value, json};
 
 use super::numbers;
+use crate::field_error::in_body;
 use crate::format::Format;
 use crate::lazy_path::LazyPath;
 use crate::model::Built;
@@ -23,11 +25,11 @@ pub(super) fn check(keywords: &Keywords, value: &Value, at: &LazyPath, verdict: 
     let slot = if integer { &cache.for_integers } else { &cache.for_others };
     match slot.get_or_init(|| compile(keywords, integer).map(Box::new)).as_deref() {
         Some(Ok(validator)) if !validator.is_valid(value) => {
-            for (kind, message) in validator
-                .iter_errors(value)
-                .filter_map(|error| explain(error.kind(), keywords, value))
-            {
-                verdict.refuse(at, kind, message);
+            for error in validator.iter_errors(value) {
+                if let Some((kind, message)) = explain(error.kind(), keywords, value) {
+                    verdict.refuse(at, kind, message);
+                    verdict.in_words(|path| servers_words(error.kind(), keywords, value, path));
+                }
             }
         }
         Some(Err(reason)) => verdict.skip(at, reason),
@@ -51,6 +53,7 @@ pub(super) fn check_pattern(
         Err(error) => return verdict.skip(at, format!("the pattern was not tried: {error}")),
     };
     verdict.refuse(at, ViolationKind::Pattern, format!("must match `{pattern}`, which {fault}"));
+    verdict.in_words(|path| in_body(path, value, &format!("should match '{pattern}'")));
 }
 
 /// `None` if the node constrains nothing.
@@ -152,6 +155,47 @@ fn explain(failed: &Failed, keywords: &Keywords, value: &Value) -> Option<(Viola
         _ if numbers::converts_to_member(value, &keywords.enumeration) => return None,
         _ => (ViolationKind::Enum, not_a_member(keywords, value)),
     })
+}
+
+fn servers_words(failed: &Failed, keywords: &Keywords, value: &Value, path: &Path) -> String {
+    let should = |value: &Value, detail: String| in_body(path, value, &format!("should {detail}"));
+    let bound = |relation, limit: &Value| {
+        should(value, format!("be {relation} {}", limit.to_string().trim_end_matches(".0")))
+    };
+    let size = value.as_array().map(Vec::len).or(value.as_object().map(Map::len)).unwrap_or(0);
+    match failed {
+        Failed::Minimum { limit } => bound("greater than or equal to", limit),
+        Failed::Maximum { limit } => bound("less than or equal to", limit),
+        Failed::ExclusiveMinimum { limit } => bound("greater than", limit),
+        Failed::ExclusiveMaximum { limit } => bound("less than", limit),
+        Failed::MinLength { limit } => should(value, format!("be at least {limit} chars long")),
+        Failed::MinItems { limit } => should(&size.into(), format!("have at least {limit} items")),
+        Failed::MinProperties { limit } => {
+            should(&size.into(), format!("have at least {limit} properties"))
+        }
+        Failed::MaxLength { limit } => {
+            format!("Too long: may not be more than {}", counted(*limit, "byte"))
+        }
+        Failed::MaxItems { limit } | Failed::MaxProperties { limit } => {
+            format!("Too many: {size}: must have at most {}", counted(*limit, "item"))
+        }
+        Failed::Not { .. } => format!("Too many: {size}"),
+        Failed::Format { format } if format == MULTIPLE => {
+            bound("a multiple of", &keywords.multiple_of.into())
+        }
+        Failed::Format { .. } => {
+            let name = keywords.format.as_deref().unwrap_or_default();
+            in_body(path, value, &format!("must be of type {name}: {value}"))
+        }
+        _ => {
+            let quoted = |it: &Value| match it {
+                Value::String(_) => it.to_string(),
+                _ => Value::from(it.to_string()).to_string(),
+            };
+            let members: Vec<_> = keywords.enumeration.iter().map(quoted).collect();
+            format!("Unsupported value: {value}: supported values: {}", members.join(", "))
+        }
+    }
 }
 
 fn out_of_range(relation: &str, limit: &Value, value: &Value) -> String {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Validator;
+use crate::field_error::invalid;
 use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
 use crate::{Keywords, Schema, Unknowns, ViolationKind};
@@ -20,23 +21,29 @@ pub(super) fn check(
     for schema in &keywords.all_of {
         validator.walk(schema, value, at, verdict);
     }
-    let mut require = |schemas: &[Schema], fault: fn(&Branches) -> Option<String>| {
+    let mut require = |schemas: &[Schema], words: &str, fault: fn(&Branches) -> Option<String>| {
         let Some(branches) = Branches::try_all(validator, schemas, value, at, verdict) else {
             return;
         };
         if let Some(message) = fault(&branches) {
             verdict.refuse(at, ViolationKind::Junctor, message);
+            verdict.in_words(|path| invalid(&"".into(), &format!("\"{path}\" must {words}")));
         }
     };
-    require(&keywords.any_of, |any| {
+    require(&keywords.any_of, "validate at least one schema (anyOf)", |any| {
         (any.matched == 0).then(|| format!("must match a schema in `anyOf`: {}", any.why()))
     });
-    require(&keywords.one_of, |one| match one.matched {
-        0 => Some(format!("must match one schema in `oneOf`: {}", one.why())),
-        1 => None,
-        several => Some(format!("must match only one schema in `oneOf`, but matches {several}")),
+    require(&keywords.one_of, "validate one and only one schema (oneOf)", |one| {
+        match one.matched {
+            0 => Some(format!("must match one schema in `oneOf`: {}", one.why())),
+            1 => None,
+            several => {
+                Some(format!("must match only one schema in `oneOf`, but matches {several}"))
+            }
+        }
     });
-    require(keywords.not.as_deref().map_or(&[], std::slice::from_ref), |not| {
+    let not = keywords.not.as_deref().map_or(&[][..], std::slice::from_ref);
+    require(not, "not validate the schema (not)", |not| {
         (not.matched > 0).then(|| "must not match the schema in `not`".to_owned())
     });
 }

@@ -22,9 +22,10 @@ pub(crate) fn check(
     match keywords.list_type {
         Some(ListType::Set) => {
             let known = items.filter(|&(index, _)| unknowns.item(index).is_empty());
-            for (index, first, _) in repeats(known) {
+            for (index, first, item) in repeats(known) {
                 let message = format!("repeats item {first}, but the list is a set");
                 verdict.refuse(&at.index(index), ViolationKind::Duplicate, message);
+                verdict.in_words(|_| format!("Duplicate value: {item}"));
             }
         }
         Some(ListType::Map) => {
@@ -44,6 +45,11 @@ pub(crate) fn check(
                     values.join(", ")
                 );
                 verdict.refuse(&at.index(index), ViolationKind::Duplicate, message);
+                let fields =
+                    names.iter().zip(key).filter_map(|(name, it)| Some((name, it?.clone())));
+                let mut fields: Value = fields.collect();
+                fields.sort_all_objects();
+                verdict.in_words(|_| format!("Duplicate value: {fields}"));
             }
         }
         _ => {}

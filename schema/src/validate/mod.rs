@@ -10,10 +10,14 @@ pub(crate) mod numbers;
 
 use serde_json::{Map, Value};
 
+use crate::correlation::{is_type_meta, is_unchanged, old_items};
+use crate::field_error::in_body;
 use crate::format::Format;
 use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
-use crate::{Additional, ApiServer, Schema, Type, Unknowns, ViolationKind, metadata, names};
+use crate::{
+    Additional, ApiServer, Feature, Schema, Type, Unknowns, ViolationKind, metadata, names,
+};
 
 /// Validates a value that is already pruned and defaulted. Paths are relative to it. A placeholder
 /// is taken as written, except where a junctor depends on it.
@@ -23,14 +27,36 @@ pub(crate) fn validate(
     value: &Value,
     unknowns: &Unknowns,
 ) -> Verdict {
-    Validator { server, subject: Subject::Object, unknowns, is_in_branch: false }.run(schema, value)
+    validate_aspect(server, schema, value, unknowns, Aspect::All)
+}
+
+/// The server makes three passes over an object, and an update treats each in its own way.
+#[derive(Clone, Copy)]
+pub(crate) enum Aspect<'a> {
+    All,
+    /// What is as it was in `old` is not checked.
+    Values {
+        old: Option<&'a Value>,
+    },
+    EmbeddedResources,
+    Repeats,
+}
+
+pub(crate) fn validate_aspect(
+    server: &ApiServer,
+    schema: &Schema,
+    value: &Value,
+    unknowns: &Unknowns,
+    aspect: Aspect,
+) -> Verdict {
+    let subject = Subject::Object;
+    Validator { server, subject, aspect, unknowns, is_in_branch: false }.run(schema, value)
 }
 
 /// Validates a schema's `default`, as the server does when it accepts the CRD.
 pub(crate) fn validate_default(server: &ApiServer, schema: &Schema, default: &Value) -> Verdict {
-    let unknowns = Unknowns::none();
-    Validator { server, subject: Subject::Default, unknowns, is_in_branch: false }
-        .run(schema, default)
+    let (subject, aspect, unknowns) = (Subject::Default, Aspect::All, Unknowns::none());
+    Validator { server, subject, aspect, unknowns, is_in_branch: false }.run(schema, default)
 }
 
 /// The type that a schema asks of an object's value, with its article: "a string".
@@ -51,51 +77,93 @@ enum Subject {
 struct Validator<'a> {
     server: &'a ApiServer,
     subject: Subject,
+    aspect: Aspect<'a>,
     /// Of the value at hand.
     unknowns: &'a Unknowns,
     /// Within `anyOf`, `oneOf` or `not`, where a check that passes matters as one that fails does.
     is_in_branch: bool,
 }
 
-impl Validator<'_> {
+impl<'a> Validator<'a> {
     fn run(self, schema: &Schema, value: &Value) -> Verdict {
         let mut verdict = Verdict::default();
         self.walk(schema, value, &LazyPath::Root, &mut verdict);
         verdict
     }
 
+    fn checks_values(self) -> bool {
+        matches!(self.aspect, Aspect::All | Aspect::Values { .. })
+    }
+
+    fn old(self) -> Option<&'a Value> {
+        if let Aspect::Values { old } = self.aspect { old } else { None }
+    }
+
+    fn with(mut self, unknowns: &'a Unknowns, earlier: Option<&'a Value>) -> Self {
+        if let Aspect::Values { old } = &mut self.aspect {
+            *old = earlier;
+        }
+        Self { unknowns, ..self }
+    }
+
     fn walk(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+        if self.old().is_some_and(|old| is_unchanged(schema, value, old)) {
+            return;
+        }
         if self.is_in_branch && self.unknowns.is_value() && *schema != Schema::default() {
             return verdict.skip(at, junctors::UNDECIDED);
         }
-        if !self.subject.has_type(schema, value) {
-            return verdict.refuse_type(at, &self.subject.expected_type(schema), value);
-        }
-        if let Some(keywords) = &schema.keywords {
-            constraints::check(keywords, value, at, verdict);
-            constraints::check_pattern(&self.server.patterns, keywords, value, at, verdict);
-            if !value.is_null() {
-                junctors::check(self, keywords, value, at, verdict);
+        if self.checks_values() {
+            if !self.subject.has_type(schema, value) {
+                return self.refuse_type(schema, value, at, verdict);
             }
+            self.check_keywords(schema, value, at, verdict);
         }
         match value {
             Value::Object(fields) => self.walk_object(schema, fields, at, verdict),
             Value::Array(items) => self.walk_list(schema, items, at, verdict),
-            Value::String(text) if self.subject == Subject::Default => {
-                check_name_format(schema, text, at, verdict)
-            }
             _ => {}
         }
     }
 
+    fn refuse_type(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+        verdict.refuse_type(at, &self.subject.expected_type(schema), value);
+        let wanted: Vec<_> = self.subject.types(schema).iter().map(|ty| ty.name()).collect();
+        let found = Value::from(match value {
+            Value::Null => "null",
+            Value::Bool(_) => "boolean",
+            Value::Number(number) if number.is_i64() => "integer",
+            Value::Number(_) => "number",
+            Value::String(_) => "string",
+            Value::Array(_) => "array",
+            Value::Object(_) => "object",
+        });
+        let detail = format!("must be of type {}: {found}", wanted.join(","));
+        verdict.in_words(|path| in_body(path, &found, &detail));
+    }
+
+    fn check_keywords(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+        let Some(keywords) = &schema.keywords else { return };
+        constraints::check(keywords, value, at, verdict);
+        constraints::check_pattern(&self.server.patterns, keywords, value, at, verdict);
+        if !value.is_null() {
+            junctors::check(self.with(self.unknowns, None), keywords, value, at, verdict);
+        }
+        if let Some((feature, kind, fault)) = newer_format_fault(self.subject, schema, value)
+            && self.server.has(feature)
+        {
+            verdict.refuse(at, kind, fault);
+        }
+    }
+
     fn walk_list(self, schema: &Schema, items: &[Value], at: &LazyPath, verdict: &mut Verdict) {
-        if self.subject == Subject::Object {
+        if self.subject == Subject::Object && matches!(self.aspect, Aspect::All | Aspect::Repeats) {
             lists::check(schema.keywords(), items, self.unknowns, at, verdict);
         }
-        let Some(schema) = &schema.items else { return };
-        for (index, item) in items.iter().enumerate() {
-            let below = Self { unknowns: self.unknowns.item(index), ..self };
-            below.walk(schema, item, &at.index(index), verdict);
+        let Some(child) = &schema.items else { return };
+        let olds = old_items(schema, items, self.old());
+        for (index, (item, old)) in items.iter().zip(olds).enumerate() {
+            self.with(self.unknowns.item(index), old).walk(child, item, &at.index(index), verdict);
         }
     }
 
@@ -106,17 +174,23 @@ impl Validator<'_> {
         at: &LazyPath,
         verdict: &mut Verdict,
     ) {
-        if schema.embedded_resource {
+        if schema.embedded_resource
+            && matches!(self.aspect, Aspect::All | Aspect::EmbeddedResources)
+        {
             metadata::check_embedded(fields, at, verdict);
         }
-        for missing in schema.required.iter().filter(|key| !fields.contains_key(*key)) {
+        let is_missing = |key: &&String| self.checks_values() && !fields.contains_key(*key);
+        for missing in schema.required.iter().filter(is_missing) {
             verdict.refuse(&at.key(missing), ViolationKind::Required, "is required");
         }
         for (key, value) in fields {
             if let Some(child) = schema.child(key) {
-                let below = Self { unknowns: self.unknowns.field(key), ..self };
-                below.walk(child, value, &at.key(key), verdict);
-            } else if schema.additional_properties == Some(Additional::Forbidden) {
+                let may_ratchet = !(matches!(at, LazyPath::Root) && is_type_meta(key));
+                let old = self.old().and_then(|old| old.get(key)).filter(|_| may_ratchet);
+                self.with(self.unknowns.field(key), old).walk(child, value, &at.key(key), verdict);
+            } else if schema.additional_properties == Some(Additional::Forbidden)
+                && self.checks_values()
+            {
                 verdict.refuse(
                     &at.key(key),
                     ViolationKind::Forbidden,
@@ -175,15 +249,34 @@ impl Subject {
     }
 }
 
-/// The two formats that 1.34 enforces in defaults, and not yet in objects.
-fn check_name_format(schema: &Schema, text: &str, at: &LazyPath, verdict: &mut Verdict) {
-    let fault = match schema.keywords().format.as_deref() {
-        Some("k8s-short-name") => names::label(text),
-        Some("k8s-long-name") => names::subdomain(text),
-        _ => None,
+/// What is wrong by a format that only newer versions enforce.
+fn newer_format_fault(
+    subject: Subject,
+    schema: &Schema,
+    value: &Value,
+) -> Option<(Feature, ViolationKind, &'static str)> {
+    let keywords = schema.keywords();
+    let since = match subject {
+        Subject::Object => Feature::NameFormats,
+        Subject::Default => Feature::NameFormatsInDefaults,
     };
-    if let Some(fault) = fault {
-        verdict.refuse(at, ViolationKind::Format, fault);
+    let name = |fault: names::Fault| Some((since, ViolationKind::Format, fault?));
+    let overflows = |number: f64| !(f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&number);
+    match (keywords.format.as_deref()?, value) {
+        ("k8s-short-name", Value::String(text)) => name(names::label(text)),
+        ("k8s-long-name", Value::String(text)) => name(names::subdomain(text)),
+        ("int32", Value::Number(number)) if schema.ty == Some(Type::Integer) => {
+            let mut bounds = [keywords.minimum, keywords.maximum, keywords.multiple_of].into_iter();
+            let fault = if number.as_f64().is_some_and(overflows) {
+                "must fit the format int32"
+            } else if bounds.any(|bound| bound.is_some_and(overflows)) {
+                "is refused, as every value is: the schema's bound does not fit the format int32"
+            } else {
+                return None;
+            };
+            Some((Feature::Int32Range, ViolationKind::Range, fault))
+        }
+        _ => None,
     }
 }
 

@@ -8,6 +8,7 @@ mod compatibility;
 mod credhook;
 mod differential;
 mod harness;
+mod hazards;
 mod live_check;
 mod migrate;
 mod node;

@@ -32,7 +32,12 @@ const STRUCTURAL: [&str; 6] = [
 impl Finding {
     /// Names `copy` as the resource, and [rests on](Self::resting_on) it.
     pub(crate) fn about(self, copy: &CrdCopy) -> Self {
-        let mut finding = self.resource(&copy.crd.name).resting_on(copy);
+        self.resting_on(copy).naming(copy)
+    }
+
+    /// Names `copy` as the resource, and says how it was built.
+    pub(crate) fn naming(self, copy: &CrdCopy) -> Self {
+        let mut finding = self.resource(&copy.crd.name);
         if copy.has_other_forms {
             let roots: Vec<_> =
                 copy.roots.iter().take(3).map(|root| format!("./{}", display(root))).collect();

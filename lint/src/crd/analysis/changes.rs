@@ -1,8 +1,8 @@
 //! What the rules that compare two CRDs share: where a loss is written, and how its evidence is
 //! shown.
 
-use crdlint_manifest::Path;
-use crdlint_schema::{Evidence, Loss};
+use crdlint_manifest::{Path, Segment};
+use crdlint_schema::{Evidence, ListType, Loss, Version};
 
 use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -43,6 +43,18 @@ pub(crate) fn schema_path(copy: &CrdCopy, version: &str, path: &Path) -> Path {
 pub(crate) fn declaration(copy: &CrdCopy, version: &str, path: &Path) -> Option<Place> {
     let (_, at) = copy.crd.version(version)?.locate(path)?;
     Some(copy.document.key_place(&at))
+}
+
+/// The outermost list above a place whose items have no keys.
+pub(crate) fn atomic_list_around(version: &Version, path: &Path) -> Option<Path> {
+    let items = path
+        .segments()
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| matches!(it, Segment::AnyItem | Segment::Index(_)));
+    items.map(|(depth, _)| path.segments()[..depth].iter().cloned().collect()).find(|list| {
+        version.locate(list).is_none_or(|(it, _)| it.keywords().list_type != Some(ListType::Map))
+    })
 }
 
 /// The line of `copy` that is to blame for a loss, and what is wrong there.

@@ -107,6 +107,17 @@ fn dropped_by(version: &Version, json_path: &str) -> Option<Path> {
     }
 }
 
+/// The place that a JSONPath names, if it names one.
+pub(crate) fn field_of(json_path: &str) -> Option<Path> {
+    let (mut path, mut rest) = (Path::root(), json_path);
+    while !rest.is_empty() {
+        let segment;
+        (segment, rest) = step(rest)?;
+        path.push(segment);
+    }
+    Some(path)
+}
+
 /// The first step of a JSONPath, and the text after it. None at the end, and at a step that could
 /// lead anywhere.
 fn step(text: &str) -> Option<(Segment, &str)> {

@@ -5,7 +5,7 @@ use crdlint_schema::DefaultChange;
 use serde_json::Value;
 
 use crate::crd::Context;
-use crate::crd::analysis::changes::{named, schema_path};
+use crate::crd::analysis::changes::{atomic_list_around, named, schema_path};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
     why: "The same manifest now makes a different object, and objects created before keep the old value, so
 clusters drift apart. A default that is changed or removed is a warning. One that is added to an
 existing field is a note: stored objects that lack the field get it as they are read. So is any under
-`status`.",
+`status`, and one on a new field in the items of an atomic list, which then differs from every manifest.",
     fix: "Keep the old default in this version. If the change is meant, put it in the release notes and accept
 the finding.",
     overlaps: None,
@@ -69,7 +69,13 @@ fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
     .about(head)
     .resting_on(base);
     if change.old.is_none() {
-        return finding;
+        let version = head.crd.version(&change.version);
+        return match version.and_then(|version| atomic_list_around(version, &change.path)) {
+            Some(list) => finding.note(format!(
+                "{list} is atomic, so a GitOps tool sees the whole list differ from its manifest"
+            )),
+            None => finding,
+        };
     }
     finding.related(place(base), "the base had this").help(
         "keep the old default in this version, or announce the change and accept this finding",

@@ -1,23 +1,21 @@
 //! `invalid-crd`: the server would refuse a CRD.
 
-use crdlint_schema::Problem;
-use rayon::prelude::*;
+use crdlint_schema::{Kubernetes, Problem};
 
 use crate::crd::Context;
-use crate::crd::analysis::mentions::described_field;
-use crate::crd::facts::CrdCopy;
+use crate::crd::analysis::installs::Install;
 use crate::finding::{Finding, Severity};
-use crate::placeholder::hides_problem;
 use crate::rule::{Example, Rule, Sample};
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-crd",
     summary: "The API server would refuse the CRD.",
-    why: "It cannot be installed, so this is an error. A v1 CRD is judged as Kubernetes 1.34 would judge it,
+    why: "It cannot be installed, so this is an error. A v1 CRD is judged as Kubernetes 1.29 to 1.37 would judge it,
 under kubectl's default strict validation, and a v1beta1 CRD as 1.21 would. That covers names, versions,
 conversion, structural schemas, defaults, list types, and CEL rules with their estimated cost.
 
-Like the server, it looks at defaults and CEL rules only once the rest of the schema is right.",
+Like the server, it looks at defaults and CEL rules only once the rest of the schema is right. What only
+some versions refuse is left to `unsupported-kubernetes`.",
     fix: "Change what the message names. `kubectl create --dry-run=server -f FILE` gives the server's own words.",
     overlaps: None,
     example: Example {
@@ -30,43 +28,27 @@ Like the server, it looks at defaults and CEL rules only once the rest of the sc
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let examine = |copy: &CrdCopy| {
-        let (hidden, certain): (Vec<_>, Vec<_>) = (context.server.problems(&copy.crd).into_iter())
-            .partition(|problem| {
-                !copy.is_literal && hides_problem(copy.document.root(), &problem.path)
-            });
-        for Problem { path, message, .. } in hidden {
-            context.unknown(
-                copy.document.place(&path),
-                format!("a placeholder hides whether {message}"),
-            );
-        }
-        certain.into_iter().map(|problem| finding(copy, problem)).collect::<Vec<_>>()
-    };
-    context.head.crds.par_iter().with_max_len(1).flat_map_iter(examine).collect()
+    let refused = context.installs().iter().filter(|it| it.versions().next().is_none());
+    refused.flat_map(|install| findings(context, install)).collect()
 }
 
-fn finding(copy: &CrdCopy, Problem { path, message, help }: Problem) -> Finding {
-    let crd = &copy.crd;
-    let name = if crd.name.is_empty() { "the CRD" } else { &crd.name };
-    let finding = Finding::new(
-        Severity::Error,
-        copy.document.place(&path),
-        format!("{name} is refused: {message}"),
-    );
-    let mut finding = Finding { help, ..finding }.cause(message);
-    if let Some((version, place)) = described_field(crd, &path) {
-        finding = finding.version(&version.name).path(place);
+fn findings(context: &Context<'_>, install: &Install<'_>) -> Vec<Finding> {
+    // Of these, the version with the fewest problems has none that a newer library would cure.
+    let from = context.server.version().max(Kubernetes::default());
+    let newer = install.by_version.iter().filter(|(version, _)| *version >= from);
+    let fewest = newer.min_by_key(|(_, problems)| problems.len());
+    fewest.iter().flat_map(|(_, problems)| problems).map(|it| finding(install, it)).collect()
+}
+
+fn finding(install: &Install<'_>, problem: &Problem) -> Finding {
+    let copy = install.copy;
+    let name = if copy.crd.name.is_empty() { "the CRD" } else { &copy.crd.name };
+    let message = format!("{name} is refused: {}", problem.message);
+    let finding = install.finding(Severity::Error, message, problem);
+    if copy.is_literal && copy.document.place(&problem.path).text().contains("{{") {
+        return finding.note("Helm sends a file under crds/ as it is, and renders nothing in it");
     }
-    if !copy.document.written().locate(&path).exact {
-        for patch in &copy.patches {
-            finding = finding.related(patch.clone(), "patched here");
-        }
-    }
-    if copy.is_literal && copy.document.place(&path).text().contains("{{") {
-        finding = finding.note("Helm sends a file under crds/ as it is, and renders nothing in it");
-    }
-    finding.about(copy).resting_on_key(copy, &path)
+    finding
 }
 
 #[cfg(test)]

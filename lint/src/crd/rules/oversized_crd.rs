@@ -1,20 +1,27 @@
-//! `oversized-crd`: a CRD is too large for client-side apply.
+//! `oversized-crd`: a CRD is too large for client-side apply, or a chart for its release.
 
 use crdlint_manifest::{Content, Node};
 use rayon::prelude::*;
 
 use crate::crd::Context;
+use crate::crd::analysis::copies;
+use crate::crd::analysis::release_size::{SECRET_BYTES, overflow};
 use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
+use crate::input::helm::Release;
 use crate::rule::{Example, Rule, Sample};
 
 pub(super) const RULE: Rule = Rule {
     name: "oversized-crd",
-    summary: "A CRD is too large for client-side `kubectl apply`.",
+    summary: "A CRD is too large for client-side `kubectl apply`, or a chart's CRDs for a Helm release.",
     why: "Client-side apply stores the whole manifest, as JSON, in an annotation, and an object's annotations may
-total 262,144 bytes. It is a note, since `kubectl create`, server-side apply and Helm are not affected.",
+total 262,144 bytes. `kubectl create`, server-side apply and Helm are not affected. Helm has a limit of its
+own: it keeps a release, compressed, in one Secret of 1 MiB. Only the files with CRDs are counted for that.
+
+Either is a warning in the change that crosses the limit, and otherwise a note.",
     fix: "Install it with `kubectl apply --server-side`; in Argo CD, set `ServerSideApply=true`. To shrink it, leave
-out the descriptions, which controller-gen does with `crd:maxDescLen=0`.",
+out the descriptions, which controller-gen does with `crd:maxDescLen=0`. In a chart, move the CRDs to the
+`crds/` of a subchart, which a release does not keep.",
     overlaps: None,
     example: Example {
         base: &[],
@@ -37,17 +44,51 @@ const MOST_BYTES: usize = 256 * 1024;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.head.crds.par_iter().filter_map(finding).collect()
+    let old = copies::by_name(context.base_crds());
+    let of_copy =
+        |copy: &CrdCopy| finding(copy, old.get(copy.crd.name.as_str()).map_or(&[], Vec::as_slice));
+    let releases = context.head.releases.par_iter().filter_map(|it| release_finding(context, it));
+    context.head.crds.par_iter().filter_map(of_copy).chain(releases).collect()
 }
 
-fn finding(copy: &CrdCopy) -> Option<Finding> {
-    let bytes = Some(annotation_bytes(copy.document.root())).filter(|&bytes| bytes > MOST_BYTES)?;
-    let message = format!("{} is too large for client-side `kubectl apply`", copy.crd.name);
-    let finding =
-        Finding::new(Severity::Note, copy.document.place(&["metadata", "name"].into()), message)
-            .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
-            .help("install it with `kubectl apply --server-side`");
+/// `old` holds the base's copies of the CRD.
+fn finding(copy: &CrdCopy, old: &[&CrdCopy]) -> Option<Finding> {
+    let excess =
+        |copy: &CrdCopy| Some(annotation_bytes(copy.document.root())).filter(|&it| it > MOST_BYTES);
+    let bytes = excess(copy)?;
+    let mut before = old.to_vec();
+    if old.iter().any(|it| it.document.source.path == copy.document.source.path) {
+        before.retain(|it| it.document.source.path == copy.document.source.path);
+    }
+    let crosses = !before.is_empty() && before.iter().all(|it| excess(it).is_none());
+    let (severity, now) = if crosses { (Severity::Warning, "now ") } else { (Severity::Note, "") };
+    let message = format!("{} is {now}too large for client-side `kubectl apply`", copy.crd.name);
+    let finding = Finding::new(severity, copy.document.place(&["metadata", "name"].into()), message)
+        .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
+        .help(if crosses {
+            "shrink it; or first have users install it with `kubectl apply --server-side`, and then release this"
+        } else {
+            "install it with `kubectl apply --server-side`"
+        });
     Some(finding.cause("size").about(copy))
+}
+
+fn release_finding(context: &Context<'_>, release: &Release) -> Option<Finding> {
+    let bytes = overflow(release, &context.head.crds)?;
+    let crosses = context.base.is_some_and(|base| {
+        base.releases
+            .iter()
+            .filter(|old| old.name() == release.name())
+            .all(|old| overflow(old, &base.crds).is_none())
+    });
+    let severity = if crosses { Severity::Warning } else { Severity::Note };
+    let message =
+        format!("a release of the chart {} is too large for Helm's Secret", release.name());
+    let finding = Finding::new(severity, release.document.place(&["name"].into()), message)
+        .label(format!("its CRDs alone would take about {bytes} bytes, of {SECRET_BYTES} allowed"))
+        .note("`helm install` and `helm upgrade` are refused")
+        .help("leave out the descriptions, or move the CRDs to the crds/ of a subchart");
+    Some(finding.resource(release.name()))
 }
 
 /// The size of a CRD's annotations once kubectl has added the manifest to them.

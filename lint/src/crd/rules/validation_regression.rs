@@ -8,6 +8,7 @@ use crate::crd::Context;
 use crate::crd::analysis::changes::{declaration, named, with_evidence};
 use crate::crd::analysis::objects::ObjectIndex;
 use crate::crd::analysis::pairing::Pair;
+use crate::crd::analysis::ratcheting::fate_of_stored;
 use crate::crd::facts::{CrdCopy, Object};
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
@@ -20,7 +21,11 @@ are compared by meaning, so descriptions, reordering, widening and equivalent pa
 
 It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
 CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
-a new rule restricts only updates, and when only writes to the status subresource are affected.",
+a new rule restricts only updates, and when only writes to the status subresource are affected.
+
+A note tells existing clusters from new ones. Ratcheting lets a stored object live on while the value is
+unchanged. It does not if the value is in an atomic list that changes, or if the check sits on a parent
+that changes: then those writes fail, a controller's included.",
     fix: "Relax the constraint, or add it in a new version. A newly required field needs a `default`. If no
 object in use breaks it, which `--cluster` can check, accept the finding.",
     overlaps: None,
@@ -55,11 +60,13 @@ fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
 fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
     let objects = index.objects(&pair.base.crd);
     let report = |refusal: Refusal| {
-        let finding = objects.show(
+        let mut finding = objects.show(
             finding(pair, &refusal),
             &refusal.sightings,
             "this object would be refused",
         );
+        finding.notes.extend(rule_message(pair.head, &refusal));
+        finding.notes.extend(fate_of_stored(context, pair.head, &refusal));
         with_evidence(finding, refusal.evidence).about(pair.head).resting_on(pair.base)
     };
     let refusals = context.server.compare(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
@@ -101,6 +108,13 @@ fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
         }
         _ => finding,
     }
+}
+
+fn rule_message(head: &CrdCopy, refusal: &Refusal) -> Option<String> {
+    let rule = head.document.root().locate(&refusal.source.parent()).value;
+    let text = ["message", "messageExpression"].iter().find_map(|key| rule.str_at(&[key]));
+    text.filter(|_| refusal.keyword == "x-kubernetes-validations")
+        .map(|it| format!("the rule says: {it}"))
 }
 
 /// Whether a keyword has one short value, which is worth showing beside its predecessor.
@@ -190,6 +204,28 @@ mod tests {
             &change("x-kubernetes-validations: [{rule: self == oldSelf}]").findings(RULE)[0];
         assert_eq!(found.severity.to_string(), "warning");
         assert!(found.notes[0].contains("can refuse updates"), "{:?}", found.notes);
+    }
+
+    #[test]
+    fn it_says_what_becomes_of_stored_objects() {
+        let fate = |template: &str, range| {
+            let crd = |more| widget_crd(&format!("type: object\n{}", template.replace('@', more)));
+            let check = Check::new().base("crd.yaml", crd("title: a")).kubernetes(range);
+            check.file("crd.yaml", crd("maxLength: 3")).findings(RULE).remove(0).notes.remove(0)
+        };
+        let field = "properties: {a: {type: string, @}}";
+        let items = "properties: {a: {type: array, items: {type: string, @}}}";
+        assert!(fate(field, "1.34").contains("lets stored objects live on, until a is changed"));
+        assert!(fate(field, "1.29..").starts_with("before Kubernetes 1.30"));
+        assert!(fate(items, "1.34").contains("every later write that changes a in such"));
+        let root = "properties: {a: {type: string}}";
+        let check = Check::new().base("crd.yaml", widget_crd(&format!("type: object\n{root}")));
+        let head = widget_crd(&format!("type: object\n{root}\nrequired: [a]"));
+        let note = &check.file("crd.yaml", head).findings(RULE)[0].notes[0];
+        assert!(
+            note.contains("every later write to such an object fails, a controller's"),
+            "{note}"
+        );
     }
 
     #[test]

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::CHART_FILE;
+use super::release::{Home, Release, kube_version};
 use crate::document::Document;
 use crate::input::files::{Files, is_package};
 use crate::input::manifest;
+use crate::source::Source;
 
 /// By folder.
 #[derive(Default)]
@@ -48,6 +51,42 @@ impl Charts {
         possible_homes(path).find_map(|(folder, is_template)| {
             let values = self.0.get(folder)?.values.as_ref();
             Some(if is_template { Part::Template(values) } else { Part::Crds })
+        })
+    }
+
+    /// `printers` are the templates that read `.Files`, and `rendered` the folders that Helm has printed.
+    pub fn releases(&self, printers: &[PathBuf], rendered: &[PathBuf]) -> Vec<Arc<Release>> {
+        let release = |(folder, chart): (&Path, &Chart)| Release {
+            folder: folder.to_owned(),
+            document: chart.document.clone(),
+            includes_files: printers.iter().any(|it| it.starts_with(folder)),
+            is_rendered: rendered.iter().any(|it| it == folder),
+        };
+        self.installable().map(release).map(Arc::new).collect()
+    }
+
+    /// What Helm prints from no template that we know has the path of its `Chart.yaml`.
+    pub fn home(
+        &self,
+        source: &Source,
+        is_literal: bool,
+        releases: &[Arc<Release>],
+    ) -> Option<Home> {
+        let member = source.part().filter(|_| is_package(&source.path));
+        let path = &member.map_or_else(|| source.path.clone(), |it| source.path.join(it));
+        let printed =
+            path.parent().filter(|_| path.ends_with(CHART_FILE)).map(|it| (it, !is_literal));
+        let (own, chart, is_template) = printed
+            .into_iter()
+            .chain(possible_homes(path))
+            .find_map(|(folder, is_template)| Some((folder, self.0.get(folder)?, is_template)))?;
+        let mut folders = std::iter::successors(Some(own), |it| parent_of(it));
+        let release = folders.find_map(|folder| releases.iter().find(|it| it.folder == folder))?;
+        Some(Home {
+            kube_version: kube_version(&release.document).or_else(|| kube_version(&chart.document)),
+            release: Arc::clone(release),
+            is_template,
+            is_in_subchart: chart.is_subchart,
         })
     }
 

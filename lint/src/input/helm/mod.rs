@@ -4,6 +4,7 @@ mod actions;
 mod chart;
 mod expression;
 mod gaps;
+mod release;
 mod render;
 mod template;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub(crate) use self::chart::{Charts, Part};
 use self::expression::Scope;
+pub(crate) use self::release::{Home, Release};
 pub(crate) use self::render::render;
 use self::template::{Expanded, expand};
 use super::manifest::{self, Manifest};
@@ -23,7 +25,7 @@ use super::resource::Resource;
 use crate::document::Document;
 use crate::source::{Place, Source};
 
-pub(super) const CHART_FILE: &str = "Chart.yaml";
+pub(crate) const CHART_FILE: &str = "Chart.yaml";
 
 /// Whether it may be a template although it is not called YAML.
 pub(crate) fn is_template_name(path: &Path) -> bool {

@@ -28,6 +28,7 @@ struct File {
     policy: Option<PathBuf>,
     public_registries: Vec<Text>,
     render: bool,
+    kubernetes: Option<Text>,
     severity: Levels,
     #[serde(rename = "override")]
     overrides: Vec<OverrideEntry>,
@@ -77,6 +78,8 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
         });
     }
     let beside = |path: &PathBuf| normalize(&folder.join(path));
+    let range =
+        |text: Text| text.get_ref().parse().map_err(|it: String| reader.error(text.span(), &it));
     let acceptances = file.accept.into_iter().map(|entry| reader.acceptance(entry));
     Ok(Config {
         file: Some(source.path.clone()),
@@ -89,6 +92,7 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
             .map(|prefix| reader.registry(prefix))
             .collect::<Result<_, _>>()?,
         render: file.render,
+        kubernetes: file.kubernetes.map(range).transpose()?,
         acceptances: Acceptances::new(acceptances.collect::<Result<_, _>>()?),
         overrides,
     })

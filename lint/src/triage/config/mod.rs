@@ -13,6 +13,7 @@ pub(crate) use self::acceptance::{Acceptance, Acceptances, acceptance_for};
 use self::patterns::Patterns;
 use crate::finding::{Finding, Severity};
 use crate::input::files::{display, normalize, read_bounded};
+use crate::kubernetes::Range;
 use crate::source::Source;
 
 const FILE_NAME: &str = ".crdlint.toml";
@@ -26,6 +27,7 @@ pub(crate) struct Config {
     pub policy: Option<PathBuf>,
     pub public_registries: Vec<String>,
     pub render: bool,
+    pub kubernetes: Option<Range>,
     pub acceptances: Acceptances,
     /// Later entries win.
     overrides: Vec<Override>,

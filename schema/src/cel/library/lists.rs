@@ -6,14 +6,22 @@ use super::Answer;
 use super::operators::{self, order};
 use crate::cel::outcome::{Budget, Outcome, Stop};
 use crate::cel::value::Value::{self, Bool, Int, List, Optional, String as Text};
-use crate::cel::value::{Order, contains_all, every, position, require_plain_set};
+use crate::cel::value::{
+    Order, contains_all, every, has_unknown_key, have_same_keys, position, require_plain_set,
+};
 
 pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answer<'s> {
+    if let ("lists.range", [Int(end)]) = (name, args) {
+        budget.spend(usize::try_from(*end).unwrap_or_default())?;
+        return Ok(Some((0..*end).map(Int).collect()));
+    }
     let [List(items, kind), rest @ ..] = args else { return Ok(None) };
     budget.spend(items.len())?;
     let found = |index: Option<usize>| index.map_or(Int(-1), Value::count);
     Ok(Some(match (name, rest) {
-        ("isSorted" | "min" | "max" | "sum" | "join", _) if items.iter().any(Value::is_open) => {
+        ("isSorted" | "min" | "max" | "sum" | "join" | "flatten", _)
+            if items.iter().any(Value::is_open) =>
+        {
             return Err(Stop::UNFILLED);
         }
         ("+", [List(more, _)]) => List(concatenate(items, *kind, more, budget)?.into(), *kind),
@@ -29,6 +37,17 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
         ("sum", []) => sum(items, budget)?,
         ("join", []) => join(items, "", budget)?,
         ("join", [Text(separator)]) => join(items, separator, budget)?,
+        ("reverse", []) => items.iter().rev().cloned().collect(),
+        ("sort", []) => sorted(items.iter().map(|it| (it.clone(), it.clone())).collect(), budget)?,
+        ("distinct", []) => concatenate(&[], Order::Set, items, budget)?.into_iter().collect(),
+        ("flatten", []) => flatten(items, 1, budget)?.into_iter().collect(),
+        ("flatten", [Int(depth @ 0..)]) => flatten(items, *depth, budget)?.into_iter().collect(),
+        ("slice", [Int(start), Int(end)]) => {
+            let ends = usize::try_from(*start).ok().zip(usize::try_from(*end).ok());
+            let part = ends.and_then(|(start, end)| items.get(start..end));
+            let fault = || Stop::Error(format!("cannot slice({start}, {end})"));
+            part.ok_or_else(fault)?.iter().cloned().collect()
+        }
         ("sets.contains", [List(other, _)]) => Bool(contains_all(items, other, budget)?),
         ("sets.equivalent", [List(other, _)]) => {
             Bool(contains_all(items, other, budget)? && contains_all(other, items, budget)?)
@@ -45,6 +64,37 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
         }
         _ => return Ok(None),
     }))
+}
+
+/// Each entry is an item and the key that it is sorted by.
+pub(in crate::cel) fn sorted<'s>(
+    entries: Vec<(Value<'s>, Value<'s>)>,
+    budget: &Budget,
+) -> Outcome<'s> {
+    if entries.iter().any(|(_, key)| key.is_open()) {
+        return Err(Stop::UNFILLED);
+    }
+    // By insertion, since a comparison may fail.
+    let mut done: Vec<(Value, Value)> = Vec::new();
+    for entry in entries {
+        budget.spend(done.len())?;
+        let is_before = |(_, key): &(Value, Value)| order(key, &entry.1).map(Ordering::is_le);
+        let before = done.iter().map(is_before).collect::<Result<Vec<_>, _>>()?;
+        done.insert(before.into_iter().filter(|&it| it).count(), entry);
+    }
+    Ok(done.into_iter().map(|(item, _)| item).collect())
+}
+
+fn flatten<'s>(items: &[Value<'s>], depth: i64, budget: &Budget) -> Result<Vec<Value<'s>>, Stop> {
+    budget.spend(items.len())?;
+    let mut flat = Vec::new();
+    for item in items {
+        match item {
+            List(inner, _) if depth > 0 => flat.extend(flatten(inner, depth - 1, budget)?),
+            other => flat.push(other.clone()),
+        }
+    }
+    Ok(flat)
 }
 
 /// A set takes only new items, and a map list replaces those with the same keys.
@@ -77,16 +127,6 @@ fn concatenate<'s>(
         }
     }
     Ok(joined)
-}
-
-fn has_unknown_key(item: &Value, keys: &[String]) -> bool {
-    let Value::Object(object) = item else { return item.is_open() };
-    keys.iter().any(|key| object.unknowns.field(key).is_value())
-}
-
-fn have_same_keys(a: &Value, b: &Value, keys: &[String]) -> bool {
-    matches!((a, b), (Value::Object(a), Value::Object(b))
-        if keys.iter().all(|key| a.fields.get(key) == b.fields.get(key)))
 }
 
 fn extreme<'s>(items: &[Value<'s>], wanted: Ordering) -> Outcome<'s> {

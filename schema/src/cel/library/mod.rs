@@ -13,6 +13,7 @@ mod url;
 mod version;
 
 pub(super) use self::url::Url;
+pub(super) use lists::sorted;
 pub(super) use network::Cidr;
 pub(super) use quantity::Quantity;
 pub(super) use template::check as check_template;

@@ -12,7 +12,9 @@ mod schemas;
 mod server;
 mod strings;
 mod texts;
+mod updates;
 mod values;
+mod versions;
 
 use std::collections::BTreeMap;
 

@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 
 use cluster_tests::{Client, ControlPlane, Reply, eventually};
-use crdlint_schema::{Api, Crd};
+use crdlint_schema::{Api, ApiServer, Crd};
 use serde_json::Value;
 
 #[derive(Clone, Copy)]
 pub struct Server {
     pub api: Api,
-    client: &'static Client,
+    pub client: &'static Client,
 }
 
 impl Server {
@@ -25,7 +25,14 @@ impl Server {
         Some(Self { api: Api::V1beta1, client: ControlPlane::shared_v1beta1()?.admin() })
     }
 
-    fn crds(self) -> &'static str {
+    /// The model of its version.
+    pub fn model(self) -> ApiServer {
+        let about = self.client.get("/version").ok();
+        let version = format!("1.{}", about["minor"].as_str().unwrap().trim_end_matches('+'));
+        ApiServer::default().with_version(version.parse().unwrap())
+    }
+
+    pub fn crds(self) -> &'static str {
         match self.api {
             Api::V1 => "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
             Api::V1beta1 => "/apis/apiextensions.k8s.io/v1beta1/customresourcedefinitions",

@@ -1,0 +1,139 @@
+//! `capability-removed`: a subresource, a selectable field, a short name or a category is gone.
+
+use crdlint_manifest::Path;
+use crdlint_schema::Version;
+
+use crate::crd::Context;
+use crate::crd::analysis::pairing::Pair;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "capability-removed",
+    summary: "A subresource, a selectable field, a short name or a category of the base is gone.",
+    why: "The CRD and its objects still apply, and the programs that use them fail. Without the status or the scale
+subresource, a request to it gets 404. Without a selectable field, a list or a watch by that field is
+refused. These are errors. A short name or a category is a note, since only commands and scripts break.",
+    fix: "Restore it. To retire it, first release clients that do without it, and remove it in a later release.",
+    overlaps: None,
+    example: Example {
+        base: &[Sample::Version("subresources: {status: {}}\nschema: {openAPIV3Schema: {type: object}}")],
+        bad: &[Sample::Schema("type: object")],
+        good: &[Sample::Version("subresources: {status: {}}\nschema: {openAPIV3Schema: {type: object}}")],
+    },
+};
+
+/// Something that the base had.
+struct Gone {
+    what: String,
+    /// In the base's document, and where it would be in the head's.
+    at: [Path; 2],
+    effect: String,
+}
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    context.pairs().iter().flat_map(|&pair| of_versions(pair).chain(of_names(pair))).collect()
+}
+
+fn of_versions(pair: Pair<'_>) -> impl Iterator<Item = Finding> {
+    let served = pair.base.crd.versions.iter().filter(|old| old.served);
+    let both = served.filter_map(move |old| {
+        Some((old, pair.head.crd.version(&old.name).filter(|it| it.served)?))
+    });
+    both.flat_map(move |(old, new)| {
+        gone_from(old, new).into_iter().map(move |gone| {
+            let owner = format!("{} {}", pair.head.crd.names.kind, new.name);
+            finding(pair, Severity::Error, &owner, gone).version(&new.name).help(
+                "restore it; or first release clients that do without it, and remove it in a later release",
+            )
+        })
+    })
+}
+
+fn gone_from(old: &Version, new: &Version) -> Vec<Gone> {
+    let subresources = [
+        (
+            "status",
+            old.status_subresource && !new.status_subresource,
+            "a controller's writes to /status get 404",
+        ),
+        (
+            "scale",
+            old.scale.is_some() && new.scale.is_none(),
+            "`kubectl scale` and every autoscaler of this kind get 404",
+        ),
+    ];
+    let subresources =
+        subresources.into_iter().filter(|&(_, is_gone, _)| is_gone).map(|(name, _, effect)| Gone {
+            what: format!("the {name} subresource"),
+            at: [old, new].map(|it| it.subresources_path.child(name)),
+            effect: effect.to_owned(),
+        });
+    let remains = |json_path| new.selectable_fields.iter().any(|it| it.json_path == json_path);
+    let fields =
+        old.selectable_fields.iter().filter(|it| !remains(it.json_path.as_str())).map(|field| {
+            Gone {
+                what: format!("the selectable field {}", field.json_path),
+                at: [field.path.child("jsonPath"), new.path.child("selectableFields")],
+                effect: "a client that lists or watches by that field is refused".to_owned(),
+            }
+        });
+    subresources.chain(fields).collect()
+}
+
+fn of_names(pair: Pair<'_>) -> impl Iterator<Item = Finding> {
+    let (old, new) = (&pair.base.crd.names, &pair.head.crd.names);
+    let lists = [
+        ("shortNames", "short name", &old.short_names, &new.short_names),
+        ("categories", "category", &old.categories, &new.categories),
+    ];
+    lists.into_iter().flat_map(move |(key, what, before, after)| {
+        before.iter().enumerate().filter(|(_, name)| !after.contains(name)).map(
+            move |(index, name)| {
+                let at = Path::from(["spec", "names", key]);
+                let effect = format!("`kubectl get {name}` no longer lists these objects");
+                let gone = Gone {
+                    what: format!("the {what} `{name}`"),
+                    at: [at.child(index), at],
+                    effect,
+                };
+                finding(pair, Severity::Note, &new.kind, gone)
+            },
+        )
+    })
+}
+
+fn finding(Pair { base, head }: Pair<'_>, severity: Severity, owner: &str, gone: Gone) -> Finding {
+    let Gone { what, at: [before, after], effect } = gone;
+    Finding::new(severity, head.document.key_place(&after), format!("{owner} no longer has {what}"))
+        .cause(what)
+        .related(base.document.place(&before), "the base had this")
+        .note(effect)
+        .naming(head)
+        .resting_on_key(head, &after)
+        .resting_on_key(base, &before)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget_crd};
+
+    #[test]
+    fn only_what_a_served_version_loses_counts() {
+        let plain = widget_crd("{type: object, x-kubernetes-preserve-unknown-fields: true}");
+        let scale =
+            "    subresources: {scale: {specReplicasPath: .spec.n, statusReplicasPath: .status.n}}";
+        let lines = |head: &str| {
+            Check::new()
+                .base("crd.yaml", plain.clone() + scale)
+                .file("crd.yaml", head)
+                .lines(RULE.name)
+        };
+        assert_eq!(
+            lines(&plain),
+            ["error crd.yaml:9:5 Widget v1 no longer has the scale subresource"]
+        );
+        assert_eq!(lines(&plain.replace("served: true", "served: false")), [] as [&str; 0]);
+    }
+}

@@ -1,0 +1,173 @@
+//! `helm-ownership`: a CRD moves into or out of what a Helm release owns.
+
+use crdlint_manifest::Path;
+
+use crate::crd::Context;
+use crate::crd::facts::{CrdCopy, Facts};
+use crate::finding::{Finding, Severity};
+use crate::input::helm::Release;
+use crate::rule::{Example, Rule, Sample};
+
+const CHART: Sample = Sample::File("Chart.yaml", "{apiVersion: v2, name: widgets, version: 1.0.0}");
+
+pub(super) const RULE: Rule = Rule {
+    name: "helm-ownership",
+    summary: "A CRD leaves a chart's `templates/`, or moves there from `crds/`.",
+    why: "A release owns what its templates print. When a CRD leaves them, `helm upgrade` deletes it, and every
+object of its kind with it, unless the installed CRD has `helm.sh/resource-policy: keep`. That is an
+error. It is a warning if the chart may still print the CRD, through `.Files`, a template that was not
+read or a new dependency; `--render` settles that.
+
+A release does not own what came from `crds/`, so when that moves to `templates/`, `helm upgrade` is
+refused. That is a warning.",
+    fix: "First release the chart with `helm.sh/resource-policy: keep` on the CRD, and move it in a later release.
+For the other direction, tell users to upgrade with `--take-ownership`.",
+    overlaps: None,
+    example: Example {
+        base: &[CHART, Sample::Crd("templates/crd.yaml")],
+        bad: &[CHART, Sample::Crd("crds/crd.yaml")],
+        good: &[CHART, Sample::Crd("templates/crds/widgets.yaml")],
+    },
+};
+
+const POLICY: [&str; 3] = ["metadata", "annotations", "helm.sh/resource-policy"];
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let Some(base) = context.base else { return Vec::new() };
+    let of_copy = |old: &CrdCopy| {
+        let home = old.chart.as_ref()?;
+        let release = successor(context.head, &home.release)?;
+        let now = |is_template| in_release(context.head, release, &old.crd.name, is_template);
+        if home.is_template {
+            let is_kept = old.document.root().str_at(&POLICY) == Some("keep");
+            (!is_kept && now(true).is_none()).then(|| deleted(context, old, release, now(false)))
+        } else {
+            let was_owned = in_release(base, &home.release, &old.crd.name, true).is_some();
+            now(true).filter(|_| !was_owned).map(|new| not_owned(old, new, release))
+        }
+    };
+    base.crds.iter().filter_map(of_copy).collect()
+}
+
+/// The chart that users of `old` upgrade to: the one in its folder, or else the only one of its name.
+fn successor<'a>(head: &'a Facts, old: &Release) -> Option<&'a Release> {
+    let mut namesakes = head.releases.iter().filter(|it| it.name() == old.name());
+    let only = || namesakes.next().filter(|_| namesakes.next().is_none());
+    head.releases.iter().find(|it| it.folder == old.folder).or_else(only).map(AsRef::as_ref)
+}
+
+fn in_release<'a>(
+    facts: &'a Facts,
+    release: &Release,
+    name: &str,
+    is_template: bool,
+) -> Option<&'a CrdCopy> {
+    facts.crds.iter().filter(|copy| copy.crd.name == name).find(|copy| {
+        copy.chart
+            .as_ref()
+            .is_some_and(|it| it.is_template == is_template && it.release.folder == release.folder)
+    })
+}
+
+fn deleted(
+    context: &Context<'_>,
+    old: &CrdCopy,
+    release: &Release,
+    moved: Option<&CrdCopy>,
+) -> Finding {
+    let name = |copy: &CrdCopy| copy.document.place(&["metadata", "name"].into());
+    let message = format!(
+        "`helm upgrade` deletes the CRD {} and every {}: it has left the templates of {}",
+        old.crd.name,
+        old.crd.names.kind,
+        release.name()
+    );
+    let mut finding = Finding::new(Severity::Error, name(moved.unwrap_or(old)), message).help(
+        "first release it in templates/ with the annotation `helm.sh/resource-policy: keep`,\nand move it in a later release",
+    );
+    if moved.is_some() {
+        finding = finding.related(name(old), "the base had it here");
+    }
+    let old_dependencies: Vec<_> =
+        old.chart.iter().flat_map(|it| it.release.dependencies()).collect();
+    let is_unread =
+        context.head.unparsed.iter().any(|it| it.place.source.path.starts_with(&release.folder));
+    let may_print_it =
+        release.includes_files || release.dependencies().any(|it| !old_dependencies.contains(&it));
+    if is_unread || may_print_it && !release.is_rendered {
+        finding.severity = Severity::Warning;
+        finding = finding.note(
+            "the chart may still print it, from a file or a dependency; --render settles that",
+        );
+    }
+    finding
+        .cause(format!("leaves {}", release.name()))
+        .naming(old)
+        .resting_on_key(old, &Path::from(POLICY))
+}
+
+fn not_owned(old: &CrdCopy, new: &CrdCopy, release: &Release) -> Finding {
+    let name = |copy: &CrdCopy| copy.document.place(&["metadata", "name"].into());
+    let message = format!(
+        "`helm upgrade` is refused: the CRD {} has moved from crds/ to the templates of {}",
+        new.crd.name,
+        release.name()
+    );
+    Finding::new(Severity::Warning, name(new), message)
+        .related(name(old), "the base had it here")
+        .note("the installed CRD lacks the label and the annotations that mark it as the release's")
+        .help("tell users to upgrade with `--take-ownership`, or to add those marks first")
+        .cause(format!("enters {}", release.name()))
+        .naming(new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget_crd};
+
+    /// The base has the CRD in the templates of the chart in `a`.
+    fn severities(head: &[(&str, &str)]) -> Vec<Severity> {
+        let crd = widget_crd("type: object");
+        let check =
+            Check::new().base("a/Chart.yaml", "name: a").base("a/templates/crd.yaml", &*crd);
+        let check = head
+            .iter()
+            .fold(check, |check, (name, text)| check.file(name, text.replace("CRD", &crd)));
+        check.findings(RULE.name).iter().map(|it| it.severity).collect()
+    }
+
+    #[test]
+    fn a_subchart_is_part_of_the_release_and_another_chart_is_not() {
+        let (a, b) = (("a/Chart.yaml", "name: a"), "name: b");
+        assert_eq!(
+            severities(&[a, ("a/charts/b/Chart.yaml", b), ("a/charts/b/templates/c.yaml", "CRD")]),
+            []
+        );
+        assert_eq!(
+            severities(&[a, ("b/Chart.yaml", b), ("b/templates/c.yaml", "CRD")]),
+            [Severity::Error]
+        );
+    }
+
+    #[test]
+    fn a_chart_is_followed_to_another_folder_and_one_that_is_gone_upgrades_nothing() {
+        assert_eq!(severities(&[("x/Chart.yaml", "name: a"), ("x/templates/c.yaml", "CRD")]), []);
+        assert_eq!(
+            severities(&[("x/Chart.yaml", "name: a"), ("x/crds/c.yaml", "CRD")]),
+            [Severity::Error]
+        );
+        assert_eq!(severities(&[("c.yaml", "CRD")]), []);
+    }
+
+    #[test]
+    fn it_is_a_warning_if_the_chart_may_print_the_crd_from_elsewhere() {
+        let (a, moved) = (("a/Chart.yaml", "name: a"), ("a/files/c.yaml", "CRD"));
+        let printer = ("a/templates/crds.yaml", r#"{{ .Files.Get "files/c.yaml" }}"#);
+        assert_eq!(severities(&[a, moved, printer]), [Severity::Warning]);
+        assert_eq!(
+            severities(&[("a/Chart.yaml", "{name: a, dependencies: [{name: b}]}")]),
+            [Severity::Warning]
+        );
+    }
+}

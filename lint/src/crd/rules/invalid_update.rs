@@ -1,0 +1,146 @@
+//! `invalid-update`: an object is changed in a way that the server refuses as an update.
+
+use std::collections::HashMap;
+
+use crdlint_schema::Write;
+use rayon::prelude::*;
+
+use crate::crd::Context;
+use crate::crd::analysis::admissions::Admitted;
+use crate::crd::analysis::copies::GroupKind;
+use crate::crd::facts::Object;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+const SCHEMA: Sample = Sample::Schema(
+    "
+type: object
+properties:
+  zone:
+    type: string
+    x-kubernetes-validations: [{rule: self == oldSelf, message: zone is immutable}]
+",
+);
+
+pub(super) const RULE: Rule = Rule {
+    name: "invalid-update",
+    summary: "An object of the base is changed in a way that the server refuses as an update.",
+    why: "The manifest is fine on a new cluster, and is refused wherever the object exists. An object is the same
+if it has the same kind, namespace and name, and is in the same file or kustomize root, or is the only
+one so named on both sides. It is a warning, since the file may be a sample that nobody has applied.",
+    fix: "Undo the edit. Or add an object of another name, and remove the old one when nothing uses it.",
+    overlaps: None,
+    example: Example {
+        base: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nzone: a")],
+        bad: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nzone: b")],
+        good: &[SCHEMA, Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w2}\nzone: b")],
+    },
+};
+
+type Identity<'a> = (GroupKind<'a>, Option<&'a str>, &'a str);
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let Some(base) = context.base else { return Vec::new() };
+    let [before, after] = [base, context.head].map(|facts| by_identity(&facts.objects));
+    let of_object = |admitted: &Admitted<'_>| {
+        let name = identity(admitted.object)?;
+        let old = forerunner(admitted.object, before.get(&name)?, after.get(&name)?)?;
+        findings(context, admitted, old)
+    };
+    context.admissions().par_iter().filter_map(of_object).flatten_iter().collect()
+}
+
+fn identity(object: &Object) -> Option<Identity<'_>> {
+    let [namespace, name] =
+        ["namespace", "name"].map(|key| object.document.root().str_at(&["metadata", key]));
+    Some((GroupKind::of(object), namespace, name.filter(|_| !object.is_partial)?))
+}
+
+fn by_identity(objects: &[Object]) -> HashMap<Identity<'_>, Vec<&Object>> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for (name, object) in objects.iter().filter_map(|it| Some((identity(it)?, it))) {
+        groups.entry(name).or_default().push(object);
+    }
+    groups
+}
+
+/// Samples and tests use one name many times over, so the match must be the only one.
+fn forerunner<'a>(object: &Object, before: &[&'a Object], after: &[&Object]) -> Option<&'a Object> {
+    if let ([only], [_]) = (before, after) {
+        return Some(only);
+    }
+    let is_near = |other: &&&Object| match &object.roots[..] {
+        [] => other.document.source.path == object.document.source.path,
+        roots => roots.iter().any(|root| other.roots.contains(root)),
+    };
+    let mut near = before.iter().filter(is_near);
+    near.next()
+        .filter(|_| near.next().is_none() && after.iter().filter(is_near).count() == 1)
+        .copied()
+}
+
+fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Option<Vec<Finding>> {
+    let (object, server) = (admitted.object, context.server);
+    let [before, after] = [old, object].map(|it| it.document.root().to_json());
+    let (copy, created) = admitted.served().next().filter(|_| before != after)?;
+    // What its own CRD refused was never stored.
+    let stored = server.admit_unfilled(
+        &context.changed_from(copy).unwrap_or(copy).crd,
+        &before,
+        &old.unknowns,
+    );
+    let stored = stored.violations.is_empty().then_some(stored.stored)?;
+    let response =
+        server.write_unfilled(&copy.crd, &after, Write::Update(&stored), &object.unknowns);
+    let refusals = response.admission.violations.iter().zip(&response.errors);
+    let new = refusals
+        .filter(|(it, _)| !created.violations.contains(it) && old.unknowns.at(&it.path).is_empty());
+    let findings = new.map(|(violation, error)| {
+        let (document, path) = (&object.document, &violation.path);
+        let message = format!("{} {} cannot be updated: {error}", document.kind(), object.name());
+        let finding = Finding::new(Severity::Warning, document.place(path), message)
+            .related(old.document.place(path), "the base had this")
+            .note("a new cluster takes it, and one that has the object refuses it")
+            .help(
+                "undo the edit; or add an object of another name, and remove this one afterwards",
+            );
+        admitted.describe(finding, copy, path)
+    });
+    Some(findings.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget, widget_crd};
+
+    fn lines(before: &[(&str, &str)], after: &[(&str, &str)]) -> Vec<String> {
+        let zone =
+            "{type: string, default: a, x-kubernetes-validations: [{rule: self == oldSelf}]}";
+        let crd = widget_crd(&format!(
+            "{{type: object, properties: {{spec: {{type: object, properties: {{zone: {zone}}}}}}}}}"
+        ));
+        let check = Check::new().base("crd.yaml", &*crd).file("crd.yaml", crd);
+        let check = before.iter().fold(check, |check, (name, spec)| check.base(name, widget(spec)));
+        after
+            .iter()
+            .fold(check, |check, (name, spec)| check.file(name, widget(spec)))
+            .lines(RULE.name)
+    }
+
+    #[test]
+    fn the_old_object_has_its_defaults_and_may_have_moved() {
+        let refused = r#"warning b.yaml:4:8 Widget w cannot be updated: spec.zone: Invalid value: "string": failed rule: self == oldSelf"#;
+        assert_eq!(lines(&[("a.yaml", "{}")], &[("b.yaml", "{zone: b}")]), [refused]);
+        assert_eq!(lines(&[("a.yaml", "{}")], &[("a.yaml", "{zone: a}")]), [] as [&str; 0]);
+    }
+
+    #[test]
+    fn a_namesake_elsewhere_and_a_placeholder_prove_nothing() {
+        let (a, b) = (("a.yaml", "{zone: a}"), ("b.yaml", "{zone: b}"));
+        let unknown = ("a.yaml", "{zone: '${ZONE}'}");
+        for (before, after) in [(&[a][..], &[a, b][..]), (&[unknown], &[a]), (&[a], &[unknown])] {
+            assert_eq!(lines(before, after), [] as [&str; 0]);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! `unsupported-kubernetes`: some versions of Kubernetes refuse a CRD that others install.
+
+use crate::crd::Context;
+use crate::crd::analysis::installs::Install;
+use crate::finding::{Finding, Severity};
+use crate::kubernetes::Range;
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "unsupported-kubernetes",
+    summary: "Some versions of Kubernetes refuse the CRD, and others install it.",
+    why: "A CEL function that your cluster has may be missing on a user's, where the install or the upgrade then
+fails. It is an error if such a version is in the range that `--kubernetes`, the configuration or the
+chart's `kubeVersion` gives. Without a range it is a warning if one of 1.34 to 1.37 refuses the CRD.
+Otherwise it is a note.",
+    fix: "Write the rule with what the oldest supported version has. Or first release a higher minimum version
+of Kubernetes, and then the rule.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[Sample::Schema(
+            "type: object\nproperties:\n  host: {type: string, x-kubernetes-validations: [{rule: isIP(self)}]}",
+        )],
+        good: &[Sample::Schema("type: object\nproperties:\n  host: {type: string, format: ipv4}")],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    context.installs().iter().filter_map(|install| finding(context, install)).collect()
+}
+
+fn finding(context: &Context<'_>, install: &Install<'_>) -> Option<Finding> {
+    let (copy, installs) = (install.copy, Range::spanning(install.versions())?);
+    let range = context.range_of(copy);
+    let refusing = || install.by_version.iter().filter(|(_, problems)| !problems.is_empty());
+    let in_range = || refusing().filter(|&&(version, _)| range.contains(version));
+    // The newest version that refuses it is left with the problems that take longest to go.
+    let (version, problems) = in_range().next_back().or_else(|| refusing().next_back())?;
+    let (first, others) = problems.split_first()?;
+    let declared = copy
+        .chart
+        .as_ref()
+        .and_then(|it| it.kube_version.as_ref())
+        .filter(|_| context.range.is_none());
+    let severity = match range.contains(*version) {
+        true if context.range.is_some() || declared.is_some() => Severity::Error,
+        true => Severity::Warning,
+        false => Severity::Note,
+    };
+    let is_too_old = *version < installs.oldest;
+    let on =
+        if is_too_old { format!("from {} on", installs.oldest) } else { format!("on {installs}") };
+    let message = format!(
+        "{} installs only {on}, and Kubernetes {version} refuses it: {}",
+        copy.crd.name, first.message
+    );
+    let mut finding = install.finding(severity, message, first);
+    if let Some(hit) = Range::spanning(in_range().map(|&(version, _)| version)) {
+        finding =
+            finding.note(format!("users on {hit} cannot install this release or upgrade to it"));
+    }
+    if let Some((_, place)) = declared {
+        finding = finding.related(place.clone(), format!("promises Kubernetes {range}"));
+    }
+    if !others.is_empty() {
+        finding = finding.note(format!("{version} refuses it for {} more", others.len()));
+    }
+    let order = is_too_old.then(|| {
+        format!(
+            "or else first release {} as the oldest version that you support, and then this",
+            installs.oldest
+        )
+    });
+    let remedy =
+        finding.help.take().unwrap_or_else(|| format!("write it so that {version} takes it"));
+    Some(finding.help([remedy].into_iter().chain(order).collect::<Vec<_>>().join(";\n")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget_crd};
+
+    fn crd(rules: &str) -> String {
+        let list = "{type: array, maxItems: 9, items: {type: string, maxLength: 9}}";
+        let spec = format!(
+            "{{type: object, x-kubernetes-validations: {rules}, properties: {{namespace: {{type: string}}, hosts: {list}}}}}"
+        );
+        widget_crd(&format!("type: object\nproperties:\n  spec: {spec}"))
+    }
+
+    fn severities(check: &Check) -> Vec<Severity> {
+        check.findings(RULE.name).iter().map(|it| it.severity).collect()
+    }
+
+    #[test]
+    fn the_flag_wins_over_the_chart_and_the_chart_over_the_default() {
+        let crd = crd("[{rule: 'self.hosts.all(h, isIP(h))'}]");
+        let plain = || Check::new().file("crds/crd.yaml", &*crd);
+        let chart = || plain().file("Chart.yaml", "{name: a, kubeVersion: '>=1.25.0-0'}");
+        assert_eq!(severities(&plain()), [Severity::Note]);
+        assert_eq!(severities(&chart()), [Severity::Error]);
+        assert_eq!(severities(&chart().kubernetes("1.31..")), [Severity::Note]);
+        assert_eq!(severities(&plain().kubernetes("1.30")), [Severity::Error]);
+    }
+
+    #[test]
+    fn it_blames_what_takes_longest_to_arrive() {
+        let crd = crd("[{rule: 'self.hosts.all(h, isIP(h))'}, {rule: size(self.namespace) > 0}]");
+        let found =
+            Check::new().file("crd.yaml", crd).kubernetes("1.29..").findings(RULE.name).remove(0);
+        assert!(
+            found.message.contains("only from 1.32 on, and Kubernetes 1.31 refuses"),
+            "{}",
+            found.message
+        );
+        assert!(found.help.unwrap().starts_with("write `__namespace__`"));
+    }
+
+    #[test]
+    fn what_only_a_newer_version_has_is_no_invalid_crd_and_hides_none() {
+        let check = |rules| Check::new().file("crd.yaml", crd(rules));
+        let newer = check("[{rule: self.hosts.sort() == self.hosts}]");
+        assert_eq!(
+            (severities(&newer), newer.lines("invalid-crd")),
+            (vec![Severity::Warning], vec![])
+        );
+        let both = check("[{rule: self.hosts.sort() == self.hosts}, {rule: self.nope}]");
+        let lines = both.lines("invalid-crd");
+        assert!(matches!(&lines[..], [only] if only.contains("no field `nope`")), "{lines:?}");
+    }
+}

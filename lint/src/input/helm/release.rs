@@ -1,0 +1,46 @@
+//! What `helm install` of a chart would own.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::document::Document;
+use crate::kubernetes::Range;
+use crate::source::Place;
+
+/// A chart that is no subchart, with its subcharts.
+#[derive(Debug)]
+pub(crate) struct Release {
+    pub folder: PathBuf,
+    /// Its `Chart.yaml`.
+    pub document: Document,
+    /// A template reads `.Files`, and so may print a CRD that lies elsewhere.
+    pub includes_files: bool,
+    /// The real Helm has printed it.
+    pub is_rendered: bool,
+}
+
+/// Where in a chart a file lies.
+#[derive(Clone, Debug)]
+pub(crate) struct Home {
+    pub release: Arc<Release>,
+    /// Or else under `crds/`.
+    pub is_template: bool,
+    pub is_in_subchart: bool,
+    /// That of the release, or else the subchart's own.
+    pub kube_version: Option<(Range, Place)>,
+}
+
+impl Release {
+    pub fn name(&self) -> &str {
+        self.document.root().str_at(&["name"]).unwrap_or_default()
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = &str> {
+        self.document.root().items_at(&["dependencies"]).filter_map(|it| it.str_at(&["name"]))
+    }
+}
+
+pub(super) fn kube_version(chart: &Document) -> Option<(Range, Place)> {
+    let range = Range::of_constraint(chart.root().str_at(&["kubeVersion"])?)?;
+    Some((range, chart.place(&["kubeVersion"].into())))
+}

@@ -1,0 +1,86 @@
+//! What sets an update apart from a create: the old object, the status subresource, and ratcheting.
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+use super::defaults::Overgrown;
+use super::{Job, scale};
+use crate::lazy_path::LazyPath;
+use crate::validate::{Aspect, validate_aspect};
+use crate::verdict::Verdict;
+use crate::{Feature, Schema, Unknowns, Write};
+
+impl Job<'_> {
+    /// The old object as the server reads it from storage, in the version of the request.
+    pub(super) fn read(&self, old: &Value, verdict: &mut Verdict) -> Result<Value, Overgrown> {
+        let name = Value::from(format!("{}/{}", self.crd.group, self.version.name));
+        if old["apiVersion"] != name && self.crd.converts_by_webhook() {
+            verdict.skip(&LazyPath::Root, "what the conversion webhook makes of the old object");
+        }
+        let mut old = Value::Object(old.as_object().cloned().unwrap_or_default());
+        old["apiVersion"] = name;
+        self.crd.store(self.version, &mut old, &mut Verdict::default())?;
+        self.crd.clear_metadata(&mut old);
+        Ok(old)
+    }
+
+    /// With the subresource on, each of the two writes leaves the other's part as it was.
+    pub(super) fn merge(&self, object: &mut Value, old: Option<&Value>) {
+        let status = match (self.write, old) {
+            (Write::UpdateStatus(_), Some(old)) => {
+                std::mem::replace(object, old.clone()).get("status").cloned()
+            }
+            _ if self.version.status_subresource => old.and_then(|it| it.get("status")).cloned(),
+            _ => return,
+        };
+        if let Some(fields) = object.as_object_mut() {
+            match status {
+                Some(status) => fields.insert("status".to_owned(), status),
+                None => fields.shift_remove("status"),
+            };
+        }
+    }
+
+    pub(super) fn is_status(&self) -> bool {
+        matches!(self.write, Write::UpdateStatus(_))
+    }
+
+    /// Whether a fault in an unchanged value is let through.
+    pub(super) fn ratchets(&self) -> bool {
+        match self.write {
+            Write::Create => false,
+            Write::Update(_) => self.server.has(Feature::Ratcheting),
+            Write::UpdateStatus(_) => self.server.has(Feature::StatusRatcheting),
+        }
+    }
+
+    pub(super) fn check_scale(&self, object: &Value, verdict: &mut Verdict) {
+        if let Some(paths) = &self.version.scale {
+            scale::check(paths, object, self.is_status(), verdict);
+        }
+    }
+
+    /// All that the schema asks of an update, but for its rules.
+    pub(super) fn validate_update(&self, schema: &Schema, object: &Value, old: &Value) -> Verdict {
+        let Self { server, unknowns, .. } = *self;
+        let whole =
+            |aspect, value, unknowns| validate_aspect(server, schema, value, unknowns, aspect);
+        let values = |old| Aspect::Values { old: Option::filter(old, |_| self.ratchets()) };
+        let mut verdict = Verdict::default();
+        if !self.is_status() {
+            verdict.extend(whole(values(Some(old)), object, unknowns));
+            verdict.extend(whole(Aspect::EmbeddedResources, object, unknowns));
+        } else if let Some((schema, new)) =
+            schema.properties.get("status").zip(object.get("status"))
+        {
+            let (unknowns, aspect) = (unknowns.field("status"), values(old.get("status")));
+            let found = validate_aspect(server, schema, new, unknowns, aspect);
+            verdict.extend(found.below(&Path::from(["status"])));
+        }
+        // One repeat anywhere in the old object excuses them all.
+        if whole(Aspect::Repeats, old, Unknowns::none()).violations.is_empty() {
+            verdict.extend(whole(Aspect::Repeats, object, unknowns));
+        }
+        verdict
+    }
+}

@@ -1,0 +1,73 @@
+//! The parts of an expression that an older server does not compile.
+
+use super::compile::Program;
+use super::shape::{escape, is_reserved};
+use super::syntax::{CompileError, Expr, Fold, Kind};
+use super::types::Type;
+use crate::{ApiServer, Feature};
+
+/// Stored rules may use every library, so only a new CRD is held to this.
+pub(super) fn check(server: &ApiServer, program: &Program) -> Result<(), CompileError> {
+    let (mut pending, mut newest) = (vec![&program.expr], None);
+    while let Some(expr) = pending.pop() {
+        if let Some(need) = need(program, expr).filter(|need| !server.has(need.feature))
+            && newest.as_ref().is_none_or(|it: &Need| it.feature.since() < need.feature.since())
+        {
+            newest = Some(need);
+        }
+        pending.extend(expr.kind.parts().into_iter().rev());
+    }
+    newest.map_or(Ok(()), |Need { feature, at, what, help }| {
+        let message = format!("{what} needs Kubernetes {}", feature.since());
+        Err(CompileError::at(at, message).with_help(help))
+    })
+}
+
+struct Need {
+    feature: Feature,
+    at: usize,
+    what: String,
+    help: Option<String>,
+}
+
+fn need(program: &Program, expr: &Expr) -> Option<Need> {
+    let is_object = |operand| match program.type_of(operand) {
+        Type::Optional(inner) => matches!(**inner, Type::Object(_)),
+        plain => matches!(plain, Type::Object(_)),
+    };
+    let (feature, what, help) = match &expr.kind {
+        Kind::Call(call) => (library_of(call.name)?, format!("`{}`", call.name), None),
+        Kind::Name(name @ ("net.IP" | "net.CIDR")) => {
+            (Feature::NetworkLibrary, format!("`{name}`"), None)
+        }
+        Kind::Macro(it) if it.fold == Fold::SortBy => {
+            (Feature::ListExtensions, "`sortBy`".to_owned(), None)
+        }
+        Kind::Macro(it) if it.second.is_some() => {
+            (Feature::TwoVariableMacros, "a macro with two variables".to_owned(), None)
+        }
+        Kind::Select(operand, field, _) if is_reserved(field) && is_object(operand) => (
+            Feature::UnescapedReservedWords,
+            format!("the reserved word `{field}` as a field"),
+            Some(format!("write `{}`, which every version reads", escape(field))),
+        ),
+        _ => return None,
+    };
+    Some(Need { feature, at: expr.at, what, help })
+}
+
+/// A library's methods are left out where only its own functions give a value to call them on.
+fn library_of(function: &str) -> Option<Feature> {
+    Some(match function {
+        "format" | "strings.quote" => Feature::StringFormatting,
+        "ip" | "isIP" | "ip.isCanonical" | "cidr" | "isCIDR" => Feature::NetworkLibrary,
+        "first" | "last" | "unwrapOpt" | "optional.unwrap" => Feature::OptionalListFunctions,
+        "semver" | "isSemver" => Feature::SemverLibrary,
+        "distinct" | "flatten" | "lists.range" | "reverse" | "slice" | "sort" => {
+            Feature::ListExtensions
+        }
+        _ if function.starts_with("sets.") => Feature::SetsLibrary,
+        _ if function.starts_with("format.") => Feature::FormatLibrary,
+        _ => return None,
+    })
+}
