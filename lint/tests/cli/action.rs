@@ -59,6 +59,8 @@ fn every_other_event_finds_its_base() {
     for variables in events {
         action(&origin.shallow_clone(), variables).assert_prints(1, ANNOTATION);
     }
+    let run = action(&origin.shallow_clone(), &[("INPUT_KUBERNETES", "1.19")]);
+    assert!(run.status == 2 && run.err.contains("1.29 to 1.37"), "{}", run.err);
 }
 
 #[test]

@@ -40,6 +40,9 @@ fn need(program: &Program, expr: &Expr) -> Option<Need> {
         Kind::Name(name @ ("net.IP" | "net.CIDR")) => {
             (Feature::NetworkLibrary, format!("`{name}`"), None)
         }
+        Kind::Name("optional_type") => {
+            (Feature::OptionalTypeName, "`optional_type`".to_owned(), None)
+        }
         Kind::Macro(it) if it.fold == Fold::SortBy => {
             (Feature::ListExtensions, "`sortBy`".to_owned(), None)
         }

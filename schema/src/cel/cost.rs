@@ -8,7 +8,7 @@ use super::price::{Operand, Size, price};
 use super::shape::{Shape, is_reserved};
 use super::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
 use super::types::Type;
-use crate::ApiServer;
+use crate::{ApiServer, Feature};
 
 const LIST_COST: u64 = 10;
 const MAP_COST: u64 = 30;
@@ -130,7 +130,7 @@ impl<'p, 's> Estimator<'p, 's> {
 
     fn size(&self, expr: &Expr<'s>, estimate: &Estimate<'s>) -> Size {
         let known = estimate.size.or_else(|| estimate.route.size(self.server, self.this));
-        known.unwrap_or_else(|| Size::of_type(self.program.type_of(expr)))
+        known.unwrap_or_else(|| Size::of_type(self.server, self.program.type_of(expr)))
     }
 
     fn select(&mut self, operand: &Expr<'s>, field: &'s str, how: Selection) -> Estimate<'s> {
@@ -194,7 +194,7 @@ impl<'p, 's> Estimator<'p, 's> {
                 copy.then(Step::Element).size(self.server, self.this).unwrap_or(Size::UNKNOWN);
         }
 
-        let (own, size) = price(call.name, call.method, &operands);
+        let (own, size) = price(self.server, call.name, call.method, &operands);
         let cost = args.iter().map(|arg| arg.cost).fold(own, u64::saturating_add);
         let mut result = Estimate { cost, size, ..Estimate::default() };
         let either = |a: &Estimate, b: &Estimate| Some(a.item_size?.either(b.item_size?));
@@ -264,8 +264,9 @@ impl<'p, 's> Estimator<'p, 's> {
         let steps = count.max.saturating_mul(body.cost.saturating_add(filter).saturating_add(each));
         Estimate {
             cost: range.cost.saturating_add(once).saturating_add(steps),
-            size: (!matches!(parts.fold, Fold::All | Fold::Exists | Fold::ExistsOne))
-                .then_some(count),
+            size: (!matches!(parts.fold, Fold::All | Fold::Exists | Fold::ExistsOne)
+                && self.server.has(Feature::MacroResultCost))
+            .then_some(count),
             item_size: item_size.map(|size| Size::up_to(size.max)),
             route: Route::default(),
         }

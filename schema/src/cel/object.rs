@@ -72,6 +72,26 @@ pub(super) fn convert<'s>(
     }
 }
 
+/// The server unwraps an optional `oldSelf` to its JSON, so a list or an object in it has no
+/// schema: no list type, no formats, and no hidden keys.
+pub(super) fn untyped<'s>(json: &'s Json, budget: &Budget) -> Outcome<'s> {
+    budget.spend(1)?;
+    Ok(match json {
+        Json::Null => Value::Null,
+        Json::Bool(value) => Value::Bool(*value),
+        Json::Number(it) => {
+            it.as_i64().map_or(Value::Double(it.as_f64().unwrap_or_default()), Value::Int)
+        }
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => items.iter().map(|it| untyped(it, budget)).collect::<Outcome>()?,
+        Json::Object(fields) => {
+            let entries =
+                fields.iter().map(|(key, it)| Ok((key.as_str().into(), untyped(it, budget)?)));
+            Value::Map(entries.collect::<Result<_, Stop>>()?)
+        }
+    })
+}
+
 fn order(list: Shape) -> Order {
     let keywords = list.schema.keywords();
     match keywords.list_type {

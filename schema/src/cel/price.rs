@@ -2,6 +2,7 @@
 
 use super::types::Type;
 use super::value::Value;
+use crate::{ApiServer, Feature};
 
 /// The range of a value's length.
 #[derive(Clone, Copy)]
@@ -22,12 +23,14 @@ impl Size {
     }
 
     /// The size of a value of which only the type is known.
-    pub fn of_type(ty: &Type) -> Self {
+    pub fn of_type(server: &ApiServer, ty: &Type) -> Self {
         match ty {
             Type::Named("bool" | "int" | "uint" | "double" | "duration" | "timestamp") => {
                 Self::exactly(1)
             }
-            Type::Optional(inner) => Self::of_type(inner),
+            Type::Optional(inner) => Some(Self::of_type(server, inner))
+                .filter(|size| size.max == 1 && server.has(Feature::WrappedValueCost))
+                .unwrap_or(Self::UNKNOWN),
             _ => Self::UNKNOWN,
         }
     }
@@ -73,7 +76,25 @@ impl Operand<'_, '_> {
 }
 
 /// The cost of the call itself, and the size of its result where the server works one out.
-pub(super) fn price(name: &str, method: bool, args: &[Operand]) -> (u64, Option<Size>) {
+pub(super) fn price(
+    server: &ApiServer,
+    name: &str,
+    method: bool,
+    args: &[Operand],
+) -> (u64, Option<Size>) {
+    match (name, args) {
+        ("dyn", [inner]) => {
+            return (1, server.has(Feature::WrappedValueCost).then_some(inner.size));
+        }
+        ("==", [a, b])
+            if a.ty == b.ty
+                && is_library_type(a.ty)
+                && server.has(Feature::LibraryEqualityCost) =>
+        {
+            return (1, None);
+        }
+        _ => {}
+    }
     match sized_price(name, args) {
         Some((cost, size)) => (cost, Some(size)),
         None => (plain_price(name, method, args), None),
@@ -83,7 +104,6 @@ pub(super) fn price(name: &str, method: bool, args: &[Operand]) -> (u64, Option<
 fn sized_price(name: &str, args: &[Operand]) -> Option<(u64, Size)> {
     Some(match (name, args) {
         ("?:", [_, a, b]) => (0, a.size.either(b.size)),
-        ("dyn", [inner]) => (1, inner.size),
         ("+", [a, b]) if may_be_text(a, b) => (a.size.plus(b.size).scan(1), a.size.plus(b.size)),
         ("+", [a, b]) if a.may_be_list() && b.may_be_list() => (1, a.size.plus(b.size)),
         ("bytes", [text]) if text.may_be(&Type::STRING) => {
@@ -137,7 +157,6 @@ fn plain_price(name: &str, method: bool, args: &[Operand]) -> u64 {
     let parsed =
         |address: &Operand| if address.may_be(&Type::STRING) { address.size.scan(1) } else { 0 };
     match (name, args) {
-        ("==", [a, b]) if a.ty == b.ty && is_library_type(a.ty) => 1,
         ("==" | "!=", [a, b]) => a.size.scan(1).min(b.size.scan(1)),
         ("<" | "<=" | ">" | ">=", [a, b]) if may_be_text(a, b) => {
             a.size.scan(1).min(b.size.scan(1))

@@ -94,7 +94,10 @@ impl<'s> Subject<'s> {
     }
 
     fn run(self, program: &Program<'s>, optional_old: bool, budget: &Budget) -> Outcome<'s> {
-        let convert = |json| object::convert(json, self.shape, Unknowns::none(), budget);
+        let convert = |json: &'s Json| match json {
+            Json::Array(_) | Json::Object(_) if optional_old => object::untyped(json, budget),
+            _ => object::convert(json, self.shape, Unknowns::none(), budget),
+        };
         let old = match self.old().filter(|_| program.uses_old_self).map(convert).transpose() {
             Ok(old) if optional_old => Ok(Value::optional(old)),
             old => old.and_then(|old| old.ok_or(Stop::Unknown("there is no old value"))),

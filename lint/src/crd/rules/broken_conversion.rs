@@ -164,6 +164,8 @@ mod tests {
             severities(check().file("kustomization.yaml", "resources: [crd.yaml]")),
             [Severity::Note]
         );
+        let overlay = "{resources: [crd.yaml], namespace: widgets}";
+        assert_eq!(severities(check().file("kustomization.yaml", overlay)), []);
     }
 
     #[test]

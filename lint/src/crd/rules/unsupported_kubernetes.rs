@@ -12,7 +12,8 @@ pub(super) const RULE: Rule = Rule {
     why: "A CEL function that your cluster has may be missing on a user's, where the install or the upgrade then
 fails. It is an error if such a version is in the range that `--kubernetes`, the configuration or the
 chart's `kubeVersion` gives. Without a range it is a warning if one of 1.34 to 1.37 refuses the CRD.
-Otherwise it is a note.",
+Otherwise it is a note. A key that a version lacks counts as refused, as it is by kubectl and by
+server-side apply.",
     fix: "Write the rule with what the oldest supported version has. Or first release a higher minimum version
 of Kubernetes, and then the rule.",
     overlaps: None,

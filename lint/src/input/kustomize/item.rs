@@ -50,6 +50,18 @@ impl Item {
         text.unwrap_or_default()
     }
 
+    /// Unlike [`Self::get`], it converts nothing.
+    pub fn has(&self, keys: &[&str]) -> bool {
+        let Some((top, below)) = keys.split_first() else { return true };
+        match self.changed.get(*top) {
+            Some(value) => value
+                .as_deref()
+                .and_then(|it| below.iter().try_fold(it, |it, key| it.get(key)))
+                .is_some(),
+            None => self.resource.document.root().at(keys).is_some(),
+        }
+    }
+
     pub fn group_version(&self) -> (&str, &str) {
         self.text("apiVersion").rsplit_once('/').unwrap_or(("", self.text("apiVersion")))
     }

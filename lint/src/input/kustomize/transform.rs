@@ -204,8 +204,15 @@ fn doubt_field(field: &Document, items: &mut [Item]) {
 }
 
 fn set_namespace(namespace: &str, items: &mut [Item]) {
-    for item in items.iter_mut().filter(|item| !namespace.is_empty() && !item.is_crd()) {
-        item.edit_metadata(|metadata| _ = metadata.insert("namespace".into(), namespace.into()));
+    const SERVICE: &str = "/conversion/webhook/clientConfig/service/namespace";
+    for item in items.iter_mut().filter(|_| !namespace.is_empty()) {
+        if !item.is_crd() {
+            item.edit_metadata(|it| _ = it.insert("namespace".into(), namespace.into()));
+        } else if item.has(&["spec", "conversion", "webhook"]) {
+            let mut edited = item.entries(&["spec"]);
+            edited["spec"].pointer_mut(SERVICE).into_iter().for_each(|it| *it = namespace.into());
+            item.set_entries(&["spec"], edited);
+        }
     }
 }
 

@@ -40,6 +40,7 @@ fn mistakes_are_named_with_their_place_and_a_suggestion() {
         refusal("[[accept]]\nrule = 'removed-api'\nreason = ' '"),
         "../.crdlint.toml:3:10: an acceptance needs a reason"
     );
+    assert!(refusal("kubernetes = '1.9..'").starts_with("../.crdlint.toml:1:14: \"1.9\" is not a"));
 }
 
 #[test]

@@ -19,7 +19,8 @@ fn updates_are_stored_alike() {
     let Some(server) = Server::v1() else { return };
     let (model, mut random, mut tally) = (server.model(), Random::seeded(), Tally::default());
     while tally.wants_more() {
-        let crds: Vec<_> = (0..CRDS_A_BATCH).map(|_| valid_crd(&mut random, &model)).collect();
+        let crds: Vec<_> =
+            (0..CRDS_A_BATCH).map(|_| valid_crd(&mut random, server, &model)).collect();
         let installed: Vec<_> =
             crds.iter().map(|crd| server.install(&without_schema(crd))).collect();
         for (crd, lax) in crds.iter().zip(&installed) {
@@ -59,7 +60,7 @@ fn content(object: &Value) -> Value {
     object
 }
 
-fn valid_crd(random: &mut Random, model: &ApiServer) -> Value {
+fn valid_crd(random: &mut Random, server: Server, model: &ApiServer) -> Value {
     loop {
         let mut schemas = Schemas { random, api: Api::V1, loose: false };
         let mut root = schemas.root();
@@ -72,7 +73,8 @@ fn valid_crd(random: &mut Random, model: &ApiServer) -> Value {
         if random.percent(60) {
             crd["spec"]["versions"][0]["subresources"] = json!({"status": {}});
         }
-        if model.problems(&Crd::from_json(&crd)).is_empty() {
+        // A default may break a rule that the model leaves unchecked.
+        if model.problems(&Crd::from_json(&crd)).is_empty() && server.try_crd(&crd).is_ok() {
             return crd;
         }
     }
@@ -86,6 +88,7 @@ fn add_transition_rules(random: &mut Random, node: &mut Value) {
             {"rule": "self != oldSelf", "messageExpression": "'must ' + 'change'"},
             {"rule": "oldSelf.hasValue()", "optionalOldSelf": true},
             {"rule": "oldSelf.orValue(self) == self", "optionalOldSelf": true},
+            {"rule": "!oldSelf.hasValue() || self == oldSelf.value()", "optionalOldSelf": true},
             {"rule": "false"},
         ]));
         node["x-kubernetes-validations"] = json!([rule]);

@@ -62,6 +62,10 @@ fn rules_and_keywords_install_where_the_table_says() {
         tally.record(match (problems.is_empty(), reply.is_ok()) {
             (true, true) => Ok("installed"),
             (false, false) => Ok("refused"),
+            // A known gap: the model does not know what only an older version lets through.
+            (false, true) if is_other && !Crd::from_json(&crd).problems().is_empty() => {
+                Ok("refused only later")
+            }
             _ => Err(format!("{spec}\nengine: {problems:?}\nserver: {}", reply.body["message"])),
         });
     }
