@@ -157,6 +157,19 @@ impl<'s> Object<'s> {
         self.fields.keys().map(entry).collect()
     }
 
+    /// Compares it with a map that has no schema, such as an optional `oldSelf`.
+    pub fn equals_untyped(self, map: &Value<'s>, budget: &Budget) -> Result<bool, Stop> {
+        if Some(self.len()) != map.size() {
+            return Ok(false);
+        }
+        every(self.fields.keys(), |name| {
+            self.shape_of(name).ok_or_else(|| Stop::error("no such overload"))?;
+            let mine = self.read(name, budget)?.unwrap_or(Value::Null);
+            map.find(&name.as_str().into(), budget)?
+                .map_or(Ok(false), |it| mine.equals(&it, budget))
+        })
+    }
+
     /// Compares two objects of one shape. What rules cannot see is compared as JSON.
     pub fn equals(self, other: Self, budget: &Budget) -> Result<bool, Stop> {
         if self.len() != other.len() {

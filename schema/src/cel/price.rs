@@ -93,6 +93,9 @@ pub(super) fn price(
         {
             return (1, None);
         }
+        ("url", [text]) if !server.has(Feature::LibraryEqualityCost) => {
+            return (text.size.scan(1), None);
+        }
         _ => {}
     }
     match sized_price(name, args) {

@@ -200,7 +200,9 @@ impl<'s> Value<'s> {
             }
             (Self::List(a, order), Self::List(b, _)) => lists_equal(a, *order, b, budget)?,
             (Self::Object(a), Self::Object(b)) if a.shape == b.shape => a.equals(*b, budget)?,
-            (Self::Object(it), Self::Map(_)) if !it.shape.is_map() => other.equals(self, budget)?,
+            (Self::Object(it), Self::Map(_)) if !it.shape.is_map() => {
+                it.equals_untyped(other, budget)?
+            }
             (Self::Map(_) | Self::Object(_), Self::Map(_) | Self::Object(_)) => {
                 self.size() == other.size() && self.is_within(other, budget)?
             }

@@ -13,7 +13,11 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
     Ok(Some(match (name, args) {
         ("!", [Bool(value)]) => Bool(!value),
         ("==", [a, b]) => Bool(a.equals(b, budget)?),
-        ("!=", [a, b]) => Bool(!a.equals(b, budget)?),
+        ("!=", [a, b]) => match a.equals(b, budget) {
+            // To the server, whatever is not equal differs, a part that cannot be read too.
+            Err(Stop::Error(_)) => Bool(true),
+            outcome => Bool(!outcome?),
+        },
         ("<" | "isLessThan", [a, b]) => Bool(order(a, b)?.is_lt()),
         (">" | "isGreaterThan", [a, b]) => Bool(order(a, b)?.is_gt()),
         ("<=", [a, b]) => Bool(order(a, b)?.is_le()),

@@ -185,13 +185,14 @@ fn edit(random: &mut Random, schema: &Value, value: &mut Value) {
 fn outcome(model: &ApiServer, ours: &Response, reply: &Reply) -> Result<&'static str, String> {
     let (said, admission) = (reply.body["message"].as_str().unwrap_or_default(), &ours.admission);
     // The wording is that of the default version, and only of a rule does the model keep all of it.
+    // Whether a comparison is false or has no overload may depend on the order of a Go map.
     let is_misworded = |(violation, error): (&crdlint_schema::Violation, &String)| {
         let is_exact =
             violation.kind == ViolationKind::Rule && violation.message.starts_with("breaks");
         is_exact
             && model.version() == Default::default()
             && said.contains("is invalid")
-            && !said.contains("not checked")
+            && !["not checked", "no such overload"].iter().any(|it| said.contains(it))
             && !said.contains(error)
     };
     match (ours.errors.is_empty(), reply.is_ok()) {
