@@ -16,8 +16,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "With no conversion webhook, a value that one served version accepts is refused by another.",
     why: "Conversion `None` checks nothing, so a client of the stricter version reads objects that break its schema.
 It cannot create them again, as a restore from backup must, and its edits near the value are refused.
-It is a warning in the change that brings it, and otherwise a note. Each finding has a witness. A CRD is
-left out if another copy of it has a webhook.",
+It is a warning in the change that brings it, unless the stricter version is deprecated, and otherwise a
+note. Each finding has a witness. A CRD is left out if another copy of it has a webhook.",
     fix: "Give the versions the same constraints, or convert between them with a webhook.",
     overlaps: None,
     example: Example {
@@ -80,13 +80,15 @@ fn finding(copy: &CrdCopy, lax: &Version, strict: &Version, refusal: Refusal) ->
     let (Evidence::Witness(witness) | Evidence::OnStatusWrite(witness)) = evidence else {
         return None;
     };
+    // A deprecated version is usually frozen on purpose, while its successor grows.
+    let severity = if strict.deprecated { Severity::Note } else { Severity::Warning };
     let (lax, strict) = (&lax.name, &strict.name);
     let message = format!(
         "{} {strict} refuses objects that {lax} accepts: {} {requirement}",
         copy.crd.names.kind,
         named(&path)
     );
-    let finding = Finding::new(Severity::Warning, copy.document.place(&source), message)
+    let finding = Finding::new(severity, copy.document.place(&source), message)
         .version(strict)
         .path(path)
         .cause(format!("{keyword} against {lax}"))
@@ -94,4 +96,27 @@ fn finding(copy: &CrdCopy, lax: &Version, strict: &Version, refusal: Refusal) ->
         .note(format!("nothing converts them, so a client of {strict} reads such an object and cannot create it again"))
         .help("give both versions the same constraint, or convert between them with a webhook");
     Some(finding.about(copy).resting_on_key(copy, &["spec", "conversion", "strategy"].into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Check, widget_crd};
+
+    #[test]
+    fn a_version_may_outgrow_a_deprecated_one() {
+        let severities = |deprecated: bool| {
+            let sized = |most| {
+                format!("{{type: object, properties: {{n: {{type: integer, maximum: {most}}}}}}}")
+            };
+            let old = format!("name: v1beta1, served: true, deprecated: {deprecated}");
+            let crd = |most| {
+                widget_crd(&sized(most))
+                    + &format!("  - {{{old}, schema: {{openAPIV3Schema: {}}}}}", sized(1))
+            };
+            let check = Check::new().base("crd.yaml", crd(1)).file("crd.yaml", crd(2));
+            check.findings(RULE.name).iter().map(|it| it.severity).collect::<Vec<_>>()
+        };
+        assert_eq!([severities(false), severities(true)], [[Severity::Warning], [Severity::Note]]);
+    }
 }
