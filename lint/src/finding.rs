@@ -36,6 +36,8 @@ pub(crate) struct Finding {
     pub severity: Severity,
     pub message: String,
     pub place: Place,
+    /// What `place` is generated from. It is among the related places too.
+    pub origin: Option<Place>,
     /// A few words shown under the place.
     pub label: Option<String>,
     /// The name of the CRD, object, step or pool.
@@ -101,6 +103,7 @@ impl Finding {
             severity,
             message: message.into(),
             place,
+            origin: None,
             label: None,
             resource: None,
             version: None,
@@ -128,6 +131,11 @@ impl Finding {
             Some(&self.message),
         ];
         parts.map(Option::unwrap_or_default).join("\0")
+    }
+
+    /// Where an annotation belongs: on the line that people edit.
+    pub fn edited_place(&self) -> &Place {
+        self.origin.as_ref().unwrap_or(&self.place)
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {

@@ -37,6 +37,8 @@ pub(crate) enum Sample {
     Spec(&'static str),
     /// The name of a file that holds that CRD.
     Crd(&'static str),
+    /// The fields of that CRD's `spec` in Go.
+    Go(&'static str),
 }
 
 /// Runs each rule's check, and names the rule in its findings.
@@ -79,6 +81,7 @@ impl Sample {
             Self::Schema(text) => ("the schema of a v1 CRD".to_owned(), "yaml", text),
             Self::Version(text) => ("the versions of a CRD, from `v1` on".to_owned(), "yaml", text),
             Self::Spec(text) => ("part of a CRD's `spec`".to_owned(), "yaml", text),
+            Self::Go(text) => ("the fields of `WidgetSpec` in Go".to_owned(), "go", text),
             Self::Crd(name) => return format!("**{title}:** a CRD in `{name}`\n\n"),
             Self::File(name, text) => {
                 (format!("`{name}`"), name.rsplit('.').next().unwrap_or_default(), text)
@@ -92,7 +95,7 @@ impl Sample {
 mod tests {
     use super::*;
     use crate::registry;
-    use crate::testing::{Check, indented, widget_crd};
+    use crate::testing::{Check, go_types, indented, widget_crd};
 
     fn check(rule: &Rule, head: &[Sample]) -> Check {
         let file = |sample: &Sample| match *sample {
@@ -103,6 +106,7 @@ mod tests {
                 ("crd.yaml", start + &indented(text, 4).replace("    ---\n    ", "  - "))
             }
             Sample::Spec(text) => ("crd.yaml", widget_crd("type: object") + &indented(text, 2)),
+            Sample::Go(fields) => ("api/v1/types.go", go_types(fields)),
             Sample::Crd(name) => (name, widget_crd("type: object")),
         };
         let check =

@@ -179,3 +179,23 @@ spec:
 pub(crate) fn widget(spec: &str) -> String {
     format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: w}}\nspec: {spec}\n")
 }
+
+/// The Go types of that kind, with these fields in its `spec`.
+pub(crate) fn go_types(fields: &str) -> String {
+    format!(
+        "// +groupName=example.com
+package v1
+
+import metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"
+
+type Widget struct {{
+    metav1.TypeMeta `json:\",inline\"`
+    Spec WidgetSpec `json:\"spec\"`
+}}
+
+type WidgetSpec struct {{
+{}}}
+",
+        indented(fields, 4)
+    )
+}

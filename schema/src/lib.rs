@@ -9,6 +9,8 @@ mod accept;
 #[cfg(feature = "checks")]
 mod admit;
 #[cfg(feature = "checks")]
+mod audit;
+#[cfg(feature = "checks")]
 mod cel;
 #[cfg(feature = "checks")]
 mod compare;
@@ -52,6 +54,9 @@ mod witness;
 #[cfg(feature = "checks")]
 mod wording;
 
+#[cfg(feature = "checks")]
+#[doc(hidden)]
+pub use audit::{Audit, Bypass, Failure, Unusable};
 pub use model::{
     Additional, Api, Column, Conversion, Crd, Keywords, ListType, MapType, Misread, MisreadKind,
     Names, Properties, Scale, Schema, SelectableField, Type, ValidationRule, Version,

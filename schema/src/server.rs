@@ -21,6 +21,8 @@ pub struct ApiServer {
     version: Kubernetes,
     /// The minor version of the newest feature that an answer has rested on.
     relied_on: Arc<AtomicU8>,
+    /// A rule that stops with an error passes. No real server does that.
+    pub(crate) forgives_rule_errors: bool,
     pub(crate) patterns: Arc<Patterns>,
     pub(crate) explorations: Arc<Explorations>,
 }
@@ -30,6 +32,10 @@ impl ApiServer {
     #[must_use]
     pub fn with_version(&self, version: Kubernetes) -> Self {
         Self { version, relied_on: Arc::default(), ..self.clone() }
+    }
+
+    pub(crate) fn forgiving_rule_errors(&self) -> Self {
+        Self { forgives_rule_errors: true, ..self.clone() }
     }
 
     /// The version that it answers as.

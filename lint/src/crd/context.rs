@@ -13,6 +13,7 @@ use super::analysis::installs::{self, Install};
 use super::analysis::pairing::{self, Pair, Pairing};
 use super::analysis::unparsed;
 use super::facts::{CrdCopy, Facts, Object};
+use super::go::generated::{self, Generated};
 use crate::finding::Unknown;
 use crate::kubernetes::Range;
 use crate::source::Place;
@@ -31,6 +32,7 @@ pub(crate) struct Context<'a> {
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
     installs: OnceLock<Vec<Install<'a>>>,
+    generated: OnceLock<Vec<Generated<'a>>>,
 }
 
 impl<'a> Context<'a> {
@@ -54,6 +56,7 @@ impl<'a> Context<'a> {
             pairing: OnceLock::new(),
             admissions: OnceLock::new(),
             installs: OnceLock::new(),
+            generated: OnceLock::new(),
         }
     }
 
@@ -99,6 +102,11 @@ impl<'a> Context<'a> {
     /// Each CRD of the head, with what each version of Kubernetes would say to it.
     pub(super) fn installs(&self) -> &[Install<'a>] {
         self.installs.get_or_init(|| installs::of_each(self))
+    }
+
+    /// Each version of a CRD that has a Go type, beside that type.
+    pub(super) fn generated(&self) -> &[Generated<'a>] {
+        self.generated.get_or_init(|| generated::generated(&self.head.go, &self.head.crds))
     }
 
     /// The versions of Kubernetes that a CRD is meant for.

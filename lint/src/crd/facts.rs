@@ -19,6 +19,7 @@ pub(crate) struct Facts {
     pub duplicates: Vec<Duplicate>,
     pub unparsed: Vec<Unparsed>,
     pub releases: Vec<Arc<Release>>,
+    pub go: super::go::Types,
 }
 
 /// One copy of a CRD. A repository often has several: generated, in a chart, in a bundle.

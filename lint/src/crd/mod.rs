@@ -5,6 +5,7 @@ pub(crate) mod cluster;
 mod context;
 pub(crate) mod edit;
 pub(crate) mod facts;
+mod go;
 pub(crate) mod migrate;
 mod read;
 mod rules;
@@ -21,5 +22,7 @@ pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
     // A thread that waits inside a parallel analysis could pick up a rule that waits for it in
     // turn.
     rayon::join(|| context.admissions(), || context.installs());
-    rule::run(RULES, context)
+    let mut findings = rule::run(RULES, context);
+    go::link(context.head, &mut findings);
+    findings
 }

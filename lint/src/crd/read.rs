@@ -17,6 +17,7 @@ use crate::placeholder::is_placeholder;
 pub(crate) struct Reader {
     /// By the address of the text.
     crds: Mutex<HashMap<usize, Arc<Slot>>>,
+    pub go: super::go::Reader,
 }
 
 struct Slot {

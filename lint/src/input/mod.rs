@@ -3,6 +3,7 @@
 pub(crate) mod cluster;
 mod file;
 pub(crate) mod files;
+pub(crate) mod grammar;
 pub(crate) mod helm;
 pub(crate) mod kustomize;
 pub(crate) mod manifest;

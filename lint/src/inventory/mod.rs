@@ -120,6 +120,9 @@ impl<'a> Side<'a> {
         let followed = followed.into_iter().filter(|source| !files.has(&source.path));
         ignores.extend(followed.flat_map(ignores::in_source));
         *crd = reader.read(resources);
+        let unread;
+        (crd.go, unread) = reader.go.read(files, &crd.crds);
+        inventory.skipped.extend(unread);
         crd.releases = charts.releases(&printers, &rendered);
         for copy in &mut crd.crds {
             copy.chart = charts.home(&copy.document.source, copy.is_literal, &crd.releases);

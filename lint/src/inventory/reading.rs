@@ -8,7 +8,7 @@ use crdlint_manifest::Encoding;
 
 use crate::document::Document;
 use crate::gke;
-use crate::input::files::{Entry, Files, Skipped};
+use crate::input::files::{Entry, Files, Skipped, is_go};
 use crate::input::helm::{self, Charts, Part};
 use crate::input::resource::{Form, Resource, Unparsed};
 use crate::input::{Input, Unreadable, kustomize, manifest};
@@ -35,7 +35,7 @@ pub(super) struct Contents {
 }
 
 pub(crate) fn has_reader(path: &Path) -> bool {
-    is_yaml(path) || gke::read::reader_for(path).is_some()
+    is_yaml(path) || is_go(path) || gke::read::reader_for(path).is_some()
 }
 
 fn is_yaml(path: &Path) -> bool {

@@ -16,10 +16,10 @@ fn annotation(finding: &Finding) -> String {
         Severity::Warning => "warning",
         Severity::Note => "notice",
     };
-    let position = finding.place.in_file().position();
+    let position = finding.edited_place().in_file().position();
     format!(
         "::{level} file={},line={},col={},title={}::{}\n",
-        property(&finding.place.source.file()),
+        property(&finding.edited_place().source.file()),
         position.line,
         position.column,
         property(&format!("crdlint: {}", finding.rule)),

@@ -83,10 +83,9 @@ fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
 }
 
 fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
-    let related = finding.related.iter().take(MOST_RELATED).enumerate().map(|(index, related)| {
+    let related = elsewhere(finding).take(MOST_RELATED).enumerate().map(|(index, (place, text))| {
         json!({
-            "id": index + 1, "physicalLocation": location(&related.place),
-            "message": message(&inert(&related.message)),
+            "id": index + 1, "physicalLocation": location(place), "message": message(&inert(text)),
         })
     });
     let unlisted = finding
@@ -101,7 +100,7 @@ fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
         "ruleIndex": rules.iter().position(|rule| rule.name == finding.rule),
         "level": finding.severity,
         "message": message(&text.join("\n")),
-        "locations": [{"physicalLocation": location(&finding.place)}],
+        "locations": [{"physicalLocation": location(finding.edited_place())}],
         "relatedLocations": related.collect::<Value>(),
         "partialFingerprints": {"crdlint/v1": fingerprint},
         "fixes": finding.fix.iter().filter(|fix| !fix.edits.is_empty()).map(fix).collect::<Value>(),
@@ -110,6 +109,14 @@ fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
         result["properties"] = json!({"witness": witness});
     }
     result
+}
+
+/// The places to list beside an annotation, which may have left the finding's own.
+fn elsewhere(finding: &Finding) -> impl Iterator<Item = (&Place, &str)> {
+    finding.related.iter().map(|it| match finding.origin.as_ref() == Some(&it.place) {
+        true => (&finding.place, "the CRD that is generated from it"),
+        false => (&it.place, it.message.as_str()),
+    })
 }
 
 fn fix(fix: &Fix) -> Value {

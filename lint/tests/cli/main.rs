@@ -9,6 +9,7 @@ mod commands;
 mod configuration;
 mod docs;
 mod fixing;
+mod go;
 mod inputs;
 mod layout;
 mod limits;

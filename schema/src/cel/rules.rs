@@ -67,6 +67,15 @@ impl<'s> Test<'s> {
             Err(Stop::Unknown(_)) => None,
         }
     }
+
+    /// The error that the rule stops with, if it does.
+    pub fn error(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<String> {
+        let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
+        match subject.test(self.rule, self.program.as_ref()?, &Budget::full()) {
+            Err(Stop::Error(why)) => Some(why),
+            _ => None,
+        }
+    }
 }
 
 fn compile_rule<'s>(rule: &'s ValidationRule, shape: Shape<'s>) -> Result<Program<'s>, Stop> {
@@ -122,7 +131,10 @@ impl<'s> Subject<'s> {
         if awaits_update || self.value.is_null() {
             return Ok(true);
         }
-        self.run(program, optional_old, budget)?.as_bool()
+        match self.run(program, optional_old, budget).and_then(|it| it.as_bool()) {
+            Err(Stop::Error(_)) if self.server.forgives_rule_errors => Ok(true),
+            outcome => outcome,
+        }
     }
 
     /// What the server shows in the place of the value.

@@ -138,7 +138,7 @@ impl Evidence {
     }
 }
 
-fn without_status_subresource(crd: &Crd) -> Crd {
+pub(crate) fn without_status_subresource(crd: &Crd) -> Crd {
     let mut copy = crd.clone();
     copy.versions.iter_mut().for_each(|version| version.status_subresource = false);
     copy

@@ -30,5 +30,5 @@ pub(crate) use kind::Kind;
 pub(crate) use marks::Marks;
 pub(crate) use place::{Place, drops_null};
 pub(crate) use resource::Side;
-pub(crate) use sample::{sample, sample_with};
+pub(crate) use sample::{sample, sample_with, variants};
 pub(crate) use search::{Found, Search};

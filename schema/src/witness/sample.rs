@@ -175,7 +175,7 @@ pub(super) fn different(list: &Place, count: usize, budget: &Budget) -> Cases {
 }
 
 /// Up to `count` different values. Objects differ in one of `keys`, or else in a key of their own.
-fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budget) -> Cases {
+pub(crate) fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budget) -> Cases {
     let first = sample(place, budget);
     if count == 1 {
         return Cases { values: vec![first], complete: false };

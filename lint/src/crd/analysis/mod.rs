@@ -2,6 +2,7 @@
 
 pub(super) mod admissions;
 pub(super) mod attribution;
+pub(super) mod audits;
 pub(super) mod changes;
 pub(super) mod copies;
 pub(super) mod installs;

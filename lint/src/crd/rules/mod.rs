@@ -1,12 +1,14 @@
 //! The rules about CRDs and their objects. Each is one file that holds its manual and its check.
 
 mod broken_conversion;
+mod bypassable_immutability;
 mod capability_removed;
 mod crd_removed;
 mod default_changed;
 mod deprecated_version;
 mod diverging_copies;
 mod duplicate_key;
+mod failing_rule;
 mod helm_ownership;
 mod identity_changed;
 mod incompatible_versions;
@@ -24,10 +26,14 @@ mod oversized_crd;
 mod pruned_field;
 mod pruning_regression;
 mod removed_api;
+mod undeclared_go_field;
+mod undecodable_value;
 mod unknown_keyword;
 mod unreachable_field;
 mod unreadable_file;
+mod unsendable_value;
 mod unsupported_kubernetes;
+mod unusable_field;
 mod validation_regression;
 mod version_removed;
 
@@ -56,6 +62,9 @@ pub(crate) const RULES: &[(&Rule, Check)] = &[
     (&opaque_object::RULE, opaque_object::check),
     (&unknown_keyword::RULE, unknown_keyword::check),
     (&unreachable_field::RULE, unreachable_field::check),
+    (&unusable_field::RULE, unusable_field::check),
+    (&failing_rule::RULE, failing_rule::check),
+    (&bypassable_immutability::RULE, bypassable_immutability::check),
     (&lossy_version::RULE, lossy_version::check),
     (&incompatible_versions::RULE, incompatible_versions::check),
     (&broken_conversion::RULE, broken_conversion::check),
@@ -63,6 +72,10 @@ pub(crate) const RULES: &[(&Rule, Check)] = &[
     (&mistyped_column::RULE, mistyped_column::check),
     (&diverging_copies::RULE, diverging_copies::check),
     (&oversized_crd::RULE, oversized_crd::check),
+    // A CRD against its Go types.
+    (&undeclared_go_field::RULE, undeclared_go_field::check),
+    (&unsendable_value::RULE, unsendable_value::check),
+    (&undecodable_value::RULE, undecodable_value::check),
     // An object against its CRD.
     (&pruned_field::RULE, pruned_field::check),
     (&invalid_object::RULE, invalid_object::check),

@@ -44,6 +44,8 @@ pub(crate) struct Files {
     project: PathBuf,
     /// Sorted by path.
     pub entries: Vec<Entry>,
+    /// The Go files, sorted. They are read only where a CRD leads to them.
+    pub go: Vec<Entry>,
     /// What should be among the entries and could not be had.
     pub left_out: Vec<Skipped>,
     /// The files within chart packages, each with the path of the package.
@@ -81,7 +83,7 @@ impl Files {
         let roots = Folders::new(roots.collect::<anyhow::Result<Vec<_>>>()?);
         let first = normalize(&cwd.join(roots.first()));
         let project = first.ancestors().find(|it| it.join(".git").exists()).unwrap_or(cwd);
-        let found = Discovery { cwd, project, roots: &roots, filter }.run()?;
+        let mut found = Discovery { cwd, project, roots: &roots, filter }.run()?;
         let folder = |root: &Path| {
             root.parent().filter(|_| !cwd.join(root).is_dir()).unwrap_or(root).to_owned()
         };
@@ -90,6 +92,7 @@ impl Files {
             reach: Folders::new(roots.iter().map(folder)),
             roots,
             project: project.to_owned(),
+            go: take_go(&mut found.entries),
             entries: found.entries,
             left_out: found.left_out,
             members: HashMap::new(),
@@ -116,11 +119,12 @@ impl Files {
         };
         let missing = revision.missing.iter().filter(is_checked).cloned().collect();
         let revision = Some(Arc::new(revision));
-        let files = |entries, left_out| Self {
+        let files = |mut entries, left_out| Self {
             cwd: self.cwd.clone(),
             roots: self.roots.clone(),
             reach: self.reach.clone(),
             project: self.project.clone(),
+            go: take_go(&mut entries),
             entries,
             left_out,
             members: HashMap::new(),
@@ -159,7 +163,8 @@ impl Files {
     }
 
     pub fn has(&self, path: &Path) -> bool {
-        self.entries.binary_search_by(|entry| entry.path.as_path().cmp(path)).is_ok()
+        let entries = if is_go(path) { &self.go } else { &self.entries };
+        entries.binary_search_by(|entry| entry.path.as_path().cmp(path)).is_ok()
     }
 
     /// Whether all of `folder` was asked for.
@@ -316,6 +321,15 @@ impl Files {
         }
         Ok(cwd)
     }
+}
+
+pub(crate) fn is_go(path: &Path) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    name.ends_with(b".go") && !name.ends_with(b"_test.go")
+}
+
+fn take_go(entries: &mut Vec<Entry>) -> Vec<Entry> {
+    entries.extract_if(.., |entry| is_go(&entry.path)).collect()
 }
 
 /// Reads to the end, or fails with the size limit's name. `expected` may be 0 if it is not known.

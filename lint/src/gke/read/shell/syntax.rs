@@ -1,31 +1,12 @@
 //! Parses a script, within a budget, after hiding the habits that would lose a whole command.
 
-use std::time::{Duration, Instant};
+use tree_sitter::Tree;
 
-use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
-
-/// The parser reports progress every hundred steps.
-const MOST_PROGRESS_REPORTS: usize = 20_000;
-
-/// Recovering from one syntax error after another takes quadratic time in few steps, which only a
-/// clock shows. An ordinary script needs a tiny part of this.
-const BASE_TIME: Duration = Duration::from_secs(2);
-const TIME_PER_BYTE: Duration = Duration::from_micros(2);
+use crate::input::grammar;
 
 /// `None` if the budget ran out.
 pub(super) fn parse(text: &str) -> Option<Tree> {
-    let text = tidied(text);
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let deadline = Instant::now() + BASE_TIME + TIME_PER_BYTE * u32::try_from(text.len()).ok()?;
-    let mut reports = 0;
-    let mut is_too_long = |_: &ParseState| {
-        reports += 1;
-        reports > MOST_PROGRESS_REPORTS || Instant::now() > deadline
-    };
-    let options = ParseOptions::new().progress_callback(&mut is_too_long);
-    let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(options))
+    grammar::parse(&tree_sitter_bash::LANGUAGE.into(), &tidied(text))
 }
 
 /// `text` without `` `# comments` `` and empty continued lines, and with each `<fill me in>` as a

@@ -1,0 +1,110 @@
+//! Matches each version of a CRD with its Go type, and picks the copy that is generated from it.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crdlint_schema::Version;
+use rayon::prelude::*;
+
+use super::types::{Resolved, Types};
+use super::walk::Spot;
+use crate::crd::Context;
+use crate::crd::analysis::copies::by_name;
+use crate::crd::facts::CrdCopy;
+use crate::finding::{Finding, Severity};
+use crate::source::Place;
+
+/// One version of a CRD, beside its Go type.
+pub(crate) struct Generated<'a> {
+    pub copy: &'a CrdCopy,
+    pub version: &'a Version,
+    pub spots: Vec<Spot<'a>>,
+    /// That version in each copy of the CRD, but for the snapshots of releases.
+    pub fellows: Vec<&'a Version>,
+}
+
+/// For each served version that has a Go type, the copy that fits it best. The others are stale or
+/// are other editions, and holding them to today's Go would report what was put right long ago.
+pub(crate) fn generated<'a>(types: &'a Types, crds: &'a [CrdCopy]) -> Vec<Generated<'a>> {
+    if types.packages.is_empty() {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for copies in by_name(crds).into_values() {
+        let versions = copies.iter().flat_map(|copy| &copy.crd.versions).filter(|it| it.served);
+        for name in versions.map(|it| &it.name).collect::<HashSet<_>>() {
+            let fits = copies.iter().filter_map(|&copy| {
+                let version = copy.crd.version(name).filter(|it| it.served)?;
+                let (_, root) = root(types, copy, name)?;
+                let spots = Spot::root(root, version.pruning()).with_all_below();
+                Some(Generated { copy, version, spots, fellows: Vec::new() })
+            });
+            let fits: Vec<_> = fits.collect();
+            let fellows = fits.iter().map(|it| it.version).collect();
+            let best = fits.into_iter().min_by_key(|Generated { copy, spots, .. }| {
+                let declared = spots.iter().filter(|it| it.schema().is_some()).count();
+                let size = copy.document.source.text.len();
+                (std::cmp::Reverse(declared), copy.is_v1beta1(), copy.chart.is_some(), size)
+            });
+            found.extend(best.map(|it| Generated { fellows, ..it }));
+        }
+    }
+    found
+}
+
+/// The Go type of a version, and the place of its name. Of several, the one whose folder is nearest
+/// to the CRD's.
+pub(super) fn root<'a>(
+    types: &'a Types,
+    copy: &CrdCopy,
+    version: &str,
+) -> Option<(Place, Resolved<'a>)> {
+    let file = &copy.document.source.path;
+    let nearness = |folder: &Path| folder.iter().zip(file).take_while(|(a, b)| a == b).count();
+    let mut found = types.of_kind([&copy.crd.group, version, &copy.crd.names.kind]);
+    let nearest = found.iter().map(|(folder, ..)| nearness(folder)).max()?;
+    found.retain(|(folder, ..)| nearness(folder) == nearest);
+    let (_, place, root) = found.pop().filter(|_| found.is_empty() && !is_snapshot(copy))?;
+    Some((place, root))
+}
+
+/// The findings of `faults` in each generated version.
+pub(crate) fn in_each(
+    all: &[Generated<'_>],
+    faults: impl Fn(&Generated<'_>) -> Vec<Finding> + Sync,
+) -> Vec<Finding> {
+    let named = |it: &Generated<'_>| {
+        let findings = faults(it).into_iter();
+        findings.map(|found| found.version(&it.version.name).about(it.copy)).collect::<Vec<_>>()
+    };
+    all.par_iter().flat_map_iter(named).collect()
+}
+
+/// The same, where a fault is a note unless this change brings it, on either side of the generator.
+pub(crate) fn if_new(
+    context: &Context<'_>,
+    faults: impl Fn(&Generated<'_>) -> Vec<Finding> + Sync,
+) -> Vec<Finding> {
+    let mut findings = in_each(context.generated(), &faults);
+    let key = |it: &Finding| (it.resource.clone(), it.path.clone());
+    let old = context.base.filter(|_| !findings.is_empty()).map(|base| {
+        let mut old = generated(&base.go, &base.crds);
+        // A base that is only a CRD, or a cluster, is taken to have had today's types.
+        let known: HashSet<_> = old.iter().map(|it| &it.copy.crd.name).collect();
+        let more = generated(&context.head.go, &base.crds).into_iter();
+        old.extend(more.filter(|it| !known.contains(&it.copy.crd.name)));
+        in_each(&old, &faults).iter().map(key).collect::<HashSet<_>>()
+    });
+    for finding in &mut findings {
+        if old.as_ref().is_none_or(|old| old.contains(&key(finding))) {
+            finding.severity = Severity::Note;
+        }
+    }
+    findings
+}
+
+/// Its path has a version number.
+fn is_snapshot(copy: &CrdCopy) -> bool {
+    let is_number = |it: &[u8]| it[0].is_ascii_digit() && it[1] == b'.' && it[2].is_ascii_digit();
+    copy.document.source.path.as_os_str().as_encoded_bytes().windows(3).any(is_number)
+}

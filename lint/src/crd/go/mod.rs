@@ -1,0 +1,17 @@
+//! The Go types that CRDs are generated from, read without a Go toolchain.
+
+pub(super) mod generated;
+mod link;
+mod read;
+mod scalars;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod types;
+pub(super) mod values;
+mod walk;
+
+pub(super) use link::link;
+pub(crate) use read::Reader;
+pub(crate) use types::Types;
+pub(super) use walk::Spot;

@@ -1,0 +1,230 @@
+//! One Go file's type declarations, as written. Nothing here depends on another file.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use crate::input::grammar;
+
+/// A type that is written deeper than this is unknown.
+const DEEPEST_TYPE: usize = 32;
+/// Comments by which a generator leaves a field out of some of the CRDs that it writes.
+const GATES: [&str; 3] = [":experimental>", "+openshift:enable:", "+featureGate"];
+
+#[derive(Default)]
+pub(super) struct File {
+    pub package: String,
+    /// From `+groupName` and `+versionName`.
+    pub group: Option<String>,
+    pub version: Option<String>,
+    pub types: Vec<Declaration>,
+    /// The types that have a method by which they encode or decode themselves.
+    pub encoders: Vec<String>,
+    pub decoders: Vec<String>,
+    /// The packages that its types refer to.
+    pub imports: Vec<String>,
+}
+
+pub(super) struct Declaration {
+    pub name: String,
+    pub span: Range<usize>,
+    /// `type A = B`, which has the methods of `B`.
+    pub is_alias: bool,
+    pub ty: Type,
+}
+
+pub(super) enum Type {
+    Unknown,
+    /// With the import path of its package, unless it is of this one or built in.
+    Named(Option<String>, String),
+    Pointer(Box<Type>),
+    Slice(Box<Type>),
+    Map(Box<Type>),
+    Struct(Vec<Field>),
+}
+
+pub(super) struct Field {
+    pub name: String,
+    pub span: Range<usize>,
+    pub ty: Type,
+    pub is_embedded: bool,
+    /// The value of `json` in its tag.
+    pub tag: String,
+    pub is_gated: bool,
+}
+
+/// Where a file stops making sense, and why.
+pub(super) type Fault = (usize, &'static str);
+
+pub(super) fn parse(text: &str) -> Result<File, Fault> {
+    let tree = grammar::parse(&tree_sitter_go::LANGUAGE.into(), text.as_bytes())
+        .ok_or((0, "it takes too long to parse"))?;
+    let mut reader = Reader { text, imports: HashMap::new(), file: File::default() };
+    for node in children(tree.root_node()) {
+        // Go gains expressions sooner than the grammar does, and none of those is read.
+        let is_harmless = |fault: &Node| {
+            let body = node.child_by_field_name("body");
+            node.kind() == "var_declaration"
+                || body.is_some_and(|it| {
+                    it.start_byte() < fault.start_byte() && fault.end_byte() < it.end_byte()
+                })
+        };
+        if let Some(fault) = first_fault(node).filter(|it| !is_harmless(it)) {
+            return Err((fault.start_byte(), "this is not valid Go"));
+        }
+        reader.declaration(node);
+    }
+    if tree.root_node().is_error() || reader.file.package.is_empty() {
+        return Err((0, "this is not valid Go"));
+    }
+    Ok(reader.file)
+}
+
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+fn first_fault(node: Node<'_>) -> Option<Node<'_>> {
+    let inner = |it: &Node<'_>| !it.is_error() && it.has_error();
+    let faults = std::iter::successors(Some(node).filter(Node::has_error), |it| {
+        inner(it).then(|| it.children(&mut it.walk()).find(Node::has_error))?
+    });
+    faults.last()
+}
+
+struct Reader<'t> {
+    text: &'t str,
+    /// Each import path, by the name that the file knows it by.
+    imports: HashMap<&'t str, &'t str>,
+    file: File,
+}
+
+impl<'t> Reader<'t> {
+    fn text(&self, node: Node<'_>) -> &'t str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn part(&self, node: Node<'_>, field: &str) -> Option<&'t str> {
+        node.child_by_field_name(field).map(|it| self.text(it))
+    }
+
+    fn declaration(&mut self, node: Node<'_>) -> Option<()> {
+        match node.kind() {
+            "comment" => {
+                let marker = self.text(node).strip_prefix("//")?.trim().strip_prefix('+')?;
+                let (name, value) = marker.split_once('=')?;
+                let value = Some(value.trim_matches('"').to_owned());
+                match name.trim_end_matches(':') {
+                    "groupName" => self.file.group = value,
+                    "versionName" => self.file.version = value,
+                    _ => {}
+                }
+            }
+            "package_clause" => self.file.package = self.text(node.named_child(0)?).to_owned(),
+            "import_declaration" | "import_spec_list" | "type_declaration" => {
+                children(node).into_iter().for_each(|it| _ = self.declaration(it));
+            }
+            "import_spec" => {
+                let path = self.part(node, "path")?.trim_matches(['"', '`']);
+                self.imports.insert(self.part(node, "name").or(path.rsplit('/').next())?, path);
+            }
+            "type_spec" | "type_alias" => {
+                let name = node.child_by_field_name("name")?;
+                let is_generic = node.child_by_field_name("type_parameters").is_some();
+                let ty = self.ty(node.child_by_field_name("type").filter(|_| !is_generic), 0);
+                let (span, is_alias) = (name.byte_range(), node.kind() == "type_alias");
+                self.file.types.push(Declaration {
+                    name: self.text(name).into(),
+                    span,
+                    is_alias,
+                    ty,
+                });
+            }
+            "method_declaration" => {
+                let receiver = node.child_by_field_name("receiver")?.named_child(0)?;
+                let receiver = self.part(receiver, "type")?.trim_start_matches('*').to_owned();
+                match self.part(node, "name")? {
+                    "MarshalJSON" | "MarshalText" => self.file.encoders.push(receiver),
+                    "UnmarshalJSON" | "UnmarshalText" => self.file.decoders.push(receiver),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn ty(&mut self, node: Option<Node<'_>>, depth: usize) -> Type {
+        let Some(node) = node.filter(|_| depth < DEEPEST_TYPE) else { return Type::Unknown };
+        let mut inner = |node| Box::new(self.ty(node, depth + 1));
+        match node.kind() {
+            "pointer_type" => Type::Pointer(inner(node.named_child(0))),
+            "slice_type" => Type::Slice(inner(node.child_by_field_name("element"))),
+            "map_type" => Type::Map(inner(node.child_by_field_name("value"))),
+            "type_identifier" => Type::Named(None, self.text(node).to_owned()),
+            "qualified_type" => {
+                let path = self.part(node, "package").and_then(|it| self.imports.get(it));
+                let Some((&path, name)) = path.zip(self.part(node, "name")) else {
+                    return Type::Unknown;
+                };
+                self.file.imports.push(path.to_owned());
+                Type::Named(Some(path.to_owned()), name.to_owned())
+            }
+            "struct_type" => {
+                let list = children(node).pop();
+                Type::Struct(self.fields(list.map(children).unwrap_or_default(), depth + 1))
+            }
+            _ => Type::Unknown,
+        }
+    }
+
+    fn fields(&mut self, nodes: Vec<Node<'_>>, depth: usize) -> Vec<Field> {
+        let (mut fields, mut is_gated) = (Vec::new(), false);
+        for node in nodes {
+            if node.kind() == "comment" {
+                is_gated |= GATES.iter().any(|gate| self.text(node).contains(gate));
+                continue;
+            }
+            let written = node.child_by_field_name("type");
+            let tag = self.part(node, "tag").and_then(json_tag).unwrap_or_default();
+            let mut names: Vec<_> = node.children_by_field_name("name", &mut node.walk()).collect();
+            let is_embedded = names.is_empty();
+            if is_embedded {
+                names.extend(written.map(|it| it.child_by_field_name("name").unwrap_or(it)));
+            }
+            for (index, name) in names.into_iter().enumerate() {
+                // Each of `A, B struct{…}` would read the struct again, and those nest.
+                let is_repeat = index > 0 && self.text(node).contains('{');
+                let mut ty = self.ty(written.filter(|_| !is_repeat), depth);
+                if self.text(node).starts_with('*') {
+                    ty = Type::Pointer(Box::new(ty));
+                }
+                let start = if is_embedded { node.start_byte() } else { name.start_byte() };
+                let (span, name) = (start..node.end_byte(), self.text(name).to_owned());
+                fields.push(Field { name, span, ty, is_embedded, tag: tag.clone(), is_gated });
+            }
+            is_gated = false;
+        }
+        fields
+    }
+}
+
+/// The value of `json` in a tag, as `reflect` finds it: what follows a malformed pair is lost.
+fn json_tag(literal: &str) -> Option<String> {
+    let tag = match literal.strip_prefix('`') {
+        Some(raw) => raw.to_owned(),
+        None => serde_json::from_str(literal).ok()?,
+    };
+    let mut rest = tag.as_str();
+    loop {
+        let (key, after) = rest.trim_start_matches(' ').split_once(":\"")?;
+        let is_end = |&(at, _): &(usize, &str)| !after[..at].ends_with('\\');
+        let (end, _) =
+            after.match_indices('"').find(is_end).filter(|_| !key.contains([' ', ':']))?;
+        if key == "json" {
+            return Some(after[..end].to_owned());
+        }
+        rest = &after[end + 1..];
+    }
+}

@@ -1,0 +1,59 @@
+//! `undeclared-go-field`: a serialised Go field is missing from the CRD.
+
+use crate::crd::Context;
+use crate::crd::analysis::changes::schema_path;
+use crate::crd::go::Spot;
+use crate::crd::go::generated::{Generated, in_each};
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+pub(super) const RULE: Rule = Rule {
+    name: "undeclared-go-field",
+    summary: "A serialised Go field is missing from the CRD, so the server prunes it.",
+    why: "Whatever a controller or a user puts in the field is dropped, and the write succeeds. The usual cause
+is that the CRD was not generated again. It is an error, unless some current copy of the CRD keeps the
+field, or a comment puts the field behind a feature gate or in an experimental channel.",
+    fix: "Generate the CRD again. If the field is not meant to be stored, tag it `json:\"-\"`.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[
+            Sample::Schema("type: object\nproperties:\n  spec: {type: object, properties: {size: {type: integer}}}"),
+            Sample::Go("Size   int    `json:\"size\"`\nColour string `json:\"colour\"`"),
+        ],
+        good: &[
+            Sample::Schema("type: object\nproperties:\n  spec: {type: object, properties: {size: {type: integer}}}"),
+            Sample::Go("Size   int    `json:\"size\"`\nColour string `json:\"-\"`"),
+        ],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    in_each(context.generated(), |it| {
+        it.spots.iter().filter_map(|spot| finding(it, spot)).collect()
+    })
+}
+
+fn finding(generated: &Generated<'_>, spot: &Spot<'_>) -> Option<Finding> {
+    let Generated { copy, version, fellows, .. } = generated;
+    let key =
+        spot.key.filter(|it| spot.pruning.is_none() && spot.is_encoded_plainly && !it.is_gated)?;
+    let path = &spot.path;
+    if fellows.iter().any(|it| it.pruning().follow(path).is_some()) {
+        return None;
+    }
+    let message = format!(
+        "{} {} does not declare {path}, so the server drops the Go field `{}`",
+        copy.crd.names.kind,
+        version.name,
+        key.field()
+    );
+    let help = match key.is_tagged() {
+        true => "generate the CRD again",
+        false => "name the key in a `json` tag, or embed the field: Go inlines no other",
+    };
+    let place = copy.document.place(&schema_path(copy, &version.name, path).child("properties"));
+    let finding = Finding::new(Severity::Error, place, message);
+    let finding = finding.label(format!("does not declare `{}`", key.name));
+    Some(finding.path(path.clone()).cause("undeclared").help(help))
+}

@@ -1,0 +1,73 @@
+//! `undecodable-value`: the schema accepts a value that the Go type cannot decode.
+
+use crdlint_manifest::Path;
+use crdlint_schema::Audit;
+
+use crate::crd::Context;
+use crate::crd::analysis::audits::within_budget;
+use crate::crd::analysis::changes::schema_path;
+use crate::crd::go::Spot;
+use crate::crd::go::generated::{Generated, if_new};
+use crate::crd::go::values::Undecodable;
+use crate::finding::{Finding, Severity};
+use crate::rule::{Example, Rule, Sample};
+
+const GO: Sample = Sample::Go("Every metav1.Duration `json:\"every\"`");
+
+pub(super) const RULE: Rule = Rule {
+    name: "undecodable-value",
+    summary: "The schema accepts a value that the Go type cannot decode.",
+    why: "A controller lists all of its objects at once, and one that does not decode fails the whole list. So one
+user's `1d` in a `metav1.Duration` stops the controller for everyone. The values tried are those that people
+write: a wrong type, a malformed duration, time or quantity, and -1 for an unsigned integer. An integer that
+is merely too large is not reported. The witness is an object with the value.
+
+It is a warning in the change that brings it, and otherwise a note. It is always a note in `status`, and for
+a field whose schema has no type. An admission webhook may refuse the value, which crdlint cannot see.",
+    fix: "Add the constraint that the finding names, or generate the CRD again if the types differ.",
+    overlaps: None,
+    example: Example {
+        base: &[],
+        bad: &[
+            Sample::Schema("type: object\nproperties:\n  spec: {type: object, properties: {every: {type: string}}}"),
+            GO,
+        ],
+        good: &[
+            Sample::Schema("
+type: object
+properties:
+  spec: {type: object, properties: {every: {type: string, pattern: '^([0-9]+[smh])+$'}}}
+"),
+            GO,
+        ],
+    },
+};
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    if_new(context, |it| {
+        within_budget(context, it.copy, it.version, |audit| {
+            it.spots.iter().filter_map(|spot| finding(it, spot, audit)).collect()
+        })
+    })
+}
+
+fn finding(generated: &Generated<'_>, spot: &Spot<'_>, audit: &Audit<'_>) -> Option<Finding> {
+    let (Generated { copy, version, .. }, path) = (generated, &spot.path);
+    let Undecodable { ty, values, marker } = spot.undecodable()?;
+    let (value, witness) = audit.first_accepted(path, &values)?;
+    let is_untyped = spot.schema().is_some_and(|it| it.ty.is_none() && !it.int_or_string);
+    let is_idle = is_untyped || Path::from(["status"]).covers(path);
+    let message = format!(
+        "{} {} accepts {value} for {path}, which {ty} cannot decode",
+        copy.crd.names.kind, version.name
+    );
+    let help = match marker {
+        Some(marker) => format!("put `+kubebuilder:validation:{marker}` on the value"),
+        None => "give the schema the type of the Go field".to_owned(),
+    };
+    let place = copy.document.key_place(&schema_path(copy, &version.name, path));
+    let finding =
+        Finding::new(if is_idle { Severity::Note } else { Severity::Warning }, place, message)
+            .note("one such object fails every list of a Go client, which stops a controller");
+    Some(finding.path(path.clone()).cause(ty).witness(witness).help(help))
+}

@@ -1,0 +1,82 @@
+//! Rules that stop with an error on an object that nothing else refuses.
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+use super::hazards::{Hazards, hazards};
+use super::{Audit, RuleAt, is_accepted};
+use crate::cel;
+use crate::json::value_at;
+use crate::witness::{Constraint, cases_where, sample_with};
+
+/// How many failing values are collected, and how many of those are grown into objects.
+const MOST_VALUES: usize = 32;
+const MOST_SEEDS: usize = 6;
+/// One of these is in each error that does not come from taking a text apart.
+const LOOKUP_WORDS: [&str; 5] = ["no such key", "index", "by zero", "optional", "empty"];
+
+/// An object on which a rule gives neither true nor false.
+pub struct Failure {
+    /// The rule's node.
+    pub path: Path,
+    /// The rule, in the CRD's document.
+    pub source: Path,
+    /// What the evaluation stops with.
+    pub error: String,
+    /// The object is created, and then cannot be updated.
+    pub is_on_update: bool,
+    /// The object deserves its refusal: it has a text that does not parse, or no `spec` at all.
+    pub is_deserved: bool,
+    /// The object.
+    pub witness: Value,
+}
+
+impl Audit<'_> {
+    /// Each rule that fails on a create, or on an update that changes nothing. An error on another
+    /// update is the usual way to forbid removing a field.
+    pub fn failing_rules(&self) -> Vec<Failure> {
+        let failure = |rule: RuleAt| {
+            let hazards = hazards(&rule.rule.rule, rule.schema);
+            (hazards != Hazards::default()).then(|| self.failure(&rule, hazards))?
+        };
+        self.rules().filter_map(failure).collect()
+    }
+
+    fn failure(&self, at: &RuleAt, hazards: Hazards) -> Option<Failure> {
+        let RuleAt { ref path, schema, rule, .. } = *at;
+        let (side, budget) = (self.side()?, &self.budget);
+        let place = self.begin(&side, path)?;
+        let test = cel::Test::new(rule, schema, place.pruning().is_resource());
+        let error_of = |value: &Value| {
+            let value = place.normalise(value);
+            let on =
+                |old: Option<&Value>| Some((test.error(self.server, &value, old)?, old.is_some()));
+            on(None).or_else(|| rule.rule.contains("oldSelf").then(|| on(Some(&value)))?)
+        };
+        let is_deserved = |error: &str| match error {
+            "no such key: spec" => path.is_root(),
+            _ => !(hazards.in_lookup && LOOKUP_WORDS.iter().any(|word| error.contains(word))),
+        };
+        let marks = Constraint::Rule(schema, rule).marks(&place);
+        let fails = |value: &Value| error_of(value).is_some();
+        let mut values = cases_where(&place, &marks, MOST_VALUES, fails, budget).values;
+        values.sort_by_cached_key(|value| error_of(value).is_none_or(|(it, _)| is_deserved(&it)));
+        values.into_iter().take(MOST_SEEDS).find_map(|value| {
+            let seed = sample_with(&[side.root()], path.segments(), value, budget);
+            let witness =
+                self.complete(&side, seed, &|it| value_at(it, path).is_some_and(fails))?;
+            let forgiven = Some(self.write(&budget.server, &witness, None)).filter(is_accepted)?;
+            let (error, is_on_update) = error_of(value_at(&forgiven.stored, path)?)?;
+            let old = if is_on_update { Some(self.stored(&witness, None)?) } else { None };
+            let is_refused = !self.write(self.server, &witness, old.as_ref()).violations.is_empty();
+            is_refused.then(|| Failure {
+                path: path.clone(),
+                source: self.source_of_rule(at),
+                is_deserved: is_deserved(&error),
+                error,
+                is_on_update,
+                witness,
+            })
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! Whether a rule may stop with an error, by its form alone. Most rules cannot, and cost no search.
+
+use crate::cel::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
+use crate::{Schema, cel};
+
+/// The functions that fail on some texts or numbers.
+const PARTIAL: [&str; 13] = [
+    "asInteger",
+    "bool",
+    "charAt",
+    "cidr",
+    "double",
+    "duration",
+    "int",
+    "ip",
+    "quantity",
+    "semver",
+    "substring",
+    "timestamp",
+    "url",
+];
+
+#[derive(Default, Clone, Copy, PartialEq)]
+pub(super) struct Hazards {
+    /// It may read a key or an item that is not there, or divide by zero.
+    pub in_lookup: bool,
+    /// It may take apart a text that has another form.
+    pub in_parsing: bool,
+}
+
+pub(super) fn hazards(rule: &str, schema: &Schema) -> Hazards {
+    let variables = vec![("self", Some(schema)), ("oldSelf", Some(schema))];
+    let mut look = Look { variables, present: Vec::new(), found: Hazards::default() };
+    cel::parse(rule).iter().for_each(|(expr, _)| look.visit(expr));
+    look.found
+}
+
+struct Look<'a, 's> {
+    /// Innermost last.
+    variables: Vec<(&'s str, Option<&'a Schema>)>,
+    /// The fields that are set wherever the present expression's value counts.
+    present: Vec<String>,
+    found: Hazards,
+}
+
+impl<'a, 's> Look<'a, 's> {
+    fn visit(&mut self, expr: &Expr<'s>) {
+        match &expr.kind {
+            // One decisive term outweighs an error in any other, whatever their order.
+            Kind::Logic { decisive, terms } => return self.given(expr, !decisive, terms),
+            Kind::Call(Call { name: "?:", args, .. })
+                if let [condition, then, otherwise] = args.as_slice() =>
+            {
+                self.visit(condition);
+                self.given(condition, true, [then]);
+                return self.given(condition, false, [otherwise]);
+            }
+            Kind::Macro(it) => return self.comprehension(it),
+            Kind::Select(operand, key, Selection::Plain) => {
+                let key = cel::unescape(key);
+                let is_always_set = self.schema(operand).is_some_and(|parent| {
+                    parent.properties.get(&key).is_some_and(|field| {
+                        let is_required = parent.required.iter().any(|it| *it == key);
+                        !field.nullable && (is_required || field.keywords().default.is_some())
+                    })
+                });
+                self.found.in_lookup |= !is_always_set && !self.is_present(expr);
+            }
+            Kind::Call(Call { name, args, .. }) => match (*name, args.as_slice()) {
+                (_, args) if args.iter().all(|it| it.literal().is_some()) => {}
+                ("[]", [Expr { kind: Kind::Call(_), .. }, _]) => self.found.in_parsing = true,
+                ("[]" | "value" | "min" | "max", _) => {
+                    self.found.in_lookup |= !self.is_present(expr);
+                }
+                ("/" | "%", [_, divisor]) => self.found.in_lookup |= divisor.literal().is_none(),
+                _ => self.found.in_parsing |= PARTIAL.contains(name),
+            },
+            _ => {}
+        }
+        expr.kind.parts().into_iter().for_each(|part| self.visit(part));
+    }
+
+    /// Visits `parts`, which count only if `condition` has this `truth`.
+    fn given<'e>(
+        &mut self,
+        condition: &Expr<'s>,
+        truth: bool,
+        parts: impl IntoIterator<Item = &'e Expr<'s>>,
+    ) where
+        's: 'e,
+    {
+        let outer = self.present.len();
+        self.present.extend(present_if(condition, truth));
+        parts.into_iter().for_each(|part| self.visit(part));
+        self.present.truncate(outer);
+    }
+
+    fn comprehension(&mut self, it: &Macro<'s>) {
+        self.visit(&it.range);
+        let (outer, element) = (self.variables.len(), self.element(&it.range));
+        self.variables.extend([it.first].into_iter().chain(it.second).map(|name| (name, element)));
+        match &it.filter {
+            Some(filter) => {
+                self.visit(filter);
+                self.given(filter, true, [&it.body]);
+            }
+            None => self.visit(&it.body),
+        }
+        self.variables.truncate(outer);
+    }
+
+    fn is_present(&self, expr: &Expr) -> bool {
+        spelling(expr).is_some_and(|it| self.present.contains(&it))
+    }
+
+    fn schema(&self, expr: &Expr) -> Option<&'a Schema> {
+        match &expr.kind {
+            Kind::Name(name) => self.variables.iter().rfind(|(it, _)| it == name)?.1,
+            Kind::Select(operand, key, _) => self.schema(operand)?.child(&cel::unescape(key)),
+            Kind::Call(Call { name: "[]", args, .. }) => self.element(args.first()?),
+            Kind::Macro(it) if it.fold == Fold::Filter => self.schema(&it.range),
+            _ => None,
+        }
+    }
+
+    fn element(&self, collection: &Expr) -> Option<&'a Schema> {
+        self.schema(collection).and_then(|it| it.items.as_deref().or(it.map_values()))
+    }
+}
+
+/// The fields without which a condition is sure not to have this truth.
+fn present_if(condition: &Expr, truth: bool) -> Vec<String> {
+    let field = match &condition.kind {
+        Kind::Logic { decisive, terms } if *decisive != truth => {
+            return terms.iter().flat_map(|term| present_if(term, truth)).collect();
+        }
+        Kind::Select(.., Selection::Presence) => spelling(condition),
+        Kind::Call(call) => match (call.name, call.args.as_slice()) {
+            ("!", [operand]) => return present_if(operand, !truth),
+            ("hasValue", [optional]) => spelling(optional).map(|it| it + "()"),
+            _ => None,
+        },
+        _ => None,
+    };
+    field.filter(|_| truth).into_iter().collect()
+}
+
+/// The only update that is tried changes nothing, so `oldSelf` is `self`.
+fn spelling(expr: &Expr) -> Option<String> {
+    Some(match &expr.kind {
+        Kind::Name("oldSelf") => "self".to_owned(),
+        Kind::Name(name) => (*name).to_owned(),
+        Kind::Select(operand, key, _) => format!("{}.{key}", spelling(operand)?),
+        Kind::Call(Call { name: "value", args, .. }) => spelling(args.first()?)? + "()",
+        _ => return None,
+    })
+}

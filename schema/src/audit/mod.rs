@@ -1,0 +1,169 @@
+//! Faults inside one CRD. A cheap look at the schema proposes each, and only an object that the
+//! engine has judged makes it a finding.
+
+mod bypass;
+mod failure;
+mod hazards;
+mod unusable;
+
+use std::cell::OnceCell;
+
+use crdlint_manifest::{Path, Segment};
+use serde_json::Value;
+
+pub use self::{bypass::Bypass, failure::Failure, unusable::Unusable};
+use crate::compare::without_status_subresource;
+use crate::json::{ANY_KEY, value_at};
+use crate::model::Step;
+use crate::witness::{Budget, Kind, Place, Search, Side, sample_with};
+use crate::{Admission, ApiServer, Crd, Schema, ValidationRule, Version, Write};
+
+/// The questions about one served version of a CRD. Its searches share one budget.
+pub struct Audit<'a> {
+    server: &'a ApiServer,
+    crd: &'a Crd,
+    version: &'a Version,
+    /// Its server lets a rule that fails pass, so that one such rule hides no other fault.
+    budget: Budget,
+    /// In this copy one create sets `status` too.
+    without_status_subresource: OnceCell<Crd>,
+}
+
+/// A CEL rule, and the node that has it.
+struct RuleAt<'a> {
+    path: Path,
+    schema: &'a Schema,
+    index: usize,
+    rule: &'a ValidationRule,
+}
+
+impl ApiServer {
+    #[doc(hidden)]
+    pub fn audit<'a>(&'a self, crd: &'a Crd, version: &'a Version) -> Audit<'a> {
+        let budget = Budget::new(self.forgiving_rule_errors());
+        Audit { server: self, crd, version, budget, without_status_subresource: OnceCell::new() }
+    }
+}
+
+impl<'a> Audit<'a> {
+    /// The first of `values` that the server stores at `path`, and an object that has it there.
+    pub fn first_accepted(&self, path: &Path, values: &[Value]) -> Option<(Value, Value)> {
+        let side = self.side()?;
+        let place = side.root().follow(path)?;
+        let constraints = place.constraints().into_iter();
+        let own: Vec<_> = constraints.map(|it| it.predicate(&place, self.server)).collect();
+        let may_pass = |value: &&Value| {
+            place.allows(Kind::of(value)) && !own.iter().any(|it| it.refuses(value))
+        };
+        values.iter().filter(may_pass).find_map(|value| {
+            self.budget.restart();
+            let object = self.object_with(&side, path, value)?;
+            self.stored(&object, None).map(|_| (value.clone(), object))
+        })
+    }
+
+    /// Whether some searches were cut short, so that a fault may have been missed.
+    pub fn ran_out(&self) -> bool {
+        self.budget.restart();
+        self.budget.ran_out()
+    }
+
+    fn side(&self) -> Option<Side<'_>> {
+        let crd =
+            self.without_status_subresource.get_or_init(|| without_status_subresource(self.crd));
+        Some(Side::new(crd, crd.version(&self.version.name)?))
+    }
+
+    /// Each declared place for which `is_suspect` holds. Only those cost a path.
+    fn nodes(&self, is_suspect: fn(&Schema) -> bool) -> Vec<(Path, &'a Schema)> {
+        fn visit<'a>(
+            schema: &'a Schema,
+            steps: &mut Vec<Step<'a>>,
+            look: &mut impl FnMut(&'a Schema, &[Step<'a>]),
+        ) {
+            look(schema, steps);
+            for (step, child) in schema.subschemas().filter(|(step, _)| !step.is_junctor()) {
+                steps.push(step);
+                visit(child, steps, look);
+                steps.pop();
+            }
+        }
+        let segment = |step: &Step| match *step {
+            Step::Property(name) => name.into(),
+            Step::Values => Segment::AnyValue,
+            _ => Segment::AnyItem,
+        };
+        let mut found = Vec::new();
+        if let Some(root) = &self.version.schema {
+            visit(root, &mut Vec::new(), &mut |schema, steps| {
+                if is_suspect(schema) {
+                    found.push((steps.iter().map(segment).collect(), schema));
+                }
+            });
+        }
+        found
+    }
+
+    fn rules(&self) -> impl Iterator<Item = RuleAt<'a>> {
+        let nodes = self.nodes(|schema| !schema.keywords().validations.is_empty());
+        nodes.into_iter().flat_map(|(path, schema)| {
+            let rules = schema.keywords().validations.iter().enumerate();
+            rules.map(move |(index, rule)| RuleAt { path: path.clone(), schema, index, rule })
+        })
+    }
+
+    /// The place in the CRD's document of the schema at `path`.
+    fn source(&self, path: &Path) -> Path {
+        self.version.locate_nearest(path).map(|(_, at)| at).unwrap_or_default()
+    }
+
+    fn source_of_rule(&self, rule: &RuleAt) -> Path {
+        self.source(&rule.path).child("x-kubernetes-validations").child(rule.index).child("rule")
+    }
+
+    /// The place at `path`, with a fresh share of the budget; `None` if nothing is left.
+    fn begin<'s>(&self, side: &'s Side, path: &Path) -> Option<Place<'s>> {
+        if self.ran_out() { None } else { side.root().follow(path) }
+    }
+
+    /// The plainest valid object that has `value` at `path`.
+    fn object_with(&self, side: &Side, path: &Path, value: &Value) -> Option<Value> {
+        let seed = sample_with(&[side.root()], path.segments(), value.clone(), &self.budget);
+        self.complete(side, seed, &|object| value_at(object, path) == Some(value))
+    }
+
+    fn complete(&self, side: &Side, seed: Value, shows: &dyn Fn(&Value) -> bool) -> Option<Value> {
+        let search = Search { sides: &[side], roots: &[side.root()], shows, budget: &self.budget };
+        Some(search.complete(seed)?.object)
+    }
+
+    /// Writes all of `object`, which with the status subresource takes a second request.
+    fn write(&self, server: &ApiServer, object: &Value, old: Option<&Value>) -> Admission {
+        let first = server.write(self.crd, object, old.map_or(Write::Create, Write::Update));
+        let first = first.admission;
+        let has_status = [object].into_iter().chain(old).any(|it| it.get("status").is_some());
+        if is_accepted(&first) && self.version.status_subresource && has_status {
+            return server.write(self.crd, object, Write::UpdateStatus(&first.stored)).admission;
+        }
+        first
+    }
+
+    /// What is stored after that write, if the server is sure to accept it.
+    fn stored(&self, object: &Value, old: Option<&Value>) -> Option<Value> {
+        Some(self.write(self.server, object, old)).filter(is_accepted).map(|it| it.stored)
+    }
+}
+
+fn is_accepted(admission: &Admission) -> bool {
+    admission.violations.is_empty() && admission.unchecked.is_empty()
+}
+
+/// The spot of a witness that a path with wildcards stands for.
+fn in_witness(path: &Path) -> Path {
+    let spot = |segment: &Segment| match segment {
+        Segment::AnyItem => Segment::Index(0),
+        Segment::AnyValue => ANY_KEY.into(),
+        _ => segment.clone(),
+    };
+    path.segments().iter().map(spot).collect()
+}

@@ -1,0 +1,192 @@
+//! Declared fields that no value passes, and values of an `enum` that never do.
+
+use crdlint_manifest::Path;
+use serde_json::{Value, json};
+
+use super::{Audit, in_witness};
+use crate::pattern::{is_match, translate};
+use crate::witness::rule::is_for_updates;
+use crate::witness::{
+    Constraint, Kind, Marks, Place, Predicate, Side, cases_where, sample, sample_with,
+};
+use crate::{Keywords, Schema, Type};
+
+/// A field, or one of its listed values, that the server always refuses.
+pub struct Unusable {
+    /// The field.
+    pub path: Path,
+    /// Its schema or the listed value, in the CRD's document.
+    pub source: Path,
+    /// The value of its `enum`; `None` if no value at all is accepted.
+    pub value: Option<Value>,
+    /// Why the server refuses the witness.
+    pub reason: String,
+    /// Something singles it out, as is done to retire a value or to narrow a shared type.
+    pub is_deliberate: bool,
+    /// An object that tries to use it.
+    pub witness: Value,
+}
+
+impl Audit<'_> {
+    /// Only what is proved: a search that finds no value shows nothing.
+    pub fn unusable_fields(&self) -> Vec<Unusable> {
+        let faults = |(path, schema): (Path, &Schema)| {
+            let side = self.side()?;
+            let place = self.begin(&side, &path)?;
+            let node = Node { audit: self, side: &side, path, schema, place };
+            Some(match schema.ty {
+                _ if !schema.keywords().enumeration.is_empty() => node.refused_members(),
+                Some(Type::Object) if !schema.keywords().one_of.is_empty() => node.shut_out_keys(),
+                _ => node.contradiction().into_iter().collect(),
+            })
+        };
+        self.nodes(is_suspect).into_iter().filter_map(faults).flatten().collect()
+    }
+}
+
+struct Node<'a> {
+    audit: &'a Audit<'a>,
+    side: &'a Side<'a>,
+    path: Path,
+    schema: &'a Schema,
+    place: Place<'a>,
+}
+
+impl Node<'_> {
+    /// Without the rules that read `oldSelf`, since an update may pass where a create does not.
+    fn predicates(&self) -> Vec<Predicate<'_>> {
+        let own = self.place.constraints().into_iter().filter(|it| !reads_old_value(it));
+        own.map(|it| it.predicate(&self.place, self.audit.server)).collect()
+    }
+
+    fn refused_members(&self) -> Vec<Unusable> {
+        let predicates = self.predicates();
+        // Generators list null for an optional field, and nobody writes it.
+        let members = self.schema.keywords().enumeration.iter().enumerate();
+        let members = members.filter(|(_, it)| !it.is_null());
+        let refusal = |(index, member)| {
+            let value = self.place.normalise(member);
+            Some((index, member, predicates.iter().find(|it| it.refuses(&value))?.constraint))
+        };
+        let refused: Vec<_> = members.clone().filter_map(refusal).collect();
+        if let Some(&(_, first, _)) = refused.first().filter(|_| refused.len() == members.count()) {
+            let is_for_items = self.schema.ty == Some(Type::Array) && !first.is_array();
+            let value = if is_for_items { json!([first]) } else { first.clone() };
+            let whole = |it: Unusable| Unusable { source: it.source.child("enum"), ..it };
+            return self.refusal(&self.path, value).map(whole).into_iter().collect();
+        }
+        let unusable = |(index, member, by): (usize, &Value, Constraint)| {
+            let found = self.refusal(&self.path, member.clone())?;
+            let (marks, source) = (by.marks(&self.place), found.source.child("enum").child(index));
+            let is_deliberate = matches!(by, Constraint::Not(_))
+                || matches!(by, Constraint::Rule(..) | Constraint::Branch(_))
+                    && marks.patterns.is_empty()
+                    && marks.sizes.is_empty();
+            Some(Unusable { source, value: Some(member.clone()), is_deliberate, ..found })
+        };
+        refused.into_iter().filter_map(unusable).collect()
+    }
+
+    fn contradiction(&self) -> Option<Unusable> {
+        let (own, predicates) = (self.schema.keywords(), self.predicates());
+        let plain = sample(&self.place, &self.audit.budget);
+        if !plain.is_null() && !predicates.iter().any(|it| it.refuses(&plain)) {
+            return None;
+        }
+        if !self.is_never(|it| !it.is_null()) {
+            return None;
+        }
+        let value = match self.schema.ty {
+            _ if !plain.is_null() => plain,
+            Some(Type::Integer | Type::Number) => json!(own.minimum.map_or(1, |it| it as i64)),
+            Some(Type::Boolean) => json!(true),
+            _ => json!("example"),
+        };
+        let is_deliberate = own.validations.iter().any(|it| it.rule.trim() == "false")
+            || own.not.as_deref() == Some(&Schema::default());
+        Some(Unusable { is_deliberate, ..self.refusal(&self.path, value)? })
+    }
+
+    /// The alternatives of a `oneOf` that lose to a key which is always set.
+    fn shut_out_keys(&self) -> Vec<Unusable> {
+        let budget = &self.audit.budget;
+        let branches = self.schema.keywords().one_of.iter();
+        let mut keys: Vec<_> = branches.flat_map(|branch| &branch.required).collect();
+        keys.sort();
+        keys.dedup();
+        keys.retain(|key| !self.schema.required.contains(key));
+        let unusable = |key: &String| {
+            let value = sample(&self.place.key(key)?, budget);
+            let is_never = self.is_never(|it| it.get(key).is_some());
+            is_never.then(|| self.refusal(&self.path.child(key.as_str()), value))?
+        };
+        keys.into_iter().filter_map(unusable).collect()
+    }
+
+    /// Whether it is proved that the node takes no value which is `wanted`.
+    fn is_never(&self, wanted: impl Fn(&Value) -> bool) -> bool {
+        let (constraints, mut marks) = (self.place.constraints(), Marks::default());
+        constraints.iter().for_each(|it| marks.refine(it.marks(&self.place)));
+        marks.typed = true;
+        let found = cases_where(&self.place, &marks, 1, wanted, &self.audit.budget);
+        found.complete && found.values.is_empty() && !constraints.iter().any(reads_old_value)
+    }
+
+    /// An object with `value` at `path`, if the server refuses it for this node.
+    fn refusal(&self, path: &Path, value: Value) -> Option<Unusable> {
+        let Audit { server, budget, .. } = self.audit;
+        let witness = sample_with(&[self.side.root()], path.segments(), value, budget);
+        let (node, violations) =
+            (in_witness(&self.path), server.admit(self.side.crd, &witness).violations);
+        let reason = violations.iter().find(|it| node.covers(&it.path))?.to_string();
+        let (path, source) = (path.clone(), self.audit.source(path));
+        Some(Unusable { path, source, value: None, reason, is_deliberate: false, witness })
+    }
+}
+
+fn reads_old_value(constraint: &Constraint) -> bool {
+    matches!(constraint, Constraint::Rule(_, rule) if is_for_updates(rule))
+}
+
+/// Whether two of a node's keywords may be at odds.
+fn is_suspect(schema: &Schema) -> bool {
+    let Some(own) = schema.keywords.as_deref() else { return false };
+    let is_inverted = |(least, most): (Option<i64>, Option<i64>)| most.is_some() && least > most;
+    let is_scalar = !matches!(schema.ty, None | Some(Type::Object | Type::Array));
+    let has_logic = !own.all_of.is_empty()
+        || own.not.is_some()
+        || own.validations.iter().any(|it| !it.rule.contains("oldSelf"));
+    let sizes = [
+        (own.min_length, own.max_length),
+        (own.min_items, own.max_items),
+        (own.min_properties, own.max_properties),
+        (Some(schema.required.len() as i64), own.max_properties),
+    ];
+    if !own.enumeration.is_empty() {
+        let is_plain = |it| matches!(it, Constraint::Type(_) | Constraint::Enum(_));
+        return !own.enumeration.iter().all(|it| Kind::of(it).has_type(schema))
+            || !Constraint::all(schema).into_iter().all(is_plain);
+    }
+    let has_fixed_key = !schema.required.is_empty() || schema.properties.defaulted().count() > 0;
+    is_scalar && has_logic
+        || !own.one_of.is_empty() && has_fixed_key
+        || sizes.into_iter().any(is_inverted)
+        || own.minimum.zip(own.maximum).is_some_and(|(least, most)| most - least <= 1.0)
+        || own.pattern.as_deref().is_some_and(|pattern| may_match_nothing(pattern, own))
+}
+
+fn may_match_nothing(pattern: &str, own: &Keywords) -> bool {
+    // As when it is wrapped in slashes or in quotes.
+    if is_match!(r"[^\[(|\\:)]\^|[^\\]\$[^)|\]]", pattern) {
+        return true;
+    }
+    let least = own.min_length.unwrap_or(0) as usize;
+    let most = own.max_length.map_or(usize::MAX, |it| it as usize);
+    let may_be_long = own.max_length.is_some() && (pattern.len() > most || pattern.contains('{'));
+    let parsed =
+        (least > 1 || may_be_long).then(|| regex_syntax::parse(&translate(pattern).ok()?).ok());
+    parsed.flatten().is_some_and(|hir| {
+        let lengths = hir.properties();
+        lengths.minimum_len() > Some(most) || lengths.maximum_len().is_some_and(|it| it < least)
+    })
+}

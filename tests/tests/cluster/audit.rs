@@ -1,0 +1,157 @@
+//! The witnesses of the faults inside one CRD, replayed on a real server.
+
+use std::process::Command;
+
+use cluster_tests::{Client, ControlPlane, Reply, Scratch, eventually, program, unique};
+use serde_json::Value;
+
+const CRD: &str = "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.GROUP}
+spec:
+  group: GROUP
+  scope: Cluster
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+              zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}
+              disk:
+                type: object
+                required: [size, class]
+                properties:
+                  size: {type: integer, x-kubernetes-validations: [{rule: self == oldSelf}]}
+                  class: {type: string, nullable: true, x-kubernetes-validations: [{rule: self == oldSelf}]}
+              range:
+                type: object
+                x-kubernetes-validations: [{rule: self.least < 9}]
+                properties: {least: {type: integer}}
+              owner:
+                type: object
+                x-kubernetes-validations: [{rule: self.id == oldSelf.id}]
+                properties: {id: {type: integer}}
+              modes: {type: array, enum: [read], items: {type: string}}
+              level: {type: string, enum: [info, WARN], pattern: '^[a-z]+$'}
+              slug: {type: string, pattern: '/^[a-z]+$/'}
+              every: {type: string, format: duration}
+              enabled: {type: boolean, default: true}
+          status:
+            type: object
+            properties:
+              node: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}
+              ports:
+                type: array
+                items: {type: integer}
+                x-kubernetes-validations: [{rule: 'self[0] > 0'}]
+";
+const GO: &str = r#"// +groupName=GROUP
+package v1
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+type Widget struct {
+    Spec struct {
+        Every   metav1.Duration `json:"every"`
+        Enabled bool            `json:"enabled,omitempty"`
+    } `json:"spec"`
+}
+"#;
+
+/// One object on the server.
+struct Widget {
+    client: &'static Client,
+    collection: String,
+    name: String,
+}
+
+impl Widget {
+    /// Creates or replaces it, and then its status.
+    fn write(&self, object: &Value) -> Reply {
+        let (url, mut object) = (format!("{}/{}", self.collection, self.name), object.clone());
+        object["metadata"]["name"] = self.name.as_str().into();
+        let mut replace = |url: &str, live: &Value| {
+            object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+            match live["kind"] == "Widget" {
+                true => self.client.replace(url, &object),
+                false => self.client.create(&self.collection, &object),
+            }
+        };
+        let reply = replace(&url, &self.client.get(&url).body);
+        if reply.is_ok() { replace(&format!("{url}/status"), &reply.body) } else { reply }
+    }
+}
+
+#[test]
+fn each_witness_does_what_its_finding_says() {
+    let Some(client) = ControlPlane::shared().map(ControlPlane::admin) else { return };
+    let (group, folder) = (format!("{}.example.com", unique("audit")), Scratch::create());
+    let crd = CRD.replace("GROUP", &group);
+    folder.write("crd.yaml", &crd);
+    folder.write("types.go", GO.replace("GROUP", &group));
+    let crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+    client.send("POST", crds, "application/yaml", &crd).ok();
+    let collection = format!("/apis/{group}/v1/widgets");
+    eventually("it is served", || client.get(&collection).is_ok().then_some(()));
+
+    let mut crdlint = Command::new(program("crdlint"));
+    let output = crdlint.args(["check", "--format", "json"]).current_dir(folder.path("")).output();
+    let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+    let mut seen = Vec::new();
+    for finding in report["findings"].as_array().unwrap() {
+        let [rule, path, message] =
+            ["rule", "path", "message"].map(|it| finding[it].as_str().unwrap());
+        let widget = Widget { client, collection: collection.clone(), name: unique("w") };
+        let (witness, pointer) = (&finding["witness"], format!("/{}", path.replace('.', "/")));
+        let refuses = |object: &Value, reason: &str| {
+            let refusal = widget.write(object).refusal();
+            assert!(refusal.contains(reason), "{message}: {refusal}");
+        };
+        match rule {
+            "bypassable-immutability" => {
+                let [first, between, last] = [0, 1, 2].map(|index| &witness["items"][index]);
+                let before = widget.write(first).ok();
+                refuses(last, "failed rule");
+                widget.write(between).ok();
+                assert_ne!(widget.write(last).ok().pointer(&pointer), before.pointer(&pointer));
+            }
+            "failing-rule" => {
+                if message.contains("every update") {
+                    client.dry_run(&collection, witness).ok();
+                }
+                refuses(witness, "evaluating rule");
+            }
+            "unusable-field" => refuses(witness, path),
+            _ => {
+                assert_eq!(widget.write(witness).ok().pointer(&pointer), witness.pointer(&pointer))
+            }
+        }
+        seen.push(format!("{rule} {path}"));
+    }
+    seen.sort();
+    assert_eq!(
+        seen,
+        [
+            "bypassable-immutability spec.disk.class",
+            "bypassable-immutability spec.disk.size",
+            "bypassable-immutability spec.owner.id",
+            "bypassable-immutability spec.zone",
+            "bypassable-immutability status.node",
+            "failing-rule spec.owner",
+            "failing-rule spec.range",
+            "failing-rule status.ports",
+            "undecodable-value spec.every",
+            "unsendable-value spec.enabled",
+            "unusable-field spec.level",
+            "unusable-field spec.modes",
+            "unusable-field spec.slug",
+        ]
+    );
+}
