@@ -57,7 +57,7 @@ impl Linter<'_> {
             skipped: head.skipped.clone(),
             coverage: coverage(head, &context),
             has_base: base.is_some(),
-            is_in_doubt: context.is_in_doubt(),
+            is_in_doubt: context.is_in_doubt() || facts.gke.is_in_doubt(),
             unknowns: in_order(
                 [context.into_unknowns(), facts.gke.unknowns.clone(), facts.unknowns.clone()]
                     .concat(),

@@ -11,7 +11,7 @@ pub(crate) struct Verdict {
     pub unknowns: Vec<Unknown>,
     pub coverage: Coverage,
     pub has_base: bool,
-    /// A CRD or an object could not be read or built to the end.
+    /// A CRD, an object or a pool could not be read or built to the end.
     pub is_in_doubt: bool,
     /// Findings that the configuration or a comment accepts.
     pub suppressed: usize,

@@ -34,25 +34,46 @@ impl Policy {
     ///
     /// It is for the caller to see whether the pod opts out with `credhook.io/inject: "false"`.
     pub fn rescue(&self, pod: &PlannedPod<'_>) -> Option<Rescue<'_>> {
+        self.rescue_knowing(pod, &|_| false, None)
+    }
+
+    /// Like [`Self::rescue`], given which labels the pod's controller may add, and perhaps all the
+    /// labels of its namespace.
+    #[doc(hidden)]
+    pub fn rescue_knowing(
+        &self,
+        pod: &PlannedPod<'_>,
+        may_get_label: &dyn Fn(&str) -> bool,
+        namespace_labels: Option<&BTreeMap<String, String>>,
+    ) -> Option<Rescue<'_>> {
         let rescues = self.pull_secrets.iter().filter(|rule| rule.covers_any(pod.images));
-        let rescues = rescues.filter_map(|rule| Some((rule, assumptions(rule, pod)?)));
+        let rescues = rescues.filter_map(|rule| {
+            Some((rule, assumptions(rule, pod, may_get_label, namespace_labels)?))
+        });
         let (rule, assumptions) = rescues.min_by_key(|(_, assumptions)| assumptions.len())?;
         Some(Rescue { rule, assumptions })
     }
 }
 
 /// `None` if the rule is known not to match.
-fn assumptions(rule: &PullSecretRule, pod: &PlannedPod<'_>) -> Option<Vec<String>> {
+fn assumptions(
+    rule: &PullSecretRule,
+    pod: &PlannedPod<'_>,
+    may_get_label: &dyn Fn(&str) -> bool,
+    namespace_labels: Option<&BTreeMap<String, String>>,
+) -> Option<Vec<String>> {
     let mut assumed = Vec::new();
     for requirement in rule.namespace_selector().requirements() {
-        match pod.namespace.filter(|_| requirement.key == "kubernetes.io/metadata.name") {
-            Some(name) => requirement.accepts(Some(name)).then_some(())?,
+        let name = pod.namespace.filter(|_| requirement.key == "kubernetes.io/metadata.name");
+        let listed = || namespace_labels.map(|it| it.get(&requirement.key).map(String::as_str));
+        match name.map(Some).or_else(listed) {
+            Some(value) => requirement.accepts(value).then_some(())?,
             None => assumed.push(format!("the namespace's labels match `{requirement}`")),
         }
     }
     for requirement in rule.scope.pod_selector.requirements() {
         match pod.labels.get(&requirement.key).map(String::as_str) {
-            None if pod.may_have_other_labels => {
+            None if pod.may_have_other_labels || may_get_label(&requirement.key) => {
                 assumed.push(format!("the pod's labels match `{requirement}`"));
             }
             value => requirement.accepts(value).then_some(())?,

@@ -167,6 +167,12 @@ fn settings(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Resul
         gke: gke::Settings {
             public_registries: config.public_registries.clone(),
             policy: policy.map(|path| inputs::policy(cwd, path)).transpose()?,
+            environments: (config.environments.iter().cloned())
+                .map(|(name, files)| gke::Environment {
+                    name,
+                    has_file: Box::new(move |path| files.matches(path)),
+                })
+                .collect(),
         },
         ..Settings::for_range(arguments.kubernetes.or(config.kubernetes))
     })

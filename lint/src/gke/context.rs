@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use credhook_policy::Policy;
 
 use super::facts::Facts;
-use super::placement::{Answer, Fleet};
+use super::placement::{Answer, Declared, Fleet};
 use super::pulls::{self, NodePull};
 
 /// What the user told us beyond the files.
@@ -15,6 +15,7 @@ pub(crate) struct Settings {
     pub public_registries: Vec<String>,
     /// What credhook will do to pods.
     pub policy: Option<Policy>,
+    pub environments: Vec<Declared>,
 }
 
 pub(crate) struct Context<'a> {
@@ -32,18 +33,17 @@ impl<'a> Context<'a> {
 
     /// Each step whose private image the node must pull.
     pub(super) fn node_pulls(&self) -> &[NodePull<'a>] {
-        let Settings { public_registries, policy } = self.settings;
-        self.node_pulls
-            .get_or_init(|| pulls::node_pulls(self.head, public_registries, policy.as_ref()))
+        let environments = &self.fleet().environments;
+        self.node_pulls.get_or_init(|| pulls::node_pulls(self.head, self.settings, environments))
     }
 
     pub(super) fn fleet(&self) -> &Fleet<'a> {
-        self.fleet.get_or_init(|| Fleet::new(&self.head.pools))
+        self.fleet.get_or_init(|| Fleet::new(self.head, &self.settings.environments))
     }
 
     /// For each pool in order, a step that can land on it and needs its node to pull.
     pub(super) fn visitors(&self) -> Vec<Option<(&NodePull<'a>, Answer)>> {
         let unrescued = self.node_pulls().iter().filter(|pull| pull.rescue.is_none());
-        self.fleet().visitors(unrescued.map(|pull| (&pull.step.placement, pull)))
+        self.fleet().visitors(unrescued.map(|pull| (&pull.step.placement, &pull.site, pull)))
     }
 }

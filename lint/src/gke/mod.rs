@@ -6,13 +6,27 @@ mod placement;
 mod pulls;
 pub(crate) mod read;
 mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
 
 pub(crate) use context::{Context, Settings};
+pub(crate) use placement::Declared as Environment;
 pub(crate) use rules::RULES;
 
 use crate::finding::Finding;
 use crate::rule;
 
 pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
-    rule::run(RULES, context)
+    let mut findings = rule::run(RULES, context);
+    // What several environments share is reported once, as it is in the worst of them.
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    let mut seen = HashSet::new();
+    findings.retain(|Finding { rule, place, resource, message, .. }| {
+        let (file, part) = (place.source.path.clone(), place.source.part().map(str::to_owned));
+        seen.insert((*rule, file, part, place.in_file().span, resource.clone(), message.clone()))
+    });
+    findings
 }

@@ -95,6 +95,14 @@ impl<'a> Input<'a> {
         if self.files.may_follow(&folder) { self.files.list(&folder) } else { Vec::new() }
     }
 
+    /// The wanted files directly in `folder`, which may be anywhere in the project. They only tell
+    /// whether something outside the paths being checked matters.
+    pub fn peek(&self, folder: &Path, is_wanted: fn(&Path) -> bool) -> Vec<Arc<Source>> {
+        self.looked_around.set(true);
+        let paths = self.files.list(&normalize(folder)).into_iter().filter(|path| is_wanted(path));
+        paths.filter_map(|path| self.files.open_for_build(&path).ok()).collect()
+    }
+
     /// Whether `path` is being checked, and is not only a neighbour of a file that is.
     pub fn is_checked(&self, path: &Path) -> bool {
         self.files.has(path)

@@ -119,6 +119,12 @@ impl<'a> Side<'a> {
         followed.dedup_by_key(|source| &source.path);
         let followed = followed.into_iter().filter(|source| !files.has(&source.path));
         ignores.extend(followed.flat_map(ignores::in_source));
+        for (_, facts) in
+            pipelines.into_iter().filter(|(entry, _)| counts(&entry.path, entry.is_named))
+        {
+            gke.extend(facts);
+        }
+        gke::read::link(gke, &resources, &built);
         *crd = reader.read(resources);
         let unread;
         (crd.go, unread) = reader.go.read(files, &crd.crds);
@@ -130,12 +136,6 @@ impl<'a> Side<'a> {
         let unparsed =
             skipped.iter().filter(|(file, _)| !file.is_fatal).filter_map(|(_, it)| it.clone());
         crd.unparsed = unparsed.chain(failures).chain(built.failures.clone()).collect();
-        for (_, facts) in
-            pipelines.into_iter().filter(|(entry, _)| counts(&entry.path, entry.is_named))
-        {
-            gke.extend(facts);
-        }
-        gke::read::link(gke, &built.pull_secret_patches);
         *unknowns = built.unknowns;
         inventory.skipped.extend(skipped.into_iter().map(|(file, _)| file));
         Ok(inventory)

@@ -53,9 +53,11 @@ impl Reading {
             |reason: String| Skipped { path: entry.path.clone(), reason, is_fatal: entry.is_named };
         let fatal = |reason: String| Skipped { is_fatal: true, ..skipped(reason) };
         let (part, mut unparsed) = (charts.part(&entry.path), None);
-        let contents = match &loaded {
+        let mut is_plan =
+            loaded.as_ref().is_ok_and(|it| gke::read::is_plan(&it.bytes, it.is_named));
+        let mut contents = match &loaded {
             Ok(input) => {
-                match catch_unwind(AssertUnwindSafe(|| read(input, part, &mut unparsed))) {
+                match catch_unwind(AssertUnwindSafe(|| read(input, part, is_plan, &mut unparsed))) {
                     Ok(read) => read.map_err(|unreadable| skipped(unreadable.to_string())),
                     Err(_) => {
                         Err(fatal("crdlint crashed on this file; please report it".to_owned()))
@@ -83,8 +85,15 @@ impl Reading {
             let form = if is_build { Form::Build } else { Form::Plain };
             let place = files.source(&entry.path, text, Encoding::default()).place(0..0);
             unparsed = Some(Unparsed { place, reason: reason.clone(), form });
+            is_plan |= gke::read::is_plan(&start, entry.is_named);
         }
-        let ignores = loaded.as_ref().map(ignores::read).unwrap_or_default();
+        // A plan holds secrets, so no finding may quote it. One that cannot be read stops the check.
+        if let (Err(file), true) = (&mut contents, is_plan) {
+            file.is_fatal |= files.revision_name().is_none();
+            unparsed = None;
+        }
+        let ignores =
+            loaded.as_ref().ok().filter(|_| !is_plan).map(ignores::read).unwrap_or_default();
         let includes_files = matches!(part, Some(Part::Template(_)))
             && loaded.as_ref().is_ok_and(|input| input.mentions_any(&[".Files."]));
         let is_self_contained =
@@ -104,6 +113,7 @@ impl Reading {
 fn read(
     input: &Input<'_>,
     part: Option<Part<'_>>,
+    is_plan: bool,
     unparsed: &mut Option<Unparsed>,
 ) -> Result<Contents, Unreadable> {
     let mut contents = Contents::default();
@@ -112,7 +122,10 @@ fn read(
         true => part.is_some() && input.mentions_any(&["\nkind: CustomResourceDefinition"]),
         false => input.mentions_any(&["apiVersion"]) || gke::read::is_relevant(input),
     };
-    if let Some(read) = gke::read::reader_for(input.path).or(is_script.then_some(gke::read::SHELL))
+    if is_plan {
+        gke::read::read_plan(input, &mut contents.gke)?;
+    } else if let Some(read) =
+        gke::read::reader_for(input.path).or(is_script.then_some(gke::read::SHELL))
     {
         read(input, &mut contents.gke)?;
     } else if kustomize::is_kustomization(input.path) {

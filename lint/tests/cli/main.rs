@@ -16,3 +16,4 @@ mod limits;
 mod outputs;
 mod packages;
 mod project;
+mod pulls;

@@ -1,5 +1,8 @@
 //! IAM roles given to accounts.
 
+use std::sync::Arc;
+
+use super::{Repositories, Root};
 use crate::placeholder::is_placeholder;
 use crate::source::Place;
 
@@ -14,27 +17,61 @@ const READS_REGISTRY: &[&str] = &[
     "roles/writer",
 ];
 
-#[derive(Clone, Debug, PartialEq)]
+/// Writes, in the file's own language, what lets an account read the registry of the given project,
+/// or else of the one that the file names.
+pub(crate) type Remedy = Arc<dyn Fn(Option<&str>) -> String + Send + Sync>;
+
+#[derive(Clone)]
 pub(crate) struct Grant {
     /// An account's email, with placeholders for the parts that are not known.
     pub member: String,
     /// May hold placeholders too.
     pub role: String,
+    /// `None` for a bucket, an account or anything else that holds no image.
+    pub on: Option<Repositories>,
     pub place: Place,
-    /// What to add to let the member read the registry. Only a grant on a whole project has it, as
-    /// only that shows that the member's roles are kept in these files.
-    pub remedy: Option<String>,
+    /// Only a grant on a project or a repository has one, as only that shows that the member's
+    /// roles are kept in these files.
+    pub remedy: Option<Remedy>,
+    pub root: Option<Arc<Root>>,
+}
+
+/// A Google service account that the inputs create, and so give its roles.
+#[derive(Clone)]
+pub(crate) struct CreatedAccount {
+    pub email: String,
+    pub place: Place,
+    pub remedy: Remedy,
+    pub root: Option<Arc<Root>>,
 }
 
 impl Grant {
     pub const REGISTRY_READER: &str = "roles/artifactregistry.reader";
 
-    /// Also true of a custom role and of one that is not known.
-    pub fn may_read_registry(&self) -> bool {
+    /// Stands for what something that is not followed may give to `member`, or to anyone.
+    pub fn possible(member: Option<&str>, place: &Place) -> Self {
+        Self {
+            member: member.unwrap_or("$(member)").to_owned(),
+            role: Self::REGISTRY_READER.to_owned(),
+            on: Some(Repositories::default()),
+            place: place.clone(),
+            remedy: None,
+            root: None,
+        }
+    }
+
+    pub fn is_registry_role(&self) -> bool {
+        self.role.starts_with("roles/artifactregistry.")
+    }
+
+    /// The images that it may let its member read. A custom role may, and one that is not known.
+    pub fn may_read(&self) -> Option<&Repositories> {
         let role = self.role.as_str();
-        !role.starts_with("roles/")
-            || is_placeholder(role)
-            || role.starts_with("roles/artifactregistry.")
-            || READS_REGISTRY.contains(&role)
+        self.on.as_ref().filter(|_| {
+            !role.starts_with("roles/")
+                || is_placeholder(role)
+                || self.is_registry_role()
+                || READS_REGISTRY.contains(&role)
+        })
     }
 }

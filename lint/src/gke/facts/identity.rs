@@ -51,6 +51,11 @@ impl Scopes {
         if let Self::Listed { known, unknown: None } = self { Some(known) } else { None }
     }
 
+    /// Whether some of them are not known.
+    pub fn is_open(&self) -> bool {
+        *self != Self::Omitted && self.complete().is_none()
+    }
+
     /// The valid URLs that are known, each once.
     pub fn urls(&self) -> Vec<String> {
         let mut seen = HashSet::new();
@@ -65,7 +70,8 @@ pub(crate) struct Spelling {
     pub language: Language,
     /// The block that the two settings go in, if the file does not have it yet.
     pub missing_block: Option<&'static str>,
-    pub account: &'static str,
+    /// `None` if the account is not set beside the scopes.
+    pub account: Option<&'static str>,
     pub scopes: Cow<'static, str>,
 }
 
@@ -80,7 +86,7 @@ impl Spelling {
     /// Sets the account, if one is given as it is written, and the scopes, if there are any.
     pub fn write(&self, account: Option<&str>, scopes: &[String]) -> String {
         let mut lines = Vec::new();
-        lines.extend(account.map(|account| self.language.setting(self.account, account)));
+        lines.extend(self.account.zip(account).map(|(key, it)| self.language.setting(key, it)));
         if !scopes.is_empty() {
             lines.push(self.language.list(&self.scopes, scopes));
         }

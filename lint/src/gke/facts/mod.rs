@@ -1,23 +1,31 @@
 //! The plain facts that readers produce and rules consume. Nothing here parses a file.
 
+mod credentials;
 mod grant;
 mod identity;
+mod origin;
 mod pool;
+mod repositories;
 mod scope;
 mod service;
 mod step;
 
-pub(crate) use grant::Grant;
+pub(crate) use credentials::{Labels, Named, Secret, ServiceAccount};
+pub(crate) use grant::{CreatedAccount, Grant, Remedy};
 pub(crate) use identity::{Account, Identity, Language, Scopes, Spelling};
+pub(crate) use origin::{Gap, Origin, Root};
 pub(crate) use pool::{Cluster, Machine, Nodes, Pool, PoolKind, Switch, Taint};
+pub(crate) use repositories::Repositories;
 pub(crate) use scope::{Aliases, Scope};
 pub(crate) use service::{Port, PortPick, Service};
 pub(crate) use step::{
-    MountedKey, Operator, Placement, PullSecret, Requirement, ServiceAccount, Step, StepImage,
-    StepLanguage, Toleration,
+    MountedKey, Operator, Placement, PullSecret, Requirement, Step, StepImage, StepLanguage,
+    Toleration,
 };
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::document::Document;
 use crate::finding::Unknown;
@@ -26,18 +34,24 @@ use crate::source::Place;
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
     pub steps: Vec<Step>,
-    pub service_accounts: Vec<ServiceAccount>,
-    /// The names of the Secrets whose type lets them be pull secrets.
-    pub registry_secrets: Vec<String>,
+    pub service_accounts: Vec<Named<ServiceAccount>>,
+    pub secrets: Vec<Named<Secret>>,
+    pub namespaces: Vec<Named<Labels>>,
+    /// For a file, the kustomize roots that emit something of it.
+    pub kustomized: HashMap<PathBuf, Vec<Arc<Root>>>,
     /// Definitions that may call each other across files. They become steps once all are read.
     pub workflows: Vec<Document>,
     /// The functions that are called from another file; see [`Step::uncalled_function`].
     pub called_functions: Vec<Place>,
+    /// Objects that define pools or grants. They are read once kustomize has built them.
+    pub cluster_objects: Vec<Document>,
     pub pools: Vec<Pool>,
+    pub gaps: Vec<Gap>,
     pub machines: Vec<Machine>,
     /// The names of the machines that some other object says are control planes.
     pub control_planes: Vec<String>,
     pub grants: Vec<Grant>,
+    pub created_accounts: Vec<CreatedAccount>,
     pub services: Vec<Service>,
     pub port_picks: Vec<PortPick>,
     /// What a module or template gives with its own defaults. It counts only if nothing calls it.
@@ -52,18 +66,52 @@ impl Facts {
         self.unknowns.push(Unknown { place, message: message.into() });
     }
 
+    pub fn gap(&mut self, place: Place, message: String) {
+        self.gaps.push(Gap { origin: Origin::at(&place), place, message });
+    }
+
+    /// Whether there may be a pool that was not judged.
+    pub fn is_in_doubt(&self) -> bool {
+        !self.gaps.is_empty() || self.pools.iter().any(|pool| pool.identity.scopes.is_open())
+    }
+
+    /// Says what deploys all of its pools, gaps, grants and accounts.
+    pub fn set_origin(&mut self, origin: &Origin) {
+        let pools = self.pools.iter_mut().map(|pool| &mut pool.origin);
+        pools
+            .chain(self.gaps.iter_mut().map(|gap| &mut gap.origin))
+            .for_each(|it| it.clone_from(origin));
+        let grants = self.grants.iter_mut().map(|grant| &mut grant.root);
+        let accounts = self.created_accounts.iter_mut().map(|account| &mut account.root);
+        grants.chain(accounts).for_each(|root| root.clone_from(&origin.root));
+    }
+
+    /// Each way in which the objects of a file are deployed.
+    pub fn origins_of(&self, file: &Path) -> Vec<Origin> {
+        let origin = |root| Origin { file: file.to_owned(), root };
+        match self.kustomized.get(file) {
+            Some(roots) => roots.iter().cloned().map(Some).map(origin).collect(),
+            None => vec![origin(None)],
+        }
+    }
+
     pub fn extend(&mut self, other: Self) {
         // Taken apart so that a new field cannot be forgotten.
         let Self {
             steps,
             service_accounts,
-            registry_secrets,
+            secrets,
+            namespaces,
+            kustomized,
             workflows,
             called_functions,
+            cluster_objects,
             pools,
+            gaps,
             machines,
             control_planes,
             grants,
+            created_accounts,
             services,
             port_picks,
             unless_called,
@@ -72,13 +120,18 @@ impl Facts {
         } = other;
         self.steps.extend(steps);
         self.service_accounts.extend(service_accounts);
-        self.registry_secrets.extend(registry_secrets);
+        self.secrets.extend(secrets);
+        self.namespaces.extend(namespaces);
+        self.kustomized.extend(kustomized);
         self.workflows.extend(workflows);
         self.called_functions.extend(called_functions);
+        self.cluster_objects.extend(cluster_objects);
         self.pools.extend(pools);
+        self.gaps.extend(gaps);
         self.machines.extend(machines);
         self.control_planes.extend(control_planes);
         self.grants.extend(grants);
+        self.created_accounts.extend(created_accounts);
         self.services.extend(services);
         self.port_picks.extend(port_picks);
         self.unless_called.extend(unless_called);

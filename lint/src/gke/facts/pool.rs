@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::Identity;
+use super::{Identity, Origin};
 use crate::source::Place;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,7 @@ pub(crate) struct Pool {
     pub name: String,
     pub kind: PoolKind,
     pub cluster: Cluster,
+    pub origin: Origin,
     pub place: Place,
     pub identity: Identity,
     pub nodes: Nodes,
@@ -53,6 +54,9 @@ impl Nodes {
     pub const POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
     pub const ACCELERATOR_LABEL: &str = "cloud.google.com/gke-accelerator";
     pub const PREEMPTIBLE_LABEL: &str = "cloud.google.com/gke-preemptible";
+    /// GKE taints Arm nodes with this label's key and value too.
+    pub const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
+    pub const ARM: &str = "arm64";
     pub const SPOT_LABEL: &str = "cloud.google.com/gke-spot";
 }
 

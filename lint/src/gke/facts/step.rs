@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Origin;
 use crate::source::Place;
 
 /// One pod that the files would start: a pipeline step, or an ordinary workload.
@@ -11,6 +12,8 @@ use crate::source::Place;
 pub(crate) struct Step {
     pub name: String,
     pub place: Place,
+    /// Each way in which it is started.
+    pub origins: Vec<Origin>,
     pub language: StepLanguage,
     /// Of its main, init and sidecar containers.
     pub images: Vec<StepImage>,
@@ -20,8 +23,10 @@ pub(crate) struct Step {
     pub namespace: Option<String>,
     /// `None` where Kubeflow Pipelines chooses it.
     pub service_account: Option<String>,
-    /// Those that the files show. Whatever starts the pod may add more.
+    /// Those that the files show.
     pub labels: BTreeMap<String, String>,
+    /// How the keys begin of the labels that its controller may add.
+    pub added_labels: &'static [&'static str],
     pub annotations: BTreeMap<String, String>,
     pub placement: Placement,
     /// The function that makes this step, if its own file never calls it. A real caller says more.
@@ -36,6 +41,8 @@ pub(crate) enum StepLanguage {
     Kfp1,
     Kfp2,
     PodSpec,
+    Spark,
+    TrainJob,
 }
 
 #[derive(Clone, Debug)]
@@ -65,16 +72,14 @@ impl MountedKey {
 pub(crate) struct PullSecret {
     pub name: String,
     pub place: Place,
+    /// It is a string where the server wants `{name: …}`.
+    pub is_bare: bool,
 }
 
-/// A ServiceAccount that changes how its pods pull.
-#[derive(Clone, Debug)]
-pub(crate) struct ServiceAccount {
-    pub name: String,
-    pub namespace: Option<String>,
-    pub pull_secrets: Vec<PullSecret>,
-    /// It has opted in to pulling with Workload Identity.
-    pub pulls_as_itself: bool,
+impl PullSecret {
+    pub fn new(name: impl Into<String>, place: Place) -> Self {
+        Self { name: name.into(), place, is_bare: false }
+    }
 }
 
 /// What narrows the nodes that a step can land on.

@@ -11,7 +11,7 @@ use crate::placeholder::is_placeholder;
 
 /// Pools and classes go by their positions.
 pub(super) struct Index<'a> {
-    pools: &'a [Pool],
+    pools: Vec<&'a Pool>,
     by_label: HashMap<(&'a str, &'a str), Vec<usize>>,
     /// Pools that may have any label.
     open: Vec<usize>,
@@ -32,12 +32,12 @@ pub(super) enum Target {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(pools: &'a [Pool]) -> Self {
+    pub fn new(pools: Vec<&'a Pool>) -> Self {
         let mut index = Self {
+            classes: classes(&pools),
             pools,
             by_label: HashMap::new(),
             open: Vec::new(),
-            classes: classes(pools),
             by_taint: HashMap::new(),
             untainted: Vec::new(),
         };
@@ -47,7 +47,7 @@ impl<'a> Index<'a> {
     }
 
     fn index_labels(&mut self) {
-        for (at, pool) in self.pools.iter().enumerate() {
+        for (at, &pool) in self.pools.iter().enumerate() {
             let Nodes { labels, is_partial, .. } = &pool.nodes;
             if pool.kind != PoolKind::Declared
                 || *is_partial
@@ -64,11 +64,11 @@ impl<'a> Index<'a> {
 
     fn index_taints(&mut self) {
         let mut counts = HashMap::<_, usize>::new();
-        for taint in self.classes.iter().flat_map(|class| known_taints(&self.pools[class[0]])) {
+        for taint in self.classes.iter().flat_map(|class| known_taints(self.pools[class[0]])) {
             *counts.entry(taint).or_default() += 1;
         }
         for (at, class) in self.classes.iter().enumerate() {
-            match known_taints(&self.pools[class[0]]).min_by_key(|taint| counts.get(taint)) {
+            match known_taints(self.pools[class[0]]).min_by_key(|taint| counts.get(taint)) {
                 Some(Taint { key, value, .. }) => {
                     self.by_taint.entry((key, Some(value))).or_default().push(at);
                     self.by_taint.entry((key, None)).or_default().push(at);
@@ -90,7 +90,7 @@ impl<'a> Index<'a> {
                 Target::Pool(pool) => pool,
                 Target::Class(class) => self.classes[class][0],
             };
-            (target, lands(placement, &self.pools[pool]))
+            (target, lands(placement, self.pools[pool]))
         };
         self.shortlist(placement).into_iter().map(landing).filter(|&(_, lands)| lands != Answer::No)
     }
@@ -155,7 +155,7 @@ impl<'a> Index<'a> {
 }
 
 /// Groups pools by all that [`lands`] asks of them, besides their labels.
-fn classes(pools: &[Pool]) -> Vec<Vec<usize>> {
+fn classes(pools: &[&Pool]) -> Vec<Vec<usize>> {
     let mut classes = IndexMap::<_, Vec<_>>::new();
     for (at, pool) in pools.iter().enumerate() {
         let Nodes { labels: _, taints, has_gpu, is_partial } = &pool.nodes;

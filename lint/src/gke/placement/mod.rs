@@ -1,6 +1,8 @@
 //! Which pools a step can land on, and whether their nodes can pull a private image.
 
 mod answer;
+mod environments;
+mod group;
 mod index;
 mod scheduling;
 
@@ -10,8 +12,9 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 pub(crate) use self::answer::Answer;
-use self::index::{Index, Target};
-use crate::gke::facts::{Account, Placement, Pool, PoolKind, Scope, Scopes};
+pub(crate) use self::environments::{Declared, Environments, Site};
+use self::group::Group;
+use crate::gke::facts::{Account, Facts, Placement, Pool, PoolKind, Scope, Scopes};
 
 /// What becomes of a private image that the node must pull.
 #[derive(Clone, Copy, Debug)]
@@ -19,8 +22,16 @@ pub(crate) enum Pull<'a> {
     Works,
     /// No known pool takes the step.
     NoPool,
-    Doubtful(&'a Pool),
-    Fails(&'a Pool),
+    Doubtful(Landing<'a>),
+    /// It fails in some of the environments that may run the step, and not in all.
+    FailsInSome(Landing<'a>),
+    Fails(Landing<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Landing<'a> {
+    pub pool: &'a Pool,
+    pub environment: usize,
 }
 
 /// What auto-provisioning leaves out, each with a pool that sets it.
@@ -39,28 +50,29 @@ impl Omissions<'_> {
 /// Every known pool, indexed.
 pub(crate) struct Fleet<'a> {
     pools: &'a [Pool],
-    index: Index<'a>,
-    /// Whether each pool can pull.
-    pulls: Vec<Answer>,
-    /// For each class of the index, the first of its pools that is least able to pull.
-    weakest: Vec<usize>,
+    pub environments: Environments<'a>,
+    /// One for each environment.
+    groups: Vec<Group<'a>>,
     /// By a cluster's home and name, the first pools to set an account and scopes.
     setters: HashMap<(&'a Path, Option<&'a str>), Omissions<'a>>,
-    verdicts: Mutex<HashMap<&'a Placement, Pull<'a>>>,
+    verdicts: Mutex<HashMap<(&'a Placement, Vec<usize>), Pull<'a>>>,
 }
 
 impl<'a> Fleet<'a> {
-    pub fn new(pools: &'a [Pool]) -> Self {
-        let (pulls, weakest, setters, verdicts) = Default::default();
-        let mut fleet = Self { pools, index: Index::new(pools), pulls, weakest, setters, verdicts };
+    pub fn new(facts: &'a Facts, declared: &'a [Declared]) -> Self {
+        let (pools, environments) = (&facts.pools[..], Environments::new(facts, declared));
+        let (groups, setters, verdicts) = Default::default();
+        let mut fleet = Self { pools, environments, groups, setters, verdicts };
         pools
             .iter()
             .filter(|pool| pool.kind == PoolKind::Declared)
             .for_each(|pool| fleet.note_setter(pool));
-        fleet.pulls = pools.iter().map(|pool| fleet.can_pull(pool)).collect();
-        let weakest =
-            |class: &Vec<usize>| class.iter().copied().min_by_key(|&pool| fleet.pulls[pool]);
-        fleet.weakest = fleet.index.classes().iter().filter_map(weakest).collect();
+        let groups = fleet.environments.members.iter().map(|members| {
+            Group::new(members.pools.iter().map(|&at| &pools[at]).collect(), |it| {
+                fleet.can_pull(it)
+            })
+        });
+        fleet.groups = groups.collect();
         fleet
     }
 
@@ -107,50 +119,65 @@ impl<'a> Fleet<'a> {
     }
 
     /// The worst that can happen to a pod with this placement.
-    pub fn verdict(&self, placement: &'a Placement) -> Pull<'a> {
+    pub fn verdict(&self, placement: &'a Placement, site: &Site<'_>) -> Pull<'a> {
         let mut verdicts = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
-        *verdicts.entry(placement).or_insert_with(|| {
-            let outcomes =
-                self.index.landings(placement).enumerate().map(|(order, (target, lands))| {
-                    // Of equals, the first pool is named, and a class may start with a better one.
-                    let (pool, order) = match target {
-                        Target::Pool(pool) => (pool, order),
-                        Target::Class(class) => (self.weakest[class], self.weakest[class]),
-                    };
-                    (self.pulls[pool], lands != Answer::Yes, order, pool)
-                });
-            match outcomes.min() {
-                None => Pull::NoPool,
-                Some((Answer::Yes, ..)) => Pull::Works,
-                Some((Answer::No, false, _, pool)) => Pull::Fails(&self.pools[pool]),
-                Some((.., pool)) => Pull::Doubtful(&self.pools[pool]),
-            }
-        })
+        let known = verdicts.entry((placement, site.candidates.clone()));
+        *known.or_insert_with(|| self.judge(placement, &site.candidates))
     }
 
-    /// For each pool in order, the first of `pods` that is surest to land on it.
-    pub fn visitors<T: Copy>(
+    fn judge(&self, placement: &Placement, candidates: &[usize]) -> Pull<'a> {
+        let (mut outcomes, mut fails_in_all) = (Vec::new(), true);
+        for &at in candidates {
+            let (worst, members) =
+                (self.groups[at].worst(placement), &self.environments.members[at]);
+            // Where no pool takes the pod it is not meant to run, unless some pools are not known.
+            fails_in_all &=
+                worst.map_or(!members.has_gap, |it| matches!(it, (Answer::No, false, _)));
+            outcomes.extend(
+                worst.map(|(pulls, is_unsure, pool)| (pulls, is_unsure, at, members.pools[pool])),
+            );
+        }
+        let Some((pulls, is_unsure, environment, pool)) = outcomes.into_iter().min() else {
+            return Pull::NoPool;
+        };
+        let landing = Landing { pool: &self.pools[pool], environment };
+        match (pulls, is_unsure) {
+            (Answer::Yes, _) => Pull::Works,
+            (Answer::No, false) if fails_in_all => Pull::Fails(landing),
+            (Answer::No, false) => Pull::FailsInSome(landing),
+            _ => Pull::Doubtful(landing),
+        }
+    }
+
+    /// For each pool in order, the first of `pods` that is surest to land on it. A pod that may run
+    /// in several environments is sure of none, unless it fails in all.
+    pub fn visitors<'s, T: Copy>(
         &self,
-        pods: impl IntoIterator<Item = (&'a Placement, T)>,
-    ) -> Vec<Option<(T, Answer)>> {
+        pods: impl IntoIterator<Item = (&'a Placement, &'s Site<'a>, T)>,
+    ) -> Vec<Option<(T, Answer)>>
+    where
+        'a: 's,
+    {
         let mut seen = HashSet::new();
-        let pods: Vec<_> =
-            pods.into_iter().filter(|(placement, _)| seen.insert(*placement)).collect();
+        let is_new = |&(placement, site, _): &(&'a Placement, &'s Site<'a>, T)| {
+            seen.insert((placement, &site.candidates))
+        };
+        let pods: Vec<_> = pods.into_iter().filter(is_new).collect();
+        let mut by_environment = vec![Vec::new(); self.groups.len()];
+        for (number, &(placement, site, _)) in pods.iter().enumerate() {
+            let is_sure = site.candidates.len() == 1
+                || matches!(self.verdict(placement, site), Pull::Fails(_));
+            let pod = (number, placement, Answer::Maybe.max(is_sure.into()));
+            site.candidates.iter().for_each(|&at| by_environment[at].push(pod));
+        }
         let mut by_pool = vec![None; self.pools.len()];
-        let mut by_class = vec![None; self.index.classes().len()];
-        for (order, (placement, _)) in pods.iter().enumerate() {
-            for (target, lands) in self.index.landings(placement) {
-                let best = match target {
-                    Target::Pool(pool) => &mut by_pool[pool],
-                    Target::Class(class) => &mut by_class[class],
-                };
-                *best = Some((lands, Reverse(order))).max(*best);
+        for (at, pods) in by_environment.iter().enumerate() {
+            let members = &self.environments.members[at].pools;
+            for (&pool, best) in members.iter().zip(self.groups[at].visitors(pods)) {
+                by_pool[pool] = best.max(by_pool[pool]);
             }
         }
-        for (class, best) in self.index.classes().iter().zip(by_class) {
-            class.iter().for_each(|&pool| by_pool[pool] = best.max(by_pool[pool]));
-        }
-        let visitor = |(lands, Reverse(order)): (Answer, Reverse<usize>)| (pods[order].1, lands);
+        let visitor = |(lands, Reverse(number)): (Answer, Reverse<usize>)| (pods[number].2, lands);
         by_pool.into_iter().map(|best| best.map(visitor)).collect()
     }
 

@@ -1,6 +1,6 @@
 use super::scheduling::lands;
 use super::{Answer, Fleet, Pull};
-use crate::gke::facts::{Operator, Placement, Pool, Requirement, Toleration};
+use crate::gke::facts::{Facts, Operator, Placement, Requirement, Toleration};
 use crate::testing::Check;
 
 const NARROW: &str = "--scopes=logging-write";
@@ -103,7 +103,7 @@ fn auto_provisioning_takes_any_step_that_is_not_pinned() {
     assert_eq!(verdict(&["clusters create-auto ml --scopes=logging-write"], "", true), "silent");
 }
 
-fn assorted_pools() -> Vec<Pool> {
+fn assorted_pools() -> Facts {
     let taints = ["a=1", "a=2", "a=$V", "b=1", "a=1:NoExecute,b=1", "nvidia.com/gpu=present"];
     let tainted = taints.map(|taints| format!("--node-taints={taints}:NoSchedule"));
     let others =
@@ -114,7 +114,7 @@ fn assorted_pools() -> Vec<Pool> {
             script += &format!("gcloud container node-pools create p --scopes={scopes} {flags}\n");
         }
     }
-    Check::new().file("pools.sh", script).facts().gke.pools
+    Check::new().file("pools.sh", script).facts().gke
 }
 
 fn assorted_placements() -> Vec<Placement> {
@@ -147,14 +147,15 @@ fn assorted_placements() -> Vec<Placement> {
 
 #[test]
 fn the_index_agrees_with_trying_every_pool() {
-    let (pools, placements) = (assorted_pools(), assorted_placements());
-    let fleet = Fleet::new(&pools);
+    let (facts, placements) = (assorted_pools(), assorted_placements());
+    let (pools, fleet) = (&facts.pools, Fleet::new(&facts, &[]));
+    let site = fleet.environments.sites(&pools[0].origin).remove(0);
     for placement in &placements {
         let expected = pools.iter().filter(|pool| lands(placement, pool) != Answer::No);
         let worst = expected
             .min_by_key(|pool| (fleet.can_pull(pool), lands(placement, pool) != Answer::Yes));
-        let named = match fleet.verdict(placement) {
-            Pull::Doubtful(pool) | Pull::Fails(pool) => Some(pool),
+        let named = match fleet.verdict(placement, &site) {
+            Pull::Doubtful(it) | Pull::FailsInSome(it) | Pull::Fails(it) => Some(it.pool),
             Pull::Works | Pull::NoPool => None,
         };
         assert_eq!(
@@ -169,6 +170,7 @@ fn the_index_agrees_with_trying_every_pool() {
             landings.rev().max_by_key(|&(_, lands)| lands).filter(|&(_, lands)| lands != Answer::No)
         };
         let expected: Vec<_> = pools.iter().map(surest).collect();
-        assert_eq!(fleet.visitors(pods.iter().zip(0..)), expected, "{pods:?}");
+        let numbered = pods.iter().zip(0..).map(|(placement, at)| (placement, &site, at));
+        assert_eq!(fleet.visitors(numbered), expected, "{pods:?}");
     }
 }

@@ -1,10 +1,76 @@
-//! Advice with text to paste.
+//! What the findings about a step say: where the fault is, and advice with text to paste.
 
 use credhook_policy::ImagePattern;
 
+use super::NodePull;
+use crate::finding::{Finding, Severity};
 use crate::gke::facts::{MountedKey, StepLanguage};
+use crate::gke::placement::{Fleet, Pull};
 
 const SECRET: &str = "gcr-pull";
+
+const ANY_POOL: &str =
+    "let every pool that can run it pull, auto-provisioned ones too (a pool must be recreated):
+  gcloud container node-pools create POOL --cluster=CLUSTER --scopes=gke-default";
+
+/// A finding that points at a step's private images, and at its key if it has one.
+pub(crate) fn at_fault(pull: &NodePull<'_>, severity: Severity, message: String) -> Finding {
+    let NodePull { step, image, .. } = pull;
+    let label = match pull.objections[..] {
+        [] => "private, and there is no pull secret",
+        _ => "private, and no pull secret is for it",
+    };
+    let mut ends = vec![(&image.place, label)];
+    if let Some(key) = &step.key {
+        // A component or a helper may serve many pipelines; the one that adds the key is at fault.
+        let is_one_file = image.place.source.path == key.place.source.path;
+        ends.insert(
+            is_one_file.into(),
+            (&key.place, "only code inside the container sees this key"),
+        );
+    }
+    ends.extend(image.origin.iter().map(|origin| (origin, "the image comes from here")));
+    let others = pull.more_images.iter().filter(|other| other.place != image.place);
+    ends.extend(others.map(|other| (&other.place, "private too")));
+    let (place, label) = ends.remove(0);
+    let finding = Finding::new(severity, place.clone(), message).resource(&step.name).label(label);
+    ends.into_iter().fold(finding, |finding, (place, label)| finding.related(place.clone(), label))
+}
+
+/// Adds the pool and both ways out, the second of which is `secret`. If credhook would take that
+/// one, the finding becomes a note.
+pub(crate) fn explain(
+    mut finding: Finding,
+    pull: &NodePull<'_>,
+    verdict: Pull<'_>,
+    fleet: &Fleet<'_>,
+    secret: &str,
+) -> Finding {
+    finding = pull.objections.iter().fold(finding, Finding::note);
+    let mut scopes = ANY_POOL.to_owned();
+    if let Pull::Doubtful(landing) | Pull::FailsInSome(landing) | Pull::Fails(landing) = verdict {
+        let pool = landing.pool;
+        finding = finding.related(pool.identity.place.clone(), fleet.why(pool));
+        let sentence = format!("let {} pull (a pool must be recreated):", pool.title());
+        scopes = with_snippet(&sentence, &fleet.scopes_fix(pool));
+        if let Some(title) = fleet.environments.title(landing.environment) {
+            finding = finding.note(format!("the pool is in {title}"));
+        }
+    }
+    if matches!(verdict, Pull::FailsInSome(_)) {
+        finding = finding.note("the step may be meant for another environment; an `[[environment]]` in .crdlint.toml can say so");
+    }
+    let Some(rescue) = &pull.rescue else { return finding.help(format!("{scopes}\n{secret}")) };
+    let (rule, assumed) = (rescue.rule.name(), rescue.assumptions.join(", and "));
+    let note = format!("credhook's rule `{rule}` would add a pull secret, provided that {assumed}");
+    Finding { severity: Severity::Note, ..finding }.note(note)
+}
+
+/// For a step with no key to make one from.
+pub(crate) fn naming_a_secret(language: StepLanguage, image: &str) -> String {
+    let ((host, _), (place, naming)) = (registry(image), naming(language));
+    format!("name a pull secret for {host} {place}, or have credhook inject one:\n  {naming}")
+}
 
 /// A sentence, and below it something to paste.
 pub(crate) fn with_snippet(sentence: &str, snippet: &str) -> String {
@@ -54,6 +120,10 @@ fn naming(language: StepLanguage) -> (&'static str, String) {
         StepLanguage::Argo => ("in the workflow's `spec`", list),
         StepLanguage::Tekton => ("in the run's `podTemplate`", list),
         StepLanguage::PodSpec => ("in the pod's `spec`", list),
+        StepLanguage::TrainJob => ("in the pod's `spec` in the runtime", list),
+        StepLanguage::Spark => {
+            ("in the application's `spec`", format!("imagePullSecrets: [{SECRET}]"))
+        }
         StepLanguage::Kfp1 => (
             "in the pipeline function",
             format!(

@@ -8,16 +8,17 @@ mod shell;
 mod steps;
 mod terraform;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 pub(crate) use shell::has_shebang;
+pub(crate) use terraform::plan::{is_plan, read as read_plan};
 
-use super::facts::{Facts, PullSecret};
+use super::facts::{Facts, Origin, PullSecret, Root, Step};
 use crate::document::Document;
+use crate::input::kustomize::{Built, Use};
 use crate::input::resource::Resource;
 use crate::input::{Input, Unreadable};
-use crate::source::Place;
 
 pub(crate) type Reader = fn(&Input<'_>, &mut Facts) -> Result<(), Unreadable>;
 
@@ -25,6 +26,12 @@ pub(crate) const SHELL: Reader = shell::read;
 
 /// For any format but YAML and JSON.
 pub(crate) fn reader_for(path: &Path) -> Option<Reader> {
+    match path.file_name()?.to_str()? {
+        "Makefile" | "makefile" | "GNUmakefile" => return Some(shell::makefile::read),
+        "terragrunt.hcl" | "terragrunt.stack.hcl" => return Some(terraform::unfollowed::read_unit),
+        name if name.ends_with(".tf.json") => return Some(terraform::unfollowed::read_json),
+        _ => {}
+    }
     let extension = path.extension()?.to_str()?.to_ascii_lowercase();
     Some(match extension.as_str() {
         "py" => python::read,
@@ -33,6 +40,7 @@ pub(crate) fn reader_for(path: &Path) -> Option<Reader> {
         "gz" | "tgz" | "zip" => steps::package::read,
         "tf" => terraform::read,
         "jinja" => deployment::read_template,
+        "mk" => shell::makefile::read,
         "sh" | "bash" => SHELL,
         _ => return None,
     })
@@ -60,20 +68,52 @@ pub(crate) fn documents(
     }
     steps::read(fixed, facts);
     for document in fixed {
-        cluster::read(document, facts);
+        facts.cluster_objects.extend(cluster::is_relevant(document).then(|| document.clone()));
         deployment::read_config(document, input, facts);
         facts.services.extend(shell::service(document));
     }
 }
 
-/// Joins what different files say, once all are read.
-pub(crate) fn link(facts: &mut Facts, pull_secret_patches: &HashMap<PathBuf, Place>) {
-    steps::link(facts);
-    cluster::link(facts);
-    for step in facts.steps.iter_mut().filter(|step| step.pull_secrets.is_empty()) {
-        if let Some(patch) = pull_secret_patches.get(&step.place.source.path) {
-            let name = "$(patched)".to_owned();
-            step.pull_secrets.push(PullSecret { name, place: patch.clone() });
+/// Joins what different files say, once all are read. `resources` has what kustomize built.
+pub(crate) fn link(facts: &mut Facts, resources: &[Resource], built: &Built) {
+    for document in std::mem::take(&mut facts.cluster_objects) {
+        if !built.replaces(&document) {
+            cluster::read(&document, facts);
         }
+    }
+    for resource in resources.iter().filter(|it| !it.roots.is_empty() && !it.is_partial) {
+        cluster::read_built(resource, facts);
+    }
+    cluster::link(facts);
+    steps::link(facts);
+    facts.steps.iter_mut().for_each(|step| place_in_roots(step, built));
+    let roots = |uses: &Vec<Use>| uses.iter().map(root_of).collect();
+    facts.kustomized = built.uses.iter().map(|(file, uses)| (file.clone(), roots(uses))).collect();
+}
+
+fn root_of(used: &Use) -> Arc<Root> {
+    Arc::new(Root::Kustomize { folder: used.root.clone() })
+}
+
+/// Gives a step an origin for each kustomize root that emits it, and patches in no pull secret.
+fn place_in_roots(step: &mut Step, built: &Built) {
+    let (mut origins, mut patch) = (Vec::new(), None);
+    for origin in &step.origins {
+        let Some(uses) = built.uses.get(&origin.file) else {
+            origins.push(origin.clone());
+            continue;
+        };
+        for used in uses {
+            match &used.pull_secret_patch {
+                Some(place) => patch = patch.or(Some(place)),
+                None => origins.push(Origin { root: Some(root_of(used)), ..origin.clone() }),
+            }
+        }
+    }
+    match patch {
+        Some(patch) if origins.is_empty() => {
+            step.pull_secrets.push(PullSecret::new("$(patched)", patch.clone()));
+        }
+        _ => step.origins = origins,
     }
 }

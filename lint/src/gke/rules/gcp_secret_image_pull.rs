@@ -2,9 +2,8 @@
 
 use crate::finding::{Finding, Severity};
 use crate::gke::Context;
-use crate::gke::facts::MountedKey;
 use crate::gke::placement::Pull;
-use crate::gke::pulls::{Credentials, NodePull, advice};
+use crate::gke::pulls::{NodePull, advice};
 use crate::rule::{Example, Rule, Sample};
 
 pub(super) const RULE: Rule = Rule {
@@ -14,9 +13,10 @@ pub(super) const RULE: Rule = Rule {
 OAuth scopes. A key from `use_gcp_secret` serves only the code in the container, so the step works until it
 lands on a node that cannot pull, and then stays in `ImagePullBackOff`.
 
-It is an error if a pool that the step can land on cannot pull, and a warning if no pool is among the inputs
-or one is in doubt. It is a note if `--policy` has a rule that would inject a pull secret. Nothing is reported
-if every such pool can pull, or the step or its ServiceAccount has a pull secret.",
+It is an error if the step can land on a pool that cannot pull, in its own environment or in every one. It is a
+warning if that is so in only some, if no pool is among the inputs, or if one is in doubt. It is a note if
+`--policy` has a rule that would inject a pull secret. Nothing is reported if every such pool can pull, or the
+step or its ServiceAccount has a pull secret that may be for the image's registry.",
     fix: "Give the nodes the `devstorage.read_only` scope and a role that reads the registry, or give the step
 a pull secret. If the image is public, add its project to the public registries in `.crdlint.toml`.",
     overlaps: None,
@@ -55,65 +55,26 @@ spec:
 };
 
 pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
-    let credentials = Credentials::of(context.head);
     let examine = |pull: &NodePull<'a>| {
+        let NodePull { step, image, site, .. } = pull;
         // A key that is named as the pull secret is `key-as-pull-secret`'s to report.
-        let key =
-            pull.step.key.as_ref().filter(|_| credentials.pull_secrets(pull.step).is_empty())?;
-        let (severity, pool) = match context.fleet().verdict(&pull.step.placement) {
+        let key = step.key.as_ref().filter(|_| !pull.names_its_key)?;
+        let verdict = context.fleet().verdict(&step.placement, site);
+        let severity = match verdict {
             Pull::Works => return None,
-            Pull::NoPool => (Severity::Warning, None),
-            Pull::Doubtful(pool) => (Severity::Warning, Some(pool)),
-            Pull::Fails(pool) => (Severity::Error, Some(pool)),
+            Pull::Fails(_) => Severity::Error,
+            _ => Severity::Warning,
         };
-        let mut finding = Finding { severity, ..both_ends(pull, key) };
-        let mut scopes = ANY_POOL.to_owned();
-        if let Some(pool) = pool {
-            finding = finding.related(pool.identity.place.clone(), context.fleet().why(pool));
-            let sentence = format!("let {} pull (a pool must be recreated):", pool.title());
-            scopes = advice::with_snippet(&sentence, &context.fleet().scopes_fix(pool));
-        }
-        if let Some(rescue) = &pull.rescue {
-            let (rule, assumed) = (rescue.rule.name(), rescue.assumptions.join(", and "));
-            let note = format!(
-                "credhook's rule `{rule}` would add a pull secret, provided that {assumed}"
-            );
-            return Some(Finding { severity: Severity::Note, ..finding }.note(note));
-        }
-        let secret = advice::pull_secret(pull.step.language, key, Some(&pull.image.reference));
-        Some(finding.help(format!("{scopes}\nor make a pull secret from the key:\n{secret}")))
+        let message = format!(
+            "step `{}` mounts a key, but the node pulls {} with its own identity",
+            step.name, image.reference
+        );
+        let finding = advice::at_fault(pull, severity, message).theme(key.place.source.file());
+        let secret = advice::pull_secret(step.language, key, Some(&image.reference));
+        let secret = format!("or make a pull secret from the key:\n{secret}");
+        Some(advice::explain(finding, pull, verdict, context.fleet(), &secret))
     };
     context.node_pulls().iter().filter_map(examine).collect()
-}
-
-const ANY_POOL: &str =
-    "let every pool that can run it pull, auto-provisioned ones too (a pool must be recreated):
-  gcloud container node-pools create POOL --cluster=CLUSTER --scopes=gke-default";
-
-fn both_ends(pull: &NodePull<'_>, key: &MountedKey) -> Finding {
-    let NodePull { step, image, .. } = pull;
-    let message = format!(
-        "step `{}` mounts a key, but the node pulls {} with its own identity",
-        step.name, image.reference
-    );
-    let at_image = (image.place.clone(), "private, and there is no pull secret");
-    let at_key = (key.place.clone(), "only code inside the container sees this key");
-    // A component or a helper may serve many pipelines; the one that adds the key is at fault.
-    let is_one_file = image.place.source.path == key.place.source.path;
-    let ((place, label), (other_place, other_label)) =
-        if is_one_file { (at_image, at_key) } else { (at_key, at_image) };
-    let mut finding = Finding::new(Severity::Warning, place, message)
-        .resource(&step.name)
-        .theme(key.place.source.file())
-        .label(label)
-        .related(other_place, other_label);
-    if let Some(origin) = &image.origin {
-        finding = finding.related(origin.clone(), "the image comes from here");
-    }
-    for other in pull.more_images.iter().filter(|other| other.place != image.place) {
-        finding = finding.related(other.place.clone(), "private too");
-    }
-    finding
 }
 
 #[cfg(test)]

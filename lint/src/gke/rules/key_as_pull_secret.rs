@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{MountedKey, PullSecret, Step};
-use crate::gke::pulls::{Credentials, advice};
+use crate::gke::placement::Answer;
+use crate::gke::pulls::{Credentials, advice, holds_logins};
 use crate::rule::{Example, Rule, Sample};
 
 pub(super) const RULE: Rule = Rule {
@@ -50,10 +51,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     // A workflow's pull secret reaches all of its steps, and is one fault.
     let mut by_place = HashMap::<_, Finding>::new();
     for step in &context.head.steps {
-        for secret in credentials.pull_secrets(step) {
-            let mounted = step.key.as_ref().filter(|key| credentials.is_key(secret, key));
+        let keyring = credentials.keyring(step, &|_| Answer::Maybe);
+        for &(secret, ref defined) in &keyring.pull_secrets {
+            let mounted = keyring.key_in(secret, defined);
             let is_suspect = MountedKey::KUBEFLOW_SECRETS.contains(&secret.name.as_str())
-                && !credentials.is_registry_secret(&secret.name);
+                && !holds_logins(defined);
             if mounted.is_none() && !is_suspect {
                 continue;
             }

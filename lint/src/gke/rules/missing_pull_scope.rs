@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
 list of scopes replaces the defaults. Without a `devstorage` or `cloud-platform` scope, every private image
 in `gcr.io` or Artifact Registry ends in `ImagePullBackOff`.
 
-It is an error if a step among the inputs has such an image, has no pull secret and can land on the pool.
-Otherwise it is a warning. A list that is only partly known raises nothing.",
+It is an error if a step among the inputs has such an image, has no pull secret and can land on the pool, and
+either belongs to the pool's environment or fails in every one. Otherwise it is a warning. A list that is only partly known raises nothing.",
     fix: "Add `https://www.googleapis.com/auth/devstorage.read_only`. Scopes are fixed when a pool is made, so an
 existing pool must be recreated. Or give the pods a pull secret, which credhook can inject.",
     overlaps: None,

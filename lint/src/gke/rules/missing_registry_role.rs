@@ -1,12 +1,14 @@
 //! `missing-registry-role`: no role of a pool's account reads the registry.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 
 use crate::finding::{Finding, Severity};
 use crate::gke::Context;
-use crate::gke::facts::{Account, Grant, Pool};
-use crate::gke::pulls::{NodePull, advice};
-use crate::placeholder::is_placeholder;
+use crate::gke::facts::{Account, Grant, Pool, Repositories};
+use crate::gke::pulls::advice;
+use crate::gke::pulls::roles::{Holdings, Roles, account_id};
 use crate::rule::{Example, Rule, Sample};
 
 pub(super) const RULE: Rule = Rule {
@@ -15,9 +17,11 @@ pub(super) const RULE: Rule = Rule {
     why: "A pull needs a scope on the node and a role on its account. Since Container Registry shut down, `gcr.io` is
 served by Artifact Registry too, so `roles/storage.objectViewer` is no longer enough.
 
+A role counts only on the image's own project or repository, or on a folder or an organisation.
+
 It is a warning if a step with a private Google image can land on the pool, since the role may be granted
-elsewhere, and otherwise a note. Nothing is reported for the default account, for an account with no project-wide
-role among the inputs, or if a custom or unknown grant might be the one.",
+elsewhere, and otherwise a note. Nothing is reported for the default account, for an account that the inputs
+neither create nor give a role on a project, or if a custom or unknown grant might be the one.",
     fix: "Grant `roles/artifactregistry.reader` on the repository, or on the project that holds it.",
     overlaps: None,
     example: Example {
@@ -40,49 +44,88 @@ module "gke" {
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let mut by_account = HashMap::<_, Vec<&Grant>>::new();
-    for grant in &context.head.grants {
-        // A member that is wholly unknown may be any account.
-        if is_anyone(&grant.member) && grant.role.starts_with("roles/artifactregistry.") {
-            return Vec::new();
+    let (roles, pools) = (Roles::of(context.head), &context.head.pools);
+    let mut by_account = IndexMap::<_, Vec<_>>::new();
+    for (at, pool) in pools.iter().enumerate() {
+        if let Account::Custom { email, .. } = &pool.identity.account {
+            by_account.entry((email.as_str(), pool.origin.root.as_deref())).or_default().push(at);
         }
-        by_account.entry(account_id(&grant.member)).or_default().push(grant);
     }
-    by_account.retain(|_, grants| !grants.iter().any(|grant| grant.may_read_registry()));
-    let examine = |(pool, visitor): (&Pool, Option<(&NodePull<'_>, _)>)| {
-        let Account::Custom { email, .. } = &pool.identity.account else { return None };
-        let finding = finding(pool, email, by_account.get(account_id(email))?)?;
-        let Some((pull, _)) = visitor else { return Some(finding) };
-        let label = format!("step `{}` can land there, and needs this", pull.step.name);
-        Some(
-            Finding { severity: Severity::Warning, ..finding }
-                .related(pull.image.place.clone(), label),
-        )
+    let anything = Repositories::default();
+    let reads_some = roles.readers_of(&anything);
+    let mut accounts = Vec::new();
+    for ((email, root), users) in by_account {
+        accounts.extend(roles.holdings(email, root).map(|it| (email, reads_some(&it), it, users)));
+    }
+    let mut needs = IndexMap::<_, Vec<_>>::new();
+    for pull in context.node_pulls().iter().filter(|pull| pull.rescue.is_none()) {
+        for image in pull.images() {
+            let pod = (&pull.step.placement, &pull.site, (pull, image));
+            needs.entry(Repositories::of_image(&image.reference)).or_default().push(pod);
+        }
+    }
+
+    let (mut findings, mut told) = (Vec::new(), HashSet::new());
+    for (wanted, pods) in needs {
+        let reads = roles.readers_of(&wanted);
+        let lacking: Vec<_> = accounts.iter().filter(|(_, _, held, _)| !reads(held)).collect();
+        if lacking.is_empty() {
+            continue;
+        }
+        let visitors = context.fleet().visitors(pods);
+        let barred: HashSet<_> = lacking.iter().flat_map(|(.., users)| users).collect();
+        let served = (0..pools.len()).filter(|at| visitors[*at].is_some() && !barred.contains(at));
+        let serving: HashSet<_> = served.map(|at| &pools[at].origin.root).collect();
+        for &&(email, reads_others, ref held, ref users) in &lacking {
+            for &at in users {
+                let Some(((pull, image), _)) = visitors[at] else { continue };
+                // Where each environment reads its own registry, the image says which is the step's.
+                let is_elsewhere = pull.site.candidates.len() > 1
+                    && serving.iter().any(|root| **root != pools[at].origin.root);
+                let is_due = if reads_others { !is_elsewhere } else { told.insert(at) };
+                if is_due {
+                    let label = format!("step `{}` can land there, and needs this", pull.step.name);
+                    let found = finding(&pools[at], email, held, &wanted, reads_others);
+                    let found = Finding { severity: Severity::Warning, ..found };
+                    findings.push(found.related(image.place.clone(), label));
+                }
+            }
+        }
+    }
+    for (email, _, held, users) in accounts.iter().filter(|(_, reads_some, ..)| !reads_some) {
+        let unvisited = users.iter().filter(|at| !told.contains(*at));
+        findings.extend(unvisited.map(|&at| finding(&pools[at], email, held, &anything, false)));
+    }
+    findings
+}
+
+fn finding(
+    pool: &Pool,
+    email: &str,
+    held: &Holdings<'_>,
+    wanted: &Repositories,
+    reads_others: bool,
+) -> Finding {
+    let what = match (wanted.project.as_ref().filter(|_| reads_others), &wanted.name) {
+        (Some(project), Some(name)) => format!("the repository `{name}` of project `{project}`"),
+        (Some(project), None) => format!("the images of project `{project}`"),
+        (None, _) => "the registry".to_owned(),
     };
-    context.head.pools.iter().zip(context.visitors()).filter_map(examine).collect()
-}
-
-fn is_anyone(member: &str) -> bool {
-    !member.contains('@') && is_placeholder(member)
-}
-
-/// Projects are seldom known, so accounts are told apart by what comes before the `@`.
-fn account_id(email: &str) -> &str {
-    email.split('@').next().unwrap_or_default()
-}
-
-fn finding(pool: &Pool, email: &str, grants: &[&Grant]) -> Option<Finding> {
-    let (grant, remedy) = grants.iter().find_map(|grant| Some((grant, grant.remedy.as_ref()?)))?;
     let message =
-        format!("the nodes' account `{}` has no role that reads the registry", account_id(email));
-    let finding = Finding::new(Severity::Note, grant.place.clone(), message)
+        format!("the nodes' account `{}` has no role that reads {what}", account_id(email));
+    let is_granted = held.grants.iter().any(|grant| grant.place == *held.place);
+    let remedy = (held.remedy)(wanted.project.as_deref());
+    let finding = Finding::new(Severity::Note, held.place.clone(), message)
         .resource(&pool.name)
-        .label("its roles are granted here")
-        .help(advice::with_snippet(&format!("grant {}:", Grant::REGISTRY_READER), remedy));
-    Some(match grants.iter().find(|grant| grant.role.starts_with("roles/storage.")) {
+        .label(if is_granted { "its roles are granted here" } else { "it is created here" })
+        .help(advice::with_snippet(&format!("grant {}:", Grant::REGISTRY_READER), &remedy));
+    match held.grants.iter().find(|grant| grant.role.starts_with("roles/storage.")) {
         Some(old) => {
             finding.note(format!("{} served Container Registry, which has shut down", old.role))
         }
+        None if reads_others => {
+            finding.note("a role counts only on the image's own project or repository")
+        }
         None => finding,
-    })
+    }
 }

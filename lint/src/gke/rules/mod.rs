@@ -12,6 +12,7 @@ mod missing_pull_scope;
 mod missing_registry_role;
 mod port_by_index;
 mod unknown_scope;
+mod unpullable_image;
 
 use super::Context;
 use crate::finding::Finding;
@@ -22,6 +23,7 @@ type Check = fn(&Context<'_>) -> Vec<Finding>;
 /// In the order of the manual.
 pub(crate) const RULES: &[(&Rule, Check)] = &[
     (&gcp_secret_image_pull::RULE, gcp_secret_image_pull::check),
+    (&unpullable_image::RULE, unpullable_image::check),
     (&key_as_pull_secret::RULE, key_as_pull_secret::check),
     (&missing_pull_scope::RULE, missing_pull_scope::check),
     (&implicit_scopes::RULE, implicit_scopes::check),

@@ -39,11 +39,17 @@ pub(crate) struct Built {
     loaded: HashSet<DocumentId>,
     /// Files of patches, which look like the resources that they change.
     pub settings: HashSet<PathBuf>,
-    /// For a file, the first patch that may give a pull secret to something in it.
-    pub pull_secret_patches: HashMap<PathBuf, Place>,
+    /// For a file, each root that emits something of it.
+    pub uses: HashMap<PathBuf, Vec<Use>>,
     pub unknowns: Vec<Unknown>,
     /// The roots that the real kustomize refuses. Our own reading stands in for it.
     pub failures: Vec<Unparsed>,
+}
+
+pub(crate) struct Use {
+    pub root: PathBuf,
+    /// The first patch that may give a pull secret to something in the file.
+    pub pull_secret_patch: Option<Place>,
 }
 
 pub(crate) fn is_kustomization(path: &Path) -> bool {
@@ -76,11 +82,10 @@ pub(crate) fn build(
     let (mut built, mut forms) = (Built::default(), BTreeMap::<DocumentId, Vec<Item>>::new());
     for (root, (own, real)) in roots.iter().zip(outcomes.collect::<anyhow::Result<Vec<_>>>()?) {
         for Item { resource, pull_secret_patch, .. } in own.iter() {
-            if let Some(patch) = pull_secret_patch {
-                built
-                    .pull_secret_patches
-                    .entry(resource.document.source.path.clone())
-                    .or_insert(patch.clone());
+            let uses = built.uses.entry(resource.document.source.path.clone()).or_default();
+            if uses.last().is_none_or(|last| last.root != folder_of(root)) {
+                let pull_secret_patch = pull_secret_patch.clone();
+                uses.push(Use { root: folder_of(root).to_owned(), pull_secret_patch });
             }
         }
         let real = real.and_then(|real| real.map_err(|failure| built.failures.push(failure)).ok());

@@ -1,6 +1,6 @@
 //! The syntax of `.crdlint.toml`, and its errors.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,12 +27,20 @@ struct File {
     crds: Vec<PathBuf>,
     policy: Option<PathBuf>,
     public_registries: Vec<Text>,
+    environment: Vec<EnvironmentEntry>,
     render: bool,
     kubernetes: Option<Text>,
     severity: Levels,
     #[serde(rename = "override")]
     overrides: Vec<OverrideEntry>,
     accept: Vec<AcceptEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EnvironmentEntry {
+    name: Text,
+    files: Vec<Text>,
 }
 
 #[derive(Deserialize)]
@@ -91,6 +99,7 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
             .iter()
             .map(|prefix| reader.registry(prefix))
             .collect::<Result<_, _>>()?,
+        environments: reader.environments(&file.environment)?,
         render: file.render,
         kubernetes: file.kubernetes.map(range).transpose()?,
         acceptances: Acceptances::new(acceptances.collect::<Result<_, _>>()?),
@@ -160,6 +169,24 @@ impl Reader<'_> {
                 .map_err(|error| self.error(line.span(), &error.to_string()))?;
         }
         Ok(Patterns { matcher: Some(builder.build()?), cwd: self.cwd.to_owned() })
+    }
+
+    fn environments(
+        &self,
+        entries: &[EnvironmentEntry],
+    ) -> anyhow::Result<Vec<(String, Patterns)>> {
+        let mut names = BTreeSet::new();
+        let environment = |EnvironmentEntry { name, files }: &EnvironmentEntry| {
+            let fault = if name.get_ref().trim().is_empty() || files.is_empty() {
+                "an environment needs a name and some files"
+            } else if !names.insert(name.get_ref().clone()) {
+                "another environment has this name"
+            } else {
+                return Ok((name.get_ref().clone(), self.patterns(files)?));
+            };
+            Err(self.error(name.span(), fault))
+        };
+        entries.iter().map(environment).collect()
     }
 
     fn registry(&self, prefix: &Text) -> anyhow::Result<String> {

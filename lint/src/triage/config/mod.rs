@@ -26,6 +26,8 @@ pub(crate) struct Config {
     pub crds: Vec<PathBuf>,
     pub policy: Option<PathBuf>,
     pub public_registries: Vec<String>,
+    /// Each with its name.
+    pub environments: Vec<(String, Patterns)>,
     pub render: bool,
     pub kubernetes: Option<Range>,
     pub acceptances: Acceptances,

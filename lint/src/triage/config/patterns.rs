@@ -6,7 +6,7 @@ use ignore::gitignore::Gitignore;
 
 use crate::input::files::normalize;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Patterns {
     /// `None` matches nothing.
     pub(super) matcher: Option<Gitignore>,

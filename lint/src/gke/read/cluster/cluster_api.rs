@@ -7,7 +7,7 @@ use super::gke::Gke;
 use super::identity::identity;
 use super::object::{kind, object_name, spec_at_name};
 use crate::gke::facts::{
-    Aliases, Cluster, Facts, Machine, Nodes, Pool, PoolKind, Scope, Scopes, Switch,
+    Aliases, Cluster, Facts, Machine, Nodes, Origin, Pool, PoolKind, Scope, Scopes, Switch,
 };
 use crate::gke::read::evaluation::{Value, spelt};
 
@@ -63,6 +63,7 @@ fn machine(object: &Value, path: &[&str], is_control_plane: bool, home: &Path, f
         name: name.clone(),
         kind: PoolKind::Declared,
         cluster: Cluster { home: home.to_owned(), name: Some(name.clone()) },
+        origin: Origin::at(&place),
         place: place.clone(),
         identity: identity.clone(),
         nodes: Nodes {

@@ -1,12 +1,14 @@
 //! Reads Config Connector's clusters, node pools and IAM policies.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::dialect::{Dialect, Keys};
 use super::gke::Gke;
-use super::iam::grants;
+use super::iam::{Target, grants};
+use super::identity::email_of;
 use super::object::{kind, object_name, spec_at_name};
-use crate::gke::facts::{Aliases, Facts, Grant};
+use crate::gke::facts::{Aliases, CreatedAccount, Facts, Grant, Remedy, Repositories};
 use crate::gke::read::evaluation::{Value, spelt};
 
 pub(super) const GROUPS: &[&str] =
@@ -41,31 +43,60 @@ pub(super) fn read(object: &Value, home: &Path, facts: &mut Facts) {
                 spec.field("clusterRef").and_then(|to| to.any_field(&["name", "external"]));
             gke.pool(&spelt(name), cluster.and_then(Value::spelt).as_deref(), &spec);
         }
-        "IAMPolicy" | "IAMPartialPolicy" | "IAMPolicyMember" => {
-            grants(&spec, &|member| remedy(&spec, member), facts);
+        "IAMPolicy" | "IAMPartialPolicy" | "IAMPolicyMember" => policy(&spec, facts),
+        // One with a `resourceID` goes by two names, and a grant may use either.
+        "IAMServiceAccount" if spec.field("resourceID").is_none() => {
+            let name = object_name(object);
+            let project = ["metadata", "annotations", "cnrm.cloud.google.com/project-id"];
+            facts.created_accounts.push(CreatedAccount {
+                email: email_of(&name, object.field_at(&project).and_then(Value::as_str)),
+                place: spec.place.clone(),
+                remedy: remedy(member_from(&name), None),
+                root: None,
+            });
         }
         _ => {}
     }
 }
 
-fn remedy(spec: &Value, member: &Value) -> Option<String> {
-    let project = spec.field("resourceRef").filter(|to| kind(to) == "Project")?;
-    let key = if project.field("external").is_some() { "external" } else { "name" };
-    let member = match member.get("serviceAccountRef") {
-        Some(to) => {
-            format!("memberFrom: {{serviceAccountRef: {{name: {}}}}}", spelt(to.field("name")))
-        }
-        None => format!("member: {}", spelt(Some(member))),
+fn policy(spec: &Value, facts: &mut Facts) {
+    let resource = spec.field("resourceRef");
+    // A reference by `name` is to an object, whose id may be another.
+    let id = resource.and_then(|it| it.field("external")?.spelt());
+    let kind = resource.map_or("", kind);
+    let on = match kind {
+        "Project" => Some(Repositories::of_project(id.as_deref())),
+        "ArtifactRegistryRepository" => Some(Repositories::named(None, None, id.as_deref())),
+        "Folder" | "Organization" | "" => Some(Repositories::default()),
+        _ => None,
     };
-    Some(format!(
-        "apiVersion: iam.cnrm.cloud.google.com/v1beta1
+    let remedy = &|member: &Value| {
+        let member = match member.get("serviceAccountRef") {
+            Some(to) => member_from(&spelt(to.field("name"))),
+            None => format!("member: {}", spelt(Some(member))),
+        };
+        let project = id.as_deref().filter(|_| kind == "Project").map(str::to_owned);
+        matches!(kind, "Project" | "ArtifactRegistryRepository").then(|| remedy(member, project))
+    };
+    grants(spec, &Target { on, remedy }, facts);
+}
+
+fn member_from(account: &str) -> String {
+    format!("memberFrom: {{serviceAccountRef: {{name: {account}}}}}")
+}
+
+fn remedy(member: String, own_project: Option<String>) -> Remedy {
+    Arc::new(move |project| {
+        format!(
+            "apiVersion: iam.cnrm.cloud.google.com/v1beta1
 kind: IAMPolicyMember
 metadata: {{name: nodes-read-registry}}
 spec:
   {member}
   role: {}
-  resourceRef: {{kind: Project, {key}: \"{}\"}}",
-        Grant::REGISTRY_READER,
-        spelt(project.field(key)),
-    ))
+  resourceRef: {{kind: Project, external: \"{}\"}}",
+            Grant::REGISTRY_READER,
+            project.or(own_project.as_deref()).unwrap_or("PROJECT"),
+        )
+    })
 }

@@ -1,14 +1,15 @@
 //! Reads the GKE and IAM resources of both Crossplane providers, alone or in a Composition.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crdlint_manifest::Node;
 
 use super::dialect::{Dialect, Keys};
 use super::gke::Gke;
-use super::iam::grants;
+use super::iam::{Target, grants, repository};
 use super::object::{kind, object_name, spec_at_name};
-use crate::gke::facts::{Aliases, Facts, Grant};
+use crate::gke::facts::{Aliases, Facts, Grant, Remedy};
 use crate::gke::read::evaluation::{Data, Value, spelt};
 
 /// The provider that is generated from Terraform's.
@@ -102,8 +103,12 @@ fn managed(object: &Value, home: &Path, facts: &mut Facts) {
             gke.pool(&spelt(name), cluster.and_then(Value::as_str), &spec);
         }
         (_, kind) => {
-            let remedy = |member: &Value| remedy(&version, &spec, member);
-            grants(&spec, &|member| remedy(member).filter(|_| kind == "ProjectIAMMember"), facts);
+            let holders = ["Project", "RegistryRepository", "Folder", "Organization"];
+            let on = holders.iter().any(|it| kind.starts_with(it)).then(|| repository(&spec));
+            let remedy = &|member: &Value| {
+                remedy(&version, &spec, member).filter(|_| kind == "ProjectIAMMember")
+            };
+            grants(&spec, &Target { on, remedy }, facts);
         }
     }
 }
@@ -120,18 +125,21 @@ fn settings(object: &Value) -> Value {
     Data::map(own.chain(added).map(|(key, value)| (key.clone(), value.clone()))).at(&spec.place)
 }
 
-fn remedy(version: &str, spec: &Value, member: &Value) -> Option<String> {
-    Some(format!(
-        "apiVersion: {version}
+fn remedy(version: &str, spec: &Value, member: &Value) -> Option<Remedy> {
+    let (version, own_project) = (version.to_owned(), spelt(spec.field("project")));
+    let member = member.spelt()?.to_string();
+    Some(Arc::new(move |project| {
+        format!(
+            "apiVersion: {version}
 kind: ProjectIAMMember
 metadata: {{name: nodes-read-registry}}
 spec:
   forProvider:
     project: {}
-    member: {}
+    member: {member}
     role: {}",
-        spelt(spec.field("project")),
-        member.spelt()?,
-        Grant::REGISTRY_READER,
-    ))
+            project.unwrap_or(&own_project),
+            Grant::REGISTRY_READER,
+        )
+    }))
 }

@@ -6,12 +6,13 @@ use crdlint_manifest::Node;
 
 use super::dialect::Dialect;
 use super::gke::Gke;
-use super::iam::{binding_remedy, grants};
+use super::iam::{Target, binding_remedy, grants};
 use super::identity::identity;
 use super::nodes;
 use super::object::kind;
 use crate::gke::facts::{
-    Aliases, Cluster, Facts, Identity, Machine, Pool, PoolKind, Scopes, Switch,
+    Aliases, Cluster, Facts, Identity, Machine, Origin, Pool, PoolKind, Repositories, Scopes,
+    Switch,
 };
 use crate::gke::read::evaluation::{Data, Value, spelt};
 
@@ -54,7 +55,8 @@ pub(super) fn read(root: &Value, home: &Path, facts: &mut Facts) {
         let is_agent = |member: &&Value| spelt(Some(member)).starts_with("serviceAccount:service-");
         let mut members = bindings.items().iter().filter_map(|binding| binding.get("members"));
         let is_project = members.any(|members| members.flattened().iter().any(is_agent));
-        grants(bindings, &|member| binding_remedy(member).filter(|_| is_project), facts);
+        let remedy = &|member: &Value| binding_remedy(member).filter(|_| is_project);
+        grants(bindings, &Target { on: Some(Repositories::default()), remedy }, facts);
     } else if root.get("config").is_some() {
         let cluster = link.split_once("/nodePools/").map(|(cluster, _)| cluster);
         gke.pool(&name, cluster, root);
@@ -119,6 +121,7 @@ fn pool(name: &str, machine: &Value, home: &Path) -> Pool {
         name: if is_automatic { cluster } else { pool_name }.unwrap_or(name).to_owned(),
         kind,
         cluster: Cluster { home: home.join(name), name: cluster.map(str::to_owned) },
+        origin: Origin::at(&machine.place),
         place: machine.place.clone(),
         identity: machine_identity(machine, kind),
         nodes,

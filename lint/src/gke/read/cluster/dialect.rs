@@ -57,6 +57,11 @@ impl Dialect {
         let Keys { block, account, scopes } =
             if kind == PoolKind::Declared { self.pool } else { self.auto_provisioning };
         let missing_block = block.filter(|_| !has_block);
-        Spelling { language: self.language, missing_block, account, scopes: scopes.into() }
+        Spelling {
+            language: self.language,
+            missing_block,
+            account: Some(account),
+            scopes: scopes.into(),
+        }
     }
 }

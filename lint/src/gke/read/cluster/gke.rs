@@ -6,8 +6,10 @@ use std::path::Path;
 use super::dialect::Dialect;
 use super::identity::identity;
 use super::nodes;
-use crate::gke::facts::{Aliases, Cluster, Facts, Identity, Nodes, Pool, PoolKind, Scope, Scopes};
-use crate::gke::read::evaluation::{Value, spelt};
+use crate::gke::facts::{
+    Aliases, Cluster, Facts, Identity, Nodes, Origin, Pool, PoolKind, Scope, Scopes,
+};
+use crate::gke::read::evaluation::{Data, Value, spelt};
 use crate::source::Place;
 
 /// Adds the pools of one file or module to `facts`.
@@ -86,13 +88,19 @@ impl Gke<'_> {
         }
     }
 
-    /// Autopilot chooses its own scopes.
+    /// Autopilot chooses its own scopes, and ignores `nodeConfig`.
     fn autopilot(&mut self, name: &str, cluster: &Value, scaling: Option<&Value>) {
         let kind = PoolKind::Autopilot;
-        let config = scaling.and_then(defaults).or_else(|| cluster.field("nodeConfig"));
+        let config = scaling.and_then(defaults);
         let identity =
             Identity { scopes: Scopes::Omitted, ..self.identity(config, &cluster.place, kind) };
         self.add(kind, name, Some(name), &cluster.place, identity, Nodes::default());
+    }
+
+    /// An Autopilot cluster whose nodes have the account in `settings`.
+    pub fn autopilot_with(&mut self, name: &str, settings: &Value) {
+        let scaling = Data::map([("autoProvisioningDefaults", settings.clone())]);
+        self.autopilot(name, settings, Some(&scaling.at(&settings.place)));
     }
 
     fn identity(&self, config: Option<&Value>, owner: &Place, kind: PoolKind) -> Identity {
@@ -121,6 +129,7 @@ impl Gke<'_> {
             name: name.to_owned(),
             kind,
             cluster: Cluster { home: self.home.to_owned(), name: cluster },
+            origin: Origin::at(place),
             place: place.clone(),
             identity,
             nodes,

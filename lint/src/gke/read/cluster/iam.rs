@@ -1,24 +1,30 @@
 //! Finds grants. Every format writes one as a role beside its members.
 
+use std::sync::Arc;
+
 use super::identity::email_of;
-use crate::gke::facts::{Facts, Grant};
+use crate::gke::facts::{Facts, Grant, Remedy, Repositories};
 use crate::gke::read::evaluation::{Value, spelt};
 
 /// Each role goes with each member, so a short binding can make many grants, or long ones.
 const MOST_GRANTS: usize = 10_000;
 const MOST_BYTES: usize = 16 << 20;
 
-/// Given a member, what lets it read the registry; `None` unless the grants are on a whole project.
-pub(crate) type Remedy<'a> = &'a dyn Fn(&Value) -> Option<String>;
+/// What some roles are given on.
+pub(crate) struct Target<'a> {
+    pub on: Option<Repositories>,
+    /// For a member; see [`Grant::remedy`].
+    pub remedy: &'a dyn Fn(&Value) -> Option<Remedy>,
+}
 
 /// Adds every grant in `value`.
-pub(crate) fn grants(value: &Value, remedy: Remedy<'_>, facts: &mut Facts) {
+pub(crate) fn grants(value: &Value, target: &Target<'_>, facts: &mut Facts) {
     let setting = |names: &[&str]| value.as_map().and_then(|_| value.any_field(names));
     let (Some(roles), Some(members)) =
         (setting(&["role", "roles"]), setting(&["member", "members", "memberFrom"]))
     else {
         let added = value.entries().filter(|(key, _)| &***key != "remove").map(|(_, below)| below);
-        return value.items().iter().chain(added).for_each(|below| grants(below, remedy, facts));
+        return value.items().iter().chain(added).for_each(|below| grants(below, target, facts));
     };
     let (roles_size, members_size) = (roles.size, members.size);
     let (roles, members) = (roles.flattened(), members.flattened());
@@ -36,19 +42,33 @@ pub(crate) fn grants(value: &Value, remedy: Remedy<'_>, facts: &mut Facts) {
             member: account(member),
             role: spelt(Some(role)),
             place: role.place.clone(),
-            remedy: remedy(member),
+            on: target.on.clone(),
+            remedy: (target.remedy)(member),
+            root: None,
         }));
     }
 }
 
 fn account(member: &Value) -> String {
     match member.get("serviceAccountRef") {
-        Some(reference) => email_of(&spelt(reference.field("name"))),
+        Some(reference) => email_of(&spelt(reference.field("name")), None),
         None => spelt(Some(member)).trim_start_matches("serviceAccount:").to_owned(),
     }
 }
 
 /// One more entry for a policy's `bindings`.
-pub(crate) fn binding_remedy(member: &Value) -> Option<String> {
-    Some(format!("- role: {}\n  members:\n  - {}", Grant::REGISTRY_READER, member.place.text()))
+pub(crate) fn binding_remedy(member: &Value) -> Option<Remedy> {
+    let member = member.place.clone();
+    Some(Arc::new(move |project| {
+        let policy =
+            project.map(|it| format!("# in the policy of project {it}\n")).unwrap_or_default();
+        format!("{policy}- role: {}\n  members:\n  - {}", Grant::REGISTRY_READER, member.text())
+    }))
+}
+
+/// The repository that these settings name.
+pub(crate) fn repository(settings: &Value) -> Repositories {
+    let text = |key| settings.field(key).and_then(Value::spelt);
+    let [project, location, name] = ["project", "location", "repository"].map(text);
+    Repositories::named(project.as_deref(), location.as_deref(), name.as_deref())
 }

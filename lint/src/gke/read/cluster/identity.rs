@@ -57,7 +57,11 @@ fn account(config: &Value, language: Language) -> Account {
         let key = if reference.field("external").is_some() { "external" } else { "name" };
         let name = spelt(reference.field(key));
         let written = format!("{{{key}: {name}}}");
-        return Account::Custom { email: email_of(&name), written, place: reference.place.clone() };
+        return Account::Custom {
+            email: email_of(&name, None),
+            written,
+            place: reference.place.clone(),
+        };
     }
     let Some(value) = config.any_field(&["serviceAccount", "email"]) else {
         return Account::Default;
@@ -81,10 +85,13 @@ fn account(config: &Value, language: Language) -> Account {
 }
 
 /// The email of the account with this id or email.
-pub(crate) fn email_of(account: &str) -> String {
+pub(crate) fn email_of(account: &str, project: Option<&str>) -> String {
     if account.contains('@') {
-        account.to_owned()
-    } else {
-        format!("{account}@$(project).iam.gserviceaccount.com")
+        return account.to_owned();
+    }
+    let project = project.filter(|id| !id.is_empty()).unwrap_or("$(project)");
+    match project.split_once(':') {
+        Some((domain, id)) => format!("{account}@{id}.{domain}.iam.gserviceaccount.com"),
+        None => format!("{account}@{project}.iam.gserviceaccount.com"),
     }
 }

@@ -1,9 +1,10 @@
 //! What can be decided about pools only once every file is read.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use crate::finding::Unknown;
-use crate::gke::facts::{Facts, Scopes};
+use crate::gke::facts::{Facts, Origin, Root, Scopes};
 
 pub(crate) fn link(facts: &mut Facts) {
     let called: HashSet<_> = (facts.unless_called.iter().flat_map(|(_, own)| &own.called))
@@ -15,8 +16,29 @@ pub(crate) fn link(facts: &mut Facts) {
             facts.extend(own);
         }
     }
+    prefer_plans(facts);
     mark_control_planes(facts);
+    let gaps = facts.gaps.iter().cloned();
+    facts.unknowns.extend(gaps.map(|gap| Unknown { place: gap.place, message: gap.message }));
     note_unknown_scopes(facts);
+}
+
+/// A plan in the folder of a root answers for it, if its sources leave something open.
+fn prefer_plans(facts: &mut Facts) {
+    let roots = || facts.pools.iter().filter_map(|pool| pool.origin.root.as_deref());
+    let planned: HashSet<_> =
+        roots().filter(|root| matches!(root, Root::Plan { .. })).map(Root::folder).collect();
+    let open = facts.pools.iter().filter(|pool| pool.identity.scopes.is_open());
+    let open = open.map(|pool| &pool.origin).chain(facts.gaps.iter().map(|gap| &gap.origin));
+    let answered = open.filter_map(terraform_folder).filter(|folder| planned.contains(folder));
+    let answered: HashSet<_> = answered.map(Path::to_owned).collect();
+    let stays = |origin: &Origin| terraform_folder(origin).is_none_or(|it| !answered.contains(it));
+    facts.pools.retain(|pool| stays(&pool.origin));
+    facts.gaps.retain(|gap| stays(&gap.origin));
+}
+
+fn terraform_folder(origin: &Origin) -> Option<&Path> {
+    origin.root.as_deref().filter(|root| matches!(root, Root::Terraform { .. })).map(Root::folder)
 }
 
 /// Steps do not land on a control plane, so its machines are no pool.

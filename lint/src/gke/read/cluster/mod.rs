@@ -16,28 +16,59 @@ mod object;
 pub(super) use describe::TELLTALES;
 pub(super) use dialect::{Dialect, Keys};
 pub(super) use gke::Gke;
-pub(super) use iam::{binding_remedy, grants};
+pub(super) use iam::{Target, binding_remedy, grants, repository};
 pub(super) use identity::email_of;
 pub(crate) use link::link;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::evaluation::Value;
+use super::evaluation::{Data, Value};
 use crate::document::Document;
-use crate::gke::facts::Facts;
+use crate::gke::facts::{Facts, Origin, Root};
+use crate::input::resource::Resource;
 
 type Reader = fn(&Value, &Path, &mut Facts);
 
-pub(super) fn read(document: &Document, facts: &mut Facts) {
-    let reader: Reader = match document.group_version() {
+fn reader_for(document: &Document) -> Option<Reader> {
+    Some(match document.group_version() {
         (group, _) if config_connector::GROUPS.contains(&group) => config_connector::read,
         (group, _) if group.ends_with("cluster.x-k8s.io") => cluster_api::read,
         _ if crossplane::is_relevant(document.root()) => crossplane::read,
         ("", "") if describe::is_relevant(document.root()) => describe::read,
-        _ => return,
-    };
+        _ => return None,
+    })
+}
+
+pub(super) fn is_relevant(document: &Document) -> bool {
+    reader_for(document).is_some()
+}
+
+/// Reads a document as it is written.
+pub(super) fn read(document: &Document, facts: &mut Facts) {
+    let Some(reader) = reader_for(document) else { return };
     let home = document.source.path.parent().unwrap_or(Path::new(""));
     reader(&Value::from_yaml(document.root(), &|span| document.source.place(span)), home, facts);
+}
+
+/// Reads an object as each kustomize root emits it.
+pub(super) fn read_built(resource: &Resource, facts: &mut Facts) {
+    let Resource { document, roots, doubts, .. } = resource;
+    let Some(reader) = reader_for(document) else { return };
+    let mut object = Value::from_built(document);
+    // A reference to it is not renamed along with it.
+    if let Some(name) = document.name() {
+        let place = document.place(&["metadata", "name"].into());
+        object = object.with(&["metadata", "name"], Data::text(name).at(&place));
+    }
+    for folder in roots {
+        let mut found = Facts::default();
+        reader(&object, folder, &mut found);
+        found.pools.iter_mut().for_each(|pool| pool.is_conditional |= !doubts.is_empty());
+        let root = Some(Arc::new(Root::Kustomize { folder: folder.clone() }));
+        found.set_origin(&Origin { file: document.source.path.clone(), root });
+        facts.extend(found);
+    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use crate::gke::read::evaluation::{Value, spelt};
 
 /// Machine families that come with GPUs attached.
 const GPU_FAMILIES: &[&str] = &["a2-", "a3-", "a4-", "a4x-", "g2-", "g4-"];
+const ARM_FAMILIES: &[&str] = &["a4x-", "c4a-", "n4a-", "t2a-"];
 
 pub(super) fn read(pool: &str, config: Option<&Value>) -> Nodes {
     let mut nodes = Nodes { has_gpu: Some(false), ..Nodes::default() };
@@ -55,6 +56,14 @@ fn read_hardware(nodes: &mut Nodes, config: &Value) {
     let machine = config.field("machineType").and_then(Value::as_str);
     if let Some(machine) = machine {
         label(nodes, "node.kubernetes.io/instance-type", machine);
+        let is_arm = ARM_FAMILIES.iter().any(|family| machine.starts_with(family));
+        label(nodes, Nodes::ARCHITECTURE_LABEL, if is_arm { Nodes::ARM } else { "amd64" });
+        if is_arm {
+            let (key, value) = (Nodes::ARCHITECTURE_LABEL.into(), Nodes::ARM.into());
+            nodes.taints.push(Taint { key, value, effect: "NoSchedule" });
+        }
+    } else if config.field("machineType").is_none() {
+        label(nodes, Nodes::ARCHITECTURE_LABEL, "amd64");
     }
     let accelerators = config.any_field(&["accelerators", "guestAccelerator", "guestAccelerators"]);
     let count = |one: &Value| one.any_field(&["count", "acceleratorCount"])?.as_number();

@@ -10,10 +10,10 @@ use crdlint_manifest::{Node, Tree};
 
 use self::imports::Imports;
 use self::jinja::{Choices, Template};
-use super::cluster::{Dialect, Gke, binding_remedy, grants};
+use super::cluster::{Dialect, Gke, Target, binding_remedy, grants};
 use super::evaluation::{Budget, Data, Entries, Value, spelt};
 use crate::document::Document;
-use crate::gke::facts::{Facts, Pool};
+use crate::gke::facts::{Facts, Origin, Pool, Repositories};
 use crate::input::{Input, Unreadable};
 use crate::source::Source;
 
@@ -33,8 +33,11 @@ pub(super) fn read_config(document: &Document, input: &Input<'_>, facts: &mut Fa
     if root.get("apiVersion").is_none() && root.items_at(&["resources"]).any(is_resource) {
         let config = Value::from_yaml(root, &|span| document.source.place(span));
         let mut deployment = Deployment::new(input);
-        deployment.resources(&config, facts);
-        deployment.budget.report(facts);
+        let mut found = Facts::default();
+        deployment.resources(&config, &mut found);
+        deployment.budget.report(&mut found);
+        found.set_origin(&Origin::at(&config.place));
+        facts.extend(found);
     }
 }
 
@@ -105,7 +108,10 @@ impl<'a> Deployment<'a> {
             }
             _ => {
                 let is_project = written.contains("cloudresourcemanager");
-                grants(resource, &|member| binding_remedy(member).filter(|_| is_project), facts);
+                let project = properties.field("resource").filter(|_| is_project);
+                let on = Some(Repositories::of_project(project.and_then(Value::as_str)));
+                let remedy = &|member: &Value| binding_remedy(member).filter(|_| is_project);
+                grants(resource, &Target { on, remedy }, facts);
             }
         }
         self.budget.spend_on_pools(&facts.pools[earlier_pools..]);

@@ -60,12 +60,9 @@ impl Budget {
 
     /// Pays for keeping `grants`, of which a few roles and members make many.
     pub fn spend_on_grants(&mut self, grants: &[Grant]) {
-        for Grant { member, role, remedy, place } in grants {
-            let remedy = remedy.as_deref().unwrap_or_default();
-            self.spend_on_reading(
-                size_of::<Grant>() + member.len() + role.len() + remedy.len(),
-                place,
-            );
+        for Grant { member, role, place, .. } in grants {
+            // Its remedy is about as large again.
+            self.spend_on_reading(2 * (size_of::<Grant>() + member.len()) + role.len(), place);
         }
     }
 

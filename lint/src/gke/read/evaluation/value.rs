@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use crdlint_manifest::{Content, Node};
+use crdlint_manifest::{Content, Node, Path};
 
+use crate::document::Document;
 use crate::placeholder::is_placeholder;
 use crate::source::Place;
 
@@ -125,6 +126,23 @@ impl Value {
             Content::Map => Data::map(node.pairs().map(entry)),
         };
         data.at(&place(node.span()))
+    }
+
+    /// What kustomize makes of a document, with each part placed in the file or patch that has it.
+    pub fn from_built(document: &Document) -> Self {
+        fn walk(document: &Document, node: Node<'_>, path: &Path) -> Value {
+            let place = document.place(path);
+            let items =
+                node.items().enumerate().map(|(at, it)| walk(document, it, &path.child(at)));
+            let entries =
+                node.entries().map(|(key, it)| (key, walk(document, it, &path.child(key))));
+            match node.value() {
+                Content::List => Data::list(items).at(&place),
+                Content::Map => Data::map(entries).at(&place),
+                _ => Value::from_yaml(node, &|_| place.clone()),
+            }
+        }
+        walk(document, document.root(), &Path::root())
     }
 
     fn count_in(&mut self, key: &str, child: &Self) {

@@ -109,4 +109,8 @@ fn interpret(
     }
     machine.run_uncalled();
     machine.report(facts);
+    // A step belongs where its pipeline is, and not with the helper that makes it.
+    for origin in facts.steps.iter_mut().flat_map(|step| &mut step.origins) {
+        input.path.clone_into(&mut origin.file);
+    }
 }

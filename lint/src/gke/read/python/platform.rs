@@ -132,6 +132,11 @@ impl Machine<'_> {
             "set_image_pull_secrets" => {
                 self.append_all(value, "image_pull_secrets", arguments.get(1, "secret_names")?)
             }
+            "add_init_container" => {
+                let image = arguments.get(2, "image").unwrap_or(Value::not_followed(at));
+                let container = self.record([("image", image)], at);
+                self.append(value, "init_containers", container);
+            }
             "add_toleration" => {
                 let names = (1..).zip(["key", "operator", "value", "effect"]);
                 let fields =

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::command::{Command, Program, Word};
-use crate::gke::facts::{Account, Facts, Grant, Pool, PoolKind, Scopes};
-use crate::gke::read::cluster::{Dialect, Gke, Keys, grants};
+use crate::gke::facts::{
+    Account, CreatedAccount, Facts, Grant, Pool, PoolKind, Remedy, Repositories, Scopes,
+};
+use crate::gke::read::cluster::{Dialect, Gke, Keys, Target, email_of, grants};
 use crate::gke::read::evaluation::{Data, Value, spelt};
 use crate::placeholder::is_placeholder;
 
@@ -31,7 +34,7 @@ pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
             gke.pool(DEFAULT_POOL, Some(&call.name()), &call.pool());
             call.auto_provisioning(&mut gke, &mut pools);
         } else if let Some(call) = call("clusters", "create-auto") {
-            gke.cluster(&call.name(), &call.pool().with(&["enableAutopilot"], call.on()));
+            gke.autopilot_with(&call.name(), &call.identity(Dialect::GCLOUD.pool, call.is_open()));
         } else if let Some(call) = call("clusters", "update") {
             call.auto_provisioning(&mut gke, &mut pools);
         } else if let Some(call) = call("node-pools", "create") {
@@ -42,6 +45,8 @@ pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
             pools.remove_default(call.cluster());
         } else if let Some(rest) = command.after(&["add-iam-policy-binding"]) {
             Call { command, rest }.grant(&mut found);
+        } else if let Some(rest) = command.after(&["iam", "service-accounts", "create"]) {
+            found.created_accounts.push(Call { command, rest }.account());
         }
         found.pools.drain(..).for_each(|pool| pools.add(pool));
         facts.extend(found);
@@ -189,21 +194,50 @@ impl Call<'_> {
         let value = |flag| {
             self.command.value(flag).map_or_else(|| self.here(Data::unknown(flag)), Word::value)
         };
-        let project =
-            self.command.after(&["projects", "add-iam-policy-binding"]).and_then(<[_]>::first);
-        let remedy = |member: &Value| {
-            let (project, member, role) =
-                (project?.place.text(), member.place.text(), Grant::REGISTRY_READER);
-            Some(format!(
-                "gcloud projects add-iam-policy-binding {project} --member={member} --role={role}"
-            ))
+        let command = self.command;
+        let target = |group| command.after(&[group, "add-iam-policy-binding"]).map(<[_]>::first);
+        fn text(word: Option<&Word>) -> Option<&str> {
+            Some(&word?.text)
+        }
+        let (project, location) = (command.value("--project"), command.value("--location"));
+        let (on, project) = match (target("projects"), target("repositories")) {
+            (Some(project), _) => (Some(Repositories::of_project(text(project))), Some(project)),
+            (_, Some(name)) => (
+                Some(Repositories::named(text(project), text(location), text(name))),
+                Some(project),
+            ),
+            _ => (
+                target("folders").or(target("organizations")).map(|_| Repositories::default()),
+                None,
+            ),
         };
-        grants(
-            &self.here(Data::map([("role", value("--role")), ("member", value("--member"))])),
-            &remedy,
-            facts,
-        );
+        let remedy = &|member: &Value| Some(remedy(member.place.text().to_owned(), project?));
+        let binding = Data::map([("role", value("--role")), ("member", value("--member"))]);
+        grants(&self.here(binding), &Target { on, remedy }, facts);
     }
+
+    fn account(&self) -> CreatedAccount {
+        let project = self.command.value("--project");
+        let email = email_of(&self.name(), project.map(|it| &*it.text));
+        let member = format!("serviceAccount:{}", email.replace("$(project)", "PROJECT"));
+        CreatedAccount {
+            email,
+            place: self.on().place,
+            remedy: remedy(member, project),
+            root: None,
+        }
+    }
+}
+
+fn remedy(member: String, own_project: Option<&Word>) -> Remedy {
+    let own_project = own_project.map(|word| word.place.clone());
+    Arc::new(move |project| {
+        let project = project.and_then(|id| shlex::try_quote(id).ok());
+        let own_project = own_project.as_ref().map(|place| place.text());
+        let (project, role) =
+            (project.as_deref().or(own_project).unwrap_or("PROJECT"), Grant::REGISTRY_READER);
+        format!("gcloud projects add-iam-policy-binding {project} --member={member} --role={role}")
+    })
 }
 
 /// `a=b,c=d` as a map.

@@ -4,6 +4,7 @@
 mod command;
 mod embedded;
 mod gcloud;
+pub(super) mod makefile;
 mod ports;
 mod script;
 mod syntax;
@@ -37,7 +38,8 @@ fn is_relevant(text: &str) -> bool {
     has("spec.ports")
         || (has("gcloud") || has("GCLOUD"))
             && (has("add-iam-policy-binding")
-                || (has("clusters") || has("node-pools")) && (has("create") || has("provisioning")))
+                || (has("clusters") || has("node-pools") || has("service-accounts"))
+                    && (has("create") || has("provisioning")))
 }
 
 fn read_script(source: &Arc<Source>, facts: &mut Facts) {

@@ -173,3 +173,13 @@ fn comments_between_flags_and_blanks_to_fill_in_lose_no_command() {
     assert_eq!(scopes("zone=<Your Zone>\nname=<x y>", "--zone <zone> --scopes=sql"), "sqlservice");
     assert_eq!(scopes("sort <in >out", "--scopes=<scopes>"), "?");
 }
+
+#[test]
+fn a_makefile_that_makes_pools_is_listed() {
+    let unknowns =
+        |recipe: &str| Check::new().file("Makefile", format!("up:\n\t{recipe}\n")).unknowns();
+    let listed = unknowns("@$(GCLOUD) beta container \\\r\n\t  node-pools create gpu").concat();
+    assert!(listed.starts_with("`gcloud` in a Makefile is not followed"), "{listed}");
+    assert!(unknowns("# gcloud container clusters create ml").is_empty());
+    assert!(unknowns("gcloud container clusters get-credentials ml").is_empty());
+}

@@ -207,7 +207,8 @@ fn with_item(parameters: &Parameters, item: Yaml<'_>) -> Parameters {
 fn read_template(template: Yaml<'_>, pod: &mut Pod) {
     let set = template.list(&["containerSet", "containers"]);
     let main = MAIN_CONTAINERS.iter().filter_map(|key| template.get(key));
-    main.chain(set).for_each(|container| pod.read_container(&container));
+    main.for_each(|container| pod.merge_container("main", &container));
+    set.iter().for_each(|container| pod.read_container(container));
     // A template has no `imagePullSecrets`: Argo drops the field.
     let pull_secrets = pod.step.pull_secrets.clone();
     pod.read_spec(&template);
@@ -218,7 +219,7 @@ fn read_template(template: Yaml<'_>, pod: &mut Pod) {
 }
 
 fn read_patch(patch: Yaml<'_>, pod: &mut Pod) {
-    if !patch.read_quoted(|spec| pod.read_spec(&spec)) {
+    if !patch.read_quoted(|spec| pod.merge_spec(&spec)) {
         pod.step.placement.partial = true;
         pod.doubt_pull_secrets(patch.place());
     }

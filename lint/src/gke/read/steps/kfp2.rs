@@ -134,7 +134,7 @@ fn read_settings(settings: Yaml<'_>, outer: &Parameters, pod: &mut Pod) {
         pod.mount_secret(secret(volume), volume.string("mountPath").unwrap_or_default());
     }
     for name in settings.list(&["imagePullSecret"]).into_iter().map(secret) {
-        pod.step.pull_secrets.push(PullSecret { name: name.value, place: name.place });
+        pod.step.pull_secrets.push(PullSecret::new(name.value, name.place));
     }
     settings.list(&["initContainers"]).iter().for_each(|container| pod.read_container(container));
     if let Some(metadata) = settings.get("podMetadata") {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::field::Field;
+use super::kserve;
 use super::yaml::{NodeId, Yaml};
 use crate::document::Document;
 use crate::gke::facts::Facts;
@@ -19,12 +20,15 @@ impl<'a> Library<'a> {
         for document in documents {
             let name = document.name().unwrap_or_default();
             by_name.entry((document.kind(), name)).or_default().push(document);
+            for format in kserve::automatic_formats(document) {
+                by_name.entry((kserve::MODEL_FORMAT, format)).or_default().push(document);
+            }
         }
         Self { by_name, reached: HashSet::new() }
     }
 
     /// The `spec` of the definition that `name` refers to. Of several, the one in the nearest file.
-    pub fn spec(&self, kind: &str, name: Yaml<'_>, facts: &mut Facts) -> Option<Yaml<'a>> {
+    pub fn find(&self, kind: &str, name: Yaml<'_>) -> Option<Yaml<'a>> {
         let name = name.text();
         let nearness = |document: &&&Document| {
             let (theirs, mine) = (&document.source.path, &name.place.source.path);
@@ -33,11 +37,17 @@ impl<'a> Library<'a> {
         let by_name: &HashMap<(&str, &str), Vec<&'a Document>> = &self.by_name;
         let found =
             by_name.get(&(kind, &name.value)).and_then(|all| all.iter().max_by_key(nearness));
-        if found.is_none() {
-            let message = format!("{kind} `{}` is not among the inputs", name.value);
-            facts.unknown(name.place.clone(), message);
-        }
         Yaml::of(found?).get("spec")
+    }
+
+    /// Like [`Self::find`], and says so if there is none.
+    pub fn spec(&self, kind: &str, name: Yaml<'_>, facts: &mut Facts) -> Option<Yaml<'a>> {
+        let found = self.find(kind, name);
+        if found.is_none() {
+            let message = format!("{kind} `{}` is not among the inputs", name.text().value);
+            facts.unknown(name.place(), message);
+        }
+        found
     }
 
     pub fn reach(&mut self, definition: Yaml<'_>) {

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::library::Library;
-use super::{argo, tekton};
+use super::{argo, kserve, tekton, trainer};
 use crate::document::Document;
-use crate::gke::facts::{Facts, Step};
+use crate::gke::facts::{Facts, Origin, Step};
 use crate::source::Place;
 
 /// The kinds of workflow definition, with callers before what they may call.
@@ -25,10 +27,15 @@ impl CallOrder {
         Some(match (document.group(), document.kind()) {
             ("argoproj.io", "Workflow" | "CronWorkflow")
             | ("kubeflow.org", "ScheduledWorkflow")
-            | ("tekton.dev", "PipelineRun" | "TaskRun") => Self::Run,
+            | ("tekton.dev", "PipelineRun" | "TaskRun")
+            | ("serving.kserve.io" | "serving.kubeflow.org", "InferenceService")
+            | ("trainer.kubeflow.org", "TrainJob") => Self::Run,
             ("argoproj.io", "WorkflowTemplate") if has_entrypoint() => Self::TemplateWithEntrypoint,
             ("argoproj.io", "WorkflowTemplate") | ("tekton.dev", "Pipeline") => Self::Template,
-            ("argoproj.io", "ClusterWorkflowTemplate") | ("tekton.dev", "Task" | "ClusterTask") => {
+            ("argoproj.io", "ClusterWorkflowTemplate")
+            | ("tekton.dev", "Task" | "ClusterTask")
+            | ("serving.kserve.io", "ServingRuntime" | "ClusterServingRuntime")
+            | ("trainer.kubeflow.org", "TrainingRuntime" | "ClusterTrainingRuntime") => {
                 Self::BuildingBlock
             }
             _ => return None,
@@ -42,17 +49,29 @@ pub(crate) fn link(facts: &mut Facts) {
     workflows.sort_by_key(CallOrder::of);
     let mut library = Library::new(&workflows);
     for document in &workflows {
-        let read = if document.group() == "tekton.dev" { tekton::read } else { argo::read };
+        let read = match document.group() {
+            "tekton.dev" => tekton::read,
+            "trainer.kubeflow.org" => trainer::read,
+            "serving.kserve.io" | "serving.kubeflow.org" => kserve::read,
+            _ => argo::read,
+        };
+        let first = facts.steps.len();
         read(document, &mut library, facts);
+        let caller = Origin { file: document.source.path.clone(), root: None };
+        facts.steps[first..].iter_mut().for_each(|step| step.origins = vec![caller.clone()]);
     }
 
     let called: HashSet<_> = facts.called_functions.iter().map(position).collect();
-    let mut seen = HashSet::new();
-    facts.steps.retain(|step| {
-        let has_caller =
-            step.uncalled_function.as_ref().is_some_and(|it| called.contains(&position(it)));
-        !has_caller && seen.insert(fingerprint(step))
-    });
+    let has_caller = |step: &Step| {
+        step.uncalled_function.as_ref().is_some_and(|it| called.contains(&position(it)))
+    };
+    let mut distinct = IndexMap::<_, (Step, IndexSet<Origin>)>::new();
+    for mut step in facts.steps.drain(..).filter(|step| !has_caller(step)) {
+        let origins = std::mem::take(&mut step.origins);
+        distinct.entry(fingerprint(&step)).or_insert((step, IndexSet::new())).1.extend(origins);
+    }
+    let joined = |(step, origins)| Step { origins: Vec::from_iter(origins), ..step };
+    facts.steps.extend(distinct.into_values().map(joined));
 }
 
 fn position(place: &Place) -> impl Eq + Hash + use<> {

@@ -2,16 +2,20 @@
 
 mod argo;
 mod calls;
+mod credentials;
 mod field;
 mod kfp2;
+mod kserve;
 mod library;
 mod link;
 pub(super) mod package;
 mod pod;
 mod scheduling;
+mod spark;
 mod tekton;
 #[cfg(test)]
 pub(super) mod tests;
+mod trainer;
 mod workload;
 mod yaml;
 
@@ -25,14 +29,15 @@ use yaml::Yaml;
 use crate::document::Document;
 use crate::gke::facts::Facts;
 
-/// Reads the documents of one file. Argo's and Tekton's wait for [`link`].
+/// Reads the documents of one file. Those that call each other wait for [`link`].
 pub(super) fn read(documents: &[Document], facts: &mut Facts) {
     for (index, document) in documents.iter().enumerate() {
         let root = Yaml::of(document);
         match (document.group(), document.kind()) {
             _ if CallOrder::of(document).is_some() => facts.workflows.push(document.clone()),
-            ("", "ServiceAccount") => workload::read_service_account(root, facts),
-            ("", "Secret") => workload::read_secret(root, facts),
+            ("", "ServiceAccount") => credentials::read_service_account(root, facts),
+            ("", "Secret") => credentials::read_secret(root, facts),
+            ("", "Namespace") => credentials::read_namespace(root, facts),
             ("", "") | (_, "PipelineVersion") => {
                 kfp2::read(document, documents.get(index + 1), facts)
             }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::field::{Field, Text, UNKNOWN};
 use super::scheduling;
-use crate::gke::facts::{Facts, MountedKey, Placement, PullSecret, Step, StepImage, StepLanguage};
+use crate::gke::facts::{
+    Facts, MountedKey, Origin, Placement, PullSecret, Step, StepImage, StepLanguage,
+};
 use crate::placeholder::is_placeholder;
 use crate::source::Place;
 
@@ -12,11 +14,19 @@ use crate::source::Place;
 const KEY_VARIABLES: &[&str] =
     &["GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"];
 
+/// How the labels begin that each engine adds to a pod, and Kubeflow Pipelines through it.
+const ARGO_LABELS: &[&str] = &["workflows.argoproj.io/", "pipelines.kubeflow.org/", "pipeline/"];
+const TEKTON_LABELS: &[&str] =
+    &["tekton.dev/", "app.kubernetes.io/managed-by", "pipelines.kubeflow.org/", "pipeline/"];
+
+const CONTAINER_LISTS: [&str; 3] = ["containers", "initContainers", "sidecars"];
+
 #[derive(Clone)]
 pub(crate) struct Pod {
     /// Everything but the images and the key.
     pub step: Step,
-    images: Vec<Text>,
+    /// Each after the name of its container.
+    images: Vec<(Option<String>, Text)>,
     key_paths: Vec<String>,
     mounts: Vec<Mount>,
     /// A volume's name, and the Secret in it.
@@ -34,6 +44,7 @@ impl Pod {
         let is_kfp = matches!(language, StepLanguage::Kfp1 | StepLanguage::Kfp2);
         let step = Step {
             name: name.into(),
+            origins: vec![Origin::at(&place)],
             place,
             language,
             images: Vec::new(),
@@ -42,6 +53,10 @@ impl Pod {
             namespace: None,
             service_account: (!is_kfp).then(|| "default".to_owned()),
             labels: BTreeMap::new(),
+            added_labels: match language {
+                StepLanguage::Tekton => TEKTON_LABELS,
+                _ => ARGO_LABELS,
+            },
             annotations: BTreeMap::new(),
             placement: Placement::default(),
             uncalled_function: None,
@@ -57,21 +72,62 @@ impl Pod {
 
     /// Reads what `spec` has of a pod spec, over what was read before.
     pub fn read_spec(&mut self, spec: &impl Field) {
-        for key in ["containers", "initContainers", "sidecars"] {
+        for key in CONTAINER_LISTS {
             spec.list(&[key]).iter().for_each(|container| self.read_container(container));
         }
-        self.read_volumes(spec);
         if let Some(list) = spec.get("imagePullSecrets") {
-            self.step.pull_secrets = pull_secrets(&list);
+            self.step.pull_secrets = pull_secrets(&list, self.step.language);
         }
-        if let Some(name) = spec.string("serviceAccountName").or(spec.string("serviceAccount")) {
-            self.step.service_account = Some(name);
-        }
+        self.read_volumes_and_account(spec);
         scheduling::read(spec, &mut self.step.placement);
     }
 
+    /// Reads `patch` as a strategic merge does: containers and pull secrets go by their names, and
+    /// the node selector by its keys.
+    pub fn merge_spec(&mut self, patch: &impl Field) {
+        for container in CONTAINER_LISTS.iter().flat_map(|key| patch.list(&[key])) {
+            match container.string("name") {
+                Some(name) => self.merge_container(&name, &container),
+                None => self.read_container(&container),
+            }
+        }
+        patch.get("imagePullSecrets").inspect(|list| self.add_pull_secrets(list));
+        self.read_volumes_and_account(patch);
+        scheduling::merge(patch, &mut self.step.placement);
+    }
+
+    pub fn merge_template(&mut self, template: &impl Field) {
+        template.get("spec").inspect(|spec| self.merge_spec(spec));
+        template.get("metadata").inspect(|metadata| self.read_metadata(metadata));
+    }
+
+    pub fn merge_container(&mut self, name: &str, container: &impl Field) {
+        container.get("image").inspect(|image| self.set_image(name, image));
+        self.read_container_settings(container);
+    }
+
+    pub fn set_image(&mut self, container: &str, image: &impl Field) {
+        self.images.retain(|(name, _)| name.as_deref() != Some(container));
+        self.images.extend(image.texts().into_iter().map(|it| (Some(container.to_owned()), it)));
+    }
+
+    fn read_volumes_and_account(&mut self, spec: &impl Field) {
+        self.read_volumes(spec);
+        if let Some(name) = spec.string("serviceAccountName").or(spec.string("serviceAccount")) {
+            self.step.service_account = Some(name);
+        }
+    }
+
     pub fn add_pull_secrets(&mut self, list: &impl Field) {
-        self.step.pull_secrets.extend(pull_secrets(list));
+        self.step.pull_secrets.extend(pull_secrets(list, self.step.language));
+    }
+
+    pub fn add_pull_secret(&mut self, name: &str, place: &Place) {
+        self.step.pull_secrets.push(PullSecret::new(name, place.clone()));
+    }
+
+    pub fn point_at_key(&mut self, path: String) {
+        self.key_paths.push(path);
     }
 
     pub fn read_node_selector(&mut self, labels: &impl Field) {
@@ -91,7 +147,8 @@ impl Pod {
     }
 
     pub fn read_container(&mut self, container: &impl Field) {
-        self.images.extend(container.get("image").iter().flat_map(Field::texts));
+        let images = container.get("image").into_iter().flat_map(|image| image.texts());
+        self.images.extend(images.map(|image| (container.string("name"), image)));
         self.read_container_settings(container);
     }
 
@@ -108,7 +165,7 @@ impl Pod {
                 self.mounts.push(Mount { volume, path });
             }
         }
-        for key in ["resources", "computeResources"] {
+        for key in ["resources", "computeResources", "resourcesPerNode"] {
             if let Some(count) = container.at(&[key, "limits", "nvidia.com/gpu"]) {
                 self.ask_for_gpus(&count);
             }
@@ -144,7 +201,7 @@ impl Pod {
 
     /// Something that could not be read may give it a pull secret.
     pub fn doubt_pull_secrets(&mut self, place: Place) {
-        self.step.pull_secrets.push(PullSecret { name: UNKNOWN.to_owned(), place });
+        self.add_pull_secret(UNKNOWN, &place);
     }
 
     /// Adds the step to `facts`, if it has a container.
@@ -159,7 +216,7 @@ impl Pod {
             let message = format!("step `{name}` may get a pull secret here");
             facts.unknown(secret.place.clone(), message);
         }
-        for Text { value, place, origin, why } in images {
+        for (_, Text { value, place, origin, why }) in images {
             if value.split('/').next().is_some_and(is_unknown_registry) {
                 let why = why.unwrap_or_else(|| format!("nothing here fills in `{value}`"));
                 let message = format!("the image of step `{name}` is unknown: {why}");
@@ -168,6 +225,7 @@ impl Pod {
             let origin = origin.filter(|origin| *origin != place);
             step.images.push(StepImage { reference: value, place, origin });
         }
+        scheduling::tolerate_chosen_architecture(&mut step.placement);
         facts.steps.push(Step { key, ..step });
     }
 
@@ -216,13 +274,17 @@ fn below<'a>(mount: &str, path: &'a str) -> Option<&'a str> {
 }
 
 /// Reads an `imagePullSecrets` list.
-pub(super) fn pull_secrets(list: &impl Field) -> Vec<PullSecret> {
-    let names = match list.items() {
-        Some(items) => {
-            items.iter().map(|it| it.get("name").as_ref().unwrap_or(it).text()).collect()
-        }
-        None => vec![Text::new(UNKNOWN, list.text().place)],
+pub(super) fn pull_secrets(list: &impl Field, language: StepLanguage) -> Vec<PullSecret> {
+    let takes_strings =
+        matches!(language, StepLanguage::Kfp1 | StepLanguage::Kfp2 | StepLanguage::Spark);
+    let Some(items) = list.items() else {
+        return vec![PullSecret::new(UNKNOWN, list.text().place)];
     };
-    let named = names.into_iter().filter(|name| !name.value.is_empty());
-    named.map(|name| PullSecret { name: name.value, place: name.place }).collect()
+    let secrets = items.iter().map(|item| {
+        let name = item.get("name");
+        let Text { value, place, .. } = name.as_ref().unwrap_or(item).text();
+        let is_bare = name.is_none() && !takes_strings && !is_placeholder(&value);
+        PullSecret { name: value, place, is_bare }
+    });
+    secrets.filter(|secret| !secret.name.is_empty()).collect()
 }

@@ -1,7 +1,10 @@
 //! Reads node selectors, node affinity and tolerations into a [`Placement`].
 
+use std::collections::HashSet;
+use std::mem::take;
+
 use super::field::Field;
-use crate::gke::facts::{Operator, Placement, Requirement, Toleration};
+use crate::gke::facts::{Nodes, Operator, Placement, Requirement, Toleration};
 use crate::placeholder::is_placeholder;
 
 /// Each of the three that `spec` has replaces what `placement` held.
@@ -19,6 +22,37 @@ pub(super) fn read(spec: &impl Field, placement: &mut Placement) {
         let terms = required.map_or(Some(Vec::new()), |it| it.get("nodeSelectorTerms")?.items());
         placement.partial |= terms.is_none();
         read_affinity(&terms.unwrap_or_default(), placement);
+    }
+}
+
+/// Like [`read`], but the node selector is merged by key, and an affinity that requires no nodes
+/// leaves those that were required.
+pub(super) fn merge(patch: &impl Field, placement: &mut Placement) {
+    let (mut selector, affinity) = (take(&mut placement.selector), take(&mut placement.affinity));
+    read(patch, placement);
+    let entries = patch.get("nodeSelector").and_then(|it| it.entries()).unwrap_or_default();
+    let keys: HashSet<_> = entries.iter().map(|(key, _)| key).collect();
+    selector.retain(|earlier| !keys.contains(&earlier.key));
+    // A null removes its key.
+    let is_set = |it: &Requirement| patch.at(&["nodeSelector", &it.key]).is_some();
+    placement.selector.retain(is_set);
+    placement.selector.extend(selector);
+    if placement.affinity.is_empty() {
+        placement.affinity = affinity;
+    }
+}
+
+/// GKE lets a pod that asks for Arm nodes past their taint.
+pub(super) fn tolerate_chosen_architecture(placement: &mut Placement) {
+    let asks_for_arm =
+        placement.selector.iter().chain(placement.affinity.iter().flatten()).any(|it| {
+            it.key == Nodes::ARCHITECTURE_LABEL
+                && it.operator == Operator::In
+                && it.values.iter().any(|value| value == Nodes::ARM)
+        });
+    if asks_for_arm {
+        let (key, value) = (Some(Nodes::ARCHITECTURE_LABEL.into()), Some(Nodes::ARM.into()));
+        placement.tolerations.push(Toleration { key, value, effect: None });
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
         StepLanguage::Tekton,
     );
     pod.step.namespace = root.at(&["metadata", "namespace"]).and_then(|name| name.known());
+    // Tekton copies these to the pods.
+    pod.read_labels(root.at(&["metadata", "labels"]), None);
 
     let mut reader = Reader { run: spec, budget: Budget::of(root), library, facts };
     let mut call =

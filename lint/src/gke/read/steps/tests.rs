@@ -237,3 +237,100 @@ spec:
     assert_eq!(key("/var/keys/baked-in.json"), None);
     assert_eq!(key("${KEY}"), None);
 }
+
+#[test]
+fn a_pod_spec_patch_is_merged() {
+    let spec = r#"
+  imagePullSecrets: [{name: s}]
+  templates:
+  - name: run
+    nodeSelector: {pool: gpu, zone: a, old: x}
+    container: {image: a}
+    podSpecPatch: '{"nodeSelector": {"zone": "b", "old": null}, "imagePullSecrets": [{"name": "t"}],
+      "containers": [{"name": "main", "image": "b"}]}'"#;
+    let check = yaml(&argo("Workflow", spec));
+    assert_eq!(outline(&check), ["run b pull=s pull=t"]);
+    let selector = check.facts().gke.steps.remove(0).placement.selector;
+    let pairs: Vec<_> = selector.iter().map(|it| format!("{}={}", it.key, it.values[0])).collect();
+    assert_eq!(pairs, ["zone=b", "pool=gpu"]);
+}
+
+fn object(group: &str, kind: &str, name: &str, spec: &str) -> String {
+    format!("apiVersion: {group}/v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {spec}\n---\n")
+}
+
+#[test]
+fn an_inference_service_is_laid_over_its_runtime() {
+    let kserve = |kind, name, spec: &str| object("serving.kserve.io", kind, name, spec);
+    let spec = "{supportedModelFormats: [{name: onnx, autoSelect: true}], \
+        imagePullSecrets: [{name: r}], containers: [{name: kserve-container, image: server}]}";
+    let runtime = kserve("ClusterServingRuntime", "fast", spec);
+    let steps = |spec| outline(&yaml(&(kserve("InferenceService", "m", spec) + &runtime)));
+    assert_eq!(steps("{predictor: {model: {runtime: fast, image: own}}}"), ["m own pull=r"]);
+    assert_eq!(
+        steps("{predictor: {imagePullSecrets: [{name: s}], model: {modelFormat: {name: onnx}}}}"),
+        ["m server pull=r pull=s"]
+    );
+    assert_eq!(
+        steps("{predictor: {sklearn: {image: own}}, transformer: {containers: [{image: pre}]}}"),
+        ["fast server pull=r", "m own", "m pre"]
+    );
+}
+
+#[test]
+fn a_train_job_changes_the_pods_of_its_runtime() {
+    let trainer = |kind, name, spec: &str| object("trainer.kubeflow.org", kind, name, spec);
+    let jobs = |jobs: &[(&str, &str)]| {
+        let job = |(name, pod): &(&str, &str)| {
+            format!("{{name: {name}, template: {{spec: {{template: {{spec: {pod}}}}}}}}}")
+        };
+        let jobs: Vec<_> = jobs.iter().map(job).collect();
+        format!("{{template: {{spec: {{replicatedJobs: [{}]}}}}}}", jobs.join(", "))
+    };
+    let pods = [
+        ("node", "{containers: [{name: node, image: torch}]}"),
+        ("data", "{containers: [{name: data, image: fetch}]}"),
+    ];
+    let runtime = trainer("ClusterTrainingRuntime", "r", &jobs(&pods));
+    assert_eq!(outline(&yaml(&runtime)), ["r fetch", "r torch"]);
+    let secret = "{imagePullSecrets: [{name: s}]}";
+    for change in [
+        "podSpecOverrides: [{targetJobs: [{name: node}], imagePullSecrets: [{name: s}]}]"
+            .to_owned(),
+        format!("podTemplateOverrides: [{{targetJobs: [{{name: node}}], spec: {secret}}}]"),
+        format!("runtimePatches: [{{trainingRuntimeSpec: {}}}]", jobs(&[("node", secret)])),
+    ] {
+        let spec = format!("{{runtimeRef: {{name: r}}, trainer: {{image: own}}, {change}}}");
+        let job = trainer("TrainJob", "j", &spec);
+        assert_eq!(outline(&yaml(&(job.clone() + &runtime))), ["j fetch", "j own pull=s"]);
+        assert_eq!(yaml(&job).unknowns(), ["ClusterTrainingRuntime `r` is not among the inputs"]);
+    }
+}
+
+#[test]
+fn a_spark_application_is_a_driver_and_an_executor() {
+    let spec = "{image: a, imagePullSecrets: [s], executor: {image: b, sidecars: [{image: c}]}, \
+        driver: {secrets: [{name: k, path: /key, secretType: GCPServiceAccount}]}}";
+    let spark = |kind, spec: &str| yaml(&object("sparkoperator.k8s.io", kind, "x", spec));
+    let scheduled = spark("ScheduledSparkApplication", &format!("{{template: {spec}}}"));
+    for check in [spark("SparkApplication", spec), scheduled] {
+        assert_eq!(outline(&check), ["x a key=k pull=s", "x c b pull=s"]);
+    }
+}
+
+#[test]
+fn both_sdks_add_init_containers() {
+    let steps = |body: &str| {
+        let head = "from kfp import dsl, kubernetes
+@dsl.component(base_image='a')
+def train(): pass
+@dsl.pipeline()
+def pipeline():";
+        outline(&Check::new().file("p.py", format!("{head}\n    {body}\n")))
+    };
+    assert_eq!(steps("kubernetes.add_init_container(train(), name='i', image='b')"), ["train a b"]);
+    assert_eq!(
+        steps("dsl.ContainerOp('train', 'a').add_init_container(dsl.UserContainer('i', 'b'))"),
+        ["train a b"]
+    );
+}

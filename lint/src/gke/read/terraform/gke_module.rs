@@ -1,8 +1,20 @@
 //! What a call of `terraform-google-modules/kubernetes-engine` creates, told from its arguments.
 
-use crate::gke::facts::{Grant, PoolKind, Scope};
+use std::sync::Arc;
+
+use super::version::{self, Release};
+use crate::gke::facts::{Grant, PoolKind, Remedy, Repositories, Scope};
 use crate::gke::read::cluster::{Gke, email_of};
 use crate::gke::read::evaluation::{Budget, Data, Value, spelt};
+
+/// The first release that creates an account unless it is told not to.
+const CREATES_ACCOUNT: Release = (2, 0);
+/// The first whose `grant_registry_access` covers Artifact Registry.
+const GRANTS_READER: Release = (12, 2);
+/// The first that give auto-provisioned nodes the account and the scopes.
+const BETA_SETS_DEFAULTS: Release = (13, 0);
+const SETS_DEFAULTS: Release = (18, 0);
+const AUTOPILOT_SETS_ACCOUNT: Release = (25, 0);
 
 /// Adds the call's facts and returns its outputs; `None` if `source` is some other module.
 pub(super) fn read(
@@ -29,18 +41,31 @@ pub(super) fn read(
     if variant.starts_with("gke-") || !variant.is_empty() && !variant.contains("cluster") {
         return None;
     }
-    let account = account(call, &name, variant.starts_with("safer-"), gke);
+    let (release, is_safer) = (version::newest(source, call), variant.starts_with("safer-"));
+    let account = account(call, &name, is_safer, release, gke);
+    let first_with_defaults = match variant {
+        _ if variant.contains("autopilot") => AUTOPILOT_SETS_ACCOUNT,
+        _ if is_safer || variant.starts_with("beta-") => BETA_SETS_DEFAULTS,
+        _ => SETS_DEFAULTS,
+    };
+    let sets_defaults = release >= first_with_defaults;
     let first_pool = gke.facts.pools.len();
     if variant.contains("autopilot") {
-        let cluster = call.with(&["enable_autopilot"], Data::Bool(true).at(&call.place));
-        gke.cluster(&name, &cluster.with(&["node_config", "service_account"], account.clone()));
+        let settings = sets_defaults.then(|| ("service_account", account.clone()));
+        gke.autopilot_with(&name, &Data::map(settings).at(&call.place));
     } else {
-        standard(call, &name, &account, gke, budget);
+        standard(call, &name, &account, sets_defaults, gke, budget);
     }
     for pool in &mut gke.facts.pools[first_pool..] {
         let is_declared = pool.kind == PoolKind::Declared;
         let key = if is_declared && !pool.name.contains('$') { &pool.name } else { "all" };
-        pool.identity.spelling.scopes = format!("# in node_pools_oauth_scopes\n{key}").into();
+        let upgrade = match is_declared || sets_defaults {
+            true => String::new(),
+            false => format!("with version {} of the module or later, ", first_with_defaults.0),
+        };
+        let spelling = &mut pool.identity.spelling;
+        spelling.scopes = format!("# {upgrade}in node_pools_oauth_scopes\n{key}").into();
+        (spelling.account, spelling.missing_block) = (None, None);
     }
     Some(outputs.at(&call.place).with(&["service_account"], account))
 }
@@ -57,39 +82,73 @@ fn with_default_scope(call: &Value) -> Value {
 }
 
 /// The nodes' account. One that the module creates can read the registry only if it is asked to.
-fn account(call: &Value, cluster: &str, is_safer: bool, gke: &mut Gke<'_>) -> Value {
+fn account(
+    call: &Value,
+    cluster: &str,
+    is_safer: bool,
+    release: Release,
+    gke: &mut Gke<'_>,
+) -> Value {
     let given = call.any_field(&["service_account", "compute_engine_service_account"]);
     if let Some(given) = given.filter(|given| !matches!(given.as_str(), Some("" | "create"))) {
         return given.clone();
     }
-    if call.field("create_service_account").is_some_and(|create| create.as_bool() == Some(false)) {
+    let is_declined = call.field("create_service_account").and_then(Value::as_bool) == Some(false);
+    if is_declined || release < CREATES_ACCOUNT && given.and_then(Value::as_str) != Some("create") {
         return Data::Null.at(&call.place);
     }
     let id = call.field("service_account_name").filter(|id| id.as_str() != Some(""));
-    let email = email_of(&id.map_or_else(|| format!("tf-gke-{cluster}"), |id| spelt(Some(id))));
+    let id = id.map_or_else(|| format!("tf-gke-{cluster}"), |id| spelt(Some(id)));
+    let email = email_of(&id, call.field("project_id").and_then(Value::as_str));
     let access = call.field("grant_registry_access");
     let role = match access.map_or(Some(is_safer), Value::as_bool) {
-        Some(true) => Grant::REGISTRY_READER,
         Some(false) => "roles/container.defaultNodeServiceAccount",
+        _ if release < GRANTS_READER => "roles/storage.objectViewer",
+        Some(true) => Grant::REGISTRY_READER,
         None => "$(grant_registry_access)",
     };
-    gke.facts.grants.push(Grant {
+    let listed = ["registry_project_ids", "registry_project_id"].map(|key| call.field(key));
+    let listed = listed.into_iter().flatten().flat_map(Value::flattened);
+    let mut projects: Vec<_> = listed.map(Value::as_str).filter(|&id| id != Some("")).collect();
+    if projects.is_empty() {
+        projects.push(call.field("project_id").and_then(Value::as_str));
+    }
+    let place = &access.unwrap_or(call).place;
+    gke.facts.grants.extend(projects.into_iter().map(|project| Grant {
         member: email.clone(),
         role: role.to_owned(),
-        place: access.unwrap_or(call).place.clone(),
-        remedy: Some("grant_registry_access = true".to_owned()),
-    });
-    Data::Unknown(email.into()).at(&access.unwrap_or(call).place)
+        on: Some(Repositories::of_project(project)),
+        place: place.clone(),
+        remedy: Some(remedy(release)),
+        root: None,
+    }));
+    Data::Unknown(email.into()).at(place)
 }
 
-fn standard(call: &Value, cluster: &str, account: &Value, gke: &mut Gke<'_>, budget: &mut Budget) {
+fn remedy(release: Release) -> Remedy {
+    Arc::new(move |project| {
+        let upgrade =
+            (release < GRANTS_READER).then(|| "# with a later version of the module".into());
+        let project = project.map(|id| format!("registry_project_ids  = [{id:?}]"));
+        let lines = [upgrade, Some("grant_registry_access = true".to_owned()), project];
+        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    })
+}
+
+fn standard(
+    call: &Value,
+    cluster: &str,
+    account: &Value,
+    sets_defaults: bool,
+    gke: &mut Gke<'_>,
+    budget: &mut Budget,
+) {
     let default_scopes = cloud_platform(call);
     let shared_scopes = entry(call, "node_pools_oauth_scopes", "all").unwrap_or(&default_scopes);
     if let Some(scaling) = call.field("cluster_autoscaling") {
-        let defaults = Data::map([
-            ("service_account", account.clone()),
-            ("oauth_scopes", shared_scopes.clone()),
-        ]);
+        let defaults =
+            [("service_account", account.clone()), ("oauth_scopes", shared_scopes.clone())];
+        let defaults = Data::map(defaults.into_iter().filter(|_| sets_defaults));
         gke.auto_provisioning(
             cluster,
             &scaling.with(&["auto_provisioning_defaults"], defaults.at(&scaling.place)),

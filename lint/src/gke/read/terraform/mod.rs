@@ -4,15 +4,20 @@ mod eval;
 mod functions;
 mod gke_module;
 mod module;
+pub(super) mod plan;
 mod resources;
 mod scope;
 mod syntax;
+pub(super) mod unfollowed;
 mod variables;
+mod version;
+
+use std::sync::Arc;
 
 use self::module::Modules;
 use self::scope::{Run, Scope};
 use super::evaluation::Budget;
-use crate::gke::facts::Facts;
+use crate::gke::facts::{Facts, Origin, Root};
 use crate::input::{Input, Unreadable};
 
 pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
@@ -33,8 +38,10 @@ pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
     }
     let root = modules.load_root(&source, &own);
     let home = input.folder().to_owned();
-    let mut run = Run { home, source, modules, budget: Budget::new(), facts: Facts::default() };
-    for inputs in variables::assignments(input, &mut run) {
+    let (origin, budget) = (Origin::at(&source.place(0..0)), Budget::new());
+    let mut run = Run { home, origin, source, modules, budget, facts: Facts::default() };
+    for (variables, inputs) in variables::assignments(input, &mut run) {
+        run.origin.root = Some(Arc::new(Root::Terraform { folder: run.home.clone(), variables }));
         Scope::new(&mut run, &root, inputs).read();
     }
     run.modules.report(&run.source, &mut run.facts);

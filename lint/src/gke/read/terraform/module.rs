@@ -4,27 +4,41 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::syntax::{self, Definition, Definitions};
+use super::unfollowed::may_make_pools;
 use crate::gke::facts::Facts;
 use crate::input::Input;
 use crate::input::files::normalize;
 use crate::source::Source;
 
-const TELLTALES: &[&str] = &[
+const POOL_TELLTALES: &[&str] = &[
     "\"google_container_cluster\"",
     "\"google_container_node_pool\"",
     "google_container_cluster ",
     "google_container_node_pool ",
-    "kubernetes-engine",
+];
+
+const OTHER_TELLTALES: &[&str] = &[
+    "\"google_service_account\"",
     "google_project_iam_",
-    "google_artifact_registry_repository_iam_",
+    "google_artifact_registry_repository",
     "roles/artifactregistry.",
     "roles/editor",
     "roles/iam.serviceAccountActor",
     "roles/viewer",
 ];
+
+/// The most that some Terraform may define.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Relevance {
+    Nothing,
+    Grants,
+    Pools,
+}
 
 /// How many folders of local modules one root may lead to.
 const MOST_FOLDERS: usize = 500;
@@ -48,7 +62,7 @@ pub(super) struct Declaration {
 pub(super) struct Modules<'a> {
     input: &'a Input<'a>,
     loaded: HashMap<PathBuf, Rc<Module>>,
-    relevance: HashMap<PathBuf, bool>,
+    relevance: HashMap<PathBuf, Option<Relevance>>,
 }
 
 impl<'a> Modules<'a> {
@@ -56,27 +70,60 @@ impl<'a> Modules<'a> {
         Self { input, loaded: HashMap::new(), relevance: HashMap::new() }
     }
 
-    /// Whether a file, or a local module that it calls, may define a pool or a grant. Parses
-    /// nothing.
     pub fn is_relevant(&mut self, source: &Source) -> bool {
+        self.of_file(source) > Relevance::Nothing
+    }
+
+    /// What a file, or a module that it calls, may define. Parses nothing.
+    fn of_file(&mut self, source: &Source) -> Relevance {
         let text = &*source.text;
         let folder = source.path.parent().unwrap_or(Path::new(""));
         let is_google = text.contains("google") || text.contains("Google");
-        is_google && TELLTALES.iter().any(|word| text.contains(word))
-            || local_sources(text).any(|called| self.folder_is_relevant(&folder.join(called)))
+        let mentions = |words: &[&str]| is_google && words.iter().any(|word| text.contains(word));
+        if mentions(POOL_TELLTALES) {
+            return Relevance::Pools;
+        }
+        let own = if mentions(OTHER_TELLTALES) { Relevance::Grants } else { Relevance::Nothing };
+        let called = calls(text).map(|(label, block)| {
+            let source = settings(block, "source").next().map_or("", |(_, source)| source);
+            self.of_call(folder, label, source, |argument| block.contains(argument))
+        });
+        called.fold(own, Relevance::max)
     }
 
-    pub fn folder_is_relevant(&mut self, folder: &Path) -> bool {
+    /// For a module that `folder` calls, with the arguments that it `has`.
+    pub fn of_call(
+        &mut self,
+        folder: &Path,
+        label: &str,
+        source: &str,
+        has: impl Fn(&str) -> bool,
+    ) -> Relevance {
+        let seen = is_local_source(source).then(|| self.of_folder(&folder.join(source))).flatten();
+        let by_name = || may_make_pools(label, source, has).then_some(Relevance::Pools);
+        seen.or_else(by_name).unwrap_or(Relevance::Nothing)
+    }
+
+    /// `None` if the project has no Terraform there.
+    pub fn of_folder(&mut self, folder: &Path) -> Option<Relevance> {
         let folder = normalize(folder);
         if let Some(&known) = self.relevance.get(&folder) {
             return known;
         }
         // Entered first, so that modules that call each other end.
-        self.relevance.insert(folder.clone(), false);
-        let is_relevant = self.relevance.len() <= MOST_FOLDERS
-            && self.sources(&folder).iter().any(|source| self.is_relevant(source));
-        self.relevance.insert(folder, is_relevant);
-        is_relevant
+        self.relevance.insert(folder.clone(), Some(Relevance::Nothing));
+        if self.relevance.len() > MOST_FOLDERS {
+            return Some(Relevance::Nothing);
+        }
+        let found = self.input.peek(&folder, is_terraform).iter().map(|it| self.of_file(it)).max();
+        self.relevance.insert(folder, found);
+        found
+    }
+
+    /// Whether `folder` has Terraform, within the paths being checked.
+    pub fn can_load(&self, folder: &Path) -> bool {
+        self.loaded.contains_key(&normalize(folder))
+            || self.input.list(folder).iter().any(|path| is_terraform(path))
     }
 
     fn sources(&self, folder: &Path) -> Vec<Arc<Source>> {
@@ -157,9 +204,23 @@ pub(super) fn is_local_source(source: &str) -> bool {
     source == "." || source == ".." || source.starts_with("./") || source.starts_with("../")
 }
 
-fn local_sources(text: &str) -> impl Iterator<Item = &str> {
-    text.split("source").skip(1).filter_map(|rest| {
-        let quoted = rest.trim_start().strip_prefix('=')?.trim_start().strip_prefix('"')?;
-        quoted.split('"').next().filter(|source| is_local_source(source))
+/// The label of each `module` block, and the text from there to the next.
+fn calls(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    static START: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r#"(?m)^[ \t]*module[ \t]+"?"#));
+    let blocks = START.iter().flat_map(move |start| start.split(text).skip(1));
+    blocks.map(|block| (block.split(['"', ' ', '{']).next().unwrap_or_default(), block))
+}
+
+/// What is between the outer quotes of each `key = …` that is no comment, and where that starts.
+pub(super) fn settings<'t>(text: &'t str, key: &'t str) -> impl Iterator<Item = (usize, &'t str)> {
+    let mut next = 0;
+    text.split_inclusive('\n').filter_map(move |line| {
+        next += line.len();
+        let (name, value) = line.split_once('=')?;
+        let (_, quoted) = value.split_once('"')?;
+        let is_key = name.trim_end().rsplit([' ', '\t', '{']).next() == Some(key);
+        let (inside, _) = quoted.split(" #").next()?.rsplit_once('"')?;
+        (is_key && !name.contains(['#', '/'])).then_some((next - quoted.len(), inside))
     })
 }

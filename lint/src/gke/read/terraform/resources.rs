@@ -1,15 +1,17 @@
 //! Turns the resources and module calls that matter into facts.
 
+use std::sync::Arc;
+
 use hcl_edit::structure::Block;
 
-use super::gke_module;
-use super::module::is_local_source;
+use super::module::{Relevance, is_local_source};
 use super::scope::Scope;
-use crate::gke::facts::{Aliases, Facts, Grant, Language};
-use crate::gke::read::cluster::{Dialect, Gke, Keys, email_of, grants};
+use super::{gke_module, unfollowed};
+use crate::gke::facts::{Aliases, CreatedAccount, Facts, Grant, Language, Remedy, Repositories};
+use crate::gke::read::cluster::{Dialect, Gke, Keys, Target, email_of, grants, repository};
 use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value, spelt};
 
-const DIALECT: Dialect = Dialect {
+pub(super) const DIALECT: Dialect = Dialect {
     language: Language::Hcl,
     aliases: Aliases::Terraform,
     pool: Keys::in_block("node_config", "service_account", "oauth_scopes"),
@@ -30,6 +32,7 @@ pub(super) fn is_wanted(address: &str) -> bool {
             | "google_container_cluster"
             | "google_container_node_pool"
             | "google_service_account"
+            | "google_artifact_registry_repository"
             | "google_iam_policy"
     ) || kind.starts_with("google_")
         && (kind.ends_with("_iam_member") || kind.ends_with("_iam_binding"))
@@ -54,33 +57,28 @@ pub(super) fn read(
     let is_conditional = scope.is_conditional;
     let home = scope.run.home.clone();
     let mut gke = Gke { dialect: DIALECT, home: &home, is_conditional, facts: &mut found };
-    let unnamed = Data::unknown(label).at(&place);
-    let name = body.field("name").unwrap_or(&unnamed);
-    let value = match kind {
-        "module" => call(scope, &format!("{address}.{key}"), &body, &mut gke, is_checked),
-        "google_container_cluster" => {
-            gke.cluster(&spelt(Some(name)), &body);
-            body.with(&["id"], name.clone()).with(&["self_link"], name.clone())
-        }
-        "google_container_node_pool" => {
-            let cluster = body.field("cluster").and_then(Value::spelt);
-            gke.pool(&spelt(Some(name)), cluster.as_deref(), &body);
-            body.clone()
-        }
-        "google_service_account" => account(&body),
-        _ => {
-            let is_project = kind.starts_with("google_project_iam_");
-            grants(&body, &|member| is_project.then(|| remedy(&body, member)), &mut found);
-            body.clone()
-        }
+    if scope.module.folder == scope.run.home {
+        scope.run.origin.file.clone_from(&place.source.path);
+    }
+    let value = if kind == "module" {
+        call(scope, label, key, &body, &mut gke, is_checked)
+    } else {
+        let instance = match key.parse::<usize>() {
+            _ if key.is_empty() => address.to_owned(),
+            Ok(index) => format!("{address}[{index}]"),
+            Err(_) => format!("{address}[{key:?}]"),
+        };
+        add_facts(kind, &instance, &body, |value| value.place.text().to_owned(), &mut gke)
     };
     scope.run.budget.spend_on_pools(&found.pools);
     scope.run.budget.spend_on_grants(&found.grants);
     if !is_checked {
         // A file that is not being checked raises nothing, but may show that nothing is wrong.
-        found.grants.retain(Grant::may_read_registry);
+        found.grants.retain(|grant| grant.may_read().is_some());
+        found.grants.iter_mut().for_each(|grant| grant.remedy = None);
         found = Facts { grants: found.grants, ..Facts::default() };
     }
+    found.set_origin(&scope.run.origin);
     scope.run.facts.extend(found);
     value
 }
@@ -89,64 +87,135 @@ fn source_of(call: &Value) -> &str {
     call.get("source").and_then(Value::as_str).unwrap_or_default()
 }
 
-fn account(body: &Value) -> Value {
-    let email = email_of(&spelt(body.field("account_id")));
-    let text = |text: &str| Data::Unknown(text.into()).at(&body.place);
-    body.with(&["email"], text(&email)).with(&["member"], text(&format!("serviceAccount:{email}")))
+/// Adds the facts of one resource, and returns it with the attributes that the provider computes.
+/// `written` says how advice should spell a value.
+pub(super) fn add_facts(
+    kind: &str,
+    address: &str,
+    body: &Value,
+    written: fn(&Value) -> String,
+    gke: &mut Gke<'_>,
+) -> Value {
+    let unnamed = Data::unknown(address.split_once('.').unwrap_or_default().1).at(&body.place);
+    let name = body.field("name").unwrap_or(&unnamed);
+    let project = body.field("project");
+    match kind {
+        "google_container_cluster" => {
+            gke.cluster(&spelt(Some(name)), body);
+            return body.with(&["id"], name.clone()).with(&["self_link"], name.clone());
+        }
+        "google_container_node_pool" => {
+            let cluster = body.field("cluster").and_then(Value::spelt);
+            gke.pool(&spelt(Some(name)), cluster.as_deref(), body);
+        }
+        "google_service_account" => {
+            let email = email_of(&spelt(body.field("account_id")), project.and_then(Value::as_str));
+            let text = |text: &str| Data::Unknown(text.into()).at(&body.place);
+            let member = text(&format!("serviceAccount:{email}"));
+            let body = body.with(&["email"], text(&email)).with(&["member"], member);
+            let remedy = remedy(format!("{address}.member"), project.map(written));
+            let place = body.place.clone();
+            gke.facts.created_accounts.push(CreatedAccount { email, place, remedy, root: None });
+            return body;
+        }
+        "google_artifact_registry_repository" => {
+            let part = |key| spelt(body.field(key));
+            let path = ["project", "location", "repository_id"].map(part).join("/");
+            let id = body.field("repository_id").unwrap_or(&unnamed).clone();
+            return body.with(&["name"], id).with(&["id"], Data::text(&path).at(&body.place));
+        }
+        _ => {
+            let holder = kind.split("_iam_").next().unwrap_or_default();
+            let is_direct =
+                matches!(holder, "google_project" | "google_artifact_registry_repository");
+            let is_above = matches!(holder, "google_folder" | "google_organization" | "google");
+            let on = is_direct.then(|| repository(body)).or(is_above.then(Repositories::default));
+            let remedy =
+                &|member: &Value| is_direct.then(|| remedy(written(member), project.map(written)));
+            grants(body, &Target { on, remedy }, gke.facts);
+        }
+    }
+    body.clone()
 }
 
-fn remedy(grant: &Value, member: &Value) -> String {
-    let written = |value: &Value| value.place.text().to_owned();
-    let project = grant.field("project").map_or("var.project_id".to_owned(), written);
-    let role = Grant::REGISTRY_READER;
-    format!(
-        "resource \"google_project_iam_member\" \"nodes_read_registry\" {{
+fn remedy(member: String, own_project: Option<String>) -> Remedy {
+    Arc::new(move |project| {
+        let project = project.map(|id| format!("{id:?}")).or_else(|| own_project.clone());
+        let (project, role) =
+            (project.as_deref().unwrap_or("var.project_id"), Grant::REGISTRY_READER);
+        format!(
+            "resource \"google_project_iam_member\" \"nodes_read_registry\" {{
   project = {project}
   role    = \"{role}\"
-  member  = {}
-}}",
-        written(member)
-    )
+  member  = {member}
+}}"
+        )
+    })
 }
 
 fn call(
     scope: &mut Scope<'_, '_>,
-    instance: &str,
+    label: &str,
+    key: &str,
     arguments: &Value,
     gke: &mut Gke<'_>,
     is_checked: bool,
 ) -> Value {
-    let unknown = Data::unknown(instance).at(&arguments.place);
-    let source = source_of(arguments);
-    if is_local_source(source) {
-        return is_checked.then(|| local(scope, source, arguments)).flatten().unwrap_or(unknown);
-    }
-    if let Some(outputs) = gke_module::read(source, arguments, gke, &mut scope.run.budget) {
+    let (source, place) = (source_of(arguments), &arguments.place);
+    let unknown = Data::unknown(&format!("module.{label}.{key}")).at(place);
+    let has = |argument: &str| arguments.get(argument).is_some();
+    let relevance = scope.run.modules.of_call(&scope.module.folder, label, source, has);
+    let (is_local, shown) = (is_local_source(source), unfollowed::printable(source));
+    if is_local && relevance == Relevance::Nothing {
+        return unknown;
+    } else if is_local
+        && is_checked
+        && scope.run.modules.can_load(&scope.module.folder.join(source))
+    {
+        return local(scope, source, arguments).unwrap_or(unknown);
+    } else if let Some(outputs) = gke_module::read(source, arguments, gke, &mut scope.run.budget) {
         return outputs;
     }
-    if source.contains("artifact-registry") || mentions_registry_role(arguments) {
-        let (member, role) = ("$(member)".to_owned(), Grant::REGISTRY_READER.to_owned());
-        gke.facts.grants.push(Grant { member, role, place: arguments.place.clone(), remedy: None });
+    if source.contains("artifact-registry") || is_local && relevance == Relevance::Grants {
+        gke.facts.grants.push(Grant::possible(None, place));
     }
-    if source.contains("gke") || source.contains("kubernetes-engine") && source.contains("cluster")
-    {
-        gke.facts
-            .unknown(arguments.place.clone(), format!("the module `{source}` is not followed"));
+    if scope.run.budget.spend_on_reading(arguments.size, place) {
+        doubt_roles(arguments, gke.facts);
+    }
+    if relevance == Relevance::Pools {
+        let message = match is_local {
+            true => format!(
+                "the module `{shown}` is not among the paths being checked, so it is not followed; \
+                to check its pools, add its folder to them"
+            ),
+            false => {
+                unfollowed::message(&format!("the module `{shown}` is not followed"), "terraform")
+            }
+        };
+        gke.facts.gap(place.clone(), message);
     }
     unknown
 }
 
-fn mentions_registry_role(value: &Value) -> bool {
-    let is_role = |text: &str| text.contains("roles/artifactregistry.");
-    value.spelt().is_some_and(|text| is_role(&text))
-        || value.items().iter().any(mentions_registry_role)
-        || value.entries().any(|(key, below)| is_role(key) || mentions_registry_role(below))
+/// A module that is not followed may grant a role that it is given, or any role to an account that
+/// it is given.
+fn doubt_roles(value: &Value, facts: &mut Facts) {
+    let keys = value.entries().map(|(key, _)| key.clone());
+    for text in value.spelt().into_iter().chain(keys) {
+        if text.contains("roles/artifactregistry.") {
+            facts.grants.push(Grant::possible(None, &value.place));
+        } else if text.ends_with(".gserviceaccount.com") {
+            let member = text.trim_start_matches("serviceAccount:");
+            facts.grants.push(Grant::possible(Some(member), &value.place));
+        }
+    }
+    let below = value.items().iter().chain(value.entries().map(|(_, below)| below));
+    below.for_each(|below| doubt_roles(below, facts));
 }
 
 /// Reads a module in the checked paths, and returns its outputs.
 fn local(scope: &mut Scope<'_, '_>, source: &str, arguments: &Value) -> Option<Value> {
     let folder = scope.module.folder.join(source);
-    scope.run.modules.folder_is_relevant(&folder).then_some(())?;
     let inputs = arguments.as_map()?.clone();
     let module = scope.run.modules.load_called(&folder);
     let cost = module.order.len() * NODE_SIZE;

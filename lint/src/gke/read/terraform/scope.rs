@@ -10,7 +10,7 @@ use hcl_edit::structure::{Block, Body};
 use super::module::{Declaration, Module, Modules};
 use super::syntax::Definition;
 use super::{resources, variables};
-use crate::gke::facts::Facts;
+use crate::gke::facts::{Facts, Origin};
 use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
 use crate::source::{Place, Source};
 
@@ -18,6 +18,8 @@ use crate::source::{Place, Source};
 pub(super) struct Run<'a> {
     /// The root's folder.
     pub home: PathBuf,
+    /// What the resource that is being read comes from.
+    pub origin: Origin,
     /// The file that started the run.
     pub source: Arc<Source>,
     pub modules: Modules<'a>,

@@ -155,6 +155,69 @@ fn a_registry_role_is_missing_only_if_no_grant_may_be_it() {
 }
 
 #[test]
+fn an_old_release_of_the_gke_module_gives_less() {
+    let findings = |variant, version: &str, rule| {
+        let arguments = "grant_registry_access = true\ncluster_autoscaling = { enabled = true }";
+        main(gke_module(variant, &format!("version = \"{version}\"\n{arguments}"))).findings(rule)
+    };
+    for (variant, version, is_old) in [
+        ("", "~> 17.0", true),
+        ("", ">= 12, < 18", true),
+        ("", "18.0.0", false),
+        ("", ">= 12", false),
+        ("//modules/beta-private-cluster", "~> 17.0", false),
+        ("//modules/beta-private-cluster", "12.4.0", true),
+    ] {
+        let found = findings(variant, version, "autoprovisioning-identity");
+        assert_eq!(found.len(), usize::from(is_old), "{variant} {version}");
+    }
+    let help = findings("", "17.0.0", "autoprovisioning-identity").remove(0).help.unwrap();
+    assert!(help.contains("with version 18 of the module or later"), "{help}");
+    assert_eq!(findings("", "~> 12.1.0", "missing-registry-role").len(), 1);
+    assert!(findings("", "~> 12.1", "missing-registry-role").is_empty());
+}
+
+#[test]
+fn a_module_that_may_make_pools_is_listed_and_no_other() {
+    let fabric = "github.com/GoogleCloudPlatform/cloud-foundation-fabric//modules";
+    let gke = "terraform-google-modules/kubernetes-engine/google//modules";
+    for (label, source, is_listed) in [
+        ("a", &*format!("{fabric}/gke-cluster-standard?ref=v40.0.0"), true),
+        ("a", &format!("{fabric}/gke-nodepool"), true),
+        ("a", &format!("{gke}/gke-standard-cluster"), true),
+        ("gke", "git::https://me:hush@example.com/platform.git?sshkey=hush", true),
+        ("a", "../missing/cluster", true),
+        ("gke", &format!("{fabric}/gke-hub"), false),
+        ("gke", &format!("{gke}/workload-identity"), false),
+        ("gke_vpc", "terraform-google-modules/network/google", false),
+        ("cluster", "terraform-aws-modules/eks/aws", false),
+    ] {
+        let text = main(format!("module \"{label}\" {{\n  source = \"{source}\"\n}}")).text();
+        assert_eq!(text.contains("not followed; to check its pools"), is_listed, "{source}");
+        assert_eq!(text.contains("No problems"), !is_listed, "{source}");
+        assert!(!text.contains("hush"), "{text}");
+    }
+}
+
+#[test]
+fn a_terragrunt_unit_is_listed_if_its_module_may_make_pools() {
+    let is_listed = |unit: &str| {
+        let check = Check::new().file("modules/platform/main.tf", pool("\"p\"", "", "[]"));
+        check
+            .file("prod/main/terragrunt.hcl", unit)
+            .unknowns()
+            .concat()
+            .contains("terragrunt show -json")
+    };
+    assert!(is_listed("terraform {\r\n  source = \"../../modules//platform\"\r\n}"));
+    assert!(is_listed("include \"a\" {\n  path = \"${find(\"x\")}/common/gke.hcl\"\n}"));
+    assert!(!is_listed(
+        "terraform { source = \"tfr:///terraform-google-modules/network/google\" }"
+    ));
+    assert!(!is_listed("# source = \"../gke\"\nremote_state {}"));
+}
+
+#[test]
 fn a_broken_file_costs_only_itself_and_an_unrelated_one_is_not_parsed() {
     let broken = "resource \"google_container_cluster\" \"x\" {";
     let inventory = main(pool("\"p\"", "", "[]"))

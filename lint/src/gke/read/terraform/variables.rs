@@ -17,8 +17,8 @@ const FOLDERS: &[&str] = &["", "env", "envs", "environments", "tfvars", "vars"];
 const MOST_FILES: usize = 16;
 
 /// The inputs of a root module: the files that Terraform loads by itself, then each other one on
-/// top.
-pub(super) fn assignments(input: &Input<'_>, run: &mut Run<'_>) -> Vec<Entries> {
+/// top, after its path.
+pub(super) fn assignments(input: &Input<'_>, run: &mut Run<'_>) -> Vec<(Option<PathBuf>, Entries)> {
     let name = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.strip_suffix(".json").unwrap_or(&name).to_owned()
@@ -35,10 +35,11 @@ pub(super) fn assignments(input: &Input<'_>, run: &mut Run<'_>) -> Vec<Entries> 
         let message = format!("only the first {MOST_FILES} .tfvars files are tried");
         run.facts.unknown(run.source.place(0..0), message);
     }
-    let on_top =
-        |path: &PathBuf| common.clone().into_iter().chain(load(input, path, run)).collect();
-    let variants: Vec<Entries> = chosen.iter().take(MOST_FILES).map(on_top).collect();
-    if variants.is_empty() { vec![common] } else { variants }
+    let on_top = |path: &PathBuf| {
+        (Some(path.clone()), common.clone().into_iter().chain(load(input, path, run)).collect())
+    };
+    let variants: Vec<_> = chosen.iter().take(MOST_FILES).map(on_top).collect();
+    if variants.is_empty() { vec![(None, common)] } else { variants }
 }
 
 fn load(input: &Input<'_>, path: &Path, run: &mut Run<'_>) -> Entries {

@@ -1,0 +1,71 @@
+//! What deploys a pool or a step, from which its environment is told.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::input::files::display;
+use crate::source::Place;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Origin {
+    /// The file that asks for it. A module or a template that it calls may serve others too.
+    pub file: PathBuf,
+    pub root: Option<Arc<Root>>,
+}
+
+/// Something that is applied as a whole.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Root {
+    Terraform {
+        folder: PathBuf,
+        variables: Option<PathBuf>,
+    },
+    /// What `terraform show -json` printed. A file may hold several, so it says which.
+    Plan {
+        file: PathBuf,
+        index: usize,
+    },
+    Kustomize {
+        folder: PathBuf,
+    },
+}
+
+/// Something that may make pools, and that no reader follows.
+#[derive(Clone, Debug)]
+pub(crate) struct Gap {
+    pub place: Place,
+    /// What it is, and how to get it checked.
+    pub message: String,
+    pub origin: Origin,
+}
+
+impl Origin {
+    pub fn at(place: &Place) -> Self {
+        Self { file: place.source.path.clone(), root: None }
+    }
+}
+
+impl Root {
+    pub fn folder(&self) -> &Path {
+        match self {
+            Self::Terraform { folder, .. } | Self::Kustomize { folder } => folder,
+            Self::Plan { file, .. } => file.parent().unwrap_or(Path::new("")),
+        }
+    }
+}
+
+impl fmt::Display for Root {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let folder = display(self.folder());
+        let folder = if folder.is_empty() { "." } else { &folder };
+        match self {
+            Self::Terraform { variables: None, .. } => write!(f, "the Terraform root `{folder}`"),
+            Self::Terraform { variables: Some(file), .. } => {
+                write!(f, "the Terraform root `{folder}` with `{}`", display(file))
+            }
+            Self::Plan { file, .. } => write!(f, "`{}`", display(file)),
+            Self::Kustomize { .. } => write!(f, "the kustomize root `{folder}`"),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Whether a pod brings a credential of its own for an image.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::gke::facts::{Facts, MountedKey, Named, PullSecret, Secret, ServiceAccount, Step};
+use crate::gke::placement::Answer;
+use crate::placeholder::is_placeholder;
+
+/// The accounts that Kubeflow Pipelines runs steps as: standalone, and in a Profile's namespace.
+const PIPELINE_ACCOUNTS: [&str; 2] = ["pipeline-runner", "default-editor"];
+
+type ByName<'a, T> = HashMap<Option<&'a str>, Vec<&'a Named<T>>>;
+
+/// What the inputs show of Secrets and ServiceAccounts. `None` is a name that is not known.
+pub(crate) struct Credentials<'a> {
+    accounts: ByName<'a, ServiceAccount>,
+    secrets: ByName<'a, Secret>,
+}
+
+/// Those of one step.
+pub(crate) struct Keyring<'a> {
+    key: Option<&'a MountedKey>,
+    /// Each with the Secrets among the inputs that it may name.
+    pub pull_secrets: Vec<(&'a PullSecret, Vec<&'a Secret>)>,
+    pulls_as_itself: bool,
+}
+
+/// The names of the ServiceAccounts that `step` may run as; `None` if they are not known.
+pub(super) fn account_names(step: &Step) -> Option<Vec<&str>> {
+    match step.service_account.as_deref() {
+        None | Some("pipeline-runner") => Some(PIPELINE_ACCOUNTS.to_vec()),
+        Some(name) => known(name).map(|name| vec![name]),
+    }
+}
+
+fn known(name: &str) -> Option<&str> {
+    Some(name).filter(|name| !is_placeholder(name))
+}
+
+fn by_name<T>(objects: &[Named<T>]) -> ByName<'_, T> {
+    let mut index = ByName::new();
+    for object in objects {
+        index.entry(known(&object.name)).or_default().push(object);
+    }
+    index
+}
+
+/// Of namesakes, those that `step` would meet: the ones that are surest to be deployed with it.
+pub(super) fn nearest<'a, T>(
+    namesakes: impl Iterator<Item = &'a Named<T>>,
+    step: &Step,
+    is_deployed: &dyn Fn(&Path) -> Answer,
+) -> Vec<&'a T> {
+    let in_namespace = namesakes.filter(|it| match (&it.namespace, &step.namespace) {
+        (Some(theirs), Some(ours)) => theirs == ours,
+        _ => true,
+    });
+    let rated: Vec<_> = in_namespace.map(|it| (is_deployed(&it.file), &it.content)).collect();
+    let surest = rated.iter().map(|&(answer, _)| answer).fold(Answer::Maybe, Answer::max);
+    rated.into_iter().filter(|&(answer, _)| answer == surest).map(|(_, it)| it).collect()
+}
+
+impl<'a> Credentials<'a> {
+    pub fn of(facts: &'a Facts) -> Self {
+        Self { accounts: by_name(&facts.service_accounts), secrets: by_name(&facts.secrets) }
+    }
+
+    /// `is_deployed` says whether a file's objects are where the step runs.
+    pub fn keyring(&self, step: &'a Step, is_deployed: &dyn Fn(&Path) -> Answer) -> Keyring<'a> {
+        let namesakes: Vec<_> = match account_names(step) {
+            Some(names) => {
+                names.into_iter().filter_map(|it| self.accounts.get(&Some(it))).collect()
+            }
+            None => self.accounts.values().collect(),
+        };
+        let accounts: Vec<_> = (namesakes.into_iter())
+            .flat_map(|all| nearest(all.iter().copied(), step, is_deployed))
+            .collect();
+        // Kubernetes gives a pod its ServiceAccount's pull secrets only if it has none of its own.
+        let named: Vec<_> = if step.pull_secrets.is_empty() {
+            accounts.iter().flat_map(|account| &account.pull_secrets).collect()
+        } else {
+            step.pull_secrets.iter().collect()
+        };
+        let with_secrets = |named: &'a PullSecret| {
+            let all = known(&named.name).and_then(|name| self.secrets.get(&Some(name)));
+            (named, nearest(all.into_iter().flatten().copied(), step, is_deployed))
+        };
+        Keyring {
+            key: step.key.as_ref(),
+            pull_secrets: named.into_iter().map(with_secrets).collect(),
+            pulls_as_itself: accounts.iter().any(|account| account.pulls_as_itself),
+        }
+    }
+}
+
+impl<'a> Keyring<'a> {
+    /// The step's key, if this pull secret is the Secret that holds it, and so no pull secret.
+    pub fn key_in(&self, named: &PullSecret, secrets: &[&Secret]) -> Option<&'a MountedKey> {
+        self.key.filter(|key| known(&key.secret) == Some(&named.name) && !holds_logins(secrets))
+    }
+
+    /// Why each pull secret is of no use for `image`; `None` if something may pull it.
+    pub fn objections(&self, image: &str) -> Option<Vec<String>> {
+        let objection = |(named, secrets): &(&PullSecret, Vec<&Secret>)| {
+            let may_serve = |secret: &&Secret| match secret {
+                Secret::OtherType => false,
+                Secret::Logins(logins) => logins.iter().any(|login| may_be_for(login, image)),
+                Secret::Unknown => true,
+            };
+            let name = &named.name;
+            Some(if named.is_bare {
+                format!("the server refuses `{name}` in `imagePullSecrets`; write `name: {name}`")
+            } else if self.key_in(named, secrets).is_some() {
+                format!("the pull secret `{name}` holds a key, which the kubelet does not read")
+            } else if secrets.is_empty() || secrets.iter().any(may_serve) {
+                return None;
+            } else if holds_logins(secrets) {
+                format!("the pull secret `{name}` has no login for this registry")
+            } else {
+                format!("the Secret `{name}` is not of type kubernetes.io/dockerconfigjson")
+            })
+        };
+        self.pull_secrets
+            .iter()
+            .map(objection)
+            .collect::<Option<_>>()
+            .filter(|_| !self.pulls_as_itself)
+    }
+}
+
+/// Whether one of `secrets` may have a type that the kubelet reads.
+pub(crate) fn holds_logins(secrets: &[&Secret]) -> bool {
+    secrets.iter().any(|secret| **secret != Secret::OtherType)
+}
+
+/// As the kubelet matches: each label of the host is a glob, and the path is a prefix.
+fn may_be_for(login: &str, image: &str) -> bool {
+    fn split(text: &str) -> (&str, &str) {
+        text.split_once('/').unwrap_or((text, ""))
+    }
+    let (host, path) = split(login.split_once("://").map_or(login, |(_, rest)| rest));
+    let path = path.strip_prefix("v1/").or(path.strip_prefix("v2/")).unwrap_or(path);
+    let (image_host, image_path) = split(image.trim());
+    let fits = |(glob, label): (&str, &str)| match glob.split_once('*').zip(glob.rsplit_once('*')) {
+        Some(((start, _), (_, end))) => label.starts_with(start) && label.ends_with(end),
+        None => glob.eq_ignore_ascii_case(label),
+    };
+    let is_host = if is_placeholder(image_host) {
+        ["gcr.io", "pkg.dev"].iter().any(|it| host.ends_with(it) && image_host.ends_with(it))
+    } else {
+        host.split('.').count() == image_host.split('.').count()
+            && host.split('.').zip(image_host.split('.')).all(fits)
+    };
+    is_placeholder(login) || is_host && (image_path.starts_with(path) || is_placeholder(image_path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_be_for;
+
+    #[test]
+    fn a_login_is_for_a_host_and_perhaps_a_path() {
+        for (login, is_for) in [
+            ("us-docker.pkg.dev", true),
+            ("https://us-docker.pkg.dev/v2/", true),
+            ("*.pkg.dev", true),
+            ("*-docker.pkg.dev/acme", true),
+            ("${REGISTRY}", true),
+            ("us-docker.pkg.dev/other", false),
+            ("europe-docker.pkg.dev", false),
+            ("pkg.dev", false),
+            ("*.dev", false),
+            ("https://index.docker.io/v1/", false),
+        ] {
+            assert_eq!(may_be_for(login, "us-docker.pkg.dev/acme/ml/train"), is_for, "{login}");
+        }
+        assert!(may_be_for("us-docker.pkg.dev", "${REGION}-docker.pkg.dev/acme/ml/train"));
+    }
+}

@@ -1,0 +1,72 @@
+//! Reads KServe's InferenceServices. Each component is a pod, laid over that of its serving runtime.
+
+use super::field::Field;
+use super::library::Library;
+use super::pod::Pod;
+use super::workload;
+use super::yaml::Yaml;
+use crate::document::Document;
+use crate::gke::facts::Facts;
+
+const MAIN_CONTAINER: &str = "kserve-container";
+const RUNTIME_KINDS: [&str; 2] = ["ServingRuntime", "ClusterServingRuntime"];
+/// What the library files a runtime under, for each format that KServe may choose it for.
+pub(super) const MODEL_FORMAT: &str = "modelFormat";
+
+pub(super) fn automatic_formats(runtime: &Document) -> impl Iterator<Item = &str> {
+    let is_true =
+        |node: Option<crdlint_manifest::Node<'_>>| node.and_then(|it| it.as_bool()) == Some(true);
+    let is_disabled = is_true(runtime.root().at(&["spec", "disabled"]));
+    let formats = runtime.root().items_at(&["spec", "supportedModelFormats"]);
+    let formats = formats.filter(move |it| !is_disabled && is_true(it.get("autoSelect")));
+    formats.filter_map(|format| format.str_at(&["name"]))
+}
+
+pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts: &mut Facts) {
+    let root = Yaml::of(document);
+    let Some(spec) = root.get("spec") else { return };
+    if spec.get("predictor").is_none() {
+        return workload::read_unless_reached(root, library, facts);
+    }
+    let mut blank = workload::blank(&root);
+    root.get("metadata").inspect(|metadata| blank.read_metadata(metadata));
+    for component in ["predictor", "transformer", "explainer"].iter().filter_map(|it| spec.get(it))
+    {
+        let mut pod = blank.clone();
+        let runtime = component.get("model").and_then(|it| runtime(it, &mut pod, library, facts));
+        runtime.inspect(|&runtime| library.reach(runtime));
+        let layers = [runtime, Some(component)];
+        let mut worker = pod.clone();
+        for layer in layers.iter().flatten() {
+            pod.merge_spec(layer);
+            pod.read_labels(layer.get("labels"), layer.get("annotations"));
+            layer.get("workerSpec").inspect(|spec| worker.merge_spec(spec));
+        }
+        // `model`, or the framework's own name in older services.
+        let is_server = |(key, it): &(String, Yaml<'_>)| {
+            key == "model" || it.get("image").or(it.get("storageUri")).is_some()
+        };
+        for (_, server) in component.entries().into_iter().flatten().filter(is_server) {
+            pod.merge_container(MAIN_CONTAINER, &server);
+        }
+        pod.finish(facts);
+        worker.finish(facts);
+    }
+}
+
+fn runtime<'a>(
+    model: Yaml<'_>,
+    pod: &mut Pod,
+    library: &Library<'a>,
+    facts: &mut Facts,
+) -> Option<Yaml<'a>> {
+    let Some(name) = model.get("runtime") else {
+        return library.find(MODEL_FORMAT, model.at(&["modelFormat", "name"])?);
+    };
+    let found = library
+        .find(RUNTIME_KINDS[0], name)
+        .or_else(|| library.spec(RUNTIME_KINDS[1], name, facts));
+    // A runtime that is not here may place the pod, or give it a pull secret.
+    pod.step.placement.partial |= found.is_none();
+    found
+}

@@ -1,0 +1,71 @@
+//! `unpullable-image`: a step can land on a pool that cannot pull its image.
+
+use crate::finding::{Finding, Severity};
+use crate::gke::Context;
+use crate::gke::placement::{Answer, Pull};
+use crate::gke::pulls::{NodePull, advice};
+use crate::rule::{Example, Rule, Sample};
+
+const JOB: Sample = Sample::File(
+    "job.yaml",
+    "
+apiVersion: batch/v1
+kind: Job
+metadata: {name: train}
+spec:
+  template:
+    spec:
+      containers: [{name: main, image: 'us-docker.pkg.dev/acme-ml/images/train:1'}]
+",
+);
+
+pub(super) const RULE: Rule = Rule {
+    name: "unpullable-image",
+    summary: "A step has no pull secret for its private Google image, and can land on a pool that cannot pull.",
+    why: "The pod stays in `ImagePullBackOff`. `missing-pull-scope` reports the pool once; this reports each step,
+so `--only-new` stops a new workload on a pool whose fault is old. A step that mounts a key is reported by
+`gcp-secret-image-pull` instead.
+
+It is an error if that pool is in the step's own environment, or if the step fails in every environment. It is a
+warning if it fails in only some, or only may land on the pool. It is a note if `--policy` has a rule that would
+inject a pull secret.",
+    fix: "Give the pool the `devstorage.read_only` scope, give the step a pull secret for the registry, or keep it on
+other pools with a node selector.",
+    overlaps: Some("gcp-secret-image-pull"),
+    example: Example {
+        base: &[],
+        bad: &[JOB, Sample::File("create.sh", "
+gcloud container node-pools create work --cluster=ml --scopes=logging-write
+")],
+        good: &[JOB, Sample::File("create.sh", "
+gcloud container node-pools create work --cluster=ml --scopes=logging-write,storage-ro
+")],
+    },
+};
+
+pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
+    let fleet = context.fleet();
+    let examine = |pull: &NodePull<'a>| {
+        let NodePull { step, image, site, .. } = pull;
+        let verdict = fleet.verdict(&step.placement, site);
+        let (severity, pool) = match verdict {
+            _ if pull.rescue.is_some() && step.key.is_some() => return None,
+            Pull::Fails(it) => (Severity::Error, it.pool),
+            Pull::FailsInSome(it) => (Severity::Warning, it.pool),
+            Pull::Doubtful(it) if fleet.can_pull(it.pool) == Answer::No => {
+                (Severity::Warning, it.pool)
+            }
+            _ => return None,
+        };
+        let verb = if severity == Severity::Error { "cannot" } else { "may fail to" };
+        // A new tag is no new fault.
+        let (folder, name) = image.reference.rsplit_once('/').unwrap_or_default();
+        let name = name.split([':', '@']).next().unwrap_or_default();
+        let message = format!("step `{}` {verb} pull {folder}/{name}", step.name);
+        let finding =
+            advice::at_fault(pull, severity, message).theme(pool.identity.place.to_string());
+        let secret = advice::naming_a_secret(step.language, &image.reference);
+        Some(advice::explain(finding, pull, verdict, fleet, &format!("or {secret}")))
+    };
+    context.node_pulls().iter().filter_map(examine).collect()
+}
