@@ -1,19 +1,20 @@
 //! Rules that stop with an error on an object that nothing else refuses.
 
 use crdlint_manifest::Path;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::hazards::{Hazards, hazards};
 use super::{Audit, RuleAt, is_accepted};
-use crate::cel;
 use crate::json::value_at;
 use crate::witness::{Constraint, cases_where, sample_with};
+use crate::{Schema, Type, cel};
 
 /// How many failing values are collected, and how many of those are grown into objects.
 const MOST_VALUES: usize = 32;
 const MOST_SEEDS: usize = 6;
+const NO_SUCH_KEY: &str = "no such key: ";
 /// One of these is in each error that does not come from taking a text apart.
-const LOOKUP_WORDS: [&str; 5] = ["no such key", "index", "by zero", "optional", "empty"];
+const LOOKUP_WORDS: [&str; 5] = [NO_SUCH_KEY, "index", "by zero", "optional", "empty"];
 
 /// An object on which a rule gives neither true nor false.
 pub struct Failure {
@@ -25,7 +26,8 @@ pub struct Failure {
     pub error: String,
     /// The object is created, and then cannot be updated.
     pub is_on_update: bool,
-    /// The object deserves its refusal: it has a text that does not parse, or no `spec` at all.
+    /// The object deserves its refusal: it has no `spec`, or a text that does not parse, or it lacks
+    /// a field that the rule asks for in its case.
     pub is_deserved: bool,
     /// The object.
     pub witness: Value,
@@ -37,7 +39,7 @@ impl Audit<'_> {
     pub fn failing_rules(&self) -> Vec<Failure> {
         let failure = |rule: RuleAt| {
             let hazards = hazards(&rule.rule.rule, rule.schema);
-            (hazards != Hazards::default()).then(|| self.failure(&rule, hazards))?
+            (hazards.in_lookup || hazards.in_parsing).then(|| self.failure(&rule, hazards))?
         };
         self.rules().filter_map(failure).collect()
     }
@@ -53,30 +55,68 @@ impl Audit<'_> {
                 |old: Option<&Value>| Some((test.error(self.server, &value, old)?, old.is_some()));
             on(None).or_else(|| rule.rule.contains("oldSelf").then(|| on(Some(&value)))?)
         };
-        let is_deserved = |error: &str| match error {
-            "no such key: spec" => path.is_root(),
+        let is_deserved = |value: &Value, error: &str| match error.strip_prefix(NO_SUCH_KEY) {
+            Some("spec") if path.is_root() => true,
+            Some(_) if hazards.is_conditional => {
+                self.refuses_empty(&test, schema, place.normalise(value))
+            }
             _ => !(hazards.in_lookup && LOOKUP_WORDS.iter().any(|word| error.contains(word))),
         };
         let marks = Constraint::Rule(schema, rule).marks(&place);
         let fails = |value: &Value| error_of(value).is_some();
         let mut values = cases_where(&place, &marks, MOST_VALUES, fails, budget).values;
-        values.sort_by_cached_key(|value| error_of(value).is_none_or(|(it, _)| is_deserved(&it)));
+        values.sort_by_cached_key(|value| {
+            error_of(value).is_none_or(|(it, _)| is_deserved(value, &it))
+        });
         values.into_iter().take(MOST_SEEDS).find_map(|value| {
             let seed = sample_with(&[side.root()], path.segments(), value, budget);
             let witness =
                 self.complete(&side, seed, &|it| value_at(it, path).is_some_and(fails))?;
             let forgiven = Some(self.write(&budget.server, &witness, None)).filter(is_accepted)?;
-            let (error, is_on_update) = error_of(value_at(&forgiven.stored, path)?)?;
+            let value = value_at(&forgiven.stored, path)?;
+            let (error, is_on_update) = error_of(value)?;
             let old = if is_on_update { Some(self.stored(&witness, None)?) } else { None };
             let is_refused = !self.write(self.server, &witness, old.as_ref()).violations.is_empty();
             is_refused.then(|| Failure {
                 path: path.clone(),
                 source: self.source_of_rule(at),
-                is_deserved: is_deserved(&error),
+                is_deserved: is_deserved(value, &error),
                 error,
                 is_on_update,
                 witness,
             })
         })
+    }
+
+    /// Whether the rule is false once each key that it misses is set and empty.
+    fn refuses_empty(&self, test: &cel::Test, schema: &Schema, mut value: Value) -> bool {
+        for _ in 0..MOST_SEEDS {
+            let Some(error) = test.error(self.server, &value, None) else {
+                return test.holds(self.server, &value, None) == Some(false);
+            };
+            let key = error.strip_prefix(NO_SUCH_KEY).unwrap_or_default();
+            add_empty(schema, &mut value, &cel::unescape(key));
+        }
+        false
+    }
+}
+
+/// Gives `key` its empty value wherever it is declared and missing.
+fn add_empty(schema: &Schema, value: &mut Value, key: &str) {
+    if let (Value::Array(items), Some(schema)) = (&mut *value, &schema.items) {
+        items.iter_mut().for_each(|item| add_empty(schema, item, key));
+    }
+    let Value::Object(fields) = value else { return };
+    for (name, field) in fields.iter_mut() {
+        schema.child(name).into_iter().for_each(|schema| add_empty(schema, field, key));
+    }
+    if let Some(declared) = schema.properties.get(key) {
+        fields.entry(key).or_insert(match declared.ty {
+            Some(Type::Object) => json!({}),
+            Some(Type::Array) => json!([]),
+            Some(Type::Boolean) => json!(false),
+            Some(Type::String) => json!(""),
+            _ => json!(0),
+        });
     }
 }

@@ -19,13 +19,17 @@ const PARTIAL: [&str; 13] = [
     "timestamp",
     "url",
 ];
+/// An item further on is never taken to be present.
+const MOST_ITEMS: i64 = 32;
 
-#[derive(Default, Clone, Copy, PartialEq)]
+#[derive(Default, Clone, Copy)]
 pub(super) struct Hazards {
     /// It may read a key or an item that is not there, or divide by zero.
     pub in_lookup: bool,
     /// It may take apart a text that has another form.
     pub in_parsing: bool,
+    /// It asks for something only in some cases.
+    pub is_conditional: bool,
 }
 
 pub(super) fn hazards(rule: &str, schema: &Schema) -> Hazards {
@@ -45,6 +49,13 @@ struct Look<'a, 's> {
 
 impl<'a, 's> Look<'a, 's> {
     fn visit(&mut self, expr: &Expr<'s>) {
+        self.found.is_conditional |= match &expr.kind {
+            Kind::Logic { decisive, .. } => *decisive,
+            Kind::Call(Call { name: "!", args, .. }) => {
+                args.iter().any(|it| matches!(it.kind, Kind::Logic { .. }))
+            }
+            kind => matches!(kind, Kind::Call(Call { name: "?:", .. })),
+        };
         match &expr.kind {
             // One decisive term outweighs an error in any other, whatever their order.
             Kind::Logic { decisive, terms } => return self.given(expr, !decisive, terms),
@@ -138,11 +149,31 @@ fn present_if(condition: &Expr, truth: bool) -> Vec<String> {
         Kind::Call(call) => match (call.name, call.args.as_slice()) {
             ("!", [operand]) => return present_if(operand, !truth),
             ("hasValue", [optional]) => spelling(optional).map(|it| it + "()"),
+            (operator, [size, bound]) => {
+                return items_if(operator, size, bound, truth).unwrap_or_default();
+            }
             _ => None,
         },
         _ => None,
     };
     field.filter(|_| truth).into_iter().collect()
+}
+
+/// The same for the items of a list whose size is compared with a number.
+fn items_if(operator: &str, size: &Expr, bound: &Expr, truth: bool) -> Option<Vec<String>> {
+    let (Kind::Call(Call { name: "size", args, .. }), &cel::Value::Int(bound)) =
+        (&size.kind, bound.literal()?)
+    else {
+        return None;
+    };
+    let least = match (operator, truth) {
+        (">", true) | ("<=", false) => bound.saturating_add(1),
+        (">=" | "==", true) | ("<" | "!=", false) => bound,
+        ("!=", true) | ("==", false) if bound == 0 => 1,
+        _ => return None,
+    };
+    let list = spelling(args.first()?)?;
+    Some((0..least.min(MOST_ITEMS)).map(|index| format!("{list}[{index}]")).collect())
 }
 
 /// The only update that is tried changes nothing, so `oldSelf` is `self`.
@@ -151,6 +182,10 @@ fn spelling(expr: &Expr) -> Option<String> {
         Kind::Name("oldSelf") => "self".to_owned(),
         Kind::Name(name) => (*name).to_owned(),
         Kind::Select(operand, key, _) => format!("{}.{key}", spelling(operand)?),
+        Kind::Literal(cel::Value::Int(index)) => index.to_string(),
+        Kind::Call(Call { name: "[]", args, .. }) => {
+            format!("{}[{}]", spelling(args.first()?)?, spelling(args.last()?)?)
+        }
         Kind::Call(Call { name: "value", args, .. }) => spelling(args.first()?)? + "()",
         _ => return None,
     })

@@ -1,14 +1,15 @@
 //! Runs a rule that searches for a fault inside one CRD.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crdlint_schema::{Audit, Crd, Version};
+use rayon::prelude::*;
 
-use super::novelty::if_new;
-use crate::crd::Context;
-use crate::crd::facts::CrdCopy;
-use crate::finding::Finding;
+use crate::crd::facts::{CrdCopy, Facts};
+use crate::crd::go::generated::is_snapshot;
+use crate::crd::{Context, go};
+use crate::finding::{Finding, Severity};
 
 /// The faults of each served version, in the order of the versions.
 type Faults<T> = Arc<Vec<Vec<T>>>;
@@ -16,23 +17,18 @@ type Faults<T> = Arc<Vec<Vec<T>>>;
 type Searched<T> = Mutex<Vec<(Arc<Crd>, Faults<T>)>>;
 
 /// A `finding` for each fault that `search` sees in a served version, which blocks only if it is
-/// new. Copies with the same versions are searched once.
+/// new. Equal copies are searched once, and a snapshot only if there is no other copy.
 pub(crate) fn audit<T: Send + Sync>(
     context: &Context<'_>,
     search: fn(&Audit<'_>) -> Vec<T>,
     finding: fn(&CrdCopy, &Version, &T) -> Finding,
 ) -> Vec<Finding> {
-    let copies = context.head.crds.iter().chain(context.base_crds());
     let by_name: HashMap<_, Searched<T>> =
-        copies.map(|copy| (&copy.crd.name, Mutex::default())).collect();
+        context.head.crds.iter().map(|copy| (&copy.crd.name, Mutex::default())).collect();
     let faults = |copy: &CrdCopy| {
         let crd = &copy.crd;
         let mut searched = by_name.get(&crd.name)?.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_alike = |it: &Crd| {
-            (&it.names, &it.scope, it.converts_by_webhook(), &it.versions)
-                == (&crd.names, &crd.scope, crd.converts_by_webhook(), &crd.versions)
-        };
-        if let Some((_, faults)) = searched.iter().find(|(it, _)| is_alike(it)) {
+        if let Some((_, faults)) = searched.iter().find(|(it, _)| are_alike(it, crd)) {
             return Some(Arc::clone(faults));
         }
         let of_version = |version| within_budget(context, copy, version, search);
@@ -40,13 +36,44 @@ pub(crate) fn audit<T: Send + Sync>(
         searched.push((Arc::clone(crd), Arc::clone(&faults)));
         Some(faults)
     };
-    if_new(context, |copy| {
+    let of_copy = |copy: &CrdCopy| {
         let faults = faults(copy).unwrap_or_default();
         let findings = served(copy).zip(faults.iter()).flat_map(|(version, faults)| {
             faults.iter().map(move |it| finding(copy, version, it).version(&version.name))
         });
-        findings.map(|it| it.about(copy)).collect()
-    })
+        let excused = |it: Finding| match go::is_foreign(&context.head.go, copy, &it) {
+            true => Finding { severity: Severity::Note, ..it }
+                .note("it is inside a Go type from elsewhere, and has to be put right there"),
+            false => it,
+        };
+        findings.map(|it| excused(it).about(copy)).collect::<Vec<_>>()
+    };
+    let of_side = |side: &Facts| {
+        let current = side.crds.iter().filter(|copy| !is_snapshot(copy));
+        let current: HashSet<_> = current.map(|copy| &copy.crd.name).collect();
+        let copies = side.crds.par_iter().with_max_len(1);
+        let copies = copies.filter(|copy| !is_snapshot(copy) || !current.contains(&copy.crd.name));
+        copies.flat_map_iter(of_copy).collect()
+    };
+    unless_old(context, of_side(context.head), of_side)
+}
+
+/// Makes a note of each finding, unless there is a base and no version of its CRD has that fault
+/// there. A new version begins as a copy of the last, and is not to blame for what it inherits.
+pub(crate) fn unless_old<'a>(
+    context: &Context<'a>,
+    mut findings: Vec<Finding>,
+    of_base: impl FnOnce(&'a Facts) -> Vec<Finding>,
+) -> Vec<Finding> {
+    let key = |it: &Finding| (it.resource.clone(), it.path.clone(), it.cause.clone());
+    let base = context.base.filter(|_| findings.iter().any(|it| it.severity > Severity::Note));
+    let old: Option<HashSet<_>> = base.map(|base| of_base(base).iter().map(key).collect());
+    for finding in &mut findings {
+        if old.as_ref().is_none_or(|old| old.contains(&key(finding))) {
+            finding.severity = Severity::Note;
+        }
+    }
+    findings
 }
 
 /// Asks about one version, and records it if the searches were cut short.
@@ -63,6 +90,12 @@ pub(crate) fn within_budget<T>(
         context.unknown(place, "the search for faults inside this version ran out of budget");
     }
     answer
+}
+
+fn are_alike(a: &Arc<Crd>, b: &Arc<Crd>) -> bool {
+    Arc::ptr_eq(a, b)
+        || (&a.names, &a.scope, a.converts_by_webhook(), &a.versions)
+            == (&b.names, &b.scope, b.converts_by_webhook(), &b.versions)
 }
 
 fn served(copy: &CrdCopy) -> impl Iterator<Item = &Version> {

@@ -9,9 +9,10 @@ use rayon::prelude::*;
 use super::types::{Resolved, Types};
 use super::walk::Spot;
 use crate::crd::Context;
+use crate::crd::analysis::audits::unless_old;
 use crate::crd::analysis::copies::by_name;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::source::Place;
 
 /// One version of a CRD, beside its Go type.
@@ -85,26 +86,18 @@ pub(crate) fn if_new(
     context: &Context<'_>,
     faults: impl Fn(&Generated<'_>) -> Vec<Finding> + Sync,
 ) -> Vec<Finding> {
-    let mut findings = in_each(context.generated(), &faults);
-    let key = |it: &Finding| (it.resource.clone(), it.path.clone());
-    let old = context.base.filter(|_| !findings.is_empty()).map(|base| {
+    unless_old(context, in_each(context.generated(), &faults), |base| {
         let mut old = generated(&base.go, &base.crds);
         // A base that is only a CRD, or a cluster, is taken to have had today's types.
         let known: HashSet<_> = old.iter().map(|it| &it.copy.crd.name).collect();
         let more = generated(&context.head.go, &base.crds).into_iter();
         old.extend(more.filter(|it| !known.contains(&it.copy.crd.name)));
-        in_each(&old, &faults).iter().map(key).collect::<HashSet<_>>()
-    });
-    for finding in &mut findings {
-        if old.as_ref().is_none_or(|old| old.contains(&key(finding))) {
-            finding.severity = Severity::Note;
-        }
-    }
-    findings
+        in_each(&old, &faults)
+    })
 }
 
 /// Its path has a version number.
-fn is_snapshot(copy: &CrdCopy) -> bool {
+pub(crate) fn is_snapshot(copy: &CrdCopy) -> bool {
     let is_number = |it: &[u8]| it[0].is_ascii_digit() && it[1] == b'.' && it[2].is_ascii_digit();
     copy.document.source.path.as_os_str().as_encoded_bytes().windows(3).any(is_number)
 }

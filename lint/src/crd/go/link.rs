@@ -9,6 +9,13 @@ use crate::crd::facts::{CrdCopy, Facts};
 use crate::finding::Finding;
 use crate::source::Place;
 
+/// The Go field at a finding's path, or else the last one on the way there.
+struct Origin {
+    place: Place,
+    name: String,
+    is_exact: bool,
+}
+
 pub(crate) fn link(facts: &Facts, findings: &mut [Finding]) {
     if facts.go.packages.is_empty() {
         return;
@@ -20,31 +27,38 @@ pub(crate) fn link(facts: &Facts, findings: &mut [Finding]) {
         // One that a kustomize patch causes is in that patch.
         let holds_it = |copy: &&&CrdCopy| copy.document.source.path == finding.place.source.path;
         let copy = named.and_then(|copies| copies.iter().find(holds_it));
-        if let Some((place, message)) = copy.and_then(|copy| origin(&facts.go, copy, finding)) {
+        if let Some(Origin { place, name, is_exact }) =
+            copy.and_then(|copy| origin(&facts.go, copy, finding))
+        {
+            let message = if is_exact { name } else { format!("within {name}") };
             *finding = finding.clone().related(place.clone(), message);
             finding.origin = Some(place);
         }
     }
 }
 
-/// The Go field at a finding's path, or else the last one on the way there.
-fn origin(types: &Types, copy: &CrdCopy, finding: &Finding) -> Option<(Place, String)> {
+/// Whether the CRD has Go types, and the finding's field is in none that was read.
+pub(crate) fn is_foreign(types: &Types, copy: &CrdCopy, finding: &Finding) -> bool {
+    origin(types, copy, finding).is_some_and(|it| !it.is_exact)
+}
+
+fn origin(types: &Types, copy: &CrdCopy, finding: &Finding) -> Option<Origin> {
     let path = finding.path.as_ref()?;
     let version = finding.version.as_ref().or(copy.crd.storage_version().map(|it| &it.name))?;
-    let (place, mut ty) = root(types, copy, version)?;
-    let mut found = (place, format!("the Go type `{}`", copy.crd.names.kind));
+    let (mut place, mut ty) = root(types, copy, version)?;
+    let mut name = format!("the Go type `{}`", copy.crd.names.kind);
     for step in path.segments() {
         ty = match (ty.shape, step) {
             (Shape::List(item), Segment::AnyItem | Segment::Index(_)) => item.resolve(),
             (Shape::Map(value), Segment::AnyValue | Segment::Key(_)) => value.resolve(),
-            (Shape::Struct(it), Segment::Key(name))
-                if let Some(key) = it.keys().into_iter().find(|key| key.name == name) =>
+            (Shape::Struct(it), Segment::Key(wanted))
+                if let Some(key) = it.keys().into_iter().find(|key| key.name == wanted) =>
             {
-                found = (key.place(), format!("the Go field `{}`", key.field()));
+                (place, name) = (key.place(), format!("the Go field `{}`", key.field()));
                 key.resolve()
             }
-            _ => return Some((found.0, format!("within {}", found.1))),
+            _ => return Some(Origin { place, name, is_exact: false }),
         };
     }
-    Some(found)
+    Some(Origin { place, name, is_exact: true })
 }

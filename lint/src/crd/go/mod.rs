@@ -11,7 +11,7 @@ mod types;
 pub(super) mod values;
 mod walk;
 
-pub(super) use link::link;
+pub(super) use link::{is_foreign, link};
 pub(crate) use read::Reader;
 pub(crate) use types::Types;
-pub(super) use walk::Spot;
+pub(super) use walk::{MOST_SPOTS, Spot};

@@ -16,7 +16,8 @@ use crate::source::Source;
 
 /// A file without one of these says nothing about JSON. That spares most generated code a parse.
 static TELLTALE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?m-u)^[ \t]*type[ \t(]|\+groupName|\+versionName|arshal(JSON|Text)\(|\x00").ok()
+    Regex::new(r"(?-u)[\n\r;][ \t]*type[ \t(]|\+groupName|\+versionName|arshal(JSON|Text)\(|\x00")
+        .ok()
 });
 
 type Parsed = Result<Arc<File>, Fault>;

@@ -27,7 +27,7 @@ fn undeclared(check: &Check) -> String {
 #[test]
 fn a_struct_has_the_keys_that_encoding_json_gives_it() {
     let more = "type Inner struct { B int `json:\"b\"`; Same int }\ntype other struct { Same int }\n\
-                type Loop struct { *Loop; C int `json:\"c\"` }\ntype Name string";
+                type Loop struct { *Loop; C int `json:\"c\"` }\ntype Name string\ntype name string";
     for (fields, expected) in [
         ("A, B int", "A B"),
         ("A int `protobuf:\"x,y\" json:\"a,omitempty\"`", "a"),
@@ -38,7 +38,7 @@ fn a_struct_has_the_keys_that_encoding_json_gives_it() {
         ("Inner `json:\"inner\"`", "inner"),
         ("Named Inner `json:\",inline\"`", "Named"),
         ("Inner\nother", "b"),
-        ("Loop\nName", "Name c"),
+        ("Loop\nName\nname", "Name c"),
         ("metav1.Condition", ""),
         ("// <gateway:experimental>\nInner\nA int `json:\"a\"`", "a"),
     ] {
@@ -112,6 +112,7 @@ fn a_file_that_does_not_parse_is_skipped_with_its_place() {
     let inventory = check("", "A int", "")
         .file("api/v1/broken.go", "package v1\n\ntype B struct {\n\tX int = 1\n}\n")
         .file("api/v1/deep.go", nested)
+        .file("api/v1/old_mac.go", "package v1\rtype C int\r")
         .file("api/v1/types_test.go", "type {")
         .file("cmd/main.go", "type {")
         .inventory();
@@ -120,7 +121,8 @@ fn a_file_that_does_not_parse_is_skipped_with_its_place() {
         .iter()
         .map(|it| format!("{}: {}", it.path.display(), it.reason))
         .collect();
-    assert_eq!(skipped, ["api/v1/broken.go: line 4, column 8: this is not valid Go"]);
+    assert_eq!(skipped[0], "api/v1/broken.go: line 4, column 8: this is not valid Go");
+    assert!(skipped.len() == 2 && skipped[1].starts_with("api/v1/old_mac.go"), "{skipped:?}");
 }
 
 #[test]
@@ -202,4 +204,12 @@ fn a_finding_reaches_the_last_go_field_on_its_path_and_an_object_keeps_its_own_l
     let origin = |rule| check.findings(rule)[0].origin.as_ref().map(|it| it.text().to_owned());
     assert_eq!(origin("validation-regression").unwrap(), "A metav1.Other `json:\"a\"`");
     assert_eq!(origin("invalid-object"), None);
+}
+
+#[test]
+fn a_fault_inside_a_type_of_another_module_is_a_note() {
+    let fixed = "{type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}";
+    let properties = format!("a: {{type: object, properties: {{b: {fixed}}}}}, c: {fixed}");
+    let check = check(&properties, "A metav1.Other `json:\"a\"`\nC string `json:\"c\"`", "");
+    assert_eq!(found(&check, "bypassable-immutability"), ["warning spec.c", "note spec.a.b"]);
 }

@@ -210,7 +210,9 @@ impl<'a> Written<'a> {
                             level.push((inner, is_gated));
                         }
                         Some(Shape::Struct(_) | Shape::Unknown) => {}
-                        _ if field.is_embedded || field.name.starts_with(char::is_uppercase) => {
+                        _ if field.name.starts_with(char::is_uppercase)
+                            || field.is_embedded && !is_inlined =>
+                        {
                             let name = tagged.unwrap_or(&field.name);
                             rivals.entry(name).or_default().push(Key {
                                 name,

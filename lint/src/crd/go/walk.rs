@@ -5,6 +5,9 @@ use crdlint_schema::{Pruning, Schema, Type};
 
 use super::types::{Key, Resolved, Shape};
 
+/// A walk stops here. The largest real CRDs have a few thousand.
+pub(crate) const MOST_SPOTS: usize = 100_000;
+
 /// A place in an object that the Go type has.
 pub(crate) struct Spot<'a> {
     pub path: Path,
@@ -31,7 +34,7 @@ impl<'a> Spot<'a> {
     /// This place, and each below it as far as the schema goes. That bounds a recursive type.
     pub(super) fn with_all_below(self) -> Vec<Self> {
         let (mut spots, mut next) = (vec![self], 0);
-        while let Some(spot) = spots.get(next) {
+        while let Some(spot) = spots.get(next).filter(|_| spots.len() < MOST_SPOTS) {
             let below = spot.below();
             spots.extend(below);
             next += 1;

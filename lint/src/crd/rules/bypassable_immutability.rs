@@ -143,6 +143,15 @@ mod tests {
     }
 
     #[test]
+    fn a_new_version_is_not_blamed_for_what_it_inherits() {
+        let schema = format!("{{type: object, properties: {{a: {{type: string, {FIXED}}}}}}}");
+        let more = format!("  - {{name: v2, served: true, schema: {{openAPIV3Schema: {schema}}}}}");
+        let check = Check::new().base("crd.yaml", widget_crd(&schema));
+        let findings = check.file("crd.yaml", widget_crd(&schema) + &more).findings(RULE.name);
+        assert_eq!(findings.iter().map(|it| it.severity).collect::<Vec<_>>(), [Severity::Note]);
+    }
+
+    #[test]
     fn it_blocks_only_when_it_is_new_and_spec_may_stay() {
         let crd = |required: &str| {
             widget_crd(&format!(

@@ -16,9 +16,9 @@ pub(super) const RULE: Rule = Rule {
 `has()` is required after all. If the rule reads `oldSelf`, the object is created and then cannot be
 updated, not even to remove a finalizer. The witness is an object that nothing else refuses.
 
-It is a warning in the change that brings it, and otherwise a note. It is always a note if the object
-has no `spec`, or if the rule fails on text that it cannot parse, as `duration(self)` does: such an
-object is meant to be refused.",
+It is a warning in the change that brings it, and otherwise a note. It is always a note if the object is
+meant to be refused, so that only the message is poor: it has no `spec`, or a text that the rule cannot parse,
+or it lacks a field which the rule asks for under some condition and would not take empty either.",
     fix: "Test for the field with `has()`, or make it required, or give it a default.",
     overlaps: None,
     example: Example {
@@ -96,11 +96,14 @@ properties:
     fn each_way_to_fail_is_found() {
         for (rule, expected) in [
             ("self.a < self.count", "warning no such key: a"),
-            ("has(self.a) || self.a > 1", "warning no such key: a"),
-            ("has(self.a) ? self.b > 1 : true", "warning no such key: b"),
+            ("has(self.a) || self.a < 1", "warning no such key: a"),
+            ("self.a > 1", "warning no such key: a"),
+            ("self.count == 1 || self.a > 1 || self.b > 1", "note no such key: a"),
+            ("has(self.a) ? self.b < 9 : true", "warning no such key: b"),
             ("self.list.all(it, it.c > 0)", "warning no such key: c"),
             ("self.a == oldSelf.a", "warning no such key: a"),
             ("has(self.list[0].c)", "warning "),
+            ("size(self.list) < 1 || has(self.list[1].c)", "warning "),
             ("10 / self.count < 20", "warning division by zero"),
             ("duration(self.text) > duration('1s')", "note "),
         ] {

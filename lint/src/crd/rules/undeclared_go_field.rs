@@ -2,8 +2,8 @@
 
 use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
-use crate::crd::go::Spot;
 use crate::crd::go::generated::{Generated, in_each};
+use crate::crd::go::{MOST_SPOTS, Spot};
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
 
@@ -30,6 +30,10 @@ field, or a comment puts the field behind a feature gate or in an experimental c
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     in_each(context.generated(), |it| {
+        if it.spots.len() >= MOST_SPOTS {
+            let place = it.copy.document.place(&it.version.path.child("name"));
+            context.unknown(place, format!("only the first {MOST_SPOTS} Go fields are checked"));
+        }
         it.spots.iter().filter_map(|spot| finding(it, spot)).collect()
     })
 }
