@@ -23,6 +23,7 @@ mod placeholder;
 mod rule;
 mod source;
 mod terminal;
+mod test_run;
 #[cfg(test)]
 mod testing;
 mod verdict;

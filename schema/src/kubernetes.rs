@@ -39,6 +39,9 @@ pub enum Feature {
     NameFormats,
     Int32Range,
     BoundedNameCost,
+    BytesInErrors,
+    JsonInErrors,
+    ValuesInRuleErrors,
 }
 
 impl Feature {
@@ -50,10 +53,10 @@ impl Feature {
             Ratcheting | OptionalOldSelf | SelectableFields | SetsLibrary | StringFormatting => 30,
             MacroResultCost => 30,
             NetworkLibrary | CaBundleCheck | OptionalTypeName => 31,
-            FormatLibrary | UnescapedReservedWords | LibraryEqualityCost => 32,
+            FormatLibrary | UnescapedReservedWords | LibraryEqualityCost | BytesInErrors => 32,
             StatusRatcheting | TwoVariableMacros | OptionalListFunctions | WrappedValueCost => 33,
-            SemverLibrary | BoundedIntOrStringCost | NameFormatsInDefaults => 34,
-            ListExtensions | NameFormats => 35,
+            SemverLibrary | BoundedIntOrStringCost | NameFormatsInDefaults | JsonInErrors => 34,
+            ListExtensions | NameFormats | ValuesInRuleErrors => 35,
             Int32Range => 36,
             BoundedNameCost => 37,
         })

@@ -26,6 +26,8 @@ mod format;
 #[doc(hidden)]
 pub mod fuzzing;
 #[cfg(feature = "checks")]
+mod go_text;
+#[cfg(feature = "checks")]
 mod json;
 #[cfg(feature = "checks")]
 mod kubernetes;
@@ -43,6 +45,8 @@ mod read;
 mod server;
 #[cfg(test)]
 mod testing;
+#[cfg(feature = "checks")]
+mod trials;
 #[cfg(feature = "checks")]
 mod unknowns;
 #[cfg(feature = "checks")]
@@ -63,6 +67,14 @@ pub use model::{
 };
 pub use prune::Pruning;
 #[cfg(feature = "checks")]
+#[doc(hidden)]
+pub use {
+    admit::Rejection,
+    kubernetes::Feature,
+    trials::{Demand, Trial, Trials},
+    unknowns::Unknowns,
+};
+#[cfg(feature = "checks")]
 pub use {
     admit::{Admission, Pruned, PrunedBy, Response, Write},
     compare::{Comparison, DefaultChange, Evidence, Loss, LossKind, Refusal, Sighting},
@@ -70,6 +82,3 @@ pub use {
     server::ApiServer,
     verdict::{Problem, Unchecked, Violation, ViolationKind},
 };
-#[cfg(feature = "checks")]
-#[doc(hidden)]
-pub use {kubernetes::Feature, unknowns::Unknowns};

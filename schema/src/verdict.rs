@@ -1,9 +1,12 @@
 //! What a check of a CRD or of a value finds.
 
+use std::collections::HashMap;
+
 use crdlint_manifest::Path;
 use serde_json::Value;
 
 use crate::Unknowns;
+use crate::field_error::FieldError;
 use crate::lazy_path::LazyPath;
 use crate::wording::brief;
 
@@ -75,21 +78,53 @@ pub struct Unchecked {
 pub(crate) struct Verdict {
     pub violations: Vec<Violation>,
     pub unchecked: Vec<Unchecked>,
-    /// What the server says after the path of a violation.
-    pub said: Vec<(Violation, String)>,
+    /// What the server says of a violation, where that is known. Of some it says nothing.
+    pub said: Vec<(Violation, Vec<FieldError>)>,
+    /// The score by which the server picks the branch of a junctor that it reports.
+    pub checks_passed: usize,
+    /// The server cannot route or decode the object, and says so in another kind of message.
+    pub is_unread: bool,
 }
 
 impl Verdict {
-    /// Keeps the server's words for the violation that was added last.
-    pub fn in_words(&mut self, words: impl FnOnce(&Path) -> String) {
-        self.said.extend(self.violations.last().map(|it| (it.clone(), words(&it.path))));
+    /// Adds to the server's words for the violation that was added last.
+    pub fn in_words<W: IntoIterator<Item = FieldError>>(&mut self, words: impl FnOnce(&Path) -> W) {
+        let last = self.violations.last();
+        self.said.extend(last.map(|it| (it.clone(), words(&it.path).into_iter().collect())));
+    }
+
+    /// Adds the errors of `other`, which for us only follow from the last violation.
+    pub fn adds_words_of(&mut self, other: &Self) {
+        self.in_words(|_| other.errors().into_iter().map(|it| FieldError { origin: None, ..it }));
+    }
+
+    /// For each violation, what the server says of it.
+    pub fn accounts(&self) -> impl Iterator<Item = Vec<FieldError>> {
+        let mut said: HashMap<_, Vec<_>> = HashMap::new();
+        for (it, errors) in &self.said {
+            said.entry((&it.path, &it.message)).or_default().extend(errors);
+        }
+        self.violations.iter().map(move |it| match said.get_mut(&(&it.path, &it.message)) {
+            Some(errors) => errors.drain(..).cloned().collect(),
+            None => vec![FieldError::standing_for(it)],
+        })
+    }
+
+    pub fn errors(&self) -> Vec<FieldError> {
+        self.accounts().flatten().collect()
     }
 
     /// The verdict on a part, as one on the whole.
     pub fn below(mut self, part: &Path) -> Self {
-        let violations = self.violations.iter_mut().chain(self.said.iter_mut().map(|(it, _)| it));
-        let unchecked = self.unchecked.iter_mut().map(|it| &mut it.path);
-        violations.map(|it| &mut it.path).chain(unchecked).for_each(|it| *it = part.join(it));
+        let mut paths: Vec<_> = self.violations.iter_mut().map(|it| &mut it.path).collect();
+        paths.extend(self.unchecked.iter_mut().map(|it| &mut it.path));
+        for (violation, errors) in &mut self.said {
+            paths.push(&mut violation.path);
+            for FieldError { path, origin, .. } in errors {
+                paths.extend([path].into_iter().chain(origin.as_mut().map(|it| &mut it.node)));
+            }
+        }
+        paths.into_iter().for_each(|path| *path = part.join(path));
         self
     }
 
@@ -107,7 +142,25 @@ impl Verdict {
 
     /// Makes an unchecked of each violation that may go once `unknowns` are filled in.
     pub fn withhold(&mut self, unknowns: &Unknowns, reason: fn(&Violation) -> String) {
-        let withheld = self.violations.extract_if(.., |violation| unknowns.may_cause(violation));
+        self.withhold_below(&Path::root(), unknowns, reason);
+    }
+
+    /// The same, for the `unknowns` of the value at `top`.
+    pub fn withhold_below(
+        &mut self,
+        top: &Path,
+        unknowns: &Unknowns,
+        reason: fn(&Violation) -> String,
+    ) {
+        if unknowns.is_empty() {
+            return;
+        }
+        let may_go = |it: &Violation| {
+            let path = it.path.segments().iter().skip(top.segments().len()).cloned().collect();
+            unknowns.may_cause(&Violation { path, ..it.clone() })
+        };
+        self.said.retain(|(violation, _)| !may_go(violation));
+        let withheld = self.violations.extract_if(.., |violation| may_go(violation));
         self.unchecked.extend(withheld.map(|it| Unchecked { reason: reason(&it), path: it.path }));
     }
 
@@ -115,6 +168,8 @@ impl Verdict {
         self.violations.extend(other.violations);
         self.unchecked.extend(other.unchecked);
         self.said.extend(other.said);
+        self.checks_passed += other.checks_passed;
+        self.is_unread |= other.is_unread;
     }
 }
 

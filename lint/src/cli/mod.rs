@@ -9,6 +9,7 @@ pub mod fuzzing;
 mod inputs;
 mod migrate;
 mod preview;
+mod test;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -40,6 +41,8 @@ enum Command {
     Check(check::Arguments),
     /// Print what the API server would store for an object
     Preview(preview::Arguments),
+    /// Run suites of test cases against a CRD, with no cluster
+    Test(test::Arguments),
     /// Turn v1beta1 CRDs into v1 ones that lose nothing
     Migrate(migrate::Arguments),
     /// Explain a rule, or list them all
@@ -92,6 +95,7 @@ fn dispatch(command: Command, cwd: &Path) -> anyhow::Result<Outcome> {
     match command {
         Command::Check(arguments) => check::run(&arguments, cwd),
         Command::Preview(arguments) => preview::run(&arguments, cwd),
+        Command::Test(arguments) => test::run(&arguments, cwd),
         Command::Migrate(arguments) => migrate::run(&arguments, cwd),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Completions { shell } => completions(shell),

@@ -9,6 +9,7 @@ mod go;
 pub(crate) mod migrate;
 mod read;
 mod rules;
+pub(crate) mod suites;
 
 pub(crate) use analysis::unparsed;
 pub(crate) use context::Context;

@@ -48,7 +48,7 @@ fn case(finding: &Finding) -> String {
 }
 
 /// For text and attributes alike. XML 1.0 cannot hold control characters even as references.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let references = [
         ("&", "&amp;"),
         ("<", "&lt;"),

@@ -6,6 +6,7 @@ mod junit;
 mod markdown;
 mod sarif;
 mod snippet;
+pub(crate) mod test_run;
 mod text;
 
 use crate::finding::{Finding, Severity};

@@ -17,3 +17,4 @@ mod outputs;
 mod packages;
 mod project;
 mod pulls;
+mod suites;

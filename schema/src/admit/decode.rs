@@ -26,6 +26,7 @@ pub(super) fn decode(version: &Version, object: &mut Value) -> Decoding {
         }
         decoding.embedded(schema, object, &LazyPath::Root);
     }
+    decoding.verdict.is_unread = !decoding.verdict.violations.is_empty();
     decoding
 }
 

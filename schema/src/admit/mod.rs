@@ -2,6 +2,7 @@
 
 mod decode;
 pub(crate) mod defaults;
+mod rejection;
 mod scale;
 mod update;
 
@@ -11,17 +12,19 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 pub(crate) use decode::with_decoded_metadata;
+pub use rejection::Rejection;
 
 use self::decode::{Decoding, decode};
 use self::defaults::Overgrown;
+use self::rejection::Speaker;
+use crate::field_error::FieldError;
 use crate::json::value_at;
 use crate::lazy_path::LazyPath;
 use crate::validate::validate;
 use crate::verdict::Verdict;
 use crate::wording::brief;
 use crate::{
-    ApiServer, Crd, Unchecked, Unknowns, Version, Violation, ViolationKind, cel, field_error,
-    metadata,
+    ApiServer, Crd, Unchecked, Unknowns, Version, Violation, ViolationKind, cel, metadata,
 };
 
 /// Keys of `metadata` that the server sets or clears on create, whatever the request says.
@@ -56,6 +59,9 @@ pub struct Response {
     pub admission: Admission,
     /// Each of its violations as the server words it: `spec.size: Required value`.
     pub errors: Vec<String>,
+    /// The whole of the refusal, if it is one.
+    #[doc(hidden)]
+    pub rejection: Option<Rejection>,
 }
 
 /// The outcome of writing an object.
@@ -102,7 +108,8 @@ impl ApiServer {
     /// unchecked if it may fail.
     #[doc(hidden)]
     pub fn admit_unfilled(&self, crd: &Crd, object: &Value, unknowns: &Unknowns) -> Admission {
-        self.write_unfilled(crd, object, Write::Create, unknowns).admission
+        let (stored, pruned, verdict) = self.judge(crd, object, Write::Create, unknowns);
+        Admission { stored, pruned, violations: verdict.violations, unchecked: verdict.unchecked }
     }
 
     /// Like [`admit`](Self::admit), for any kind of write.
@@ -118,13 +125,36 @@ impl ApiServer {
         write: Write,
         unknowns: &Unknowns,
     ) -> Response {
-        let (mut stored, mut verdict) = (object.clone(), Verdict::default());
-        let (mut pruned, mut schema) = (Vec::new(), None);
+        let (stored, pruned, verdict) = self.judge(crd, object, write, unknowns);
+        let speaker =
+            Speaker { kubernetes: self.version(), crd, version: crd.serving(object, write).ok() };
+        let mut metadata = stored["metadata"].clone();
+        crd.fill_in(&mut metadata);
+        let rejection = speaker.rejection(&verdict, metadata["name"].as_str().unwrap_or_default());
+        let errors = speaker.errors(&verdict);
+        let Verdict { violations, unchecked, .. } = verdict;
+        Response {
+            admission: Admission { stored, pruned, violations, unchecked },
+            errors,
+            rejection,
+        }
+    }
+
+    /// What is stored, what is pruned, and what is wrong.
+    fn judge(
+        &self,
+        crd: &Crd,
+        object: &Value,
+        write: Write,
+        unknowns: &Unknowns,
+    ) -> (Value, Vec<Pruned>, Verdict) {
+        let (mut stored, mut pruned, mut verdict) =
+            (object.clone(), Vec::new(), Verdict::default());
         match crd.serving(object, write) {
-            Err(violation) => verdict.violations.push(violation),
+            Err(violation) => (verdict.violations, verdict.is_unread) = (vec![violation], true),
             Ok(version) => {
                 let decoding = decode(version, &mut stored);
-                (verdict, schema) = (decoding.verdict, version.schema.as_deref());
+                verdict = decoding.verdict;
                 let by = |by| move |path| Pruned { path, by };
                 pruned.extend(decoding.unknown.into_iter().map(by(PrunedBy::Request)));
                 let job = Job { server: self, crd, version, write, unknowns };
@@ -138,9 +168,7 @@ impl ApiServer {
             }
         }
         verdict.withhold(unknowns, unless_filled_in);
-        let errors = field_error::all(&verdict, schema, &stored);
-        let Verdict { violations, unchecked, .. } = verdict;
-        Response { admission: Admission { stored, pruned, violations, unchecked }, errors }
+        (stored, pruned, verdict)
     }
 }
 
@@ -184,7 +212,7 @@ impl Job<'_> {
                 None => validate(server, schema, object, unknowns),
             });
             verdict.withhold(unknowns, unless_filled_in);
-            if !verdict.violations.iter().any(|violation| blocks_rules(violation.kind)) {
+            if !verdict.errors().iter().any(FieldError::blocks_rules) {
                 let old = old.map(|value| cel::Old { value, ratchets: self.ratchets() });
                 verdict.extend(cel::evaluate(server, schema, object, unknowns, old, true));
             }
@@ -295,12 +323,6 @@ impl Crd {
 
 fn unless_filled_in(violation: &Violation) -> String {
     format!("unless it is filled in later, {violation}")
-}
-
-/// After these faults the server runs no CEL rule, since a rule may rely on what they check.
-fn blocks_rules(kind: ViolationKind) -> bool {
-    use ViolationKind::{Enum, Format, Required, TooLarge, Type};
-    matches!(kind, Type | Format | Enum | Required | TooLarge)
 }
 
 #[cfg(test)]

@@ -3,48 +3,50 @@
 use crdlint_manifest::Path;
 use serde_json::Value;
 
+use crate::Scale;
+use crate::field_error::{FieldError, Pass, Wording};
+use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
-use crate::wording::brief;
-use crate::{Scale, Violation, ViolationKind};
 
 pub(super) fn check(scale: &Scale, object: &Value, only_status: bool, verdict: &mut Verdict) {
-    let is_count =
-        |value: &Value| value.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count));
     let in_spec = (!only_status).then_some(&scale.spec_replicas_path);
     for replicas in in_spec.into_iter().chain([&scale.status_replicas_path]) {
-        verdict.violations.extend(fault(
-            object,
-            replicas,
-            "an integer from 0 to 2147483647",
-            is_count,
-        ));
+        check_field(object, replicas, true, verdict);
     }
-    verdict.violations.extend(fault(
-        object,
-        &scale.label_selector_path,
-        "a string",
-        Value::is_string,
-    ));
+    check_field(object, &scale.label_selector_path, false, verdict);
 }
 
-fn fault(
-    object: &Value,
-    dotted: &str,
-    expected: &str,
-    is_valid: impl Fn(&Value) -> bool,
-) -> Option<Violation> {
-    let wrong = |path, expected: &str, value| Violation {
-        path,
-        kind: ViolationKind::Type,
-        message: format!("must be {expected} for the scale subresource, not {}", brief(value)),
-    };
+fn check_field(object: &Value, dotted: &str, is_count: bool, verdict: &mut Verdict) -> Option<()> {
+    let field: Path = dotted.strip_prefix('.')?.split('.').collect();
     let (mut value, mut path) = (object, Path::root());
-    for key in dotted.strip_prefix('.')?.split('.') {
+    for key in dotted.split('.').skip(1) {
         if !value.is_object() && !value.is_null() {
-            return Some(wrong(path, "an object", value));
+            break;
         }
         value = value.get(key)?;
         path.push(key);
     }
-    (!is_valid(value)).then(|| wrong(path, expected, value))
+    let expected = match value.as_i64() {
+        _ if path != field => "an object",
+        Some(0..=0x7fff_ffff) if is_count => return None,
+        _ if is_count => "an integer from 0 to 2147483647",
+        _ if value.is_string() => return None,
+        _ => "a string",
+    };
+    verdict.refuse_type(
+        &LazyPath::From(&path),
+        &format!("{expected} for the scale subresource"),
+        value,
+    );
+    let error = |value: Value, detail| FieldError::invalid(Pass::Scale, &field, value, detail);
+    verdict.in_words(|_| match value.as_i64().filter(|_| is_count && path == field) {
+        Some(..0) => [error(value.clone(), "should be a non-negative integer")],
+        Some(_) => [error(value.clone(), "should be less than or equal to 2147483647")],
+        None => {
+            const CAUSE: &str = "has the wrong type for the scale subresource";
+            let unread = error(if is_count { 0.into() } else { "".into() }, CAUSE);
+            [FieldError { wording: Wording::ExactAfter(CAUSE.len()), ..unread }]
+        }
+    });
+    Some(())
 }

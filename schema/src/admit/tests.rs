@@ -129,10 +129,7 @@ fn the_list_extensions_run_and_the_cost_of_a_name_is_bounded_last() {
         && [self, [0]].flatten().size() == 5 && self.sortBy(n, -n)[0] == 3 && lists.range(2) == [0, 1]";
     let list = json!({"type": "array", "items": {"type": "integer"}, "x-kubernetes-validations": [{"rule": rule, "message": "no"}]});
     assert_eq!(errors("1.35", &list, None, json!([3, 2, 1, 2])), [] as [&str; 0]);
-    assert_eq!(
-        errors("1.35", &list, None, json!([3, 2, 1, 4])),
-        [r#"spec: Invalid value: "array": no"#]
-    );
+    assert_eq!(errors("1.35", &list, None, json!([3, 2, 1, 4])), ["spec: Invalid value: no"]);
 
     let rule = json!({"rule": "self.metadata.name.contains(self.metadata.name)"});
     let crd = crd(json!({"type": "object", "x-kubernetes-validations": [rule]}));

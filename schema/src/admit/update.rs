@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::defaults::Overgrown;
 use super::{Job, scale};
+use crate::field_error::Wording;
 use crate::lazy_path::LazyPath;
 use crate::validate::{Aspect, validate_aspect};
 use crate::verdict::Verdict;
@@ -74,7 +75,12 @@ impl Job<'_> {
             schema.properties.get("status").zip(object.get("status"))
         {
             let (unknowns, aspect) = (unknowns.field("status"), values(old.get("status")));
-            let found = validate_aspect(server, schema, new, unknowns, aspect);
+            let mut found = validate_aspect(server, schema, new, unknowns, aspect);
+            // The server spells the places in a status that is a list or a map in an odd way.
+            if schema.items.is_some() || schema.additional_properties.is_some() {
+                let errors = found.said.iter_mut().flat_map(|(_, errors)| errors);
+                errors.for_each(|error| error.wording = Wording::Ours);
+            }
             verdict.extend(found.below(&Path::from(["status"])));
         }
         // One repeat anywhere in the old object excuses them all.

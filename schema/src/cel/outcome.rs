@@ -28,6 +28,11 @@ impl Stop {
         Self::error("the result is out of range")
     }
 
+    /// For a string that does not convert to the type `ty`.
+    pub fn unconverted(ty: &str) -> Self {
+        Self::Error(format!("type conversion error from 'string' to '{ty}'"))
+    }
+
     /// For text that is not what it should be, such as "an IP address".
     pub fn malformed(text: &str, what: &str) -> Self {
         Self::Error(format!("{text:?} is not {what}"))

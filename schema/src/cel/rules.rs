@@ -12,14 +12,30 @@ use super::types::Type;
 use super::value::Value;
 use super::{eval, object};
 use crate::correlation::{is_type_meta, is_unchanged, old_items};
-use crate::field_error::invalid;
+use crate::field_error::{FieldError, Kind, Pass, Wording};
 use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
-use crate::{ApiServer, Schema, Unknowns, ValidationRule, Violation, ViolationKind, field_path};
+use crate::{
+    ApiServer, Feature, Schema, Unknowns, ValidationRule, Violation, ViolationKind, field_path,
+};
 
 /// Steps for all the rules of one object.
 const OBJECT_STEPS: usize = 10_000_000;
 const LONGEST_MESSAGE: usize = 5 * 1024;
+/// How those errors of an evaluation begin that we word as the server does.
+const EXACT_ERRORS: [&str; 11] = [
+    "no such key: ",
+    "index out of bounds: ",
+    "division by zero",
+    "modulus by zero",
+    "integer overflow",
+    "optional.none() dereference",
+    "type conversion error from 'string'",
+    "URL parse error",
+    "IP Address",
+    "network address parse error",
+    "quantities must match",
+];
 
 /// The value that an update replaces.
 #[derive(Clone, Copy)]
@@ -103,8 +119,11 @@ impl<'s> Subject<'s> {
     }
 
     fn run(self, program: &Program<'s>, optional_old: bool, budget: &Budget) -> Outcome<'s> {
+        let fits = |json| crate::witness::Kind::of(json).has_type(self.shape.schema);
         let convert = |json: &'s Json| match json {
-            Json::Array(_) | Json::Object(_) if optional_old => object::untyped(json, budget),
+            Json::Array(_) | Json::Object(_) if optional_old && fits(json) => {
+                object::untyped(json, budget)
+            }
             _ => object::convert(json, self.shape, Unknowns::none(), budget),
         };
         let old = match self.old().filter(|_| program.uses_old_self).map(convert).transpose() {
@@ -137,13 +156,24 @@ impl<'s> Subject<'s> {
         }
     }
 
-    /// What the server shows in the place of the value.
-    fn ty(self) -> Json {
-        self.shape.schema.ty.map_or("", crate::Type::name).into()
+    fn ty(self) -> &'static str {
+        self.shape.schema.ty.map_or("", crate::Type::name)
     }
 
-    fn invalid(self, detail: &str) -> String {
-        invalid(&self.ty(), detail)
+    /// What the server shows of a value that a rule is false for.
+    fn shown(self) -> Option<Json> {
+        match self.ty() {
+            ty if self.server.version() < Feature::ValuesInRuleErrors.since() => Some(ty.into()),
+            "object" | "array" => None,
+            _ => Some(self.value.clone()),
+        }
+    }
+
+    /// Names the rule as the origin of `error`.
+    fn blame(self, rule: &ValidationRule, at: &LazyPath, error: FieldError) -> [FieldError; 1] {
+        let mut rules = self.shape.schema.keywords().validations.iter();
+        let entry = rules.position(|it| std::ptr::eq(it, rule));
+        [error.by(at.path(), "x-kubernetes-validations", entry)]
     }
 
     /// The rule's `messageExpression`, if it gives something that the server would print.
@@ -229,8 +259,14 @@ impl<'s> Walk<'s> {
                     format!("makes the rule `{}` fail: {why}{said}", one_line(&rule.rule));
                 self.verdict.refuse(at, ViolationKind::Rule, message);
                 let named = written_message(rule).unwrap_or(rule.rule.trim());
-                self.verdict
-                    .in_words(|_| subject.invalid(&format!("{why} evaluating rule: {named}")));
+                let is_exact = EXACT_ERRORS.iter().any(|start| why.starts_with(start));
+                let wording =
+                    if is_exact { Wording::Exact } else { Wording::ExactAfter(why.len()) };
+                self.verdict.in_words(|path| {
+                    let detail = format!("{why} evaluating rule: {named}");
+                    let error = FieldError::invalid(Pass::Rules, path, subject.ty(), &detail);
+                    subject.blame(rule, at, FieldError { wording, ..error })
+                });
             }
             Err(Stop::Unknown(why)) => {
                 self.verdict.skip(at, format!("the rule `{}`: {why}", one_line(&rule.rule)));
@@ -261,12 +297,16 @@ impl<'s> Walk<'s> {
             field_path::resolve(&rule.field_path, subject.shape.schema).unwrap_or_default();
         let path = at.path().join(&below);
         self.verdict.violations.push(Violation { path, kind: ViolationKind::Rule, message });
-        self.verdict.in_words(|_| match rule.reason.as_deref() {
-            Some("FieldValueForbidden") => format!("Forbidden: {detail}"),
-            Some("FieldValueRequired") => format!("Required value: {detail}"),
-            // The server leaves the message out of this one.
-            Some("FieldValueDuplicate") => format!("Duplicate value: {}: {detail}", subject.ty()),
-            _ => subject.invalid(&detail),
+        self.verdict.in_words(|path| {
+            let plain = |kind| FieldError::new(Pass::Rules, path, kind);
+            let with_value = |kind| FieldError { value: subject.shown(), ..plain(kind) };
+            let error = match rule.reason.as_deref() {
+                Some("FieldValueForbidden") => plain(Kind::Forbidden).saying(&detail),
+                Some("FieldValueRequired") => plain(Kind::Required).saying(&detail),
+                Some("FieldValueDuplicate") => with_value(Kind::Duplicate),
+                _ => with_value(Kind::Invalid).saying(&detail),
+            };
+            subject.blame(rule, at, error)
         });
     }
 }

@@ -144,7 +144,7 @@ impl<'s> Value<'s> {
     pub fn get(&self, key: &Self, budget: &Budget) -> Outcome<'s> {
         self.find(key, budget)?.ok_or_else(|| match key {
             Self::String(key) => Stop::Error(format!("no such key: {key}")),
-            Self::Int(index) => Stop::Error(format!("nothing at index {index}")),
+            Self::Int(index) => Stop::Error(format!("index out of bounds: {index}")),
             _ => Stop::error("no such key"),
         })
     }

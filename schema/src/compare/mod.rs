@@ -144,6 +144,14 @@ pub(crate) fn without_status_subresource(crd: &Crd) -> Crd {
     copy
 }
 
+/// A constraint's keyword, and what it asks of the values of `place`.
+pub(crate) fn describe(
+    constraint: crate::witness::Constraint,
+    place: &crate::witness::Place,
+) -> (&'static str, String) {
+    (requirement::keyword(constraint), requirement::requirement(constraint, place))
+}
+
 /// Whether two places prune and validate alike, here and below.
 fn is_same(a: Pruning, b: Pruning) -> bool {
     let mode = |place: Pruning| (place.is_off(), place.preserves(), place.is_resource());

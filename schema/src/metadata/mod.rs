@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 pub(crate) use decode::{Decoded, decode};
 
 use crate::ViolationKind;
+use crate::field_error::{FieldError, Kind, Pass};
 use crate::lazy_path::LazyPath;
 use crate::names::{self, Fault};
 use crate::verdict::Verdict;
@@ -14,6 +15,11 @@ use crate::wording::brief;
 
 /// The most that the keys and values of an object's annotations may add up to.
 const ANNOTATION_BYTES: usize = 256 << 10;
+
+/// What the server says of a name, a label's value and a key that are short enough, but misspelt.
+const BAD_NAME: &str = r"a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must start and end with an alphanumeric character (e.g. 'example.com', regex used for validation is '[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*')";
+const BAD_LABEL: &str = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character (e.g. 'MyValue',  or 'my_value',  or '12345', regex used for validation is '(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?')";
+const BAD_KEY: &str = "name part must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character (e.g. 'MyName',  or 'my.name',  or '123-abc', regex used for validation is '([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]')";
 
 /// Checks the decoded `metadata` of a whole object. Its namespace may be left to the request.
 pub(crate) fn check_root(metadata: &Value, verdict: &mut Verdict) {
@@ -24,8 +30,12 @@ pub(crate) fn check_root(metadata: &Value, verdict: &mut Verdict) {
             ViolationKind::Required,
             "is required, unless there is a generateName",
         );
+        let error = |path: &_| FieldError::new(Pass::Metadata, path, Kind::Required);
+        verdict.in_words(|path| [error(path).saying("name or generateName is required")]);
     }
-    text(&metadata["name"], &at.key("name"), names::subdomain, verdict);
+    if let Some(name) = text(&metadata["name"], &at.key("name"), names::subdomain, verdict) {
+        misspelt(name, 253, &at.key("name"), BAD_NAME, verdict);
+    }
     let prefix = |prefix: &str| names::subdomain(&names::masked_prefix(prefix));
     text(&metadata["generateName"], &at.key("generateName"), prefix, verdict);
     check_common(metadata, &at, verdict);
@@ -39,8 +49,13 @@ pub(crate) fn check_embedded(resource: &Map<String, Value>, at: &LazyPath, verdi
     };
     for (key, check) in [("apiVersion", api_version), ("kind", names::kind)] {
         match resource.get(key) {
-            None => verdict.refuse(&at.key(key), ViolationKind::Required, "is required"),
-            Some(value) if value.is_string() => text(value, &at.key(key), check, verdict),
+            None => {
+                verdict.refuse(&at.key(key), ViolationKind::Required, "is required");
+                verdict.in_words(|path| {
+                    [FieldError::new(Pass::EmbeddedResources, path, Kind::Required)]
+                });
+            }
+            Some(value) if value.is_string() => _ = text(value, &at.key(key), check, verdict),
             Some(value) => verdict.refuse_type(&at.key(key), "a string", value),
         }
     }
@@ -66,8 +81,13 @@ pub(crate) fn check_embedded(resource: &Map<String, Value>, at: &LazyPath, verdi
 fn check_common(metadata: &Value, at: &LazyPath, verdict: &mut Verdict) {
     text(&metadata["namespace"], &at.key("namespace"), names::label, verdict);
     for (key, value) in entries(&metadata["labels"]) {
-        map_key(key, &at.key("labels").key(key), verdict);
-        text(value, &at.key("labels").key(key), names::label_value, verdict);
+        let at = at.key("labels");
+        if map_key(key, &at.key(key), verdict) && !key.is_empty() && !key.contains('/') {
+            misspelt(key, 63, &at, BAD_KEY, verdict);
+        }
+        if let Some(value) = text(value, &at.key(key), names::label_value, verdict) {
+            misspelt(value, 63, &at, BAD_LABEL, verdict);
+        }
     }
     check_annotations(&metadata["annotations"], &at.key("annotations"), verdict);
     check_finalizers(&metadata["finalizers"], &at.key("finalizers"), verdict);
@@ -126,16 +146,32 @@ fn check_owners(owners: &Value, at: &LazyPath, verdict: &mut Verdict) {
     }
 }
 
-/// Checks a string. Anything else is absent, or was reported when it was decoded.
-fn text(value: &Value, at: &LazyPath, check: impl Fn(&str) -> Fault, verdict: &mut Verdict) {
-    if let Some(fault) = value.as_str().and_then(check) {
-        verdict.refuse(at, ViolationKind::Metadata, format!("is {}, but {fault}", brief(value)));
-    }
+/// Checks a string, and gives it back if it is refused. Anything else is absent, or was reported
+/// when it was decoded.
+fn text<'v>(
+    value: &'v Value,
+    at: &LazyPath,
+    check: impl Fn(&str) -> Fault,
+    verdict: &mut Verdict,
+) -> Option<&'v str> {
+    let fault = check(value.as_str()?)?;
+    verdict.refuse(at, ViolationKind::Metadata, format!("is {}, but {fault}", brief(value)));
+    value.as_str()
 }
 
-fn map_key(key: &str, at: &LazyPath, verdict: &mut Verdict) {
-    if let Some(fault) = names::qualified(key) {
-        verdict.refuse(at, ViolationKind::Forbidden, format!("is not a valid key: it {fault}"));
+/// Whether it is refused.
+fn map_key(key: &str, at: &LazyPath, verdict: &mut Verdict) -> bool {
+    let Some(fault) = names::qualified(key) else { return false };
+    verdict.refuse(at, ViolationKind::Forbidden, format!("is not a valid key: it {fault}"));
+    true
+}
+
+/// Words the last violation, unless the text is also too long.
+fn misspelt(text: &str, longest: usize, at: &LazyPath, words: &str, verdict: &mut Verdict) {
+    let path = at.path();
+    let pass = if path.segments().len() == 2 { Pass::Metadata } else { Pass::EmbeddedResources };
+    if text.len() <= longest {
+        verdict.in_words(|_| [FieldError::invalid(pass, &path, text, words)]);
     }
 }
 

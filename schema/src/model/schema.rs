@@ -218,6 +218,11 @@ impl Properties {
         self.entries.iter().map(|(name, schema)| (&**name, schema))
     }
 
+    #[cfg(feature = "checks")]
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Schema)> {
+        self.entries.iter_mut().map(|(name, schema)| (&**name, schema))
+    }
+
     /// The keys.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.iter().map(|(name, _)| name)

@@ -6,54 +6,94 @@ use jsonschema::error::ValidationErrorKind as Failed;
 use serde_json::{Map, Value, json};
 
 use super::numbers;
-use crate::field_error::in_body;
+use crate::field_error::{FieldError, Kind, Pass, dotted};
 use crate::format::Format;
 use crate::lazy_path::LazyPath;
 use crate::model::Built;
-use crate::pattern::{PatternError, Patterns};
+use crate::pattern::PatternError;
 use crate::verdict::Verdict;
 use crate::wording::{alternatives, brief, counted};
-use crate::{Keywords, ViolationKind};
+use crate::{ApiServer, Feature, Keywords, Kubernetes, ViolationKind, go_text};
 
 // What JSON Schema defines otherwise than Go does is registered as a format, under these names.
 const FORMAT: &str = "go-format";
 const MULTIPLE: &str = "go-multiple";
 
-pub(super) fn check(keywords: &Keywords, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
-    let integer = value.is_i64();
-    let cache = &keywords.compiled;
-    let slot = if integer { &cache.for_integers } else { &cache.for_others };
-    match slot.get_or_init(|| compile(keywords, integer).map(Box::new)).as_deref() {
-        Some(Ok(validator)) if !validator.is_valid(value) => {
-            for error in validator.iter_errors(value) {
-                if let Some((kind, message)) = explain(error.kind(), keywords, value) {
-                    verdict.refuse(at, kind, message);
-                    verdict.in_words(|path| servers_words(error.kind(), keywords, value, path));
-                }
-            }
-        }
-        Some(Err(reason)) => verdict.skip(at, reason),
-        _ => {}
-    }
-}
+/// The order in which the server reports them. Of the first three it reports only one.
+const ORDER: [&str; 12] = [
+    "maxLength",
+    "minLength",
+    "pattern",
+    "format",
+    "multipleOf",
+    "minimum",
+    "maximum",
+    "minItems",
+    "maxItems",
+    "enum",
+    "minProperties",
+    "maxProperties",
+];
 
-/// No part of a node's validator, since whether a pattern is too large depends on the server.
-pub(super) fn check_pattern(
-    patterns: &Patterns,
+/// A violation's kind and message, its keyword, and the server's words if they are known.
+type Fault = (ViolationKind, String, Option<(&'static str, FieldError)>);
+
+pub(super) fn check(
+    server: &ApiServer,
     keywords: &Keywords,
     value: &Value,
     at: &LazyPath,
     verdict: &mut Verdict,
 ) {
-    let Some((pattern, text)) = keywords.pattern.as_deref().zip(value.as_str()) else { return };
-    let fault = match patterns.compile(pattern) {
-        Ok(regex) if regex.is_match(text) => return,
+    let integer = value.is_i64();
+    let cache = &keywords.compiled;
+    let slot = if integer { &cache.for_integers } else { &cache.for_others };
+    let mut faults: Vec<Fault> = Vec::new();
+    match slot.get_or_init(|| compile(keywords, integer).map(Box::new)).as_deref() {
+        Some(Ok(validator)) if !validator.is_valid(value) => {
+            faults.extend(validator.iter_errors(value).filter_map(|error| {
+                let (kind, message) = explain(error.kind(), keywords, value)?;
+                let words =
+                    servers_words(server.version(), error.kind(), keywords, value, &at.path());
+                Some((kind, message, words))
+            }));
+        }
+        Some(Err(reason)) => verdict.skip(at, reason),
+        _ => {}
+    }
+    faults.extend(check_pattern(server, keywords, value, at, verdict));
+    let rank = |keyword| ORDER.iter().position(|it| *it == keyword);
+    faults.sort_by_key(|(.., words)| words.as_ref().and_then(|(keyword, _)| rank(*keyword)));
+    for (index, (kind, message, words)) in faults.into_iter().enumerate() {
+        verdict.refuse(at, kind, message);
+        if let Some((keyword, error)) = words {
+            let is_reported = index == 0 || rank(keyword) > rank("pattern");
+            verdict.in_words(|path| is_reported.then(|| error.by(path.clone(), keyword, None)));
+        }
+    }
+}
+
+/// No part of a node's validator, since whether a pattern is too large depends on the server.
+fn check_pattern(
+    server: &ApiServer,
+    keywords: &Keywords,
+    value: &Value,
+    at: &LazyPath,
+    verdict: &mut Verdict,
+) -> Option<Fault> {
+    let (pattern, text) = keywords.pattern.as_deref().zip(value.as_str())?;
+    let fault = match server.patterns.compile(pattern) {
+        Ok(regex) if regex.is_match(text) => return None,
         Ok(_) => format!("{} does not", brief(value)),
         Err(error @ PatternError::Syntax(_)) => format!("is not a valid pattern: {error}"),
-        Err(error) => return verdict.skip(at, format!("the pattern was not tried: {error}")),
+        Err(error) => {
+            verdict.skip(at, format!("the pattern was not tried: {error}"));
+            return None;
+        }
     };
-    verdict.refuse(at, ViolationKind::Pattern, format!("must match `{pattern}`, which {fault}"));
-    verdict.in_words(|path| in_body(path, value, &format!("should match '{pattern}'")));
+    let error = FieldError::in_body(&at.path(), text, &format!("should match '{pattern}'"));
+    let message = format!("must match `{pattern}`, which {fault}");
+    Some((ViolationKind::Pattern, message, Some(("pattern", error))))
 }
 
 /// `None` if the node constrains nothing.
@@ -157,45 +197,76 @@ fn explain(failed: &Failed, keywords: &Keywords, value: &Value) -> Option<(Viola
     })
 }
 
-fn servers_words(failed: &Failed, keywords: &Keywords, value: &Value, path: &Path) -> String {
-    let should = |value: &Value, detail: String| in_body(path, value, &format!("should {detail}"));
+/// The keyword, and the error.
+fn servers_words(
+    version: Kubernetes,
+    failed: &Failed,
+    keywords: &Keywords,
+    value: &Value,
+    path: &Path,
+) -> Option<(&'static str, FieldError)> {
+    let error = |kind| FieldError::new(Pass::Values, path, kind);
+    let should =
+        |value, detail: String| FieldError::in_body(path, value, &format!("should {detail}"));
     let bound = |relation, limit: &Value| {
-        should(value, format!("be {relation} {}", limit.to_string().trim_end_matches(".0")))
+        should(value.clone(), format!("be {relation} {}", go_text::literal(limit)))
     };
     let size = value.as_array().map(Vec::len).or(value.as_object().map(Map::len)).unwrap_or(0);
-    match failed {
-        Failed::Minimum { limit } => bound("greater than or equal to", limit),
-        Failed::Maximum { limit } => bound("less than or equal to", limit),
-        Failed::ExclusiveMinimum { limit } => bound("greater than", limit),
-        Failed::ExclusiveMaximum { limit } => bound("less than", limit),
-        Failed::MinLength { limit } => should(value, format!("be at least {limit} chars long")),
-        Failed::MinItems { limit } => should(&size.into(), format!("have at least {limit} items")),
-        Failed::MinProperties { limit } => {
-            should(&size.into(), format!("have at least {limit} properties"))
+    let too_few = |limit, unit| should(size.into(), format!("have at least {limit} {unit}"));
+    let amount = |limit: u64, unit| {
+        let has_singular = version >= Feature::JsonInErrors.since();
+        if has_singular { counted(limit, unit) } else { format!("{limit} {unit}s") }
+    };
+    let too_many = |limit| {
+        let detail = format!("must have at most {}", amount(limit, "item"));
+        error(Kind::TooMany).showing(size).saying(&detail)
+    };
+    Some(match failed {
+        Failed::Minimum { limit } => ("minimum", bound("greater than or equal to", limit)),
+        Failed::Maximum { limit } => ("maximum", bound("less than or equal to", limit)),
+        Failed::ExclusiveMinimum { limit } => ("minimum", bound("greater than", limit)),
+        Failed::ExclusiveMaximum { limit } => ("maximum", bound("less than", limit)),
+        Failed::MinLength { limit } => {
+            ("minLength", should(value.clone(), format!("be at least {limit} chars long")))
         }
+        Failed::MinItems { limit } => ("minItems", too_few(limit, "items")),
+        Failed::MinProperties { limit } => ("minProperties", too_few(limit, "properties")),
         Failed::MaxLength { limit } => {
-            format!("Too long: may not be more than {}", counted(*limit, "byte"))
+            let detail = if version >= Feature::BytesInErrors.since() {
+                format!("may not be more than {}", amount(*limit, "byte"))
+            } else {
+                format!("may not be longer than {limit}")
+            };
+            ("maxLength", error(Kind::TooLong).saying(&detail))
         }
-        Failed::MaxItems { limit } | Failed::MaxProperties { limit } => {
-            format!("Too many: {size}: must have at most {}", counted(*limit, "item"))
-        }
-        Failed::Not { .. } => format!("Too many: {size}"),
+        Failed::MaxItems { limit } => ("maxItems", too_many(*limit)),
+        Failed::MaxProperties { limit } => ("maxProperties", too_many(*limit)),
+        Failed::Not { .. } => return None,
         Failed::Format { format } if format == MULTIPLE => {
-            bound("a multiple of", &keywords.multiple_of.into())
+            let factor = keywords.multiple_of?;
+            let factor: Value =
+                if value.is_i64() { numbers::truncate(factor).into() } else { factor.into() };
+            let (place, shown) = (dotted(path), go_text::literal(&factor));
+            let words = if factor.as_f64()? > 0.0 {
+                bound("a multiple of", &factor)
+            } else {
+                let detail =
+                    format!("factor MultipleOf declared for {place} must be positive: {shown}");
+                FieldError::invalid(Pass::Values, path, factor, &detail)
+            };
+            ("multipleOf", words)
         }
         Failed::Format { .. } => {
-            let name = keywords.format.as_deref().unwrap_or_default();
-            in_body(path, value, &format!("must be of type {name}: {value}"))
+            ("format", FieldError::mistyped(path, keywords.format.as_deref()?, value.as_str()?))
         }
         _ => {
-            let quoted = |it: &Value| match it {
-                Value::String(_) => it.to_string(),
-                _ => Value::from(it.to_string()).to_string(),
-            };
-            let members: Vec<_> = keywords.enumeration.iter().map(quoted).collect();
-            format!("Unsupported value: {value}: supported values: {}", members.join(", "))
+            let text = |it: &Value| it.as_str().map_or_else(|| go_text::json(it), str::to_owned);
+            let members: Vec<_> =
+                keywords.enumeration.iter().map(|it| go_text::quoted(&text(it))).collect();
+            let detail = format!("supported values: {}", members.join(", "));
+            ("enum", error(Kind::Unsupported).showing(value.clone()).saying(&detail))
         }
-    }
+    })
 }
 
 fn out_of_range(relation: &str, limit: &Value, value: &Value) -> String {

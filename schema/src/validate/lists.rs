@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use crdlint_manifest::Path;
 use serde_json::Value;
 
+use crate::field_error::{FieldError, Kind, Pass};
 use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
 use crate::wording::brief;
@@ -19,22 +21,37 @@ pub(crate) fn check(
     verdict: &mut Verdict,
 ) {
     let items = items.iter().enumerate();
+    // The server reports only the first repeat of each item.
+    let words = |path: &Path, value: Value, is_first: bool| {
+        let error = FieldError::new(Pass::Repeats, path, Kind::Duplicate).showing(value);
+        is_first.then(|| error.by(at.path(), "x-kubernetes-list-type", None))
+    };
     match keywords.list_type {
         Some(ListType::Set) => {
             let known = items.filter(|&(index, _)| unknowns.item(index).is_empty());
-            for (index, first, item) in repeats(known) {
+            for (index, first, item, is_first) in repeats(known) {
                 let message = format!("repeats item {first}, but the list is a set");
                 verdict.refuse(&at.index(index), ViolationKind::Duplicate, message);
-                verdict.in_words(|_| format!("Duplicate value: {item}"));
+                verdict.in_words(|path| words(path, item.clone(), is_first));
             }
         }
         Some(ListType::Map) => {
             let names = &keywords.list_map_keys;
+            let stray = items.clone().find(|(_, item)| !item.is_object() && !item.is_null());
+            if let Some((index, item)) =
+                stray.filter(|(index, _)| !unknowns.item(*index).is_value())
+            {
+                verdict.refuse_type(&at.index(index), "an object", item);
+                let detail = "must be an object for an array of list-type map";
+                return verdict.in_words(|path| {
+                    [FieldError::invalid(Pass::Repeats, path, item.clone(), detail)]
+                });
+            }
             let is_known = |index| names.iter().all(|it| unknowns.item(index).field(it).is_empty());
             let keys = items.filter(|&(index, _)| is_known(index)).map(|(index, item)| {
                 (index, names.iter().map(|name| item.get(name)).collect::<Vec<_>>())
             });
-            for (index, first, key) in repeats(keys) {
+            for (index, first, key, is_first) in repeats(keys) {
                 let values: Vec<_> = key
                     .iter()
                     .map(|value| value.map_or_else(|| "none".to_owned(), brief))
@@ -47,22 +64,22 @@ pub(crate) fn check(
                 verdict.refuse(&at.index(index), ViolationKind::Duplicate, message);
                 let fields =
                     names.iter().zip(key).filter_map(|(name, it)| Some((name, it?.clone())));
-                let mut fields: Value = fields.collect();
-                fields.sort_all_objects();
-                verdict.in_words(|_| format!("Duplicate value: {fields}"));
+                verdict.in_words(|path| words(path, fields.collect(), is_first));
             }
         }
         _ => {}
     }
 }
 
-/// Each key that was seen before, with its index and that of its first appearance.
+/// Each key that was seen before, with its index, that of its first appearance, and whether this
+/// is its first repeat.
 fn repeats<K: Hash + Eq + Clone>(
     keys: impl Iterator<Item = (usize, K)>,
-) -> impl Iterator<Item = (usize, usize, K)> {
+) -> impl Iterator<Item = (usize, usize, K, bool)> {
     let mut seen = HashMap::new();
     keys.filter_map(move |(index, key)| {
-        let first = *seen.entry(key.clone()).or_insert(index);
-        (first != index).then_some((index, first, key))
+        let (first, count) = seen.entry(key.clone()).or_insert((index, 0));
+        *count += 1;
+        (*count > 1).then_some((index, *first, key, *count == 2))
     })
 }

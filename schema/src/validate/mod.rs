@@ -11,7 +11,7 @@ pub(crate) mod numbers;
 use serde_json::{Map, Value};
 
 use crate::correlation::{is_type_meta, is_unchanged, old_items};
-use crate::field_error::in_body;
+use crate::field_error::{FieldError, Kind, Pass, dotted};
 use crate::format::Format;
 use crate::lazy_path::LazyPath;
 use crate::verdict::Verdict;
@@ -113,12 +113,47 @@ impl<'a> Validator<'a> {
         if self.is_in_branch && self.unknowns.is_value() && *schema != Schema::default() {
             return verdict.skip(at, junctors::UNDECIDED);
         }
-        if self.checks_values() {
-            if !self.subject.has_type(schema, value) {
-                return self.refuse_type(schema, value, at, verdict);
-            }
-            self.check_keywords(schema, value, at, verdict);
+        if !self.checks_values() {
+            return self.walk_inside(schema, value, at, verdict);
         }
+        let has_type = self.subject.has_type(schema, value);
+        verdict.checks_passed += self.subject.score(schema, value, has_type);
+        if has_type {
+            return self.check(schema, value, at, verdict);
+        }
+        self.refuse_type(schema, value, at, verdict);
+        let mut rest = Verdict::default();
+        self.check(schema, value, at, &mut rest);
+        verdict.adds_words_of(&rest);
+        verdict.checks_passed += rest.checks_passed;
+    }
+
+    /// All but the type, in the server's order.
+    fn check(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+        let Some(keywords) = &schema.keywords else {
+            return self.walk_inside(schema, value, at, verdict);
+        };
+        if !value.is_null() {
+            junctors::check(self.with(self.unknowns, None), keywords, value, at, verdict);
+        }
+        if value.is_array() {
+            self.walk_inside(schema, value, at, verdict);
+        }
+        constraints::check(self.server, keywords, value, at, verdict);
+        if let Some((feature, kind, fault)) = newer_format_fault(self.subject, schema, value)
+            && self.server.has(feature)
+        {
+            verdict.refuse(at, kind, fault);
+            if let Some((format, text)) = keywords.format.as_deref().zip(value.as_str()) {
+                verdict.in_words(|path| [FieldError::mistyped(path, format, text)]);
+            }
+        }
+        if value.is_object() {
+            self.walk_inside(schema, value, at, verdict);
+        }
+    }
+
+    fn walk_inside(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
         match value {
             Value::Object(fields) => self.walk_object(schema, fields, at, verdict),
             Value::Array(items) => self.walk_list(schema, items, at, verdict),
@@ -128,32 +163,27 @@ impl<'a> Validator<'a> {
 
     fn refuse_type(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
         verdict.refuse_type(at, &self.subject.expected_type(schema), value);
-        let wanted: Vec<_> = self.subject.types(schema).iter().map(|ty| ty.name()).collect();
-        let found = Value::from(match value {
-            Value::Null => "null",
-            Value::Bool(_) => "boolean",
-            Value::Number(number) if number.is_i64() => "integer",
-            Value::Number(_) => "number",
-            Value::String(_) => "string",
-            Value::Array(_) => "array",
-            Value::Object(_) => "object",
+        let (found, found_format) = match value {
+            Value::Null => ("null", None),
+            Value::String(_) => ("string", None),
+            Value::Array(_) => ("array", None),
+            Value::Bool(_) => ("boolean", Some("")),
+            Value::Object(_) => ("object", Some("")),
+            Value::Number(number) if number.is_i64() => ("integer", Some("int64")),
+            Value::Number(_) => ("number", Some("float64")),
+        };
+        let is_kept = |format: &&str| match (schema.ty, *format) {
+            (Some(Type::Integer), "int32" | "int64") | (Some(Type::Number), "float" | "double") => {
+                self.server.version() >= Feature::Int32Range.since()
+            }
+            _ => Format::named(format).is_some(),
+        };
+        let types: Vec<_> = self.subject.types(schema).iter().map(|ty| ty.name()).collect();
+        let formats = schema.keywords().format.as_deref().filter(is_kept).zip(found_format);
+        verdict.in_words(|path| match formats {
+            Some((wanted, found)) => [FieldError::mistyped(path, wanted, found)],
+            None => [FieldError::mistyped(path, &types.join(","), found)],
         });
-        let detail = format!("must be of type {}: {found}", wanted.join(","));
-        verdict.in_words(|path| in_body(path, &found, &detail));
-    }
-
-    fn check_keywords(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
-        let Some(keywords) = &schema.keywords else { return };
-        constraints::check(keywords, value, at, verdict);
-        constraints::check_pattern(&self.server.patterns, keywords, value, at, verdict);
-        if !value.is_null() {
-            junctors::check(self.with(self.unknowns, None), keywords, value, at, verdict);
-        }
-        if let Some((feature, kind, fault)) = newer_format_fault(self.subject, schema, value)
-            && self.server.has(feature)
-        {
-            verdict.refuse(at, kind, fault);
-        }
     }
 
     fn walk_list(self, schema: &Schema, items: &[Value], at: &LazyPath, verdict: &mut Verdict) {
@@ -179,10 +209,6 @@ impl<'a> Validator<'a> {
         {
             metadata::check_embedded(fields, at, verdict);
         }
-        let is_missing = |key: &&String| self.checks_values() && !fields.contains_key(*key);
-        for missing in schema.required.iter().filter(is_missing) {
-            verdict.refuse(&at.key(missing), ViolationKind::Required, "is required");
-        }
         for (key, value) in fields {
             if let Some(child) = schema.child(key) {
                 let may_ratchet = !(matches!(at, LazyPath::Root) && is_type_meta(key));
@@ -196,6 +222,19 @@ impl<'a> Validator<'a> {
                     ViolationKind::Forbidden,
                     "is not allowed: `additionalProperties` is false",
                 );
+                let node = at.path();
+                let detail = format!("{}.{key} in body is a forbidden property", dotted(&node));
+                let error = FieldError::invalid(Pass::Values, &node, key.as_str(), &detail);
+                verdict.in_words(|_| [error.by(node, "additionalProperties", None)]);
+            }
+        }
+        for (index, key) in schema.required.iter().enumerate() {
+            if self.checks_values() && !fields.contains_key(key) {
+                verdict.refuse(&at.key(key), ViolationKind::Required, "is required");
+                verdict.in_words(|path| {
+                    let error = FieldError::new(Pass::Values, path, Kind::Required);
+                    [error.by(at.path(), "required", Some(index))]
+                });
             }
         }
     }
@@ -233,6 +272,20 @@ impl Subject {
             Value::Array(_) => allows(Type::Array),
             Value::Object(_) => allows(Type::Object),
         }
+    }
+
+    /// What one node adds to [`Verdict::checks_passed`]. The server counts the checks that it tries.
+    fn score(self, schema: &Schema, value: &Value, has_type: bool) -> usize {
+        let has_format = schema.keywords().format.as_deref().and_then(Format::named).is_some();
+        let is_typed = has_format || !self.types(schema).is_empty();
+        let for_kind = match value {
+            Value::Null => return has_type.into(),
+            Value::Bool(_) => 0,
+            Value::Object(_) => 1,
+            Value::String(_) => 1 + usize::from(has_format),
+            Value::Number(_) | Value::Array(_) => 2,
+        };
+        4 + for_kind + if is_typed { 1 + usize::from(has_type) } else { 0 }
     }
 
     fn expected_type(self, schema: &Schema) -> String {

@@ -14,3 +14,4 @@ mod live_check;
 mod migrate;
 mod node;
 mod render;
+mod suites;

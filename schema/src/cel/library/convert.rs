@@ -26,7 +26,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
         ("bool", Text(text)) => match &**text {
             "1" | "t" | "T" | "true" | "TRUE" | "True" => Bool(true),
             "0" | "f" | "F" | "false" | "FALSE" | "False" => Bool(false),
-            _ => return Err(Stop::malformed(text, "a boolean")),
+            _ => return Err(Stop::unconverted("bool")),
         },
         ("bytes", Text(text)) => Bytes(text.as_bytes().into()),
         ("double", Text(text)) => Double(parse_double(text)?),
@@ -36,8 +36,8 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
         ("uint", Int(number)) => Uint(narrow((*number).into())?),
         ("uint", Double(number)) if *number >= 0.0 => Uint(narrow(*number as i128)?),
         ("int" | "uint", Double(_)) => return Err(Stop::overflow()),
-        ("int", Text(text)) => Int(parse(text, "an integer")?),
-        ("uint", Text(text)) if !text.starts_with('+') => Uint(parse(text, "an unsigned integer")?),
+        ("int", Text(text)) => Int(parse(text, "int")?),
+        ("uint", Text(text)) if !text.starts_with('+') => Uint(parse(text, "uint")?),
         ("int", Duration(nanos)) => Int(*nanos),
         ("int", Timestamp(time)) => Int(time.0.timestamp()),
         ("string", _) => return Ok(to_text(arg).map(Value::from)),
@@ -45,7 +45,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
         ("optional.ofNonZeroValue", _) => Value::optional((!is_zero(arg)?).then(|| arg.clone())),
         ("hasValue", Optional(inner)) => Bool(inner.is_some()),
         ("value", Optional(inner)) => {
-            inner.as_deref().cloned().ok_or_else(|| Stop::error("the optional is empty"))?
+            inner.as_deref().cloned().ok_or_else(|| Stop::error("optional.none() dereference"))?
         }
         _ => return Ok(None),
     }))
@@ -55,15 +55,15 @@ fn narrow<N: TryFrom<i128>>(number: i128) -> Result<N, Stop> {
     N::try_from(number).map_err(|_| Stop::overflow())
 }
 
-pub(super) fn parse<T: FromStr>(text: &str, what: &str) -> Result<T, Stop> {
-    text.parse().map_err(|_| Stop::malformed(text, what))
+fn parse<T: FromStr>(text: &str, ty: &str) -> Result<T, Stop> {
+    text.parse().map_err(|_| Stop::unconverted(ty))
 }
 
 fn parse_double(text: &str) -> Result<f64, Stop> {
     if text.contains(['x', 'X']) && text.contains(['p', 'P']) {
         return Err(Stop::Unknown("it may read a hexadecimal fraction"));
     }
-    let number: f64 = parse(text, "a number")?;
+    let number: f64 = parse(text, "double")?;
     let overflowed = number.is_infinite() && !text.contains(['i', 'I']);
     if overflowed { Err(Stop::overflow()) } else { Ok(number) }
 }

@@ -3,6 +3,7 @@
 mod convert;
 mod formats;
 mod lists;
+mod malformed;
 mod network;
 mod operators;
 mod quantity;

@@ -21,7 +21,7 @@ impl Cidr {
             let most = if address.is_ipv4() { 32 } else { 128 };
             (prefix <= most && prefix.to_string() == digits).then_some(Self { address, prefix })
         });
-        range.ok_or_else(|| Stop::malformed(text, "a CIDR range"))
+        range.ok_or_else(|| super::malformed::cidr(text))
     }
 
     /// `address` without the bits past this range's prefix.
@@ -74,7 +74,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
 /// An IPv4 address mapped into IPv6 is refused.
 fn parse_ip(text: &str) -> Result<IpAddr, Stop> {
     let address = text.parse().ok().filter(|address: &IpAddr| address.to_canonical() == *address);
-    address.ok_or_else(|| Stop::malformed(text, "an IP address"))
+    address.ok_or_else(|| super::malformed::ip(text))
 }
 
 fn is_of_class(name: &str, address: IpAddr) -> Option<bool> {

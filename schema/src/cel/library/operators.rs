@@ -52,14 +52,18 @@ fn integers<'s, N>(operator: &str, a: N, b: N, wrap: fn(N) -> Value<'s>) -> Outc
 where
     N: Into<i128> + TryFrom<i128>,
 {
+    let is_signed = N::try_from(-1).is_ok();
+    let overflow =
+        || Stop::error(if is_signed { "integer overflow" } else { "unsigned integer overflow" });
     let (a, b): (i128, i128) = (a.into(), b.into());
     let result = match operator {
         "+" => Some(a + b),
         "-" => Some(a - b),
         "*" => a.checked_mul(b),
-        _ if b == 0 => return Err(Stop::error("division by zero")),
+        "/" if b == 0 => return Err(Stop::error("division by zero")),
+        _ if b == 0 => return Err(Stop::error("modulus by zero")),
         "/" => Some(a / b),
         _ => N::try_from(a / b).ok().map(|_| a % b),
     };
-    result.and_then(|result| N::try_from(result).ok()).map(wrap).ok_or_else(Stop::overflow)
+    result.and_then(|result| N::try_from(result).ok()).map(wrap).ok_or_else(overflow)
 }

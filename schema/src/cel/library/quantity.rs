@@ -115,8 +115,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
     Ok(Some(match (name, args) {
         ("isQuantity", [Text(text)]) => Bool(Spelling::parse(text).is_some()),
         ("quantity", [Text(text)]) => {
-            let spelling =
-                Spelling::parse(text).ok_or_else(|| Stop::malformed(text, "a quantity"))?;
+            let spelling = Spelling::parse(text).ok_or_else(|| super::malformed::quantity(text))?;
             Amount(spelling.amount().ok_or(TOO_LARGE)?.into())
         }
         ("sign", [Amount(amount)]) => Int(amount.nanos.signum() as i64),

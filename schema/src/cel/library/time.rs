@@ -38,12 +38,12 @@ impl fmt::Display for Timestamp {
 pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
     use Value::Timestamp as Time;
     Ok(Some(match (name, args) {
-        ("duration", [Text(text)]) => {
-            Duration(go_duration(text).ok_or_else(|| Stop::malformed(text, "a duration"))?)
-        }
+        ("duration", [Text(text)]) => Duration(
+            go_duration(text).ok_or_else(|| Stop::unconverted("google.protobuf.Duration"))?,
+        ),
         ("timestamp", [Text(text)]) => {
-            let time =
-                Timestamp::parse(text).ok_or_else(|| Stop::malformed(text, "a timestamp"))?;
+            let time = Timestamp::parse(text)
+                .ok_or_else(|| Stop::unconverted("google.protobuf.Timestamp"))?;
             within_range(Some(time.0))?
         }
         ("timestamp", [Int(seconds)]) => {

@@ -19,7 +19,7 @@ pub(crate) struct Url {
 
 impl Url {
     fn parse(text: &str) -> Result<Self, Stop> {
-        Uri::parse(text).ok_or_else(|| Stop::malformed(text, "a URL"))?;
+        Uri::parse(text).ok_or_else(|| super::malformed::url(text))?;
         // It is checked as a request's target but then split as a reference, where `#` and `//`
         // count.
         let reference = text.split_once('#').map_or(text, |(reference, _)| reference);

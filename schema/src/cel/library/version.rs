@@ -2,7 +2,7 @@
 
 use semver::Version;
 
-use super::{Answer, convert};
+use super::Answer;
 use crate::cel::outcome::Stop;
 use crate::cel::value::Value::{self, Bool, Int, Semver, String as Text};
 
@@ -19,7 +19,8 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
 }
 
 fn parse(text: &str, lenient: bool) -> Result<Version, Stop> {
-    convert::parse(&if lenient { normalise(text) } else { text.into() }, "a semantic version")
+    let text = if lenient { normalise(text) } else { text.into() };
+    text.parse().map_err(|_| Stop::malformed(&text, "a semantic version"))
 }
 
 /// Drops a `v` and leading zeros, and fills in a missing minor and patch.

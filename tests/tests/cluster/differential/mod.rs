@@ -18,6 +18,9 @@ mod versions;
 
 use std::collections::BTreeMap;
 
+use cluster_tests::Reply;
+use crdlint_schema::Response;
+
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name)
         .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
@@ -25,6 +28,27 @@ fn setting(name: &str, default: u64) -> u64 {
 
 fn cases() -> u64 {
     setting("DIFFERENTIAL_CASES", 300)
+}
+
+/// Where both refuse and the model claims to know the words, they are the server's. The keys of a map
+/// are reported in a random order, so the order is left to the tests of `suites`.
+fn is_worded_alike(ours: &Response, reply: &Reply) -> Result<(), String> {
+    let Some((rejection, said)) = ours.rejection.as_ref().zip(reply.body["message"].as_str())
+    else {
+        return Ok(());
+    };
+    let parts = |message: &str| {
+        let mut parts: Vec<_> = message.split([' ', ',', '[', ']']).map(str::to_owned).collect();
+        parts.sort();
+        parts
+    };
+    let is_claimed = ours.admission.unchecked.is_empty() && rejection.says(said).is_some();
+    // Whether a comparison is false or has no overload may depend on the order of a Go map.
+    if is_claimed && !said.contains("no such overload") && parts(said) != parts(&rejection.message)
+    {
+        return Err(format!("engine: {}\nserver: {said}", rejection.message));
+    }
+    Ok(())
 }
 
 /// The cases of one test so far.

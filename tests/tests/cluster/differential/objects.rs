@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use cluster_tests::Reply;
 use crdlint_manifest::{Path, Segment};
-use crdlint_schema::{Admission, Api, Crd, PrunedBy};
+use crdlint_schema::{Admission, Api, ApiServer, Crd, PrunedBy, Write};
 use serde_json::{Value, json};
 
 use super::random::{Random, merge};
 use super::server::{Installed, Server};
-use super::{Tally, faults, schemas, values};
+use super::{Tally, faults, is_worded_alike, schemas, values};
 
 const CRDS_A_BATCH: usize = 10;
 const OBJECTS_A_CRD: usize = 30;
@@ -54,8 +54,12 @@ pub fn valid_crd(random: &mut Random, api: Api) -> Value {
 }
 
 fn judge(installed: &Installed, object: &Value) -> Result<&'static str, String> {
-    let (ours, reply) = (installed.model.admit(object), installed.try_object(object));
-    outcome(&ours, reply, installed.model.api)
+    let ours = ApiServer::default().write(&installed.model, object, Write::Create);
+    let (reply, api) = (installed.try_object(object), installed.model.api);
+    // The words of 1.21 are not modelled.
+    let words = if api == Api::V1 { is_worded_alike(&ours, &reply) } else { Ok(()) };
+    words
+        .and_then(|()| outcome(&ours.admission, reply, api))
         .map_err(|difference| format!("{}\n{object}\n{difference}", installed.document["spec"]))
 }
 

@@ -2,13 +2,13 @@
 //! schema, so many break it, as after an upgrade.
 
 use cluster_tests::{Reply, eventually};
-use crdlint_schema::{Api, ApiServer, Crd, Response, ViolationKind, Write};
+use crdlint_schema::{Api, ApiServer, Crd, Response, Write};
 use serde_json::{Value, json};
 
 use super::random::{Random, merge};
 use super::schemas::{self, Schemas};
 use super::server::{Installed, Server};
-use super::{Tally, values};
+use super::{Tally, is_worded_alike, values};
 
 const CRDS_A_BATCH: usize = 12;
 const OBJECTS_A_CRD: usize = 5;
@@ -37,7 +37,7 @@ fn updates_are_stored_alike() {
                     };
                     let reply = server.client.replace(&format!("{path}{to}?dryRun=All"), &new);
                     let is_ratcheted = || !model.admit(&crd_model, &new).violations.is_empty();
-                    let outcome = outcome(&model, &model.write(&crd_model, &new, write), &reply);
+                    let outcome = outcome(&model.write(&crd_model, &new, write), &reply);
                     let outcome = outcome
                         .map(|it| if it == "kept" && is_ratcheted() { "ratcheted" } else { it });
                     tally.record(outcome.map_err(|it| {
@@ -182,19 +182,9 @@ fn edit(random: &mut Random, schema: &Value, value: &mut Value) {
     }
 }
 
-fn outcome(model: &ApiServer, ours: &Response, reply: &Reply) -> Result<&'static str, String> {
+fn outcome(ours: &Response, reply: &Reply) -> Result<&'static str, String> {
     let (said, admission) = (reply.body["message"].as_str().unwrap_or_default(), &ours.admission);
-    // The wording is that of the default version, and only of a rule does the model keep all of it.
-    // Whether a comparison is false or has no overload may depend on the order of a Go map.
-    let is_misworded = |(violation, error): (&crdlint_schema::Violation, &String)| {
-        let is_exact =
-            violation.kind == ViolationKind::Rule && violation.message.starts_with("breaks");
-        is_exact
-            && model.version() == Default::default()
-            && said.contains("is invalid")
-            && !["not checked", "no such overload"].iter().any(|it| said.contains(it))
-            && !said.contains(error)
-    };
+    is_worded_alike(ours, reply)?;
     match (ours.errors.is_empty(), reply.is_ok()) {
         (true, true) if content(&admission.stored) == content(&reply.body) => Ok("kept"),
         (true, true) => Err(format!(
@@ -202,9 +192,7 @@ fn outcome(model: &ApiServer, ours: &Response, reply: &Reply) -> Result<&'static
             content(&admission.stored),
             content(&reply.body)
         )),
-        (false, false) if !admission.violations.iter().zip(&ours.errors).any(is_misworded) => {
-            Ok("refused")
-        }
+        (false, false) => Ok("refused"),
         (true, false) if !admission.unchecked.is_empty() => Ok("not checked"),
         _ => Err(format!("engine: {:?}\nserver: {said}", ours.errors)),
     }

@@ -1,0 +1,73 @@
+//! Where a stored object is not the expected one.
+
+use std::collections::BTreeSet;
+
+use crdlint_manifest::Path;
+use serde_json::Value;
+
+use crate::test_run::Failure;
+
+const MOST_SHOWN: usize = 10;
+/// What the runner or the server makes up.
+const IGNORED_METADATA: [&str; 11] = [
+    "name",
+    "generateName",
+    "namespace",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "selfLink",
+    "managedFields",
+];
+
+pub(super) fn between(expected: &Value, stored: &Value) -> Option<Failure> {
+    let mut found = Vec::new();
+    compare(Some(&comparable(expected)), Some(&comparable(stored)), &Path::root(), &mut found);
+    let more = (found.len() > MOST_SHOWN).then(|| format!("and {} more", found.len() - MOST_SHOWN));
+    let side = |side: usize| {
+        let lines = found.iter().take(MOST_SHOWN).map(|pair| pair[side].clone());
+        lines.chain(more.clone()).collect::<Vec<_>>().join("\n")
+    };
+    (!found.is_empty()).then(|| Failure { is_undecided: false, expected: side(0), actual: side(1) })
+}
+
+/// The object without what is not compared.
+pub(super) fn comparable(object: &Value) -> Value {
+    let mut object = object.clone();
+    if let Some(fields) = object.as_object_mut() {
+        let metadata = fields.get_mut("metadata").and_then(Value::as_object_mut);
+        metadata
+            .into_iter()
+            .for_each(|it| it.retain(|key, _| !IGNORED_METADATA.contains(&key.as_str())));
+        let is_empty = |it: &Value| it.is_null() || it.as_object().is_some_and(|it| it.is_empty());
+        fields.retain(|key, value| key != "metadata" || !is_empty(value));
+    }
+    object
+}
+
+fn compare(
+    expected: Option<&Value>,
+    stored: Option<&Value>,
+    at: &Path,
+    found: &mut Vec<[String; 2]>,
+) {
+    match (expected, stored) {
+        _ if expected == stored => {}
+        (Some(Value::Object(a)), Some(Value::Object(b))) => {
+            for key in a.keys().chain(b.keys()).collect::<BTreeSet<_>>() {
+                compare(a.get(key), b.get(key), &at.child(key.as_str()), found);
+            }
+        }
+        (Some(Value::Array(a)), Some(Value::Array(b))) => {
+            (0..a.len().max(b.len()))
+                .for_each(|it| compare(a.get(it), b.get(it), &at.child(it), found));
+        }
+        _ => found.push([expected, stored].map(|value| match value {
+            Some(value) => format!("{at} is {value}"),
+            None => format!("{at} is absent"),
+        })),
+    }
+}

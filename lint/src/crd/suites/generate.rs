@@ -1,0 +1,119 @@
+//! Writes a first suite: an object that is accepted, and a violation of each constraint.
+
+use anyhow::{Context as _, ensure};
+use crdlint_manifest::to_yaml;
+use crdlint_schema::{ApiServer, Demand, Trials};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use super::steps::{self, Expectation, Stage, Steps};
+use super::{Subject, coverage, difference};
+use crate::crd::facts::CrdCopy;
+use crate::test_run::Uncovered;
+
+const MOST_CONSTRAINTS: usize = 10_000;
+/// Each thread copies the schema, which is worth it only for so many searches.
+const SEARCHES_A_THREAD: usize = 64;
+/// A case that takes more bytes, as one past a large `maxLength` does, goes to the end.
+const READABLE: usize = 4096;
+
+/// The suite as YAML, and the constraints that it has no case for. `version` is by default the one
+/// that is stored. Every case has passed on the model.
+pub(crate) fn generate(
+    server: &ApiServer,
+    copy: &CrdCopy,
+    version: Option<&str>,
+) -> anyhow::Result<(String, Vec<Uncovered>)> {
+    let likeliest = copy.crd.versions.iter().max_by_key(|it| (it.served, it.storage));
+    let subject = Subject::new(server, copy, version.or(likeliest.map(|it| it.name.as_str())))?;
+    let (crd, name) = (&subject.crd, &subject.crd.name);
+    let version = crd.versions.first().with_context(|| format!("{name} has no version"))?;
+    let demands = crd.demands(version);
+    ensure!(
+        demands.len() <= MOST_CONSTRAINTS,
+        "{name} has {} constraints, more than the limit of {MOST_CONSTRAINTS} for --generate",
+        demands.len()
+    );
+    let trials = || Trials::new(server, crd, version);
+    let valid = trials().valid();
+    let writer = Writer {
+        subject: &subject,
+        valid: valid.as_ref(),
+        has_subresource: version.status_subresource,
+    };
+    let found: Vec<_> = demands
+        .par_iter()
+        .with_min_len(SEARCHES_A_THREAD)
+        .map_init(trials, |trials, demand| {
+            trials.breaking(demand, |it| writer.refusal(demand, it.old, it.new))
+        })
+        .collect();
+    let missed = demands.iter().zip(&found).filter(|(_, case)| case.is_none());
+    let missed = missed.map(|(demand, _)| coverage::uncovered(&subject, version, demand)).collect();
+
+    let mut cases: Vec<_> =
+        writer.acceptance().into_iter().chain(found.into_iter().flatten()).collect();
+    ensure!(!cases.is_empty(), "no case was found for {name}, not even an object that it accepts");
+    cases.sort_by_cached_key(|case| case.to_string().len() > READABLE);
+    let (updates, creates): (Vec<_>, Vec<_>) =
+        cases.into_iter().partition(|it| it.get("updated").is_some());
+    let lists = [("onCreate", creates), ("onUpdate", updates)].into_iter();
+    let mut suite = json!({"name": crd.names.kind, "crdName": name});
+    if copy.crd.versions.len() > 1 {
+        suite["version"] = version.name.as_str().into();
+    }
+    suite["tests"] = lists.filter(|(_, cases)| !cases.is_empty()).collect();
+    Ok((to_yaml(&suite), missed))
+}
+
+struct Writer<'a> {
+    subject: &'a Subject<'a>,
+    valid: Option<&'a Value>,
+    has_subresource: bool,
+}
+
+impl Writer<'_> {
+    fn acceptance(&self) -> Option<Value> {
+        let initial = self.valid?;
+        let expected = difference::comparable(&self.run(initial, None).stored?);
+        Some(
+            json!({"name": "accepts a minimal object", "initial": to_yaml(initial), "expected": to_yaml(&expected)}),
+        )
+    }
+
+    /// A case for this write, if the server refuses it for `demand`.
+    fn refusal(&self, demand: &Demand, old: Option<Value>, new: Value) -> Option<Value> {
+        let case = |initial: &Value, updated: Option<&Value>| {
+            let (stage, rejection) = self.run(initial, updated).rejection?;
+            let (_, gist) =
+                rejection.breaches.iter().find(|(source, _)| *source == demand.source)?;
+            let mut case = json!({"name": coverage::title(demand), "initial": to_yaml(initial)});
+            updated.into_iter().for_each(|updated| case["updated"] = to_yaml(updated).into());
+            let key = if stage == Stage::Status { "expectedStatusError" } else { "expectedError" };
+            case[key] = gist.as_str().into();
+            rejection.says(gist)?.then_some(case)
+        };
+        match (old, new.get("status").filter(|_| self.has_subresource)) {
+            (Some(old), _) => case(&old, Some(&new)),
+            (None, None) => case(&new, None),
+            // A create discards the status, so it is written to an object that is there already.
+            (None, Some(status)) => {
+                [Some(&new), self.valid].into_iter().flatten().find_map(|object| {
+                    let (mut initial, mut updated) = (object.clone(), object.clone());
+                    initial.as_object_mut()?.shift_remove("status");
+                    updated["status"] = status.clone();
+                    case(&initial, Some(&updated))
+                })
+            }
+        }
+    }
+
+    fn run(&self, initial: &Value, updated: Option<&Value>) -> steps::Ending {
+        let (initial, updated, expectation) =
+            (initial.clone(), updated.cloned(), Expectation::Stored(None));
+        steps::run(
+            self.subject,
+            &Steps { patches: Default::default(), initial, updated, expectation },
+        )
+    }
+}
