@@ -8,6 +8,8 @@ inputs:
     default: .
   base:
     description: The revision or path to compare with, or `none`. By default it comes from the event.
+  release:
+    description: What users have (auto, none or a revision). By default .crdlint.toml decides, and else it is auto.
   only-new:
     description: Hide the findings that the base has too.
     default: "true"
@@ -35,6 +37,7 @@ runs:
       env:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_BASE: ${{ inputs.base }}
+        INPUT_RELEASE: ${{ inputs.release }}
         INPUT_ONLY_NEW: ${{ inputs.only-new }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF: ${{ inputs.sarif }}

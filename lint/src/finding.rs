@@ -58,8 +58,8 @@ pub(crate) struct Finding {
     /// What to do. May span lines, to hold something to paste.
     pub help: Option<String>,
     pub fix: Option<Fix>,
-    /// The lines of the configuration that would accept it. Filled in when it is judged.
-    pub acceptance: String,
+    /// The same fault in another version was merged into it.
+    pub spans_versions: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -116,7 +116,7 @@ impl Finding {
             notes: Vec::new(),
             help: None,
             fix: None,
-            acceptance: String::new(),
+            spans_versions: false,
         }
     }
 
@@ -177,6 +177,14 @@ impl Finding {
             self.notes.push(note);
         }
         self
+    }
+
+    /// Makes a note of what would block, and says why.
+    pub fn excuse(&mut self, reason: impl Into<String>) {
+        if self.severity > Severity::Note {
+            self.severity = Severity::Note;
+            self.notes.insert(0, reason.into());
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -17,6 +17,8 @@ mod linter;
 mod registry;
 
 // What they share.
+mod acceptance;
+mod difference;
 mod document;
 mod finding;
 mod placeholder;

@@ -50,7 +50,7 @@ impl Linter<'_> {
             crd_names: head.crd_names(),
         };
         let triage = Triage { config: self.config, ignores: &facts.ignores, scope };
-        let Triaged { findings, suppressed, preexisting } =
+        let Triaged { findings, suppressed, preexisting, stale } =
             triage.apply(findings, baseline.unwrap_or_default());
         Verdict {
             findings,
@@ -64,6 +64,7 @@ impl Linter<'_> {
             ),
             suppressed,
             preexisting,
+            stale,
             rules: registry::rules().collect(),
             config_file: display(self.config.file()),
         }

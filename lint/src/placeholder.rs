@@ -2,17 +2,27 @@
 
 use crdlint_manifest::{Node, Path};
 
-/// Whether `text` holds `${X}`, `$(X)`, `$X`, `{{x}}` or `<x>`, or is encrypted with SOPS.
+/// Whether `text` holds `${X}`, `$(X)`, `$X`, `$$x$$`, `{{x}}` or `<x>`, or is encrypted with SOPS.
 pub(crate) fn is_placeholder(text: &str) -> bool {
     let encloses = |open: &str, close: &str| {
         text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
     };
     encloses("${", "}")
         || encloses("$(", ")")
+        || encloses("$$", "$$")
         || encloses("{{", "}}")
         || text.starts_with("ENC[") && text.ends_with(']')
         || has_variable(text)
         || has_angle_word(text)
+}
+
+/// No name may have capitals, so one that is, or holds, a word such as `ROLLOUT_NAME` is filled in.
+pub(crate) fn is_placeholder_name(name: &str) -> bool {
+    let is_capitals = |word: &str| {
+        word.contains(|c: char| c.is_ascii_uppercase()) && !word.contains(char::is_lowercase)
+    };
+    name.len() > 2 && is_capitals(name)
+        || name.split(['-', '.']).any(|word| word.contains('_') && is_capitals(word))
 }
 
 /// Whether there is a placeholder anywhere in `node`.
@@ -54,13 +64,24 @@ fn has_angle_word(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_placeholder;
+    use super::{is_placeholder, is_placeholder_name};
+
+    #[test]
+    fn a_name_in_capitals_is_a_placeholder_and_one_with_a_capital_is_a_mistake() {
+        let names = ["ROLLOUT_NAME", "NAME", "a-__X_Y__", "MyApp", "my_app", "my-DB"];
+        assert_eq!(names.map(is_placeholder_name), [true, true, true, false, false, false]);
+    }
 
     #[test]
     fn tells_placeholders_from_values() {
-        for text in
-            ["${A}", "x-$(NAME)", "{{ .Values.a }}", "gcr.io/<your project>/x", "$PROJECT_ID"]
-        {
+        for text in [
+            "${A}",
+            "x-$(NAME)",
+            "{{ .Values.a }}",
+            "gcr.io/<your project>/x",
+            "$PROJECT_ID",
+            "a-$$name$$",
+        ] {
             assert!(is_placeholder(text), "{text}");
         }
         for text in ["a < b && b > c", "^[a-z]+$", "(?P<name>x)", "$5", "{a}", "<>"] {

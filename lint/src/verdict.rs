@@ -17,9 +17,11 @@ pub(crate) struct Verdict {
     pub suppressed: usize,
     /// Findings that `--only-new` hides.
     pub preexisting: usize,
+    /// The positions of the configuration's acceptances that matched nothing.
+    pub stale: Vec<usize>,
     /// Every rule, in the order of the manual.
     pub rules: Vec<&'static Rule>,
-    /// Where a finding's `acceptance` goes. It may not exist yet.
+    /// Where an acceptance goes. It may not exist yet.
     pub config_file: String,
 }
 

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context as _, bail, ensure};
 
-use crate::crd::unparsed::{Holds, holds};
+use crate::crd::unparsed;
 use crate::input::files::{AtRevision, Files, Filter, Revision};
-use crate::input::resource::Form;
 use crate::inventory::{Inventory, Options};
 
 pub(super) struct Base<'a> {
@@ -50,15 +49,8 @@ impl Base<'_> {
         let (head, mut base) = Inventory::with_base(head_files, &files, self.options)?;
         base.require_complete().with_context(|| format!("in the base `{name}`"))?;
 
-        let is_broken = |it: &&_| holds(it).is_some_and(|holds| holds != Holds::Object);
-        let mut unparsed = base.facts.crd.unparsed.iter().filter(is_broken);
-        if let Some(broken) = unparsed.find(|it| it.form != Form::OtherTemplate) {
-            bail!(
-                "in the base `{name}`: cannot read {}: {}",
-                broken.place.source.file(),
-                broken.reason
-            );
-        }
+        unparsed::require_crds_parsed(&base.facts.crd.unparsed)
+            .with_context(|| format!("in the base `{name}`"))?;
         let crds = &head.facts.crd.crds;
         ensure!(
             crds.is_empty() || !base.facts.crd.crds.is_empty(),
@@ -76,6 +68,7 @@ impl Base<'_> {
             "the base `{name}` is what is being checked, so nothing could be compared"
         );
 
+        base.facts.crd.is_apart = true;
         base.facts.crd.crds.retain(|copy| {
             let counterpart = files.counterpart(&copy.document.source.path, head_files);
             head_files.has(&counterpart) || !(self.filter.is_excluded)(&counterpart)

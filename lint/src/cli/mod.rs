@@ -1,7 +1,9 @@
 //! The command line: arguments in, text and an exit status out.
 
+mod accept;
 mod base;
 mod check;
+mod diff;
 mod explain;
 mod fix;
 #[cfg(feature = "fuzzing")]
@@ -9,6 +11,8 @@ pub mod fuzzing;
 mod inputs;
 mod migrate;
 mod preview;
+mod release;
+mod subject;
 mod test;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -39,6 +43,10 @@ struct Cli {
 enum Command {
     /// Check CRDs, objects, pipelines and cluster definitions
     Check(check::Arguments),
+    /// Record in .crdlint.toml that the present findings are intended, or remove stale entries
+    Accept(accept::Arguments),
+    /// List what changed in each CRD, the breaking changes first
+    Diff(diff::Arguments),
     /// Print what the API server would store for an object
     Preview(preview::Arguments),
     /// Run suites of test cases against a CRD, with no cluster
@@ -94,6 +102,8 @@ fn guarded(job: impl FnOnce() -> anyhow::Result<Outcome>) -> anyhow::Result<Outc
 fn dispatch(command: Command, cwd: &Path) -> anyhow::Result<Outcome> {
     match command {
         Command::Check(arguments) => check::run(&arguments, cwd),
+        Command::Accept(arguments) => accept::run(&arguments, cwd),
+        Command::Diff(arguments) => diff::run(&arguments, cwd),
         Command::Preview(arguments) => preview::run(&arguments, cwd),
         Command::Test(arguments) => test::run(&arguments, cwd),
         Command::Migrate(arguments) => migrate::run(&arguments, cwd),

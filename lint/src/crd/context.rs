@@ -12,7 +12,7 @@ use super::analysis::copies::{self, ByKind, GroupKind};
 use super::analysis::installs::{self, Install};
 use super::analysis::pairing::{self, Pair, Pairing};
 use super::analysis::unparsed;
-use super::facts::{CrdCopy, Facts, Object};
+use super::facts::{CrdCopy, Facts, Object, Shipped};
 use super::go::generated::{self, Generated};
 use crate::finding::Unknown;
 use crate::kubernetes::Range;
@@ -71,7 +71,8 @@ impl<'a> Context<'a> {
     }
 
     fn pairing(&self) -> &Pairing<'a> {
-        self.pairing.get_or_init(|| pairing::pair(&self.head.crds, self.base_crds()))
+        let is_apart = self.base.is_some_and(|base| base.is_apart);
+        self.pairing.get_or_init(|| pairing::pair(&self.head.crds, self.base_crds(), is_apart))
     }
 
     /// What a copy in the head was in the base, if that differs.
@@ -86,6 +87,11 @@ impl<'a> Context<'a> {
     /// The copies in the base; none without one.
     pub(super) fn base_crds(&self) -> &'a [CrdCopy] {
         self.base.map_or(&[], |base| &base.crds)
+    }
+
+    /// The releases that users have; none if everything counts as released.
+    pub(super) fn shipped(&self) -> &'a [Shipped] {
+        self.base.map_or(&[], |base| &base.shipped)
     }
 
     /// The objects of the inputs, and then those of the base.
@@ -115,7 +121,7 @@ impl<'a> Context<'a> {
         self.range.or_else(declared).unwrap_or_default()
     }
 
-    /// The copies of the CRD that `object` belongs to. A v1beta1 copy does not count beside a v1.
+    /// The copies of the CRD that `object` belongs to. See [`copies::by_kind`] for which count.
     pub fn copies_for<'s>(&'s self, object: &'s Object) -> &'s [&'a CrdCopy] {
         let by_kind: &HashMap<GroupKind<'_>, Vec<&'a CrdCopy>> = &self.by_kind;
         by_kind.get(&GroupKind::of(object)).map_or(&[], Vec::as_slice)

@@ -20,6 +20,16 @@ pub(crate) struct Facts {
     pub unparsed: Vec<Unparsed>,
     pub releases: Vec<Arc<Release>>,
     pub go: super::go::Types,
+    /// For a base: it is a file or a folder of its own, and not what the inputs were before.
+    pub is_apart: bool,
+    /// For a base: what users have. Empty if everything counts as released.
+    pub shipped: Vec<Shipped>,
+}
+
+/// A release of the project, as far as this change touches its CRDs.
+pub(crate) struct Shipped {
+    pub name: Arc<str>,
+    pub crds: Vec<CrdCopy>,
 }
 
 /// One copy of a CRD. A repository often has several: generated, in a chart, in a bundle.
@@ -58,6 +68,8 @@ pub(crate) struct Object {
     pub is_partial: bool,
     /// Its placeholders, and what its doubts may change.
     pub unknowns: Unknowns,
+    /// Why its faults hurt no user.
+    pub excuse: Option<&'static str>,
 }
 
 impl Object {

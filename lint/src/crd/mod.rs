@@ -3,14 +3,17 @@
 mod analysis;
 pub(crate) mod cluster;
 mod context;
+pub(crate) mod diff;
 pub(crate) mod edit;
 pub(crate) mod facts;
+mod fixtures;
 mod go;
 pub(crate) mod migrate;
 mod read;
 mod rules;
 pub(crate) mod suites;
 
+pub(crate) use analysis::breaks::touched;
 pub(crate) use analysis::unparsed;
 pub(crate) use context::Context;
 pub(crate) use read::Reader;
@@ -24,6 +27,15 @@ pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
     // turn.
     rayon::join(|| context.admissions(), || context.installs());
     let mut findings = rule::run(RULES, context);
+    // An edit to a snapshot is still a change to what its users have.
+    let alone = findings.iter_mut().filter(|finding| !is_break(finding));
+    analysis::bystanders::excuse(context, alone);
     go::link(context.head, &mut findings);
     findings
+}
+
+/// Whether it is about a CRD against its base.
+fn is_break(finding: &Finding) -> bool {
+    RULES.iter().any(|(rule, _)| rule.name == finding.rule && rule.needs_base())
+        && finding.rule != "invalid-update"
 }

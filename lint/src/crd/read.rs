@@ -7,10 +7,12 @@ use crdlint_manifest::{Node, Tree};
 use crdlint_schema::{Crd, Unknowns};
 use rayon::prelude::*;
 
+use super::analysis::copies::has_word;
 use super::facts::{CrdCopy, Duplicate, Facts, Object};
+use super::fixtures::{self, Role};
 use crate::document::Document;
 use crate::input::resource::{Resource, is_custom_group};
-use crate::placeholder::is_placeholder;
+use crate::placeholder::{is_placeholder, is_placeholder_name};
 
 /// Remembers the CRDs that it has read, since the head and a git base share unchanged files.
 #[derive(Default)]
@@ -31,7 +33,12 @@ impl Reader {
         let mut facts = Facts { duplicates: duplicates(&resources), ..Facts::default() };
         let (crds, others): (Vec<_>, Vec<_>) =
             resources.into_iter().partition(|it| it.document.is_crd());
-        facts.objects = others.into_par_iter().filter_map(object).collect();
+        let roles = fixtures::roles(&others);
+        let with_role = |resource: Resource| {
+            let role = roles.get(&resource.document.id()).copied();
+            object(resource, role)
+        };
+        facts.objects = others.into_par_iter().filter_map(with_role).collect();
         let copies = crds.into_par_iter().with_max_len(1).map(|resource| {
             (resource.is_named || !is_fragment(resource.document.root()), self.copy(resource))
         });
@@ -59,7 +66,7 @@ impl Reader {
     }
 }
 
-fn object(resource: Resource) -> Option<Object> {
+fn object(resource: Resource, role: Option<Role>) -> Option<Object> {
     let (document, is_named) = (&resource.document, resource.is_named);
     // The only other kinds of that group are its lists and its reviews.
     let is_misspelt_crd = document.group() == "apiextensions.k8s.io"
@@ -74,11 +81,30 @@ fn object(resource: Resource) -> Option<Object> {
     }
     let Resource { document, roots, doubts, is_literal, is_partial, .. } = without_sops(resource);
     let root = document.root();
-    let mut unknowns =
-        if is_literal { Unknowns::default() } else { Unknowns::of_object(root, is_placeholder) };
+    let mut unknowns = match role {
+        _ if is_literal => Unknowns::default(),
+        Some(_) => {
+            Unknowns::of_object(root, |it| is_placeholder(it) || fixtures::is_expression(it))
+        }
+        None => Unknowns::of_object(root, is_placeholder),
+    };
+    for key in ["name", "namespace"] {
+        if !is_literal && root.str_at(&["metadata", key]).is_some_and(is_placeholder_name) {
+            unknowns.add(root, &["metadata", key].into(), false);
+        }
+    }
     doubts.iter().for_each(|doubt| unknowns.add(root, &doubt.at, doubt.only_adds));
-    let is_partial = is_partial || !is_named && roots.is_empty() && is_called_a_patch(&document);
-    Some(Object { document, roots, doubts, is_partial, unknowns })
+    let is_partial = is_partial
+        || matches!(role, Some(Role::Assertion | Role::Patch))
+        || !is_named && roots.is_empty() && is_called_a_patch(&document);
+    Some(Object {
+        document,
+        roots,
+        doubts,
+        is_partial,
+        unknowns,
+        excuse: role.and_then(Role::excuse),
+    })
 }
 
 /// SOPS takes its own key away as it decrypts the file.
@@ -124,13 +150,6 @@ fn is_fragment(crd: Node<'_>) -> bool {
 /// Patches that no kustomization names, because their line is commented out or a script applies
 /// them.
 fn is_called_a_patch(document: &Document) -> bool {
-    let is_patch =
-        |word: &str| word.eq_ignore_ascii_case("patch") || word.eq_ignore_ascii_case("patches");
-    document
-        .source
-        .path
-        .iter()
-        .rev()
-        .take(2)
-        .any(|name| name.to_string_lossy().split(['-', '_', '.']).any(is_patch))
+    let mut names = document.source.path.iter().rev().take(2);
+    names.any(|name| has_word(name.as_ref(), &["patch", "patches"]))
 }

@@ -9,11 +9,8 @@ use super::reading::Reading;
 use super::{Inventory, Options, Side};
 use crate::crd::Reader;
 use crate::crd::facts::CrdCopy;
+use crate::input::Input;
 use crate::input::files::{Entry, Files};
-use crate::input::{Input, helm, kustomize, manifest};
-
-/// Scanning a file for more names than this costs more than parsing it.
-const MOST_NAMES_SCANNED: usize = 50;
 
 impl Inventory {
     /// The inventories of `head` and of `base`. A file that git shows to be unchanged is read once.
@@ -60,42 +57,6 @@ impl Inventory {
             base_inventory.facts.crd.crds.retain(|copy| names.contains(copy.crd.name.as_str()));
         }
         Ok((head_inventory, base_inventory))
-    }
-
-    /// Looks among `elsewhere` for the CRDs of `head` that this base lacks, since their files may
-    /// have moved.
-    pub fn find_moved_crds(&mut self, head: &Self, elsewhere: &Files) -> anyhow::Result<()> {
-        let known = self.crd_names();
-        let mut wanted = head.crd_names();
-        wanted.retain(|name| !known.contains(name));
-        if wanted.is_empty() {
-            return Ok(());
-        }
-        let names: Vec<_> = wanted.iter().copied().collect();
-        let may_define_one = |input: &Input<'_>| {
-            input.mentions_any(&["CustomResourceDefinition"])
-                && (names.len() > MOST_NAMES_SCANNED || input.mentions_any(&names))
-        };
-        let side = Side::new(elsewhere, Options::default());
-        let read_candidate = |entry: &Entry| match Input::load(elsewhere, entry) {
-            Ok(input) if !may_define_one(&input) => None,
-            loaded => Some(Reading::of(elsewhere, &side.charts, entry, loaded)),
-        };
-        let (kustomizations, others): (Vec<_>, Vec<_>) =
-            elsewhere.entries.iter().partition(|entry| kustomize::is_kustomization(&entry.path));
-        let manifests = others
-            .into_par_iter()
-            .filter(|it| manifest::is_manifest(&it.path) || helm::is_template_name(&it.path));
-        let mut readings: Vec<_> = manifests.filter_map(read_candidate).collect();
-        if !readings.is_empty() {
-            readings.extend(kustomizations.into_iter().map(|entry| side.read(entry)));
-        }
-        let found = side.collect(readings, &Reader::default())?;
-        let moved =
-            found.facts.crd.crds.into_iter().filter(|copy| wanted.contains(copy.crd.name.as_str()));
-        self.facts.crd.crds.extend(moved);
-        self.skipped.extend(found.skipped.into_iter().filter(|skipped| skipped.is_fatal));
-        Ok(())
     }
 
     /// A file that held a CRD in the base must not drop out of the check, or its changes would pass

@@ -4,6 +4,7 @@ mod base;
 #[cfg(test)]
 mod differential;
 mod reading;
+mod search;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;

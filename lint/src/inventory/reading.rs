@@ -43,6 +43,18 @@ fn is_yaml(path: &Path) -> bool {
 }
 
 impl Reading {
+    /// As if the file held nothing.
+    pub fn empty(entry: &Entry) -> Self {
+        Self {
+            entry: entry.clone(),
+            contents: Ok(Contents::default()),
+            unparsed: None,
+            ignores: Vec::new(),
+            includes_files: false,
+            is_self_contained: true,
+        }
+    }
+
     pub fn of(
         files: &Files,
         charts: &Charts,

@@ -1,16 +1,21 @@
 //! `--format github`: workflow commands that GitHub Actions shows on the pull request's lines.
 
-use super::{Style, details, shown, text};
-use crate::finding::{Finding, Severity};
+use super::fold::{Fold, Folding, folds};
+use super::{Style, details, text};
+use crate::finding::Severity;
 use crate::terminal::inert_lines;
 use crate::verdict::Verdict;
 
 /// The text report follows the annotations, since GitHub shows only ten of each level.
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
-    shown(verdict, style).map(annotation).collect::<String>() + &text::render(verdict, style)
+    let folds = folds(verdict, style, Folding::OneCause);
+    folds.iter().map(|fold| annotation(fold, style)).collect::<String>()
+        + &text::render(verdict, style)
 }
 
-fn annotation(finding: &Finding) -> String {
+fn annotation(fold: &Fold<'_>, style: Style) -> String {
+    let finding = fold.first;
+    let others = fold.others(style).map(|others| format!("\n{others}")).unwrap_or_default();
     let level = match finding.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
@@ -23,7 +28,7 @@ fn annotation(finding: &Finding) -> String {
         position.line,
         position.column,
         property(&format!("crdlint: {}", finding.rule)),
-        data(&details(finding)),
+        data(&(details(finding) + &others)),
     )
 }
 

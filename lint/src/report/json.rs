@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::acceptance::{ANY_REASON, entries_for};
 use crate::finding::{Finding, Severity};
 use crate::input::files::display;
 use crate::source::Place;
@@ -32,7 +33,7 @@ struct Entry<'a> {
     related: Vec<Remark<'a>>,
     notes: &'a [String],
     fixable: bool,
-    accept: &'a str,
+    accept: String,
 }
 
 #[derive(Serialize)]
@@ -112,7 +113,7 @@ fn entry(finding: &Finding) -> Entry<'_> {
             .collect(),
         notes: &finding.notes,
         fixable: finding.fix.is_some(),
-        accept: &finding.acceptance,
+        accept: entries_for(&[finding], ANY_REASON).concat(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! `--format markdown`, for a job summary or a comment on a pull request.
 
-use super::{Style, coverage_line, shown, tally};
-use crate::finding::Finding;
+use super::fold::{Fold, Folding, folds};
+use super::{Style, coverage_line, tally};
 use crate::input::files::{Skipped, display};
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 use crate::verdict::Verdict;
@@ -12,7 +12,8 @@ const MOST_SKIPPED_BYTES: usize = 30_000;
 
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let mut out = format!("## crdlint: {}\n\n{}.\n", tally(verdict), coverage_line(verdict));
-    out += &fitting(shown(verdict, style).map(section), MOST_FINDING_BYTES, "finding");
+    let folds = folds(verdict, style, Folding::OneCause);
+    out += &fitting(folds.iter().map(|fold| section(fold, style)), MOST_FINDING_BYTES, "finding");
     if !verdict.skipped.is_empty() {
         let line =
             |file: &Skipped| inert(&format!("{}: {}", display(&file.path), file.reason)) + "\n";
@@ -38,7 +39,8 @@ fn fitting(pieces: impl Iterator<Item = String>, room: usize, noun: &str) -> Str
     out
 }
 
-fn section(finding: &Finding) -> String {
+fn section(fold: &Fold<'_>, style: Style) -> String {
+    let finding = fold.first;
     let mut out =
         format!("\n### {} `{}`\n\n{}\n\n", finding.severity, finding.rule, prose(&finding.message));
     out += &format!("- {}", code(&finding.place.to_string()));
@@ -47,7 +49,7 @@ fn section(finding: &Finding) -> String {
         format!("\n- {}: {}", code(&related.place.to_string()), prose(&related.message))
     }));
     out += "\n";
-    for advice in finding.notes.iter().chain(&finding.help) {
+    for advice in fold.others(style).iter().chain(&finding.notes).chain(&finding.help) {
         out += &if advice.contains('\n') {
             fenced("text", advice)
         } else {
@@ -63,7 +65,7 @@ fn section(finding: &Finding) -> String {
 }
 
 /// One line of text, in which only a pair of backticks is markup.
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     let pieces: Vec<_> = text.split('`').collect();
     if pieces.len().is_multiple_of(2)
         || pieces.iter().skip(1).rev().skip(1).any(|piece| piece.is_empty())
@@ -99,7 +101,7 @@ fn escape(text: &str) -> String {
     out
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let fence = fence(text, 1);
     let padding = if text.contains('`') { " " } else { "" };
     format!("{fence}{padding}{}{padding}{fence}", inert(text))

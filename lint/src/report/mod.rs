@@ -1,5 +1,7 @@
 //! Renders a [`Verdict`]. Reporters see nothing else: no facts and no configuration.
 
+pub(crate) mod diff;
+mod fold;
 mod github;
 mod json;
 mod junit;

@@ -1,32 +1,27 @@
 //! `--format text`: diagnostics in the style of rustc.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use annotate_snippets::{Group, Level, Message, Renderer};
 
-use super::{Style, coverage_line, shown, snippet, tally};
-use crate::finding::{Finding, Severity};
+use super::fold::{Fold, Folding, folds, list};
+use super::{Style, coverage_line, snippet, tally};
+use crate::acceptance::{ANY_REASON, entries_for};
+use crate::finding::Severity;
 use crate::input::files::display;
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 use crate::verdict::Verdict;
 
-/// How many entries of a list are shown without `--verbose`.
-const LISTED: usize = 5;
+/// Without `--verbose`, findings are shown in full until they have taken this many lines.
+const LINES_IN_FULL: usize = 120;
+/// Then this many more get a line each.
+const ONE_LINERS: usize = 30;
+/// Nobody would paste a longer one.
+const LINES_OF_ACCEPTANCE: usize = 20;
+const ACCEPT_COMMAND: &str = "run `crdlint accept --reason TEXT` with the same arguments";
 
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
-    let renderer = if style.colour { Renderer::styled() } else { Renderer::plain() };
-    let mut out = String::new();
-    let mut rules_shown = HashSet::new();
-    for Fold { first, alike } in folds(verdict, style) {
-        // A break is often intended. For the other rules, once is enough to show how.
-        let is_break =
-            verdict.rules.iter().any(|rule| rule.name == first.rule && rule.needs_base());
-        let shows_acceptance = rules_shown.insert(first.rule) || style.verbose || is_break;
-        let acceptance = (shows_acceptance && first.severity > Severity::Note)
-            .then(|| acceptance(first, &verdict.config_file));
-        out += &renderer.render(&[diagnostic(first, &alike, style).elements(acceptance)]);
-        out += "\n\n";
-    }
+    let mut out = findings(verdict, style);
     let skipped = verdict
         .skipped
         .iter()
@@ -46,37 +41,47 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     no_workflow_commands(&out)
 }
 
-/// A finding that is shown in full, and those that are only listed under it.
-struct Fold<'a> {
-    first: &'a Finding,
-    alike: Vec<&'a Finding>,
-}
-
-/// Groups the findings that share a theme, or a resource and a cause. `--verbose` groups none.
-fn folds(verdict: &Verdict, style: Style) -> Vec<Fold<'_>> {
-    let mut folds = Vec::<Fold<'_>>::new();
-    let mut fold_of_likeness = HashMap::new();
-    for finding in shown(verdict, style) {
-        let likeness = match (&finding.theme, &finding.cause) {
-            _ if style.verbose => None,
-            (Some(theme), _) => Some((None, theme)),
-            (None, Some(cause)) => Some((finding.resource.as_ref(), cause)),
-            (None, None) => None,
-        };
-        let index = likeness.map_or(folds.len(), |likeness| {
-            *fold_of_likeness
-                .entry((finding.rule, finding.severity, likeness))
-                .or_insert(folds.len())
-        });
-        match folds.get_mut(index) {
-            Some(fold) => fold.alike.push(finding),
-            None => folds.push(Fold { first: finding, alike: Vec::new() }),
+fn findings(verdict: &Verdict, style: Style) -> String {
+    let renderer = if style.colour { Renderer::styled() } else { Renderer::plain() };
+    let (mut out, mut brief, mut notes) = (String::new(), Vec::new(), Vec::new());
+    let (mut rules_shown, mut lines) = (HashSet::new(), 0);
+    for fold in folds(verdict, style, Folding::OneSort) {
+        let Fold { first, .. } = fold;
+        if !style.verbose && first.severity == Severity::Note {
+            let help = first.help.as_ref().map(|help| format!("; {}", inert(help)));
+            notes.push(one_line(&fold) + &help.unwrap_or_default());
+        } else if !style.verbose && lines > LINES_IN_FULL {
+            brief.push(one_line(&fold));
+        } else {
+            // A break is often intended. For the other rules, once is enough to show how.
+            let is_break = verdict.rules.iter().any(|it| it.name == first.rule && it.needs_base());
+            let shows_acceptance = rules_shown.insert(first.rule) || style.verbose || is_break;
+            let acceptance = (shows_acceptance && first.severity > Severity::Note)
+                .then(|| acceptance(&fold, &verdict.config_file));
+            let text = renderer.render(&[diagnostic(&fold, style).elements(acceptance)]) + "\n\n";
+            lines += text.lines().count();
+            out += &text;
         }
     }
-    folds
+    if !brief.is_empty() {
+        let rest = brief.split_off(ONE_LINERS.min(brief.len())).len();
+        brief.extend((rest > 0).then(|| format!("and {rest} more")));
+        brief
+            .push(format!("--verbose shows these in full. If all are intended, {ACCEPT_COMMAND}."));
+    }
+    let sections = [brief, notes].into_iter().filter(|lines| !lines.is_empty());
+    out + &sections.map(|lines| lines.join("\n") + "\n\n").collect::<String>()
 }
 
-fn diagnostic(finding: &Finding, alike: &[&Finding], style: Style) -> Group<'static> {
+fn one_line(Fold { first, alike }: &Fold<'_>) -> String {
+    let more = Some(alike.len()).filter(|count| *count > 0);
+    let more =
+        more.map(|count| format!(" and {}", plural(count, "more place"))).unwrap_or_default();
+    inert(&format!("{}[{}]: {} ({}{more})", first.severity, first.rule, first.message, first.place))
+}
+
+fn diagnostic(fold: &Fold<'_>, style: Style) -> Group<'static> {
+    let finding = fold.first;
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -85,17 +90,7 @@ fn diagnostic(finding: &Finding, alike: &[&Finding], style: Style) -> Group<'sta
     let repeats = finding.related.iter().filter(|related| related.is_repeat);
     let mut notes =
         vec![list(repeats.map(|repeat| format!("{}: {}", repeat.message, repeat.place)), style)];
-    if !alike.is_empty() {
-        let describe = |other: &&Finding| match &other.path {
-            Some(path) => format!("{path} ({})", other.place),
-            None => other.place.to_string(),
-        };
-        notes.push(format!(
-            "the same at {}:\n{}",
-            plural(alike.len(), "more place"),
-            list(alike.iter().map(describe), style)
-        ));
-    }
+    notes.extend(fold.others(style));
     notes.extend(finding.notes.iter().map(|note| inert_lines(note)));
     if let Some(witness) = finding.witness.as_ref().filter(|_| style.verbose) {
         notes.push(format!(
@@ -113,18 +108,11 @@ fn diagnostic(finding: &Finding, alike: &[&Finding], style: Style) -> Group<'sta
         .elements(finding.help.as_deref().map(|help| Level::HELP.message(inert_lines(help))))
 }
 
-fn acceptance(finding: &Finding, config_file: &str) -> Message<'static> {
-    let (file, lines) = (inert(config_file), inert_lines(&finding.acceptance));
-    Level::NOTE.with_name("accept").message(format!("if this is intended, add to {file}\n{lines}"))
-}
-
-/// One entry a line, cut short unless verbose.
-fn list(entries: impl Iterator<Item = String>, style: Style) -> String {
-    let mut lines: Vec<_> = entries.map(|entry| inert(&entry)).collect();
-    if !style.verbose && lines.len() > LISTED + 1 {
-        let rest = lines.len() - LISTED;
-        lines.truncate(LISTED);
-        lines.push(format!("and {rest} more (--verbose lists them)"));
-    }
-    lines.join("\n")
+fn acceptance(Fold { first, alike }: &Fold<'_>, config_file: &str) -> Message<'static> {
+    let entries = entries_for(&[&[*first], &alike[..]].concat(), ANY_REASON).join("\n");
+    let how = match entries.lines().count() {
+        ..=LINES_OF_ACCEPTANCE => format!("add to {}\n{entries}", inert(config_file)),
+        _ => ACCEPT_COMMAND.to_owned(),
+    };
+    Level::NOTE.with_name("accept").message(format!("if this is intended, {how}"))
 }

@@ -27,7 +27,8 @@ pub(super) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
             (last.rule, &last.place, &last.message)
                 == (finding.rule, &finding.place, &finding.message)
         };
-        if merged.last().is_some_and(is_duplicate) {
+        if let Some(last) = merged.last_mut().filter(|last| is_duplicate(last)) {
+            last.spans_versions |= last.version != finding.version;
             continue;
         }
         let Some(cause) = finding.cause.clone() else {
@@ -58,6 +59,7 @@ pub(super) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 fn absorb(first: &mut Finding, repeat: Finding) {
+    first.spans_versions |= first.version != repeat.version;
     let is_other_file = first.place.source.path != repeat.place.source.path;
     let message = match repeat.version.filter(|version| Some(version) != first.version.as_ref()) {
         Some(version) if is_other_file => format!("also in {version} of another copy"),

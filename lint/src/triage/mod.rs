@@ -11,7 +11,7 @@ mod suppression;
 
 use std::collections::HashSet;
 
-use self::config::{Config, acceptance_for};
+use self::config::Config;
 pub(crate) use self::ignores::Ignore;
 use self::suppression::Suppressions;
 use crate::finding::Finding;
@@ -35,6 +35,8 @@ pub(crate) struct Triaged {
     pub findings: Vec<Finding>,
     pub suppressed: usize,
     pub preexisting: usize,
+    /// The positions of the acceptances that matched nothing.
+    pub stale: Vec<usize>,
 }
 
 impl Triage<'_> {
@@ -55,12 +57,9 @@ impl Triage<'_> {
 
         let mut findings = self.with_configured_severity(findings);
         let preexisting = baseline::remove(&mut findings, &self.with_configured_severity(baseline));
-        let mut findings = merge::merge(findings);
-        for finding in &mut findings {
-            finding.acceptance = acceptance_for(finding);
-        }
         let [suppressed, preexisting] = [suppressed, preexisting].map(|it| merge::merge(it).len());
-        Triaged { findings, suppressed, preexisting }
+        let stale = suppressions.unused_entries().map(|(position, _)| position).collect();
+        Triaged { findings: merge::merge(findings), suppressed, preexisting, stale }
     }
 
     fn with_configured_severity(&self, findings: Vec<Finding>) -> Vec<Finding> {

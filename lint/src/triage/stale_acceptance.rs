@@ -10,7 +10,7 @@ pub(crate) const RULE: Rule = Rule {
     why: "It would hide the next fault at that place. An accepted break goes stale as soon as it is merged,
 which must not fail the next change, so this is a note, and one that is always shown. A comment that names
 no rule is a warning.",
-    fix: "Delete the entry or the comment.",
+    fix: "Delete the comment. `crdlint accept --prune`, with the arguments of `check`, deletes the entries.",
     overlaps: None,
     example: Example {
         base: &[],
@@ -25,7 +25,11 @@ pub(crate) fn stale(place: &Place, rule: &str) -> Finding {
         place.clone(),
         format!("this acceptance is stale: it matches no {rule} finding"),
     );
-    Finding { rule: RULE.name, is_always_shown: true, ..finding }.help("delete it")
+    Finding { rule: RULE.name, is_always_shown: true, ..finding }.theme("comment").help("delete it")
+}
+
+pub(crate) fn stale_entry(place: &Place, rule: &str) -> Finding {
+    stale(place, rule).theme("entry").help("run `crdlint accept --prune` with the same arguments")
 }
 
 pub(crate) fn misspelt(place: &Place, complaint: String) -> Finding {

@@ -38,18 +38,18 @@ impl<'a> Suppressions<'a> {
 
     /// A finding for each acceptance that has matched nothing, of those whose rule `is_wanted`.
     pub fn stale(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
-        let entries = self.unused_entries().filter(|entry| is_wanted(entry.rule));
+        let entries = self.unused_entries().filter(|(_, entry)| is_wanted(entry.rule));
         let comments = self.comments.unused().filter(|comment| is_wanted(&comment.rule));
         entries
-            .map(|entry| stale_acceptance::stale(&entry.place, entry.rule))
+            .map(|(_, entry)| stale_acceptance::stale_entry(&entry.place, entry.rule))
             .chain(comments.filter_map(|comment| self.complaint_about(comment)))
             .collect()
     }
 
     /// Only those that could have matched: a check of one folder, or with no base, says nothing of
     /// the rest.
-    fn unused_entries(&self) -> impl Iterator<Item = &Acceptance> {
-        let could_match = move |entry: &&Acceptance| {
+    pub fn unused_entries(&self) -> impl Iterator<Item = (usize, &Acceptance)> {
+        let could_match = move |(_, entry): &(usize, &Acceptance)| {
             let sees_resource =
                 entry.resource.as_deref().is_some_and(|name| self.scope.crd_names.contains(name));
             (self.scope.is_whole_project || sees_resource)
@@ -57,7 +57,7 @@ impl<'a> Suppressions<'a> {
         };
         let entries = self.acceptances.entries.iter().enumerate();
         let unused = entries.filter(|(position, _)| !self.used.contains(position));
-        unused.map(|(_, entry)| entry).filter(could_match)
+        unused.filter(could_match)
     }
 
     fn ran(&self, rule: &Rule) -> bool {

@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, repository};
+use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, repository, widgets};
 
 const ANNOTATION: &str = "title=crdlint%3A pruning-regression::";
 
@@ -114,4 +114,27 @@ fn a_base_that_cannot_be_had_is_said_so() {
         .assert_prints(0, "crdlint has no base");
     action(&clone, &[("INPUT_BASE", "gone")])
         .assert_stops("the base `gone` is not a file, a folder or a commit");
+}
+
+#[test]
+fn the_tags_of_the_release_are_fetched() {
+    let origin = Project::new();
+    origin.git("init --initial-branch main");
+    for (fields, tag) in [("", "v0.9.0"), ("", "v0.10.0"), ("zone: {type: string}", "v1.0.0-rc.1")]
+    {
+        origin.write("crd.yaml", widgets(fields)).write("version", tag).commit();
+        origin.git(&format!("tag --annotate --message release {tag}"));
+    }
+    let before = origin.git("rev-parse HEAD");
+    origin.write("crd.yaml", widgets("")).commit();
+    let run = |release, config| {
+        let clone = origin.shallow_clone();
+        clone.write(".crdlint.toml", config);
+        action(&clone, &[("INPUT_BASE", &before), ("INPUT_RELEASE", release), ("INPUT_ARGS", "-v")])
+    };
+    run("", "").assert_prints(0, "released in v0.10.0");
+    run("auto", "release = 'none'").assert_prints(0, "released in v0.10.0");
+    run("", "release = 'none'").assert_prints(1, ANNOTATION);
+    run("v1.0.0-rc.1", "").assert_prints(1, ANNOTATION);
+    run("v7.0.0", "").assert_stops("the release `v7.0.0` is not a commit");
 }

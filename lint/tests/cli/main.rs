@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod accept;
 mod action;
 mod bases;
 mod checkouts;
@@ -17,4 +18,5 @@ mod outputs;
 mod packages;
 mod project;
 mod pulls;
+mod releases;
 mod suites;

@@ -134,6 +134,7 @@ fn sarif_has_help_related_places_fixes_and_fingerprints_that_survive_an_edit() {
 #[test]
 fn copies_merge_and_like_findings_fold() {
     let project = Project::with_history();
+    project.write("chart/crds/profiles.yaml", crate::project::old_crd()).commit();
     project
         .write("crds/profiles.yaml", broken_crd())
         .write("chart/crds/profiles.yaml", broken_crd());

@@ -33,6 +33,29 @@ pub fn profile() -> String {
     example("broken/samples/profile.yaml")
 }
 
+/// A CRD whose `spec` has these properties.
+pub fn widgets(properties: &str) -> String {
+    format!(
+        "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {{name: widgets.example.com}}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {{kind: Widget, plural: widgets}}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec: {{type: object, properties: {{name: {{type: string}}, {properties}}}}}
+"
+    )
+}
+
 pub struct Project(tempfile::TempDir);
 
 #[derive(Debug)]

@@ -152,9 +152,9 @@ impl<'a> Walk<'a> {
         });
         match predicate.constraint {
             _ if witness.is_some() => Some(Evidence::of(witness, budget)),
-            Constraint::Rule(_, it) if rule::is_for_updates(it) => (!is_safe
-                || !spot.allows_updates(predicate, marks, budget))
-            .then_some(Evidence::OnUpdate),
+            Constraint::Rule(_, it) if rule::is_for_updates(it) => {
+                spot.refused_update(predicate, marks, is_safe, budget)
+            }
             _ if is_safe => None,
             _ => {
                 let failure = Evidence::of(None, budget);
@@ -222,11 +222,35 @@ impl Spot<'_> {
         predicate.holds(&self.new.normalise(value), None)
     }
 
-    fn allows_updates(&self, predicate: &Predicate, marks: &Marks, budget: &Budget) -> bool {
+    /// Where the base had rules about updates too, it takes two values that they allowed and this
+    /// one refuses to show that it is more than respelt.
+    fn refused_update(
+        &self,
+        predicate: &Predicate,
+        marks: &Marks,
+        allows_creates: bool,
+        budget: &Budget,
+    ) -> Option<Evidence> {
+        let earlier: Vec<_> = (self.old.conjuncts().into_iter().flat_map(Constraint::all))
+            .filter(|it| matches!(it, Constraint::Rule(_, rule) if rule::is_for_updates(rule)))
+            .map(|it| it.predicate(&self.old, &budget.server))
+            .collect();
         let found = cases(&self.old, marks, MAX_UPDATED, budget);
         let values: Vec<Value> = found.values.iter().map(|it| self.new.normalise(it)).collect();
-        let allows = |new, old| predicate.holds(new, Some(old)) == Some(true);
-        found.complete && values.iter().all(|old| values.iter().all(|new| allows(new, old)))
+        let mut is_safe = allows_creates && found.complete;
+        for (old, new) in values.iter().flat_map(|old| values.iter().map(move |new| (old, new))) {
+            let holds = predicate.holds(new, Some(old));
+            is_safe &= holds == Some(true);
+            let was_allowed = || earlier.iter().all(|it| it.holds(new, Some(old)) != Some(false));
+            if holds == Some(false) && was_allowed() {
+                return Some(Evidence::OnUpdate);
+            }
+        }
+        (!is_safe).then_some(if earlier.is_empty() {
+            Evidence::OnUpdate
+        } else {
+            Evidence::NotFound
+        })
     }
 
     fn normalises_otherwise(&self, constraint: Constraint, marks: &Marks) -> bool {

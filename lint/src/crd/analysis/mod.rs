@@ -3,6 +3,8 @@
 pub(super) mod admissions;
 pub(super) mod attribution;
 pub(super) mod audits;
+pub(crate) mod breaks;
+pub(super) mod bystanders;
 pub(super) mod changes;
 pub(super) mod copies;
 pub(super) mod installs;
@@ -15,4 +17,5 @@ pub(super) mod ratcheting;
 pub(super) mod release_size;
 pub(super) mod spelling;
 pub(crate) mod unparsed;
+pub(super) mod upstream;
 pub(super) mod versions;

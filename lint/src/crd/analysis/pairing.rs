@@ -34,8 +34,9 @@ enum Kinship<'a> {
     CopiedFrom(&'a Path),
 }
 
-pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy]) -> Pairing<'a> {
-    let file = |copy: &'a CrdCopy| copy.document.source.path.as_path();
+/// A new copy beside those that stay replaces none of them, unless the base `is_apart`.
+pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy], is_apart: bool) -> Pairing<'a> {
+    let file = CrdCopy::file;
     let roots = |copy: &'a CrdCopy| copy.roots.iter().map(PathBuf::as_path);
     let homes = |copy: &'a CrdCopy| roots(copy).chain([file(copy)]).map(|it| (&*copy.crd.name, it));
     let in_head: HashSet<_> = head.iter().flat_map(homes).collect();
@@ -61,7 +62,7 @@ pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy]) -> Pairing<'a> 
         if groups.is_empty() {
             let likeliest = ([Kinship::SameFile(file(head))].into_iter())
                 .chain(endings(file(head)).map(Kinship::MovedFrom))
-                .chain(endings(file(head)).map(Kinship::CopiedFrom));
+                .chain(endings(file(head)).filter(|_| is_apart).map(Kinship::CopiedFrom));
             // One more overlay beside those that go on is a new installation, and changes none.
             let goes_on = |base: &&'a CrdCopy| {
                 let is_sibling =
@@ -118,7 +119,7 @@ mod tests {
         };
         let base = check(&["a/crd.yaml", "old/v1/crd.yaml", "old/v2/crd.yaml"]);
         let head = check(&["a/crd.yaml", "new/a/crd.yaml", "new/v2/crd.yaml", "x.yaml"]);
-        let pairs = super::pair(&head.crds, &base.crds).changed;
+        let pairs = super::pair(&head.crds, &base.crds, true).changed;
         let forerunners: Vec<_> =
             pairs.iter().map(|pair| pair.base.document.source.file()).collect();
         assert_eq!(

@@ -35,3 +35,12 @@ pub(crate) fn holds(Unparsed { place, form, .. }: &Unparsed) -> Option<Holds> {
         groups.into_iter().any(is_custom_group).then_some(Holds::Object)
     }
 }
+
+/// For what is compared with: a CRD that is missing from it would let any change pass.
+pub(crate) fn require_crds_parsed(files: &[Unparsed]) -> anyhow::Result<()> {
+    let is_crd = |it: &&Unparsed| holds(it).is_some_and(|holds| holds != Holds::Object);
+    match files.iter().filter(is_crd).find(|it| it.form != Form::OtherTemplate) {
+        Some(it) => anyhow::bail!("cannot read {}: {}", it.place.source.file(), it.reason),
+        None => Ok(()),
+    }
+}

@@ -13,7 +13,7 @@ pub(crate) use apply::{Applied, apply};
 pub(crate) use fixes::{lift, preserve, rename};
 pub(crate) use generator::reminder;
 pub(crate) use patch::{patch, reprint};
-pub(crate) use save::save;
+pub(crate) use save::{create, save};
 pub(crate) use text::{Splice, Text};
 
 /// The preserve marker.

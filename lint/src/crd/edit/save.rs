@@ -15,6 +15,18 @@ pub(crate) fn save(source: &Source, text: &str, cwd: &Path) -> anyhow::Result<()
     replace(source, text, cwd).with_context(|| format!("cannot write {}", source.file()))
 }
 
+/// Writes a file that must not exist yet.
+pub(crate) fn create(path: &Path, text: &str) -> anyhow::Result<()> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut draft = builder.tempfile_in(path.with_file_name(""))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(path)?;
+    Ok(())
+}
+
 fn replace(source: &Source, text: &str, cwd: &Path) -> anyhow::Result<()> {
     // A link stays a link: what it points to is replaced.
     let path = cwd.join(&source.path).canonicalize()?;

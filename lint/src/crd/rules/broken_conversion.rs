@@ -9,6 +9,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::{breaks, has_same_cause};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
@@ -49,7 +50,8 @@ const INJECTION: [&str; 3] = ["metadata", "annotations", "cert-manager.io/inject
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let converting = context.head.crds.iter().filter(|copy| copy.crd.converts_by_webhook());
     let faults = converting.flat_map(|copy| [bad_bundle(context, copy), scaffold_name(copy)]);
-    faults.chain(context.pairs().iter().map(|&pair| webhook_gone(pair))).flatten().collect()
+    let gone = breaks(context, has_same_cause, |pair| Vec::from_iter(webhook_gone(pair)));
+    faults.flatten().chain(gone).collect()
 }
 
 fn bad_bundle(context: &Context<'_>, copy: &CrdCopy) -> Option<Finding> {

@@ -4,6 +4,7 @@ use crdlint_manifest::Path;
 use crdlint_schema::Version;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::{breaks, has_same_cause};
 use crate::crd::analysis::pairing::Pair;
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
@@ -32,7 +33,7 @@ struct Gone {
 }
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.pairs().iter().flat_map(|&pair| of_versions(pair).chain(of_names(pair))).collect()
+    breaks(context, has_same_cause, |pair| of_versions(pair).chain(of_names(pair)).collect())
 }
 
 fn of_versions(pair: Pair<'_>) -> impl Iterator<Item = Finding> {

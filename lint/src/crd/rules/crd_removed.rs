@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crdlint_manifest::Path;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::if_released;
 use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
@@ -25,15 +26,26 @@ its new home with `--crds`.",
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let present = context.head.crds.iter().chain(context.extra_crds);
+    let current = context.base_crds().iter().filter(|copy| !copy.is_snapshot());
+    let current: HashSet<_> = current.map(|copy| &copy.crd.group).collect();
+    // A snapshot stays when its CRD goes, and goes when its release is forgotten.
+    let counts = |copy: &&CrdCopy| !copy.is_snapshot() || !current.contains(&copy.crd.group);
+    let old_files: HashSet<_> = context.base_crds().iter().map(CrdCopy::file).collect();
+    let present =
+        context.head.crds.iter().filter(|it| counts(it) || !old_files.contains(it.file()));
+    let present = present.chain(context.extra_crds);
     let names: HashSet<&str> = present.map(|copy| copy.crd.name.as_str()).collect();
     let old_names: HashSet<_> = context.base_crds().iter().map(|copy| &copy.crd.name).collect();
     let mut new_by_kind = HashMap::new();
     for copy in context.head.crds.iter().filter(|copy| !old_names.contains(&copy.crd.name)) {
         new_by_kind.entry(&copy.crd.names.kind).or_insert(copy);
     }
-    let gone = context.base_crds().iter().filter(|copy| !names.contains(copy.crd.name.as_str()));
-    gone.map(|copy| finding(copy, new_by_kind.get(&copy.crd.names.kind).copied())).collect()
+    let gone = context.base_crds().iter().filter(counts);
+    let report = |copy: &CrdCopy| {
+        let heir = new_by_kind.get(&copy.crd.names.kind).copied();
+        if_released(context, copy, |_| true, finding(copy, heir))
+    };
+    gone.filter(|copy| !names.contains(copy.crd.name.as_str())).map(report).collect()
 }
 
 /// An `heir` is a new CRD of the same kind.

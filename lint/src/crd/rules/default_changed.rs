@@ -5,6 +5,7 @@ use crdlint_schema::DefaultChange;
 use serde_json::Value;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::breaks;
 use crate::crd::analysis::changes::{atomic_list_around, named, schema_path};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::CrdCopy;
@@ -29,11 +30,14 @@ the finding.",
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let of_pair = |pair: &Pair<'_>| {
-        let changes = context.server.compare(&pair.base.crd, &pair.head.crd).default_changes();
-        changes.iter().map(|change| finding(*pair, change)).collect::<Vec<_>>()
-    };
-    context.pairs().iter().flat_map(of_pair).collect()
+    breaks(
+        context,
+        |one, other| one.path == other.path,
+        |pair| {
+            let changes = context.server.compare(&pair.base.crd, &pair.head.crd).default_changes();
+            changes.iter().map(|change| finding(pair, change)).collect()
+        },
+    )
 }
 
 fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {

@@ -1,5 +1,7 @@
 //! `diverging-copies`: two copies of a CRD keep different fields.
 
+use std::collections::HashSet;
+
 use crdlint_schema::{Crd, Loss};
 use rayon::prelude::*;
 
@@ -7,7 +9,6 @@ use crate::crd::Context;
 use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
 use crate::crd::analysis::copies;
 use crate::crd::analysis::objects::{ObjectIndex, Objects};
-use crate::crd::analysis::path_set::PathSet;
 use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
@@ -18,9 +19,10 @@ pub(super) const RULE: Rule = Rule {
     why: "A repository often has a generated CRD and a copy in a chart or a bundle. When only one is updated,
 whoever installs the other loses the new fields.
 
-It is a note, since old copies are often kept on purpose. It is a warning if this change parted the
-copies or an object among the inputs loses data, and an error if both are so. A v1beta1 copy does not
-count beside a v1.",
+It is a warning if this change parts two copies that agreed in the base, and an error if an object among the
+inputs then loses data. Otherwise it is a note: a copy may lag until a release, or be another channel, such as
+`standard` beside `experimental`. A snapshot, whose path has a version number, is not compared, and a v1beta1
+copy does not count beside a v1.",
     fix: "Regenerate the copy that lags, and let the build make one from the other.",
     overlaps: None,
     example: Example {
@@ -48,23 +50,24 @@ spec:
 /// How many more lost places a finding names.
 const NAMED_PLACES: usize = 5;
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
     let index = ObjectIndex::of(&context.head.objects);
-    let in_base = copies::by_name(context.base_crds());
-    let history = |now| {
-        let before = context.changed_from(now).unwrap_or(now);
-        let is_new = context.base.is_some() && !in_base.contains_key(now.crd.name.as_str());
-        History { now, before: (!is_new).then_some(&before.crd) }
+    let in_base: HashSet<_> =
+        context.base_crds().iter().map(|it| (it.file(), &it.crd.name)).collect();
+    let history = |now: &'a CrdCopy| {
+        let is_old = context.base.is_none() || in_base.contains(&(now.file(), &now.crd.name));
+        let before = context.changed_from(now).or(is_old.then_some(now));
+        History { now, before: before.map(|it| &*it.crd) }
     };
     let groups: Vec<Vec<_>> = copies::by_kind(&context.head.crds)
         .into_values()
-        .filter(|copies| copies.len() > 1)
+        .filter(|copies| copies.len() > 1 && !copies[0].is_snapshot())
         .map(|copies| copies.into_iter().map(history).collect())
         .collect();
     groups.par_iter().flat_map_iter(|copies| findings(context, copies, &index)).collect()
 }
 
-/// A copy, and what it was before this change: itself if there is no base, and nothing if the CRD
+/// A copy, and what it was before this change: itself if there is no base, and nothing if it
 /// is new.
 struct History<'a> {
     now: &'a CrdCopy,
@@ -79,7 +82,7 @@ fn findings(
     index: &ObjectIndex<'_>,
 ) -> Vec<Finding> {
     let is_changed = |copy: &&History<'_>| {
-        copy.before.is_none_or(|before| !std::ptr::eq(before, &*copy.now.crd))
+        copy.before.is_some_and(|before| !std::ptr::eq(before, &*copy.now.crd))
     };
     let Some(hub) = copies.iter().find(is_changed).or(copies.first()) else { return Vec::new() };
     // Overlays of one file differ on purpose.
@@ -108,18 +111,19 @@ fn finding(
     if losses.is_empty() {
         return None;
     }
-    let earlier = match (fuller.before, lagging.before) {
-        (Some(fuller), Some(lagging)) => context.server.compare(fuller, lagging).losses(&[]),
-        _ => Vec::new(),
+    let loses = |from, to| {
+        context.server.compare(from, to).losses(&[]).iter().any(Loss::is_meant_to_be_kept)
     };
-    let earlier = PathSet::of(earlier.iter().map(|loss| &loss.path));
-    let is_new = |loss: &Loss| !earlier.covers(&loss.path);
-    let severity_of = |loss: &Loss| match (is_new(loss), !loss.sightings.is_empty()) {
-        (true, true) => Severity::Error,
-        (false, false) => Severity::Note,
-        _ => Severity::Warning,
+    let agreed =
+        fuller.before.zip(lagging.before).is_some_and(|(a, b)| !loses(a, b) && !loses(b, a));
+    let channels = fuller.now.channel().zip(lagging.now.channel());
+    let is_parted = agreed && channels.is_none_or(|(a, b)| a == b);
+    let severity_of = |loss: &Loss| match (is_parted, loss.sightings.is_empty()) {
+        (false, _) => Severity::Note,
+        (true, true) => Severity::Warning,
+        (true, false) => Severity::Error,
     };
-    losses.sort_by_cached_key(|loss| std::cmp::Reverse(severity_of(loss)));
+    losses.sort_by_key(|loss| loss.sightings.is_empty());
     let (worst, rest) = losses.split_first()?;
 
     let severity = severity_of(worst);
@@ -128,8 +132,8 @@ fn finding(
     if severity == Severity::Error {
         finding = with_evidence(finding, comparison.prove(worst));
     }
-    if is_new(worst) {
-        finding = finding.note("the copies did not differ here in the base");
+    if is_parted {
+        finding = finding.note("the copies agreed in the base");
     }
     let mut others: Vec<String> =
         rest.iter().filter(|loss| loss.path != worst.path).map(|loss| named(&loss.path)).collect();
@@ -182,11 +186,11 @@ mod tests {
     }
 
     #[test]
-    fn grows_graver_if_this_change_parted_them_and_if_an_object_loses_data() {
+    fn blocks_if_this_change_parted_them_and_is_graver_if_an_object_loses_data() {
         for (check, severity) in [
             (parted_since(SIZED), "note"),
             (parted_since(BARE), "warning"),
-            (parted_since(SIZED).file("w.yaml", WIDGET), "warning"),
+            (parted_since(SIZED).file("w.yaml", WIDGET), "note"),
             (parted_since(BARE).file("w.yaml", WIDGET), "error"),
         ] {
             let message = "this copy of Widget v1 drops size, which another copy keeps";

@@ -3,6 +3,7 @@
 use crdlint_manifest::Path;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::if_released;
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::finding::{Finding, Severity};
 use crate::input::helm::Release;
@@ -46,7 +47,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             now(true).filter(|_| !was_owned).map(|new| not_owned(old, new, release))
         }
     };
-    base.crds.iter().filter_map(of_copy).collect()
+    let for_users = |old: &CrdCopy| {
+        let part = |copy: &CrdCopy| copy.chart.as_ref().map(|home| home.is_template);
+        Some(if_released(context, old, |it| part(it) == part(old), of_copy(old)?))
+    };
+    base.crds.iter().filter_map(for_users).collect()
 }
 
 /// The chart that users of `old` upgrade to: the one in its folder, or else the only one of its name.

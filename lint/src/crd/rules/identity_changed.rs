@@ -3,6 +3,7 @@
 use crdlint_manifest::Path;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::{breaks, has_same_cause};
 use crate::crd::analysis::pairing::Pair;
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
@@ -35,7 +36,7 @@ spec:
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.pairs().iter().flat_map(|pair| findings(*pair)).collect()
+    breaks(context, has_same_cause, |pair| findings(pair).collect())
 }
 
 fn findings(Pair { base, head }: Pair<'_>) -> impl Iterator<Item = Finding> {

@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "With no conversion webhook, a value that one served version accepts is refused by another.",
     why: "Conversion `None` checks nothing, so a client of the stricter version reads objects that break its schema.
 It cannot create them again, as a restore from backup must, and its edits near the value are refused.
-It is a warning in the change that brings it, unless the stricter version is deprecated, and otherwise a
+It is a warning in the change that brings it, unless one of the two is deprecated, and otherwise a
 note. Each finding has a witness. A CRD is left out if another copy of it has a webhook.",
     fix: "Give the versions the same constraints, or convert between them with a webhook.",
     overlaps: None,
@@ -80,8 +80,9 @@ fn finding(copy: &CrdCopy, lax: &Version, strict: &Version, refusal: Refusal) ->
     let (Evidence::Witness(witness) | Evidence::OnStatusWrite(witness)) = evidence else {
         return None;
     };
-    // A deprecated version is usually frozen on purpose, while its successor grows.
-    let severity = if strict.deprecated { Severity::Note } else { Severity::Warning };
+    // A deprecated version is usually frozen on purpose, while its successor moves on.
+    let severity =
+        if strict.deprecated || lax.deprecated { Severity::Note } else { Severity::Warning };
     let (lax, strict) = (&lax.name, &strict.name);
     let message = format!(
         "{} {strict} refuses objects that {lax} accepts: {} {requirement}",
@@ -104,8 +105,8 @@ mod tests {
     use crate::testing::{Check, widget_crd};
 
     #[test]
-    fn a_version_may_outgrow_a_deprecated_one() {
-        let severities = |deprecated: bool| {
+    fn a_version_may_part_from_a_deprecated_one() {
+        let severities = |deprecated: bool, most| {
             let sized = |most| {
                 format!("{{type: object, properties: {{n: {{type: integer, maximum: {most}}}}}}}")
             };
@@ -114,9 +115,14 @@ mod tests {
                 widget_crd(&sized(most))
                     + &format!("  - {{{old}, schema: {{openAPIV3Schema: {}}}}}", sized(1))
             };
-            let check = Check::new().base("crd.yaml", crd(1)).file("crd.yaml", crd(2));
+            let check = Check::new().base("crd.yaml", crd(1)).file("crd.yaml", crd(most));
             check.findings(RULE.name).iter().map(|it| it.severity).collect::<Vec<_>>()
         };
-        assert_eq!([severities(false), severities(true)], [[Severity::Warning], [Severity::Note]]);
+        for most in [0, 2] {
+            assert_eq!(
+                [false, true].map(|it| severities(it, most)),
+                [[Severity::Warning], [Severity::Note]]
+            );
+        }
     }
 }

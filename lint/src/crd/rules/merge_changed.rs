@@ -4,6 +4,7 @@ use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{ListType, MapType, Schema, Type};
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::{breaks, overlaps};
 use crate::crd::analysis::changes::{named, schema_path};
 use crate::crd::analysis::mentions::search;
 use crate::crd::analysis::novelty::if_new;
@@ -69,18 +70,20 @@ impl std::fmt::Display for Merge<'_> {
 }
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let mut findings = if_new(context, sets_of_objects);
-    for &pair in context.pairs() {
-        for new in pair.head.crd.versions.iter().filter(|it| it.served) {
-            let old = pair.base.crd.version(&new.name).filter(|it| it.served);
-            if let Some((before, after)) =
-                old.and_then(|it| it.schema.as_ref()).zip(new.schema.as_ref())
-            {
-                let mut report = |path: &Path, old: &Schema, schema: &Schema| {
-                    findings.push(changed(pair, &new.name, path, old, schema))
-                };
-                walk(before, after, &mut Path::root(), &mut report);
-            }
+    [if_new(context, sets_of_objects), breaks(context, overlaps, of_pair)].concat()
+}
+
+fn of_pair(pair: Pair<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for new in pair.head.crd.versions.iter().filter(|it| it.served) {
+        let old = pair.base.crd.version(&new.name).filter(|it| it.served);
+        if let Some((before, after)) =
+            old.and_then(|it| it.schema.as_ref()).zip(new.schema.as_ref())
+        {
+            let mut report = |path: &Path, old: &Schema, schema: &Schema| {
+                findings.push(changed(pair, &new.name, path, old, schema))
+            };
+            walk(before, after, &mut Path::root(), &mut report);
         }
     }
     findings

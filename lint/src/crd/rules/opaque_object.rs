@@ -1,10 +1,13 @@
 //! `opaque-object`: a `type: object` can hold nothing.
 
+use std::collections::HashSet;
+
 use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{Pruning, Schema, Type, Version};
 
 use super::pruning_regression;
 use crate::crd::Context;
+use crate::crd::analysis::copies::GroupKind;
 use crate::crd::analysis::mentions::search;
 use crate::crd::analysis::versions::in_each_version;
 use crate::crd::edit::{self, MARKER};
@@ -20,9 +23,10 @@ whatever was written in it.
 
 - **Warning:** it is meant to hold data. It is a template's `metadata`, the item of a list, has a name such as
   `spec`, `config` or `values`, or is described as a raw extension or as free-form; or `status` is undeclared
-  with the status subresource on.
+  with the status subresource on, and an object, a printer column or another version shows that there is one.
 - **Note:** it may be a marker whose presence is all that counts, such as `selfSigned: {}`; or it is a volume
-  claim template's `metadata`, which nearly every generated CRD leaves empty.",
+  claim template's `metadata`, which nearly every generated CRD leaves empty; or nothing shows that the kind has
+  a status.",
     fix: "Declare its properties, or add `x-kubernetes-preserve-unknown-fields: true`; `--fix` does that for a
 warning. With controller-gen, put `+kubebuilder:pruning:PreserveUnknownFields` on the Go field, or for
 `metadata` pass `crd:generateEmbeddedObjectMeta=true`. `maxProperties: 0` says that it is meant to be empty.",
@@ -38,7 +42,13 @@ warning. With controller-gen, put `+kubebuilder:pruning:PreserveUnknownFields` o
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    in_each_version(context, check_version)
+    let with_status = context.objects_of_both_sides().filter(|it| {
+        it.document.root().get("status").is_some_and(|status| status.entries().next().is_some())
+    });
+    let with_status: HashSet<_> = with_status.map(GroupKind::of).collect();
+    in_each_version(context, |copy, version| {
+        check_version(copy, version, with_status.contains(&GroupKind::defined_by(&copy.crd)))
+    })
 }
 
 /// Names that no one gives to an empty marker.
@@ -77,13 +87,14 @@ enum Purpose {
     Marker,
 }
 
-fn check_version(copy: &CrdCopy, version: &Version) -> Vec<Finding> {
+/// `has_status` says that an object of its kind has one.
+fn check_version(copy: &CrdCopy, version: &Version, has_status: bool) -> Vec<Finding> {
     if !version.prunes {
         return Vec::new();
     }
     let opaque = search(version, |schema, place| holds_nothing(schema, place).then_some(()));
     let findings = opaque.into_iter().filter_map(|(path, ())| finding(copy, version, path));
-    findings.chain(undeclared_status(copy, version)).collect()
+    findings.chain(undeclared_status(copy, version, has_status)).collect()
 }
 
 fn holds_nothing(schema: &Schema, place: Pruning<'_>) -> bool {
@@ -150,7 +161,7 @@ fn finding(copy: &CrdCopy, version: &Version, path: Path) -> Option<Finding> {
     )
 }
 
-fn undeclared_status(copy: &CrdCopy, version: &Version) -> Option<Finding> {
+fn undeclared_status(copy: &CrdCopy, version: &Version, has_status: bool) -> Option<Finding> {
     let has_fields = version.schema.as_ref().is_some_and(|root| !root.properties.is_empty());
     if !has_fields || !version.status_subresource || version.pruning().key("status").is_some() {
         return None;
@@ -161,19 +172,30 @@ fn undeclared_status(copy: &CrdCopy, version: &Version) -> Option<Finding> {
         "{} {} drops all of status, so no controller can report any",
         copy.crd.names.kind, version.name
     );
-    let finding = Finding::new(Severity::Warning, place, message)
-        .label("the subresource is on, but the schema has no `status`")
-        .help(format!(
-            "declare `status`: list its properties, or give it `type: object` and\n`{MARKER}: true`"
-        ))
-        .fix(edit::preserve(copy, version, &path));
+    let reads_status = |it: &Version| {
+        it.locate(&path).is_some_and(|(status, _)| !status.properties.is_empty())
+            || it.scale.is_some()
+            || it.columns.iter().any(|column| column.json_path.starts_with(".status"))
+    };
+    // A scaffold turns the subresource on for every kind, also for one with nothing to report.
+    let is_used = has_status || copy.crd.versions.iter().any(reads_status);
+    let finding = Finding::new(
+        if is_used { Severity::Warning } else { Severity::Note },
+        place,
+        message,
+    )
+    .label("the subresource is on, but the schema has no `status`")
+    .help(format!(
+        "declare `status`: list its properties, or give it `type: object` and\n`{MARKER}: true`"
+    ))
+    .fix(edit::preserve(copy, version, &path));
     Some(finding.path(path).cause("status"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{Check, widget_crd};
+    use crate::testing::{Check, widget, widget_crd};
 
     fn found(crd: String) -> Vec<String> {
         let findings = Check::new().file("crd.yaml", crd).findings(RULE.name);
@@ -214,6 +236,11 @@ properties:
     fn status_must_be_declared_once_its_subresource_is_on() {
         let crd = widget_crd("{type: object, properties: {size: {type: integer}}}");
         assert_eq!(found(crd.clone()), [] as [&str; 0]);
-        assert_eq!(found(crd + "    subresources: {status: {}}\n"), ["warning status"]);
+        let crd = crd + "    subresources: {status: {}}\n";
+        assert_eq!(found(crd.clone()), ["note status"]);
+        let column = "    additionalPrinterColumns: [{name: A, type: string, jsonPath: .status.a}]";
+        assert_eq!(found(crd.clone() + column), ["warning status"]);
+        let check = Check::new().file("crd.yaml", crd).file("w.yaml", widget("{}\nstatus: {a: b}"));
+        assert_eq!(check.findings(RULE.name)[0].severity, Severity::Warning);
     }
 }

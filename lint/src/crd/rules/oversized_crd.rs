@@ -18,7 +18,8 @@ pub(super) const RULE: Rule = Rule {
 total 262,144 bytes. `kubectl create`, server-side apply and Helm are not affected. Helm has a limit of its
 own: it keeps a release, compressed, in one Secret of 1 MiB. Only the files with CRDs are counted for that.
 
-Either is a warning in the change that crosses the limit, and otherwise a note.",
+Either is a warning in the change that crosses the limit, and otherwise a note. So is a CRD beside one that was
+too large already, since its users apply server-side.",
     fix: "Install it with `kubectl apply --server-side`; in Argo CD, set `ServerSideApply=true`. To shrink it, leave
 out the descriptions, which controller-gen does with `crd:maxDescLen=0`. In a chart, move the CRDs to the
 `crds/` of a subchart, which a release does not keep.",
@@ -45,16 +46,27 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let old = copies::by_name(context.base_crds());
-    let of_copy =
-        |copy: &CrdCopy| finding(copy, old.get(copy.crd.name.as_str()).map_or(&[], Vec::as_slice));
+    let of_copy = |copy: &CrdCopy| {
+        let mut finding =
+            finding(copy, old.get(copy.crd.name.as_str()).map_or(&[], Vec::as_slice))?;
+        let beside =
+            context.base_crds().iter().filter(|it| it.file().parent() == copy.file().parent());
+        let mut beside = beside.filter(|it| finding.severity > Severity::Note && !it.is_snapshot());
+        if let Some(other) = beside.find(|it| excess(it).is_some()) {
+            finding.excuse(format!("{}, beside it, was too large already", other.crd.name));
+        }
+        Some(finding)
+    };
     let releases = context.head.releases.par_iter().filter_map(|it| release_finding(context, it));
     context.head.crds.par_iter().filter_map(of_copy).chain(releases).collect()
 }
 
+fn excess(copy: &CrdCopy) -> Option<usize> {
+    Some(annotation_bytes(copy.document.root())).filter(|&bytes| bytes > MOST_BYTES)
+}
+
 /// `old` holds the base's copies of the CRD.
 fn finding(copy: &CrdCopy, old: &[&CrdCopy]) -> Option<Finding> {
-    let excess =
-        |copy: &CrdCopy| Some(annotation_bytes(copy.document.root())).filter(|&it| it > MOST_BYTES);
     let bytes = excess(copy)?;
     let mut before = old.to_vec();
     if old.iter().any(|it| it.document.source.path == copy.document.source.path) {
@@ -131,6 +143,17 @@ fn escape_bytes(text: &str) -> usize {
 mod tests {
     use super::*;
     use crate::testing::{Check, widget_crd};
+
+    #[test]
+    fn only_the_first_crd_of_a_folder_to_cross_the_limit_blocks() {
+        let crd = |size| widget_crd(&format!("type: object\ndescription: a{}", "<".repeat(size)));
+        let severity = |file| {
+            let other = crd(44_000).replace("idget", "adget");
+            let check = Check::new().base(file, other).base("crd.yaml", crd(1));
+            check.file("crd.yaml", crd(44_000)).findings(RULE.name)[0].severity
+        };
+        assert_eq!(["a/b.yaml", "b.yaml"].map(severity), [Severity::Warning, Severity::Note]);
+    }
 
     #[test]
     fn an_angle_bracket_costs_six_bytes() {

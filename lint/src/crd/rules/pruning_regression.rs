@@ -2,8 +2,8 @@
 
 use crdlint_manifest::Path;
 use crdlint_schema::{Loss, LossKind};
-use rayon::prelude::*;
 
+use crate::crd::analysis::breaks::{breaks, overlaps};
 use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
 use crate::crd::analysis::objects::ObjectIndex;
 use crate::crd::analysis::pairing::Pair;
@@ -50,7 +50,7 @@ const IF_GENERATED: &str =
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let index = ObjectIndex::of(context.objects_of_both_sides());
-    context.pairs().par_iter().flat_map_iter(|pair| findings(context, *pair, &index)).collect()
+    breaks(context, overlaps, |pair| findings(context, pair, &index))
 }
 
 fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {

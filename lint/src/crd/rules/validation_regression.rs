@@ -1,14 +1,15 @@
 //! `validation-regression`: an object that the base accepted is now refused.
 
 use crdlint_schema::{Evidence, Refusal};
-use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::{breaks, overlaps};
 use crate::crd::analysis::changes::{declaration, named, with_evidence};
 use crate::crd::analysis::objects::ObjectIndex;
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::analysis::ratcheting::fate_of_stored;
+use crate::crd::analysis::upstream;
 use crate::crd::facts::{CrdCopy, Object};
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
@@ -22,8 +23,10 @@ are compared by meaning, so descriptions, reordering, widening and equivalent pa
 It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
 CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
 a new rule restricts only updates, and when only writes to the status subresource are affected.
+It is a note when no witness is found for a CEL rule, and when a type of Kubernetes itself, such as a
+`PodSpec`, has gained a required field or a list type that none of your objects breaks.
 
-A note tells existing clusters from new ones. Ratcheting lets a stored object live on while the value is
+The finding tells existing clusters from new ones. Ratcheting lets a stored object live on while the value is
 unchanged. It does not if the value is in an atomic list that changes, or if the check sits on a parent
 that changes: then those writes fail, a controller's included.",
     fix: "Relax the constraint, or add it in a new version. A newly required field needs a `default`. If no
@@ -36,6 +39,8 @@ object in use breaks it, which `--cluster` can check, accept the finding.",
     },
 };
 
+const UNDECLARED: &str = "newly declared";
+
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     if context.pairs().is_empty() {
         return Vec::new();
@@ -43,7 +48,14 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let is_evidence =
         |object: &&Object| !object.is_partial && !is_misjudged_as_written(context, object);
     let index = ObjectIndex::of(context.objects_of_both_sides().filter(is_evidence));
-    context.pairs().par_iter().flat_map_iter(|pair| findings(context, *pair, &index)).collect()
+    breaks(context, is_same, |pair| findings(context, pair, &index))
+}
+
+/// One line of the head asks it, or the other copy had no such place to ask it of.
+fn is_same(found: &Finding, other: &Finding) -> bool {
+    let stands_for_all = [UNDECLARED, "type"].map(Some).contains(&other.cause.as_deref());
+    found.place == other.place && found.path == other.path
+        || stands_for_all && overlaps(found, other)
 }
 
 /// Whether a copy of its CRD would refuse a placeholder in it, if that were the value.
@@ -67,10 +79,27 @@ fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> V
         );
         finding.notes.extend(rule_message(pair.head, &refusal));
         finding.notes.extend(fate_of_stored(context, pair.head, &refusal));
-        with_evidence(finding, refusal.evidence).about(pair.head).resting_on(pair.base)
+        let excuse = excuse(pair.head, &refusal);
+        let mut finding = with_evidence(finding, refusal.evidence);
+        excuse.into_iter().for_each(|it| finding.excuse(it));
+        finding.about(pair.head).resting_on(pair.base)
     };
     let refusals = context.server.compare(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
     refusals.into_iter().map(report).collect()
+}
+
+/// Why a refusal is not worth stopping for.
+fn excuse(head: &CrdCopy, refusal: &Refusal) -> Option<String> {
+    match refusal.keyword {
+        "x-kubernetes-validations" if refusal.evidence == Evidence::NotFound => {
+            Some("the rule may only be looser, or spelt another way".to_owned())
+        }
+        "required" | "x-kubernetes-list-type" if refusal.sightings.is_empty() => {
+            let name = upstream::type_around(head.crd.version(&refusal.version)?, &refusal.path)?;
+            Some(format!("this comes with Kubernetes' own {name}, and none of your objects is hit"))
+        }
+        _ => None,
+    }
 }
 
 fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
@@ -86,7 +115,7 @@ fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
         format!("{kind} {version} {verb} {what} that it accepted: {} {requirement}", named(path));
     // Two rules or branches on one node are two faults.
     let cause = match *keyword {
-        _ if refusal.was_undeclared => "newly declared".to_owned(),
+        _ if refusal.was_undeclared => UNDECLARED.to_owned(),
         "" | "allOf" | "x-kubernetes-validations" => {
             format!("{requirement} {:?}", refusal.source.parent().pop())
         }

@@ -6,6 +6,7 @@ use crdlint_manifest::Path;
 use crdlint_schema::Version;
 
 use crate::crd::Context;
+use crate::crd::analysis::breaks::{breaks, has_same_cause, released};
 use crate::crd::analysis::copies::GroupKind;
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::Object;
@@ -19,7 +20,8 @@ pub(super) const RULE: Rule = Rule {
 server refuses the CRD itself: a version in `status.storedVersions` cannot leave `spec.versions`.
 
 It is an error, but only a warning if the base had deprecated the version, nothing is stored in it and
-no object among the inputs uses it.",
+no object among the inputs uses it. With `--release`, removing the version that the release stored is a
+warning even if the base no longer serves it.",
     fix: "Remove a version over three releases: mark it `deprecated`; stop serving it; then, once every object
 is rewritten in the new storage version and `status.storedVersions` no longer lists it, delete it.",
     overlaps: None,
@@ -64,12 +66,28 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             .entry((GroupKind::of(object), object.document.group_version().1))
             .or_insert(object);
     }
-    let mut findings = Vec::new();
+    let of_version = |pair: Pair<'_>, old: &Version| {
+        let user = first_users.get(&(GroupKind::defined_by(&pair.base.crd), old.name.as_str()));
+        finding(pair, old, user.copied())
+    };
+    let of_pair = |pair: Pair<'_>| {
+        pair.base.crd.versions.iter().filter_map(|old| of_version(pair, old)).collect()
+    };
+    let mut findings = breaks(context, has_same_cause, of_pair);
     for &pair in context.pairs() {
-        for old in &pair.base.crd.versions {
-            let user = first_users.get(&(GroupKind::defined_by(&pair.base.crd), &old.name));
-            findings.extend(finding(pair, old, user.copied()));
-        }
+        // The base may have retired it, but no user has had the time to migrate.
+        let is_retired = |name: &str| {
+            pair.head.crd.version(name).is_none()
+                && pair.base.crd.version(name).is_some_and(|it| of_version(pair, it).is_none())
+        };
+        let stored = released(context, pair.base).into_iter().flatten().filter_map(|base| {
+            let old = base.crd.storage_version().filter(|it| is_retired(&it.name))?;
+            let release = base.document.source.revision.as_deref()?;
+            let finding = finding(Pair { base, ..pair }, old, None)?;
+            let message = format!("{}, and {release} stored its objects in it", finding.message);
+            Some(Finding { severity: finding.severity.min(Severity::Warning), message, ..finding })
+        });
+        findings.extend(stored);
     }
     findings
 }

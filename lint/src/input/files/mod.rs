@@ -7,6 +7,7 @@ mod package;
 mod paths;
 mod revision;
 mod store;
+mod tags;
 mod walk;
 
 use std::collections::HashMap;
@@ -24,6 +25,7 @@ use package::Package;
 pub(crate) use package::is_package;
 pub(crate) use paths::{display, normalize};
 pub(crate) use revision::Revision;
+pub(crate) use tags::{Released, Tag};
 use walk::Discovery;
 pub(crate) use walk::Filter;
 
@@ -65,6 +67,17 @@ pub(crate) struct AtRevision {
     /// Those at or below the paths being checked.
     pub same_paths: Files,
     pub elsewhere: Files,
+}
+
+impl AtRevision {
+    /// Without the Go files, which say nothing of what users have.
+    pub fn whole(self) -> Files {
+        let Self { mut same_paths, elsewhere } = self;
+        same_paths.entries.extend(elsewhere.entries);
+        same_paths.entries.sort();
+        same_paths.go.clear();
+        same_paths
+    }
 }
 
 /// A file that could not be read.
@@ -134,13 +147,18 @@ impl Files {
     }
 
     /// Adds the files within each chart package, as if the package were a folder.
-    pub fn unpacked(mut self) -> Self {
+    pub fn unpacked(self) -> Self {
+        self.unpacked_if(|_| true)
+    }
+
+    pub fn unpacked_if(mut self, is_wanted: impl Fn(&Path) -> bool + Sync) -> Self {
         let unpack = |entry: &Entry| {
             let mut package = Package::default();
             let outcome = package.unpack(&entry.path, &self.bytes(&entry.path).ok()?, 0);
             package.is_chart.then(|| (entry.clone(), outcome.map(|()| package.members)))
         };
-        let packages = self.entries.par_iter().filter(|entry| is_package(&entry.path));
+        let packages =
+            self.entries.par_iter().filter(|it| is_package(&it.path) && is_wanted(&it.path));
         for (Entry { path, is_named }, members) in packages.filter_map(unpack).collect::<Vec<_>>() {
             let package = Arc::<Path>::from(&*path);
             let members = members.unwrap_or_else(|error| {

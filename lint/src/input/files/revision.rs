@@ -65,12 +65,21 @@ impl Revision {
                 format!("this clone has no commit that `{name}` and HEAD share{advice}")
             })?;
         }
+        Self::of_commit(name, git, &commit, head)
+    }
+
+    pub(super) fn of_commit(
+        name: &str,
+        git: Git,
+        commit: &str,
+        head: &Files,
+    ) -> anyhow::Result<Self> {
         let top = git.folder.clone();
         let mut revision =
             Self { name: name.into(), top, blobs: BTreeMap::new(), missing: Vec::new() };
         let mut links = Vec::new();
         revision
-            .add(git, &commit, &head.cwd, &mut links)
+            .add(git, commit, &head.cwd, &mut links)
             .and_then(|()| revision.follow(links))
             .with_context(|| format!("cannot list the files of `{name}`"))?;
         Ok(revision)

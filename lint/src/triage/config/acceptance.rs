@@ -1,21 +1,27 @@
-//! `[[accept]]` entries: which findings they match, and the one to write for a finding.
+//! `[[accept]]` entries: which findings they match.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use serde_json::Value;
+use crdlint_manifest::Path;
 
-use super::patterns::{Patterns, literal};
+use super::patterns::Patterns;
 use crate::finding::Finding;
 use crate::source::Place;
 
-/// One entry. What is `None` matches anything.
+/// One entry, or one of its `paths`. What is `None` matches anything.
+#[derive(Clone)]
 pub(crate) struct Acceptance {
+    /// Which of the file's entries it is from.
+    pub(super) entry: usize,
     pub place: Place,
     pub rule: &'static str,
     pub resource: Option<String>,
     pub(super) version: Option<String>,
     pub(super) path: Option<String>,
-    pub(super) files: Option<Patterns>,
+    /// It matches nothing below its path. With no path, it matches findings that have none.
+    pub(super) is_exact: bool,
+    pub(super) files: Option<Arc<Patterns>>,
 }
 
 /// Every entry, filed so that a finding is tried only against those that may match it.
@@ -47,9 +53,12 @@ impl Acceptances {
         if self.entries.is_empty() {
             return Vec::new();
         }
+        let own = finding.path.as_ref().filter(|path| !path.is_root());
+        let own_paths = [own.map(Path::to_string), own.map(|it| it.with_any_items().to_string())];
         let accepts = |&position: &usize| {
-            let Acceptance { version, files, .. } = &self.entries[position];
-            (version.is_none() || *version == finding.version)
+            let Acceptance { version, files, path, is_exact, .. } = &self.entries[position];
+            (!is_exact || own_paths.contains(path))
+                && (version.is_none() || *version == finding.version)
                 && files.as_ref().is_none_or(|files| files.matches(&finding.place.source.path))
         };
         let filed =
@@ -76,23 +85,4 @@ fn subjects(finding: &Finding) -> Vec<Subject> {
         })
     };
     paths.into_iter().flat_map(with_and_without_resource).collect()
-}
-
-/// The lines of `.crdlint.toml` that would accept `finding`.
-pub(crate) fn acceptance_for(finding: &Finding) -> String {
-    // A JSON string is also a TOML one.
-    let quoted = |text: &str| Value::from(text).to_string();
-    let mut lines = vec!["[[accept]]".to_owned(), format!("rule = {}", quoted(finding.rule))];
-    if let Some(resource) = &finding.resource {
-        lines.push(format!("resource = {}", quoted(resource)));
-    }
-    if let Some(path) = finding.path.as_ref().filter(|path| !path.is_root()) {
-        lines.push(format!("path = {}", quoted(&path.to_string())));
-    }
-    if finding.resource.is_none() {
-        let name = finding.place.source.path.file_name().unwrap_or_default().to_string_lossy();
-        lines.push(format!("files = [{}]", quoted(&literal(&name))));
-    }
-    lines.push("reason = \"why this is intended\"".to_owned());
-    lines.join("\n")
 }

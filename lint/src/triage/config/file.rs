@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::anyhow;
@@ -30,6 +31,7 @@ struct File {
     environment: Vec<EnvironmentEntry>,
     render: bool,
     kubernetes: Option<Text>,
+    release: Option<Text>,
     severity: Levels,
     #[serde(rename = "override")]
     overrides: Vec<OverrideEntry>,
@@ -57,6 +59,9 @@ struct AcceptEntry {
     resource: Option<String>,
     version: Option<String>,
     path: Option<String>,
+    paths: Option<Spanned<Vec<Text>>>,
+    #[serde(default)]
+    exact: bool,
     files: Option<Vec<Text>>,
     reason: Text,
 }
@@ -86,11 +91,12 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
         });
     }
     let beside = |path: &PathBuf| normalize(&folder.join(path));
-    let range =
-        |text: Text| text.get_ref().parse().map_err(|it: String| reader.error(text.span(), &it));
-    let acceptances = file.accept.into_iter().map(|entry| reader.acceptance(entry));
+    let mut acceptances = Vec::new();
+    for (position, entry) in file.accept.into_iter().enumerate() {
+        acceptances.extend(reader.acceptances(position, entry)?);
+    }
     Ok(Config {
-        file: Some(source.path.clone()),
+        source: Some(Arc::clone(source)),
         exclude: reader.patterns(&file.exclude)?,
         crds: file.crds.iter().map(beside).collect(),
         policy: file.policy.as_ref().map(beside),
@@ -101,8 +107,9 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
             .collect::<Result<_, _>>()?,
         environments: reader.environments(&file.environment)?,
         render: file.render,
-        kubernetes: file.kubernetes.map(range).transpose()?,
-        acceptances: Acceptances::new(acceptances.collect::<Result<_, _>>()?),
+        kubernetes: reader.parsed(file.kubernetes)?,
+        release: reader.parsed(file.release)?,
+        acceptances: Acceptances::new(acceptances),
         overrides,
     })
 }
@@ -132,6 +139,12 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn error(&self, span: Range<usize>, cause: &str) -> anyhow::Error {
         anyhow!("{}: {cause}", self.source.place(span))
+    }
+
+    fn parsed<T: FromStr<Err = String>>(&self, text: Option<Text>) -> anyhow::Result<Option<T>> {
+        let parse =
+            |it: Text| it.get_ref().parse().map_err(|why: String| self.error(it.span(), &why));
+        text.map(parse).transpose()
     }
 
     fn rule(&self, name: &Text) -> anyhow::Result<&'static str> {
@@ -200,17 +213,32 @@ impl Reader<'_> {
         Ok(text.clone())
     }
 
-    fn acceptance(&self, entry: AcceptEntry) -> anyhow::Result<Acceptance> {
+    fn acceptances(&self, position: usize, entry: AcceptEntry) -> anyhow::Result<Vec<Acceptance>> {
         if entry.reason.get_ref().trim().is_empty() {
             return Err(self.error(entry.reason.span(), "an acceptance needs a reason"));
         }
-        Ok(Acceptance {
+        let whole = Acceptance {
+            entry: position,
             place: self.source.place(entry.rule.span()),
             rule: self.rule(&entry.rule)?,
-            files: entry.files.as_deref().map(|files| self.patterns(files)).transpose()?,
+            files: entry.files.map(|files| self.patterns(&files).map(Arc::new)).transpose()?,
             resource: entry.resource,
             version: entry.version,
             path: entry.path,
-        })
+            is_exact: entry.exact,
+        };
+        let Some(paths) = entry.paths else { return Ok(vec![whole]) };
+        if whole.path.is_some() {
+            return Err(self.error(paths.span(), "an acceptance has `path` or `paths`, not both"));
+        }
+        if paths.get_ref().is_empty() {
+            return Err(self.error(paths.span(), "`paths` is empty, so this accepts nothing"));
+        }
+        let of_path = |path: Text| Acceptance {
+            place: self.source.place(path.span()),
+            path: Some(path.into_inner()),
+            ..whole.clone()
+        };
+        Ok(paths.into_inner().into_iter().map(of_path).collect())
     }
 }

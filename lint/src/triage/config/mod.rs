@@ -3,16 +3,18 @@
 mod acceptance;
 mod file;
 mod patterns;
+mod rewrite;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context as _;
 
-pub(crate) use self::acceptance::{Acceptance, Acceptances, acceptance_for};
+pub(crate) use self::acceptance::{Acceptance, Acceptances};
 use self::patterns::Patterns;
 use crate::finding::{Finding, Severity};
-use crate::input::files::{display, normalize, read_bounded};
+use crate::input::files::{Released, display, normalize, read_bounded};
 use crate::kubernetes::Range;
 use crate::source::Source;
 
@@ -20,8 +22,8 @@ const FILE_NAME: &str = ".crdlint.toml";
 
 #[derive(Default)]
 pub(crate) struct Config {
-    /// The file that was read, relative to the working directory like every path here.
-    file: Option<PathBuf>,
+    /// The file that was read. Like every path here, its own is from the working directory.
+    pub source: Option<Arc<Source>>,
     pub exclude: Patterns,
     pub crds: Vec<PathBuf>,
     pub policy: Option<PathBuf>,
@@ -30,6 +32,7 @@ pub(crate) struct Config {
     pub environments: Vec<(String, Patterns)>,
     pub render: bool,
     pub kubernetes: Option<Range>,
+    pub release: Option<Released>,
     pub acceptances: Acceptances,
     /// Later entries win.
     overrides: Vec<Override>,
@@ -57,9 +60,15 @@ impl Config {
         file::parse(&Source::new(path, text, encoding, None), cwd)
     }
 
+    /// Fails if `text` would not be valid in place of this file's.
+    pub fn check_text(&self, text: &str, cwd: &Path) -> anyhow::Result<()> {
+        file::parse(&Source::new(self.file().to_owned(), text, Default::default(), None), cwd)
+            .map(drop)
+    }
+
     /// The file that was read, or else the one to create.
     pub fn file(&self) -> &Path {
-        self.file.as_deref().unwrap_or(Path::new(FILE_NAME))
+        self.source.as_ref().map_or(Path::new(FILE_NAME), |source| &source.path)
     }
 
     pub fn folder(&self) -> &Path {

@@ -23,15 +23,3 @@ impl Patterns {
         })
     }
 }
-
-/// The pattern for files with exactly this name.
-pub(super) fn literal(name: &str) -> String {
-    let mut pattern = String::new();
-    for character in name.chars() {
-        if r"\*?[]{}#!".contains(character) {
-            pattern.push('\\');
-        }
-        pattern.push(character);
-    }
-    pattern
-}

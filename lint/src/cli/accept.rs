@@ -1,0 +1,74 @@
+//! `crdlint accept`.
+
+use std::path::Path;
+
+use anyhow::{Context as _, ensure};
+
+use super::{Outcome, check};
+use crate::crd::edit;
+use crate::finding::{Finding, Severity};
+use crate::input::files::display;
+use crate::terminal::{self, inert, plural};
+use crate::triage::config::Config;
+use crate::triage::stale_acceptance;
+use crate::{acceptance, registry};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("action").required(true).multiple(true))]
+#[command(mut_arg("fix", |it| it.hide(true)), mut_arg("format", |it| it.hide(true)))]
+#[group(skip)]
+pub(super) struct Arguments {
+    /// Accept the present errors and warnings, for this reason
+    #[arg(long, value_name = "TEXT", group = "action")]
+    reason: Option<String>,
+    /// Remove the entries that match no finding
+    #[arg(long, group = "action", conflicts_with = "fix")]
+    prune: bool,
+    /// Only the findings or entries of this rule; may be repeated
+    #[arg(long, value_name = "RULE", value_parser = |it: &str| registry::find(it).map(|it| it.name))]
+    rule: Vec<&'static str>,
+    #[command(flatten, next_help_heading = "As for `check`")]
+    check: check::Arguments,
+}
+
+pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
+    let Arguments { reason, prune, rule, check } = arguments;
+    ensure!(reason.as_ref().is_none_or(|it| !it.trim().is_empty()), "an acceptance needs a reason");
+    ensure!(!check.fix, "`accept` changes only the configuration; run `check --fix` first");
+    let config = check.subject.config(cwd)?;
+    let checked = check::check(check, &config, cwd)?;
+    checked.sides.head.require_complete()?;
+
+    let is_meant = |name: &'static str| rule.is_empty() || rule.contains(&name);
+    let blocks = |finding: &&Finding| {
+        finding.severity > Severity::Note && finding.rule != stale_acceptance::RULE.name
+    };
+    let findings = checked.verdict.findings.iter().filter(blocks);
+    let findings: Vec<_> = findings.filter(|it| reason.is_some() && is_meant(it.rule)).collect();
+    let mut stale = checked.verdict.stale.clone();
+    stale.retain(|&it| *prune && is_meant(config.acceptances.entries[it].rule));
+
+    let entries = acceptance::entries_for(&findings, reason.as_deref().unwrap_or_default());
+    let file = inert(&display(config.file()));
+    if !entries.is_empty() || !stale.is_empty() {
+        write(&config, &config.rewritten(&stale, &entries)?, cwd)
+            .with_context(|| format!("{file} is as it was"))?;
+    }
+    let mut lines = String::new();
+    if *prune {
+        lines += &format!("Removed {} from {file}.\n", plural(stale.len(), "stale acceptance"));
+    }
+    if reason.is_some() {
+        lines += &format!("Accepted {} in {file}.\n", plural(findings.len(), "finding"));
+    }
+    terminal::print(&lines)?;
+    Ok(Outcome::Clean)
+}
+
+fn write(config: &Config, text: &str, cwd: &Path) -> anyhow::Result<()> {
+    config.check_text(text, cwd).context("with the change it would not be valid")?;
+    match &config.source {
+        Some(source) => edit::save(source, text, cwd),
+        None => edit::create(&cwd.join(config.file()), text),
+    }
+}

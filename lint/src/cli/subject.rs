@@ -1,0 +1,106 @@
+//! The arguments that say what is checked and against what, which several commands share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+
+use super::base::Base;
+use super::release::Releases;
+use crate::input::files::{Files, Filter, Released};
+use crate::inventory::{self, Inventory, Options};
+use crate::kubernetes::Range;
+use crate::triage::config::Config;
+
+#[derive(clap::Args)]
+pub(super) struct Subject {
+    /// Files and folders to check; `-` is standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Compare with this git revision, file or folder; `-` is standard input
+    #[arg(long, value_name = "REF|PATH", group = "baseline")]
+    base: Option<String>,
+    /// Compare with the commit where HEAD forked from the base
+    #[arg(long, requires = "base")]
+    merge_base: bool,
+    /// What users have: a break in anything else is only a note. `auto` is the highest stable tag
+    #[arg(long, value_name = "auto|none|REF", overrides_with = "release")]
+    release: Option<Released>,
+    /// For the Action, whose default must not win over the configuration.
+    #[arg(long, hide = true, default_value = "none")]
+    default_release: Released,
+    /// The versions of Kubernetes that you support: 1.31, 1.31..1.34 or 1.31..
+    #[arg(long, value_name = "RANGE")]
+    kubernetes: Option<Range>,
+    /// Run the real `kustomize build` and `helm template`, on both sides
+    #[arg(long, overrides_with = "no_render")]
+    render: bool,
+    /// Do not, even if the configuration says to
+    #[arg(long, overrides_with = "render")]
+    no_render: bool,
+    /// Use this file, not the nearest .crdlint.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub(super) struct Sides {
+    pub head: Inventory,
+    pub base: Option<Inventory>,
+    /// The paths cover all that the configuration speaks of.
+    pub is_whole_project: bool,
+}
+
+impl Subject {
+    pub fn config(&self, cwd: &Path) -> anyhow::Result<Config> {
+        Config::load(cwd, self.config.as_deref())
+    }
+
+    pub fn range(&self, config: &Config) -> Option<Range> {
+        self.kubernetes.or(config.kubernetes)
+    }
+
+    pub fn head_is_stdin(&self) -> bool {
+        self.paths.iter().any(|path| path == Path::new("-"))
+    }
+
+    pub fn base_is_stdin(&self) -> bool {
+        self.base.as_deref() == Some("-")
+    }
+
+    pub fn read(&self, config: &Config, cwd: &Path) -> anyhow::Result<Sides> {
+        ensure!(
+            !(self.base_is_stdin() && self.head_is_stdin()),
+            "standard input cannot be both the base and what is checked"
+        );
+        let filter = &Filter {
+            has_reader: inventory::has_reader,
+            is_excluded: &|path| config.exclude.matches(path),
+        };
+        let files = &Files::on_disk(cwd, &self.paths, filter)?.unpacked();
+        let renders = self.render || config.render && !self.no_render;
+        let options = Options { renders, is_excluded: filter.is_excluded };
+        let released =
+            self.release.as_ref().or(config.release.as_ref()).unwrap_or(&self.default_release);
+        let (head, base) = match &self.base {
+            Some(name) => {
+                let base = Base { name, merge_base: self.merge_base, cwd, filter, options };
+                let (head, mut base) = base.read_with(files)?;
+                let (tags, is_named) = (&released.tags(files)?, *released != Released::Auto);
+                let releases = Releases { tags, is_named, files, filter, options };
+                base.facts.crd.shipped = releases.read(&head, &base)?;
+                (head, Some(base))
+            }
+            None => {
+                // It changes nothing without a base, but a misspelt one should not pass.
+                if let Some(named @ Released::Named(_)) = &self.release {
+                    named.tags(files)?;
+                }
+                (Inventory::of(files, options)?, None)
+            }
+        };
+        ensure!(
+            !files.entries.is_empty() || base.as_ref().is_some_and(|base| base.files > 0),
+            "found no file to check: none is YAML, JSON, Python, a notebook, Terraform or shell, or all are ignored"
+        );
+        Ok(Sides { head, base, is_whole_project: files.covers(config.folder()) })
+    }
+}

@@ -1,0 +1,178 @@
+//! What the tests of Chainsaw and kuttl do with the objects beside them.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crdlint_manifest::Node;
+
+use super::analysis::copies::has_word;
+use crate::document::{Document, DocumentId};
+use crate::input::files::normalize;
+use crate::input::manifest::is_manifest;
+use crate::input::resource::Resource;
+
+/// Of two roles that one object has, the later counts.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+pub(super) enum Role {
+    /// Matched against what is in the cluster, and never sent.
+    Assertion,
+    Patch,
+    Applied,
+    Refused,
+}
+
+impl Role {
+    pub fn excuse(self) -> Option<&'static str> {
+        match self {
+            Self::Assertion => Some("it is a test's assertion, which is never sent to the server"),
+            Self::Refused => Some("its test expects it to be refused"),
+            Self::Patch | Self::Applied => None,
+        }
+    }
+}
+
+/// The files that one test uses, in its order.
+type Script = Vec<(PathBuf, Role)>;
+
+pub(super) fn roles(resources: &[Resource]) -> HashMap<DocumentId, Role> {
+    let mut by_file = BTreeMap::<&Path, Vec<&Document>>::new();
+    for Resource { document, .. } in resources {
+        by_file.entry(&document.source.path).or_default().push(document);
+    }
+    let mut roles = HashMap::new();
+    let mut assign = |document: &Document, role: Role| {
+        roles.entry(document.id()).and_modify(|it: &mut Role| *it = role.max(*it)).or_insert(role);
+    };
+    let written = resources.iter().filter_map(|it| script(&it.document));
+    for script in written.chain(numbered_steps(by_file.keys().copied())) {
+        let mut applied = HashSet::new();
+        for (pattern, role) in script {
+            for document in matching(&by_file, &pattern) {
+                let namespace = document.root().str_at(&["metadata", "namespace"]);
+                // Both tools merge into an object that is there already.
+                let is_there = role == Role::Applied
+                    && !applied.insert((document.kind(), namespace, document.name()));
+                assign(document, if is_there { Role::Patch } else { role });
+            }
+        }
+    }
+    let documents = resources.iter().map(|it| &it.document);
+    documents.filter(|it| is_called_invalid(it)).for_each(|it| assign(it, Role::Refused));
+    roles
+}
+
+pub(super) fn is_in_test_folder(file: &Path) -> bool {
+    const WORDS: [&str; 7] =
+        ["conformance", "e2e", "fixtures", "test", "testdata", "testing", "tests"];
+    file.parent().is_some_and(|folder| has_word(folder, &WORDS))
+}
+
+/// Chainsaw evaluates a key or a value in brackets, and `~` stands for every item.
+pub(super) fn is_expression(text: &str) -> bool {
+    text.starts_with('(') && text.contains(')') || text.starts_with('~')
+}
+
+/// A test in any language may use it, so only its name can tell.
+fn is_called_invalid(document: &Document) -> bool {
+    const WORDS: [&str; 8] =
+        ["bad", "broken", "incorrect", "invalid", "malformed", "negative", "rejected", "wrong"];
+    let file = &document.source.path;
+    let names = [file, Path::new(document.name().unwrap_or_default())];
+    file.parent().is_some_and(|folder| has_word(folder, &["invalid"]))
+        || is_in_test_folder(file) && names.iter().any(|it| has_word(it, &WORDS))
+}
+
+fn matching<'a>(by_file: &BTreeMap<&Path, Vec<&'a Document>>, pattern: &Path) -> Vec<&'a Document> {
+    let folder = pattern.with_file_name("");
+    let glob = pattern.to_str().filter(|it| it.contains('*'));
+    let Some(glob) = glob.and_then(|it| globset::Glob::new(it).ok()) else {
+        return by_file.get(pattern).cloned().unwrap_or_default();
+    };
+    let glob = glob.compile_matcher();
+    let near = by_file.range(&*folder..).take_while(|(file, _)| file.starts_with(&folder));
+    near.filter(|(file, _)| glob.is_match(file)).flat_map(|(_, it)| it.clone()).collect()
+}
+
+/// By convention `01-assert.yaml` and `01-errors.yaml` check what `01-install.yaml` applies.
+fn numbered_steps<'a>(files: impl Iterator<Item = &'a Path>) -> impl Iterator<Item = Script> {
+    let role = |file: &Path| {
+        let (number, rest) = file.file_stem()?.to_str()?.split_once('-')?;
+        let is_assertion = ["assert", "error"].iter().any(|it| rest.starts_with(it));
+        number
+            .parse::<u32>()
+            .ok()
+            .map(|_| if is_assertion { Role::Assertion } else { Role::Applied })
+    };
+    let mut by_folder = HashMap::<_, Script>::new();
+    for (file, role) in files.filter_map(|file| Some((file, role(file)?))) {
+        by_folder.entry(file.parent()).or_default().push((file.to_owned(), role));
+    }
+    by_folder.into_values().filter(|steps| steps.iter().any(|(_, role)| *role == Role::Assertion))
+}
+
+fn script(test: &Document) -> Option<Script> {
+    let root = test.root();
+    let uses: Vec<_> = match test.group() {
+        "chainsaw.kyverno.io" => {
+            let steps = root.items_at(&["spec", "steps"]).chain(root.get("spec"));
+            let blocks = ["try", "catch", "finally", "cleanup"];
+            let operations = steps
+                .flat_map(|step| blocks.map(|it| step.get(it)))
+                .flatten()
+                .flat_map(Node::items);
+            operations.flat_map(Node::entries).flat_map(chainsaw_operation).collect()
+        }
+        "kuttl.dev" | "kudo.dev" => kuttl_step(root),
+        _ => return None,
+    };
+    let beside = |name: &str| normalize(&test.source.path.with_file_name(name));
+    Some(uses.into_iter().map(|(name, role)| (beside(name), role)).collect())
+}
+
+fn chainsaw_operation<'a>((verb, operation): (&str, Node<'a>)) -> Vec<(&'a str, Role)> {
+    let checks =
+        operation.items_at(&["expect"]).chain([operation]).filter_map(|it| it.get("check"));
+    let is_refused = checks.flat_map(Node::entries).any(expects_error);
+    let role = match verb {
+        _ if is_refused => Role::Refused,
+        "assert" | "delete" | "error" => Role::Assertion,
+        "patch" => Role::Patch,
+        "apply" | "create" | "update" => Role::Applied,
+        _ => return Vec::new(),
+    };
+    let texts = ["file", "content"].into_iter().filter_map(|key| operation.str_at(&[key]));
+    let arguments = operation.items_at(&["args"]).filter_map(Node::as_str);
+    texts.chain(arguments).flat_map(files_in).map(|file| (file, role)).collect()
+}
+
+/// `($error != null): true`, or a test of its text. Not `($error): ~` or `($error == null): true`.
+fn expects_error((key, value): (&str, Node<'_>)) -> bool {
+    let says_none = |operator, answer| key.contains(operator) && value.as_bool() == Some(answer);
+    key.contains("$error")
+        && !(value.is_null() || says_none("== null", true) || says_none("!= null", false))
+}
+
+fn kuttl_step(step: Node<'_>) -> Vec<(&str, Role)> {
+    let asserted =
+        ["assert", "error"].into_iter().flat_map(|key| step.get(key)).flat_map(Node::items);
+    let mut uses: Vec<_> =
+        asserted.filter_map(Node::as_str).map(|it| (it, Role::Assertion)).collect();
+    for command in step.items_at(&["commands"]) {
+        let may_fail = command.get("ignoreFailure").and_then(Node::as_bool) == Some(true);
+        let text = ["command", "script"].iter().find_map(|key| command.str_at(&[key]));
+        let is_refused = |line: &&str| {
+            may_fail
+                || ["! kubectl", "if kubectl", "&& exit 1", "2>&1 |"]
+                    .iter()
+                    .any(|it| line.contains(it))
+        };
+        let refused = text.unwrap_or_default().lines().filter(is_refused);
+        uses.extend(refused.flat_map(files_in).map(|file| (file, Role::Refused)));
+    }
+    uses
+}
+
+fn files_in(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split(|c: char| c.is_whitespace() || "\"';=)".contains(c));
+    words.filter(|word| is_manifest(Path::new(word)))
+}
