@@ -86,23 +86,39 @@ fn an_environment_with_no_pools_borrows_none_of_another() {
     assert_eq!(unpullable(&check.settings(declaring(&["dev", "prod"]))), "");
 }
 
+fn connector_pool(scope: &str) -> String {
+    format!(
+        "apiVersion: container.cnrm.cloud.google.com/v1beta1\nkind: ContainerNodePool\nmetadata: {{name: work}}\nspec:\n  nodeConfig:\n    oauthScopes: [{scope}]"
+    )
+}
+
 #[test]
 fn a_kustomize_root_has_its_pools_as_it_patches_them() {
-    let pool = |scope: &str| {
-        format!(
-            "apiVersion: container.cnrm.cloud.google.com/v1beta1\nkind: ContainerNodePool\nmetadata: {{name: work}}\nspec:\n  nodeConfig:\n    oauthScopes: [{scope}]"
-        )
-    };
     let check = Check::new()
         .file("base/kustomization.yaml", "resources: [pool.yaml, shared.yaml]")
-        .file("base/pool.yaml", pool("storage-ro"))
+        .file("base/pool.yaml", connector_pool("storage-ro"))
         .file("base/shared.yaml", pod(""))
         .file("dev/kustomization.yaml", "resources: [../base, own.yaml]")
         .file("dev/own.yaml", pod("").replace("name: train", "name: own"))
         .file("prod/kustomization.yaml", "resources: [../base]\npatches: [{path: narrow.yaml}]")
-        .file("prod/narrow.yaml", pool("sql"));
+        .file("prod/narrow.yaml", connector_pool("sql"));
     assert_eq!(unpullable(&check), "error base/shared.yaml");
     assert_eq!(check.findings("missing-pull-scope")[0].place.to_string(), "prod/narrow.yaml:6:5");
+}
+
+#[test]
+fn a_kustomize_root_with_no_pools_is_sure_only_of_terraforms() {
+    let apps = || {
+        Check::new()
+            .file("apps/kustomization.yaml", "resources: [a.yaml]")
+            .file("apps/a.yaml", pod(""))
+    };
+    assert_eq!(unpullable(&apps().file("infra/main.tf", pool("work", BAD))), "error apps/a.yaml");
+    let overlay = apps().file("prod/kustomization.yaml", "resources: [pool.yaml]");
+    assert_eq!(
+        unpullable(&overlay.file("prod/pool.yaml", connector_pool("sql"))),
+        "warning apps/a.yaml"
+    );
 }
 
 #[test]

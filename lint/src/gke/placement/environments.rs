@@ -37,6 +37,8 @@ pub(crate) struct Site<'a> {
     declared: Option<usize>,
     /// It is one of these environments, and nothing says which.
     pub candidates: Vec<usize>,
+    /// Its own environment has no pools, and those may well be of another.
+    pub is_guess: bool,
 }
 
 /// Those that have pools. They go by their positions.
@@ -128,8 +130,9 @@ impl<'a> Environments<'a> {
         let in_declared = |at| {
             let is_open = |&at: &usize| !matches!(self.all[at], Environment::Declared(_));
             let undeclared = || (0..self.all.len()).filter(is_open).collect();
-            let candidates = alone(Environment::Declared(at)).unwrap_or_else(undeclared);
-            Site { root, declared: Some(at), candidates }
+            let own = alone(Environment::Declared(at));
+            let is_guess = own.is_none();
+            Site { root, declared: Some(at), candidates: own.unwrap_or_else(undeclared), is_guess }
         };
         let sites: Vec<_> = self.declaring(origin).map(in_declared).collect();
         if !sites.is_empty() {
@@ -138,7 +141,12 @@ impl<'a> Environments<'a> {
         let candidates = (root.and_then(|root| alone(Environment::Root(root))))
             .or_else(|| self.around(&origin.file))
             .unwrap_or_else(|| (0..self.all.len()).collect());
-        vec![Site { root, declared: None, candidates }]
+        let is_other_overlay = |&at: &usize| match self.all[at] {
+            Environment::Root(other @ Root::Kustomize { .. }) => root.is_some_and(|it| it != other),
+            _ => false,
+        };
+        let is_guess = candidates.iter().all(is_other_overlay);
+        vec![Site { root, declared: None, candidates, is_guess }]
     }
 
     /// Whether the objects of `file` are deployed at `site`.

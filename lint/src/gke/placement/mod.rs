@@ -122,7 +122,10 @@ impl<'a> Fleet<'a> {
     pub fn verdict(&self, placement: &'a Placement, site: &Site<'_>) -> Pull<'a> {
         let mut verdicts = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
         let known = verdicts.entry((placement, site.candidates.clone()));
-        *known.or_insert_with(|| self.judge(placement, &site.candidates))
+        match *known.or_insert_with(|| self.judge(placement, &site.candidates)) {
+            Pull::Fails(landing) if site.is_guess => Pull::FailsInSome(landing),
+            verdict => verdict,
+        }
     }
 
     fn judge(&self, placement: &Placement, candidates: &[usize]) -> Pull<'a> {
@@ -160,12 +163,12 @@ impl<'a> Fleet<'a> {
     {
         let mut seen = HashSet::new();
         let is_new = |&(placement, site, _): &(&'a Placement, &'s Site<'a>, T)| {
-            seen.insert((placement, &site.candidates))
+            seen.insert((placement, &site.candidates, site.is_guess))
         };
         let pods: Vec<_> = pods.into_iter().filter(is_new).collect();
         let mut by_environment = vec![Vec::new(); self.groups.len()];
         for (number, &(placement, site, _)) in pods.iter().enumerate() {
-            let is_sure = site.candidates.len() == 1
+            let is_sure = site.candidates.len() == 1 && !site.is_guess
                 || matches!(self.verdict(placement, site), Pull::Fails(_));
             let pod = (number, placement, Answer::Maybe.max(is_sure.into()));
             site.candidates.iter().for_each(|&at| by_environment[at].push(pod));

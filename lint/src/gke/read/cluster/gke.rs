@@ -23,9 +23,7 @@ pub(crate) struct Gke<'a> {
 impl Gke<'_> {
     pub fn cluster(&mut self, name: &str, cluster: &Value) {
         if cluster.is_unknown() {
-            return self
-                .facts
-                .unknown(cluster.place.clone(), format!("cluster `{name}` is unknown"));
+            return self.facts.gap(cluster.place.clone(), format!("cluster `{name}` is unknown"));
         }
         let scaling = cluster.any_field(&["clusterAutoscaling", "autoscaling"]);
         let autopilot = [&["enableAutopilot"][..], &["autopilot", "enabled"]];

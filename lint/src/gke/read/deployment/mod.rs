@@ -17,6 +17,7 @@ use crate::gke::facts::{Facts, Origin, Pool, Repositories};
 use crate::input::{Input, Unreadable};
 use crate::source::Source;
 
+const GKE_TYPES: &[&str] = &["container.v1", "container-v1"];
 const TELLTALES: &[&str] = &["container.v1", "container-v1", "roles/"];
 
 /// How many ways of taking a template's unknown conditions are tried.
@@ -88,7 +89,7 @@ impl<'a> Deployment<'a> {
             return self.call(kind, name, properties, facts);
         }
         let (earlier_pools, earlier_grants) = (facts.pools.len(), facts.grants.len());
-        let is_gke = written.contains("container.v1") || written.contains("container-v1");
+        let is_gke = GKE_TYPES.iter().any(|kind| written.contains(kind));
         let mut gke =
             Gke { dialect: Dialect::API, home: self.input.path, is_conditional: false, facts };
         let named = |value: &Value| {
@@ -130,8 +131,11 @@ impl<'a> Deployment<'a> {
         };
         let mentions = |words: &[&str]| words.iter().any(|word| source.text.contains(word));
         if written.ends_with(".py") {
-            if mentions(TELLTALES) {
-                facts.unknown(kind.place.clone(), "a Python template is not evaluated");
+            let message = "a Python template is not evaluated";
+            if mentions(GKE_TYPES) {
+                facts.gap(kind.place.clone(), message.to_owned());
+            } else if mentions(TELLTALES) {
+                facts.unknown(kind.place.clone(), message);
             }
         } else if mentions(TELLTALES) || mentions(&[".jinja"]) {
             if source.path != self.input.path {

@@ -24,6 +24,7 @@ const POOL_TELLTALES: &[&str] = &[
 
 const OTHER_TELLTALES: &[&str] = &[
     "\"google_service_account\"",
+    "kubernetes-engine",
     "google_project_iam_",
     "google_artifact_registry_repository",
     "roles/artifactregistry.",

@@ -19,28 +19,31 @@ use crate::gke::read::evaluation::{Value, spelt};
 use crate::input::{Input, Unreadable};
 use crate::source::{Place, Source};
 
-/// The keys that its first may be, also after `jq --sort-keys`. The last two open a state file and
-/// the log of `terraform plan -json`, which people mistake for it.
+/// The first key of a plan, also after `jq --sort-keys`. The last two open a state file and the log
+/// of `terraform plan -json`, which people mistake for one.
 const OPENING: &str = r#"\A[\W_]*?\{\s*"(format_version|terraform_version|applyable|checks|complete|configuration|errored|planned_values|resource_changes|values|variables|version|@level)""#;
 
 /// Whether these bytes are a plan, or the start of one.
 pub(crate) fn is_plan(bytes: &[u8], is_named: bool) -> bool {
     static PATTERN: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(OPENING));
     const SEARCHED: usize = 1024;
-    if !bytes.iter().take(SEARCHED).any(|&byte| byte == b'{') {
+    /// A file that is cut shorter than this may have nothing of Terraform's left in it.
+    const SHORT: usize = 64;
+    let start = &bytes[..bytes.len().min(SEARCHED)];
+    if !start.contains(&b'{') {
         return false;
     }
     // PowerShell writes UTF-16.
-    let text = |bytes| String::from_utf8_lossy(bytes).replace('\0', "");
-    let start = text(&bytes[..bytes.len().min(SEARCHED)]);
+    let start = String::from_utf8_lossy(start).replace('\0', "");
     let has =
         |word: &str| start.contains(word) || memchr::memmem::find(bytes, word.as_bytes()).is_some();
     let opening = PATTERN.as_ref().ok().and_then(|pattern| pattern.captures(&start));
     match opening.as_ref().map(|opening| &opening[1]) {
-        None => false,
+        // A wrapper may have printed something first.
+        None => start.contains("\n{\"format_version\"") && has("\"terraform_version\""),
         Some("version") => is_named && has("\"lineage\""),
         Some("@level") => is_named && has(".ui\""),
-        Some("format_version") if is_named => true,
+        Some("format_version") if is_named && bytes.len() < SHORT => true,
         Some(_) => {
             has("\"format_version\"") && (has("\"terraform_version\"") || has("\"root_module\""))
         }
