@@ -65,8 +65,7 @@ impl Reading {
             |reason: String| Skipped { path: entry.path.clone(), reason, is_fatal: entry.is_named };
         let fatal = |reason: String| Skipped { is_fatal: true, ..skipped(reason) };
         let (part, mut unparsed) = (charts.part(&entry.path), None);
-        let mut is_plan =
-            loaded.as_ref().is_ok_and(|it| gke::read::is_plan(&it.bytes, it.is_named));
+        let mut is_plan = loaded.as_ref().is_ok_and(|it| gke::read::is_plan(entry, &it.bytes));
         let mut contents = match &loaded {
             Ok(input) => {
                 match catch_unwind(AssertUnwindSafe(|| read(input, part, is_plan, &mut unparsed))) {
@@ -97,7 +96,7 @@ impl Reading {
             let form = if is_build { Form::Build } else { Form::Plain };
             let place = files.source(&entry.path, text, Encoding::default()).place(0..0);
             unparsed = Some(Unparsed { place, reason: reason.clone(), form });
-            is_plan |= gke::read::is_plan(&start, entry.is_named);
+            is_plan |= gke::read::is_plan(entry, &start);
         }
         // A plan holds secrets, so no finding may quote it. One that cannot be read stops the check.
         if let (Err(file), true) = (&mut contents, is_plan) {

@@ -53,6 +53,7 @@ fn a_plan_that_cannot_be_read_stops_the_check_and_is_not_quoted() {
     let (project, whole) = (Project::new(), plan());
     for (text, arguments, reason) in [
         (&whole[..whole.len() - 9], "check --verbose", "this plan is cut short"),
+        ("", "check plan.json", "this plan is empty"),
         (&whole[..30], "check plan.json", "this plan is cut short"),
         (&format!("[command]terraform show -json\n{whole}"), "check", "cut short or damaged"),
         (&whole.replace("\"1.2\"", "\"2.0\""), "check", "its `format_version` is 2.0"),

@@ -16,6 +16,7 @@ use super::resources::{DIALECT, add_facts};
 use crate::gke::facts::{Facts, Origin, PoolKind, Root};
 use crate::gke::read::cluster::Gke;
 use crate::gke::read::evaluation::{Value, spelt};
+use crate::input::files::Entry;
 use crate::input::{Input, Unreadable};
 use crate::source::{Place, Source};
 
@@ -24,14 +25,17 @@ use crate::source::{Place, Source};
 const OPENING: &str = r#"\A[\W_]*?\{\s*"(format_version|terraform_version|applyable|checks|complete|configuration|errored|planned_values|resource_changes|values|variables|version|@level)""#;
 
 /// Whether these bytes are a plan, or the start of one.
-pub(crate) fn is_plan(bytes: &[u8], is_named: bool) -> bool {
+pub(crate) fn is_plan(file: &Entry, bytes: &[u8]) -> bool {
     static PATTERN: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(OPENING));
     const SEARCHED: usize = 1024;
     /// A file that is cut shorter than this may have nothing of Terraform's left in it.
     const SHORT: usize = 64;
     let start = &bytes[..bytes.len().min(SEARCHED)];
+    let Entry { path, is_named } = file;
     if !start.contains(&b'{') {
-        return false;
+        // What a failed `terraform show -json > plan.json` leaves.
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        return *is_named && bytes.is_empty() && name.contains("plan") && name.ends_with(".json");
     }
     // PowerShell writes UTF-16.
     let start = String::from_utf8_lossy(start).replace('\0', "");
@@ -41,9 +45,9 @@ pub(crate) fn is_plan(bytes: &[u8], is_named: bool) -> bool {
     match opening.as_ref().map(|opening| &opening[1]) {
         // A wrapper may have printed something first.
         None => start.contains("\n{\"format_version\"") && has("\"terraform_version\""),
-        Some("version") => is_named && has("\"lineage\""),
-        Some("@level") => is_named && has(".ui\""),
-        Some("format_version") if is_named && bytes.len() < SHORT => true,
+        Some("version") => *is_named && has("\"lineage\""),
+        Some("@level") => *is_named && has(".ui\""),
+        Some("format_version") if *is_named && bytes.len() < SHORT => true,
         Some(_) => {
             has("\"format_version\"") && (has("\"terraform_version\"") || has("\"root_module\""))
         }
@@ -60,6 +64,9 @@ pub(crate) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
             error.position.line, error.position.column
         )),
     })?;
+    if tree.documents().next().is_none() {
+        return Err(Unreadable("this plan is empty; run `terraform show -json` again".into()));
+    }
     for (index, plan) in tree.documents().enumerate() {
         check_format(plan, input.is_named)?;
         let mut found = Facts::default();
