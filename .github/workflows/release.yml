@@ -77,6 +77,7 @@ jobs:
           for pair in amd64:x86_64 arm64:aarch64; do
             mkdir "${pair%:*}"
             tar -xzf "dist/credhook-${pair#*:}-unknown-linux-musl.tar.gz" -C "${pair%:*}" credhook
+            cp /etc/ssl/certs/ca-certificates.crt "${pair%:*}"
             buildah build --arch "${pair%:*}" --manifest credhook --build-context "binary=${pair%:*}" .
           done
           buildah login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$GH_TOKEN"

@@ -21,11 +21,28 @@ policy: {}
 # With true they are replaced instead, so `helm upgrade --wait` waits for the new policy.
 restartOnPolicyChange: false
 
+policyCheck:
+  # A Job reads the policy before each upgrade, and a bad one fails the upgrade.
+  enabled: true
+
+events:
+  # Kubernetes Events for a skipped rule, or a Secret that cannot be synced.
+  enabled: true
+
+serviceAccount:
+  # Such as iam.gke.io/gcp-service-account, for a rule with `accessToken`.
+  annotations: {}
+
+# For a control plane that cannot reach pod addresses. Port 10250 then becomes 10260.
+hostNetwork: false
+
 webhook:
   # "[::]" in an IPv6 cluster.
   bindAddress: 0.0.0.0
   # A private GKE control plane reaches pods only on ports 443 and 10250.
   port: 10250
+  # For the probes and the metrics.
+  opsPort: 8080
   timeoutSeconds: 5
   # While credhook is down, Ignore admits pods unpatched and Fail refuses them.
   failurePolicy: Ignore
@@ -81,6 +98,18 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+
+prometheusRule:
+  # Alerts on what the ServiceMonitor scrapes.
+  enabled: false
+  labels: {}
+
+networkPolicy:
+  # Closes every port of credhook's pods but these two.
+  enabled: false
+  # NetworkPolicy peers, such as the control plane's ipBlock. Empty: anyone.
+  webhookFrom: []
+  metricsFrom: []
 
 podAnnotations: {}
 podLabels: {}

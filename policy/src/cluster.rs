@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use crate::PodDefault;
+
 /// The answer to a question about the cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fact<T> {
@@ -25,6 +27,11 @@ pub trait Cluster {
     fn service_account(&self, name: &str) -> Fact<ServiceAccount>;
     /// One of its Secrets, which the policy names.
     fn secret(&self, name: &str) -> Fact<Arc<SecretShape>>;
+    /// Its Kubeflow PodDefaults.
+    #[doc(hidden)]
+    fn pod_defaults(&self) -> Vec<Arc<PodDefault>> {
+        Vec::new()
+    }
 }
 
 /// Stands in where there is no cluster.
@@ -96,6 +103,8 @@ struct Particulars {
     /// The only Secrets that its pods may use, if it restricts them.
     listed: Option<ListedSecrets>,
     federation: FederationAnnotations,
+    /// The Google account that GKE's Workload Identity binds it to.
+    bound_to: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -137,7 +146,8 @@ impl ServiceAccount {
             audience: owned("cloud.google.com/audience"),
             token_expiration: owned(TOKEN_EXPIRATION),
         };
-        let particulars = Particulars { listed, federation };
+        let particulars =
+            Particulars { listed, federation, bound_to: owned("iam.gke.io/gcp-service-account") };
         Self((particulars != Particulars::default()).then(|| Arc::new(particulars)))
     }
 
@@ -153,6 +163,10 @@ impl ServiceAccount {
     pub(crate) fn federation(&self) -> Option<&FederationAnnotations> {
         let federation = &self.0.as_ref()?.federation;
         (federation.provider.is_some() || federation.email.is_some()).then_some(federation)
+    }
+
+    pub(crate) fn bound_to(&self) -> Option<&str> {
+        self.0.as_ref()?.bound_to.as_deref()
     }
 
     fn listed(&self) -> Option<&ListedSecrets> {

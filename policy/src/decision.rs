@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::mode::Mode;
+
 /// The answer to one admission request, and how each rule led to it.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -27,6 +29,21 @@ pub struct Step {
     pub outcome: Outcome,
     /// Why, or what that assumes; may be empty.
     pub reason: Cow<'static, str>,
+    /// The rule is only audited, so nothing came of its outcome.
+    #[doc(hidden)]
+    pub is_audit: bool,
+}
+
+impl Step {
+    /// Its outcome, as metrics and `credhook preview` show it.
+    #[doc(hidden)]
+    pub fn label(&self) -> &'static str {
+        match self.outcome {
+            Outcome::Applied if self.is_audit => "would-apply",
+            Outcome::Refused if self.is_audit => "would-refuse",
+            outcome => outcome.as_str(),
+        }
+    }
 }
 
 /// The result of one rule.
@@ -72,7 +89,25 @@ impl Decision {
             (Outcome::Refused, Some(earlier)) => *earlier += &format!("; {reason}"),
             _ => {}
         }
-        self.steps.push(Step { rule: rule.clone(), outcome, reason });
+        self.steps.push(Step { rule: rule.clone(), outcome, reason, is_audit: false });
+    }
+
+    /// Under audit, drops the patch and turns each refusal into a warning.
+    pub(crate) fn under(mut self, mode: Mode) -> Self {
+        if mode == Mode::Enforce {
+            return self;
+        }
+        let mut steps = std::mem::take(&mut self.steps);
+        for step in &mut steps {
+            step.is_audit = true;
+            if step.outcome == Outcome::Refused {
+                self.warn(
+                    &step.rule,
+                    &format!("audit only, or this would be refused: {}", step.reason),
+                );
+            }
+        }
+        Self { patch: None, refusal: None, warnings: self.warnings, steps }
     }
 
     pub(crate) fn warn(&mut self, rule: &str, warning: &str) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Image, Policy, PullSecretRule, Source};
+use crate::{Image, Policy, PullSecretRule, Source, Supply};
 
 /// What is known about a pod from the file that will lead to it.
 #[derive(Debug, Clone, Copy)]
@@ -46,7 +46,11 @@ impl Policy {
         may_get_label: &dyn Fn(&str) -> bool,
         namespace_labels: Option<&BTreeMap<String, String>>,
     ) -> Option<Rescue<'_>> {
-        let rescues = self.pull_secrets.iter().filter(|rule| rule.covers_any(pod.images));
+        if pod.namespace.is_some_and(|namespace| self.excludes(namespace)) {
+            return None;
+        }
+        let enforced = self.pull_secrets.iter().filter(|rule| !rule.is_audit());
+        let rescues = enforced.filter(|rule| rule.covers_any(pod.images));
         let rescues = rescues.filter_map(|rule| {
             Some((rule, assumptions(rule, pod, may_get_label, namespace_labels)?))
         });
@@ -85,10 +89,13 @@ fn assumptions(
         (None, names) => assumed.push(format!("the pod runs as `{}`", names.join("` or `"))),
     }
     let secret = rule.secret();
-    assumed.push(match rule.source() {
+    assumed.push(match rule.supply() {
         None => format!("the namespace has the pull secret `{secret}`"),
-        Some(Source::GcpKey(key)) => format!("the namespace has the key `{key}`"),
-        Some(Source::CopyFrom(from)) => format!("namespace `{from}` has the Secret `{secret}`"),
+        Some(Supply::Secret(Source::GcpKey(key))) => format!("the namespace has the key `{key}`"),
+        Some(Supply::Secret(Source::CopyFrom(from))) => {
+            format!("namespace `{from}` has the Secret `{secret}`")
+        }
+        Some(Supply::AccessToken(account)) => format!("credhook may impersonate `{account}`"),
     });
     Some(assumed)
 }

@@ -4,11 +4,13 @@
 //! into a [`Decision`]. What it must know of the cluster, it asks a [`Cluster`].
 
 mod cluster;
+mod crd_guard;
 mod decision;
 mod fault;
 mod forecast;
 mod image;
 mod image_pattern;
+mod mode;
 mod names;
 mod patch;
 mod pod;
@@ -31,3 +33,9 @@ pub use profile::{
 };
 pub use rules::{PullSecretRule, Source};
 pub use selector::Selector;
+#[doc(hidden)]
+pub use {
+    crd_guard::{CrdUpdate, PROFILE_CRD},
+    pod::{Owner, PodDefault},
+    rules::Supply,
+};

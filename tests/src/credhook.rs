@@ -29,27 +29,43 @@ impl Credhook {
 
     /// Starts it as this identity, or else standalone, and waits only until it listens.
     pub fn start(policy: &str, identity: Option<&Client>) -> Self {
+        Self::start_with(policy, identity, |_| ())
+    }
+
+    /// Like [`start`](Self::start), with more flags or variables.
+    pub fn start_with(
+        policy: &str,
+        identity: Option<&Client>,
+        adjust: impl FnOnce(&mut Command),
+    ) -> Self {
         let (scratch, authority) = (Scratch::create(), Authority::generate());
         let serving = authority.issue();
         swap_certificate(&scratch, &serving.certificate, &serving.key);
-        let mut command = Command::new(program("credhook"));
+        let mut command = Self::command();
         command.args(["serve", "--listen=127.0.0.1:0", "--ops-listen=127.0.0.1:0"]);
         command.arg("--drain-delay=3").arg("--policy").arg(scratch.write("policy.yaml", policy));
         command.arg("--tls-cert").arg(scratch.path("tls/tls.crt"));
         command.arg("--tls-key").arg(scratch.path("tls/tls.key"));
         match identity {
-            // Nothing listens at that proxy, and a server on loopback must not need it.
-            Some(client) => command
-                .env("KUBECONFIG", scratch.write("config", client.kubeconfig()))
-                .env("HTTPS_PROXY", "http://127.0.0.1:1"),
+            Some(client) => command.env("KUBECONFIG", scratch.write("config", client.kubeconfig())),
             None => command.arg("--standalone"),
         };
+        adjust(&mut command);
         Self::run(command, scratch, authority)
+    }
+
+    /// The program, with no way to Google or to a metadata server.
+    pub fn command() -> Command {
+        let mut command = Command::new(program("credhook"));
+        // Nothing listens there, and an API server on loopback must not need the proxy.
+        command.env_clear().env("HTTPS_PROXY", "http://127.0.0.1:1");
+        command.env("GCE_METADATA_HOST", "127.0.0.1:1");
+        command
     }
 
     /// Runs a `serve` command, and waits only until it listens.
     pub(crate) fn run(mut command: Command, scratch: Scratch, authority: Authority) -> Self {
-        let mut daemon = Daemon::start(command.env_remove("CREDHOOK_LOG"), &scratch.path("log"));
+        let mut daemon = Daemon::start(&mut command, &scratch.path("log"));
         let line =
             daemon.wait_until("credhook listens", |daemon| logged(daemon, "listening").pop());
         let field = |key: &str| line[key].as_str().expect("an address").to_owned();

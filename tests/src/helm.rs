@@ -33,9 +33,19 @@ impl Helm {
 
     /// Like [`run`](Self::run), with the chart and these values as further arguments.
     pub fn run_on_chart(&self, arguments: &[&str], values: &Value) -> Result<String, String> {
+        self.run_on("charts/credhook", arguments, values)
+    }
+
+    /// The same, with another chart.
+    pub fn run_on(
+        &self,
+        chart: &str,
+        arguments: &[&str],
+        values: &Value,
+    ) -> Result<String, String> {
         let scratch = Scratch::create();
         let values = scratch.write("values.json", values.to_string());
-        let chart = ["charts/credhook", "--values", values.to_str().expect("a UTF-8 path")];
+        let chart = [chart, "--values", values.to_str().expect("a UTF-8 path")];
         self.run(&[arguments, &chart].concat())
     }
 

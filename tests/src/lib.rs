@@ -7,6 +7,7 @@
 mod client;
 mod control_plane;
 mod credhook;
+mod google;
 mod helm;
 mod objects;
 mod peer;
@@ -19,8 +20,9 @@ mod tls;
 pub use client::{Client, Reply};
 pub use control_plane::ControlPlane;
 pub use credhook::{Credhook, register_webhook};
+pub use google::Google;
 pub use helm::{Helm, object_path};
-pub use objects::{items, key_secret, pod, pod_with, pods_in, pull_secret, secrets_in};
+pub use objects::{events_in, items, key_secret, pod, pod_with, pods_in, pull_secret, secrets_in};
 pub use peer::{Request, serve};
 pub use process::{Daemon, Scratch};
 pub use proxy::start_proxy;

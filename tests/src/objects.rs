@@ -12,6 +12,11 @@ pub fn pods_in(namespace: &str) -> String {
     format!("/api/v1/namespaces/{namespace}/pods")
 }
 
+/// The collection of a namespace's Events.
+pub fn events_in(namespace: &str) -> String {
+    format!("/api/v1/namespaces/{namespace}/events")
+}
+
 /// The items of a list; none for anything else.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()

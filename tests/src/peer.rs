@@ -23,6 +23,8 @@ pub struct Request {
 }
 
 /// Answers requests one at a time, over TLS if given an identity, until the test process ends.
+///
+/// An answer that is a string is sent as bare text, and `error.code` in one is its HTTP status.
 pub fn serve(
     identity: Option<Identity>,
     mut answer: impl FnMut(Request) -> Value + Send + 'static,
@@ -52,9 +54,17 @@ fn exchange(stream: impl Read + Write, answer: impl FnOnce(Request) -> Value) ->
     let length = headers.get("content-length").and_then(|length| length.parse().ok());
     let body = io::read_to_string(stream.by_ref().take(length.unwrap_or(0)))?;
 
-    let json = answer(Request { target, headers, body }).to_string();
-    let head = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: application/json";
-    write!(stream.get_mut(), "{head}\r\nContent-Length: {}\r\n\r\n{json}", json.len())?;
+    let answer = answer(Request { target, headers, body });
+    let status = answer["error"]["code"].as_u64().unwrap_or(200);
+    let json = answer.as_str().map_or_else(|| answer.to_string(), String::from);
+    let head =
+        format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Type: application/json");
+    // Google's library takes nothing else for a metadata server.
+    write!(
+        stream.get_mut(),
+        "{head}\r\nMetadata-Flavor: Google\r\nContent-Length: {}\r\n\r\n{json}",
+        json.len()
+    )?;
     stream.get_mut().flush()
 }
 

@@ -43,11 +43,19 @@ impl Daemon {
     /// Starts `command`, with both its outputs in the file `log`.
     pub fn start(command: &mut Command, log: &Path) -> Self {
         let file = File::create(log).expect("the log file can be created");
-        command
+        Self::spawn(command.stdout(file.try_clone().expect("a second handle")).stderr(file), log)
+    }
+
+    /// Starts `command`, with a pipe for its standard error that nothing reads.
+    pub fn start_unheard(command: &mut Command) -> Self {
+        Self::spawn(command.stdout(Stdio::null()).stderr(Stdio::piped()), Path::new(""))
+    }
+
+    fn spawn(command: &mut Command, log: &Path) -> Self {
+        let child = command
             .stdin(Stdio::null())
-            .stdout(file.try_clone().expect("a second handle"))
-            .stderr(file);
-        let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+            .spawn()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let watchdog = Watchdog::start(r#"kill -9 "$1""#, child.id().to_string());
         Self { child, log: log.to_owned(), watchdog }
     }

@@ -3,11 +3,9 @@
 //! Its objects are applied as Argo CD would apply them. Its replicas are local processes, with the
 //! Deployment's arguments and the ServiceAccount's token, so RBAC and confinement hold for them.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::{Authority, Client, Credhook, Helm, Scratch, free_port, object_path, program, unique};
+use crate::{Authority, Client, Credhook, Helm, Scratch, free_port, object_path, unique};
 
 /// A release with a namespace of its own. Keep its rules to namespaces labelled by
 /// [`selector`](Self::selector), and leave out `profiles`, which would catch other tests' Profiles.
@@ -95,9 +93,9 @@ impl Release {
             }
         };
         let container = &self.object("Deployment")["spec"]["template"]["spec"]["containers"][0];
-        let mut command = Command::new(program("credhook"));
+        let mut command = Credhook::command();
         command.args(container["args"].as_array().expect("arguments").iter().map(local));
-        command.env_clear().env("KUBECONFIG", self.scratch.path("kubeconfig"));
+        command.env("KUBECONFIG", self.scratch.path("kubeconfig"));
         Credhook::run(command, Scratch::create(), Authority::generate())
     }
 }

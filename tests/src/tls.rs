@@ -37,7 +37,11 @@ impl Authority {
 
     /// Signs a new identity for a server on loopback.
     pub fn issue(&self) -> Identity {
-        let names = ["127.0.0.1".to_owned(), "localhost".to_owned()];
+        self.issue_for(&["127.0.0.1", "localhost"])
+    }
+
+    pub(crate) fn issue_for(&self, hosts: &[&str]) -> Identity {
+        let names: Vec<_> = hosts.iter().map(|&host| host.to_owned()).collect();
         let key = KeyPair::generate().expect("a key");
         let certificate = CertificateParams::new(names)
             .and_then(|params| params.signed_by(&key, &self.0))

@@ -12,5 +12,6 @@ use crate::{admission, cluster};
 pub fn endpoints(policy: Policy) -> axum::Router {
     let metrics = Arc::new(Metrics::new());
     let (_, policies) = watch::channel(Arc::new(policy));
-    admission::router(cluster::follow_policy(policies, None, Arc::clone(&metrics)), metrics)
+    let active = cluster::follow_policy(policies, None, Arc::clone(&metrics));
+    admission::router(active, metrics, Arc::default())
 }

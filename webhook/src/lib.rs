@@ -7,6 +7,7 @@
 mod admission;
 mod certs;
 mod cluster;
+mod events;
 mod files;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
@@ -38,7 +39,7 @@ struct Cli {
 enum Command {
     /// Run the admission webhook
     Serve(Box<serve::Options>),
-    /// Show what the policy would do to pods and Profiles, and why; needs no cluster
+    /// Show what the policy would do to pods and Profiles, and why
     Preview(preview::Options),
 }
 

@@ -20,7 +20,11 @@ pub(crate) struct Metrics {
     latency: Histogram,
     pub(crate) cache_misses: Counter,
     pub(crate) watch_failures: Counter,
+    pub(crate) stale_caches: Gauge,
     pub(crate) secret_sync_failures: Counter,
+    pub(crate) token_renewal_failures: Counter,
+    pub(crate) dropped_log_lines: Counter,
+    pub(crate) policy_is_pending: Gauge,
     pub(crate) policy_reload_failures: Counter,
     pub(crate) policy_is_stale: Gauge,
     pub(crate) certificate_reload_failures: Counter,
@@ -66,6 +70,10 @@ impl Metrics {
             cache_misses: add(r, "cache_misses", "Lookups that had to ask the API server"),
             watch_failures: add(r, "watch_failures", "Failures to list or watch the cluster"),
             secret_sync_failures: add(r, "secret_sync_failures", "Failures to sync a pull secret"),
+            stale_caches: add(r, "stale_caches", "Watches that have failed and are not yet back"),
+            token_renewal_failures: add(r, "token_renewal_failures", "Failures to get a token"),
+            dropped_log_lines: add(r, "dropped_log_lines", "Lines that the log had no room for"),
+            policy_is_pending: add(r, "policy_pending", "1 while it waits for its pull secrets"),
             policy_reload_failures: add(r, "policy_reload_failures", "Policy changes refused"),
             policy_is_stale: add(r, "policy_stale", "1 while the policy file is refused"),
             certificate_reload_failures: add(
@@ -87,7 +95,7 @@ impl Metrics {
         self.requests.get_or_create(labels).inc();
         self.latency.observe(took.as_secs_f64());
         for step in steps {
-            let (rule, outcome) = (RuleName(step.rule.clone()), step.outcome.as_str());
+            let (rule, outcome) = (RuleName(step.rule.clone()), step.label());
             self.decisions.get_or_create(&DecisionLabels { rule, outcome }).inc();
         }
     }

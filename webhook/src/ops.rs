@@ -10,29 +10,25 @@ use axum::routing::get;
 use hyper::StatusCode;
 use hyper::header::CONTENT_TYPE;
 use tokio::sync::watch;
+use tracing_appender::non_blocking::ErrorCounter;
 
 use crate::cluster::Active;
 use crate::http::Phase;
 use crate::metrics::Metrics;
 use crate::tls::ServingCertificate;
 
-struct Ops {
-    active: watch::Receiver<Arc<Active>>,
-    certificate: ServingCertificate,
-    phase: watch::Receiver<Phase>,
-    metrics: Arc<Metrics>,
+pub(crate) struct Ops {
+    pub(crate) active: watch::Receiver<Arc<Active>>,
+    pub(crate) certificate: ServingCertificate,
+    pub(crate) phase: watch::Receiver<Phase>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) dropped_log_lines: ErrorCounter,
     /// Once filled, caches never make a replica unready again. What empties one, a new policy or
     /// an absent API server, comes to every replica at once.
-    caches_have_filled: AtomicBool,
+    pub(crate) caches_have_filled: AtomicBool,
 }
 
-pub(crate) fn router(
-    active: watch::Receiver<Arc<Active>>,
-    certificate: ServingCertificate,
-    phase: watch::Receiver<Phase>,
-    metrics: Arc<Metrics>,
-) -> Router {
-    let ops = Ops { active, certificate, phase, metrics, caches_have_filled: false.into() };
+pub(crate) fn router(ops: Ops) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
@@ -50,6 +46,8 @@ async fn readiness(State(ops): State<Arc<Ops>>) -> (StatusCode, String) {
 async fn scrape(State(ops): State<Arc<Ops>>) -> impl IntoResponse {
     let prunes = ops.active.borrow().caches.profile_crd_prunes();
     ops.metrics.profile_crd_prunes.set(prunes.into());
+    let counted = &ops.metrics.dropped_log_lines;
+    counted.inc_by((ops.dropped_log_lines.dropped_lines() as u64).saturating_sub(counted.get()));
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     ([(CONTENT_TYPE, format)], ops.metrics.render())
 }
@@ -63,6 +61,9 @@ impl Ops {
             let unfilled = self.active.borrow().caches.unfilled();
             if !unfilled.is_empty() {
                 return Some(format!("waiting to list {}", unfilled.join(", ")));
+            }
+            if self.metrics.policy_is_pending.get() != 0 {
+                return Some("waiting to sync the pull secrets".into());
             }
             self.caches_have_filled.store(true, Relaxed);
         }

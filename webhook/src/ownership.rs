@@ -39,6 +39,7 @@ pub(crate) struct Draft<'a> {
     pub(crate) name: &'a str,
     pub(crate) secret_type: &'a str,
     pub(crate) data: BTreeMap<String, ByteString>,
+    pub(crate) annotation: Option<(String, String)>,
     pub(crate) owner: Option<OwnerReference>,
     /// The resourceVersion to replace; `None` if there must be no such Secret yet.
     pub(crate) replaces: Option<&'a str>,
@@ -66,19 +67,20 @@ impl Installation {
     }
 
     pub(crate) async fn write(&self, client: &Client, draft: Draft<'_>) -> Result<Written> {
-        let Draft { namespace, name, secret_type, data, owner, replaces } = draft;
+        let Draft { namespace, name, secret_type, data, annotation, owner, replaces } = draft;
+        let created_in = (CREATED_IN.into(), namespace.into());
         let metadata = ObjectMeta {
             name: Some(name.into()),
             resource_version: Some(replaces.unwrap_or(MUST_NOT_EXIST).into()),
             labels: Some([(MANAGED_BY.into(), self.name.clone())].into()),
-            annotations: Some([(CREATED_IN.into(), namespace.into())].into()),
+            annotations: Some(std::iter::once(created_in).chain(annotation).collect()),
             owner_references: owner.map(|owner| vec![owner]),
             ..ObjectMeta::default()
         };
         let (type_, data) = (Some(secret_type.into()), Some(data));
         let secret = Patch::Apply(Secret { metadata, type_, data, ..Secret::default() });
         let api = Api::<Secret>::namespaced(client.clone(), namespace);
-        guarded(api.patch(name, &PatchParams::apply("credhook").force(), &secret)).await
+        guarded(api.patch_metadata(name, &PatchParams::apply("credhook").force(), &secret)).await
     }
 }
 

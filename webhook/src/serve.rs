@@ -8,7 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
+use tracing_appender::non_blocking::ErrorCounter;
 
+use crate::events::Events;
 use crate::http::{Listener, Phase};
 use crate::metrics::Metrics;
 use crate::ownership::Installation;
@@ -42,6 +44,12 @@ pub(crate) struct Options {
     /// The least severe lines to log: error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info", env = "CREDHOOK_LOG")]
     log_level: tracing::Level,
+    /// Raise no Kubernetes Events
+    #[arg(long)]
+    no_events: bool,
+    /// How often to renew the pull secrets that hold an `accessToken`, which lasts an hour
+    #[arg(long, value_name = "DURATION", default_value = "20m", value_parser = renewal)]
+    token_renewal: Duration,
     #[command(flatten)]
     installation: Installation,
     #[command(flatten)]
@@ -54,22 +62,30 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     format!("{host}{text}").parse().map_err(|_| "expected IP:PORT, such as 0.0.0.0:10250".into())
 }
 
+fn renewal(text: &str) -> Result<Duration, &'static str> {
+    let period = certs::duration(text)?;
+    (period <= Duration::from_mins(50)).then_some(period).ok_or("expected at most 50m")
+}
+
 pub(crate) fn run(options: Options) -> Result<()> {
     // A review takes microseconds, which is less than handing it to another thread would.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    log::start(options.log_level);
-    let result = runtime.block_on(serve(options));
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    // Comparing two CRDs, on a thread of its own, recurses as deep as their schemas go.
+    let runtime = runtime.enable_all().thread_stack_size(16 << 20).build()?;
+    let (dropped_log_lines, _log) = log::start(options.log_level);
+    let result = runtime.block_on(serve(options, dropped_log_lines));
     runtime.shutdown_background();
     result
 }
 
-async fn serve(options: Options) -> Result<()> {
+async fn serve(options: Options, dropped_log_lines: ErrorCounter) -> Result<()> {
     let metrics = Arc::new(Metrics::new());
     let policy = PolicyFile { path: options.policy, is_standalone: options.standalone };
-    let policy = policy.follow(metrics.clone())?;
+    let mut policy = policy.follow(metrics.clone())?;
 
     let certificate = ServingCertificate::new(&metrics);
-    let client = if options.standalone { None } else { Some(cluster::connect().await?) };
+    let help = "no cluster to use: set KUBECONFIG, run in a pod, or give --standalone";
+    let client = if options.standalone { None } else { Some(cluster::connect(help).await?) };
     match options.tls_cert.zip(options.tls_key) {
         Some((chain, key)) => tls::follow_files(chain, key, certificate.clone(), &metrics)?,
         None => {
@@ -78,8 +94,13 @@ async fn serve(options: Options) -> Result<()> {
             certs::manage(client, installation, schedule, certificate.clone(), metrics.clone())?;
         }
     }
+    let events = client.clone().filter(|_| !options.no_events).map(Events::start);
+    let events = Arc::new(events.unwrap_or_default());
     if let Some(client) = client.clone() {
-        tokio::spawn(sync::run(client, options.installation, policy.clone(), metrics.clone()));
+        let Options { installation, token_renewal, .. } = options;
+        let (metrics, events) = (metrics.clone(), events.clone());
+        let context = sync::Context { client, installation, metrics, events, token_renewal };
+        policy = sync::start(context, policy);
     }
     let active = cluster::follow_policy(policy, client, metrics.clone());
 
@@ -91,8 +112,15 @@ async fn serve(options: Options) -> Result<()> {
     let (listen, ops_listen) = (reviews.address()?, probes.address()?);
     let version = env!("CARGO_PKG_VERSION");
     tracing::info!(%listen, %ops_listen, version, "listening");
-    tokio::spawn(probes.serve(ops::router(active.clone(), certificate, phase, metrics.clone())));
-    let reviews = tokio::spawn(reviews.serve(admission::router(active, metrics)));
+    tokio::spawn(probes.serve(ops::router(ops::Ops {
+        active: active.clone(),
+        certificate,
+        phase,
+        metrics: metrics.clone(),
+        dropped_log_lines,
+        caches_have_filled: false.into(),
+    })));
+    let reviews = tokio::spawn(reviews.serve(admission::router(active, metrics, events)));
 
     tokio::select! {
         _ = interrupt.recv() => {}

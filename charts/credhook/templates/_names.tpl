@@ -40,7 +40,9 @@ namespace: {{ .Release.Namespace | quote }}
 
 {{- define "credhook.image" -}}
 {{- with .Values.image -}}
-{{- if .digest }}{{ .repository }}@{{ .digest }}{{ else }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ end -}}
+{{- /* A number in a values file is a float, which would print with an exponent. */ -}}
+{{- $tag := kindIs "float64" .tag | ternary (int64 .tag | toString) .tag -}}
+{{- if .digest }}{{ .repository }}@{{ .digest }}{{ else }}{{ .repository }}:{{ $tag | default $.Chart.AppVersion }}{{ end -}}
 {{- end -}}
 {{- end -}}
 
@@ -51,4 +53,38 @@ namespace: {{ .Release.Namespace | quote }}
 {{- else if eq .Values.certificates.mode "secret" -}}
 {{ required "certificates.mode=secret needs certificates.secret.name" .Values.certificates.secret.name }}
 {{- end -}}
+{{- end -}}
+
+{{/* On a node's own network, 10250 is the kubelet's. */}}
+{{- define "credhook.port" -}}
+{{- and .Values.hostNetwork (eq (int .Values.webhook.port) 10250) | ternary 10260 (int .Values.webhook.port) -}}
+{{- end -}}
+
+{{/* What the replicas and the policy's check have in common, in a pod's spec. */}}
+{{- define "credhook.podSettings" -}}
+enableServiceLinks: false
+securityContext:
+  {{- toYaml .Values.podSecurityContext | nindent 2 }}
+{{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- if $value }}
+{{ dict $key $value | toYaml }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{/* The same, in a container. */}}
+{{- define "credhook.containerSettings" -}}
+image: {{ include "credhook.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+resources:
+  {{- toYaml .Values.resources | nindent 2 }}
+securityContext:
+  {{- toYaml .Values.securityContext | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end -}}
+
+{{/* Metadata with more labels, by which a Prometheus selects. Takes (list $ LABELS). */}}
+{{- define "credhook.monitoringMetadata" -}}
+{{- $metadata := include "credhook.metadata" (first .) | fromYaml -}}
+{{- set $metadata "labels" (merge dict (last . | default dict) $metadata.labels) | toYaml -}}
 {{- end -}}

@@ -1,7 +1,41 @@
 {{/* What follows from the policy. A template can only return text, so lists and maps are JSON. */}}
 
+{{/*
+The policy, with the installed rules for each synced Secret that has left it. They stay, retired,
+until credhook has removed the last copy and then the role that owned them.
+*/}}
+{{- define "credhook.policy" -}}
+{{- $name := include "credhook.fullname" . -}}
+{{- $policy := deepCopy .Values.policy -}}
+{{- $synced := list -}}
+{{- range $policy.pullSecrets }}{{ if .source }}{{ $synced = append $synced .secret }}{{ end }}{{ end -}}
+{{- $installed := lookup "v1" "ConfigMap" .Release.Namespace $name | dig "data" "policy.yaml" "" | fromYaml -}}
+{{- range $installed.pullSecrets -}}
+  {{- if and .source (not (has .secret $synced)) (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (printf "%s:sync:%s" $name .secret)) -}}
+    {{- $retired := set (pick . "secret" "images" "namespaceSelector" "source") "retired" true -}}
+    {{- $_ := set $policy "pullSecrets" (append ($policy.pullSecrets | default list) $retired) -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $policy -}}
+{{- end -}}
+
 {{- define "credhook.podRules" -}}
-{{- concat (.Values.policy.pullSecrets | default list) (.Values.policy.gcpCredentials | default list) | toJson -}}
+{{- $rules := list -}}
+{{- range concat (.Values.policy.pullSecrets | default list) (.Values.policy.gcpCredentials | default list) -}}
+  {{- if not .retired }}{{ $rules = append $rules . }}{{ end -}}
+{{- end -}}
+{{- toJson $rules -}}
+{{- end -}}
+
+{{/* CEL for "the guard is about this CRD"; empty if there is no guard. */}}
+{{- define "credhook.crdCondition" -}}
+{{- $implied := include "credhook.admitsProfiles" . | empty | ternary list (list "profiles.kubeflow.org") -}}
+{{- $terms := list -}}
+{{- range (.Values.policy.crdGuard).crds | default $implied -}}
+  {{- $test := hasPrefix "*" . | ternary "request.name.endsWith(%s)" "request.name == %s" -}}
+  {{- $terms = append $terms (trimPrefix "*" . | toJson | printf $test) -}}
+{{- end -}}
+{{- join " || " $terms -}}
 {{- end -}}
 
 {{/* Not empty if the policy has a `profiles` section, even an empty one. */}}
@@ -9,20 +43,22 @@
 {{- if kindIs "map" .Values.policy.profiles }}true{{ end -}}
 {{- end -}}
 
+{{/* Takes a policy. */}}
 {{- define "credhook.secretsToRead" -}}
 {{- $names := list -}}
-{{- range include "credhook.podRules" . | fromJsonArray -}}
+{{- range concat (.pullSecrets | default list) (.gcpCredentials | default list) -}}
   {{- $names = concat $names (list .secret (.source).gcpKey (.key).secret) ((.key).fromLabels | default list) -}}
 {{- end -}}
 {{- $names | compact | uniq | sortAlpha | toJson -}}
 {{- end -}}
 
+{{/* Takes a policy. For each synced Secret, whether any of its rules is not retired. */}}
 {{- define "credhook.secretsToSync" -}}
-{{- $names := list -}}
-{{- range .Values.policy.pullSecrets -}}
-  {{- if .source }}{{ $names = append $names .secret }}{{ end -}}
+{{- $secrets := dict -}}
+{{- range .pullSecrets -}}
+  {{- if .source }}{{ $_ := set $secrets .secret (or (get $secrets .secret) (not .retired)) }}{{ end -}}
 {{- end -}}
-{{- $names | uniq | sortAlpha | toJson -}}
+{{- toJson $secrets -}}
 {{- end -}}
 
 {{/* A label selector, as one list of expressions. */}}
@@ -48,8 +84,9 @@ adds to a public pod would be missed.
 {{- range $requirements -}}
   {{- $label := printf "object.metadata.?labels[?%s]" (toJson .key) -}}
   {{- $term := printf "%s.hasValue()" $label -}}
+  {{- /* Before Kubernetes 1.32, optMap does not compile on an object of unknown type. */ -}}
   {{- if .values -}}
-    {{- $term = printf "%s.optMap(value, value in %s).orValue(false)" $label (toJson .values) -}}
+    {{- $term = printf "(%s && %s.value() in %s)" $term $label (toJson .values) -}}
   {{- end -}}
   {{- $terms = append $terms (has .operator (list "In" "Exists") | ternary $term (print "!" $term)) -}}
 {{- end -}}

@@ -1,7 +1,9 @@
 {{- define "credhook.registrationMetadata" -}}
 {{ include "credhook.clusterMetadata" . }}
-{{- if eq .Values.certificates.mode "certManager" }}
 annotations:
+  {{- /* Or AKS adds to each namespaceSelector, and Helm and Argo CD then see a conflict. */}}
+  admissions.enforcer/disabled: "true"
+{{- if eq .Values.certificates.mode "certManager" }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "credhook.mountedCertificate" . }}
 {{- end }}
 {{- end -}}
@@ -11,7 +13,7 @@ annotations:
 {{- $path := last . -}}
 {{- with first . -}}
 admissionReviewVersions: [v1]
-sideEffects: None
+sideEffects: {{ (.Values.events).enabled | default false | ternary "NoneOnDryRun" "None" }}
 matchPolicy: Equivalent
 timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
 clientConfig:
@@ -29,13 +31,15 @@ clientConfig:
 
 {{/* Takes (list $ PATH). */}}
 {{- define "credhook.profileWebhook" -}}
+{{- $policy := (first .).Values.policy -}}
 name: profiles.credhook.io
 {{ include "credhook.webhook" . }}
-failurePolicy: Fail
+failurePolicy: {{ has "audit" (list $policy.mode $policy.profiles.mode) | ternary "Ignore" "Fail" }}
 rules:
   - apiGroups: [kubeflow.org]
     apiVersions: [v1]
-    resources: [profiles]
+    {{- /* A status write stores the whole object again, as the CRD has pruned it. */}}
+    resources: [profiles{{ if eq (last .) "/validate" }}, profiles/status{{ end }}]
     operations: [CREATE, UPDATE]
 matchConditions:
   {{- /* Only the stored object's deletionTimestamp counts: a request can claim any. */}}

@@ -4,4 +4,4 @@ metadata:
   {{- include "credhook.metadata" . | nindent 2 }}
 data:
   policy.yaml: |
-    {{- toYaml .Values.policy | nindent 4 }}
+    {{- include "credhook.policy" . | fromJson | toYaml | nindent 4 }}

@@ -22,8 +22,13 @@ spec:
         resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
         operations: [UPDATE]
   matchConditions:
+    {{- /* kustomize can move the account but cannot change this text, so its role tells it too. */}}
     - name: written-by-credhook
-      expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}"
+      expression: >-
+        request.userInfo.username.startsWith("system:serviceaccount:") &&
+        request.userInfo.username.endsWith(":{{ $name }}") && (
+          request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}" ||
+          authorizer.group("rbac.authorization.k8s.io").resource("clusterroles").name("{{ $name }}").check("get").allowed())
   variables:
     {{- /* dyn, because these are checked against each kind above. */}}
     - name: after
@@ -34,7 +39,8 @@ spec:
       expression: request.resource.resource == "secrets"
     - name: allowedTypes
       expression: >-
-        request.namespace == "{{ .Release.Namespace }}" && request.name == "{{ $name }}-tls"
+        request.name == "{{ $name }}-tls" &&
+        request.userInfo.username == "system:serviceaccount:" + request.namespace + ":{{ $name }}"
         ? ["kubernetes.io/tls"] : ["kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg"]
   validations:
     - message: credhook may write only pull secrets and its own TLS Secret

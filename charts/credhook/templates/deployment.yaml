@@ -1,7 +1,11 @@
 {{- $name := include "credhook.fullname" . }}
 {{- $certificate := include "credhook.mountedCertificate" . }}
 {{- $selector := include "credhook.selectorLabels" . | fromYaml }}
-{{- $annotations := deepCopy .Values.podAnnotations }}
+{{- $port := include "credhook.port" . }}
+{{- $opsPort := .Values.webhook.opsPort | default 8080 }}
+{{- if eq (int $port) (int $opsPort) }}{{ fail "webhook.port and webhook.opsPort must differ" }}{{ end }}
+{{- /* Its namespace is excluded too, unless kustomize has moved it. */}}
+{{- $annotations := set (deepCopy .Values.podAnnotations) "credhook.io/inject" "false" }}
 {{- if .Values.restartOnPolicyChange }}
 {{- $_ := set $annotations "credhook.io/policy-checksum" (toYaml .Values.policy | sha256sum) }}
 {{- end -}}
@@ -12,7 +16,8 @@ metadata:
 spec:
   replicas: {{ .Values.replicaCount }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- /* Two replicas cannot share a node's ports, and there may be no node to spare. */}}
+    rollingUpdate: {maxUnavailable: {{ if .Values.hostNetwork }}1, maxSurge: 0{{ else }}0, maxSurge: 1{{ end }}}
   selector:
     matchLabels:
       {{- toYaml $selector | nindent 6 }}
@@ -20,19 +25,14 @@ spec:
     metadata:
       labels:
         {{- merge (include "credhook.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with $annotations }}
       annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+        {{- toYaml $annotations | nindent 8 }}
     spec:
       serviceAccountName: {{ $name | quote }}
-      enableServiceLinks: false
-      securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
-      {{- if $value }}
-      {{- dict $key $value | toYaml | nindent 6 }}
-      {{- end }}
+      {{- include "credhook.podSettings" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       topologySpreadConstraints:
         {{- range .Values.topologySpreadConstraints | default (list (dict "topologyKey" "kubernetes.io/hostname") (dict "topologyKey" "topology.kubernetes.io/zone")) }}
@@ -42,15 +42,17 @@ spec:
         {{- end }}
       containers:
         - name: credhook
-          image: {{ include "credhook.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "credhook.containerSettings" . | nindent 10 }}
           args:
             - serve
             - --policy=/etc/credhook/policy/policy.yaml
-            - --listen={{ .Values.webhook.bindAddress }}:{{ .Values.webhook.port }}
-            - --ops-listen={{ .Values.webhook.bindAddress }}:8080
+            - --listen={{ .Values.webhook.bindAddress }}:{{ $port }}
+            - --ops-listen={{ .Values.webhook.bindAddress }}:{{ $opsPort }}
             - --name={{ $name }}
             - --owned-secrets
+            {{- if not (.Values.events).enabled }}
+            - --no-events
+            {{- end }}
             {{- if $certificate }}
             - --tls-cert=/etc/credhook/tls/tls.crt
             - --tls-key=/etc/credhook/tls/tls.key
@@ -69,8 +71,8 @@ spec:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           ports:
-            - {name: https, containerPort: {{ .Values.webhook.port }}}
-            - {name: ops, containerPort: 8080}
+            - {name: https, containerPort: {{ $port }}}
+            - {name: ops, containerPort: {{ $opsPort }}}
           readinessProbe:
             httpGet: {path: /readyz, port: ops}
             periodSeconds: 2
@@ -79,11 +81,6 @@ spec:
             httpGet: {path: /healthz, port: ops}
             timeoutSeconds: 5
             failureThreshold: 6
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            {{- toYaml .Values.securityContext | nindent 12 }}
-          terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: policy, mountPath: /etc/credhook/policy, readOnly: true}
             {{- if $certificate }}

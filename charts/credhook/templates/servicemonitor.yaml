@@ -2,10 +2,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ include "credhook.fullname" . | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- merge dict .Values.serviceMonitor.labels (include "credhook.labels" . | fromYaml) | toYaml | nindent 4 }}
+  {{- include "credhook.monitoringMetadata" (list . .Values.serviceMonitor.labels) | nindent 2 }}
 spec:
   selector:
     matchLabels:

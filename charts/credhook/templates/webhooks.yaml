@@ -1,5 +1,6 @@
 {{- $groups := include "credhook.podConditionsByNamespaces" . | fromJson }}
 {{- $profiles := include "credhook.admitsProfiles" . }}
+{{- $crds := include "credhook.crdCondition" . }}
 {{- $excluded := concat (list "kube-system" .Release.Namespace) .Values.webhook.excludedNamespaces | uniq }}
 {{- $notExcluded := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" $excluded }}
 {{- if or $groups $profiles }}
@@ -12,7 +13,7 @@ webhooks:
   {{- range $index, $namespaces := keys $groups | sortAlpha }}
   - name: pods-{{ $index }}.credhook.io
     {{- include "credhook.webhook" (list $ "/mutate") | nindent 4 }}
-    failurePolicy: {{ $.Values.webhook.failurePolicy }}
+    failurePolicy: {{ eq ($.Values.policy.mode | default "") "audit" | ternary "Ignore" $.Values.webhook.failurePolicy }}
     reinvocationPolicy: IfNeeded
     rules:
       - apiGroups: [""]
@@ -41,12 +42,25 @@ webhooks:
     reinvocationPolicy: IfNeeded
   {{- end }}
 {{- end }}
-{{- if $profiles }}
+{{- if $crds }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   {{- include "credhook.registrationMetadata" . | nindent 2 }}
 webhooks:
+  {{- if $profiles }}
   - {{ include "credhook.profileWebhook" (list . "/validate") | indent 4 | trim }}
+  {{- end }}
+  - name: crds.credhook.io
+    {{- include "credhook.webhook" (list . "/validate") | nindent 4 }}
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [UPDATE]
+    matchConditions:
+      - name: guarded
+        expression: {{ quote $crds }}
 {{- end }}

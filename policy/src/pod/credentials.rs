@@ -6,12 +6,13 @@ use super::mounts::{Mounting, VolumeMount};
 use super::view::Container;
 use super::{Admission, Stop, not_listed};
 use crate::cluster::TOKEN_EXPIRATION;
+use crate::mode::Mode;
 use crate::names::{FileName, quoted};
 use crate::rules::{
     CREDENTIAL_CONFIG, Credentials, CredentialsRule, Federation, Injection, LIBRARY_VARIABLE,
     Variable,
 };
-use crate::{Fact, Outcome};
+use crate::{Fact, ServiceAccount};
 
 /// A container that lacks credentials, and where it is in the pod.
 struct Target<'a> {
@@ -22,36 +23,69 @@ struct Target<'a> {
 
 impl<'a> Admission<'a> {
     pub(super) fn add_credentials(&mut self, rules: &'a [CredentialsRule]) {
-        let mut rules = rules.iter();
-        for rule in rules.by_ref() {
-            let result = self.apply_credentials(rule);
-            // A rule that was skipped still has the pod: a later one is another identity.
-            let has_the_pod = !matches!(result, Err(Stop::Unmatched(_)));
-            self.record(&rule.scope, result);
-            if has_the_pod {
-                break;
-            }
-        }
+        // A rule that was skipped still has the pod: a later one is another identity. One that is
+        // audited has it only against others that are.
+        let (mut is_taken, mut would_be_taken) = (false, false);
         for rule in rules {
-            self.record(&rule.scope, Err(Stop::Unmatched("an earlier rule matches")));
+            let is_audit = rule.scope.mode == Mode::Audit;
+            let is_late = if is_audit { would_be_taken } else { is_taken };
+            let has_the_pod =
+                self.run(&rule.scope, |admission| match admission.injection_of(rule) {
+                    Err(Stop::Unmatched(reason)) => Err(Stop::Unmatched(reason)),
+                    _ if is_late => Err(Stop::Unmatched("an earlier rule matches")),
+                    injection => admission.apply_credentials(rule, &*injection?),
+                });
+            is_taken |= has_the_pod && !is_audit;
+            would_be_taken |= has_the_pod;
         }
     }
 
-    fn apply_credentials(&mut self, rule: &'a CredentialsRule) -> Result<Outcome, Stop> {
+    fn injection_of(&self, rule: &'a CredentialsRule) -> Result<Cow<'a, Injection>, Stop> {
         self.select(&rule.scope)?;
-        let injection = match &rule.credentials {
+        Ok(match &rule.credentials {
             Credentials::Fixed(injection) => Cow::Borrowed(injection),
             Credentials::FromLabels(secrets) => Cow::Owned(self.key_from_labels(secrets)?),
             Credentials::FromServiceAccount => Cow::Owned(self.federation_from_annotations()?),
-        };
-        let targets = self.targets(rule, &injection);
+        })
+    }
+
+    fn apply_credentials(
+        &mut self,
+        rule: &'a CredentialsRule,
+        injection: &Injection,
+    ) -> Result<(), Stop> {
+        let targets = self.targets(rule, injection);
         if targets.is_empty() {
-            return Ok(Outcome::Unneeded);
+            return Err(Stop::Unneeded(self.why_no_target().into()));
         }
-        self.check_usable(&injection)?;
-        self.inject(rule, &injection, targets)?;
+        let pod_defaults = self.cluster.pod_defaults();
+        if let Some(first) = pod_defaults.iter().find(|it| it.may_clash(self.pod, injection)) {
+            let reason = format!("the PodDefault {} has the first say", quoted(&first.name));
+            return Err(Stop::Unneeded(reason.into()));
+        }
+        let account = self.service_account();
+        self.check_usable(injection, &account)?;
+        self.inject(rule, injection, targets)?;
         self.annotations.add(&rule.scope.annotation, injection.summary.clone());
-        Ok(Outcome::Applied)
+        if let Some((key, identity)) = injection.key.as_ref().zip(account.bound_to()) {
+            let warning = format!(
+                "the key `{}` takes the place of {}, which the pod has by Workload Identity",
+                key.secret,
+                quoted(identity)
+            );
+            self.decision.warn(&rule.scope.name, &warning);
+        }
+        Ok(())
+    }
+
+    fn why_no_target(&self) -> &'static str {
+        let has_own = self.spec.containers().map(|(.., it)| it.env.contains(LIBRARY_VARIABLE));
+        match has_own.fold((0, 0), |(own, all), has_own| (own + usize::from(has_own), all + 1)) {
+            (_, 0) => "the pod has no containers",
+            (0, _) => "every container is listed to be skipped",
+            (own, all) if own == all => "every container sets GOOGLE_APPLICATION_CREDENTIALS",
+            _ => "every container sets GOOGLE_APPLICATION_CREDENTIALS or is listed to be skipped",
+        }
     }
 
     fn key_from_labels(&self, secrets: &[String]) -> Result<Injection, Stop> {
@@ -69,7 +103,14 @@ impl<'a> Admission<'a> {
         let account = match self.cluster.service_account(self.service_account_name()) {
             Fact::Known(account) => account,
             Fact::Absent => return Err(Stop::Unmatched("the pod's ServiceAccount does not exist")),
-            _ => return Err(no_credentials("the pod's ServiceAccount could not be read")),
+            Fact::Unchecked => {
+                return Err(Stop::Unmatched(
+                    "the pod's ServiceAccount was not given, so its annotations are not known",
+                ));
+            }
+            Fact::Unavailable => {
+                return Err(no_credentials("the pod's ServiceAccount could not be read"));
+            }
         };
         let annotations = account.federation();
         let annotations =
@@ -94,14 +135,12 @@ impl<'a> Admission<'a> {
     }
 
     /// Stops at credentials that would get the pod refused, or leave it waiting for a volume.
-    fn check_usable(&self, injection: &Injection) -> Result<(), Stop> {
+    fn check_usable(&self, injection: &Injection, account: &ServiceAccount) -> Result<(), Stop> {
         let Some(key) = &injection.key else {
-            let account = self.spec.service_account();
-            return account
-                .map(drop)
-                .ok_or_else(|| no_credentials("the pod has no ServiceAccount"));
+            let name = self.spec.service_account();
+            return name.map(drop).ok_or_else(|| no_credentials("the pod has no ServiceAccount"));
         };
-        if self.service_account().forbids_mounting(&key.secret) {
+        if account.forbids_mounting(&key.secret) {
             return Err(not_listed(&key.secret, "secrets"));
         }
         let state = match self.cluster.secret(&key.secret) {

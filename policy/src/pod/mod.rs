@@ -7,15 +7,18 @@ mod annotations;
 mod borrowed;
 mod credentials;
 mod mounts;
+mod pod_default;
 mod pull_secrets;
 mod view;
 
 use std::borrow::Cow;
 
 use annotations::Annotations;
-pub use view::Pod;
+pub use pod_default::PodDefault;
 use view::Spec;
+pub use view::{Owner, Pod};
 
+use crate::mode::Mode;
 use crate::patch::Patch;
 use crate::rules::Scope;
 use crate::{Cluster, Decision, Fact, Outcome, Policy, ServiceAccount};
@@ -37,6 +40,8 @@ struct Admission<'a> {
 enum Stop {
     /// It is not about this pod.
     Unmatched(&'static str),
+    /// It is, and nothing is missing.
+    Unneeded(Cow<'static, str>),
     /// It is, or may be, but it cannot be applied.
     Skipped(String),
 }
@@ -52,14 +57,7 @@ impl Policy {
                 return decision;
             }
         };
-        let mut admission = Admission {
-            pod,
-            spec,
-            cluster,
-            patch: Patch::default(),
-            annotations: Annotations::of(pod),
-            decision: Decision::default(),
-        };
+        let mut admission = Admission::new(pod, spec, cluster);
         admission.add_pull_secrets(&self.pull_secrets);
         admission.add_credentials(&self.credentials);
         admission.annotations.write(&mut admission.patch);
@@ -85,6 +83,32 @@ fn patchable_spec<'a>(pod: &'a Pod<'a>) -> Result<&'a Spec<'a>, (Outcome, &'stat
 }
 
 impl<'a> Admission<'a> {
+    fn new(pod: &'a Pod<'a>, spec: &'a Spec<'a>, cluster: &'a dyn Cluster) -> Self {
+        let (patch, decision) = Default::default();
+        Self { pod, spec, cluster, patch, annotations: Annotations::of(pod), decision }
+    }
+
+    /// Applies a rule and records its outcome; true if it is about this pod. An audited rule works
+    /// on a draft, so that it changes nothing for the others.
+    fn run(&mut self, scope: &Scope, apply: impl FnOnce(&mut Self) -> Result<(), Stop>) -> bool {
+        let mut draft =
+            (scope.mode == Mode::Audit).then(|| Self::new(self.pod, self.spec, self.cluster));
+        let admission = draft.as_mut().unwrap_or(self);
+        let (outcome, reason) = match apply(admission) {
+            Ok(()) => (Outcome::Applied, admission.assumption(scope)),
+            Err(Stop::Unmatched(reason)) => (Outcome::Unmatched, reason.into()),
+            Err(Stop::Unneeded(reason)) => (Outcome::Unneeded, reason),
+            Err(Stop::Skipped(reason)) => (Outcome::Skipped, reason.into()),
+        };
+        admission.decision.record(&scope.name, outcome, reason);
+        if let Some(draft) = draft {
+            let Decision { steps, warnings, .. } = draft.decision.under(scope.mode);
+            self.decision.steps.extend(steps);
+            self.decision.warnings.extend(warnings);
+        }
+        outcome != Outcome::Unmatched
+    }
+
     fn service_account_name(&self) -> &'a str {
         self.spec.service_account().unwrap_or("default")
     }
@@ -120,16 +144,6 @@ impl<'a> Admission<'a> {
                 Err(Stop::Skipped("not applied: the namespace's labels could not be read".into()))
             }
         }
-    }
-
-    fn record(&mut self, scope: &Scope, result: Result<Outcome, Stop>) {
-        let (outcome, reason) = match result {
-            Ok(Outcome::Unneeded) => (Outcome::Unneeded, "the pod already has its own".into()),
-            Ok(outcome) => (outcome, self.assumption(scope)),
-            Err(Stop::Unmatched(reason)) => (Outcome::Unmatched, reason.into()),
-            Err(Stop::Skipped(reason)) => (Outcome::Skipped, reason.into()),
-        };
-        self.decision.record(&scope.name, outcome, reason);
     }
 
     fn assumption(&self, scope: &Scope) -> Cow<'static, str> {

@@ -133,7 +133,7 @@ fn is_same(volume: &Volume<'_>, ours: &Mount) -> bool {
 }
 
 /// Whether `path` is `directory` or below it.
-fn is_within(path: &str, directory: &str) -> bool {
+pub(super) fn is_within(path: &str, directory: &str) -> bool {
     let mut path = segments(path);
     segments(directory).all(|segment| path.next() == Some(segment))
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Admission, Stop, not_listed};
-use crate::{Fact, Image, Outcome, PullSecretRule, Source};
+use crate::{Fact, Image, PullSecretRule, Source, Supply};
 
 #[derive(Serialize, PartialEq)]
 struct Reference<'a> {
@@ -18,8 +18,7 @@ impl<'a> Admission<'a> {
         let images = self.spec.images();
         let mut added = Vec::new();
         for rule in rules {
-            let result = self.add_pull_secret(rule, &images, &mut added);
-            self.record(&rule.scope, result);
+            self.run(&rule.scope, |admission| admission.add_pull_secret(rule, &images, &mut added));
         }
         self.patch.extend("/spec/imagePullSecrets", self.spec.image_pull_secrets.exists(), &added);
     }
@@ -29,14 +28,17 @@ impl<'a> Admission<'a> {
         rule: &'a PullSecretRule,
         images: &[Image<'_>],
         added: &mut Vec<Reference<'a>>,
-    ) -> Result<Outcome, Stop> {
+    ) -> Result<(), Stop> {
         if !rule.covers_any(images) {
             return Err(Stop::Unmatched("no image matches `images`"));
         }
         self.select(&rule.scope)?;
         let name = rule.secret();
-        if self.spec.image_pull_secrets.contains(name) || added.contains(&Reference { name }) {
-            return Ok(Outcome::Unneeded);
+        if self.spec.image_pull_secrets.contains(name) {
+            return Err(Stop::Unneeded("the pod already lists the pull secret".into()));
+        }
+        if added.contains(&Reference { name }) {
+            return Err(Stop::Unneeded("an earlier rule adds the same pull secret".into()));
         }
         if self.service_account().forbids_pulling_with(name) {
             return Err(not_listed(name, "imagePullSecrets"));
@@ -45,23 +47,33 @@ impl<'a> Admission<'a> {
         if let Some(warning) = self.pull_secret_warning(rule) {
             self.decision.warn(rule.name(), &warning);
         }
-        added.push(Reference { name });
+        added.extend((!rule.is_audit()).then_some(Reference { name }));
         self.annotations.add(&rule.scope.annotation, format!("pull secret {name}"));
-        Ok(Outcome::Applied)
+        Ok(())
     }
 
     fn pull_secret_warning(&self, rule: &PullSecretRule) -> Option<String> {
         let name = rule.secret();
-        let state = match (self.cluster.secret(name), rule.source()) {
+        let state = match (self.cluster.secret(name), rule.supply()) {
             (Fact::Known(secret), _) if !secret.is_pull_secret() => {
                 "is not of type kubernetes.io/dockerconfigjson, so the kubelet ignores it".into()
             }
             (Fact::Absent, None) => "is not in this namespace".into(),
-            (Fact::Absent, Some(Source::GcpKey(key))) => {
+            (Fact::Absent, Some(Supply::Secret(Source::GcpKey(key))))
+                if self.cluster.secret(key) == Fact::Absent =>
+            {
+                format!("cannot be built, because this namespace has no Secret `{key}`")
+            }
+            // An audited rule has no copies made.
+            (Fact::Absent, Some(_)) if rule.is_audit() => return None,
+            (Fact::Absent, Some(Supply::Secret(Source::GcpKey(key)))) => {
                 format!("is not in this namespace yet; it is built from the Secret `{key}`")
             }
-            (Fact::Absent, Some(Source::CopyFrom(from))) => {
+            (Fact::Absent, Some(Supply::Secret(Source::CopyFrom(from)))) => {
                 format!("is not in this namespace yet; it is copied from namespace `{from}`")
+            }
+            (Fact::Absent, Some(Supply::AccessToken(account))) => {
+                format!("is not in this namespace yet; it holds a token of `{account}`")
             }
             _ => return None,
         };

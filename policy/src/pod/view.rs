@@ -26,6 +26,7 @@ pub struct Pod<'a> {
 pub(super) struct Metadata<'a> {
     name: Option<Text<'a>>,
     generate_name: Option<Text<'a>>,
+    owner_references: Option<&'a RawValue>,
     labels: Option<Entries<'a, Text<'a>>>,
     /// Left as JSON, since some are large and few are read.
     pub(super) annotations: Option<Entries<'a, &'a RawValue>>,
@@ -91,7 +92,31 @@ struct ImageSource<'a> {
     reference: Text<'a>,
 }
 
+/// An object that owns a pod.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Owner {
+    /// Its `apiVersion`.
+    pub api_version: String,
+    /// Its `kind`.
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+    /// Its uid.
+    pub uid: String,
+    controller: bool,
+}
+
 impl Pod<'_> {
+    /// The controller that is creating it, if one is.
+    #[doc(hidden)]
+    pub fn controller(&self) -> Option<Owner> {
+        let owners = self.metadata.as_ref()?.owner_references?;
+        let owners: Vec<Owner> = serde_json::from_str(owners.get()).ok()?;
+        owners.into_iter().find(|owner| owner.controller)
+    }
+
     /// Its name or, before it has one, the prefix that it will be made from.
     pub fn name(&self) -> &str {
         let names = self.metadata.iter().flat_map(|meta| [&meta.name, &meta.generate_name]);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::problems::reads_as;
-use super::rules::DefaultPlugin;
+use super::rules::{DefaultPlugin, ProfileRules};
 use super::{PluginKind, ProfileWrite, Pruning};
 use crate::patch::Patch;
 use crate::{Decision, Outcome, Policy};
@@ -32,7 +32,7 @@ impl Policy {
             }
         }
         decision.patch = defaulting.finish();
-        decision
+        decision.under(rules.mode)
     }
 }
 
@@ -90,6 +90,17 @@ impl Defaulting<'_> {
             self.patch.add("/spec", &json!({"plugins": self.added}));
         }
         self.patch.finish()
+    }
+}
+
+impl ProfileRules {
+    /// Whether a default gives this entry its identity, were the defaults enforced.
+    pub(super) fn would_fill(&self, plugin: &Value, profile: &str) -> bool {
+        self.defaults.iter().any(|default| {
+            PluginKind::of(plugin) == Some(default.kind)
+                && lacks_identity(default.kind, plugin)
+                && default.render(profile).is_ok()
+        })
     }
 }
 

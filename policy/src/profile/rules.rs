@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::PluginKind;
 use super::problems::entry_problems;
 use crate::fault::Fault;
+use crate::mode::Mode;
 use crate::names::{checked_string, quoted};
 
 const PLACEHOLDER: &str = "{profile}";
@@ -14,6 +15,7 @@ const PLACEHOLDER: &str = "{profile}";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, expecting = "a map", deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct ProfileRules {
+    pub(crate) mode: Mode,
     pub(super) defaults: Vec<DefaultPlugin>,
     /// `None` for any identity.
     allow: Option<Vec<Glob>>,

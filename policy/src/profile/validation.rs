@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::problems::{entry_path, entry_problems};
 use super::rules::ProfileRules;
 use super::{Effect, PluginKind, ProfileWrite};
+use crate::mode::Mode;
 use crate::names::quoted;
 use crate::{Decision, Outcome, Policy};
 
@@ -19,7 +20,13 @@ const MOST_FINDINGS: usize = 10;
 impl Policy {
     /// Refuses a write that would crash the controller, slip past `allow`, or lose a plugin's spec.
     pub fn validate_profile(&self, write: &ProfileWrite<'_>) -> Decision {
+        let mode = self.profiles.as_ref().map(|rules| rules.mode).unwrap_or_default();
+        self.judge_profile(write).under(mode)
+    }
+
+    fn judge_profile(&self, write: &ProfileWrite<'_>) -> Decision {
         let mut decision = Decision::default();
+        let audited = self.profiles.as_ref().filter(|rules| rules.mode == Mode::Audit);
         let is_pruned = check_pruning(write, &mut decision);
         if decision.refusal.is_some() {
             return decision;
@@ -33,6 +40,9 @@ impl Policy {
                 && decision.refusal.is_some()
             {
                 break;
+            }
+            if audited.is_some_and(|rules| rules.would_fill(plugin, write.new.name())) {
+                continue;
             }
             // A spec that the CRD emptied is not the writer's doing, and must not block a deletion.
             if !(is_pruned && is_emptied(plugin)) {

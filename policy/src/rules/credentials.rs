@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::federation::{Audience, Email, Federation, Provider, SHORTEST_TOKEN_SECONDS};
 use super::{Injection, RuleName, Scope, not_empty};
 use crate::Selector;
-
 use crate::fault::Fault;
+use crate::mode::Mode;
 use crate::names::{FileName, ObjectName, ShortName};
 
 /// Gives the containers of matching pods a Google identity.
@@ -43,6 +43,8 @@ impl Credentials {
 #[serde(expecting = "a gcpCredentials rule", deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct CredentialsEntry {
     name: Option<RuleName>,
+    #[serde(default)]
+    mode: Mode,
     key: Option<KeyEntry>,
     federation: Option<FederationEntry>,
     #[serde(default)]
@@ -74,7 +76,7 @@ struct FederationEntry {
 }
 
 impl CredentialsEntry {
-    pub(crate) fn check(self, index: usize) -> Result<CredentialsRule, Fault> {
+    pub(crate) fn check(self, index: usize, mode: Mode) -> Result<CredentialsRule, Fault> {
         let name = self.name.map_or_else(|| format!("gcpCredentials-{index}"), |name| name.0);
         let credentials = match (self.key, self.federation) {
             (Some(key), None) => key.check().map_err(|fault| fault.below(&["key"].into())),
@@ -86,6 +88,7 @@ impl CredentialsEntry {
         Ok(CredentialsRule {
             scope: Scope::new(
                 name,
+                self.mode.within(mode),
                 self.namespace_selector,
                 self.pod_selector,
                 self.service_accounts,

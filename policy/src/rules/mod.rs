@@ -11,10 +11,11 @@ pub(crate) use credentials::{Credentials, CredentialsEntry, CredentialsRule};
 pub(crate) use federation::Federation;
 pub(crate) use injection::{CREDENTIAL_CONFIG, Injection, LIBRARY_VARIABLE, Mount, Variable};
 pub(crate) use pull_secret::PullSecretEntry;
-pub use pull_secret::{PullSecretRule, Source};
+pub use pull_secret::{PullSecretRule, Source, Supply};
 
 use crate::Selector;
 use crate::fault::Fault;
+use crate::mode::Mode;
 use crate::names::{ObjectName, checked_string, is_label_word};
 
 checked_string!(
@@ -28,6 +29,7 @@ checked_string!(
 #[derive(Debug)]
 pub(crate) struct Scope {
     pub(crate) name: Arc<str>,
+    pub(crate) mode: Mode,
     /// The annotation that records, on a pod, that the rule applied.
     pub(crate) annotation: String,
     pub(crate) namespace_selector: Selector,
@@ -39,6 +41,7 @@ pub(crate) struct Scope {
 impl Scope {
     fn new(
         name: String,
+        mode: Mode,
         namespace_selector: Selector,
         pod_selector: Selector,
         service_accounts: Option<Vec<ObjectName>>,
@@ -47,6 +50,7 @@ impl Scope {
         Ok(Self {
             annotation: format!("credhook.io/rule.{name}"),
             name: name.into(),
+            mode,
             namespace_selector,
             pod_selector,
             service_accounts: service_accounts.into_iter().map(|name| name.0).collect(),

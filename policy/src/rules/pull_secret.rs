@@ -3,8 +3,10 @@
 use crdlint_manifest::Path;
 use serde::Deserialize;
 
+use super::federation::Email;
 use super::{RuleName, Scope, not_empty};
 use crate::fault::Fault;
+use crate::mode::Mode;
 use crate::names::{ObjectName, ShortName};
 use crate::{Image, ImagePattern, Selector};
 
@@ -14,7 +16,7 @@ pub struct PullSecretRule {
     pub(crate) scope: Scope,
     secret: String,
     images: Vec<ImagePattern>,
-    source: Option<Source>,
+    supply: Option<Supply>,
 }
 
 /// Where credhook gets a pull secret that it keeps in each selected namespace.
@@ -24,6 +26,15 @@ pub enum Source {
     GcpKey(String),
     /// Copied from this namespace, where it has the same name.
     CopyFrom(String),
+}
+
+/// A rule's `source`, of any kind.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Supply {
+    /// A Secret in the cluster.
+    Secret(Source),
+    /// Short-lived tokens of the Google service account with this address.
+    AccessToken(String),
 }
 
 impl PullSecretRule {
@@ -37,7 +48,8 @@ impl PullSecretRule {
         &self.secret
     }
 
-    /// The images that it is for; empty for any pod. With `gcpKey`, each names one host.
+    /// The images that it is for; empty for any pod. With `gcpKey` or `accessToken`, each names
+    /// one host.
     pub fn images(&self) -> &[ImagePattern] {
         &self.images
     }
@@ -47,9 +59,33 @@ impl PullSecretRule {
         &self.scope.namespace_selector
     }
 
-    /// `None` if someone else provides the Secret. Rules for one Secret never differ in source.
+    /// `None` if someone else provides the Secret, or if it holds an `accessToken`. Rules for one
+    /// Secret never differ in source.
     pub fn source(&self) -> Option<&Source> {
-        self.source.as_ref()
+        match self.supply()? {
+            Supply::Secret(source) => Some(source),
+            Supply::AccessToken(_) => None,
+        }
+    }
+
+    /// `None` if someone else provides the Secret.
+    #[doc(hidden)]
+    pub fn supply(&self) -> Option<&Supply> {
+        self.supply.as_ref()
+    }
+
+    /// Whether it patches nothing.
+    #[doc(hidden)]
+    pub fn is_audit(&self) -> bool {
+        self.scope.mode == Mode::Audit
+    }
+
+    /// The Secrets of a pod's namespace that a decision asks about.
+    pub(crate) fn secrets(&self) -> Vec<&str> {
+        match self.source() {
+            Some(Source::GcpKey(key)) => vec![&self.secret, key],
+            _ => vec![&self.secret],
+        }
     }
 
     pub(crate) fn covers_any(&self, images: &[Image<'_>]) -> bool {
@@ -57,37 +93,48 @@ impl PullSecretRule {
         self.images.is_empty() || self.images.iter().any(is_used)
     }
 
-    pub(crate) fn check_against(&self, earlier: &[Self]) -> Result<(), Fault> {
+    pub(crate) fn check_against<'a>(
+        &self,
+        mut earlier: impl Iterator<Item = &'a Self>,
+    ) -> Result<(), Fault> {
         let conflicts = |other: &&Self| {
-            let sources = self.source().zip(other.source());
+            let sources = self.supply().zip(other.supply());
             other.secret == self.secret && sources.is_some_and(|(ours, theirs)| ours != theirs)
         };
-        earlier.iter().find(conflicts).map_or(Ok(()), |other| {
+        earlier.find(conflicts).map_or(Ok(()), |other| {
             let cause = format!("rule {} has another source for `{}`", other.name(), self.secret);
             Err(Fault::at(["source"], cause))
         })
     }
 
     fn check_source(&self) -> Result<(), Fault> {
-        let at_source = |cause| Err(Fault::at(["source"], cause));
-        let Some(source) = &self.source else { return Ok(()) };
+        let at_source = |cause: &str| Err(Fault::at(["source"], cause));
+        let Some(supply) = &self.supply else { return Ok(()) };
         if self.scope.namespace_selector.is_empty() {
             return at_source(
                 "`source` requires a `namespaceSelector` that is not empty: \
                  whoever runs pods in a namespace can read its Secrets",
             );
         }
-        let Source::GcpKey(key) = source else { return Ok(()) };
-        if *key == self.secret {
-            return at_source("a key cannot be its own pull secret; give `secret` another name");
-        }
+        let (kind, password) = match supply {
+            Supply::Secret(Source::CopyFrom(_)) => return Ok(()),
+            Supply::Secret(Source::GcpKey(key)) if *key == self.secret => {
+                return at_source(
+                    "a key cannot be its own pull secret; give `secret` another name",
+                );
+            }
+            Supply::Secret(Source::GcpKey(_)) => ("gcpKey", "key"),
+            Supply::AccessToken(_) => ("accessToken", "token"),
+        };
         if self.images.is_empty() {
-            return at_source(
-                "`gcpKey` requires `images`, to know which registries the key is for",
-            );
+            return at_source(&format!(
+                "`{kind}` requires `images`, to know which registries the {password} is for"
+            ));
         }
         self.images.iter().position(|pattern| pattern.host().is_none()).map_or(Ok(()), |index| {
-            let cause = "`*.` cannot be used with `gcpKey`; name each registry that gets the key";
+            let cause = format!(
+                "`*.` cannot be used with `{kind}`; name each registry that gets the {password}"
+            );
             Err(Fault::at(Path::from(["images"]).child(index), cause))
         })
     }
@@ -97,6 +144,10 @@ impl PullSecretRule {
 #[serde(expecting = "a pullSecrets rule", deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct PullSecretEntry {
     name: Option<RuleName>,
+    #[serde(default)]
+    mode: Mode,
+    #[serde(default)]
+    pub(crate) retired: bool,
     secret: ObjectName,
     images: Option<Vec<ImagePattern>>,
     source: Option<SourceEntry>,
@@ -112,23 +163,36 @@ pub(crate) struct PullSecretEntry {
 enum SourceEntry {
     GcpKey(ObjectName),
     CopyFrom(ShortName),
+    AccessToken(AccessTokenEntry),
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a map with `serviceAccount`", deny_unknown_fields, rename_all = "camelCase")]
+struct AccessTokenEntry {
+    service_account: Email,
 }
 
 impl PullSecretEntry {
-    pub(crate) fn check(self, index: usize) -> Result<PullSecretRule, Fault> {
+    pub(crate) fn check(self, index: usize, mode: Mode) -> Result<PullSecretRule, Fault> {
+        if self.retired && self.source.is_none() {
+            let cause = "only a rule with a `source` has copies to retire; remove this one";
+            return Err(Fault::at(["retired"], cause));
+        }
         let name = self.name.map_or_else(|| format!("pullSecrets-{index}"), |name| name.0);
         let rule = PullSecretRule {
             scope: Scope::new(
                 name,
+                self.mode.within(mode),
                 self.namespace_selector,
                 self.pod_selector,
                 self.service_accounts,
             )?,
             secret: self.secret.0,
             images: not_empty(self.images, "images")?,
-            source: self.source.map(|source| match source {
-                SourceEntry::GcpKey(secret) => Source::GcpKey(secret.0),
-                SourceEntry::CopyFrom(namespace) => Source::CopyFrom(namespace.0),
+            supply: self.source.map(|source| match source {
+                SourceEntry::GcpKey(secret) => Supply::Secret(Source::GcpKey(secret.0)),
+                SourceEntry::CopyFrom(namespace) => Supply::Secret(Source::CopyFrom(namespace.0)),
+                SourceEntry::AccessToken(token) => Supply::AccessToken(token.service_account.0),
             }),
         };
         rule.check_source()?;

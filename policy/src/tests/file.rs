@@ -114,3 +114,41 @@ fn a_policy_needs_only_what_it_uses() {
     let why = "rule gcpCredentials-0 has `fromServiceAccount`";
     assert_eq!(policy.why_it_needs_a_cluster().unwrap(), why);
 }
+
+#[test]
+fn modes_tokens_and_the_guard_are_checked() {
+    let token = |rule: &str| {
+        format!(
+            "pullSecrets:\n- secret: a\n  namespaceSelector: {{matchLabels: {{a: b}}}}\n  {rule}"
+        )
+    };
+    let source = "source: {accessToken: {serviceAccount: a@b.iam.gserviceaccount.com}}";
+    for (text, expected) in [
+        ("\nmode: audti".into(), "line 2, column 7"),
+        ("gcpCredentials:\n- {key: {secret: a}, mode: off}".into(), "line 2, column 28"),
+        ("crdGuard:\n  crds: [profiles]".into(), "line 2, column 10: `profiles` is not a CRD's"),
+        ("crdGuard:\n  crds: []".into(), "line 2, column 9: `crds` is empty"),
+        ("crdGuard:\n  crd: [a.b]".into(), "line 2, column 3: unknown key `crd`"),
+        ("pullSecrets:\n- {secret: a, retired: true}".into(), "line 2, column 24: only a rule"),
+        (token(source), "line 4, column 11: `accessToken` requires `images`"),
+        (token(&source.replace("a@b", "a/b")), "line 4, column 42: `a/b.iam"),
+    ] {
+        assert_refused(&text, expected);
+    }
+}
+
+#[test]
+fn the_charts_values_are_read_for_their_policy() {
+    let values = "image: {tag: 7}
+webhook: {excludedNamespaces: [istio-system]}
+policy:
+  pullSecrets:
+    - secret: pull";
+    let policy = Policy::parse(values).unwrap();
+    assert_eq!(policy.needs().secrets, ["pull"].into());
+    let excluded = ["istio-system", "kube-system", "team"].map(|name| policy.excludes(name));
+    assert_eq!(excluded, [true, true, false]);
+    assert_eq!(Policy::parse("policy:").unwrap().needs(), Default::default());
+    assert_refused(&values.replace(": pull", ": Pull"), "line 5, column 15: `Pull` is not");
+    assert_refused("policy: {}\nprofiles: {}", "line 2, column 1: in the chart's values, this");
+}

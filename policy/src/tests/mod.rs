@@ -2,6 +2,7 @@
 //!
 //! What depends on the API server's behaviour is tested against one, in the workspace's `tests`.
 
+mod audit;
 mod file;
 mod pods;
 mod profiles;

@@ -92,3 +92,25 @@ fn a_patch_is_bounded() {
     assert_eq!(decision.patch, None);
     assert!(decision.warnings[0].contains("too many containers"));
 }
+
+#[test]
+fn a_rule_that_adds_nothing_gives_its_own_reason() {
+    let policy = "pullSecrets: [{secret: own}, {secret: pull}, {secret: pull}]
+gcpCredentials:
+  - {key: {secret: key}, skipContainers: [main]}
+  - {key: {secret: key}, serviceAccounts: [trainer]}
+  - {key: {secret: key}}";
+    let spec = json!({"imagePullSecrets": [{"name": "own"}], "containers": [{"name": "main"}]});
+    let steps = decide(policy, &json!({"spec": spec})).steps;
+    assert_eq!(
+        steps.iter().map(|step| &*step.reason).collect::<Vec<_>>(),
+        [
+            "the pod already lists the pull secret",
+            "",
+            "an earlier rule adds the same pull secret",
+            "every container is listed to be skipped",
+            "the pod's ServiceAccount is not in `serviceAccounts`",
+            "an earlier rule matches",
+        ]
+    );
+}

@@ -8,6 +8,7 @@ mod latency;
 mod linter;
 mod measure;
 mod namespaces;
+mod restart;
 mod tenants;
 mod throughput;
 
@@ -37,6 +38,7 @@ enum Part {
     Crdlint,
     Credhook,
     Scale,
+    Memory,
 }
 
 fn main() {
@@ -57,5 +59,8 @@ fn main() {
         println!("\n| what grows | size | ten times that | time | memory |\n|---|---|---|---|---|");
         linter::scale();
         namespaces::scale();
+    }
+    if wants(Part::Memory) {
+        restart::among_large_secrets();
     }
 }

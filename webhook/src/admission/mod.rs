@@ -1,5 +1,6 @@
 //! `/mutate` and `/validate`: from a request's body to a decision, and back.
 
+mod crd;
 mod response;
 mod review;
 
@@ -14,9 +15,11 @@ use axum::routing::post;
 use credhook_policy::{Decision, Outcome, ProfileWrite};
 use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
+use k8s_openapi::api::core::v1::ObjectReference;
 use tokio::sync::watch;
 
 use crate::cluster::Active;
+use crate::events::{self, Events};
 use crate::http::{BodyReader, Rejection};
 use crate::metrics::{Metrics, RequestLabels};
 use review::{Review, Subject};
@@ -25,6 +28,7 @@ struct Webhook {
     active: watch::Receiver<Arc<Active>>,
     bodies: BodyReader,
     metrics: Arc<Metrics>,
+    events: Arc<Events>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +46,11 @@ impl Endpoint {
     }
 }
 
-pub(crate) fn router(active: watch::Receiver<Arc<Active>>, metrics: Arc<Metrics>) -> Router {
+pub(crate) fn router(
+    active: watch::Receiver<Arc<Active>>,
+    metrics: Arc<Metrics>,
+    events: Arc<Events>,
+) -> Router {
     let handler = |endpoint| {
         post(async move |State(webhook): State<Arc<Webhook>>, body: Body| {
             webhook.handle(endpoint, body).await
@@ -51,7 +59,7 @@ pub(crate) fn router(active: watch::Receiver<Arc<Active>>, metrics: Arc<Metrics>
     Router::new()
         .route("/mutate", handler(Endpoint::Mutate))
         .route("/validate", handler(Endpoint::Validate))
-        .with_state(Arc::new(Webhook { active, bodies: BodyReader::new(), metrics }))
+        .with_state(Arc::new(Webhook { active, bodies: BodyReader::new(), metrics, events }))
 }
 
 impl Webhook {
@@ -90,6 +98,7 @@ impl Webhook {
         let labels = labels(endpoint, &review, &decision);
         self.metrics.count_request(&labels, &decision.steps, start.elapsed());
         log(&labels, &review, &decision);
+        report_skips(&self.events, &review, &decision);
         Ok(json)
     }
 }
@@ -112,6 +121,9 @@ async fn decide(active: &Active, endpoint: Endpoint, review: &Review<'_>) -> Dec
                 Endpoint::Validate => active.policy.validate_profile(&write),
             }
         }
+        (Subject::Crd { new, old }, Endpoint::Validate) => {
+            Box::pin(crd::guard(&active.policy, new, old)).await
+        }
         _ => Decision::default(),
     }
 }
@@ -120,6 +132,7 @@ fn labels(endpoint: Endpoint, review: &Review<'_>, decision: &Decision) -> Reque
     let kind = match review.subject {
         Subject::NewPod(_) | Subject::HugePod | Subject::OldPod => "Pod",
         Subject::Profile { .. } => "Profile",
+        Subject::Crd { .. } => "CustomResourceDefinition",
         Subject::Other => "other",
     };
     let result = match (&decision.refusal, &decision.patch) {
@@ -135,9 +148,14 @@ fn log(labels: &RequestLabels, review: &Review<'_>, decision: &Decision) {
     let name = match &review.subject {
         Subject::NewPod(pod) => pod.name(),
         Subject::Profile { new, .. } => new.name(),
+        Subject::Crd { new, .. } => new.name(),
         _ => "",
     };
-    let applied = decision.steps.iter().filter(|step| step.outcome == Outcome::Applied);
+    let rules = |is_audit| {
+        let applied = decision.steps.iter().filter(|step| step.outcome == Outcome::Applied);
+        let names = applied.filter(|step| step.is_audit == is_audit).map(|step| &*step.rule);
+        names.collect::<Vec<_>>().join(",")
+    };
     tracing::info!(
         uid = &*review.head.uid,
         endpoint = labels.endpoint,
@@ -146,11 +164,39 @@ fn log(labels: &RequestLabels, review: &Review<'_>, decision: &Decision) {
         namespace = clipped(&review.head.namespace),
         name = clipped(name),
         result = labels.result,
-        rules = applied.map(|step| &*step.rule).collect::<Vec<_>>().join(","),
+        rules = rules(false),
+        audited = Some(rules(true)).filter(|names| !names.is_empty()),
         warnings = (!decision.warnings.is_empty()).then(|| decision.warnings.join("; ")),
         refusal = decision.refusal,
         "review"
     );
+}
+
+/// The request's warnings go to a controller as often as to a person, and it drops them.
+fn report_skips(events: &Events, review: &Review<'_>, decision: &Decision) {
+    let namespace = clipped(&review.head.namespace);
+    let skips = decision.steps.iter().filter(|it| it.outcome == Outcome::Skipped && !it.is_audit);
+    for step in skips.filter(|_| !review.head.is_dry_run) {
+        let about = match &review.subject {
+            Subject::NewPod(pod) => match pod.controller() {
+                Some(owner) => {
+                    let [version, kind, name, uid] =
+                        [&owner.api_version, &owner.kind, &owner.name, &owner.uid]
+                            .map(|it| clipped(it));
+                    ObjectReference {
+                        uid: Some(uid.into()),
+                        ..events::object(version, kind, namespace, name)
+                    }
+                }
+                None => events::object("v1", "Pod", namespace, clipped(pod.name())),
+            },
+            Subject::Profile { new, .. } => {
+                events::object("kubeflow.org/v1", "Profile", "", clipped(new.name()))
+            }
+            _ => return,
+        };
+        events.warn(about, "RuleSkipped", format!("rule {}: {}", step.rule, step.reason));
+    }
 }
 
 /// Names are not yet validated, and so can be of any length.

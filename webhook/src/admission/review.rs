@@ -6,6 +6,7 @@ use credhook_policy::{Pod, Profile};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::crd::CrdText;
 use crate::http::SMALL_BODY;
 
 /// A pod with more maps, lists and keys than this is close to the most that etcd stores, where a
@@ -26,6 +27,7 @@ pub(super) struct Head<'a> {
     pub(super) user: Cow<'a, str>,
     /// The version that the client wrote in, before any conversion.
     pub(super) version: Cow<'a, str>,
+    pub(super) is_dry_run: bool,
 }
 
 pub(super) enum Subject<'a> {
@@ -36,6 +38,10 @@ pub(super) enum Subject<'a> {
     Profile {
         new: Profile<'a>,
         old: Option<Profile<'a>>,
+    },
+    Crd {
+        new: CrdText<'a>,
+        old: CrdText<'a>,
     },
     /// A deletion, or a resource that is none of our business.
     Other,
@@ -67,6 +73,7 @@ struct Request<'a, T> {
     namespace: Cow<'a, str>,
     #[serde(borrow, default)]
     user_info: User<'a>,
+    dry_run: Option<bool>,
     object: Option<T>,
     old_object: Option<T>,
 }
@@ -109,6 +116,11 @@ impl<'a> Review<'a> {
             (_, "CREATE" | "UPDATE") if request.is("kubeflow.org", "Profile") => {
                 return Envelope::parse(text)?.review(|new, old| Subject::Profile { new, old });
             }
+            (_, "UPDATE") if request.is("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                let update = |new, old: Option<_>| Some(Subject::Crd { new, old: old? });
+                return Envelope::parse(text)?
+                    .review(|new, old| update(new, old).unwrap_or(Subject::Other));
+            }
             _ => Subject::Other,
         };
         Ok(Self { head: envelope.head(), subject })
@@ -148,9 +160,10 @@ impl<'a, T: Deserialize<'a>> Envelope<'a, T> {
     }
 
     fn head(self) -> Head<'a> {
+        let is_dry_run = self.request.dry_run == Some(true);
         let Request { uid, kind, request_kind, operation, namespace, user_info, .. } = self.request;
         let (user, version) = (user_info.username, request_kind.unwrap_or(kind).version);
-        Head { api_version: self.api_version, uid, operation, namespace, user, version }
+        Head { api_version: self.api_version, uid, operation, namespace, user, version, is_dry_run }
     }
 }
 
@@ -160,7 +173,7 @@ impl<T> Request<'_, T> {
     }
 }
 
-fn has_too_many_nodes(json: &[u8]) -> bool {
+pub(super) fn has_too_many_nodes(json: &[u8]) -> bool {
     json.iter().filter(|byte| matches!(byte, b'{' | b'[' | b':')).nth(MOST_POD_NODES).is_some()
 }
 

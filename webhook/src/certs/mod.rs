@@ -14,16 +14,15 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Secret;
-use kube::runtime::watcher;
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 
 use chain::{Chain, Occasion, Stage};
 use registration::Registration;
-pub(crate) use schedule::Schedule;
+pub(crate) use schedule::{Schedule, duration};
 
-use crate::cluster::{Written, ask, follow};
+use crate::cluster::{Watch, Written, ask};
 use crate::metrics::Metrics;
 use crate::ownership::{Draft, Installation, creator};
 use crate::tls::ServingCertificate;
@@ -62,17 +61,12 @@ pub(crate) fn manage(
     Ok(())
 }
 
-fn notify_of_changes<K>(api: Api<K>, name: &str, changed: &Arc<Notify>, metrics: &Metrics)
+fn notify_of_changes<K>(api: Api<K>, name: &str, changed: &Arc<Notify>, metrics: &Arc<Metrics>)
 where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+    K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
 {
-    let plural = api.resource_url().rsplit('/').next().unwrap_or_default();
-    let what = format!("{plural}/{name}");
-    let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
-    let (changed, failures) = (changed.clone(), metrics.watch_failures.clone());
-    tokio::spawn(
-        async move { follow(&what, api, config, failures, |_| changed.notify_one()).await },
-    );
+    let (changed, watch) = (changed.clone(), Watch::new(api, Some(name), metrics));
+    tokio::spawn(watch.follow(move |_| changed.notify_one()));
 }
 
 struct Manager {
@@ -157,6 +151,7 @@ impl Manager {
             name,
             secret_type: "kubernetes.io/tls",
             data: chain.to_data(),
+            annotation: None,
             owner: installation.owner(client, &installation.name).await?,
             replaces,
         };

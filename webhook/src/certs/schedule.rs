@@ -42,7 +42,7 @@ impl Schedule {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let seconds = |(suffix, unit): (char, u64)| {
         Some(text.strip_suffix(suffix)?.parse::<u64>().ok()?.saturating_mul(unit))
     };

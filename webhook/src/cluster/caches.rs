@@ -6,7 +6,7 @@ use std::sync::Arc;
 use credhook_policy::Policy;
 use kube::Client;
 
-use super::resources::{Crds, Namespaces, Secrets, ServiceAccounts};
+use super::resources::{Crds, Namespaces, PodDefaults, Secrets, ServiceAccounts};
 use super::{Mirror, Mirrored, PROFILE_CRD};
 use crate::metrics::Metrics;
 
@@ -17,6 +17,7 @@ pub(crate) struct Caches {
     /// One watch for each name, so that RBAC can be limited to those names.
     pub(super) secrets: BTreeMap<String, Mirror<Secrets>>,
     pub(super) profile_crd: Option<Mirror<Crds>>,
+    pub(super) pod_defaults: Option<Mirror<PodDefaults>>,
 }
 
 impl Caches {
@@ -27,11 +28,13 @@ impl Caches {
         let service_accounts = || watches.keep_or_start(self.service_accounts.as_ref(), None);
         let secret = |name| watches.keep_or_start(self.secrets.get(name), Some(name));
         let profile_crd = || watches.keep_or_start(self.profile_crd.as_ref(), Some(PROFILE_CRD));
+        let pod_defaults = || watches.keep_or_start(self.pod_defaults.as_ref(), None);
         Self {
             namespaces: needs.namespaces.then(namespaces),
             service_accounts: needs.service_accounts.then(service_accounts),
             secrets: needs.secrets.iter().map(|&name| (name.to_owned(), secret(name))).collect(),
             profile_crd: needs.profile_crd.then(profile_crd),
+            pod_defaults: needs.pod_defaults.then(pod_defaults),
         }
     }
 
@@ -42,6 +45,7 @@ impl Caches {
         unfilled.extend(self.service_accounts.iter().filter_map(Mirror::unfilled));
         unfilled.extend(self.secrets.values().filter_map(Mirror::unfilled));
         unfilled.extend(self.profile_crd.iter().filter_map(Mirror::unfilled));
+        unfilled.extend(self.pod_defaults.iter().filter_map(Mirror::unfilled));
         unfilled
     }
 

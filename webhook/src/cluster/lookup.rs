@@ -7,7 +7,9 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use credhook_policy::{Cluster, Decision, Fact, Labels, Pod, Pruning, SecretShape, ServiceAccount};
+use credhook_policy::{
+    Cluster, Decision, Fact, Labels, Pod, PodDefault, Pruning, SecretShape, ServiceAccount,
+};
 use tokio::time::Instant;
 
 use super::caches::Caches;
@@ -121,5 +123,10 @@ impl Cluster for Lookup<'_, '_> {
         let miss = |mirror| Miss::Secret(mirror, name.to_owned());
         let mirror = self.caches.secrets.get(name);
         self.find(mirror, (self.namespace, name), fetched.map(|(_, secret)| secret), miss)
+    }
+
+    fn pod_defaults(&self) -> Vec<Arc<PodDefault>> {
+        let mirror = self.caches.pod_defaults.as_ref();
+        mirror.map(|mirror| mirror.cached_in(self.namespace)).unwrap_or_default()
     }
 }

@@ -1,24 +1,27 @@
 //! A cache of one kind of object, which keeps a summary of each and not the object.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::ops::Bound;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use credhook_policy::Fact;
 use k8s_openapi::NamespaceResourceScope;
 use kube::api::ObjectMeta;
-use kube::runtime::watcher::{Config, Event};
+use kube::runtime::watcher::Event;
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout_at};
 
-use super::follow;
+use super::Watch;
+use super::absence::Absences;
 use crate::metrics::Metrics;
 
 /// A kind of object that can be cached.
 pub(crate) trait Mirrored: 'static {
-    const PLURAL: &'static str;
+    /// Whether the cluster may lack the kind, or credhook the right to list it.
+    const IS_OPTIONAL: bool = false;
     type Object: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static;
     type Summary: Clone + Send + Sync + 'static;
 
@@ -39,7 +42,7 @@ where
 }
 
 /// Summaries by `NAMESPACE/NAME`.
-type Entries<R> = HashMap<Box<str>, <R as Mirrored>::Summary>;
+type Entries<R> = BTreeMap<Box<str>, <R as Mirrored>::Summary>;
 
 /// The watch stops when the last clone is dropped.
 pub(crate) struct Mirror<R: Mirrored>(Arc<Shared<R>>);
@@ -50,30 +53,30 @@ struct Shared<R: Mirrored> {
     metrics: Arc<Metrics>,
     /// `None` until the first list is complete.
     entries: Arc<RwLock<Option<Entries<R>>>>,
+    absences: Absences,
     watch: AbortHandle,
 }
 
 impl<R: Mirrored> Mirror<R> {
     /// Watches every object of the kind, or those with one name.
     pub(super) fn start(client: &Client, name: Option<&str>, metrics: &Arc<Metrics>) -> Self {
-        Self::observed(client, name, metrics, |_| ())
+        Self::observed(client, None, name, metrics, |_| ())
     }
 
-    /// Like [`start`](Self::start), and tells `changed` of each object, or `None` for a new list.
+    /// Like [`start`](Self::start), in one namespace or all. It tells `changed` of each object, or
+    /// `None` for a new list.
     pub(crate) fn observed(
         client: &Client,
+        namespace: Option<&str>,
         name: Option<&str>,
         metrics: &Arc<Metrics>,
         changed: impl Fn(Option<&ObjectMeta>) + Send + 'static,
     ) -> Self {
-        let what = name.map_or_else(|| R::PLURAL.into(), |name| format!("{}/{name}", R::PLURAL));
-        let field_selector = name.map(|name| format!("metadata.name={name}"));
-        // A page is decoded whole, and so sets the peak of memory.
-        let config = Config { field_selector, page_size: Some(250), ..Config::default() };
-        let entries = Arc::new(RwLock::new(None));
+        let mut watch = Watch::new(R::api(client.clone(), namespace), name, metrics);
+        watch.is_optional = R::IS_OPTIONAL;
+        let (what, entries) = (watch.what.clone(), Arc::new(RwLock::new(None)));
         let watch = tokio::spawn({
-            let (what, entries, mut listing) = (what.clone(), entries.clone(), Entries::<R>::new());
-            let (api, failures) = (R::api(client.clone(), None), metrics.watch_failures.clone());
+            let (entries, mut listing) = (entries.clone(), Entries::<R>::new());
             let handle = move |event: Event<R::Object>| {
                 let mut entries = entries.write().unwrap_or_else(PoisonError::into_inner);
                 match &event {
@@ -83,10 +86,17 @@ impl<R: Mirrored> Mirror<R> {
                 }
                 apply::<R>(event, &mut entries, &mut listing);
             };
-            async move { follow(&what, api, config, failures, handle).await }
+            watch.follow(handle)
         });
         let (client, metrics, watch) = (client.clone(), metrics.clone(), watch.abort_handle());
-        Self(Arc::new(Shared { what, client, metrics, entries, watch }))
+        Self(Arc::new(Shared {
+            what,
+            client,
+            metrics,
+            entries,
+            absences: Absences::default(),
+            watch,
+        }))
     }
 
     /// `namespace` is empty for a kind that has none.
@@ -95,25 +105,50 @@ impl<R: Mirrored> Mirror<R> {
         entries.as_ref()?.get(&key(namespace, name)).cloned()
     }
 
+    /// The cached objects of one namespace.
+    pub(super) fn cached_in(&self, namespace: &str) -> Vec<R::Summary> {
+        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
+        let Some(entries) = entries.as_ref().filter(|all| !all.is_empty()) else {
+            return Vec::new();
+        };
+        let prefix = key(namespace, "");
+        let onward = entries.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
+        onward.take_while(|(key, _)| key.starts_with(&*prefix)).map(|(_, it)| it.clone()).collect()
+    }
+
+    /// Whether some cached object passes the test.
+    pub(crate) fn any(&self, test: impl Fn(&R::Summary) -> bool) -> bool {
+        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
+        entries.iter().flat_map(BTreeMap::values).any(test)
+    }
+
     /// The names of the cached objects.
     pub(crate) fn names(&self) -> Vec<String> {
         let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
-        let keys = entries.iter().flat_map(HashMap::keys);
+        let keys = entries.iter().flat_map(BTreeMap::keys);
         keys.filter_map(|key| Some(key.split_once('/')?.1.to_owned())).collect()
     }
 
     /// Asks the API server, for an object that may be newer than the watch knows.
     pub(super) async fn fetch(&self, namespace: &str, name: &str, by: Instant) -> Fact<R::Summary> {
-        let Shared { what, client, metrics, .. } = &*self.0;
-        metrics.cache_misses.inc();
-        let api = R::api(client.clone(), Some(namespace));
-        let error = match timeout_at(by, api.get_opt(name)).await {
-            Ok(Ok(found)) => return found.map(R::summarise).map_or(Fact::Absent, Fact::Known),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "timed out".into(),
+        let Shared { what, client, metrics, absences, .. } = &*self.0;
+        let fail = |error: String| {
+            tracing::warn!(what, namespace, name, error, "cannot ask the API server");
+            Fact::Unavailable
         };
-        tracing::warn!(what, namespace, name, error, "cannot ask the API server");
-        Fact::Unavailable
+        let fetch = async {
+            // The watch may have caught up while this waited its turn.
+            if let Some(summary) = self.cached(namespace, name) {
+                return Fact::Known(summary);
+            }
+            metrics.cache_misses.inc();
+            match R::api(client.clone(), Some(namespace)).get_opt(name).await {
+                Ok(found) => found.map(R::summarise).map_or(Fact::Absent, Fact::Known),
+                Err(error) => fail(error.to_string()),
+            }
+        };
+        let answer = timeout_at(by, absences.ask(key(namespace, name), fetch)).await;
+        answer.unwrap_or_else(|_| fail("timed out".into()))
     }
 
     /// What it caches, if that has not been listed yet.

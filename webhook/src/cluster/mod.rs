@@ -1,8 +1,10 @@
 //! What credhook knows of the cluster: just what the current policy needs, kept fresh by watches.
 
+mod absence;
 mod active;
 mod caches;
 mod follow;
+mod listing;
 mod lookup;
 mod mirror;
 mod profile_crd;
@@ -12,19 +14,20 @@ mod resources;
 use std::net::IpAddr;
 
 use anyhow::{Context, Result};
+use credhook_policy::PROFILE_CRD;
 use hyper::Uri;
 use kube::{Client, Config};
 
 pub(crate) use active::{Active, follow_policy};
-pub(crate) use follow::follow;
+pub(crate) use follow::Watch;
+pub(crate) use listing::{UNFINISHED_PODS, list};
 pub(crate) use mirror::{Mirror, Mirrored, namespaced_api};
-pub(crate) use profile_crd::{PROFILE_CRD, ProfileCrd};
-pub(crate) use requests::{Written, ask, guarded};
-pub(crate) use resources::service_account;
+pub(crate) use profile_crd::ProfileCrd;
+pub(crate) use requests::{Written, ask, guarded, status_code};
+pub(crate) use resources::{kubeflow, service_account};
 
 /// Connects with `KUBECONFIG`, or else as the pod's ServiceAccount.
-pub(crate) async fn connect() -> Result<Client> {
-    let help = "no cluster to use: set KUBECONFIG, run in a pod, or give --standalone";
+pub(crate) async fn connect(help: &'static str) -> Result<Client> {
     let mut config = Config::infer().await.context(help)?;
     config.proxy_url.take_if(|proxy| is_needless(proxy, &config.cluster_url));
     Client::try_from(config).context("cannot set up a client for the cluster")

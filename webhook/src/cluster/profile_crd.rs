@@ -7,8 +7,6 @@ use crdlint_schema::{Crd, Version};
 use credhook_policy::{PluginKind, Pruning};
 use serde_json::Value;
 
-pub(crate) const PROFILE_CRD: &str = "profiles.kubeflow.org";
-
 /// Each kind of plugin that a version prunes.
 pub(crate) struct ProfileCrd(Vec<Loss>);
 

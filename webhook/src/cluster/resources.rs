@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use credhook_policy::{Labels, SecretShape, ServiceAccount};
+use credhook_policy::{Labels, PodDefault, SecretShape, ServiceAccount};
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::{ApiResource, DynamicObject, PartialObjectMeta};
-use kube::{Api, Client};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, PartialObjectMeta};
+use kube::{Api, Client, ResourceExt};
 
 use super::ProfileCrd;
 use super::mirror::{Mirrored, namespaced_api};
@@ -14,7 +14,6 @@ use super::mirror::{Mirrored, namespaced_api};
 pub(super) struct Namespaces;
 
 impl Mirrored for Namespaces {
-    const PLURAL: &'static str = "namespaces";
     type Object = PartialObjectMeta<core::Namespace>;
     type Summary = Labels;
 
@@ -30,7 +29,6 @@ impl Mirrored for Namespaces {
 pub(super) struct ServiceAccounts;
 
 impl Mirrored for ServiceAccounts {
-    const PLURAL: &'static str = "serviceaccounts";
     type Object = core::ServiceAccount;
     type Summary = ServiceAccount;
 
@@ -55,7 +53,6 @@ pub(crate) fn service_account(account: core::ServiceAccount) -> ServiceAccount {
 pub(super) struct Secrets;
 
 impl Mirrored for Secrets {
-    const PLURAL: &'static str = "secrets";
     type Object = core::Secret;
     type Summary = Arc<SecretShape>;
 
@@ -72,7 +69,6 @@ impl Mirrored for Secrets {
 pub(super) struct Crds;
 
 impl Mirrored for Crds {
-    const PLURAL: &'static str = "customresourcedefinitions";
     type Object = DynamicObject;
     type Summary = Arc<ProfileCrd>;
 
@@ -86,4 +82,25 @@ impl Mirrored for Crds {
         let crd = serde_json::json!({"apiVersion": "apiextensions.k8s.io/v1", "spec": spec});
         Arc::new(ProfileCrd::new(&crd))
     }
+}
+
+pub(super) struct PodDefaults;
+
+impl Mirrored for PodDefaults {
+    const IS_OPTIONAL: bool = true;
+    type Object = DynamicObject;
+    type Summary = Arc<PodDefault>;
+
+    fn api(client: Client, _: Option<&str>) -> Api<Self::Object> {
+        Api::all_with(client, &kubeflow("v1alpha1", "PodDefault"))
+    }
+
+    fn summarise(object: Self::Object) -> Arc<PodDefault> {
+        Arc::new(PodDefault::new(&object.name_any(), &object.data["spec"]))
+    }
+}
+
+/// One of Kubeflow's kinds.
+pub(crate) fn kubeflow(version: &str, kind: &str) -> ApiResource {
+    ApiResource::from_gvk(&GroupVersionKind::gvk("kubeflow.org", version, kind))
 }

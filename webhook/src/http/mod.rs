@@ -1,6 +1,7 @@
 //! An HTTP/1.1 server in which nothing is unbounded, and that stops without dropping a request.
 
 mod body;
+mod connections;
 mod progress;
 
 use std::net::SocketAddr;
@@ -18,15 +19,14 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, watch};
-use tokio::time::{sleep, timeout};
+use tokio::sync::watch;
+use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 pub(crate) use body::{BodyReader, Rejection, SMALL_BODY};
+use connections::{Connections, LastUse, MOST_CONNECTIONS};
 use progress::Tracked;
 
-/// More wait in the kernel's queue. An API server has at most a few hundred writes in flight.
-const MOST_CONNECTIONS: u32 = 1024;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long requests that have begun get to finish, once the listener is closed.
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -78,30 +78,28 @@ impl Listener {
 
     /// Serves until [`Phase::Stopping`], and then until the open requests are answered.
     pub(crate) async fn serve(self, router: Router) {
-        let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
+        let mut connections = Connections::default();
         let mut phase = self.phase.clone();
         tokio::select! {
-            () = self.accept(&router, &slots) => {}
+            () = self.accept(&router, &mut connections) => {}
             _ = phase.wait_for(|phase| *phase == Phase::Stopping) => {}
         }
         drop(self.socket);
-        let _ = timeout(STOP_TIMEOUT, slots.acquire_many(MOST_CONNECTIONS)).await;
+        let _ = timeout(STOP_TIMEOUT, connections.close()).await;
     }
 
-    async fn accept(&self, router: &Router, slots: &Arc<Semaphore>) {
-        while let Ok(slot) = slots.clone().acquire_owned().await {
+    async fn accept(&self, router: &Router, connections: &mut Connections) {
+        loop {
             match self.socket.accept().await {
                 Ok((stream, _)) => {
                     let (tls, router, phase) =
                         (self.tls.clone(), router.clone(), self.phase.clone());
-                    tokio::spawn(async move {
-                        open(stream, tls, router, phase).await;
-                        drop(slot);
-                    });
+                    connections.add(|last_use| open(stream, tls, router, phase, last_use)).await;
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
-                    sleep(TICK).await;
+                    // Most likely the process is out of file descriptors.
+                    connections.make_room().await;
                 }
             }
         }
@@ -113,12 +111,13 @@ async fn open(
     tls: Option<TlsAcceptor>,
     router: Router,
     phase: watch::Receiver<Phase>,
+    last_use: Arc<LastUse>,
 ) {
     let _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, router, phase).await };
+    let Some(tls) = tls else { return converse(stream, router, phase, &last_use).await };
     let handshake = tls.accept(BufReader::with_capacity(READ_BUFFER, stream));
     match timeout(HANDSHAKE_TIMEOUT, handshake).await {
-        Ok(Ok(stream)) => converse(stream, router, phase).await,
+        Ok(Ok(stream)) => converse(stream, router, phase, &last_use).await,
         // The caller does not trust us: the usual sign of a wrong `caBundle`.
         Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
             tracing::warn!(%error, "TLS handshake failed");
@@ -132,9 +131,11 @@ async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     router: Router,
     phase: watch::Receiver<Phase>,
+    last_use: &LastUse,
 ) {
     let (router, phase) = (TowerToHyperService::new(router), &phase);
     let service = service_fn(|request| {
+        last_use.touch();
         router.call(request).map_ok(move |mut response| {
             if *phase.borrow() != Phase::Serving {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

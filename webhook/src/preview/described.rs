@@ -4,13 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crdlint_manifest::{Error, Node};
-use credhook_policy::{Cluster, Fact, Labels, Pruning, SecretShape, ServiceAccount};
+use credhook_policy::{
+    Cluster, Fact, Labels, PROFILE_CRD, PodDefault, Pruning, SecretShape, ServiceAccount,
+};
 use serde_json::Value;
 
-use crate::cluster::{self, PROFILE_CRD, ProfileCrd};
+use crate::cluster::{self, ProfileCrd};
 
 #[derive(Default)]
 pub(super) struct DescribedCluster {
+    /// Whether an object that was not given is known not to exist.
+    pub(super) is_complete: bool,
     namespaces: HashMap<String, NamespaceContents>,
     profile_crd: Option<ProfileCrd>,
 }
@@ -20,6 +24,7 @@ struct NamespaceContents {
     labels: Option<Labels>,
     service_accounts: HashMap<String, ServiceAccount>,
     secrets: HashMap<String, Arc<SecretShape>>,
+    pod_defaults: Vec<Arc<PodDefault>>,
 }
 
 impl DescribedCluster {
@@ -44,6 +49,10 @@ impl DescribedCluster {
                 let shape = SecretShape::new(text(&["type"]), files.map(|(file, _)| file.into()));
                 self.contents(namespace).secrets.insert(name.into(), shape.into());
             }
+            "PodDefault" => {
+                let spec = object.get("spec").map(Node::to_json).unwrap_or_default();
+                self.contents(namespace).pod_defaults.push(PodDefault::new(name, &spec).into());
+            }
             "CustomResourceDefinition" if name == PROFILE_CRD => {
                 self.profile_crd = Some(ProfileCrd::new(&object.to_json()));
             }
@@ -53,7 +62,7 @@ impl DescribedCluster {
     }
 
     pub(super) fn namespace(&self, name: &str) -> impl Cluster {
-        Described(self.namespaces.get(name))
+        Described { contents: self.namespaces.get(name), is_complete: self.is_complete }
     }
 
     pub(super) fn pruning(&self, profile: &Value) -> Pruning {
@@ -67,12 +76,16 @@ impl DescribedCluster {
     }
 }
 
-/// A namespace as the inputs describe it. What they leave out may well exist.
-struct Described<'a>(Option<&'a NamespaceContents>);
+/// A namespace as the inputs describe it.
+struct Described<'a> {
+    contents: Option<&'a NamespaceContents>,
+    is_complete: bool,
+}
 
 impl Described<'_> {
     fn find<T: Clone>(&self, find: impl Fn(&NamespaceContents) -> Option<&T>) -> Fact<T> {
-        self.0.and_then(find).cloned().map_or(Fact::Unchecked, Fact::Known)
+        let missing = if self.is_complete { Fact::Absent } else { Fact::Unchecked };
+        self.contents.and_then(find).cloned().map_or(missing, Fact::Known)
     }
 }
 
@@ -87,5 +100,9 @@ impl Cluster for Described<'_> {
 
     fn secret(&self, name: &str) -> Fact<Arc<SecretShape>> {
         self.find(|namespace| namespace.secrets.get(name))
+    }
+
+    fn pod_defaults(&self) -> Vec<Arc<PodDefault>> {
+        self.contents.map(|namespace| namespace.pod_defaults.clone()).unwrap_or_default()
     }
 }

@@ -11,13 +11,14 @@ use crate::files;
 
 /// A pod or a Profile to judge.
 pub(super) struct Subject {
-    /// `FILE:LINE`.
+    /// `FILE:LINE`, or `cluster`.
     pub(super) place: String,
     pub(super) title: String,
     pub(super) object: Value,
     pub(super) request: Request,
 }
 
+#[derive(Clone)]
 pub(super) enum Request {
     NewPod {
         namespace: String,
@@ -53,16 +54,19 @@ impl Inputs {
         for document in tree.documents() {
             let is_list = text(document, &["kind"]).ends_with("List");
             for node in document.items_at(&["items"]).chain((!is_list).then_some(document)) {
-                let line = lines.position(tree.text(), node.span().start).line;
-                if let Some((title, object, request)) = self.subject(node) {
-                    let place = format!("{}:{line}", path.display());
-                    self.subjects.push(Subject { place, title, object, request });
-                } else {
-                    let namespace = self.namespace_of(node).to_owned();
-                    self.cluster.add(node, namespace)?;
-                }
+                let line = || lines.position(tree.text(), node.span().start).line;
+                self.add(node, || format!("{}:{}", path.display(), line()))?;
             }
         }
+        Ok(())
+    }
+
+    pub(super) fn add(&mut self, node: Node<'_>, place: impl Fn() -> String) -> Result<(), Error> {
+        let Some((title, object, request)) = self.subject(node) else {
+            let namespace = self.namespace_of(node).to_owned();
+            return self.cluster.add(node, namespace);
+        };
+        self.subjects.push(Subject { place: place(), title, object, request });
         Ok(())
     }
 

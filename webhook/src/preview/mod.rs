@@ -1,7 +1,8 @@
-//! `credhook preview`: the policy's decisions about the objects in some files, with no cluster.
+//! `credhook preview`: the policy's decisions about the objects in some files, or in a cluster.
 
 mod described;
 mod inputs;
+mod live;
 mod report;
 
 use std::io::{self, IsTerminal, Write};
@@ -20,49 +21,93 @@ use report::{Format, Verdict};
 pub(crate) struct Options {
     /// Pods, workloads, Profiles or AdmissionReviews, in YAML or JSON [default: standard input]
     ///
-    /// Namespaces, ServiceAccounts, Secrets and the Profile CRD among them stand in for the
-    /// cluster. A check that needs one that is not there is skipped.
+    /// Namespaces, ServiceAccounts, Secrets, PodDefaults and the Profile CRD among them stand in
+    /// for the cluster. A check that needs one that is not there is skipped.
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The policy
+    /// The policy, or the chart's values file
     #[arg(long, value_name = "FILE")]
     policy: PathBuf,
-    /// The namespace of objects that name none
-    #[arg(long, short, default_value = "default")]
-    namespace: String,
+    /// List the running pods that lack a patch, and the Profiles that would be refused; only reads
+    #[arg(long, conflicts_with = "files")]
+    cluster: bool,
+    /// With --cluster, a namespace whose pods never reach credhook
+    #[arg(long, value_name = "NAMESPACE", requires = "cluster", default_values = ["kube-system", "credhook"])]
+    exclude: Vec<String>,
+    /// The namespace of objects that name none [default: default]; with --cluster, the one to read
+    /// [default: all]
+    #[arg(long, short)]
+    namespace: Option<String>,
     /// How to print the decisions
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
-/// Exit status 1 means that a Profile would be refused.
+/// Exit status 1 means that a Profile would be refused, or that `--cluster` listed something.
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let policy = PolicyFile { path: options.policy.clone(), is_standalone: false }.load()?;
-    let mut inputs = Inputs::new(&options.namespace);
-    if options.files.is_empty() && !io::stdin().is_terminal() {
-        inputs.read("-".as_ref())?;
-    }
-    options.files.iter().try_for_each(|file| inputs.read(file))?;
-
-    let judged = |subject| judge(&policy, &inputs, subject);
-    let verdicts = inputs.subjects.iter().map(judged).collect::<Result<Vec<_>>>()?;
-    match io::stdout().write_all(report::render(&verdicts, options.format).as_bytes()) {
+    let inputs = Inputs::new(options.namespace.as_deref().unwrap_or("default"));
+    let (verdicts, if_none) = if options.cluster {
+        let if_none = "No running pod lacks a patch, and no Profile would be refused.";
+        (amiss_in_cluster(&policy, inputs, options)?, if_none)
+    } else {
+        let if_none = "The policy is valid. No pod, workload or Profile was given.";
+        (judge_files(&policy, inputs, &options.files)?, if_none)
+    };
+    let fails = |verdict: &Verdict| options.cluster || verdict.refusal().is_some();
+    match io::stdout().write_all(report::render(&verdicts, options.format, if_none).as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ if verdicts.iter().any(|verdict| verdict.refusal().is_some()) => Ok(ExitCode::FAILURE),
+        _ if verdicts.iter().any(fails) => Ok(ExitCode::FAILURE),
         _ => Ok(ExitCode::SUCCESS),
     }
 }
 
-fn judge<'a>(policy: &Policy, inputs: &Inputs, subject: &'a Subject) -> Result<Verdict<'a>> {
-    let mut verdict = Verdict { subject, object: subject.object.clone(), decisions: Vec::new() };
-    let result = match &subject.request {
+fn judge_files(policy: &Policy, mut inputs: Inputs, files: &[PathBuf]) -> Result<Vec<Verdict>> {
+    if files.is_empty() && !io::stdin().is_terminal() {
+        inputs.read("-".as_ref())?;
+    }
+    files.iter().try_for_each(|file| inputs.read(file))?;
+    let subjects = std::mem::take(&mut inputs.subjects).into_iter();
+    subjects.map(|subject| judge(policy, &inputs, subject)).collect()
+}
+
+/// Judges each object as it comes, so that a large cluster's pods are never all in memory.
+fn amiss_in_cluster(
+    policy: &Policy,
+    mut inputs: Inputs,
+    options: &Options,
+) -> Result<Vec<Verdict>> {
+    let mut amiss = Vec::new();
+    let is_sent = |subject: &Subject| !matches!(&subject.request, Request::NewPod { namespace } if options.exclude.contains(namespace));
+    let found = |inputs: &mut Inputs| {
+        if let Some(subject) = inputs.subjects.pop().filter(is_sent) {
+            amiss.extend(Some(judge(policy, inputs, subject)?).filter(Verdict::is_amiss));
+        }
+        Ok(())
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(live::read(policy, options.namespace.as_deref(), &mut inputs, found))?;
+    Ok(amiss)
+}
+
+fn judge(policy: &Policy, inputs: &Inputs, subject: Subject) -> Result<Verdict> {
+    let (object, request) = (subject.object.clone(), subject.request.clone());
+    let mut verdict = Verdict { subject, exemption: None, object, decisions: Vec::new() };
+    let result = match &request {
+        Request::NewPod { namespace } if policy.excludes(namespace) => {
+            verdict.exemption = Some("the chart does not send this namespace's pods to credhook");
+            Ok(())
+        }
         Request::NewPod { namespace } => admit(&mut verdict, |pod| {
             Ok(policy.admit_pod(&serde_json::from_str(pod)?, &inputs.cluster.namespace(namespace)))
         }),
-        Request::OldPod => Ok(()),
+        Request::OldPod => {
+            verdict.exemption = Some("a pod is patched only when it is created");
+            Ok(())
+        }
         Request::Profile { old, user } => {
             [Policy::default_profile, Policy::validate_profile].into_iter().try_for_each(|step| {
-                let (old, pruning) = (old.to_string(), inputs.cluster.pruning(&subject.object));
+                let (old, pruning) = (old.to_string(), inputs.cluster.pruning(&verdict.object));
                 admit(&mut verdict, |new| {
                     let (new, old) = (serde_json::from_str(new)?, serde_json::from_str(&old)?);
                     let old = Option::as_ref(&old);
@@ -71,13 +116,14 @@ fn judge<'a>(policy: &Policy, inputs: &Inputs, subject: &'a Subject) -> Result<V
             })
         }
     };
-    result.with_context(|| format!("{}: {} is malformed", subject.place, subject.title))?;
+    let Subject { place, title, .. } = &verdict.subject;
+    result.with_context(|| format!("{place}: {title} is malformed"))?;
     Ok(verdict)
 }
 
 /// One round of admission: decides about the object's JSON, and applies the patch.
 fn admit(
-    verdict: &mut Verdict<'_>,
+    verdict: &mut Verdict,
     decide: impl FnOnce(&str) -> serde_json::Result<Decision>,
 ) -> Result<()> {
     // The position is in JSON of our making, and would mislead.

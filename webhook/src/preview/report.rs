@@ -16,17 +16,26 @@ pub(super) enum Format {
     Yaml,
 }
 
-pub(super) struct Verdict<'a> {
-    pub(super) subject: &'a Subject,
+pub(super) struct Verdict {
+    pub(super) subject: Subject,
+    /// Why no rule was asked, if none was.
+    pub(super) exemption: Option<&'static str>,
     /// With every patch applied.
     pub(super) object: Value,
     /// Each round of admission, with its patch's operations.
     pub(super) decisions: Vec<(Decision, Vec<Value>)>,
 }
 
-impl Verdict<'_> {
+impl Verdict {
     pub(super) fn refusal(&self) -> Option<&str> {
         self.decisions.iter().find_map(|(decision, _)| decision.refusal.as_deref())
+    }
+
+    /// Whether it is a pod that lacks something or a Profile at fault, under audit too.
+    pub(super) fn is_amiss(&self) -> bool {
+        let is_pod = matches!(self.subject.request, Request::NewPod { .. });
+        let telling = if is_pod { Outcome::Applied } else { Outcome::Refused };
+        self.steps().any(|step| step.outcome == telling)
     }
 
     fn steps(&self) -> impl Iterator<Item = &Step> {
@@ -50,12 +59,10 @@ impl Verdict<'_> {
     }
 }
 
-pub(super) fn render(verdicts: &[Verdict<'_>], format: Format) -> String {
-    let each = |show: fn(&Verdict<'_>) -> String| verdicts.iter().map(show).collect::<Vec<_>>();
+pub(super) fn render(verdicts: &[Verdict], format: Format, if_none: &str) -> String {
+    let each = |show: fn(&Verdict) -> String| verdicts.iter().map(show).collect::<Vec<_>>();
     match format {
-        Format::Text if verdicts.is_empty() => {
-            "The policy is valid. No pod, workload or Profile was given.\n".into()
-        }
+        Format::Text if verdicts.is_empty() => format!("{if_none}\n"),
         Format::Text => each(text).join("\n"),
         Format::Yaml => each(|verdict| crdlint_manifest::to_yaml(&verdict.object)).join("---\n"),
         Format::Json => {
@@ -64,17 +71,16 @@ pub(super) fn render(verdicts: &[Verdict<'_>], format: Format) -> String {
     }
 }
 
-fn text(verdict: &Verdict<'_>) -> String {
-    let Subject { place, title, request, .. } = verdict.subject;
+fn text(verdict: &Verdict) -> String {
+    let Subject { place, title, .. } = &verdict.subject;
     let mut lines = vec![format!("{place}: {title}: {}", verdict.result())];
-    if matches!(request, Request::OldPod) {
-        lines.push("  a pod is patched only when it is created".into());
-    }
-    for Step { rule, outcome, reason, .. } in verdict.steps() {
+    lines.extend(verdict.exemption.map(|reason| format!("  {reason}")));
+    for step @ Step { rule, reason, .. } in verdict.steps() {
         let separator = if reason.is_empty() { "" } else { ": " };
-        lines.push(format!("  {:<9} {rule}{separator}{reason}", outcome.as_str()));
+        lines.push(format!("  {:<9} {rule}{separator}{reason}", step.label()));
     }
-    let skips: Vec<_> = verdict.steps().filter(|step| step.outcome == Outcome::Skipped).collect();
+    let warns = |step: &&Step| matches!(step.outcome, Outcome::Skipped | Outcome::Refused);
+    let skips: Vec<_> = verdict.steps().filter(warns).collect();
     let is_new = |warning: &&String| !skips.iter().any(|step| warning.ends_with(&*step.reason));
     lines.extend(verdict.warnings().filter(is_new).map(|warning| format!("  warning   {warning}")));
     lines.extend(verdict.operations().map(|operation| {
@@ -83,17 +89,15 @@ fn text(verdict: &Verdict<'_>) -> String {
     lines.iter().map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
 }
 
-fn data(verdict: &Verdict<'_>) -> Value {
-    let step = |Step { rule, outcome, reason, .. }: &Step| {
-        json!({
-            "rule": &**rule, "outcome": outcome.as_str(), "reason": reason,
-        })
-    };
+fn data(verdict: &Verdict) -> Value {
+    let step =
+        |step: &Step| json!({"rule": &*step.rule, "outcome": step.label(), "reason": step.reason});
     json!({
         "place": verdict.subject.place,
         "resource": verdict.subject.title,
         "result": verdict.result(),
         "refusal": verdict.refusal(),
+        "exemption": verdict.exemption,
         "rules": verdict.steps().map(step).collect::<Value>(),
         "warnings": verdict.warnings().collect::<Vec<_>>(),
         "patch": verdict.operations().collect::<Vec<_>>(),

@@ -2,195 +2,236 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
-use credhook_policy::Source;
-use futures_util::future::join_all;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::{Api, Client};
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
 
+use super::Context;
 use super::pace::Pace;
-use super::plan::{Change, Obstacle, Plan, Target};
+use super::plan::{Change, Obstacle, Plan};
+use super::target::Target;
 use super::view::View;
-use crate::cluster::Written;
-use crate::metrics::Metrics;
-use crate::ownership::{self, Draft, Installation};
+use super::writer::Writer;
+use crate::events;
 
-/// Namespaces looked at, and so requests made, at a time.
-const BATCH: usize = 16;
+/// Namespaces that are being changed at a time. A slow one holds only its own place.
+const MOST_IN_FLIGHT: usize = 32;
+const LONGEST_REST: Duration = Duration::from_secs(5);
+
+/// How far the selected namespaces are from all having their copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Progress {
+    Working,
+    /// All that can be done is done, and some still lack it.
+    Blocked,
+    Done,
+}
 
 pub(super) struct Controller {
-    client: Client,
-    installation: Installation,
-    metrics: Arc<Metrics>,
-    target: Target,
+    writer: Arc<Writer>,
     view: View,
     pace: Pace,
+    progress: watch::Sender<Progress>,
     /// These go first, so that a new namespace need not wait for a sweep of thousands.
     changed: BTreeSet<String>,
     sweep: Vec<String>,
+    flights: JoinSet<(String, Change, Result<bool>)>,
+    /// The namespaces in `flights`, and whether each has come up again meanwhile.
+    in_flight: HashMap<String, bool>,
+    /// The namespaces that wait for a copy, and whether something stands in its way.
+    lacking: HashMap<String, bool>,
     /// What has been logged, by the namespace at fault.
     reported: HashMap<String, Obstacle>,
 }
 
 impl Controller {
     pub(super) fn new(
-        client: Client,
-        installation: Installation,
-        metrics: Arc<Metrics>,
+        context: &Arc<Context>,
         target: Target,
+        progress: watch::Sender<Progress>,
     ) -> Self {
-        let view = View::start(&client, &target, &metrics);
         Self {
-            client,
-            installation,
-            metrics,
-            target,
-            view,
+            view: View::start(context, &target),
+            writer: Arc::new(Writer::new(context.clone(), target)),
             pace: Pace::default(),
+            progress,
             changed: BTreeSet::new(),
             sweep: Vec::new(),
+            flights: JoinSet::new(),
+            in_flight: HashMap::new(),
+            lacking: HashMap::new(),
             reported: HashMap::new(),
         }
     }
 
+    /// Ends only when a retired Secret is gone for good.
     pub(super) async fn run(mut self) {
         loop {
-            let batch = self.next_batch();
-            if batch.is_empty() {
-                self.rest().await;
+            let has_room = self.flights.len() < MOST_IN_FLIGHT;
+            if has_room && let Some(namespace) = self.next_namespace() {
+                self.decide(namespace);
+                // Reviews are answered on this thread too.
+                tokio::task::yield_now().await;
                 continue;
             }
-            let changes =
-                batch.into_iter().filter_map(|namespace| self.decide(namespace)).collect();
-            self.make(changes).await;
-            // Reviews are answered on this thread too.
-            tokio::task::yield_now().await;
+            if has_room && self.view.is_filled() {
+                self.progress.send_replace(self.assess());
+                if self.close_if_retired().await {
+                    return;
+                }
+            }
+            self.rest(has_room).await;
         }
     }
 
-    fn next_batch(&mut self) -> BTreeSet<String> {
+    fn next_namespace(&mut self) -> Option<String> {
         let stale = self.view.take_stale();
         if stale.all {
             self.sweep = self.view.namespaces();
+            self.sweep.extend(self.lacking.keys().cloned());
         }
         for namespace in stale.named {
             self.reported.remove(&namespace);
             self.changed.insert(namespace);
         }
-        let now = Instant::now();
-        let next = || {
-            self.changed
-                .pop_first()
-                .or_else(|| self.pace.take_due(now))
-                .or_else(|| self.sweep.pop())
-        };
-        std::iter::from_fn(next).take(BATCH).collect()
+        let due = || self.pace.take_due(Instant::now());
+        self.changed.pop_first().or_else(due).or_else(|| self.sweep.pop())
     }
 
-    async fn rest(&mut self) {
-        self.pace.forget_old(Instant::now());
-        match self.pace.next_reminder() {
-            Some(reminder) => drop(timeout_at(reminder, self.view.changed()).await),
-            None => self.view.changed().await,
+    async fn rest(&mut self, has_room: bool) {
+        let now = Instant::now();
+        self.pace.forget_old(now);
+        let reminder = self.pace.next_reminder().filter(|_| has_room);
+        tokio::select! {
+            Some(Ok((namespace, change, result))) = self.flights.join_next() => {
+                self.land(namespace, &change, result);
+            }
+            () = self.view.changed() => {}
+            () = sleep_until(reminder.unwrap_or(now + LONGEST_REST)) => {}
         }
     }
 
-    fn decide(&mut self, namespace: String) -> Option<(String, Change)> {
-        let Plan { change, obstacle } =
-            self.view.plan(&self.target, &self.installation.name, &namespace);
+    fn assess(&self) -> Progress {
+        match self.lacking.values().all(|is_blocked| *is_blocked) {
+            true if self.lacking.is_empty() => Progress::Done,
+            true => Progress::Blocked,
+            false => Progress::Working,
+        }
+    }
+
+    async fn close_if_retired(&self) -> bool {
+        let Writer { context, target, .. } = &*self.writer;
+        if !target.is_retired() || self.view.has_copies_of(&context.installation.name) {
+            return false;
+        }
+        let is_closed = self.writer.close().await.inspect_err(|error| self.fail(None, error));
+        if matches!(is_closed, Ok(true)) {
+            tracing::info!(secret = target.secret, "retired pull secret has no copies left");
+        }
+        is_closed.unwrap_or_default()
+    }
+
+    fn decide(&mut self, namespace: String) {
+        if let Some(is_wanted_again) = self.in_flight.get_mut(&namespace) {
+            *is_wanted_again = true;
+            return;
+        }
+        let writer = self.writer.clone();
+        let Plan { change, obstacle, lacks_copy } =
+            self.view.plan(&writer.target, &writer.context.installation.name, &namespace);
+        let was_blocked = self.lacking.remove(&namespace) == Some(true);
+        if lacks_copy {
+            let is_blocked = obstacle.map_or(was_blocked, |it| it != Obstacle::AwaitingToken);
+            self.lacking.insert(namespace.clone(), is_blocked);
+        }
         if let Some(obstacle) = obstacle {
             self.report(&namespace, obstacle);
         }
-        let change =
-            change.filter(|change| self.pace.permits(&namespace, change, Instant::now()))?;
-        Some((namespace, change))
+        if let Some(change) = change.filter(|it| self.pace.permits(&namespace, it, Instant::now()))
+        {
+            self.in_flight.insert(namespace.clone(), false);
+            self.flights.spawn(async move {
+                let result = writer.make(&namespace, &change).await;
+                (namespace, change, result)
+            });
+        }
+    }
+
+    fn land(&mut self, namespace: String, change: &Change, result: Result<bool>) {
+        let done = match change {
+            Change::Write { replaces: None, .. } => "created",
+            Change::Write { .. } => "updated",
+            Change::Delete { .. } | Change::Release { .. } => "deleted",
+        };
+        let secret = &self.writer.target.secret;
+        match &result {
+            Ok(true) => tracing::info!(secret, namespace, "pull secret {done}"),
+            Ok(false) => {}
+            Err(error) => {
+                self.lacking.entry(namespace.clone()).and_modify(|is_blocked| *is_blocked = true);
+                self.fail(Some(&namespace), error);
+            }
+        }
+        // Pods wait on a missing pull secret, so putting one back is never slowed.
+        if result.is_ok() && matches!(change, Change::Write { replaces: None, .. }) {
+            self.pace.forget(&namespace);
+        }
+        if self.in_flight.remove(&namespace) == Some(true) {
+            self.changed.insert(namespace);
+        }
     }
 
     fn report(&mut self, namespace: &str, obstacle: Obstacle) {
-        let secret = &self.target.secret;
-        let (namespace, name) = match (&obstacle, &self.target.source) {
-            (Obstacle::Taken, _) => (namespace, secret),
-            (_, Source::CopyFrom(origin)) => (origin.as_str(), secret),
-            (_, Source::GcpKey(key)) => (namespace, key),
+        let Writer { context, target, .. } = &*self.writer;
+        let secret = &target.secret;
+        let at_fault = target.origin().filter(|_| obstacle != Obstacle::Taken).unwrap_or(namespace);
+        let source = format!("{at_fault}/{}", target.key().unwrap_or(secret));
+        let cause = match obstacle {
+            // The renewal speaks for itself.
+            Obstacle::AwaitingToken | Obstacle::NoToken => return,
+            Obstacle::Taken => "someone else's Secret has its name".into(),
+            Obstacle::NoSource => format!("the Secret {source} does not exist"),
+            Obstacle::Unusable(cause) => format!("the Secret {source} cannot be used: {cause}"),
         };
-        if self.reported.get(namespace) == Some(&obstacle) {
+        self.raise(namespace, &cause);
+        if self.reported.insert(at_fault.into(), obstacle) == Some(obstacle) {
             return;
         }
-        if let Obstacle::Source(cause) = &obstacle {
-            self.metrics.secret_sync_failures.inc();
-            let source = format!("{namespace}/{name}");
-            tracing::error!(secret, source, cause, "cannot use the source of a pull secret");
-        } else {
-            tracing::info!(
-                secret,
-                namespace,
-                "leaving alone a Secret that credhook did not create"
-            );
-        }
-        self.reported.insert(namespace.into(), obstacle);
-    }
-
-    async fn make(&mut self, changes: Vec<(String, Change)>) {
-        if changes.is_empty() {
-            return;
-        }
-        // Read each time: the garbage collector deletes a copy whose owner has been replaced.
-        let role = format!("{}:sync:{}", self.installation.name, self.target.secret);
-        let owner = match self.installation.owner(&self.client, &role).await {
-            Ok(owner) => owner,
-            Err(error) => return self.fail(None, &error),
-        };
-        let writes =
-            changes.iter().map(|(namespace, change)| self.write(namespace, change, &owner));
-        for (result, (namespace, change)) in join_all(writes).await.into_iter().zip(&changes) {
-            match result {
-                Ok(written) => self.succeed(namespace, change, written),
-                Err(error) => self.fail(Some(namespace), &error),
+        let cause = match obstacle {
+            Obstacle::Unusable(cause) => cause,
+            Obstacle::NoSource if target.key().is_none() => "it does not exist",
+            // Neither is a failure: a namespace may well have no key, or a pull secret of its own.
+            Obstacle::NoSource => {
+                return tracing::warn!(secret, source, "a selected namespace has no key");
             }
-        }
-    }
-
-    async fn write(
-        &self,
-        namespace: &str,
-        change: &Change,
-        owner: &Option<OwnerReference>,
-    ) -> Result<Written> {
-        let name = &self.target.secret;
-        let (content, replaces) = match change {
-            Change::Create(content) => (content, None),
-            Change::Update { content, version } => (content, Some(version.as_str())),
-            Change::Delete { version } => {
-                let api = Api::namespaced(self.client.clone(), namespace);
-                return ownership::delete(&api, name, version).await;
+            _ => {
+                return tracing::info!(
+                    secret,
+                    namespace,
+                    "leaving alone a Secret that credhook did not create"
+                );
             }
         };
-        let (secret_type, data, owner) =
-            (content.format.secret_type, content.to_data(), owner.clone());
-        let draft = Draft { namespace, name, secret_type, data, owner, replaces };
-        self.installation.write(&self.client, draft).await
-    }
-
-    fn succeed(&mut self, namespace: &str, change: &Change, written: Written) {
-        let done = match change {
-            Change::Create(_) => {
-                // Pods wait on a missing pull secret, so putting one back is never slowed.
-                self.pace.forget(namespace);
-                "created"
-            }
-            Change::Update { .. } => "updated",
-            Change::Delete { .. } => "deleted",
-        };
-        if written == Written::Done {
-            tracing::info!(secret = self.target.secret, namespace, "pull secret {done}");
-        }
+        context.metrics.secret_sync_failures.inc();
+        tracing::error!(secret, source, cause, "cannot use the source of a pull secret");
     }
 
     fn fail(&self, namespace: Option<&str>, error: &anyhow::Error) {
-        self.metrics.secret_sync_failures.inc();
-        let (secret, error) = (&self.target.secret, format!("{error:#}"));
+        self.writer.context.metrics.secret_sync_failures.inc();
+        let (secret, error) = (&self.writer.target.secret, format!("{error:#}"));
         tracing::error!(secret, namespace, error, "cannot sync a pull secret; trying again");
+        if let Some(namespace) = namespace {
+            self.raise(namespace, &error);
+        }
+    }
+
+    fn raise(&self, namespace: &str, cause: &str) {
+        let Writer { context, target: Target { secret, .. }, .. } = &*self.writer;
+        let message = format!("the pull secret {secret} is not synced: {cause:.600}");
+        let about = events::object("v1", "Secret", namespace, secret);
+        context.events.warn(about, "SecretNotSynced", message);
     }
 }

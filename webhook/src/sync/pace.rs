@@ -8,10 +8,13 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::content::Digest;
 use super::plan::Change;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Asking whether a copy is still in use lists pods. With thousands waiting, that is spread out.
+const PAUSE_FOR_EACH_WAITING: Duration = Duration::from_millis(200);
 /// Lets one cache catch up with another, and a source be deleted and created anew.
 const BEFORE_DELETING: Duration = Duration::from_secs(2);
 const MEMORY: Duration = Duration::from_secs(120);
@@ -24,7 +27,7 @@ pub(super) struct Pace {
 
 struct Attempt {
     /// The digest of what is written; `None` for a deletion.
-    digest: Option<u64>,
+    digest: Option<Digest>,
     next: Instant,
     pause: Duration,
 }
@@ -32,18 +35,18 @@ struct Attempt {
 impl Pace {
     /// Whether to make this change now. Either way the namespace comes up again, to be checked.
     pub(super) fn permits(&mut self, namespace: &str, change: &Change, now: Instant) -> bool {
-        let (digest, next) = match change {
-            Change::Create(content) | Change::Update { content, .. } => {
-                (Some(content.digest()), now)
-            }
-            Change::Delete { .. } => (None, now + BEFORE_DELETING),
+        let spread = PAUSE_FOR_EACH_WAITING.mul_f64(self.attempts.len() as f64);
+        let (digest, next, longest) = match change {
+            Change::Write { filling, .. } => (Some(filling.digest()), now, LONGEST_PAUSE),
+            Change::Delete { .. } => (None, now + BEFORE_DELETING, LONGEST_PAUSE),
+            Change::Release { .. } => (None, now + BEFORE_DELETING, LONGEST_PAUSE.max(spread)),
         };
         let repeated = self.attempts.remove(namespace).filter(|last| last.digest == digest);
         let mut attempt = repeated.unwrap_or(Attempt { digest, next, pause: FIRST_PAUSE });
         let is_permitted = now >= attempt.next;
         if is_permitted {
             attempt.next = now + attempt.pause;
-            attempt.pause = LONGEST_PAUSE.min(attempt.pause * 2);
+            attempt.pause = longest.min(attempt.pause * 2);
         }
         self.reminders.insert((attempt.next, namespace.into()));
         self.attempts.insert(namespace.into(), attempt);
@@ -72,11 +75,15 @@ impl Pace {
 
 #[cfg(test)]
 mod tests {
-    use super::super::content::Content;
+    use super::super::content::KeyDigest;
+    use super::super::plan::Filling;
     use super::*;
 
     fn write(key: &str) -> Change {
-        Change::Create(Content::from_key(key, &["gcr.io"].into()))
+        Change::Write {
+            filling: Filling::FromKey(KeyDigest::of(key), ["gcr.io".into()].into()),
+            replaces: None,
+        }
     }
 
     /// The seconds at which a change that is always needed is made.

@@ -1,20 +1,14 @@
 //! What to do about one pull secret in one namespace. Pure.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use credhook_policy::{Labels, Policy, Selector, Source};
+use credhook_policy::{Labels, Source, Supply};
 
-use super::content::{Content, Held, Key};
-use crate::ownership::MANAGED_BY;
-
-/// A Secret to keep in step, gathered from every rule that names it and has a source.
-#[derive(Clone, PartialEq, Eq)]
-pub(super) struct Target {
-    pub(super) secret: String,
-    pub(super) source: Source,
-    /// Each rule's namespaces, and the registries of its images.
-    rules: Vec<(Selector, Vec<String>)>,
-}
+use super::content::{
+    CURRENT, Content, CopyState, Digest, Format, Held, Hosts, Key, KeyDigest, Original,
+};
+use super::target::{Role, Target};
+use super::token::Supplied;
 
 /// What is known about one namespace.
 pub(super) struct Situation<'a> {
@@ -24,123 +18,163 @@ pub(super) struct Situation<'a> {
     /// What has the pull secret's name here.
     pub(super) existing: Option<&'a Held>,
     /// For `copyFrom`, what has that name in the source namespace.
-    pub(super) original: Option<&'a Held>,
+    pub(super) original: Option<&'a Original>,
     /// For `gcpKey`, the key in this namespace.
     pub(super) key: Option<&'a Key>,
+    /// For `accessToken`.
+    pub(super) token: &'a Supplied,
 }
 
 #[derive(PartialEq, Eq)]
 pub(super) enum Change {
-    Create(Content),
-    Update { content: Content, version: String },
-    Delete { version: String },
+    /// Creates the copy, or replaces that of this resourceVersion.
+    Write {
+        filling: Filling,
+        replaces: Option<String>,
+    },
+    Delete {
+        version: String,
+    },
+    /// Deletes the copy, unless a replica or a pod still needs it.
+    Release {
+        version: String,
+    },
+}
+
+/// What to write.
+#[derive(PartialEq, Eq)]
+pub(super) enum Filling {
+    Ready(Arc<Content>),
+    /// Keys are not kept in memory, so this one is yet to be fetched.
+    FromKey(KeyDigest, Hosts),
 }
 
 /// Why a selected namespace does not get the Secret.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Obstacle {
     /// Someone else's Secret has the name, which may well be intended.
     Taken,
-    Source(String),
+    NoSource,
+    Unusable(&'static str),
+    /// The first token is on its way.
+    AwaitingToken,
+    NoToken,
 }
 
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) change: Option<Change>,
     pub(super) obstacle: Option<Obstacle>,
+    /// It should have a copy and has none, for a reason that is not the namespace's own.
+    pub(super) lacks_copy: bool,
 }
 
 impl Target {
-    /// By the name of the Secret.
-    pub(super) fn all_in(policy: &Policy) -> BTreeMap<String, Self> {
-        let mut targets = BTreeMap::new();
-        for rule in policy.pull_secrets() {
-            let Some(source) = rule.source().cloned() else { continue };
-            let hosts = rule.images().iter().filter_map(|image| Some(image.host()?.to_owned()));
-            let target = Self { secret: rule.secret().into(), source, rules: Vec::new() };
-            let target = targets.entry(target.secret.clone()).or_insert(target);
-            target.rules.push((rule.namespace_selector().clone(), hosts.collect()));
-        }
-        targets
-    }
-
-    /// The same Secret, wanted nowhere.
-    pub(super) fn retired(&self) -> Self {
-        Self { rules: Vec::new(), ..self.clone() }
-    }
-
-    /// The namespace of the one original, for `copyFrom`.
-    pub(super) fn origin(&self) -> Option<&str> {
-        match &self.source {
-            Source::CopyFrom(namespace) => Some(namespace),
-            Source::GcpKey(_) => None,
-        }
-    }
-
     pub(super) fn plan(&self, situation: &Situation<'_>) -> Plan {
         if self.origin() == Some(situation.namespace) {
             return Plan::default();
         }
-        let hosts = self.hosts_for(situation.labels);
+        let hosts = self.hosts_for(situation.labels, &[Role::Syncs]);
         let ours = match situation.existing {
             None => None,
             Some(Held::Copy(copy)) if copy.creator == situation.installation => Some(copy),
-            Some(_) => return Plan { change: None, obstacle: hosts.map(|_| Obstacle::Taken) },
+            Some(_) => return Plan { obstacle: hosts.map(|_| Obstacle::Taken), ..Plan::default() },
         };
-        let delete = || ours.map(|copy| Change::Delete { version: copy.version.clone() });
-        let Some(hosts) = hosts else { return Plan { change: delete(), obstacle: None } };
-        let content = match self.content(situation, &hosts) {
-            Ok(Some(content)) => content,
+        let Some(hosts) = hosts else {
+            let change = ours.and_then(|copy| self.wind_down(situation, copy));
+            return Plan { change, ..Plan::default() };
+        };
+        let delete = |copy: &CopyState| Change::Delete { version: copy.version.clone() };
+        let (change, obstacle) = match (self.filling(situation, hosts), ours) {
+            (Ok(filling), None) => (Some(Change::Write { filling, replaces: None }), None),
+            (Ok(filling), Some(copy)) if filling.is_in(copy) => (None, None),
+            (Ok(filling), Some(copy)) => (filling.over(copy).or_else(|| Some(delete(copy))), None),
             // Deleting the source withdraws the credentials, so no copy outlives it.
-            Ok(None) => {
-                let obstacle = self.origin().map(|_| Obstacle::Source("it does not exist".into()));
-                return Plan { change: delete(), obstacle };
-            }
-            // A botched edit of the source leaves the last good copy in place.
-            Err(cause) => return Plan { change: None, obstacle: Some(Obstacle::Source(cause)) },
+            (Err(Obstacle::NoSource), _) => (ours.map(delete), Some(Obstacle::NoSource)),
+            // A botched edit of the source, or a failed renewal, leaves the last good copy.
+            (Err(obstacle), _) => (None, Some(obstacle)),
         };
-        let change = match ours {
-            None => Some(Change::Create(content)),
-            Some(copy) if copy.digest == Some(content.digest()) => None,
-            Some(copy) if copy.writable_as != Some(content.format) => delete(),
-            Some(copy) => Some(Change::Update { content, version: copy.version.clone() }),
-        };
-        Plan { change, obstacle: None }
+        let lacks_copy = ours.is_none() && (obstacle.is_none() || self.key().is_none());
+        Plan { change, obstacle, lacks_copy }
     }
 
-    /// The registries of the rules that select a namespace; `None` if no rule does.
-    fn hosts_for(&self, labels: &Labels) -> Option<BTreeSet<&str>> {
-        let selecting =
-            self.rules.iter().filter(|(selector, _)| selector.matches(|k| labels.get(k)));
-        let mut selecting = selecting.peekable();
-        selecting.peek()?;
-        Some(selecting.flat_map(|(_, hosts)| hosts).map(String::as_str).collect())
+    /// For a copy that no rule asks for. Anyone can forge one, so it is renewed only in a namespace
+    /// that some rule with a source selects.
+    fn wind_down(&self, situation: &Situation<'_>, copy: &CopyState) -> Option<Change> {
+        let release = Change::Release { version: copy.version.clone() };
+        let Some(hosts) = self.hosts_for(situation.labels, &[Role::Audited, Role::Retired]) else {
+            return Some(release);
+        };
+        let newer = self.filling(situation, hosts).ok().filter(|filling| !filling.is_in(copy));
+        let is_named = self.hosts_for(situation.labels, &[Role::Names]).is_some();
+        newer.and_then(|filling| filling.over(copy)).or((!is_named).then_some(release))
     }
 
-    /// `None` if there is no source.
-    fn content(
-        &self,
-        situation: &Situation<'_>,
-        hosts: &BTreeSet<&str>,
-    ) -> Result<Option<Content>, String> {
-        match (situation.key, situation.original) {
-            (Some(Key(Ok(key))), _) => Ok(Some(Content::from_key(key, hosts))),
-            (Some(Key(Err(cause))), _) => Err((*cause).into()),
-            (_, Some(Held::Original(Some(content)))) => Ok(Some(content.clone())),
-            (_, Some(Held::Original(None))) => {
-                Err("its type is not kubernetes.io/dockerconfigjson".into())
+    fn filling(&self, situation: &Situation<'_>, hosts: Hosts) -> Result<Filling, Obstacle> {
+        match (&self.supply, situation.token) {
+            (Supply::Secret(Source::GcpKey(_)), _) => {
+                let Key(key) = situation.key.ok_or(Obstacle::NoSource)?;
+                Ok(Filling::FromKey(key.map_err(Obstacle::Unusable)?, hosts))
             }
-            (_, Some(Held::Copy(_))) => {
-                Err(format!("it is itself a copy; remove its label {MANAGED_BY} and its owner"))
+            (Supply::Secret(Source::CopyFrom(_)), _) => {
+                let Original(content) = situation.original.ok_or(Obstacle::NoSource)?;
+                content.clone().map(Filling::Ready).map_err(Obstacle::Unusable)
             }
-            (None, None) => Ok(None),
+            (Supply::AccessToken(account), Supplied::Token(token)) => {
+                Ok(Filling::Ready(Content::from_token(account, token, &hosts).into()))
+            }
+            (Supply::AccessToken(_), Supplied::NotYet) => Err(Obstacle::AwaitingToken),
+            (Supply::AccessToken(_), Supplied::Failed) => Err(Obstacle::NoToken),
         }
+    }
+}
+
+impl Filling {
+    pub(super) fn digest(&self) -> Digest {
+        match self {
+            Self::Ready(content) => content.digest,
+            Self::FromKey(key, hosts) => key.for_hosts(hosts),
+        }
+    }
+
+    /// About how many bytes the Secret holds.
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Ready(content) => content.size(),
+            Self::FromKey(key, hosts) => 3 * key.size * hosts.len(),
+        }
+    }
+
+    fn format(&self) -> Format {
+        match self {
+            Self::Ready(content) => content.format,
+            Self::FromKey(..) => CURRENT,
+        }
+    }
+
+    /// Whether the copy holds this, or a newer token for the same account and hosts.
+    fn is_in(&self, copy: &CopyState) -> bool {
+        let stamp = if let Self::Ready(content) = self { content.stamp.as_ref() } else { None };
+        let Some(ours) = stamp else { return copy.digest == Some(self.digest()) };
+        copy.digest.is_some_and(|digest| digest.hosts == self.digest().hosts)
+            && copy
+                .stamp
+                .as_ref()
+                .is_some_and(|it| it.account == ours.account && it.issued >= ours.issued)
+    }
+
+    /// `None` if the copy cannot be changed to this.
+    fn over(self, copy: &CopyState) -> Option<Change> {
+        let is_writable = copy.writable_as == Some(self.format());
+        is_writable.then(|| Change::Write { filling: self, replaces: Some(copy.version.clone()) })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::content::CopyState;
+    use credhook_policy::Policy;
+
+    use super::super::content::Token;
     use super::*;
 
     const BY_KEY: &str = "pullSecrets:
@@ -149,24 +183,38 @@ mod tests {
       - {secret: pull, images: [c.example]}";
     const BY_COPY: &str = "pullSecrets:
       - {secret: pull, source: {copyFrom: origin}, namespaceSelector: {matchLabels: {a: x}}}";
+    const BY_TOKEN: &str = "pullSecrets:
+      - {secret: pull, images: [gcr.io/a], namespaceSelector: {matchLabels: {a: x}},
+         source: {accessToken: {serviceAccount: a@b.iam.gserviceaccount.com}}}";
+    const ACCOUNT: &str = "a@b.iam.gserviceaccount.com";
 
-    fn plan(policy: &str, labels: &[&str], existing: Option<&Held>, source: Option<&Held>) -> Plan {
-        let labels = &labels.iter().map(|key| (key, "x")).collect();
-        let key = Key(Ok("{}".into()));
-        let key = (policy == BY_KEY).then_some(&key);
-        let (installation, namespace, original) = ("credhook", "team", source);
+    fn token(issued: i64) -> Token {
+        Token { text: format!("token-{issued}"), issued }
+    }
+
+    fn plan(
+        policy: &str,
+        labels: &[&str],
+        existing: Option<&Held>,
+        original: Option<&Original>,
+    ) -> Plan {
         Target::all_in(&Policy::parse(policy).unwrap())["pull"].plan(&Situation {
-            installation,
-            namespace,
-            labels,
+            installation: "credhook",
+            namespace: "team",
+            labels: &labels.iter().map(|key| (key, "x")).collect(),
             existing,
             original,
-            key,
+            key: Some(&Key(Ok(KeyDigest::of("{}")))),
+            token: &Supplied::Token(token(5)),
         })
     }
 
-    fn login(hosts: &[&str]) -> Content {
-        Content::from_key("{}", &hosts.iter().copied().collect())
+    fn hosts(hosts: &[&str]) -> Hosts {
+        hosts.iter().map(|&host| host.into()).collect()
+    }
+
+    fn login(to: &[&str]) -> Content {
+        Content::from_key("{}", &hosts(to))
     }
 
     fn copy(creator: &str, content: &Content, is_writable: bool) -> Held {
@@ -174,18 +222,27 @@ mod tests {
             creator: creator.into(),
             version: "7".into(),
             writable_as: is_writable.then_some(content.format),
-            digest: Some(content.digest()),
+            digest: Some(content.digest),
+            stamp: content.stamp.clone(),
         })
     }
 
-    fn deletes(plan: &Plan) -> bool {
-        plan.change == Some(Change::Delete { version: "7".into() })
+    fn verb(plan: &Plan) -> &'static str {
+        match plan.change {
+            None => "leave",
+            Some(Change::Write { replaces: None, .. }) => "create",
+            Some(Change::Write { .. }) => "update",
+            Some(Change::Delete { .. }) => "delete",
+            Some(Change::Release { .. }) => "release",
+        }
     }
 
     #[test]
     fn a_key_is_given_only_to_the_registries_of_the_rules_that_select_the_namespace() {
-        let creates = |labels, hosts| {
-            plan(BY_KEY, labels, None, None).change == Some(Change::Create(login(hosts)))
+        let creates = |labels, to| {
+            let filling = Filling::FromKey(KeyDigest::of("{}"), hosts(to));
+            plan(BY_KEY, labels, None, None).change
+                == Some(Change::Write { filling, replaces: None })
         };
         assert!(creates(&["a"], &["gcr.io"]));
         assert!(creates(&["a", "b"], &["gcr.io", "b.pkg.dev"]));
@@ -193,24 +250,21 @@ mod tests {
     }
 
     #[test]
-    fn a_copy_is_kept_fresh_and_removed_when_unselected() {
+    fn a_copy_is_kept_fresh_and_released_when_unselected() {
         let ours = copy("credhook", &login(&["gcr.io"]), true);
-        assert!(plan(BY_KEY, &["a"], Some(&ours), None).change.is_none());
-        let update = Change::Update { content: login(&["b.pkg.dev"]), version: "7".into() };
-        assert!(plan(BY_KEY, &["b"], Some(&ours), None).change == Some(update));
-        assert!(deletes(&plan(BY_KEY, &[], Some(&ours), None)));
+        let verbs = [&["a"][..], &["b"], &[]].map(|it| verb(&plan(BY_KEY, it, Some(&ours), None)));
+        assert_eq!(verbs, ["leave", "update", "release"]);
     }
 
     #[test]
     fn a_stale_copy_that_cannot_be_changed_is_deleted_first() {
         let frozen = copy("credhook", &login(&["old.example"]), false);
-        assert!(deletes(&plan(BY_KEY, &["a"], Some(&frozen), None)));
+        assert_eq!(verb(&plan(BY_KEY, &["a"], Some(&frozen), None)), "delete");
     }
 
     #[test]
     fn the_secrets_of_users_and_of_other_installations_are_left_alone() {
-        let content = login(&["old.example"]);
-        for theirs in [copy("other", &content, true), Held::Original(Some(content))] {
+        for theirs in [copy("other", &login(&["old.example"]), true), Held::Foreign] {
             let selected = plan(BY_KEY, &["a"], Some(&theirs), None);
             assert!(selected.change.is_none());
             assert_eq!(selected.obstacle, Some(Obstacle::Taken));
@@ -223,11 +277,49 @@ mod tests {
     fn a_missing_source_removes_the_copy_and_an_unusable_one_keeps_it() {
         let ours = copy("credhook", &login(&["gcr.io"]), true);
         let missing = plan(BY_COPY, &["a"], Some(&ours), None);
-        assert!(deletes(&missing));
-        assert_eq!(missing.obstacle, Some(Obstacle::Source("it does not exist".into())));
+        assert_eq!((verb(&missing), missing.obstacle), ("delete", Some(Obstacle::NoSource)));
+        let opaque = plan(BY_COPY, &["a"], Some(&ours), Some(&Original(Err("its type"))));
+        assert_eq!(
+            (verb(&opaque), opaque.obstacle),
+            ("leave", Some(Obstacle::Unusable("its type")))
+        );
+    }
 
-        let opaque = plan(BY_COPY, &["a"], Some(&ours), Some(&Held::Original(None)));
-        assert!(opaque.change.is_none());
-        assert!(matches!(opaque.obstacle, Some(Obstacle::Source(cause)) if cause.contains("type")));
+    #[test]
+    fn a_newer_token_of_another_replica_is_left_be() {
+        for (account, issued, host, expected) in [
+            (ACCOUNT, 6, "gcr.io", "leave"),
+            (ACCOUNT, 4, "gcr.io", "update"),
+            (ACCOUNT, 6, "old.example", "update"),
+            ("old@b.iam.gserviceaccount.com", 6, "gcr.io", "update"),
+        ] {
+            let content = Content::from_token(account, &token(issued), &hosts(&[host]));
+            let ours = copy("credhook", &content, true);
+            assert_eq!(
+                verb(&plan(BY_TOKEN, &["a"], Some(&ours), None)),
+                expected,
+                "{account} {issued} {host}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_retired_or_audited_rule_makes_no_copy_and_renews_only_where_it_selects() {
+        let holding = |issued| {
+            copy(
+                "credhook",
+                &Content::from_token(ACCOUNT, &token(issued), &hosts(&["gcr.io"])),
+                true,
+            )
+        };
+        for key in ["retired: true", "mode: audit"] {
+            let policy = BY_TOKEN.replace("{secret:", &format!("{{{key}, secret:"));
+            assert_eq!(verb(&plan(&policy, &["a"], None, None)), "leave");
+            assert_eq!(verb(&plan(&policy, &["a"], Some(&holding(4)), None)), "update");
+            assert_eq!(verb(&plan(&policy, &["a"], Some(&holding(5)), None)), "release");
+            assert_eq!(verb(&plan(&policy, &[], Some(&holding(4)), None)), "release");
+            let still_named = format!("{policy}\n      - {{secret: pull}}");
+            assert_eq!(verb(&plan(&still_named, &["a"], Some(&holding(5)), None)), "leave");
+        }
     }
 }

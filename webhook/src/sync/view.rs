@@ -1,24 +1,27 @@
 //! The caches that one synced Secret needs, and which namespaces have changed in them.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use credhook_policy::{Labels, Source};
+use credhook_policy::{Labels, Supply};
 use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::api::{ObjectMeta, PartialObjectMeta};
 use kube::{Api, Client};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
 
-use super::content::{Held, Key};
-use super::plan::{Plan, Situation, Target};
+use super::Context;
+use super::content::{Held, Key, Original};
+use super::plan::{Plan, Situation};
+use super::target::Target;
+use super::token::{Renewal, Supplied};
 use crate::cluster::{Mirror, Mirrored, namespaced_api};
-use crate::metrics::Metrics;
 
 struct LiveNamespaces;
 
 impl Mirrored for LiveNamespaces {
-    const PLURAL: &'static str = "namespaces";
     type Object = PartialObjectMeta<Namespace>;
     /// `None` for one that is being deleted, where nothing can be created and all will go.
     type Summary = Option<Labels>;
@@ -36,7 +39,6 @@ impl Mirrored for LiveNamespaces {
 struct SecretsAs<T>(PhantomData<T>);
 
 impl<T: From<Secret> + Send + Sync + 'static> Mirrored for SecretsAs<T> {
-    const PLURAL: &'static str = "secrets";
     type Object = Secret;
     type Summary = Arc<T>;
 
@@ -56,71 +58,102 @@ pub(super) struct Stale {
     pub(super) named: BTreeSet<String>,
 }
 
+#[derive(Default)]
+struct Marks {
+    stale: Mutex<Stale>,
+    changed: Notify,
+}
+
+impl Marks {
+    /// Notes a change to an object, or with `None` to something that bears on every namespace.
+    fn note(&self, object: Option<&ObjectMeta>, is_shared: bool) {
+        let namespace = object.and_then(|meta| meta.namespace.clone().or(meta.name.clone()));
+        let mut stale = self.stale.lock().unwrap_or_else(PoisonError::into_inner);
+        stale.all |= is_shared || namespace.is_none();
+        stale.named.extend(namespace);
+        self.changed.notify_one();
+    }
+}
+
 pub(super) struct View {
     namespaces: Mirror<LiveNamespaces>,
     pull_secrets: Mirror<SecretsAs<Held>>,
-    keys: Option<(String, Mirror<SecretsAs<Key>>)>,
-    stale: Arc<Mutex<Stale>>,
-    changed: Arc<Notify>,
+    original: Option<Mirror<SecretsAs<Original>>>,
+    keys: Option<Mirror<SecretsAs<Key>>>,
+    token: watch::Receiver<Supplied>,
+    /// Ends the renewal when dropped.
+    _renewal: JoinSet<Infallible>,
+    marks: Arc<Marks>,
 }
 
 impl View {
-    pub(super) fn start(client: &Client, target: &Target, metrics: &Arc<Metrics>) -> Self {
-        let (stale, changed) = (Arc::new(Mutex::new(Stale::default())), Arc::new(Notify::new()));
-        let mark = |origin: Option<&str>| {
-            let (stale, changed, origin) =
-                (stale.clone(), changed.clone(), origin.map(String::from));
-            move |object: Option<&ObjectMeta>| {
-                let namespace =
-                    object.and_then(|meta| meta.namespace.clone().or(meta.name.clone()));
-                let mut stale = stale.lock().unwrap_or_else(PoisonError::into_inner);
-                stale.all |= namespace.is_none() || namespace == origin;
-                stale.named.extend(namespace);
-                changed.notify_one();
-            }
+    pub(super) fn start(context: &Arc<Context>, target: &Target) -> Self {
+        let (Context { client, metrics, .. }, marks) = (&**context, Arc::new(Marks::default()));
+        let mark = |is_shared| {
+            let marks = marks.clone();
+            move |object: Option<&ObjectMeta>| marks.note(object, is_shared)
         };
-        let keys = match &target.source {
-            Source::GcpKey(name) => {
-                Some((name.clone(), Mirror::observed(client, Some(name), metrics, mark(None))))
-            }
-            Source::CopyFrom(_) => None,
-        };
-        let namespaces = Mirror::observed(client, None, metrics, mark(None));
-        let pull_secrets =
-            Mirror::observed(client, Some(&target.secret), metrics, mark(target.origin()));
-        Self { namespaces, pull_secrets, keys, stale, changed }
+        let ((supplied, token), mut renewal) = (watch::channel(Supplied::NotYet), JoinSet::new());
+        if let Supply::AccessToken(account) = target.supply.clone() {
+            let (context, secret, mark) = (context.clone(), target.secret.clone(), mark(true));
+            let changed = move || mark(None);
+            renewal.spawn(Renewal { context, secret, account, supplied, changed }.run());
+        }
+        let name = Some(target.secret.as_str());
+        let original = |origin| Mirror::observed(client, Some(origin), name, metrics, mark(true));
+        let keys = |key| Mirror::observed(client, None, Some(key), metrics, mark(false));
+        Self {
+            namespaces: Mirror::observed(client, None, None, metrics, mark(false)),
+            pull_secrets: Mirror::observed(client, None, name, metrics, mark(false)),
+            original: target.origin().map(original),
+            keys: target.key().map(keys),
+            token,
+            _renewal: renewal,
+            marks,
+        }
     }
 
     pub(super) async fn changed(&self) {
-        self.changed.notified().await;
+        self.marks.changed.notified().await;
+    }
+
+    pub(super) fn is_filled(&self) -> bool {
+        let unfilled = self.namespaces.unfilled().or_else(|| self.pull_secrets.unfilled());
+        let unfilled = unfilled.or_else(|| self.original.as_ref()?.unfilled());
+        unfilled.or_else(|| self.keys.as_ref()?.unfilled()).is_none()
     }
 
     /// Nothing until every cache is filled, since before that any source would seem deleted.
     pub(super) fn take_stale(&self) -> Stale {
-        let unfilled = self.namespaces.unfilled().or_else(|| self.pull_secrets.unfilled());
-        if unfilled.or_else(|| self.keys.as_ref()?.1.unfilled()).is_some() {
+        if !self.is_filled() {
             return Stale::default();
         }
-        std::mem::take(&mut self.stale.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.marks.stale.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) fn namespaces(&self) -> Vec<String> {
         self.namespaces.names()
     }
 
+    pub(super) fn has_copies_of(&self, installation: &str) -> bool {
+        self.pull_secrets
+            .any(|held| matches!(&**held, Held::Copy(it) if it.creator == installation))
+    }
+
     pub(super) fn plan(&self, target: &Target, installation: &str, namespace: &str) -> Plan {
         let Some(labels) = self.namespaces.cached("", namespace).flatten() else {
             return Plan::default();
         };
-        let held_in = |namespace| self.pull_secrets.cached(namespace, &target.secret);
-        let key = self.keys.as_ref().and_then(|(name, keys)| keys.cached(namespace, name));
+        let original = || self.original.as_ref()?.cached(target.origin()?, &target.secret);
+        let key = || self.keys.as_ref()?.cached(namespace, target.key()?);
         target.plan(&Situation {
             installation,
             namespace,
             labels: &labels,
-            existing: held_in(namespace).as_deref(),
-            original: target.origin().and_then(held_in).as_deref(),
-            key: key.as_deref(),
+            existing: self.pull_secrets.cached(namespace, &target.secret).as_deref(),
+            original: original().as_deref(),
+            key: key().as_deref(),
+            token: &self.token.borrow(),
         })
     }
 }

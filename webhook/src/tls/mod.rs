@@ -78,6 +78,6 @@ fn expiry(certificate: &CertificateDer<'_>) -> Result<i64> {
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-fn provider() -> CryptoProvider {
+pub(crate) fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

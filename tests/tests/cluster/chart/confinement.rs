@@ -1,6 +1,6 @@
 //! What credhook's ServiceAccount is refused, by RBAC and by the ValidatingAdmissionPolicy.
 
-use cluster_tests::{ControlPlane, Release, eventually, secrets_in};
+use cluster_tests::{ControlPlane, Release, eventually, secrets_in, unique};
 use serde_json::{Value, json};
 
 use super::fixture::{MUTATING, login, wait_until_refused};
@@ -65,4 +65,30 @@ fn it_changes_nothing_in_its_registration_but_the_ca_bundle() {
         wait_until_refused("credhook may change only caBundle", || patch(operation.clone()));
     }
     patch(set("/webhooks/0/clientConfig/caBundle", "Y2E=".into())).ok();
+}
+
+#[test]
+fn it_stays_confined_when_its_account_is_moved_to_another_namespace() {
+    let Some(release) = installed() else { return };
+    let (admin, name, moved) = (release.admin(), &release.name, unique("moved"));
+    admin.add_namespace(&moved, &json!({}));
+    // What kustomize's `namespace` does: it rewrites the subjects, and no expression.
+    let subjects =
+        json!({"subjects": [{"kind": "ServiceAccount", "name": name, "namespace": moved}]});
+    for binding in [name.clone(), format!("{name}:sync:pull")] {
+        admin
+            .patch(
+                &format!("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/{binding}"),
+                &subjects,
+            )
+            .ok();
+    }
+    let credhook = admin.as_user(&format!("system:serviceaccount:{moved}:{name}"));
+    let path = format!("{}/pull", secrets_in(&moved));
+    let opaque = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "pull"}});
+    wait_until_refused("only pull secrets and its own TLS Secret", || {
+        let _ = admin.delete(&path);
+        credhook.apply(&path, &opaque)
+    });
+    credhook.apply(&path, &login("pull", "password")).ok();
 }

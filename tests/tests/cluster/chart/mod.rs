@@ -3,6 +3,7 @@
 mod certificates;
 mod confinement;
 pub mod fixture;
+mod guard;
 mod registration;
 mod render;
 mod sync;

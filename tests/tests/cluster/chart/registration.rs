@@ -1,6 +1,6 @@
-//! Which pods the API server sends. No replica runs, so each one that is sent fails.
+//! Which pods the API server sends. Where no replica runs, each one that is sent fails.
 
-use cluster_tests::{ControlPlane, Release, pod, pods_in};
+use cluster_tests::{ControlPlane, Credhook, Helm, Release, eventually, pod, pods_in, unique};
 use serde_json::{Value, json};
 
 use super::fixture::wait_until_refused;
@@ -71,4 +71,36 @@ fn only_pods_that_a_rule_can_match_reach_the_webhook() {
             "{namespace} {metadata}"
         );
     }
+}
+
+/// `scripts/test-versions` runs this on each older server too.
+#[test]
+fn helm_installs_it_and_a_selected_pod_is_patched() {
+    let Some((cluster, helm)) = ControlPlane::shared().zip(Helm::find()) else { return };
+    let (admin, team) = (cluster.admin(), unique("team"));
+    let Some(mut release) = Release::new(admin) else { return };
+    admin.add_namespace(&team, &release.labels());
+    let expression = json!({"key": "tier", "operator": "In", "values": ["ml", "data"]});
+    let rule = json!({
+        "secret": "pull", "namespaceSelector": release.selector(),
+        "podSelector": {"matchExpressions": [expression]},
+    });
+    let values = json!({
+        "policy": {"pullSecrets": [rule], "crdGuard": {"crds": [format!("*.{team}.io")]}},
+        "networkPolicy": {"enabled": true}, "hostNetwork": true,
+    });
+    let kubeconfig = format!("--kubeconfig={}", cluster.kubeconfig().display());
+    let place = [&kubeconfig, "--namespace", &release.name, &release.name];
+    helm.run_on_chart(&[&["install"], &place[..]].concat(), &values).unwrap();
+    helm.run(&[&["uninstall"], &place[..]].concat()).unwrap();
+
+    // Once more, with a Service that leads to a local process.
+    release.apply(&values);
+    let _replicas = release.start::<1>().map(Credhook::when_ready);
+    let mut pod = pod("a");
+    pod["metadata"]["labels"] = json!({"tier": "ml"});
+    eventually("the pod is patched", || {
+        let stored = admin.dry_run(&pods_in(&team), &pod).ok();
+        (stored["spec"]["imagePullSecrets"] == json!([{"name": "pull"}])).then_some(())
+    });
 }

@@ -1,6 +1,6 @@
 //! What the chart renders. These need only Helm.
 
-use cluster_tests::{Helm, items};
+use cluster_tests::{Credhook, Helm, items};
 use serde_json::{Value, json};
 
 use super::fixture::decoded;
@@ -16,7 +16,11 @@ fn everything() -> Value {
         "gcpCredentials": [{"key": {"fromLabels": ["labelled"]}}, {"key": {"secret": "mounted"}}],
         "profiles": {},
     });
-    json!({"policy": policy, "serviceMonitor": {"enabled": true}, "restartOnPolicyChange": true})
+    let on = json!({"enabled": true});
+    json!({
+        "policy": policy, "restartOnPolicyChange": true,
+        "serviceMonitor": on, "prometheusRule": on, "networkPolicy": on,
+    })
 }
 
 fn all<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -110,7 +114,7 @@ fn with_a_mounted_certificate_credhook_may_write_nothing() {
         render(json!({"mode": "secret", "secret": {"name": "mine", "caBundle": "the CA"}}));
     assert_eq!(mounted, "mine");
     let bundles = webhooks(&objects).map(|webhook| decoded(&webhook["clientConfig"]["caBundle"]));
-    assert_eq!(bundles.collect::<Vec<_>>(), ["the CA"; 2]);
+    assert_eq!(bundles.collect::<Vec<_>>(), ["the CA"; 3]);
 
     let (mounted, objects) = render(json!({"mode": "certManager"}));
     let serving =
@@ -131,9 +135,78 @@ fn mistakes_in_the_values_are_refused_by_name() {
         (rule(json!({"secret": "a", "image": ["gcr.io"]})), "image"),
         (rule(json!({"secret": "a", "source": {"copyFrom": "b"}})), "namespaceSelector"),
         (json!({"webhook": {"failurePolicy": "fail"}}), "failurePolicy"),
+        (json!({"webhook": {"port": 8080}}), "webhook.opsPort"),
+        (json!({"policy": {"crdGuard": {"crds": ["profiles"]}}}), "crds"),
         (json!({"certificates": {"mode": "secret"}}), "certificates.secret.name"),
     ] {
         let complaint = helm.run_on_chart(&["template"], &values).unwrap_err();
         assert!(complaint.contains(words), "{complaint}");
+    }
+}
+
+#[test]
+fn each_further_right_comes_only_with_its_feature() {
+    let Some(helm) = Helm::find() else { return };
+    let rights = |values: Value| {
+        let objects = helm.render("credhook", &values);
+        [
+            ("list", "pods"),
+            ("patch", "leases"),
+            ("list", "poddefaults"),
+            ("create", "events"),
+            ("delete", "clusterroles"),
+        ]
+        .map(|(verb, resource)| granted(&objects, verb, resource).join(" "))
+    };
+    assert_eq!(rights(json!({"policy": {"crdGuard": {"crds": ["a.b"]}}})), [""; 5]);
+    let plain = json!({"pullSecrets": [{"secret": "a"}]});
+    assert_eq!(rights(json!({"policy": plain, "events": {"enabled": false}})), [""; 5]);
+    let mut values = everything();
+    assert_eq!(rights(values.clone()), ["*", "credhook", "*", "*", ""]);
+    values["policy"]["pullSecrets"][0]["retired"] = true.into();
+    assert_eq!(rights(values)[4], "credhook:sync:from-key");
+}
+
+#[test]
+fn under_audit_an_outage_refuses_nothing() {
+    let Some(helm) = Helm::find() else { return };
+    let mut values = everything();
+    values["policy"]["mode"] = "audit".into();
+    values["webhook"] = json!({"failurePolicy": "Fail"});
+    let objects = helm.render("credhook", &values);
+    let policies: Vec<_> = webhooks(&objects).map(|webhook| &webhook["failurePolicy"]).collect();
+    assert_eq!(policies, ["Ignore"; 5]);
+}
+
+#[test]
+fn a_numeric_tag_the_host_network_and_aks_are_provided_for() {
+    let Some(helm) = Helm::find() else { return };
+    let values =
+        json!({"image": {"tag": 20_261_229}, "hostNetwork": true, "policy": {"profiles": {}}});
+    let objects = helm.render("credhook", &values);
+    let (spec, container) = (pod_spec(&objects), &pod_spec(&objects)["containers"][0]);
+    assert_eq!(container["image"], "credhook:20261229");
+    assert_eq!(
+        (&spec["hostNetwork"], &container["ports"][0]["containerPort"]),
+        (&json!(true), &json!(10260))
+    );
+    let left_alone =
+        |it: &Value| it["metadata"]["annotations"]["admissions.enforcer/disabled"] == "true";
+    assert_eq!(all(&objects, "WebhookConfiguration").filter(|it| left_alone(it)).count(), 2);
+}
+
+#[test]
+fn every_alert_is_on_a_metric_that_exists() {
+    let Some(helm) = Helm::find() else { return };
+    let objects = helm.render("credhook", &everything());
+    let credhook = Credhook::standalone("pullSecrets: [{secret: a}]");
+    credhook.post("/mutate", crate::credhook::fixture::review("any", &cluster_tests::pod("a")));
+    let metrics = credhook.probe("/metrics").1;
+    let rules = all(&objects, "PrometheusRule").next().unwrap()["spec"].to_string();
+    let names: Vec<_> =
+        rules.split(['"', '(', '{']).filter(|it| it.starts_with("credhook_")).collect();
+    assert_eq!(names.len(), 9);
+    for name in names {
+        assert!(metrics.lines().any(|line| line.split([' ', '{']).next() == Some(name)), "{name}");
     }
 }

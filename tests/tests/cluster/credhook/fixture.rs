@@ -2,7 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
-    Client, ControlPlane, Credhook, Reply, eventually, items, pod, pods_in, unique,
+    Client, ControlPlane, Credhook, Reply, events_in, eventually, items, pod, pods_in, secrets_in,
+    unique,
 };
 use serde_json::{Value, json};
 
@@ -117,6 +118,30 @@ impl Stored {
         let mut volumes = items(&self.object["spec"]["volumes"]);
         volumes.find(|volume| Some(&volume["name"]) == name).unwrap_or(&Value::Null)
     }
+}
+
+/// Waits for an Event of credhook's whose message has these words.
+#[track_caller]
+pub fn wait_for_event(admin: &Client, namespace: &str, words: &str) -> Value {
+    eventually(&format!("an Event says {words:?}"), || {
+        let events = admin.get(&events_in(namespace)).ok();
+        items(&events["items"]).find(|it| it["message"].as_str().unwrap().contains(words)).cloned()
+    })
+}
+
+/// Waits until a namespace has the pull secret, and returns it.
+#[track_caller]
+pub fn wait_for_secret(admin: &Client, namespace: &str, name: &str) -> Value {
+    eventually(&format!("{namespace} has {name}"), || {
+        let reply = admin.get(&format!("{}/{name}", secrets_in(namespace)));
+        reply.is_ok().then_some(reply.body)
+    })
+}
+
+/// A rule that copies a Secret from `origin` into the namespaces with the label `origin: yes`.
+pub fn copy_rule(secret: &str, origin: &str) -> Value {
+    let selector = json!({"matchLabels": {origin: "yes"}});
+    json!({"secret": secret, "namespaceSelector": selector, "source": {"copyFrom": origin}})
 }
 
 /// The review of a pod's creation, for posting straight to credhook.

@@ -1,12 +1,16 @@
-//! `credhook preview`, which needs no cluster.
+//! `credhook preview`, on files and on a cluster.
 
 use std::path::Path;
 use std::process::Command;
 
-use cluster_tests::{Scratch, items, pod, program, repository};
+use cluster_tests::{
+    ControlPlane, Credhook, Scratch, eventually, items, pod, pod_with, pods_in, program,
+    repository, unique,
+};
 use serde_json::{Value, json};
 
-use super::fixture::review;
+use super::fixture::{PRIVATE, review};
+use super::profiles::{PROFILES, crd, google};
 
 /// The exit status, and both outputs.
 fn preview(file: &Path, format: &str) -> (i32, String) {
@@ -64,4 +68,77 @@ spec: {plugins: [{kind: WorkloadIdentity, spec: {gcpServiceAccount: ml@example.c
     assert_prints("a: [", 2, &["objects.yaml:1:"]);
     let pod = "---\nkind: Pod\nmetadata: {name: p}\nspec: {containers: 5}";
     assert_prints(pod, 2, &["objects.yaml:2: Pod default/p is malformed: invalid type"]);
+}
+
+#[test]
+fn with_the_charts_values_an_excluded_namespace_is_left_alone() {
+    let scratch = Scratch::create();
+    let values = "webhook: {excludedNamespaces: [mesh]}\npolicy: {pullSecrets: [{secret: pull}]}";
+    let pod = "{kind: Pod, metadata: {name: p}, spec: {containers: [{name: main}]}}";
+    let run = |namespace| {
+        let mut command = Credhook::command();
+        command.args(["preview", "-n", namespace]).arg(scratch.write("pod.yaml", pod));
+        let output = command.arg("--policy").arg(scratch.write("values.yaml", values)).output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
+    };
+    assert!(run("team").contains("Pod team/p: patched"));
+    assert!(run("mesh").contains("unchanged\n  the chart does not send this namespace's pods"));
+}
+
+#[test]
+fn in_a_cluster_it_lists_the_missed_pods_and_the_bad_profiles_with_the_right_to_list_alone() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    let (admin, team, scratch) = (cluster.admin(), unique("missed"), Scratch::create());
+    admin.add_namespace(&team, &json!({}));
+    for (name, image, secrets) in [
+        ("missed", PRIVATE, json!([])),
+        ("finished", PRIVATE, json!([])),
+        ("patched", PRIVATE, json!([{"name": "pull"}])),
+        ("public", "nginx", json!([])),
+    ] {
+        let mut pod = pod_with(image, &json!({"imagePullSecrets": secrets}));
+        pod["metadata"] = json!({"name": name});
+        admin.create(&pods_in(&team), &pod).ok();
+    }
+    let finish = json!({"status": {"phase": "Failed"}});
+    admin.patch(&format!("{}/finished/status", pods_in(&team)), &finish).ok();
+    let profile = json!({
+        "apiVersion": "kubeflow.org/v1", "kind": "Profile", "metadata": {"name": team},
+        "spec": {"plugins": [google("ml@example.com")]},
+    });
+    eventually("the Profile is stored", || {
+        let _ = admin.install_crd(&crd(&["v1", "v1beta1"]));
+        admin.create(PROFILES, &profile).is_ok().then_some(())
+    });
+
+    let kubeconfig = scratch.write("config", admin.as_user(&team).kubeconfig());
+    let run = |policy: &str| {
+        let mut command = Credhook::command();
+        command.env("KUBECONFIG", &kubeconfig).args([
+            "preview",
+            "--cluster",
+            "-n",
+            &team,
+            "--policy",
+        ]);
+        let output = command.arg(scratch.write("policy.yaml", policy)).output().unwrap();
+        (
+            output.status.code().unwrap(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
+    };
+    let policy = "pullSecrets: [{secret: pull, images: [gcr.io]}]\nprofiles: {}";
+    let (status, text) = run(policy);
+    assert!(status == 2 && text.contains("cannot read the cluster's secrets"), "{text}");
+
+    admin.grant(&team, &json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}]));
+    let text = eventually("the grant holds", || Some(run(policy)).filter(|it| it.0 == 1)).1;
+    let headings: Vec<_> = text.lines().filter(|line| line.starts_with("cluster: ")).collect();
+    let expected = [
+        format!("cluster: Pod {team}/missed: patched"),
+        format!("cluster: Profile {team}: refused"),
+    ];
+    assert_eq!(headings, expected, "{text}");
+    let (status, text) = run("pullSecrets: [{secret: pull, images: [quay.io]}]");
+    assert!(status == 0 && text.starts_with("No running pod lacks a patch"), "{text}");
 }

@@ -15,7 +15,8 @@ profiles:
 "#;
 pub const PROFILES: &str = "/apis/kubeflow.org/v1/profiles";
 const OLD_PROFILES: &str = "/apis/kubeflow.org/v1beta1/profiles";
-const CRD: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/profiles.kubeflow.org";
+pub const CRD: &str =
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/profiles.kubeflow.org";
 
 /// The Profile CRD, in which the versions listed keep plugin specs. `v1` is the storage version.
 pub fn crd(keeping: &[&str]) -> Value {

@@ -2,6 +2,7 @@
 //!
 //! A cluster is slow to start and each step builds on the last, so the steps are one test.
 
+mod change;
 mod operate;
 mod pull;
 
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 
 /// The name of the release, and of its namespace.
 const RELEASE: &str = "credhook";
+const CHART: &str = "charts/credhook";
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/credhook/deployments/credhook";
 
 #[test]
@@ -28,14 +30,16 @@ fn the_chart_from_install_to_uninstall() {
     }
     steps! {
         pull::the_private_image_backs_off_before_the_install,
-        operate::it_installs_under_the_restricted_profile,
+        operate::the_released_chart_installs_under_the_restricted_profile_and_upgrades,
         pull::the_private_image_runs_by_copy_from_and_by_gcp_key,
         pull::a_non_root_container_reads_its_key_and_its_federated_token,
         operate::its_service_account_is_confined,
         operate::a_renewal_a_ca_rotation_and_a_rolling_restart_miss_no_pod,
+        change::a_bad_policy_fails_the_upgrade_and_changes_nothing,
+        change::pods_pull_throughout_a_rename_of_the_pull_secret,
         operate::an_upgrade_changes_the_policy_without_a_restart,
         operate::an_outage_blocks_neither_its_own_pods_nor_a_profiles_deletion,
-        operate::it_uninstalls_cleanly,
+        operate::an_uninstall_leaves_pods_able_to_pull_until_the_roles_are_deleted,
     }
 }
 
@@ -66,6 +70,15 @@ impl Node {
 
     /// Installs or upgrades the release, and waits until it is ready.
     fn install(&self, policy: &Value, failure_policy: &str) {
+        self.try_install(CHART, policy, failure_policy).unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    fn try_install(
+        &self,
+        chart: &str,
+        policy: &Value,
+        failure_policy: &str,
+    ) -> Result<String, String> {
         let values = json!({
             "image": {"repository": "localhost/credhook", "tag": "test", "pullPolicy": "Never"},
             "policy": policy,
@@ -75,12 +88,13 @@ impl Node {
             "certificates": {"selfManaged": {"rotationPause": "3s"}},
         });
         let command = ["upgrade", "--install", "--wait", "--namespace", RELEASE, RELEASE];
-        self.helm.run_on_chart(&command, &values).unwrap_or_else(|error| panic!("{error}"));
+        self.helm.run_on(chart, &command, &values)
     }
 
     /// credhook's pods, terminating ones included.
     fn replicas(&self) -> Vec<Value> {
-        items(&self.admin.get(&pods_in(RELEASE)).ok()["items"]).cloned().collect()
+        let path = format!("{}?labelSelector=app.kubernetes.io/instance", pods_in(RELEASE));
+        items(&self.admin.get(&path).ok()["items"]).cloned().collect()
     }
 
     /// Waits until there are exactly two replicas, both ready and neither among `old`.

@@ -3,7 +3,8 @@
 use cluster_tests::{eventually, items, pod, pods_in, secrets_in};
 use serde_json::{Value, json};
 
-use super::pull::{BY_COPY, BY_KEY, policy};
+use super::change::{RENAMED, renamed_policy};
+use super::pull::{BY_COPY, BY_KEY, policy, private_pod};
 use super::{DEPLOYMENT, Node, RELEASE, is_running};
 use crate::chart::fixture::{
     Certificates, MUTATING, assert_no_pod_is_missed, create_patched_pod, wait_until_gone,
@@ -19,16 +20,21 @@ fn synced_secret(namespace: &str) -> String {
     format!("{}/{namespace}", secrets_in(namespace))
 }
 
-pub fn it_installs_under_the_restricted_profile(node: &Node) {
+/// Only the chart is the old one: the image is today's.
+pub fn the_released_chart_installs_under_the_restricted_profile_and_upgrades(node: &Node) {
     node.admin.install_crd(&crd(&["v1", "v1beta1"])).ok();
     node.admin.add_namespace(RELEASE, &json!({"pod-security.kubernetes.io/enforce": "restricted"}));
-    node.install(&policy(), "Ignore");
+    node.try_install("tests/released/0.1.0/chart", &policy(), "Ignore").unwrap();
     node.wait_for_new_replicas(&[]);
-    eventually("pods are patched", || create_patched_pod(&node.admin, BY_COPY).ok());
-    for namespace in [BY_COPY, BY_KEY] {
-        let is_synced = || node.admin.get(&synced_secret(namespace)).is_ok();
-        eventually("the pull secret is synced", || is_synced().then_some(()));
-    }
+    let copies =
+        || [BY_COPY, BY_KEY].map(|namespace| node.admin.get(&synced_secret(namespace)).ok());
+    let (old, before) = (node.replicas(), copies());
+    let sent = assert_no_pod_is_missed(&node.admin, BY_COPY, || {
+        node.install(&policy(), "Ignore");
+        node.wait_for_new_replicas(&old);
+    });
+    println!("        none of {sent} pods was missed");
+    assert_eq!(copies(), before);
 }
 
 pub fn its_service_account_is_confined(node: &Node) {
@@ -76,11 +82,13 @@ pub fn an_upgrade_changes_the_policy_without_a_restart(node: &Node) {
         node.replicas().into_iter().map(id).collect::<Vec<_>>()
     };
     let (before, bundle) = (containers(), certificates(node).published());
-    let rules = json!([policy()["pullSecrets"][0], {"secret": "everywhere"}]);
+    let rules = json!([renamed_policy()["pullSecrets"][0], {"secret": "everywhere"}]);
     node.install(&json!({"pullSecrets": rules, "profiles": {}}), "Fail");
     eventually("the new rule applies", || create_patched_pod(&node.admin, "default").ok());
-    wait_until_gone(&node.admin, &synced_secret(BY_KEY));
-    node.admin.get(&synced_secret(BY_COPY)).ok();
+    node.admin.get(&synced_secret(BY_KEY)).ok();
+    let config = node.admin.get(&format!("/api/v1/namespaces/{RELEASE}/configmaps/{RELEASE}")).ok();
+    let retired = config["data"].to_string().matches("retired: true").count();
+    assert_eq!(retired, 1, "the rule that left is retired, and the renamed one forgotten");
     assert_eq!((containers(), certificates(node).published()), (before, bundle));
 }
 
@@ -118,17 +126,25 @@ pub fn an_outage_blocks_neither_its_own_pods_nor_a_profiles_deletion(node: &Node
     eventually("pods are patched again", || create_patched_pod(admin, BY_COPY).ok());
 }
 
-pub fn it_uninstalls_cleanly(node: &Node) {
+pub fn an_uninstall_leaves_pods_able_to_pull_until_the_roles_are_deleted(node: &Node) {
     let manifest = node.helm.run(&["get", "manifest", "--namespace", RELEASE, RELEASE]).unwrap();
     node.helm.run(&["uninstall", "--wait", "--namespace", RELEASE, RELEASE]).unwrap();
+    eventually("the replicas are gone", || node.replicas().is_empty().then_some(()));
+    // This shows that the garbage collector has been round.
+    wait_until_gone(&node.admin, &certificates(node).secret_path());
+    let mut patched_earlier = private_pod();
+    patched_earlier["spec"]["imagePullSecrets"] = json!([{"name": RENAMED}]);
+    node.run(BY_COPY, &patched_earlier, is_running);
+
+    let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
+    node.admin.delete(&format!("{roles}?labelSelector=app.kubernetes.io/instance={RELEASE}")).ok();
     for object in crdlint_manifest::Tree::parse(manifest).unwrap().documents() {
         wait_until_gone(&node.admin, &cluster_tests::object_path(&object.to_json()));
     }
-    eventually("the replicas are gone", || node.replicas().is_empty().then_some(()));
     eventually("only the users' own Secrets are left", || {
         let secrets = node.admin.get("/api/v1/secrets").ok();
         let names: Vec<_> = items(&secrets["items"]).map(|s| &s["metadata"]["name"]).collect();
-        (names == ["user-gcp-sa", BY_COPY]).then_some(())
+        (names == ["user-gcp-sa", BY_COPY, RENAMED]).then_some(())
     });
     node.admin.dry_run(&pods_in("default"), &pod("localhost/pause:1")).ok();
 }

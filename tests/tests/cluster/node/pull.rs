@@ -32,7 +32,7 @@ pub fn policy() -> Value {
     })
 }
 
-fn private_pod() -> Value {
+pub fn private_pod() -> Value {
     let mut pod = pod("localhost:5000/private/busybox:1");
     // Or a pod would run on the strength of an earlier pod's pull.
     pod["spec"]["containers"][0]["imagePullPolicy"] = "Always".into();

@@ -1,0 +1,91 @@
+image:
+  # Where you pushed the image that the Dockerfile builds.
+  repository: credhook
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # sha256:…; takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# For credhook's own image: credhook does not patch its own pods.
+imagePullSecrets: []
+
+# credhook's policy file. The webhook registrations and RBAC are derived from it.
+policy: {}
+#  pullSecrets:
+#    - secret: gcr-pull
+#      images: [gcr.io/acme-ml]
+#      namespaceSelector: {matchLabels: {app.kubernetes.io/part-of: kubeflow-profile}}
+#      source: {gcpKey: user-gcp-sa}
+
+# Running pods load a changed policy when the kubelet delivers it, in about a minute.
+# With true they are replaced instead, so `helm upgrade --wait` waits for the new policy.
+restartOnPolicyChange: false
+
+webhook:
+  # "[::]" in an IPv6 cluster.
+  bindAddress: 0.0.0.0
+  # A private GKE control plane reaches pods only on ports 443 and 10250.
+  port: 10250
+  timeoutSeconds: 5
+  # While credhook is down, Ignore admits pods unpatched and Fail refuses them.
+  failurePolicy: Ignore
+  # Pods here never reach credhook, nor do those in kube-system and in its own namespace.
+  excludedNamespaces: []
+
+certificates:
+  # selfManaged, certManager or secret.
+  mode: selfManaged
+  selfManaged:
+    # Each is replaced when half of its life is over.
+    certLifetime: 90d
+    caLifetime: 3650d
+    # How long a new CA is published before it signs anything.
+    rotationPause: 30s
+  certManager:
+    # An issuer that fills in ca.crt, as {kind, name}. Empty: the chart makes a CA.
+    issuerRef: {}
+  secret:
+    # A kubernetes.io/tls Secret in the release's namespace, for SERVICE.NAMESPACE.svc.
+    name: ""
+    # The PEM of the CA that signed it.
+    caBundle: ""
+
+confinement:
+  # A ValidatingAdmissionPolicy that holds credhook's writes to what it is for.
+  enabled: true
+
+replicaCount: 2
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+# Empty: spread over nodes and zones where possible.
+topologySpreadConstraints: []
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 256Mi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+serviceMonitor:
+  # Needs the Prometheus Operator's CRDs.
+  enabled: false
+  interval: 30s
+  labels: {}
+
+podAnnotations: {}
+podLabels: {}
+# More arguments for `credhook serve`, and more environment variables.
+extraArgs: []
+extraEnv: []
+nameOverride: ""
+fullnameOverride: ""
