@@ -39,7 +39,7 @@ pub(crate) struct Draft<'a> {
     pub(crate) name: &'a str,
     pub(crate) secret_type: &'a str,
     pub(crate) data: BTreeMap<String, ByteString>,
-    pub(crate) annotation: Option<(String, String)>,
+    pub(crate) annotations: BTreeMap<String, String>,
     pub(crate) owner: Option<OwnerReference>,
     /// The resourceVersion to replace; `None` if there must be no such Secret yet.
     pub(crate) replaces: Option<&'a str>,
@@ -67,13 +67,13 @@ impl Installation {
     }
 
     pub(crate) async fn write(&self, client: &Client, draft: Draft<'_>) -> Result<Written> {
-        let Draft { namespace, name, secret_type, data, annotation, owner, replaces } = draft;
-        let created_in = (CREATED_IN.into(), namespace.into());
+        let Draft { namespace, name, secret_type, data, mut annotations, owner, replaces } = draft;
+        annotations.insert(CREATED_IN.into(), namespace.into());
         let metadata = ObjectMeta {
             name: Some(name.into()),
             resource_version: Some(replaces.unwrap_or(MUST_NOT_EXIST).into()),
             labels: Some([(MANAGED_BY.into(), self.name.clone())].into()),
-            annotations: Some(std::iter::once(created_in).chain(annotation).collect()),
+            annotations: Some(annotations),
             owner_references: owner.map(|owner| vec![owner]),
             ..ObjectMeta::default()
         };

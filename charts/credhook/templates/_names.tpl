@@ -57,7 +57,7 @@ namespace: {{ .Release.Namespace | quote }}
 
 {{/* On a node's own network, 10250 is the kubelet's. */}}
 {{- define "credhook.port" -}}
-{{- and .Values.hostNetwork (eq (int .Values.webhook.port) 10250) | ternary 10260 (int .Values.webhook.port) -}}
+{{- and (.Values.hostNetwork | default false) (eq (int .Values.webhook.port) 10250) | ternary 10260 (int .Values.webhook.port) -}}
 {{- end -}}
 
 {{/* What the replicas and the policy's check have in common, in a pod's spec. */}}

@@ -151,7 +151,7 @@ impl Manager {
             name,
             secret_type: "kubernetes.io/tls",
             data: chain.to_data(),
-            annotation: None,
+            annotations: Default::default(),
             owner: installation.owner(client, &installation.name).await?,
             replaces,
         };

@@ -17,6 +17,7 @@ const KEY_USER: &str = "_json_key";
 const TOKEN_USER: &str = "oauth2accesstoken";
 /// The annotation that holds a [`Stamp`].
 const STAMP: &str = "credhook.io/token";
+const SOURCE: &str = "credhook.io/source";
 
 pub(super) type Hosts = BTreeSet<String>;
 
@@ -56,7 +57,6 @@ pub(super) struct Token {
 /// Says which token a copy holds. Each replica has its own, and leaves a newer one be.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Stamp {
-    pub(super) account: String,
     pub(super) issued: i64,
     digest: u64,
 }
@@ -76,10 +76,9 @@ impl Content {
         Self::login(KEY_USER, key, hosts)
     }
 
-    pub(super) fn from_token(account: &str, token: &Token, hosts: &Hosts) -> Self {
+    pub(super) fn from_token(token: &Token, hosts: &Hosts) -> Self {
         let login = Self::login(TOKEN_USER, &token.text, hosts);
-        let (account, issued, digest) = (account.into(), token.issued, login.digest.password);
-        Self { stamp: Some(Stamp { account, issued, digest }), ..login }
+        Self { stamp: Some(Stamp { issued: token.issued, digest: login.digest.password }), ..login }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -90,8 +89,9 @@ impl Content {
         [(self.format.entry.into(), ByteString(self.config.clone()))].into()
     }
 
-    pub(super) fn annotation(&self) -> Option<(String, String)> {
-        Some((STAMP.into(), json!(self.stamp.as_ref()?).to_string()))
+    pub(super) fn annotations(&self, source: String) -> BTreeMap<String, String> {
+        let stamp = self.stamp.as_ref().map(|stamp| (STAMP.into(), json!(stamp).to_string()));
+        stamp.into_iter().chain([(SOURCE.into(), source)]).collect()
     }
 
     fn login(user: &str, password: &str, hosts: &Hosts) -> Self {
@@ -148,6 +148,8 @@ pub(super) struct CopyState {
     /// `None` if it must be deleted to be changed.
     pub(super) writable_as: Option<Format>,
     pub(super) digest: Option<Digest>,
+    /// What it was made from. Version 0.1.0 did not record that.
+    pub(super) source: Option<String>,
     /// Only if it still holds that token.
     pub(super) stamp: Option<Stamp>,
 }
@@ -159,13 +161,15 @@ impl From<Secret> for Held {
         };
         let content = Content::take_from(&mut secret);
         let (format, digest) = content.map(|content| (content.format, content.digest)).unzip();
-        let stamp = secret.metadata.annotations.as_ref().and_then(|all| all.get(STAMP));
-        let stamp = stamp.and_then(|text| serde_json::from_str::<Stamp>(text).ok());
+        let mut annotations = secret.metadata.annotations.unwrap_or_default();
+        let stamp =
+            annotations.get(STAMP).and_then(|text| serde_json::from_str::<Stamp>(text).ok());
         Self::Copy(CopyState {
             creator,
             version: secret.metadata.resource_version.unwrap_or_default(),
             writable_as: format.filter(|_| secret.immutable != Some(true)),
             digest,
+            source: annotations.remove(SOURCE),
             stamp: stamp.filter(|stamp| digest.is_some_and(|it| it.password == stamp.digest)),
         })
     }

@@ -87,15 +87,22 @@ impl Target {
         let delete = |copy: &CopyState| Change::Delete { version: copy.version.clone() };
         let (change, obstacle) = match (self.filling(situation, hosts), ours) {
             (Ok(filling), None) => (Some(Change::Write { filling, replaces: None }), None),
-            (Ok(filling), Some(copy)) if filling.is_in(copy) => (None, None),
+            (Ok(filling), Some(copy)) if self.made(copy) && filling.is_in(copy) => (None, None),
             (Ok(filling), Some(copy)) => (filling.over(copy).or_else(|| Some(delete(copy))), None),
             // Deleting the source withdraws the credentials, so no copy outlives it.
-            (Err(Obstacle::NoSource), _) => (ours.map(delete), Some(Obstacle::NoSource)),
-            // A botched edit of the source, or a failed renewal, leaves the last good copy.
+            (Err(Obstacle::NoSource), Some(copy)) if self.made(copy) => {
+                (Some(delete(copy)), Some(Obstacle::NoSource))
+            }
+            // A botched edit of the source or the policy, or a failed renewal, leaves the last good copy.
             (Err(obstacle), _) => (None, Some(obstacle)),
         };
         let lacks_copy = ours.is_none() && (obstacle.is_none() || self.key().is_none());
         Plan { change, obstacle, lacks_copy }
+    }
+
+    /// Whether the copy is from this source, and not from that of an earlier policy.
+    fn made(&self, copy: &CopyState) -> bool {
+        copy.source.as_ref().is_none_or(|source| *source == self.source())
     }
 
     /// For a copy that no rule asks for. Anyone can forge one, so it is renewed only in a namespace
@@ -120,8 +127,8 @@ impl Target {
                 let Original(content) = situation.original.ok_or(Obstacle::NoSource)?;
                 content.clone().map(Filling::Ready).map_err(Obstacle::Unusable)
             }
-            (Supply::AccessToken(account), Supplied::Token(token)) => {
-                Ok(Filling::Ready(Content::from_token(account, token, &hosts).into()))
+            (Supply::AccessToken(_), Supplied::Token(token)) => {
+                Ok(Filling::Ready(Content::from_token(token, &hosts).into()))
             }
             (Supply::AccessToken(_), Supplied::NotYet) => Err(Obstacle::AwaitingToken),
             (Supply::AccessToken(_), Supplied::Failed) => Err(Obstacle::NoToken),
@@ -152,15 +159,12 @@ impl Filling {
         }
     }
 
-    /// Whether the copy holds this, or a newer token for the same account and hosts.
+    /// Whether the copy holds this, or a newer token for the same hosts.
     fn is_in(&self, copy: &CopyState) -> bool {
         let stamp = if let Self::Ready(content) = self { content.stamp.as_ref() } else { None };
         let Some(ours) = stamp else { return copy.digest == Some(self.digest()) };
         copy.digest.is_some_and(|digest| digest.hosts == self.digest().hosts)
-            && copy
-                .stamp
-                .as_ref()
-                .is_some_and(|it| it.account == ours.account && it.issued >= ours.issued)
+            && copy.stamp.as_ref().is_some_and(|it| it.issued >= ours.issued)
     }
 
     /// `None` if the copy cannot be changed to this.
@@ -186,7 +190,6 @@ mod tests {
     const BY_TOKEN: &str = "pullSecrets:
       - {secret: pull, images: [gcr.io/a], namespaceSelector: {matchLabels: {a: x}},
          source: {accessToken: {serviceAccount: a@b.iam.gserviceaccount.com}}}";
-    const ACCOUNT: &str = "a@b.iam.gserviceaccount.com";
 
     fn token(issued: i64) -> Token {
         Token { text: format!("token-{issued}"), issued }
@@ -223,6 +226,7 @@ mod tests {
             version: "7".into(),
             writable_as: is_writable.then_some(content.format),
             digest: Some(content.digest),
+            source: None,
             stamp: content.stamp.clone(),
         })
     }
@@ -286,19 +290,24 @@ mod tests {
     }
 
     #[test]
+    fn a_copy_from_an_earlier_source_is_replaced_and_never_just_deleted() {
+        let Held::Copy(ours) = copy("credhook", &login(&["gcr.io"]), true) else { unreachable!() };
+        let ours = Held::Copy(CopyState { source: Some("copyFrom elsewhere".into()), ..ours });
+        assert_eq!(verb(&plan(BY_COPY, &["a"], Some(&ours), None)), "leave");
+        assert_eq!(verb(&plan(BY_KEY, &["a"], Some(&ours), None)), "update");
+    }
+
+    #[test]
     fn a_newer_token_of_another_replica_is_left_be() {
-        for (account, issued, host, expected) in [
-            (ACCOUNT, 6, "gcr.io", "leave"),
-            (ACCOUNT, 4, "gcr.io", "update"),
-            (ACCOUNT, 6, "old.example", "update"),
-            ("old@b.iam.gserviceaccount.com", 6, "gcr.io", "update"),
-        ] {
-            let content = Content::from_token(account, &token(issued), &hosts(&[host]));
-            let ours = copy("credhook", &content, true);
+        for (issued, host, expected) in
+            [(6, "gcr.io", "leave"), (4, "gcr.io", "update"), (6, "old.example", "update")]
+        {
+            let ours =
+                copy("credhook", &Content::from_token(&token(issued), &hosts(&[host])), true);
             assert_eq!(
                 verb(&plan(BY_TOKEN, &["a"], Some(&ours), None)),
                 expected,
-                "{account} {issued} {host}"
+                "{issued} {host}"
             );
         }
     }
@@ -306,11 +315,7 @@ mod tests {
     #[test]
     fn a_retired_or_audited_rule_makes_no_copy_and_renews_only_where_it_selects() {
         let holding = |issued| {
-            copy(
-                "credhook",
-                &Content::from_token(ACCOUNT, &token(issued), &hosts(&["gcr.io"])),
-                true,
-            )
+            copy("credhook", &Content::from_token(&token(issued), &hosts(&["gcr.io"])), true)
         };
         for key in ["retired: true", "mode: audit"] {
             let policy = BY_TOKEN.replace("{secret:", &format!("{{{key}, secret:"));

@@ -81,6 +81,15 @@ impl Target {
         (!selectors.is_empty()).then(|| hash(selectors))
     }
 
+    /// Its source, as each copy records it.
+    pub(super) fn source(&self) -> String {
+        match &self.supply {
+            Supply::Secret(Source::CopyFrom(namespace)) => format!("copyFrom {namespace}"),
+            Supply::Secret(Source::GcpKey(name)) => format!("gcpKey {name}"),
+            Supply::AccessToken(account) => format!("accessToken {account}"),
+        }
+    }
+
     /// The namespace of the one original, for `copyFrom`.
     pub(super) fn origin(&self) -> Option<&str> {
         match &self.supply {

@@ -109,7 +109,7 @@ impl Writer {
             secret_type: content.format.secret_type,
             owner: self.owner().await?,
             data: content.to_data(),
-            annotation: content.annotation(),
+            annotations: content.annotations(self.target.source()),
             replaces,
         };
         self.context.installation.write(&self.context.client, draft).await
