@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cluster_tests::{eventually, items, pods_in, secrets_in};
+use cluster_tests::{events_in, eventually, items, pods_in, secrets_in};
 use serde_json::{Value, json};
 
 use super::pull::{BY_COPY, policy, private_pod};
@@ -49,10 +49,10 @@ pub fn pods_pull_throughout_a_rename_of_the_pull_secret(node: &Node) {
     admin.create(&secrets_in("default"), &login(RENAMED, &node.file("password"))).ok();
     // The earlier steps' pods have the old name too.
     admin.delete(&format!("{}?gracePeriodSeconds=0", pods_in(BY_COPY))).ok();
-    let mut restarting = private_pod();
-    restarting["spec"]["containers"][0]["command"] = json!(["/busybox", "sleep", "5"]);
-    let restarting =
-        node.run(BY_COPY, &restarting, |state| state["waiting"].is_null() && state.is_object());
+    // Like one that restarts, it is patched now and pulls only after the change.
+    let mut late = private_pod();
+    late["spec"]["schedulingGates"] = json!([{"name": "test"}]);
+    let late = node.run(BY_COPY, &late, Value::is_null);
 
     let (mut names, mut pods, mut in_a_row) = (Vec::new(), BTreeSet::new(), 0);
     std::thread::scope(|scope| {
@@ -71,12 +71,12 @@ pub fn pods_pull_throughout_a_rename_of_the_pull_secret(node: &Node) {
     assert!(renamed < names.len(), "some pods came before the change");
     println!("        {} pods pulled, {renamed} of them by the new name", names.len());
 
-    let status = || admin.get(&restarting).ok();
-    let restarts = || status()["status"]["containerStatuses"][0]["restartCount"].as_u64();
-    let before = restarts();
-    eventually("an old pod pulls again", || (restarts() > before).then_some(()));
-    pods.insert(status()["metadata"]["uid"].to_string());
-    let events = admin.get(&cluster_tests::events_in(BY_COPY)).ok();
+    let released = admin.patch(&late, &json!({"spec": {"schedulingGates": null}})).ok();
+    assert_eq!(released["spec"]["imagePullSecrets"], json!([{"name": BY_COPY}]));
+    let state = || admin.get(&late).ok()["status"]["containerStatuses"][0]["state"].clone();
+    eventually("the old pod pulls", || is_running(&state()).then_some(()));
+    pods.insert(released["metadata"]["uid"].to_string());
+    let events = admin.get(&events_in(BY_COPY)).ok();
     let is_failed_pull = |event: &&Value| {
         pods.contains(&event["involvedObject"]["uid"].to_string())
             && (event["reason"] == "FailedToRetrieveImagePullSecret"
@@ -85,7 +85,7 @@ pub fn pods_pull_throughout_a_rename_of_the_pull_secret(node: &Node) {
     assert_eq!(items(&events["items"]).find(is_failed_pull), None);
 
     admin.get(&old_copy).ok();
-    admin.delete(&restarting).ok();
+    admin.delete(&late).ok();
     wait_until_gone(admin, &old_copy);
     wait_until_gone(
         admin,
