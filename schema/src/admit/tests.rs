@@ -107,6 +107,18 @@ fn a_rule_keeps_its_message_even_when_it_fails_to_run() {
 }
 
 #[test]
+fn an_optional_old_value_of_the_wrong_type_fails_only_the_rule_that_reads_it() {
+    let rule = |rule| json!({"rule": rule, "optionalOldSelf": true});
+    let rules = [rule("oldSelf.hasValue()"), rule("oldSelf.value() == self")];
+    let schema = json!({"type": "string", "x-kubernetes-validations": rules});
+    for old in [json!(2), json!({})] {
+        let errors = errors("1.34", &schema, Some(old), json!("a"));
+        assert_eq!(errors.len(), 1, "{errors:?}");
+        assert!(errors[0].ends_with("evaluating rule: oldSelf.value() == self"), "{errors:?}");
+    }
+}
+
+#[test]
 fn newer_versions_enforce_more_formats() {
     for (schema, value, last_lenient, first_strict) in [
         (json!({"type": "string", "format": "k8s-short-name"}), json!("A"), "1.34", "1.35"),

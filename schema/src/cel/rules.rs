@@ -126,17 +126,17 @@ impl<'s> Subject<'s> {
             }
             _ => object::convert(json, self.shape, Unknowns::none(), budget),
         };
-        let old = match self.old().filter(|_| program.uses_old_self).map(convert).transpose() {
-            Ok(old) if optional_old => Ok(Value::optional(old)),
+        let old = self.old().filter(|_| program.uses_old_self).map(convert).transpose();
+        // An old value of the wrong type is there all the same, and fails only when it is read.
+        let unreadable = old.as_ref().err().filter(|_| optional_old).cloned();
+        let old = match old {
+            old if optional_old => Ok(Value::optional(old.unwrap_or(Some(Value::Unknown)))),
             old => old.and_then(|old| old.ok_or(Stop::Unknown("there is no old value"))),
         };
         let new = object::convert(self.value, self.shape, self.unknowns, budget);
-        eval::evaluate(
-            program,
-            vec![("oldSelf", old), ("self", new)],
-            &self.server.patterns,
-            budget,
-        )
+        let scope = vec![("oldSelf", old), ("self", new)];
+        eval::evaluate(program, scope, &self.server.patterns, budget)
+            .map_err(|stop| unreadable.filter(|_| matches!(stop, Stop::Unknown(_))).unwrap_or(stop))
     }
 
     fn test(

@@ -140,8 +140,11 @@ fn upgrade(
     let paths: Vec<_> = (0..OBJECTS_A_CRD)
         .map(|index| store(values::object(random, crd), format!("old{index}")))
         .collect();
-    let versions = json!({"spec": {"versions": crd["spec"]["versions"]}});
-    client.patch(&format!("{}/{}", server.crds(), lax.model.name), &versions).ok();
+    // A merge patch would drop the nulls within an `enum`.
+    let patch =
+        json!([{"op": "replace", "path": "/spec/versions", "value": crd["spec"]["versions"]}]);
+    let path = format!("{}/{}", server.crds(), lax.model.name);
+    client.send("PATCH", &path, "application/json-patch+json", &patch.to_string()).ok();
     eventually("the schema is in force", || client.get(&probe).body.get("upgraded").cloned());
     // The server cannot read an object whose embedded metadata has the wrong type.
     let replies = paths.into_iter().map(|path| (client.get(&path), path));
