@@ -91,9 +91,9 @@ spec:
                     - {rule: self != 'int' || int(self) > 0}
                     - {rule: self != 'double' || double(self) > 0.0}
                     - {rule: self != 'duration' || duration(self) > duration('0s')}
-                link: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: url(self) == url(self)}]}
-                ip: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: ip(self) == ip(self)}]}
-                range: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: cidr(self) == cidr(self)}]}
+                link: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: url(self).getScheme() != ''}]}
+                ip: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: ip(self).family() == 4}]}
+                range: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: cidr(self).prefixLength() > 0}]}
                 amount: {type: string, maxLength: 20, x-kubernetes-validations: [{rule: quantity(self).isInteger()}]}
             status: {type: object, properties: *fields}
 ---
