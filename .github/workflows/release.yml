@@ -49,6 +49,12 @@ jobs:
             tar -czf "dist/$archive" LICENSE -C "target/$TARGET/dist" "$program"
             (cd dist && shasum --algorithm 256 "$archive" >"$archive.sha256")
           done
+      - name: Build the wheel
+        run: |
+          # The binary is static, so one wheel serves both C libraries.
+          tags=()
+          if [[ $TARGET == *linux* ]]; then tags=(--compatibility manylinux_2_17 musllinux_1_2); fi
+          pipx run 'maturin>=1.9,<2' build --target "$TARGET" --out dist ${tags[@]+"${tags[@]}"}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
@@ -70,18 +76,23 @@ jobs:
         with:
           path: dist
           merge-multiple: true
-      - name: Push the image, made of the binaries above
+      - name: Push the images, made of the binaries above
         run: |
-          image=$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}/credhook
-          echo "IMAGE=$image" >>"$GITHUB_ENV"
-          for pair in amd64:x86_64 arm64:aarch64; do
-            mkdir "${pair%:*}"
-            tar -xzf "dist/credhook-${pair#*:}-unknown-linux-musl.tar.gz" -C "${pair%:*}" credhook
-            cp /etc/ssl/certs/ca-certificates.crt "${pair%:*}"
-            buildah build --arch "${pair%:*}" --manifest credhook --build-context "binary=${pair%:*}" .
-          done
+          images=$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}
+          echo "IMAGE=$images/credhook" >>"$GITHUB_ENV"
+          # crdlint's image installs packages, for both architectures.
+          sudo apt-get update && sudo apt-get install --yes qemu-user-static
           buildah login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$GH_TOKEN"
-          buildah manifest push --all credhook "docker://$image:${GITHUB_REF_NAME#v}"
+          for recipe in credhook:Dockerfile crdlint:lint/Dockerfile; do
+            program=${recipe%:*}
+            for pair in amd64:x86_64 arm64:aarch64; do
+              mkdir -p "${pair%:*}"
+              tar -xzf "dist/$program-${pair#*:}-unknown-linux-musl.tar.gz" -C "${pair%:*}" "$program"
+              cp /etc/ssl/certs/ca-certificates.crt "${pair%:*}"
+              buildah build --arch "${pair%:*}" --manifest "$program" --file "${recipe#*:}" --build-context "binary=${pair%:*}" .
+            done
+            buildah manifest push --all "$program" "docker://$images/$program:${GITHUB_REF_NAME#v}"
+          done
       - name: Push the chart
         run: |
           yq --inplace '.image.repository = strenv(IMAGE)' charts/credhook/values.yaml
@@ -89,4 +100,17 @@ jobs:
           helm registry login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$GH_TOKEN"
           helm push "dist/credhook-${GITHUB_REF_NAME#v}.tgz" "oci://${IMAGE%/*}/charts"
       - name: Publish the release
-        run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*
+        run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/* schemas/*
+
+  wheels:
+    needs: publish
+    runs-on: ubuntu-24.04
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          path: dist
+          merge-multiple: true
+      - run: pipx run uv publish --trusted-publishing always dist/*.whl
