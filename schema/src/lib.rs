@@ -70,6 +70,7 @@ pub use prune::Pruning;
 #[doc(hidden)]
 pub use {
     admit::Rejection,
+    cel::Programs,
     kubernetes::Feature,
     trials::{Demand, Trial, Trials},
     unknowns::Unknowns,

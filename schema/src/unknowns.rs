@@ -169,7 +169,12 @@ mod tests {
         let root = tree.documents().next().unwrap();
         let crd = crd(json!({"type": "object", "properties": {"spec": schema}}));
         let unknowns = Unknowns::of_object(root, |text| text.starts_with('$'));
-        ApiServer::default().admit_unfilled(&crd, &root.to_json(), &unknowns)
+        ApiServer::default().admit_unfilled(
+            &crd,
+            &root.to_json(),
+            &unknowns,
+            &mut Default::default(),
+        )
     }
 
     fn outcome(schema: &Value, spec: &str) -> &'static str {

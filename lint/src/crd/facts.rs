@@ -37,6 +37,8 @@ pub(crate) struct Shipped {
 pub(crate) struct CrdCopy {
     /// As the cluster would get it, after any kustomize patches.
     pub crd: Arc<Crd>,
+    /// The first CRD that was read with the same `spec`, which may be this one. They share schemas.
+    pub twin: Arc<Crd>,
     pub document: Document,
     /// The kustomize roots that emit it like this.
     pub roots: Vec<PathBuf>,

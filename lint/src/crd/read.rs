@@ -1,10 +1,12 @@
 //! Reads CRDs and custom resources.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher as _;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crdlint_manifest::{Node, Tree};
 use crdlint_schema::{Crd, Unknowns};
+use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::analysis::copies::has_word;
@@ -19,13 +21,16 @@ use crate::placeholder::{is_placeholder, is_placeholder_name};
 pub(crate) struct Reader {
     /// By the address of the text.
     crds: Mutex<HashMap<usize, Arc<Slot>>>,
+    /// The first CRD with each name and hash of the text of its `spec`.
+    twins: Mutex<HashMap<(String, u64), Arc<Crd>>>,
     pub go: super::go::Reader,
 }
 
 struct Slot {
     /// Held so that no other text gets its address.
     _tree: Tree,
-    crd: OnceLock<Arc<Crd>>,
+    /// With its twin.
+    crd: OnceLock<[Arc<Crd>; 2]>,
 }
 
 impl Reader {
@@ -61,8 +66,36 @@ impl Reader {
                 .entry(address)
                 .or_insert_with(new),
         );
-        let crd = Arc::clone(slot.crd.get_or_init(|| Arc::new(Crd::read(root))));
-        CrdCopy { crd, document, roots, has_other_forms, patches, doubts, is_literal, chart: None }
+        let [crd, twin] = slot.crd.get_or_init(|| self.with_twin(root)).clone();
+        CrdCopy {
+            crd,
+            twin,
+            document,
+            roots,
+            has_other_forms,
+            patches,
+            doubts,
+            is_literal,
+            chart: None,
+        }
+    }
+
+    /// The copies in an archive of releases mostly differ in an annotation alone.
+    fn with_twin(&self, root: Node<'_>) -> [Arc<Crd>; 2] {
+        let mut crd = Crd::read(root);
+        let spec = root.get("spec").and_then(|spec| root.tree().text().get(spec.span()));
+        let key = (crd.name.clone(), FixedState::default().hash_one(spec));
+        let mut twins = self.twins.lock().unwrap_or_else(PoisonError::into_inner);
+        // One text may still mean two things, through an alias.
+        let is_alike = |it: &&Arc<Crd>| {
+            (it.api, &it.names, &it.misreads, &it.versions)
+                == (crd.api, &crd.names, &crd.misreads, &crd.versions)
+        };
+        let twin = twins.get(&key).filter(is_alike).cloned();
+        twin.iter().for_each(|twin| crd.versions.clone_from(&twin.versions));
+        let crd = Arc::new(crd);
+        twins.entry(key).or_insert_with(|| Arc::clone(&crd));
+        [Arc::clone(&crd), twin.unwrap_or(crd)]
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a reader is given: one file, and confined access to the files around it.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -86,6 +87,11 @@ impl<'a> Input<'a> {
             )));
         }
         self.decode(&path, &self.files.bytes(&path)?)
+    }
+
+    /// For a file that was opened, and that other inputs may open too.
+    pub fn parsed_once<T: Any + Send + Sync>(&self, path: &Path, parse: impl Fn() -> T) -> Arc<T> {
+        self.files.parsed_once(path, parse)
     }
 
     /// The files directly in `folder`, sorted; none if it is outside the paths being checked.

@@ -83,7 +83,15 @@ fn check_default(
     // A default must pass its rules both as an update to itself and as a create.
     for old in [Some(cel::Old { value: &decoded, ratchets: false }), None] {
         if verdict.violations.is_empty() {
-            verdict.extend(cel::evaluate(server, schema, &decoded, Unknowns::none(), old, is_root));
+            verdict.extend(cel::evaluate(
+                server,
+                &mut cel::Programs::default(),
+                schema,
+                &decoded,
+                Unknowns::none(),
+                old,
+                is_root,
+            ));
         }
     }
     for violation in verdict.violations {

@@ -17,6 +17,7 @@ pub use rejection::Rejection;
 use self::decode::{Decoding, decode};
 use self::defaults::Overgrown;
 use self::rejection::Speaker;
+use crate::cel::Programs;
 use crate::field_error::FieldError;
 use crate::json::value_at;
 use crate::lazy_path::LazyPath;
@@ -101,14 +102,20 @@ impl ApiServer {
     ///
     /// A conversion webhook is taken to lose nothing.
     pub fn admit(&self, crd: &Crd, object: &Value) -> Admission {
-        self.admit_unfilled(crd, object, Unknowns::none())
+        self.admit_unfilled(crd, object, Unknowns::none(), &mut Programs::default())
     }
 
     /// Like [`admit`](Self::admit). A check that reads one of `unknowns` is no violation, and is
     /// unchecked if it may fail.
     #[doc(hidden)]
-    pub fn admit_unfilled(&self, crd: &Crd, object: &Value, unknowns: &Unknowns) -> Admission {
-        let (stored, pruned, verdict) = self.judge(crd, object, Write::Create, unknowns);
+    pub fn admit_unfilled<'c>(
+        &self,
+        crd: &'c Crd,
+        object: &Value,
+        unknowns: &Unknowns,
+        programs: &mut Programs<'c>,
+    ) -> Admission {
+        let (stored, pruned, verdict) = self.judge(crd, object, Write::Create, unknowns, programs);
         Admission { stored, pruned, violations: verdict.violations, unchecked: verdict.unchecked }
     }
 
@@ -125,7 +132,8 @@ impl ApiServer {
         write: Write,
         unknowns: &Unknowns,
     ) -> Response {
-        let (stored, pruned, verdict) = self.judge(crd, object, write, unknowns);
+        let (stored, pruned, verdict) =
+            self.judge(crd, object, write, unknowns, &mut Programs::default());
         let speaker =
             Speaker { kubernetes: self.version(), crd, version: crd.serving(object, write).ok() };
         let mut metadata = stored["metadata"].clone();
@@ -141,12 +149,13 @@ impl ApiServer {
     }
 
     /// What is stored, what is pruned, and what is wrong.
-    fn judge(
+    fn judge<'c>(
         &self,
-        crd: &Crd,
+        crd: &'c Crd,
         object: &Value,
         write: Write,
         unknowns: &Unknowns,
+        programs: &mut Programs<'c>,
     ) -> (Value, Vec<Pruned>, Verdict) {
         let (mut stored, mut pruned, mut verdict) =
             (object.clone(), Vec::new(), Verdict::default());
@@ -158,7 +167,7 @@ impl ApiServer {
                 let by = |by| move |path| Pruned { path, by };
                 pruned.extend(decoding.unknown.into_iter().map(by(PrunedBy::Request)));
                 let job = Job { server: self, crd, version, write, unknowns };
-                match job.run(&mut stored, &mut verdict) {
+                match job.run(&mut stored, &mut verdict, programs) {
                     Ok(lost) => {
                         let lost = lost.into_iter().filter(|path| value_at(object, path).is_some());
                         pruned.extend(lost.map(by(PrunedBy::Storage)));
@@ -173,17 +182,22 @@ impl ApiServer {
 }
 
 /// One write, to a version that is served.
-struct Job<'a> {
+struct Job<'c, 'a> {
     server: &'a ApiServer,
-    crd: &'a Crd,
-    version: &'a Version,
+    crd: &'c Crd,
+    version: &'c Version,
     write: Write<'a>,
     unknowns: &'a Unknowns,
 }
 
-impl Job<'_> {
+impl<'c> Job<'c, '_> {
     /// Defaults, validates and stores a decoded object. Returns the keys that storage loses.
-    fn run(&self, object: &mut Value, verdict: &mut Verdict) -> Result<Vec<Path>, Overgrown> {
+    fn run(
+        &self,
+        object: &mut Value,
+        verdict: &mut Verdict,
+        programs: &mut Programs<'c>,
+    ) -> Result<Vec<Path>, Overgrown> {
         let Self { crd, version, .. } = *self;
         let mut old = match self.write {
             Write::Create => None,
@@ -198,12 +212,18 @@ impl Job<'_> {
         if crd.fill_in(&mut object["metadata"]) {
             metadata::check_root(&object["metadata"], verdict);
         }
-        self.validate(object, old.as_ref(), verdict);
+        self.validate(object, old.as_ref(), verdict, programs);
         object["metadata"] = written;
         crd.store(version, object, verdict)
     }
 
-    fn validate(&self, object: &Value, old: Option<&Value>, verdict: &mut Verdict) {
+    fn validate(
+        &self,
+        object: &Value,
+        old: Option<&Value>,
+        verdict: &mut Verdict,
+        programs: &mut Programs<'c>,
+    ) {
         let Self { server, unknowns, .. } = *self;
         self.check_scale(object, verdict);
         if let Some(schema) = &self.version.schema {
@@ -214,7 +234,8 @@ impl Job<'_> {
             verdict.withhold(unknowns, unless_filled_in);
             if !verdict.errors().iter().any(FieldError::blocks_rules) {
                 let old = old.map(|value| cel::Old { value, ratchets: self.ratchets() });
-                verdict.extend(cel::evaluate(server, schema, object, unknowns, old, true));
+                verdict
+                    .extend(cel::evaluate(server, programs, schema, object, unknowns, old, true));
             }
         }
         // A schema may repeat a check that the server makes anyway.

@@ -11,7 +11,7 @@ use crate::validate::{Aspect, validate_aspect};
 use crate::verdict::Verdict;
 use crate::{Feature, Schema, Unknowns, Write};
 
-impl Job<'_> {
+impl Job<'_, '_> {
     /// The old object as the server reads it from storage, in the version of the request.
     pub(super) fn read(&self, old: &Value, verdict: &mut Verdict) -> Result<Value, Overgrown> {
         let name = Value::from(format!("{}/{}", self.crd.group, self.version.name));

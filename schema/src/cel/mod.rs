@@ -26,6 +26,7 @@ mod value;
 
 pub(crate) use accept::check;
 pub(crate) use parser::parse;
+pub use rules::Programs;
 pub(crate) use rules::{Old, Test, evaluate};
 pub(crate) use shape::unescape;
 pub(crate) use value::Value;

@@ -45,16 +45,23 @@ pub(crate) struct Old<'a> {
     pub ratchets: bool,
 }
 
+/// The rules that have been compiled so far. That costs several times more than running one, so
+/// keep this from one object to the next.
+#[derive(Default)]
+pub struct Programs<'c>(HashMap<*const ValidationRule, Result<Program<'c>, Stop>>);
+
 /// Every rule at or below `schema`.
-pub(crate) fn evaluate(
+pub(crate) fn evaluate<'c>(
     server: &ApiServer,
-    schema: &Schema,
+    programs: &mut Programs<'c>,
+    schema: &'c Schema,
     value: &Json,
     unknowns: &Unknowns,
     old: Option<Old>,
     is_resource: bool,
 ) -> Verdict {
-    let (mut walk, shape) = (Walk::default(), Shape::new(schema, is_resource));
+    let mut walk = Walk { programs, steps: 0, verdict: Verdict::default() };
+    let shape = Shape::new(schema, is_resource);
     let ratchet = if old.is_some_and(|old| old.ratchets) { Ratchet::Changed } else { Ratchet::Off };
     let old = old.map(|old| old.value);
     walk.visit(Subject { server, shape, value, unknowns, old }, ratchet, &LazyPath::Root);
@@ -105,15 +112,15 @@ fn compile_rule<'s>(rule: &'s ValidationRule, shape: Shape<'s>) -> Result<Progra
 
 /// What the rules of one node are about.
 #[derive(Clone, Copy)]
-struct Subject<'s> {
+struct Subject<'c, 's> {
     server: &'s ApiServer,
-    shape: Shape<'s>,
+    shape: Shape<'c>,
     value: &'s Json,
     unknowns: &'s Unknowns,
     old: Option<&'s Json>,
 }
 
-impl<'s> Subject<'s> {
+impl<'c: 's, 's> Subject<'c, 's> {
     fn old(self) -> Option<&'s Json> {
         self.old.filter(|old| !old.is_null())
     }
@@ -196,16 +203,14 @@ enum Ratchet {
     Unchanged,
 }
 
-#[derive(Default)]
-struct Walk<'s> {
-    /// So that a rule on a list's items is compiled once.
-    programs: HashMap<*const ValidationRule, Result<Program<'s>, Stop>>,
+struct Walk<'c, 'p> {
+    programs: &'p mut Programs<'c>,
     steps: usize,
     verdict: Verdict,
 }
 
-impl<'s> Walk<'s> {
-    fn visit(&mut self, subject: Subject<'s>, mut ratchet: Ratchet, at: &LazyPath) {
+impl<'c> Walk<'c, '_> {
+    fn visit(&mut self, subject: Subject<'c, '_>, mut ratchet: Ratchet, at: &LazyPath) {
         let Subject { shape: Shape { schema, .. }, value, old, .. } = subject;
         if ratchet == Ratchet::Changed && old.is_some_and(|old| is_unchanged(schema, value, old)) {
             ratchet = Ratchet::Unchanged;
@@ -234,8 +239,8 @@ impl<'s> Walk<'s> {
 
     fn apply(
         &mut self,
-        rule: &'s ValidationRule,
-        subject: Subject<'s>,
+        rule: &'c ValidationRule,
+        subject: Subject<'c, '_>,
         ratchet: Ratchet,
         at: &LazyPath,
     ) {
@@ -244,7 +249,7 @@ impl<'s> Walk<'s> {
         }
         let budget = Budget::full();
         let program =
-            self.programs.entry(rule).or_insert_with(|| compile_rule(rule, subject.shape));
+            self.programs.0.entry(rule).or_insert_with(|| compile_rule(rule, subject.shape));
         let outcome =
             program.as_ref().map_err(Stop::clone).and_then(|it| subject.test(rule, it, &budget));
         let is_excused =
@@ -280,8 +285,8 @@ impl<'s> Walk<'s> {
 
     fn refuse(
         &mut self,
-        rule: &'s ValidationRule,
-        subject: Subject<'s>,
+        rule: &'c ValidationRule,
+        subject: Subject<'c, '_>,
         at: &LazyPath,
         budget: &Budget,
     ) {

@@ -20,7 +20,15 @@ const UNCHECKED: [&str; 4] = [
 
 fn evaluate(schema: &Schema, value: &Value, old: Option<&Value>) -> Verdict {
     let old = old.map(|value| Old { value, ratchets: false });
-    super::evaluate(&ApiServer::default(), schema, value, Unknowns::none(), old, true)
+    super::evaluate(
+        &ApiServer::default(),
+        &mut Default::default(),
+        schema,
+        value,
+        Unknowns::none(),
+        old,
+        true,
+    )
 }
 
 fn check(schema: &Schema) -> Vec<Problem> {

@@ -31,6 +31,9 @@ pub struct Schema {
     pub(crate) keywords: Option<Box<Keywords>>,
 }
 
+// No bound is NaN. With this, an `Arc` is equal to itself without a walk.
+impl Eq for Schema {}
+
 /// The keywords that most nodes lack, each named as in the document.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Keywords {

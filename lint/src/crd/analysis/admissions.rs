@@ -1,9 +1,12 @@
 //! What each copy of its CRD would do with each object.
 
-use crdlint_schema::{Admission, ApiServer, ViolationKind};
+use std::collections::HashMap;
+
+use crdlint_schema::{Admission, ApiServer, Programs, ViolationKind};
 use rayon::prelude::*;
 
-use super::copies::{self, ByKind, GroupKind};
+use super::copies::{ByKind, GroupKind};
+use super::nearest::Nearest;
 use crate::crd::facts::{CrdCopy, Object};
 use crate::finding::Finding;
 
@@ -19,38 +22,25 @@ pub(crate) fn admit_all<'a>(
     objects: &'a [Object],
     crds: &ByKind<'a>,
 ) -> Vec<Admitted<'a>> {
-    let mut in_use = ByKind::new();
+    let mut in_use = HashMap::new();
     for kind in objects.iter().map(GroupKind::of) {
         if let Some(all) = crds.get(&kind) {
-            in_use.entry(kind).or_insert_with(|| copies::distinct(all));
+            in_use.entry(kind).or_insert_with(|| Nearest::among(all));
         }
     }
-    let admit = |object: &'a Object| {
-        let kind = GroupKind::of(object);
-        let Some((all, distinct)) = crds.get(&kind).zip(in_use.get(&kind)) else {
-            return Vec::new();
-        };
+    let admit = |programs: &mut Programs<'a>, object: &'a Object| {
+        let Some(copies) = in_use.get(&GroupKind::of(object)) else { return Vec::new() };
         let written = object.document.root().to_json();
-        let admit = |&copy: &&'a CrdCopy| {
-            (copy, server.admit_unfilled(&copy.crd, &written, &object.unknowns))
+        let mut admit = |copy: &'a CrdCopy| {
+            (copy, server.admit_unfilled(&copy.crd, &written, &object.unknowns, programs))
         };
-        let admitted = |copies: &[&'a CrdCopy]| Admitted {
+        let admitted = |copies: Vec<_>| Admitted {
             object,
-            by_copy: copies.iter().map(admit).collect(),
+            by_copy: copies.into_iter().map(&mut admit).collect(),
         };
-        // Where one root installs both, no other copy can speak for the object.
-        let own: Vec<_> = all
-            .iter()
-            .filter(|copy| copy.roots.iter().any(|it| object.roots.contains(it)))
-            .collect();
-        let has_own = |root| own.iter().any(|copy| copy.roots.contains(root));
-        let meets_any = own.is_empty() || !object.roots.iter().all(has_own);
-        own.iter()
-            .map(|&&copy| admitted(&[copy]))
-            .chain(meets_any.then(|| admitted(distinct)))
-            .collect()
+        copies.to(object).into_iter().map(admitted).collect()
     };
-    objects.par_iter().flat_map_iter(admit).collect()
+    objects.par_iter().map_init(Programs::default, admit).flatten_iter().collect()
 }
 
 impl Admitted<'_> {

@@ -7,7 +7,6 @@ use crdlint_schema::{Audit, Crd, Version};
 use rayon::prelude::*;
 
 use crate::crd::facts::{CrdCopy, Facts};
-use crate::crd::go::generated::is_snapshot;
 use crate::crd::{Context, go};
 use crate::finding::{Finding, Severity};
 
@@ -49,10 +48,10 @@ pub(crate) fn audit<T: Send + Sync>(
         findings.map(|it| excused(it).about(copy)).collect::<Vec<_>>()
     };
     let of_side = |side: &Facts| {
-        let current = side.crds.iter().filter(|copy| !is_snapshot(copy));
+        let current = side.crds.iter().filter(|copy| !copy.is_snapshot());
         let current: HashSet<_> = current.map(|copy| &copy.crd.name).collect();
         let copies = side.crds.par_iter().with_max_len(1);
-        let copies = copies.filter(|copy| !is_snapshot(copy) || !current.contains(&copy.crd.name));
+        let copies = copies.filter(|copy| !copy.is_snapshot() || !current.contains(&copy.crd.name));
         copies.flat_map_iter(of_copy).collect()
     };
     unless_old(context, of_side(context.head), of_side)

@@ -1,7 +1,8 @@
 //! Groups the copies of each CRD, and tells what a copy is for from its path.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use crdlint_schema::Crd;
 
@@ -85,16 +86,8 @@ pub(crate) fn has_word(path: &Path, words: &[&str]) -> bool {
     written.any(|it| words.iter().any(|word| it.eq_ignore_ascii_case(word)))
 }
 
-/// Leaves out each copy that is written like an earlier one and means the same.
+/// Leaves out each copy that has the `spec` of an earlier one.
 pub(crate) fn distinct<'a>(copies: &[&'a CrdCopy]) -> Vec<&'a CrdCopy> {
-    if let [only] = copies {
-        return vec![only];
-    }
-    let mut first_by_text = HashMap::new();
-    let is_new = |copy: &&'a CrdCopy| {
-        let text = copy.document.source.text.get(copy.document.written().span());
-        let first = *first_by_text.entry(text).or_insert(*copy);
-        std::ptr::eq(first, *copy) || first.crd != copy.crd
-    };
-    copies.iter().copied().filter(is_new).collect()
+    let mut seen = HashSet::new();
+    copies.iter().copied().filter(|copy| seen.insert(Arc::as_ptr(&copy.twin))).collect()
 }

@@ -1,6 +1,10 @@
 //! Which versions of Kubernetes would install each CRD.
 
-use crdlint_schema::{Kubernetes, Problem};
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use crdlint_manifest::Path;
+use crdlint_schema::{Crd, Kubernetes, Problem};
 use rayon::prelude::*;
 
 use crate::crd::Context;
@@ -15,8 +19,19 @@ pub(crate) struct Install<'a> {
 }
 
 pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Install<'a>> {
+    let of_twins: HashMap<_, _> = context
+        .head
+        .crds
+        .iter()
+        .map(|copy| (Arc::as_ptr(&copy.twin).addr(), OnceLock::new()))
+        .collect();
     let examine = |copy: &'a CrdCopy| {
-        let mut by_version = context.server.problems_by_version(&copy.crd);
+        let judged = &of_twins[&Arc::as_ptr(&copy.twin).addr()];
+        let mut by_version =
+            judged.get_or_init(|| context.server.problems_by_version(&copy.twin)).clone();
+        if !Arc::ptr_eq(&copy.crd, &copy.twin) {
+            take_own_outside_spec(context, &copy.crd, &mut by_version);
+        }
         for (version, problems) in by_version.iter_mut().filter(|_| !copy.is_literal) {
             let hidden =
                 problems.extract_if(.., |it| hides_problem(copy.document.root(), &it.path));
@@ -30,6 +45,22 @@ pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Install<'a>> {
         Install { copy, by_version }
     };
     context.head.crds.par_iter().with_max_len(1).map(examine).collect()
+}
+
+/// Makes a twin's problems those of `crd`, whose schemas need no second look.
+fn take_own_outside_spec(
+    context: &Context<'_>,
+    crd: &Crd,
+    by_version: &mut [(Kubernetes, Vec<Problem>)],
+) {
+    let (mut shell, spec) = (crd.clone(), Path::from(["spec"]));
+    shell.versions.iter_mut().for_each(|version| version.schema = None);
+    for ((_, problems), (_, own)) in
+        by_version.iter_mut().zip(context.server.problems_by_version(&shell))
+    {
+        problems.retain(|it| spec.covers(&it.path));
+        problems.extend(own.into_iter().filter(|it| !spec.covers(&it.path)));
+    }
 }
 
 impl Install<'_> {
@@ -52,5 +83,24 @@ impl Install<'_> {
             }
         }
         finding.about(copy).resting_on_key(copy, path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget_crd};
+
+    #[test]
+    fn copies_with_one_spec_share_its_faults_and_keep_their_own() {
+        let crd = |label: &str| {
+            let crd = widget_crd("{type: object, properties: {a: {type: text}}}");
+            crd.replace("metadata: {", &format!("metadata: {{labels: {{a: '{label}'}}, "))
+        };
+        let check =
+            Check::new().file("a.yaml", crd("a")).file("b.yaml", crd("?")).file("c.yaml", crd("c"));
+        let found = check.findings("invalid-crd");
+        let found: Vec<_> =
+            found.iter().map(|it| (it.place.source.file(), it.related.len())).collect();
+        assert_eq!(found, [("a.yaml".to_owned(), 2), ("b.yaml".to_owned(), 0)]);
     }
 }

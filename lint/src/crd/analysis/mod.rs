@@ -9,6 +9,7 @@ pub(super) mod changes;
 pub(super) mod copies;
 pub(super) mod installs;
 pub(super) mod mentions;
+mod nearest;
 pub(super) mod novelty;
 pub(super) mod objects;
 pub(super) mod pairing;

@@ -65,7 +65,7 @@ pub(super) fn root<'a>(
     let mut found = types.of_kind([&copy.crd.group, version, &copy.crd.names.kind]);
     let nearest = found.iter().map(|(folder, ..)| nearness(folder)).max()?;
     found.retain(|(folder, ..)| nearness(folder) == nearest);
-    let (_, place, root) = found.pop().filter(|_| found.is_empty() && !is_snapshot(copy))?;
+    let (_, place, root) = found.pop().filter(|_| found.is_empty() && !copy.is_snapshot())?;
     Some((place, root))
 }
 
@@ -94,10 +94,4 @@ pub(crate) fn if_new(
         old.extend(more.filter(|it| !known.contains(&it.copy.crd.name)));
         in_each(&old, &faults)
     })
-}
-
-/// Its path has a version number.
-pub(crate) fn is_snapshot(copy: &CrdCopy) -> bool {
-    let is_number = |it: &[u8]| it[0].is_ascii_digit() && it[1] == b'.' && it[2].is_ascii_digit();
-    copy.document.source.path.as_os_str().as_encoded_bytes().windows(3).any(is_number)
 }

@@ -9,6 +9,7 @@ use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::copies::GroupKind;
 use crate::crd::facts::Object;
+use crate::crd::fixtures::is_in_test_folder;
 use crate::finding::{Finding, Severity};
 use crate::rule::{Example, Rule, Sample};
 
@@ -27,7 +28,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "An object of the base is changed in a way that the server refuses as an update.",
     why: "The manifest is fine on a new cluster, and is refused wherever the object exists. An object is the same
 if it has the same kind, namespace and name, and is in the same file or kustomize root, or is the only
-one so named on both sides. It is a warning, since the file may be a sample that nobody has applied.",
+one so named on both sides. It is a warning, since the file may be a sample that nobody has applied, and a
+note in a folder of tests.",
     fix: "Undo the edit. Or add an object of another name, and remove the old one when nothing uses it.",
     overlaps: None,
     example: Example {
@@ -88,6 +90,7 @@ fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Opt
         &context.changed_from(copy).unwrap_or(copy).crd,
         &before,
         &old.unknowns,
+        &mut Default::default(),
     );
     let stored = stored.violations.is_empty().then_some(stored.stored)?;
     let response =
@@ -104,7 +107,11 @@ fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Opt
             .help(
                 "undo the edit; or add an object of another name, and remove this one afterwards",
             );
-        admitted.describe(finding, copy, path)
+        let mut finding = admitted.describe(finding, copy, path);
+        if is_in_test_folder(&document.source.path) {
+            finding.excuse("it belongs to a test, which starts from a new cluster");
+        }
+        finding
     });
     Some(findings.collect())
 }

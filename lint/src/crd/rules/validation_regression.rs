@@ -63,7 +63,8 @@ fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
     let server = context.server;
     let differs = |copy: &&CrdCopy| {
         let written = object.document.root().to_json();
-        let unfilled = server.admit_unfilled(&copy.crd, &written, &object.unknowns);
+        let unfilled =
+            server.admit_unfilled(&copy.crd, &written, &object.unknowns, &mut Default::default());
         server.admit(&copy.crd, &written).violations != unfilled.violations
     };
     !object.unknowns.is_empty() && context.copies_for(object).iter().any(differs)

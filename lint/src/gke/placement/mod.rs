@@ -14,6 +14,7 @@ use std::sync::{Mutex, PoisonError};
 pub(crate) use self::answer::Answer;
 pub(crate) use self::environments::{Declared, Environments, Site};
 use self::group::Group;
+use self::scheduling::simplest;
 use crate::gke::facts::{Account, Facts, Placement, Pool, PoolKind, Scope, Scopes};
 
 /// What becomes of a private image that the node must pull.
@@ -55,7 +56,7 @@ pub(crate) struct Fleet<'a> {
     groups: Vec<Group<'a>>,
     /// By a cluster's home and name, the first pools to set an account and scopes.
     setters: HashMap<(&'a Path, Option<&'a str>), Omissions<'a>>,
-    verdicts: Mutex<HashMap<(&'a Placement, Vec<usize>), Pull<'a>>>,
+    verdicts: Mutex<HashMap<(Placement, Vec<usize>), Pull<'a>>>,
 }
 
 impl<'a> Fleet<'a> {
@@ -121,7 +122,7 @@ impl<'a> Fleet<'a> {
     /// The worst that can happen to a pod with this placement.
     pub fn verdict(&self, placement: &'a Placement, site: &Site<'_>) -> Pull<'a> {
         let mut verdicts = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = verdicts.entry((placement, site.candidates.clone()));
+        let known = verdicts.entry((simplest(placement), site.candidates.clone()));
         match *known.or_insert_with(|| self.judge(placement, &site.candidates)) {
             Pull::Fails(landing) if site.is_guess => Pull::FailsInSome(landing),
             verdict => verdict,
@@ -163,7 +164,7 @@ impl<'a> Fleet<'a> {
     {
         let mut seen = HashSet::new();
         let is_new = |&(placement, site, _): &(&'a Placement, &'s Site<'a>, T)| {
-            seen.insert((placement, &site.candidates, site.is_guess))
+            seen.insert((simplest(placement), &site.candidates, site.is_guess))
         };
         let pods: Vec<_> = pods.into_iter().filter(is_new).collect();
         let mut by_environment = vec![Vec::new(); self.groups.len()];

@@ -1,7 +1,9 @@
 //! Whether the scheduler would put a pod on a pool's nodes.
 
 use super::answer::Answer;
-use crate::gke::facts::{Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint};
+use crate::gke::facts::{
+    Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint, Toleration,
+};
 use crate::placeholder::is_placeholder;
 
 pub(super) const GPU_TAINT: &str = "nvidia.com/gpu";
@@ -18,6 +20,21 @@ pub(super) fn lands(placement: &Placement, pool: &Pool) -> Answer {
     let is_unsure = placement.partial || pool.is_conditional;
     let ceiling = if is_unsure { Answer::Maybe } else { Answer::Yes };
     all(&placement.selector).min(affinity).min(hardware).min(ceiling)
+}
+
+/// A placement that lands wherever this one does. Pods that differ only beside a wildcard, or in how
+/// an unknown is spelt, have the same, and so are tried against the pools once.
+pub(super) fn simplest(placement: &Placement) -> Placement {
+    let mut simple = placement.clone();
+    let tolerations = &mut simple.tolerations;
+    let parts = tolerations.iter_mut().flat_map(|it| [&mut it.key, &mut it.value, &mut it.effect]);
+    parts.flatten().filter(|it| is_placeholder(it)).for_each(|it| *it = "${unknown}".to_owned());
+    let is_wildcard = |it: &&Toleration| it.key.is_none() && it.value.is_none();
+    let effects: Vec<_> =
+        tolerations.iter().filter(is_wildcard).map(|it| it.effect.clone()).collect();
+    let is_covered = |it: &Toleration| effects.contains(&None) || effects.contains(&it.effect);
+    tolerations.retain(|it| is_wildcard(&it) || !is_covered(it));
+    simple
 }
 
 /// Whether GPUs and taints let the pod in.

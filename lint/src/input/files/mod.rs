@@ -10,11 +10,12 @@ mod store;
 mod tags;
 mod walk;
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crdlint_manifest::{Encoding, Limit};
 use rayon::prelude::*;
@@ -53,6 +54,8 @@ pub(crate) struct Files {
     /// The files within chart packages, each with the path of the package.
     members: HashMap<PathBuf, (Arc<Path>, Vec<u8>)>,
     revision: Option<Arc<Revision>>,
+    /// What readers have made of the files that many others refer to.
+    parsed: Mutex<HashMap<PathBuf, Arc<OnceLock<Arc<dyn Any + Send + Sync>>>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,6 +113,7 @@ impl Files {
             left_out: found.left_out,
             members: HashMap::new(),
             revision: None,
+            parsed: Mutex::default(),
         })
     }
 
@@ -142,6 +146,7 @@ impl Files {
             left_out,
             members: HashMap::new(),
             revision: revision.clone(),
+            parsed: Mutex::default(),
         };
         AtRevision { same_paths: files(inside, missing), elsewhere: files(outside, Vec::new()) }
     }
@@ -221,6 +226,15 @@ impl Files {
             return Ok(on_disk);
         }
         revision.bytes(path)
+    }
+
+    /// What `parse` gave when it was first asked for `path`. It must not use rayon.
+    pub fn parsed_once<T: Any + Send + Sync>(&self, path: &Path, parse: impl Fn() -> T) -> Arc<T> {
+        let mut all = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = Arc::clone(all.entry(path.to_owned()).or_default());
+        drop(all);
+        let known = Arc::clone(slot.get_or_init(|| Arc::new(parse())));
+        known.downcast().unwrap_or_else(|_| Arc::new(parse()))
     }
 
     /// The start of a file that is too large to read whole.

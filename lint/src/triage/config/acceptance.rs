@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crdlint_manifest::Path;
 
-use super::patterns::Patterns;
+use super::patterns::{Index, Patterns};
 use crate::finding::Finding;
 use crate::source::Place;
 
@@ -28,7 +28,7 @@ pub(crate) struct Acceptance {
 #[derive(Default)]
 pub(crate) struct Acceptances {
     pub entries: Vec<Acceptance>,
-    positions: HashMap<Subject, Vec<usize>>,
+    positions: HashMap<Subject, Index>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -41,10 +41,13 @@ struct Subject {
 impl Acceptances {
     pub(super) fn new(entries: Vec<Acceptance>) -> Self {
         let mut positions = HashMap::<_, Vec<_>>::new();
-        for (position, Acceptance { rule, resource, path, .. }) in entries.iter().enumerate() {
+        for (position, Acceptance { rule, resource, path, files, .. }) in entries.iter().enumerate()
+        {
             let subject = Subject { rule, resource: resource.clone(), path: path.clone() };
-            positions.entry(subject).or_default().push(position);
+            positions.entry(subject).or_default().push((position, files.as_deref()));
         }
+        let positions =
+            positions.into_iter().map(|(subject, it)| (subject, Index::of(&it))).collect();
         Self { entries, positions }
     }
 
@@ -63,7 +66,7 @@ impl Acceptances {
         };
         let filed =
             subjects(finding).into_iter().filter_map(|subject| self.positions.get(&subject));
-        filed.flatten().copied().filter(accepts).collect()
+        filed.flat_map(|it| it.candidates(&finding.place.source.path)).filter(accepts).collect()
     }
 }
 

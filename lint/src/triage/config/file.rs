@@ -12,6 +12,7 @@ use ignore::gitignore::GitignoreBuilder;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::patterns::Index;
 use super::{Acceptance, Acceptances, Config, Override, Patterns};
 use crate::finding::Severity;
 use crate::input::files::normalize;
@@ -110,6 +111,9 @@ pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> 
         kubernetes: reader.parsed(file.kubernetes)?,
         release: reader.parsed(file.release)?,
         acceptances: Acceptances::new(acceptances),
+        overrides_by_file: Index::of(&Vec::from_iter(
+            overrides.iter().map(|it| it.files.as_ref()).enumerate(),
+        )),
         overrides,
     })
 }
@@ -181,7 +185,8 @@ impl Reader<'_> {
                 .add_line(None, &pattern)
                 .map_err(|error| self.error(line.span(), &error.to_string()))?;
         }
-        Ok(Patterns { matcher: Some(builder.build()?), cwd: self.cwd.to_owned() })
+        let lines = lines.iter().map(|line| line.get_ref().clone()).collect();
+        Ok(Patterns { matcher: Some(builder.build()?), cwd: self.cwd.to_owned(), lines })
     }
 
     fn environments(

@@ -36,6 +36,7 @@ pub(crate) struct Config {
     pub acceptances: Acceptances,
     /// Later entries win.
     overrides: Vec<Override>,
+    overrides_by_file: patterns::Index,
 }
 
 struct Override {
@@ -80,12 +81,11 @@ impl Config {
         let applies = |entry: &&Override| {
             entry.files.as_ref().is_none_or(|files| files.matches(&finding.place.source.path))
         };
-        let configured = self
-            .overrides
-            .iter()
-            .rev()
-            .filter(applies)
-            .find_map(|entry| entry.severities.get(finding.rule));
+        let mut candidates = self.overrides_by_file.candidates(&finding.place.source.path);
+        candidates.sort_unstable();
+        let latest_first = candidates.into_iter().rev().map(|at| &self.overrides[at]);
+        let configured =
+            latest_first.filter(applies).find_map(|it| it.severities.get(finding.rule));
         configured.copied().unwrap_or(Some(finding.severity))
     }
 }

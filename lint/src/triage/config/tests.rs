@@ -68,3 +68,20 @@ fn the_printed_lines_accept_their_finding_and_nothing_near_it() {
     assert!(accepts(path.with_any_items()) && accepts(path.clone()) && !accepts(path.child("c")));
     assert!(!accepts(path.parent()) && !accepts(["spec", "a.bc"].into()));
 }
+
+#[test]
+fn every_form_of_pattern_is_found_among_many() {
+    let accepts = |pattern: &str| {
+        let entry = |it: &str| {
+            format!("[[accept]]\nrule = 'removed-api'\nreason = 'x'\nfiles = ['{it}']\n")
+        };
+        let config = parse(&(entry("other/c.yaml") + &entry(pattern))).unwrap();
+        config.acceptances.matching(&finding("../a/b/c.yaml", ObjectPath::root())) == [1]
+    };
+    for pattern in
+        ["c.yaml", "b/", "./a", "/a/*/c.yaml ", "**/b/**", "*.yaml", "a/{b/c.yaml,x/y/z}"]
+    {
+        assert!(accepts(pattern), "{pattern}");
+    }
+    assert!(!accepts("/b") && !accepts("!c.yaml"));
+}

@@ -1,6 +1,7 @@
 //! Imports. A local module is read only when one of its names is used.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ruff_python_ast as ast;
 
@@ -158,7 +159,11 @@ impl<'a> Machine<'a> {
             self.cut_short("there are too many local imports to follow", at);
             return None;
         };
-        let blocks = room.get_or_init(|| sources.into_iter().map(Block::parse).collect());
+        let parse = || sources.iter().cloned().map(Block::parse).collect();
+        let blocks = room.get_or_init(|| match self.written.contains_key(path) {
+            true => Arc::new(parse()),
+            false => self.input.parsed_once(path, parse),
+        });
         let run = std::mem::replace(&mut self.run, Run::new(&mut self.heap));
         self.importing += 1;
         let module = self.run_module(path, name, blocks);

@@ -43,7 +43,7 @@ pub(super) struct Machine<'a> {
     pub input: &'a Input<'a>,
     pub written: &'a Written,
     /// Room for the syntax of imported modules.
-    pub shelf: &'a [OnceCell<Vec<Block>>],
+    pub shelf: &'a [OnceCell<Arc<Vec<Block>>>],
     /// What an importer's dotted name was found to be.
     pub imports: HashMap<(Id, String), Option<Id>>,
     /// The text of each file that the code has written.
@@ -89,7 +89,7 @@ impl<'a> Machine<'a> {
     pub fn new(
         input: &'a Input<'a>,
         written: &'a Written,
-        shelf: &'a [OnceCell<Vec<Block>>],
+        shelf: &'a [OnceCell<Arc<Vec<Block>>>],
         size: usize,
     ) -> Self {
         let mut heap = Heap::default();

@@ -1,0 +1,85 @@
+//! Picks the copies of a CRD that an object is held to.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::copies::distinct;
+use crate::crd::facts::{CrdCopy, Object};
+
+/// With more different copies than this, each is taken to belong to the objects near it.
+const MOST_COPIES: usize = 4;
+
+type Copies<'a> = Vec<&'a CrdCopy>;
+
+/// The copies of one kind.
+pub(super) struct Nearest<'a> {
+    by_root: HashMap<&'a Path, Copies<'a>>,
+    /// Those for the objects in and below a folder. The empty path stands for anywhere.
+    by_folder: HashMap<&'a Path, Copies<'a>>,
+}
+
+impl<'a> Nearest<'a> {
+    pub fn among(copies: &[&'a CrdCopy]) -> Self {
+        let (mut by_root, mut by_folder) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let is_local = distinct(copies).len() > MOST_COPIES;
+        for &copy in copies {
+            copy.roots.iter().for_each(|root| by_root.entry(&**root).or_default().push(copy));
+            let folders = copy.file().ancestors().skip(1).filter(|_| is_local);
+            for folder in folders.chain([Path::new("")]) {
+                by_folder.entry(folder).or_default().push(copy);
+            }
+        }
+        for copies in by_folder.values_mut() {
+            if is_local {
+                copies.sort_by_cached_key(|copy| Reverse(numbers_in(copy.file())));
+            }
+            *copies = distinct(copies);
+            copies.truncate(MOST_COPIES);
+        }
+        Self { by_root, by_folder }
+    }
+
+    /// Each set of copies that may get `object`. None is empty.
+    pub fn to(&self, object: &Object) -> Vec<Copies<'a>> {
+        // Where one root installs both, no other copy can speak for the object.
+        let of_roots: Vec<_> =
+            object.roots.iter().filter_map(|it| self.by_root.get(&**it)).collect();
+        let meets_any = of_roots.is_empty() || of_roots.len() < object.roots.len();
+        let own = distinct(&of_roots.into_iter().flatten().copied().collect::<Copies<'_>>());
+        let mut folders = object.document.source.path.ancestors().chain([Path::new("")]);
+        let near = folders.find_map(|folder| self.by_folder.get(folder)).filter(|_| meets_any);
+        own.into_iter().map(|copy| vec![copy]).chain(near.cloned()).collect()
+    }
+}
+
+/// So that `v1.10` comes after `v1.9`.
+fn numbers_in(path: &Path) -> Vec<u64> {
+    let path = path.to_string_lossy();
+    path.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget, widget_crd};
+
+    #[test]
+    fn among_many_copies_an_object_meets_the_nearest_or_else_the_newest() {
+        let crd = |n| {
+            widget_crd(&format!(
+                "{{type: object, properties: {{spec: {{type: integer, enum: [{n}]}}}}}}"
+            ))
+        };
+        let archive =
+            (1..=12).fold(Check::new(), |it, n| it.file(&format!("v1.{n}/crd.yaml"), crd(n)));
+        let objects = [("v1.2/a/good", 2), ("v1.2/a/bad", 12), ("new", 12), ("old", 1)];
+        let check = objects.iter().fold(archive, |it, (name, spec)| {
+            it.file(&format!("{name}.yaml"), widget(&spec.to_string()))
+        });
+        let found = check.findings("invalid-object");
+        let found: Vec<_> =
+            found.iter().map(|it| format!("{} {}", it.severity, it.place.source.file())).collect();
+        assert_eq!(found, ["error old.yaml", "error v1.2/a/bad.yaml", "note new.yaml"]);
+    }
+}
