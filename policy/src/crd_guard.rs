@@ -15,6 +15,7 @@ const GUARD: &str = "crdGuard";
 const ALLOW_PRUNING: &str = "credhook.io/allow-pruning";
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a map with `crds`", deny_unknown_fields)]
 pub(crate) struct CrdGuard {
     crds: Vec<CrdPattern>,

@@ -7,6 +7,7 @@ use crate::image::{DOCKER_HUB, Image, OFFICIAL_IMAGES, is_host, normal_host};
 
 /// Selects images by whole host and leading path segments: `gcr.io/acme-ml`, `*.pkg.dev`.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct ImagePattern {
     /// Starts with `*.` when it stands for every subdomain.

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 /// The value of a `mode` key.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Mode {
     #[default]

@@ -5,6 +5,7 @@ macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $is_valid:expr, $expected:expr) => {
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[serde(try_from = "String")]
         pub(crate) struct $name(pub(crate) String);
 

@@ -44,6 +44,7 @@ pub struct Needs<'a> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a policy", deny_unknown_fields, rename_all = "camelCase")]
 struct PolicyFile {
     #[serde(default)]
@@ -179,5 +180,23 @@ impl Policy {
             return Err(Fault::at(["name"], format!("another rule is named `{}`", new.name)));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_json_schema_is_current() {
+        let mut schema = schemars::schema_for!(super::PolicyFile);
+        schema.insert("title".into(), "credhook's policy".into());
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../schemas/credhook-policy.schema.json");
+        let current = format!("{:#}\n", schema.as_value());
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &current).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).unwrap() == current,
+            "run this test with UPDATE_DOCS=1"
+        );
     }
 }

@@ -11,10 +11,12 @@ use crate::names::{LabelKey, LabelValue};
 ///
 /// It prints in the syntax of `kubectl --selector`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(from = "SelectorEntry")]
 pub struct Selector(Vec<Requirement>);
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "RequirementEntry")]
 pub(crate) struct Requirement {
     pub(crate) key: String,
@@ -23,6 +25,7 @@ pub(crate) struct Requirement {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 enum Operator {
     In,
     NotIn,
@@ -79,6 +82,7 @@ impl fmt::Display for Requirement {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a label selector", deny_unknown_fields, rename_all = "camelCase")]
 struct SelectorEntry {
     #[serde(default)]
@@ -99,6 +103,7 @@ impl From<SelectorEntry> for Selector {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a map of key, operator and values", deny_unknown_fields)]
 struct RequirementEntry {
     key: LabelKey,

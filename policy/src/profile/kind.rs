@@ -10,6 +10,7 @@ pub(super) const ACCOUNT_SUFFIX: &str = ".iam.gserviceaccount.com";
 
 /// A kind of plugin that the profile controller applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum PluginKind {
     /// Binds a Google service account.
     WorkloadIdentity,

@@ -13,6 +13,7 @@ use crate::names::{checked_string, quoted};
 const PLACEHOLDER: &str = "{profile}";
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, expecting = "a map", deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct ProfileRules {
     pub(crate) mode: Mode,
@@ -23,6 +24,7 @@ pub(crate) struct ProfileRules {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a map of kind and spec", deny_unknown_fields)]
 pub(super) struct DefaultPlugin {
     pub(super) kind: PluginKind,

@@ -40,6 +40,7 @@ impl Credentials {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a gcpCredentials rule", deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct CredentialsEntry {
     name: Option<RuleName>,
@@ -57,6 +58,7 @@ pub(crate) struct CredentialsEntry {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a map such as {secret: NAME}", deny_unknown_fields, rename_all = "camelCase")]
 struct KeyEntry {
     secret: Option<ObjectName>,
@@ -65,6 +67,7 @@ struct KeyEntry {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a map with a provider", deny_unknown_fields, rename_all = "camelCase")]
 struct FederationEntry {
     provider: Option<Provider>,

@@ -141,6 +141,7 @@ impl PullSecretRule {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a pullSecrets rule", deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct PullSecretEntry {
     name: Option<RuleName>,
@@ -159,6 +160,7 @@ pub(crate) struct PullSecretEntry {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 enum SourceEntry {
     GcpKey(ObjectName),
@@ -167,6 +169,7 @@ enum SourceEntry {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a map with `serviceAccount`", deny_unknown_fields, rename_all = "camelCase")]
 struct AccessTokenEntry {
     service_account: Email,

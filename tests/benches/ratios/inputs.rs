@@ -121,6 +121,70 @@ pub fn repository(folder: &Path, applications: usize) {
     }
 }
 
+pub fn route(index: usize) -> String {
+    let rule = |path: &str, service: &str| {
+        json!({
+            "matches": [{"path": {"type": "PathPrefix", "value": path}}],
+            "backendRefs": [{"name": format!("{service}-{index}"), "port": 8080}],
+        })
+    };
+    to_yaml(&json!({
+        "apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute",
+        "metadata": {"name": format!("route-{index}"), "namespace": "apps"},
+        "spec": {
+            "parentRefs": [{"name": "public", "namespace": "gateways"}],
+            "hostnames": [format!("app-{index}.example.com")],
+            "rules": [rule("/api", "api"), rule("/", "web")],
+        },
+    }))
+}
+
+/// Each release has its own annotation, and every tenth changes the schema.
+pub fn archive(folder: &Path, releases: usize) {
+    let crd = crd(0, 400_000);
+    for release in 0..releases {
+        let annotated = format!("metadata:\n  annotations: {{release: v0.{release}.0}}\n");
+        let crd = crd.replacen("metadata:\n", &annotated, 1);
+        let crd = crd.replacen("IfNeeded", &format!("Since{}", release / 10), 1);
+        let folder = folder.join(format!("v0.{release}.0"));
+        write(&folder, "crd.yaml", &crd);
+        (0..5).for_each(|n| write(&folder, &format!("sample-{n}.yaml"), &widget(0, n)));
+    }
+}
+
+/// Each folder has an object with a misspelt field, an override and an acceptance.
+pub fn acceptances(folder: &Path, count: usize) {
+    write(folder, "crd.yaml", &crd(0, 0));
+    let mut config = String::new();
+    for team in 0..count {
+        write(folder, &format!("team-{team}/widget.yaml"), &(widget(0, team) + "spce: {}\n"));
+        let files = format!("files = ['team-{team}/*.yaml']");
+        config += &format!("[[override]]\n{files}\nseverity.pruned-field = 'warning'\n");
+        config += &format!("[[accept]]\n{files}\nrule = 'invalid-object'\nreason = 'x'\n");
+    }
+    write(folder, ".crdlint.toml", &config);
+}
+
+/// Each pipeline imports one module, and calls one of its functions.
+pub fn pipelines(folder: &Path, pipelines: usize, functions: usize) {
+    let function = |n| {
+        format!(
+            "def step_{n}():\n    return dsl.ContainerOp(name='s', image='gcr.io/acme-ml/s-{n}:1')\n"
+        )
+    };
+    write(
+        folder,
+        "steps.py",
+        &(0..functions).map(function).fold("from kfp import dsl\n".to_owned(), |all, it| all + &it),
+    );
+    for n in 0..pipelines {
+        let text = format!(
+            "from kfp import dsl\nimport steps\n@dsl.pipeline()\ndef main():\n    steps.step_{n}()\n"
+        );
+        write(folder, &format!("pipeline_{n}.py"), &text);
+    }
+}
+
 /// One workflow a file. Each of its ten steps mounts a key and is pinned to one of `pools`.
 pub fn steps_and_pools(folder: &Path, steps: usize, pools: usize) {
     let step = |index: usize| {

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use cluster_tests::{Scratch, program};
+use cluster_tests::{Scratch, find_tool, program};
+use crdlint_manifest::Tree;
 
 use crate::inputs;
-use crate::measure::{Invocation, brief, print_growth, side_by_side, tool};
+use crate::measure::{Cost, Invocation, print_growth, side_by_side, tool};
 
 const CRD_BYTES: usize = 830_000;
 const APPLICATIONS: usize = 100;
+const PYYAML: &str = "PyYAML's C loader";
 
 /// Loads each file that it is given, and passes over those that are templates.
 const LOAD_WITH_PYYAML: &str = "
@@ -40,18 +42,51 @@ fn check_change(folder: &Path, base: &str) -> Invocation {
         .concat()
 }
 
+fn print_row(work: &str, [ours, theirs]: [Cost; 2], baseline: &str, target: &str) {
+    let ratio = theirs.time.div_duration_f64(ours.time);
+    println!("| {work} | {ours} | {baseline} | {theirs} | {ratio:.1}× less time | {target} |");
+}
+
+/// Times a peer, if it is installed.
+fn against_peer(work: &str, ours: &Invocation, peer: &[&str], target: &str) {
+    let Some(program) = find_tool(peer[0]) else {
+        return println!("| {work} | | {} | not on the PATH | not measured | {target} |", peer[0]);
+    };
+    let theirs = [program.into()].into_iter().chain(peer[1..].iter().map(Into::into)).collect();
+    print_row(work, side_by_side([ours.clone(), theirs], 21), peer[0], target);
+}
+
+pub fn routes(crd: Option<&Path>) {
+    let work = "2,000 HTTPRoutes of two rules each, one a file";
+    let Some(crd) = crd else {
+        return println!("| {work} | | kubeconform | needs `--routes-crd` | not measured | 3× |");
+    };
+    let scratch = Scratch::create();
+    let folder = scratch.path("routes");
+    (0..2000).for_each(|n| inputs::write(&folder, &format!("{n}.yaml"), &inputs::route(n)));
+    let tree = Tree::parse(std::fs::read_to_string(crd).unwrap()).unwrap();
+    let mut versions = tree.documents().flat_map(|crd| crd.items_at(&["spec", "versions"]));
+    let v1 = versions.find(|version| version.str_at(&["name"]) == Some("v1")).unwrap();
+    let schema = scratch.path("httproute.json");
+    std::fs::write(&schema, v1.to_json()["schema"]["openAPIV3Schema"].to_string()).unwrap();
+
+    let ours = [check(&folder), vec!["--crds".into(), crd.into()]].concat();
+    let [schema, routes] = [&schema, &folder].map(|path| path.to_str().unwrap());
+    against_peer(work, &ours, &["kubeconform", "-schema-location", schema, routes], "3×");
+    print_row(work, side_by_side([ours, pyyaml(yaml_files(&folder))], 5), PYYAML, "");
+}
+
 pub fn one_change(given: Option<&Path>) {
     let scratch = Scratch::create();
     let base = given
         .map_or_else(|| inputs::crd(0, CRD_BYTES), |path| std::fs::read_to_string(path).unwrap());
-    let check = check_change(&scratch.path("change"), &base);
-    let [ours, python] = side_by_side([check, pyyaml(yaml_files(&scratch.path("change")))], 21);
-    println!(
-        "| `check --base`, two {} KB CRDs, one field changed | {ours} \
-         | PyYAML's C loader | {python} | {:.1}× less time | 8×, under 30 MiB |",
-        base.len() / 1000,
-        python.time.div_duration_f64(ours.time),
-    );
+    let folder = scratch.path("change");
+    let ours = check_change(&folder, &base);
+    let work = &format!("one {} KB CRD against its base, one field changed", base.len() / 1000);
+    let [old, new] = ["base", "head"].map(|it| format!("file://{}/{it}.yaml", folder.display()));
+    against_peer(work, &ours, &["crdify", &old, &new], "5×");
+    let costs = side_by_side([ours, pyyaml(yaml_files(&folder))], 21);
+    print_row(work, costs, PYYAML, "8×, under 40 MiB");
 }
 
 pub fn repository(given: Option<&Path>) {
@@ -68,11 +103,7 @@ pub fn repository(given: Option<&Path>) {
     let work = format!("`check`, {} files, {megabytes} MB", files.len());
     let [ours] = side_by_side([check(folder)], 21);
     let [python] = side_by_side([pyyaml(files)], 3);
-    println!(
-        "| {work} | {ours} | PyYAML's C loader | {} | {:.1}× less time | 10× |",
-        brief(python.time),
-        python.time.div_duration_f64(ours.time)
-    );
+    print_row(&work, [ours, python], PYYAML, "10×");
 }
 
 pub fn scale() {
@@ -89,6 +120,18 @@ pub fn scale() {
             let objects: Vec<_> = (0..100).map(|n| inputs::widget(0, file * 100 + n)).collect();
             inputs::write(folder, &format!("{file}.yaml"), &objects.join("---\n"));
         }
+        check(folder)
+    });
+    grow("archived releases of a 400 KB CRD with five samples, from 20", |folder, times| {
+        inputs::archive(folder, 20 * times);
+        check(folder)
+    });
+    grow("`files` patterns and findings, from 500 each", |folder, times| {
+        inputs::acceptances(folder, 500 * times);
+        [check(folder), vec!["--config".into(), folder.join(".crdlint.toml").into()]].concat()
+    });
+    grow("Python pipelines and the functions of their module, from 50 and 200", |folder, times| {
+        inputs::pipelines(folder, 50 * times, 200 * times);
         check(folder)
     });
     grow("steps and pools, from 2,000 and 100", |folder, times| {

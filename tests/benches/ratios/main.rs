@@ -25,6 +25,9 @@ struct Arguments {
     /// Use this CRD as the base, not a generated one; its first `type: string` is changed
     #[arg(long, value_name = "FILE")]
     crd: Option<PathBuf>,
+    /// Gateway API's CRD of HTTPRoutes, for the row about those
+    #[arg(long, value_name = "FILE")]
+    routes_crd: Option<PathBuf>,
     /// Check this repository, not a generated one
     #[arg(long, value_name = "FOLDER")]
     repository: Option<PathBuf>,
@@ -48,6 +51,7 @@ fn main() {
         println!("| work | ours | baseline | theirs | ratio | target |\n|---|---|---|---|---|---|");
     }
     if wants(Part::Crdlint) {
+        linter::routes(arguments.routes_crd.as_deref());
         linter::one_change(arguments.crd.as_deref());
         linter::repository(arguments.repository.as_deref());
     }

@@ -8,6 +8,7 @@ mod chart;
 mod compatibility;
 mod credhook;
 mod differential;
+mod guides;
 mod harness;
 mod hazards;
 mod live_check;

@@ -1,4 +1,4 @@
-//! The syntax of `.crdlint.toml`, and its errors.
+//! Makes a configuration of the text of `.crdlint.toml`, or says where it is wrong.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,72 +9,14 @@ use std::sync::Arc;
 use anyhow::anyhow;
 use crdlint_manifest::suggest;
 use ignore::gitignore::GitignoreBuilder;
-use serde::Deserialize;
-use toml::Spanned;
 
 use super::patterns::Index;
+use super::syntax::{AcceptEntry, EnvironmentEntry, File, Level, Levels, Text};
 use super::{Acceptance, Acceptances, Config, Override, Patterns};
 use crate::finding::Severity;
 use crate::input::files::normalize;
 use crate::registry;
 use crate::source::Source;
-
-type Text = Spanned<String>;
-type Levels = BTreeMap<Text, Level>;
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-struct File {
-    exclude: Vec<Text>,
-    crds: Vec<PathBuf>,
-    policy: Option<PathBuf>,
-    public_registries: Vec<Text>,
-    environment: Vec<EnvironmentEntry>,
-    render: bool,
-    kubernetes: Option<Text>,
-    release: Option<Text>,
-    severity: Levels,
-    #[serde(rename = "override")]
-    overrides: Vec<OverrideEntry>,
-    accept: Vec<AcceptEntry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct EnvironmentEntry {
-    name: Text,
-    files: Vec<Text>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct OverrideEntry {
-    files: Vec<Text>,
-    severity: Levels,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AcceptEntry {
-    rule: Text,
-    resource: Option<String>,
-    version: Option<String>,
-    path: Option<String>,
-    paths: Option<Spanned<Vec<Text>>>,
-    #[serde(default)]
-    exact: bool,
-    files: Option<Vec<Text>>,
-    reason: Text,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Error,
-    Warning,
-    Note,
-    Off,
-}
 
 pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> {
     let folder = source.path.parent().unwrap_or(&source.path);
@@ -241,7 +183,7 @@ impl Reader<'_> {
         }
         let of_path = |path: Text| Acceptance {
             place: self.source.place(path.span()),
-            path: Some(path.into_inner()),
+            path: Some(path.0.into_inner()),
             ..whole.clone()
         };
         Ok(paths.into_inner().into_iter().map(of_path).collect())

@@ -4,6 +4,7 @@ mod acceptance;
 mod file;
 mod patterns;
 mod rewrite;
+mod syntax;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
