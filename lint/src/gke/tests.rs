@@ -183,7 +183,7 @@ fn a_policy_rescues_only_a_step_that_its_rule_can_match() {
         ("namespaceSelector: {matchLabels: {team: web}}", "error"),
         ("images: [docker.io]", "error"),
     ] {
-        let policy = Policy::parse(&format!("pullSecrets: [{{secret: s, {scope}}}]")).unwrap();
+        let policy = Policy::parse(format!("pullSecrets: [{{secret: s, {scope}}}]")).unwrap();
         let settings = Settings { policy: Some(policy), ..Settings::default() };
         let check = on_a_bad_pool(workflow.clone()).settings(settings);
         assert_eq!(unpullable(&check), format!("{severity} a.yaml"), "{scope}");
