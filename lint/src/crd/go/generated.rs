@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crdlint_schema::Version;
+use crdlint_schema::{Audit, Version};
 use rayon::prelude::*;
 
 use super::types::{Resolved, Types};
 use super::walk::Spot;
 use crate::crd::Context;
-use crate::crd::analysis::audits::unless_old;
+use crate::crd::analysis::audits::{unless_old, within_budget};
 use crate::crd::analysis::copies::by_name;
 use crate::crd::facts::CrdCopy;
 use crate::finding::Finding;
@@ -81,17 +81,22 @@ pub(crate) fn in_each(
     all.par_iter().flat_map_iter(named).collect()
 }
 
-/// The same, where a fault is a note unless this change brings it, on either side of the generator.
+/// The `fault` at each spot, which is a note unless this change brings it, in Go or in the CRD.
 pub(crate) fn if_new(
     context: &Context<'_>,
-    faults: impl Fn(&Generated<'_>) -> Vec<Finding> + Sync,
+    fault: fn(&Generated<'_>, &Spot<'_>, &Audit<'_>) -> Option<Finding>,
 ) -> Vec<Finding> {
-    unless_old(context, in_each(context.generated(), &faults), |base| {
+    let faults = |it: &Generated<'_>| {
+        within_budget(context, it.copy, it.version, |audit| {
+            it.spots.iter().filter_map(|spot| fault(it, spot, audit)).collect()
+        })
+    };
+    unless_old(context, in_each(context.generated(), faults), |base| {
         let mut old = generated(&base.go, &base.crds);
         // A base that is only a CRD, or a cluster, is taken to have had today's types.
         let known: HashSet<_> = old.iter().map(|it| &it.copy.crd.name).collect();
         let more = generated(&context.head.go, &base.crds).into_iter();
         old.extend(more.filter(|it| !known.contains(&it.copy.crd.name)));
-        in_each(&old, &faults)
+        in_each(&old, faults)
     })
 }

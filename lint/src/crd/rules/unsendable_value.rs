@@ -4,7 +4,6 @@ use crdlint_manifest::Path;
 use crdlint_schema::Audit;
 
 use crate::crd::Context;
-use crate::crd::analysis::audits::within_budget;
 use crate::crd::analysis::changes::schema_path;
 use crate::crd::go::Spot;
 use crate::crd::go::generated::{Generated, if_new};
@@ -38,11 +37,7 @@ for port 0 or an empty string that no `enum` lists, since those seldom mean anyt
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    if_new(context, |it| {
-        within_budget(context, it.copy, it.version, |audit| {
-            it.spots.iter().filter_map(|spot| finding(it, spot, audit)).collect()
-        })
-    })
+    if_new(context, finding)
 }
 
 fn finding(generated: &Generated<'_>, spot: &Spot<'_>, audit: &Audit<'_>) -> Option<Finding> {
