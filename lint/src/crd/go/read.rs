@@ -21,6 +21,7 @@ static TELLTALE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 type Parsed = Result<Arc<File>, Fault>;
+type Read = (Arc<Source>, Arc<File>);
 
 /// Remembers the texts that it has parsed, since a change leaves most of them as they were.
 #[derive(Default)]
@@ -73,11 +74,7 @@ impl Reader {
         (Package::new(read.collect()), skipped)
     }
 
-    fn file(
-        &self,
-        files: &Files,
-        path: &Path,
-    ) -> Result<Option<(Arc<Source>, Arc<File>)>, Unreadable> {
+    fn file(&self, files: &Files, path: &Path) -> Result<Option<Read>, Unreadable> {
         let bytes = files.bytes(path)?;
         if !TELLTALE.as_ref().is_some_and(|it| it.is_match(&bytes)) {
             return Ok(None);
