@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crdlint_manifest::Node;
+use globset::{Glob, GlobSet};
 
 use super::analysis::copies::has_word;
 use crate::document::{Document, DocumentId};
 use crate::input::files::normalize;
 use crate::input::manifest::is_manifest;
 use crate::input::resource::Resource;
+
+/// Braces nest, and are compiled by recursion.
+const LONGEST_GLOB: usize = 1024;
 
 /// Of two roles that one object has, the later counts.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -84,11 +88,11 @@ fn is_called_invalid(document: &Document) -> bool {
 
 fn matching<'a>(by_file: &BTreeMap<&Path, Vec<&'a Document>>, pattern: &Path) -> Vec<&'a Document> {
     let folder = pattern.with_file_name("");
-    let glob = pattern.to_str().filter(|it| it.contains('*'));
-    let Some(glob) = glob.and_then(|it| globset::Glob::new(it).ok()) else {
+    let glob = pattern.to_str().filter(|it| it.contains('*') && it.len() <= LONGEST_GLOB);
+    // A set, since a lone glob panics where its regular expression does not compile.
+    let Some(glob) = glob.and_then(|it| GlobSet::new([Glob::new(it).ok()?]).ok()) else {
         return by_file.get(pattern).cloned().unwrap_or_default();
     };
-    let glob = glob.compile_matcher();
     let near = by_file.range(&*folder..).take_while(|(file, _)| file.starts_with(&folder));
     near.filter(|(file, _)| glob.is_match(file)).flat_map(|(_, it)| it.clone()).collect()
 }
@@ -175,4 +179,27 @@ fn kuttl_step(step: Node<'_>) -> Vec<(&str, Role)> {
 fn files_in(command: &str) -> impl Iterator<Item = &str> {
     let words = command.split(|c: char| c.is_whitespace() || "\"';=)".contains(c));
     words.filter(|word| is_manifest(Path::new(word)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Check, widget, widget_crd};
+
+    #[test]
+    fn a_glob_that_does_not_compile_matches_nothing() {
+        let nested = |depth| format!("{}*{}.yaml", "{a,".repeat(depth), "}".repeat(depth));
+        for (glob, expected) in
+            [("w*.yaml".to_owned(), "note"), (nested(200), "error"), (nested(100_000), "error")]
+        {
+            let test = format!(
+                "{{apiVersion: chainsaw.kyverno.io/v1alpha1, kind: Test, metadata: {{name: a}}, \
+                 spec: {{steps: [{{try: [{{assert: {{file: '{glob}'}}}}]}}]}}}}"
+            );
+            let check = Check::new()
+                .file("crd.yaml", widget_crd("{type: object, properties: {spec: {type: string}}}"))
+                .file("a/chainsaw.yaml", test)
+                .file("a/widget.yaml", widget("1"));
+            assert_eq!(check.findings("invalid-object")[0].severity.to_string(), expected);
+        }
+    }
 }

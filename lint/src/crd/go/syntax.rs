@@ -9,6 +9,9 @@ use crate::input::grammar;
 
 /// A type that is written deeper than this is unknown.
 const DEEPEST_TYPE: usize = 32;
+/// Each name of `A, B T` gets a copy of the type and the tag, and each use of an import its path.
+const MOST_NAMES: usize = 64;
+const LONGEST_IMPORT: usize = 512;
 /// Comments by which a generator leaves a field out of some of the CRDs that it writes.
 const GATES: [&str; 3] = [":experimental>", "+openshift:enable:", "+featureGate"];
 
@@ -126,7 +129,8 @@ impl<'t> Reader<'t> {
                 children(node).into_iter().for_each(|it| _ = self.declaration(it));
             }
             "import_spec" => {
-                let path = self.part(node, "path")?.trim_matches(['"', '`']);
+                let path = self.part(node, "path").filter(|it| it.len() <= LONGEST_IMPORT)?;
+                let path = path.trim_matches(['"', '`']);
                 self.imports.insert(self.part(node, "name").or(path.rsplit('/').next())?, path);
             }
             "type_spec" | "type_alias" => {
@@ -188,7 +192,8 @@ impl<'t> Reader<'t> {
             }
             let written = node.child_by_field_name("type");
             let tag = self.part(node, "tag").and_then(json_tag).unwrap_or_default();
-            let mut names: Vec<_> = node.children_by_field_name("name", &mut node.walk()).collect();
+            let mut names: Vec<_> =
+                node.children_by_field_name("name", &mut node.walk()).take(MOST_NAMES).collect();
             let is_embedded = names.is_empty();
             if is_embedded {
                 names.extend(written.map(|it| it.child_by_field_name("name").unwrap_or(it)));

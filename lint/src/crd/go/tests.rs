@@ -213,3 +213,10 @@ fn a_fault_inside_a_type_of_another_module_is_a_note() {
     let check = check(&properties, "A metav1.Other `json:\"a\"`\nC string `json:\"c\"`", "");
     assert_eq!(found(&check, "bypassable-immutability"), ["warning spec.c", "note spec.a.b"]);
 }
+
+#[test]
+fn one_declaration_has_only_so_many_names() {
+    let names: Vec<_> = (0..1000).map(|it| format!("A{it}")).collect();
+    let check = check("", &format!("{} int", names.join(", ")), "");
+    assert_eq!(found(&check, "undeclared-go-field").len(), 64);
+}
