@@ -3,8 +3,11 @@
 use super::{Style, coverage_line, details, shown};
 use crate::finding::{Finding, Severity};
 use crate::input::files::display;
+use crate::source::Place;
 use crate::terminal::inert_lines;
 use crate::verdict::Verdict;
+
+pub(super) const PROLOG: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let mut cases: Vec<_> = shown(verdict, style).map(case).collect();
@@ -24,27 +27,32 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
         cases.len()
     );
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts} skipped=\"{skipped}\">\n    {}\n  </testsuite>\n</testsuites>\n",
+        "{PROLOG}\n<testsuites {counts}>\n  <testsuite {counts} skipped=\"{skipped}\">\n    {}\n  </testsuite>\n</testsuites>\n",
         cases.join("\n    ")
     )
 }
 
 fn case(finding: &Finding) -> String {
-    let message = escape(&finding.message);
+    let Finding { rule, place, message, .. } = finding;
     let outcome = match finding.severity {
-        Severity::Note => format!("<skipped message=\"{message}\"/>"),
-        severity => format!(
-            "<failure type=\"{severity}\" message=\"{message}\">{}</failure>",
-            escape(&details(finding))
-        ),
+        Severity::Note => format!("<skipped message=\"{}\"/>", escape(message)),
+        severity => failure(&severity.to_string(), message, &details(finding)),
     };
+    test_case(rule, &format!("{place}: {message}"), place, &outcome)
+}
+
+/// `outcome` is XML, and empty for a case that passed.
+pub(super) fn test_case(class: &str, name: &str, place: &Place, outcome: &str) -> String {
+    let [class, name, file] = [class, name, &place.source.file()].map(escape);
+    let line = place.in_file().position().line;
     format!(
-        "<testcase classname=\"{}\" name=\"{}: {message}\" file=\"{}\" line=\"{}\">{outcome}</testcase>",
-        finding.rule,
-        escape(&finding.place.to_string()),
-        escape(&finding.place.source.file()),
-        finding.place.in_file().position().line,
+        "<testcase classname=\"{class}\" name=\"{name}\" file=\"{file}\" line=\"{line}\">{outcome}</testcase>"
     )
+}
+
+pub(super) fn failure(kind: &str, message: &str, details: &str) -> String {
+    let [message, details] = [message, details].map(escape);
+    format!("<failure type=\"{kind}\" message=\"{message}\">{details}</failure>")
 }
 
 /// For text and attributes alike. XML 1.0 cannot hold control characters even as references.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::junit::escape;
+use super::junit::{PROLOG, escape, failure, test_case};
 use crate::terminal::{inert, inert_json, inert_lines, no_workflow_commands, plural};
 use crate::test_run::{CaseRun, Coverage, Failure, TestRun};
 
@@ -90,7 +90,7 @@ fn json(run: &TestRun) -> Value {
 fn junit(run: &TestRun) -> String {
     let (tests, failures) = (run.cases().count(), run.failures().count());
     let mut out = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"crdlint\" tests=\"{tests}\" failures=\"{failures}\">\n"
+        "{PROLOG}\n<testsuites name=\"crdlint\" tests=\"{tests}\" failures=\"{failures}\">\n"
     );
     for (index, suite) in run.suites.iter().enumerate() {
         let (name, tests) = (escape(&suite.name), suite.cases.len());
@@ -98,17 +98,11 @@ fn junit(run: &TestRun) -> String {
         out +=
             &format!("  <testsuite name=\"{name}\" tests=\"{tests}\" failures=\"{failures}\">\n");
         for case in &suite.cases {
-            let failure = case.failure.as_ref().map(|it| {
-                let (message, reason) = (escape(&it.actual), escape(&reason(it)));
-                format!("<failure type=\"{}\" message=\"{message}\">{reason}</failure>", label(it))
-            });
-            out += &format!(
-                "    <testcase classname=\"{name}\" name=\"{}\" file=\"{}\" line=\"{}\">{}</testcase>\n",
-                escape(&case.name),
-                escape(&case.place.source.file()),
-                case.place.position().line,
-                failure.unwrap_or_default(),
-            );
+            let outcome =
+                case.failure.as_ref().map(|it| failure(label(it), &it.actual, &reason(it)));
+            let case =
+                test_case(&suite.name, &case.name, &case.place, &outcome.unwrap_or_default());
+            out += &format!("    {case}\n");
         }
         if let Some(all) = run.coverage.as_ref().filter(|_| index == 0) {
             out += &format!("    <system-out>{}</system-out>\n", escape(&coverage(all)));
