@@ -21,6 +21,7 @@ mod acceptance;
 mod difference;
 mod document;
 mod finding;
+mod memo;
 mod placeholder;
 mod rule;
 mod source;

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{Outcome, inputs};
 use crate::crd::facts::CrdCopy;
 use crate::crd::suites::{self, Subject, Suite};
-use crate::input::files::{Entry, Files, Filter, display, normalize};
+use crate::input::files::{Entry, Files, Filter, display, normalize, work_tree};
 use crate::input::{Input, manifest};
 use crate::kubernetes::Range;
 use crate::linter::Settings;
@@ -132,8 +132,7 @@ fn nearest(
     let name =
         suite.crd_name.as_deref().context("the suite has no `crdName`; add one, or give --crd")?;
     let own = normalize(&cwd.join(&suite.place.source.path).with_file_name(""));
-    let work_tree = own.ancestors().find(|folder| folder.join(".git").exists());
-    let top = work_tree.unwrap_or(if own.starts_with(cwd) { cwd } else { &own });
+    let top = work_tree(&own).unwrap_or(if own.starts_with(cwd) { cwd } else { &own });
     for folder in own.ancestors().take_while(|folder| folder.starts_with(top)) {
         let copies = match folders.entry(folder.to_owned()) {
             Slot::Occupied(known) => known.into_mut(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::BuildHasher as _;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crdlint_manifest::{Node, Tree};
 use crdlint_schema::{Crd, Unknowns};
@@ -14,23 +14,17 @@ use super::facts::{CrdCopy, Duplicate, Facts, Object};
 use super::fixtures::{self, Role};
 use crate::document::Document;
 use crate::input::resource::{Resource, is_custom_group};
+use crate::memo::Memo;
 use crate::placeholder::{is_placeholder, is_placeholder_name};
 
 /// Remembers the CRDs that it has read, since the head and a git base share unchanged files.
 #[derive(Default)]
 pub(crate) struct Reader {
-    /// By the address of the text.
-    crds: Mutex<HashMap<usize, Arc<Slot>>>,
+    /// Each with its twin, by the address of its text. The tree keeps that address taken.
+    crds: Memo<usize, (Tree, [Arc<Crd>; 2])>,
     /// The first CRD with each name and hash of the text of its `spec`.
     twins: Mutex<HashMap<(String, u64), Arc<Crd>>>,
     pub go: super::go::Reader,
-}
-
-struct Slot {
-    /// Held so that no other text gets its address.
-    _tree: Tree,
-    /// With its twin.
-    crd: OnceLock<[Arc<Crd>; 2]>,
 }
 
 impl Reader {
@@ -58,15 +52,8 @@ impl Reader {
             without_sops(resource);
         let root = document.root();
         let address = root.tree().text().as_ptr().addr() + root.span().start;
-        let new = || Arc::new(Slot { _tree: root.tree().clone(), crd: OnceLock::new() });
-        let slot = Arc::clone(
-            self.crds
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .entry(address)
-                .or_insert_with(new),
-        );
-        let [crd, twin] = slot.crd.get_or_init(|| self.with_twin(root)).clone();
+        let (_, [crd, twin]) =
+            self.crds.get(address, || (root.tree().clone(), self.with_twin(root)));
         CrdCopy {
             crd,
             twin,

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crdlint_schema::{Audit, Crd, Version};
 use rayon::prelude::*;
 
+use super::novelty::unless_old;
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::crd::{Context, go};
 use crate::finding::{Finding, Severity};
@@ -57,24 +58,6 @@ pub(crate) fn audit<T: Send + Sync>(
     unless_old(context, of_side(context.head), of_side)
 }
 
-/// Makes a note of each finding, unless there is a base and no version of its CRD has that fault
-/// there. A new version begins as a copy of the last, and is not to blame for what it inherits.
-pub(crate) fn unless_old<'a>(
-    context: &Context<'a>,
-    mut findings: Vec<Finding>,
-    of_base: impl FnOnce(&'a Facts) -> Vec<Finding>,
-) -> Vec<Finding> {
-    let key = |it: &Finding| (it.resource.clone(), it.path.clone(), it.cause.clone());
-    let base = context.base.filter(|_| findings.iter().any(|it| it.severity > Severity::Note));
-    let old: Option<HashSet<_>> = base.map(|base| of_base(base).iter().map(key).collect());
-    for finding in &mut findings {
-        if old.as_ref().is_none_or(|old| old.contains(&key(finding))) {
-            finding.severity = Severity::Note;
-        }
-    }
-    findings
-}
-
 /// Asks about one version, and records it if the searches were cut short.
 pub(crate) fn within_budget<T>(
     context: &Context<'_>,
@@ -91,6 +74,7 @@ pub(crate) fn within_budget<T>(
     answer
 }
 
+/// Wider than being twins, which takes the same text: a chart indents its copy anew.
 fn are_alike(a: &Arc<Crd>, b: &Arc<Crd>) -> bool {
     Arc::ptr_eq(a, b)
         || (&a.names, &a.scope, a.converts_by_webhook(), &a.versions)

@@ -1,7 +1,6 @@
 //! Which versions of Kubernetes would install each CRD.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crdlint_manifest::Path;
 use crdlint_schema::{Crd, Kubernetes, Problem};
@@ -10,6 +9,7 @@ use rayon::prelude::*;
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
 use crate::finding::{Finding, Severity};
+use crate::memo::Memo;
 use crate::placeholder::hides_problem;
 
 pub(crate) struct Install<'a> {
@@ -19,16 +19,11 @@ pub(crate) struct Install<'a> {
 }
 
 pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Install<'a>> {
-    let of_twins: HashMap<_, _> = context
-        .head
-        .crds
-        .iter()
-        .map(|copy| (Arc::as_ptr(&copy.twin).addr(), OnceLock::new()))
-        .collect();
+    let of_twins = Memo::default();
     let examine = |copy: &'a CrdCopy| {
-        let judged = &of_twins[&Arc::as_ptr(&copy.twin).addr()];
+        let twin = &copy.twin;
         let mut by_version =
-            judged.get_or_init(|| context.server.problems_by_version(&copy.twin)).clone();
+            of_twins.get(Arc::as_ptr(twin).addr(), || context.server.problems_by_version(twin));
         if !Arc::ptr_eq(&copy.crd, &copy.twin) {
             take_own_outside_spec(context, &copy.crd, &mut by_version);
         }

@@ -9,10 +9,12 @@ use rayon::prelude::*;
 use super::types::{Resolved, Types};
 use super::walk::Spot;
 use crate::crd::Context;
-use crate::crd::analysis::audits::{unless_old, within_budget};
+use crate::crd::analysis::audits::within_budget;
 use crate::crd::analysis::copies::by_name;
+use crate::crd::analysis::novelty::unless_old;
 use crate::crd::facts::CrdCopy;
 use crate::finding::Finding;
+use crate::input::files::shared_depth;
 use crate::source::Place;
 
 /// One version of a CRD, beside its Go type.
@@ -60,8 +62,7 @@ pub(super) fn root<'a>(
     copy: &CrdCopy,
     version: &str,
 ) -> Option<(Place, Resolved<'a>)> {
-    let file = &copy.document.source.path;
-    let nearness = |folder: &Path| folder.iter().zip(file).take_while(|(a, b)| a == b).count();
+    let nearness = |folder: &Path| shared_depth(folder, copy.file());
     let mut found = types.of_kind([&copy.crd.group, version, &copy.crd.names.kind]);
     let nearest = found.iter().map(|(folder, ..)| nearness(folder)).max()?;
     found.retain(|(folder, ..)| nearness(folder) == nearest);

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
 use super::syntax::{self, Fault, File};
-use super::types::{Package, Types};
+use super::types::{Package, SourceFile, Types};
 use crate::crd::facts::CrdCopy;
 use crate::input::Unreadable;
 use crate::input::files::{Entry, Files, Skipped, normalize};
-use crate::source::Source;
+use crate::memo::Memo;
 
 /// A file without one of these says nothing about JSON. That spares most generated code a parse.
 static TELLTALE: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -20,13 +20,10 @@ static TELLTALE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         .ok()
 });
 
-type Parsed = Result<Arc<File>, Fault>;
-type Read = (Arc<Source>, Arc<File>);
-
 /// Remembers the texts that it has parsed, since a change leaves most of them as they were.
 #[derive(Default)]
 pub(crate) struct Reader {
-    parsed: Mutex<HashMap<Arc<str>, Arc<OnceLock<Parsed>>>>,
+    parsed: Memo<Arc<str>, Result<Arc<File>, Fault>>,
 }
 
 impl Reader {
@@ -74,21 +71,21 @@ impl Reader {
         (Package::new(read.collect()), skipped)
     }
 
-    fn file(&self, files: &Files, path: &Path) -> Result<Option<Read>, Unreadable> {
+    fn file(&self, files: &Files, path: &Path) -> Result<Option<SourceFile>, Unreadable> {
         let bytes = files.bytes(path)?;
         if !TELLTALE.as_ref().is_some_and(|it| it.is_match(&bytes)) {
             return Ok(None);
         }
         let (text, encoding) = crdlint_manifest::decode(bytes)?;
         let source = files.source(path, text, encoding);
-        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = Arc::clone(parsed.entry(Arc::clone(&source.text)).or_default());
-        drop(parsed);
-        match slot.get_or_init(|| syntax::parse(&source.text).map(Arc::new)) {
+        match self
+            .parsed
+            .get(Arc::clone(&source.text), || syntax::parse(&source.text).map(Arc::new))
+        {
             // A generator that lives beside the types is no part of their package.
             Ok(file) if file.package == "main" => Ok(None),
-            Ok(file) => Ok(Some((source, Arc::clone(file)))),
-            Err((at, cause)) => Err(Unreadable::at(&source.place(*at..*at), cause)),
+            Ok(file) => Ok(Some((source, file))),
+            Err((at, cause)) => Err(Unreadable::at(&source.place(at..at), cause)),
         }
     }
 }

@@ -18,8 +18,10 @@ pub(crate) struct Types {
     pub(super) packages: BTreeMap<PathBuf, Package>,
 }
 
+pub(super) type SourceFile = (Arc<Source>, Arc<File>);
+
 pub(super) struct Package {
-    pub files: Vec<(Arc<Source>, Arc<File>)>,
+    pub files: Vec<SourceFile>,
     /// The folder of each import path that was followed.
     pub imports: HashMap<String, PathBuf>,
     /// The position of each type among the files, and in its file. `None` if build tags choose
@@ -66,7 +68,7 @@ pub(crate) struct Key<'a> {
 }
 
 impl Package {
-    pub fn new(files: Vec<(Arc<Source>, Arc<File>)>) -> Self {
+    pub fn new(files: Vec<SourceFile>) -> Self {
         let mut names = HashMap::new();
         for (position, (_, file)) in files.iter().enumerate() {
             for (index, it) in file.types.iter().enumerate() {

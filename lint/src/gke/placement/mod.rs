@@ -9,13 +9,13 @@ mod scheduling;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 pub(crate) use self::answer::Answer;
 pub(crate) use self::environments::{Declared, Environments, Site};
 use self::group::Group;
 use self::scheduling::simplest;
 use crate::gke::facts::{Account, Facts, Placement, Pool, PoolKind, Scope, Scopes};
+use crate::memo::Memo;
 
 /// What becomes of a private image that the node must pull.
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +56,7 @@ pub(crate) struct Fleet<'a> {
     groups: Vec<Group<'a>>,
     /// By a cluster's home and name, the first pools to set an account and scopes.
     setters: HashMap<(&'a Path, Option<&'a str>), Omissions<'a>>,
-    verdicts: Mutex<HashMap<(Placement, Vec<usize>), Pull<'a>>>,
+    verdicts: Memo<(Placement, Vec<usize>), Pull<'a>>,
 }
 
 impl<'a> Fleet<'a> {
@@ -121,9 +121,8 @@ impl<'a> Fleet<'a> {
 
     /// The worst that can happen to a pod with this placement.
     pub fn verdict(&self, placement: &'a Placement, site: &Site<'_>) -> Pull<'a> {
-        let mut verdicts = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = verdicts.entry((simplest(placement), site.candidates.clone()));
-        match *known.or_insert_with(|| self.judge(placement, &site.candidates)) {
+        let key = (simplest(placement), site.candidates.clone());
+        match self.verdicts.get(key, || self.judge(placement, &site.candidates)) {
             Pull::Fails(landing) if site.is_guess => Pull::FailsInSome(landing),
             verdict => verdict,
         }

@@ -2,11 +2,14 @@
 
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use crdlint_manifest::Limit;
 use flate2::read::GzDecoder;
+use rayon::prelude::*;
 
-use super::read_bounded;
+use super::bounded::{read_bounded, too_large};
+use super::{Entry, Files, Skipped};
 use crate::input::helm::{CHART_FILE, is_template_name};
 use crate::input::manifest::is_manifest;
 
@@ -14,11 +17,11 @@ use crate::input::manifest::is_manifest;
 const MOST_LEVELS: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Package {
+struct Package {
     /// Its manifests and templates, and those of its subcharts.
-    pub members: Vec<(PathBuf, Vec<u8>)>,
+    members: Vec<(PathBuf, Vec<u8>)>,
     /// It has a `Chart.yaml` where a chart has one.
-    pub is_chart: bool,
+    is_chart: bool,
     unpacked: u64,
 }
 
@@ -27,11 +30,42 @@ pub(crate) fn is_package(path: &Path) -> bool {
     name.ends_with(".tgz") || name.ends_with(".tar.gz")
 }
 
+impl Files {
+    /// Adds the files within each chart package, as if the package were a folder.
+    pub fn unpacked(self) -> Self {
+        self.unpacked_if(|_| true)
+    }
+
+    pub fn unpacked_if(mut self, is_wanted: impl Fn(&Path) -> bool + Sync) -> Self {
+        let unpack = |entry: &Entry| {
+            let mut package = Package::default();
+            let outcome = package.unpack(&entry.path, &self.bytes(&entry.path).ok()?, 0);
+            package.is_chart.then(|| (entry.clone(), outcome.map(|()| package.members)))
+        };
+        let packages =
+            self.entries.par_iter().filter(|it| is_package(&it.path) && is_wanted(&it.path));
+        for (Entry { path, is_named }, members) in packages.filter_map(unpack).collect::<Vec<_>>() {
+            let package = Arc::<Path>::from(&*path);
+            let members = members.unwrap_or_else(|error| {
+                let reason = format!("cannot unpack this chart: {error}");
+                self.left_out.push(Skipped { path, reason, is_fatal: is_named });
+                Vec::new()
+            });
+            for (path, bytes) in members {
+                self.entries.push(Entry { path: path.clone(), is_named: false });
+                self.members.insert(path, (Arc::clone(&package), bytes));
+            }
+        }
+        self.entries.sort();
+        self.entries.dedup();
+        self
+    }
+}
+
 impl Package {
     /// After a failure it holds what came before that.
-    pub fn unpack(&mut self, path: &Path, bytes: &[u8], level: usize) -> io::Result<()> {
+    fn unpack(&mut self, path: &Path, bytes: &[u8], level: usize) -> io::Result<()> {
         let most = Limit::Size.most() as u64;
-        let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, Limit::Size.to_string());
         if level == MOST_LEVELS {
             return Err(io::Error::other(format!("packages are nested over {MOST_LEVELS} deep")));
         }

@@ -25,6 +25,16 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
     Some(path_clean::clean(path)).filter(|clean| clean != Path::new(".")).unwrap_or_default()
 }
 
+/// How many names two paths begin with in common.
+pub(crate) fn shared_depth(one: &Path, other: &Path) -> usize {
+    one.iter().zip(other).take_while(|(a, b)| a == b).count()
+}
+
+/// The top of the git work tree that holds an absolute path.
+pub(crate) fn work_tree(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
 /// With forward slashes on every system.
 pub(crate) fn display(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")

@@ -12,7 +12,7 @@ use super::machine::Machine;
 use super::strings::{BYTES_PER_FUEL, LONGEST};
 use super::value::{Arguments, Id, Kind, Site, Str, Value};
 use crate::gke::read::steps::UNKNOWN;
-use crate::input::files::{display, normalize};
+use crate::input::files::{display, normalize, shared_depth};
 use crate::source::Source;
 
 /// How many folders above a script its working directory, or the root of its package, may be.
@@ -25,7 +25,7 @@ impl Machine<'_> {
     /// The `__file__` of the module at `path`.
     pub fn file_name(&self, path: &Path) -> String {
         let folder = self.input.folder();
-        let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+        let shared = shared_depth(folder, path);
         let below: PathBuf = path.components().skip(shared).collect();
         "../".repeat(folder.components().count() - shared) + &display(&below)
     }

@@ -7,6 +7,7 @@ use super::kserve;
 use super::yaml::{NodeId, Yaml};
 use crate::document::Document;
 use crate::gke::facts::Facts;
+use crate::input::files::shared_depth;
 
 pub(super) struct Library<'a> {
     by_name: HashMap<(&'a str, &'a str), Vec<&'a Document>>,
@@ -30,10 +31,7 @@ impl<'a> Library<'a> {
     /// The `spec` of the definition that `name` refers to. Of several, the one in the nearest file.
     pub fn find(&self, kind: &str, name: Yaml<'_>) -> Option<Yaml<'a>> {
         let name = name.text();
-        let nearness = |document: &&&Document| {
-            let (theirs, mine) = (&document.source.path, &name.place.source.path);
-            theirs.components().zip(mine.components()).take_while(|(a, b)| a == b).count()
-        };
+        let nearness = |it: &&&Document| shared_depth(&it.source.path, &name.place.source.path);
         let by_name: &HashMap<(&str, &str), Vec<&'a Document>> = &self.by_name;
         let found =
             by_name.get(&(kind, &name.value)).and_then(|all| all.iter().max_by_key(nearness));

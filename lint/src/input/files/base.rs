@@ -1,0 +1,101 @@
+//! The files of a base, and how they answer to those on the disk.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Entry, Files, Filter, Revision, Skipped, normalize, take_go};
+use crate::memo::Memo;
+
+/// The files of a git revision.
+pub(crate) struct AtRevision {
+    /// Those at or below the paths being checked.
+    pub same_paths: Files,
+    pub elsewhere: Files,
+}
+
+impl AtRevision {
+    /// Without the Go files, which say nothing of what users have.
+    pub fn whole(self) -> Files {
+        let Self { mut same_paths, elsewhere } = self;
+        same_paths.entries.extend(elsewhere.entries);
+        same_paths.entries.sort();
+        same_paths.go.clear();
+        same_paths
+    }
+}
+
+impl Files {
+    pub fn at(&self, revision: Revision, filter: &Filter<'_>) -> AtRevision {
+        let (mut inside, mut outside) = (Vec::new(), Vec::new());
+        for path in revision.paths() {
+            let root = self.roots.nearest_around(path);
+            let entry = Entry { path: path.to_owned(), is_named: root == Some(path) };
+            match root {
+                _ if entry.is_named => inside.push(entry),
+                _ if !filter.admits(root.unwrap_or(Path::new("")), path) => {}
+                // A file that is still there and was not discovered is ignored, not removed.
+                Some(_) if self.has(path) || !self.cwd.join(path).exists() => inside.push(entry),
+                Some(_) => {}
+                None => outside.push(entry),
+            }
+        }
+        let is_checked = |Skipped { path, .. }: &&Skipped| {
+            self.roots.nearest_around(path).is_some_and(|root| filter.admits_submodule(root, path))
+        };
+        let missing = revision.missing.iter().filter(is_checked).cloned().collect();
+        let revision = Some(Arc::new(revision));
+        let files = |mut entries, left_out| Self {
+            cwd: self.cwd.clone(),
+            roots: self.roots.clone(),
+            reach: self.reach.clone(),
+            project: self.project.clone(),
+            go: take_go(&mut entries),
+            entries,
+            left_out,
+            members: HashMap::new(),
+            revision: revision.clone(),
+            parsed: Memo::default(),
+        };
+        AtRevision { same_paths: files(inside, missing), elsewhere: files(outside, Vec::new()) }
+    }
+
+    /// Whether the revision's `path` is, byte for byte, what was read from the disk.
+    pub fn is_unchanged(&self, path: &Path, on_disk: &[u8]) -> bool {
+        self.revision.as_ref().is_some_and(|revision| revision.matches_disk(path, on_disk))
+    }
+
+    /// Where this base's `path` would be among `head`.
+    pub fn counterpart(&self, path: &Path, head: &Self) -> PathBuf {
+        match path.strip_prefix(self.roots.first()) {
+            Ok(below) if self.revision.is_none() => normalize(&head.roots.first().join(below)),
+            _ => path.to_owned(),
+        }
+    }
+
+    /// A folder that stands for the working directory, for another program to read. A revision's
+    /// files for which `is_wanted` holds are written below `scratch`.
+    pub fn checkout(
+        &self,
+        scratch: &Path,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> io::Result<PathBuf> {
+        let Some(revision) = &self.revision else { return Ok(self.cwd.clone()) };
+        // The working directory need not lie within the work tree.
+        let shared = self.cwd.ancestors().find(|above| revision.top.starts_with(above));
+        let below = shared.and_then(|shared| self.cwd.strip_prefix(shared).ok());
+        let cwd = scratch.join(below.ok_or(io::ErrorKind::InvalidInput)?);
+        for path in revision.paths().filter(|path| is_wanted(path)) {
+            let copy = normalize(&cwd.join(path));
+            match self.bytes(path) {
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {}
+                bytes => {
+                    std::fs::create_dir_all(copy.with_file_name(""))?;
+                    std::fs::write(copy, bytes?)?;
+                }
+            }
+        }
+        Ok(cwd)
+    }
+}
