@@ -14,7 +14,7 @@ const MOST_VALUES: usize = 32;
 const MOST_SEEDS: usize = 6;
 const NO_SUCH_KEY: &str = "no such key: ";
 /// One of these is in each error that does not come from taking a text apart.
-const LOOKUP_WORDS: [&str; 5] = [NO_SUCH_KEY, "index", "by zero", "optional", "empty"];
+const LOOKUP_WORDS: [&str; 5] = [NO_SUCH_KEY, "index", "by zero", "optional", "is empty"];
 
 /// An object on which a rule gives neither true nor false.
 pub struct Failure {

@@ -216,7 +216,7 @@ pub(super) fn escape(name: &str) -> String {
 
 /// The property that a rule means by `field`.
 pub(crate) fn unescape(field: &str) -> Cow<'_, str> {
-    if !field.contains("__") {
+    if !field.as_bytes().contains(&b'_') {
         return field.into();
     }
     let inner = field.strip_prefix("__").and_then(|rest| rest.strip_suffix("__"));

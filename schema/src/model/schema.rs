@@ -207,6 +207,10 @@ impl ValidationRule {
 impl Properties {
     /// The schema of a declared key.
     pub fn get(&self, name: &str) -> Option<&Schema> {
+        // Most keys differ in length, which is quicker to see than their order.
+        if self.entries.len() <= 16 {
+            return self.entries.iter().find(|(key, _)| **key == *name).map(|(_, schema)| schema);
+        }
         let index = self.entries.binary_search_by(|(key, _)| (**key).cmp(name)).ok()?;
         self.entries.get(index).map(|(_, schema)| schema)
     }
