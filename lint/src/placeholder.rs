@@ -2,7 +2,8 @@
 
 use crdlint_manifest::{Node, Path};
 
-/// Whether `text` holds `${X}`, `$(X)`, `$X`, `$$x$$`, `{{x}}` or `<x>`, or is encrypted with SOPS.
+/// Whether `text` holds `${X}`, `$(X)`, `$X`, `$$x$$`, `{{x}}`, `{X_Y}`, `<x>` or `PLACEHOLDER`, or
+/// is encrypted with SOPS.
 pub(crate) fn is_placeholder(text: &str) -> bool {
     let encloses = |open: &str, close: &str| {
         text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
@@ -12,6 +13,8 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
         || encloses("$$", "$$")
         || encloses("{{", "}}")
         || text.starts_with("ENC[") && text.ends_with(']')
+        || text.contains("PLACEHOLDER")
+        || has_braced_capitals(text)
         || has_variable(text)
         || has_angle_word(text)
 }
@@ -42,6 +45,11 @@ pub(crate) fn hides_problem(crd: Node<'_>, path: &Path) -> bool {
     is_unknown(crd.locate(path).value)
         || path.last_key().is_some_and(is_placeholder)
         || is_name && names.any(holds_placeholder)
+}
+
+fn has_braced_capitals(text: &str) -> bool {
+    let mut braced = text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    braced.any(|it| it.contains('_') && it.chars().all(|it| it == '_' || it.is_ascii_uppercase()))
 }
 
 fn has_variable(text: &str) -> bool {
@@ -81,6 +89,8 @@ mod tests {
             "gcr.io/<your project>/x",
             "$PROJECT_ID",
             "a-$$name$$",
+            "{CLASS_NAME}",
+            "PLACEHOLDER_ADDRESS",
         ] {
             assert!(is_placeholder(text), "{text}");
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
+use crdlint_manifest::Path;
 use rayon::prelude::*;
 
 use crate::crd::Context;
@@ -27,14 +28,20 @@ pub(crate) fn if_new(
     context.head.crds.par_iter().with_max_len(1).flat_map_iter(of_copy).collect()
 }
 
-/// Makes a note of each finding, unless there is a base and no version of its CRD has that fault
-/// there. A new version begins as a copy of the last, and is not to blame for what it inherits.
+/// Makes a note of each finding, unless there is a base and no field of that name has that fault
+/// there. A new version, or one more use of a type, is not to blame for what it inherits.
 pub(crate) fn unless_old<'a>(
     context: &Context<'a>,
     mut findings: Vec<Finding>,
     of_base: impl FnOnce(&'a Facts) -> Vec<Finding>,
 ) -> Vec<Finding> {
-    let key = |it: &Finding| (it.resource.clone(), it.path.clone(), it.cause.clone());
+    let key = |it: &Finding| {
+        // `spec` and `status` are in every CRD, and are no type that they share.
+        let name =
+            it.path.as_ref().filter(|path| path.segments().len() > 1).and_then(Path::last_key);
+        let place = name.map(str::to_owned).ok_or_else(|| (it.resource.clone(), it.path.clone()));
+        (place, it.cause.clone())
+    };
     let base = context.base.filter(|_| findings.iter().any(|it| it.severity > Severity::Note));
     note_old(&mut findings, base.map(of_base), key);
     findings
@@ -51,5 +58,27 @@ fn note_old<K: Eq + Hash>(
         if old.as_ref().is_none_or(|old| old.contains(&key(finding))) {
             finding.severity = Severity::Note;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::finding::Severity;
+    use crate::testing::{Check, widget_crd};
+
+    #[test]
+    fn one_more_use_of_a_faulty_type_is_a_note() {
+        let crd = |name: &str| {
+            let unusable = "{type: string, minLength: 2, maxLength: 1}";
+            widget_crd(&format!(
+                "{{type: object, properties: {{spec: {{type: object, properties: {{{name}: {unusable}}}}}}}}}"
+            ))
+        };
+        let severity = |name| {
+            let check = Check::new().base("a.yaml", crd("zone"));
+            check.file("b.yaml", crd(name).replace("idget", "adget")).findings("unusable-field")[0]
+                .severity
+        };
+        assert_eq!(["zone", "area"].map(severity), [Severity::Note, Severity::Warning]);
     }
 }

@@ -220,3 +220,14 @@ fn one_declaration_has_only_so_many_names() {
     let check = check("", &format!("{} int", names.join(", ")), "");
     assert_eq!(found(&check, "undeclared-go-field").len(), 64);
 }
+
+#[test]
+fn a_field_that_a_patch_removes_is_meant_to_go() {
+    let path = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/a";
+    let patch = format!(
+        "{{target: {{name: widgets.example.com}}, patch: '[{{op: remove, path: {path}}}]'}}"
+    );
+    let check = check("a: {type: integer}, b: {type: integer}", "A int `json:\"a\"`", "")
+        .file("kustomization.yaml", format!("resources: [crd.yaml]\npatches: [{patch}]"));
+    assert_eq!(found(&check, "undeclared-go-field"), ["note spec.a"]);
+}

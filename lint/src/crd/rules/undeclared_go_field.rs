@@ -56,8 +56,11 @@ fn finding(generated: &Generated<'_>, spot: &Spot<'_>) -> Option<Finding> {
         true => "generate the CRD again",
         false => "name the key in a `json` tag, or embed the field: Go inlines no other",
     };
-    let place = copy.document.place(&schema_path(copy, &version.name, path).child("properties"));
-    let finding = Finding::new(Severity::Error, place, message);
+    let properties = schema_path(copy, &version.name, path).child("properties");
+    let mut finding = Finding::new(Severity::Error, copy.document.place(&properties), message);
+    if copy.document.written().locate(&properties.child(&*key.name)).exact {
+        finding.excuse("the generator declares it, and a patch takes it away on purpose");
+    }
     let finding = finding.label(format!("does not declare `{}`", key.name));
     Some(finding.path(path.clone()).cause("undeclared").help(help))
 }
