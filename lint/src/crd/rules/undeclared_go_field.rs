@@ -58,7 +58,7 @@ fn finding(generated: &Generated<'_>, spot: &Spot<'_>) -> Option<Finding> {
     };
     let properties = schema_path(copy, &version.name, path).child("properties");
     let mut finding = Finding::new(Severity::Error, copy.document.place(&properties), message);
-    if copy.document.written().locate(&properties.child(&*key.name)).exact {
+    if copy.document.written().locate(&properties.child(key.name)).exact {
         finding.excuse("the generator declares it, and a patch takes it away on purpose");
     }
     let finding = finding.label(format!("does not declare `{}`", key.name));
