@@ -75,9 +75,9 @@ mod tests {
             ))
         };
         let severity = |name| {
-            let check = Check::new().base("a.yaml", crd("zone"));
-            check.file("b.yaml", crd(name).replace("idget", "adget")).findings("unusable-field")[0]
-                .severity
+            let check = Check::new().base("a.yaml", crd("zone")).file("a.yaml", crd("zone"));
+            let check = check.file("b.yaml", crd(name).replace("idget", "adget"));
+            check.findings("unusable-field").iter().map(|it| it.severity).max().unwrap()
         };
         assert_eq!(["zone", "area"].map(severity), [Severity::Note, Severity::Warning]);
     }
