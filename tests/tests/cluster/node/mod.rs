@@ -1,6 +1,6 @@
 //! credhook from its image and its chart, on a real node. `scripts/test-node` runs this.
 //!
-//! A cluster is slow to start and each step builds on the last, so the steps are one test.
+//! A cluster is slow to start and each step builds on the last, so a test is a list of steps.
 
 mod change;
 mod operate;
@@ -17,23 +17,40 @@ const RELEASE: &str = "credhook";
 const CHART: &str = "charts/credhook";
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/credhook/deployments/credhook";
 
-#[test]
-#[ignore = "needs a node: run scripts/test-node"]
-fn the_chart_from_install_to_uninstall() {
-    let Some(node) = Node::current() else { return };
-    let start = Instant::now();
-    macro_rules! steps {
-        ($($step:path,)*) => {$(
-            println!("{:4} s  {}", start.elapsed().as_secs(), stringify!($step));
-            $step(&node);
-        )*};
-    }
+macro_rules! steps {
+    ($node:expr, $($step:path,)*) => {$(
+        let start = Instant::now();
+        println!("{}", stringify!($step));
+        $step($node);
+        println!("        {} s", start.elapsed().as_secs());
+    )*};
+}
+
+fn install_and_pull(node: &Node) {
     steps! {
+        node,
         pull::the_private_image_backs_off_before_the_install,
         operate::the_released_chart_installs_under_the_restricted_profile_and_upgrades,
         pull::the_private_image_runs_by_copy_from_and_by_gcp_key,
         pull::a_non_root_container_reads_its_key_and_its_federated_token,
         operate::its_service_account_is_confined,
+    }
+}
+
+#[test]
+#[ignore = "needs a node: run scripts/test-node"]
+fn the_chart_installs_and_pods_pull() {
+    let Some(node) = Node::current() else { return };
+    install_and_pull(&node);
+}
+
+#[test]
+#[ignore = "needs a node: run scripts/test-node --all"]
+fn the_chart_from_install_to_uninstall() {
+    let Some(node) = Node::current() else { return };
+    install_and_pull(&node);
+    steps! {
+        &node,
         operate::a_renewal_a_ca_rotation_and_a_rolling_restart_miss_no_pod,
         change::a_bad_policy_fails_the_upgrade_and_changes_nothing,
         change::pods_pull_throughout_a_rename_of_the_pull_secret,
