@@ -5,6 +5,10 @@ use crdlint_manifest::{Node, Path};
 /// Whether `text` holds `${X}`, `$(X)`, `$X`, `$$x$$`, `{{x}}`, `{X_Y}`, `<x>` or `PLACEHOLDER`, or
 /// is encrypted with SOPS.
 pub(crate) fn is_placeholder(text: &str) -> bool {
+    // Every key and string of every object comes here, and few have any of these.
+    if !text.bytes().any(|byte| b"${<[P".contains(&byte)) {
+        return false;
+    }
     let encloses = |open: &str, close: &str| {
         text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
     };
