@@ -39,6 +39,7 @@ pub enum Feature {
     NameFormats,
     Int32Range,
     BoundedNameCost,
+    StatusInErrors,
     BytesInErrors,
     JsonInErrors,
     ValuesInRuleErrors,
@@ -52,7 +53,7 @@ impl Feature {
         Kubernetes(match self {
             Ratcheting | OptionalOldSelf | SelectableFields | SetsLibrary | StringFormatting => 30,
             MacroResultCost => 30,
-            NetworkLibrary | CaBundleCheck | OptionalTypeName => 31,
+            NetworkLibrary | CaBundleCheck | OptionalTypeName | StatusInErrors => 31,
             FormatLibrary | UnescapedReservedWords | LibraryEqualityCost | BytesInErrors => 32,
             StatusRatcheting | TwoVariableMacros | OptionalListFunctions | WrappedValueCost => 33,
             SemverLibrary | BoundedIntOrStringCost | NameFormatsInDefaults | JsonInErrors => 34,

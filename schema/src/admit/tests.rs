@@ -82,6 +82,20 @@ fn errors(version: &str, schema: &Value, old: Option<Value>, new: Value) -> Vec<
 }
 
 #[test]
+fn an_older_server_names_a_place_from_the_status_down() {
+    let status = json!({"type": "object", "properties": {"n": {"type": "integer", "maximum": 1}}});
+    let mut document = document(json!({"type": "object", "properties": {"status": status}}));
+    document["spec"]["versions"][0]["subresources"] = json!({"status": {}});
+    let (crd, old) = (Crd::from_json(&document), widget(json!({})));
+    let mut new = old.clone();
+    new["status"] = json!({"n": 2});
+    let errors = |version| on(version).write(&crd, &new, Write::UpdateStatus(&old)).errors;
+    let refusal = "n: Invalid value: 2: n in body should be less than or equal to 1";
+    assert_eq!(errors("1.30"), [refusal]);
+    assert_eq!(errors("1.31"), [format!("status.{refusal}")]);
+}
+
+#[test]
 fn ratcheting_follows_keys_and_takes_an_atomic_list_whole() {
     let item = json!({"type": "object", "properties": {"k": {"type": "string"}, "n": {"type": "integer", "maximum": 1}}});
     let atomic = json!({"type": "array", "items": item});

@@ -81,7 +81,13 @@ impl Job<'_, '_> {
                 let errors = found.said.iter_mut().flat_map(|(_, errors)| errors);
                 errors.for_each(|error| error.wording = Wording::Ours);
             }
-            verdict.extend(found.below(&Path::from(["status"])));
+            let mut found = found.below(&Path::from(["status"]));
+            if server.version() < Feature::StatusInErrors.since() {
+                for error in found.said.iter_mut().flat_map(|(_, errors)| errors) {
+                    error.path = error.path.segments().iter().skip(1).cloned().collect();
+                }
+            }
+            verdict.extend(found);
         }
         // One repeat anywhere in the old object excuses them all.
         if whole(Aspect::Repeats, old, Unknowns::none()).violations.is_empty() {
