@@ -114,15 +114,13 @@ impl Verdict {
         self.accounts().flatten().collect()
     }
 
-    /// The verdict on a part, as one on the whole.
+    /// The verdict on a part, as one on the whole. The server's words stay as they are.
     pub fn below(mut self, part: &Path) -> Self {
         let mut paths: Vec<_> = self.violations.iter_mut().map(|it| &mut it.path).collect();
         paths.extend(self.unchecked.iter_mut().map(|it| &mut it.path));
         for (violation, errors) in &mut self.said {
             paths.push(&mut violation.path);
-            for FieldError { path, origin, .. } in errors {
-                paths.extend([path].into_iter().chain(origin.as_mut().map(|it| &mut it.node)));
-            }
+            paths.extend(errors.iter_mut().flat_map(|it| &mut it.origin).map(|it| &mut it.node));
         }
         paths.into_iter().for_each(|path| *path = part.join(path));
         self

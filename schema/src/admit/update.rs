@@ -76,18 +76,17 @@ impl Job<'_, '_> {
         {
             let (unknowns, aspect) = (unknowns.field("status"), values(old.get("status")));
             let mut found = validate_aspect(server, schema, new, unknowns, aspect);
-            // The server spells the places in a status that is a list or a map in an odd way.
-            if schema.items.is_some() || schema.additional_properties.is_some() {
-                let errors = found.said.iter_mut().flat_map(|(_, errors)| errors);
-                errors.for_each(|error| error.wording = Wording::Ours);
-            }
-            let mut found = found.below(&Path::from(["status"]));
-            if server.version() < Feature::StatusInErrors.since() {
-                for error in found.said.iter_mut().flat_map(|(_, errors)| errors) {
-                    error.path = error.path.segments().iter().skip(1).cloned().collect();
+            let status = Path::from(["status"]);
+            for error in found.said.iter_mut().flat_map(|(_, errors)| errors) {
+                // The server spells the places in a status that is a list or a map in an odd way.
+                if schema.items.is_some() || schema.additional_properties.is_some() {
+                    error.wording = Wording::Ours;
+                }
+                if server.version() >= Feature::StatusInErrors.since() {
+                    error.path = status.join(&error.path);
                 }
             }
-            verdict.extend(found);
+            verdict.extend(found.below(&status));
         }
         // One repeat anywhere in the old object excuses them all.
         if whole(Aspect::Repeats, old, Unknowns::none()).violations.is_empty() {
