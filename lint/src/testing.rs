@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use crate::finding::Finding;
+use crate::check::inventory::{Facts, Inventory, Options, has_reader};
+use crate::check::registry;
+use crate::check::{Linter, Settings};
+use crate::gke;
 use crate::gke::facts::{Pool, PoolKind, Scopes};
 use crate::input::files::{Files, Filter};
-use crate::inventory::{Facts, Inventory, Options, has_reader};
-use crate::linter::{Linter, Settings};
+use crate::model::{Finding, Verdict};
 use crate::report::{self, Format, Style};
 use crate::triage::config::Config;
-use crate::verdict::Verdict;
-use crate::{gke, registry};
 
 /// Files are discovered in a folder, not named.
 #[derive(Default)]

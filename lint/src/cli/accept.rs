@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::{Context as _, ensure};
 
 use super::{Outcome, check};
+use crate::check::registry;
 use crate::crd::edit;
-use crate::finding::{Finding, Severity};
 use crate::input::files::display;
+use crate::model::{Finding, Severity};
+use crate::report::acceptance;
 use crate::terminal::{self, inert, plural};
 use crate::triage::config::Config;
 use crate::triage::stale_acceptance;
-use crate::{acceptance, registry};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("action").required(true).multiple(true))]

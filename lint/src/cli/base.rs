@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context as _, bail, ensure};
 
+use crate::check::inventory::{Inventory, Options};
 use crate::crd::unparsed;
 use crate::input::files::{AtRevision, Files, Filter, Revision};
-use crate::inventory::{Inventory, Options};
 
 pub(super) struct Base<'a> {
     /// A path, `-` or a git revision.

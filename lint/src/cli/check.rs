@@ -7,12 +7,11 @@ use anyhow::ensure;
 use super::fix::Fixer;
 use super::subject::{Sides, Subject};
 use super::{Outcome, inputs};
-use crate::finding::Severity;
-use crate::inventory::Inventory;
-use crate::linter::{Linter, Settings};
+use crate::check::inventory::Inventory;
+use crate::check::{Linter, Settings};
+use crate::model::{Severity, Verdict};
 use crate::report::{self, Format, Style};
 use crate::triage::config::Config;
-use crate::verdict::Verdict;
 use crate::{crd, gke, terminal};
 
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Outcome;
 use super::subject::{Sides, Subject};
-use crate::linter::Settings;
+use crate::check::Settings;
 use crate::report::diff::{self, Format};
 use crate::{crd, terminal};
 

@@ -1,7 +1,8 @@
 //! `crdlint explain`.
 
 use super::Outcome;
-use crate::{registry, terminal};
+use crate::check::registry;
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::crd::edit::{self, Applied};
-use crate::finding::{Finding, Fix, Severity};
-use crate::source::Source;
+use crate::model::{Finding, Fix, Severity, Source};
 use crate::terminal;
 
 /// A corrected keyword can bring a whole subtree into view, with faults of its own.

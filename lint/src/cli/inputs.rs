@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, ensure};
 use credhook_policy::Policy;
 
+use crate::check::inventory::{Inventory, Options};
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::input::files::{Files, Filter, display, read_bounded};
 use crate::input::manifest;
-use crate::inventory::{Inventory, Options};
 
 pub(super) fn facts(cwd: &Path, paths: &[PathBuf]) -> anyhow::Result<Facts> {
     let filter = Filter { has_reader: manifest::is_manifest, is_excluded: &|_| false };

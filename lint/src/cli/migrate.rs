@@ -10,10 +10,9 @@ use rayon::prelude::*;
 use super::Outcome;
 use crate::crd::edit;
 use crate::crd::migrate::{Account, MigratedFile, Options, Samples, migrate_file};
-use crate::document::Document;
 use crate::input::files::{Entry, Files, Filter, display};
 use crate::input::manifest;
-use crate::source::Source;
+use crate::model::{Document, Source};
 use crate::terminal;
 use crate::triage::config::Config;
 

@@ -8,10 +8,10 @@ use crdlint_schema::{Response, Write};
 use serde_json::{Value, json};
 
 use super::{Outcome, inputs};
+use crate::check::Settings;
 use crate::crd::Context;
 use crate::crd::facts::{Facts, Object};
-use crate::kubernetes::Range;
-use crate::linter::Settings;
+use crate::model::Range;
 use crate::terminal::{self, inert_json};
 use crate::triage::config::Config;
 

@@ -2,10 +2,10 @@
 
 use anyhow::Context as _;
 
+use crate::check::inventory::{Inventory, Options};
 use crate::crd::facts::Shipped;
 use crate::crd::{self, unparsed};
 use crate::input::files::{Files, Filter, Tag};
-use crate::inventory::{Inventory, Options};
 use crate::terminal;
 
 pub(super) struct Releases<'a> {

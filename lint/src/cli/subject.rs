@@ -6,9 +6,9 @@ use anyhow::ensure;
 
 use super::base::Base;
 use super::release::Releases;
+use crate::check::inventory::{self, Inventory, Options};
 use crate::input::files::{Files, Filter, Released};
-use crate::inventory::{self, Inventory, Options};
-use crate::kubernetes::Range;
+use crate::model::Range;
 use crate::triage::config::Config;
 
 #[derive(clap::Args)]

@@ -9,12 +9,12 @@ use crdlint_schema::ApiServer;
 use rayon::prelude::*;
 
 use super::{Outcome, inputs};
+use crate::check::Settings;
 use crate::crd::facts::CrdCopy;
 use crate::crd::suites::{self, Subject, Suite};
 use crate::input::files::{Entry, Files, Filter, display, normalize, work_tree};
 use crate::input::{Input, manifest};
-use crate::kubernetes::Range;
-use crate::linter::Settings;
+use crate::model::Range;
 use crate::report::test_run::{Format, render};
 use crate::terminal;
 use crate::triage::config::Config;

@@ -12,11 +12,10 @@ use serde_json::Value;
 
 use super::Reader;
 use crate::crd::facts::{CrdCopy, Facts};
-use crate::document::Document;
 use crate::input::cluster::Api;
 use crate::input::files::Skipped;
 use crate::input::resource::Resource;
-use crate::source::Source;
+use crate::model::{Document, Source};
 use crate::terminal::{self, Progress, plural};
 
 /// Objects of one CRD that are kept for the report; the rest of the harmed ones are counted.

@@ -14,9 +14,7 @@ use super::analysis::pairing::{self, Pair, Pairing};
 use super::analysis::unparsed;
 use super::facts::{CrdCopy, Facts, Object, Shipped};
 use super::go::generated::{self, Generated};
-use crate::finding::Unknown;
-use crate::kubernetes::Range;
-use crate::source::Place;
+use crate::model::{Place, Range, Unknown};
 
 pub(crate) struct Context<'a> {
     pub head: &'a Facts,

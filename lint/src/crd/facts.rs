@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use crdlint_schema::{Api, Crd, Unknowns};
 
-use crate::document::Document;
 use crate::input::helm::{Home, Release};
 use crate::input::resource::{Doubt, Unparsed};
-use crate::source::Place;
+use crate::model::{Document, Place};
 
 #[derive(Default)]
 pub(crate) struct Facts {

@@ -7,10 +7,10 @@ use crdlint_manifest::Node;
 use globset::{Glob, GlobSet};
 
 use super::analysis::copies::has_word;
-use crate::document::{Document, DocumentId};
 use crate::input::files::normalize;
 use crate::input::manifest::is_manifest;
 use crate::input::resource::Resource;
+use crate::model::{Document, DocumentId};
 
 /// Braces nest, and are compiled by recursion.
 const LONGEST_GLOB: usize = 1024;

@@ -19,8 +19,7 @@ pub(crate) use context::Context;
 pub(crate) use read::Reader;
 pub(crate) use rules::RULES;
 
-use crate::finding::Finding;
-use crate::rule;
+use crate::model::{Finding, rule};
 
 pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
     // A thread that waits inside a parallel analysis could pick up a rule that waits for it in

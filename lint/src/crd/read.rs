@@ -12,10 +12,9 @@ use rayon::prelude::*;
 use super::analysis::copies::has_word;
 use super::facts::{CrdCopy, Duplicate, Facts, Object};
 use super::fixtures::{self, Role};
-use crate::document::Document;
 use crate::input::resource::{Resource, is_custom_group};
-use crate::memo::Memo;
-use crate::placeholder::{is_placeholder, is_placeholder_name};
+use crate::model::placeholder::{is_placeholder, is_placeholder_name};
+use crate::model::{Document, Memo};
 
 /// Remembers the CRDs that it has read, since the head and a git base share unchanged files.
 #[derive(Default)]

@@ -16,8 +16,7 @@ pub(crate) use context::{Context, Settings};
 pub(crate) use placement::Declared as Environment;
 pub(crate) use rules::RULES;
 
-use crate::finding::Finding;
-use crate::rule;
+use crate::model::{Finding, rule};
 
 pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = rule::run(RULES, context);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crdlint_manifest::Encoding;
 
 use crate::input::files::{Entry, Files, normalize};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 /// Why a file could not be read. It is listed as skipped, or ends the run if it was named.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -9,8 +9,7 @@ use regex::Regex;
 use super::Unreadable;
 use super::helm::{self, Part};
 use super::resource::{Form, Resource, Unparsed};
-use crate::document::Document;
-use crate::source::{Place, Source};
+use crate::model::{Document, Place, Source};
 
 /// What one file holds.
 #[derive(Default)]

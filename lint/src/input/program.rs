@@ -8,8 +8,7 @@ use crdlint_manifest::decode;
 
 use super::manifest;
 use super::resource::{Form, Unparsed};
-use crate::document::Document;
-use crate::source::Place;
+use crate::model::{Document, Place};
 
 /// The documents that `command` prints, or what it has against the chart or kustomization at
 /// `subject`. Fails if the program cannot be run at all.

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use crdlint_manifest::Path;
 
-use crate::document::Document;
-use crate::source::Place;
+use crate::model::{Document, Place};
 
 /// Groups with a dot that Kubernetes or its tools define, so that no CRD is expected.
 const BUILT_IN_GROUPS: &[&str] = &[

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use super::markdown::{code, prose};
-use crate::difference::{Action, Change, Difference, Differences};
+use crate::model::difference::{Action, Change, Difference, Differences};
 use crate::terminal::{inert, inert_json, no_workflow_commands, plural};
 
 #[derive(Clone, Copy, clap::ValueEnum)]

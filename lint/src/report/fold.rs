@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use super::{Style, shown};
-use crate::finding::{Finding, Severity};
+use crate::model::{Finding, Severity, Verdict};
 use crate::terminal::{inert, plural};
-use crate::verdict::Verdict;
 
 /// How many entries of a list are shown without `--verbose`.
 const LISTED: usize = 5;

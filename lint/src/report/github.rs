@@ -2,9 +2,8 @@
 
 use super::fold::{Fold, Folding, folds};
 use super::{Style, details, text};
-use crate::finding::Severity;
+use crate::model::{Severity, Verdict};
 use crate::terminal::inert_lines;
-use crate::verdict::Verdict;
 
 /// The text report follows the annotations, since GitHub shows only ten of each level.
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {

@@ -3,12 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::acceptance::{ANY_REASON, entries_for};
-use crate::finding::{Finding, Severity};
+use super::acceptance::{ANY_REASON, entries_for};
 use crate::input::files::display;
-use crate::source::Place;
+use crate::model::{Coverage, Finding, Place, Severity, Verdict};
 use crate::terminal::inert_json;
-use crate::verdict::{Coverage, Verdict};
 
 #[derive(Serialize)]
 struct Document<'a> {

@@ -1,11 +1,9 @@
 //! `--format junit`: a test case for each finding and each skipped file, and one for the run.
 
 use super::{Style, coverage_line, details, shown};
-use crate::finding::{Finding, Severity};
 use crate::input::files::display;
-use crate::source::Place;
+use crate::model::{Finding, Place, Severity, Verdict};
 use crate::terminal::inert_lines;
-use crate::verdict::Verdict;
 
 pub(super) const PROLOG: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 

@@ -3,8 +3,8 @@
 use super::fold::{Fold, Folding, folds};
 use super::{Style, coverage_line, tally};
 use crate::input::files::{Skipped, display};
+use crate::model::Verdict;
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
-use crate::verdict::Verdict;
 
 /// GitHub drops a job summary over 1 MiB. These leave room for the lines around them.
 const MOST_FINDING_BYTES: usize = 900_000;

@@ -1,5 +1,6 @@
 //! Renders a [`Verdict`]. Reporters see nothing else: no facts and no configuration.
 
+pub(crate) mod acceptance;
 pub(crate) mod diff;
 mod fold;
 mod github;
@@ -11,9 +12,8 @@ mod snippet;
 pub(crate) mod test_run;
 mod text;
 
-use crate::finding::{Finding, Severity};
+use crate::model::{Coverage, Finding, Severity, Verdict};
 use crate::terminal::{inert, inert_lines, plural};
-use crate::verdict::{Coverage, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {

@@ -7,12 +7,9 @@ use serde_json::{Value, json};
 use sha1::{Digest as _, Sha1};
 
 use super::{Style, advice, shown};
-use crate::finding::{Finding, Fix};
 use crate::input::files::display;
-use crate::rule::Rule;
-use crate::source::Place;
+use crate::model::{Finding, Fix, Place, Rule, Verdict};
 use crate::terminal::{inert, inert_json, inert_lines, plural};
-use crate::verdict::Verdict;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{Annotation, AnnotationKind, Element, Level, Origin, Snippet};
 
-use crate::finding::Finding;
-use crate::source::{Place, Source};
+use crate::model::{Finding, Place, Source};
 use crate::terminal::{inert, is_active};
 
 /// The most text that one snippet spans. Quoting costs by it, however little is shown.

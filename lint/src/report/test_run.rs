@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::junit::{PROLOG, escape, failure, test_case};
+use crate::model::test_run::{CaseRun, Coverage, Failure, TestRun};
 use crate::terminal::{inert, inert_json, inert_lines, no_workflow_commands, plural};
-use crate::test_run::{CaseRun, Coverage, Failure, TestRun};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Format {

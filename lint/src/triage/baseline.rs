@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::finding::Finding;
+use crate::model::Finding;
 
 /// Takes out and returns the findings that are among `old`. Each old one excuses one new one, in
 /// its own file if possible, so that a moved fault stays hidden and a copied one does not.

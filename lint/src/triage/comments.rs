@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use crate::finding::Finding;
+use crate::model::Finding;
 use crate::triage::Ignore;
 
 /// By rule, and then by file.

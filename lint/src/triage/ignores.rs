@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::input::Input;
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 const TAG: &str = "crdlint:";
 

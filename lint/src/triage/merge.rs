@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::finding::{Edit, Finding, Related};
-use crate::registry;
+use crate::check::registry;
+use crate::model::{Edit, Finding, Related};
 
 /// Returns the findings in the order of every report: worst first, then by rule and by place.
 pub(super) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use self::config::Config;
 pub(crate) use self::ignores::Ignore;
 use self::suppression::Suppressions;
-use crate::finding::Finding;
+use crate::model::Finding;
 
 pub(crate) struct Triage<'a> {
     pub config: &'a Config,

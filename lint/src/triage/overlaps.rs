@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use crdlint_manifest::Path;
 
-use crate::finding::{Finding, Severity};
-use crate::registry;
+use crate::check::registry;
+use crate::model::{Finding, Severity};
 use crate::triage::config::Config;
 
 /// What a finding shares with one that it overlaps.

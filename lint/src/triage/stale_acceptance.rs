@@ -1,8 +1,6 @@
 //! `stale-acceptance`: an acceptance matches no finding.
 
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
-use crate::source::Place;
+use crate::model::{Example, Finding, Place, Rule, Sample, Severity};
 
 pub(crate) const RULE: Rule = Rule {
     name: "stale-acceptance",

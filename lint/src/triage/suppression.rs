@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use super::comments::Comments;
 use super::config::{Acceptance, Acceptances};
 use super::{Ignore, Scope, Triage, stale_acceptance};
-use crate::finding::Finding;
-use crate::registry;
-use crate::rule::Rule;
+use crate::check::registry;
+use crate::model::{Finding, Rule};
 
 /// The acceptances of one run, and which of them have matched a finding so far.
 pub(super) struct Suppressions<'a> {

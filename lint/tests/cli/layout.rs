@@ -6,11 +6,11 @@ use crate::project::repository;
 
 /// Each folder, and the modules that it must not use.
 const BARRED: [(&str, &str); 5] = [
-    ("input", "crd|gke|inventory|linter|registry|triage|report|cli"),
-    ("crd", "gke|inventory|linter|registry|triage|report|cli"),
-    ("gke", "crd|inventory|linter|registry|triage|report|cli"),
-    ("triage", "crd|gke|inventory|linter|report|cli"),
-    ("report", "crd|gke|inventory|linter|triage|cli"),
+    ("input", "crd|gke|check|triage|report|cli"),
+    ("crd", "gke|check|triage|report|cli"),
+    ("gke", "crd|check|triage|report|cli"),
+    ("triage", "crd|gke|check::inventory|report|cli"),
+    ("report", "crd|gke|check|triage|cli"),
 ];
 
 fn use_of(modules: &str) -> Regex {

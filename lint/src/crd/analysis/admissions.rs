@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::copies::{ByKind, GroupKind};
 use super::nearest::Nearest;
 use crate::crd::facts::{CrdCopy, Object};
-use crate::finding::Finding;
+use crate::model::Finding;
 
 pub(crate) struct Admitted<'a> {
     pub object: &'a Object,

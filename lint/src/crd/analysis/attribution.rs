@@ -5,9 +5,9 @@ use crdlint_schema::Version;
 
 use super::mentions::described_field;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
 use crate::input::files::display;
 use crate::input::resource::Doubt;
+use crate::model::{Finding, Severity};
 
 /// Keys whose values have no say in what becomes of an object.
 const COSMETIC: [&str; 7] = [

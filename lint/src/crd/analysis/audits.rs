@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::novelty::unless_old;
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::crd::{Context, go};
-use crate::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 
 /// The faults of each served version, in the order of the versions.
 type Faults<T> = Arc<Vec<Vec<T>>>;

@@ -12,7 +12,7 @@ use super::pairing::Pair;
 use crate::crd::Context;
 use crate::crd::facts::{CrdCopy, Shipped};
 use crate::crd::fixtures::is_in_test_folder;
-use crate::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 
 /// Whether a break against the base, and one against another old copy, are one break.
 pub(crate) type IsSame = fn(&Finding, &Finding) -> bool;

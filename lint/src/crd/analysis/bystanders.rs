@@ -7,7 +7,7 @@ use std::path::Path;
 use super::copies::has_version_number;
 use crate::crd::Context;
 use crate::crd::facts::Object;
-use crate::finding::Finding;
+use crate::model::Finding;
 
 const SNAPSHOT: &str = "this file is a snapshot of one release, and there is a current copy";
 const OLD_OBJECT: &str = "its folder is that of one release, which may have had another CRD";

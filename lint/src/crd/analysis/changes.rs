@@ -5,8 +5,7 @@ use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{Evidence, ListType, Loss, Version};
 
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::source::Place;
+use crate::model::{Finding, Place, Severity};
 
 /// Attaches the witness. Without a checked one an error is a warning, and says why.
 pub(crate) fn with_evidence(finding: Finding, evidence: Evidence) -> Finding {

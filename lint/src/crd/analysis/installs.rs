@@ -8,9 +8,8 @@ use rayon::prelude::*;
 
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::memo::Memo;
-use crate::placeholder::hides_problem;
+use crate::model::placeholder::hides_problem;
+use crate::model::{Finding, Memo, Severity};
 
 pub(crate) struct Install<'a> {
     pub copy: &'a CrdCopy,

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::crd::Context;
 use crate::crd::facts::{CrdCopy, Facts};
-use crate::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 
 /// The findings of `faults` in each copy. One is a note unless this change brings it or its CRD.
 pub(crate) fn if_new(
@@ -63,7 +63,7 @@ fn note_old<K: Eq + Hash>(
 
 #[cfg(test)]
 mod tests {
-    use crate::finding::Severity;
+    use crate::model::Severity;
     use crate::testing::{Check, widget_crd};
 
     #[test]

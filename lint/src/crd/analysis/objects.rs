@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::copies::GroupKind;
 use crate::crd::facts::Object;
-use crate::finding::Finding;
+use crate::model::Finding;
 
 /// How many other objects a finding names.
 const NAMED_OBJECTS: usize = 5;

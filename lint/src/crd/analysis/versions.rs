@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
-use crate::finding::Finding;
+use crate::model::Finding;
 
 /// Runs `check` on each version that objects pass through, and says whose its findings are.
 pub(crate) fn in_each_version(

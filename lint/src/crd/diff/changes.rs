@@ -6,7 +6,7 @@ use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{Crd, Schema, Version};
 
 use super::keywords;
-use crate::difference::{Action, Change};
+use crate::model::difference::{Action, Change};
 
 pub(super) fn between(old: &Crd, new: &Crd) -> Vec<Change> {
     let mut changes = Vec::new();

@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 use super::analysis::pairing::Pair;
 use super::facts::CrdCopy;
 use super::{Context, is_break};
-use crate::difference::{Action, Change, Difference, Differences};
-use crate::finding::{Finding, Severity};
+use crate::model::difference::{Action, Change, Difference, Differences};
+use crate::model::{Finding, Severity};
 
 /// By the name of the CRD, and then by the file of the copy.
 type Copies<'a> = BTreeMap<&'a str, BTreeMap<String, Vec<Change>>>;

@@ -7,10 +7,8 @@ use crdlint_schema::Crd;
 use serde_json::Value;
 
 use super::{Splice, Text};
-use crate::document::Document;
-use crate::finding::Fix;
 use crate::input::manifest;
-use crate::source::Source;
+use crate::model::{Document, Fix, Source};
 
 /// When fixes fail together, this many are tried one by one.
 const MOST_RETRIES: usize = 200;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{MARKER, patch, reminder};
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Edit, Fix};
+use crate::model::{Edit, Fix};
 
 /// Makes the object at `path` keep any key, declaring it first if only its parent is declared.
 pub(crate) fn preserve(copy: &CrdCopy, version: &Version, path: &Path) -> Option<Fix> {

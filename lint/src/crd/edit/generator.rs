@@ -2,7 +2,7 @@
 
 use crdlint_manifest::Path;
 
-use crate::document::Document;
+use crate::model::Document;
 
 /// How much of a file is searched for the comment that opens it. A minified one is all one line.
 const HEADER_BYTES: usize = 16 << 10;

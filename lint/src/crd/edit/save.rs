@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context as _, ensure};
 use crdlint_manifest::decode;
 
-use crate::source::Source;
+use crate::model::Source;
 
 /// Writes `text` over the file that `source` was read from, in its encoding and with its
 /// permissions.

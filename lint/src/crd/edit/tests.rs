@@ -3,7 +3,7 @@
 use crdlint_manifest::Tree;
 
 use super::{Applied, MARKER, Text, apply, patch};
-use crate::finding::Fix;
+use crate::model::Fix;
 use crate::testing::{Check, widget_crd};
 
 /// Asserts that patching `before` to the value of `after` gives the very text of `after`.

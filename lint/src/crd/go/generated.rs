@@ -13,9 +13,8 @@ use crate::crd::analysis::audits::within_budget;
 use crate::crd::analysis::copies::by_name;
 use crate::crd::analysis::novelty::unless_old;
 use crate::crd::facts::CrdCopy;
-use crate::finding::Finding;
 use crate::input::files::shared_depth;
-use crate::source::Place;
+use crate::model::{Finding, Place};
 
 /// One version of a CRD, beside its Go type.
 pub(crate) struct Generated<'a> {

@@ -6,8 +6,7 @@ use super::generated::root;
 use super::types::{Shape, Types};
 use crate::crd::analysis::copies::by_name;
 use crate::crd::facts::{CrdCopy, Facts};
-use crate::finding::Finding;
-use crate::source::Place;
+use crate::model::{Finding, Place};
 
 /// The Go field at a finding's path, or else the last one on the way there.
 struct Origin {

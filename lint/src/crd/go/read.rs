@@ -12,7 +12,7 @@ use super::types::{Package, SourceFile, Types};
 use crate::crd::facts::CrdCopy;
 use crate::input::Unreadable;
 use crate::input::files::{Entry, Files, Skipped, normalize};
-use crate::memo::Memo;
+use crate::model::Memo;
 
 /// A file without one of these says nothing about JSON. That spares most generated code a parse.
 static TELLTALE: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -1,4 +1,4 @@
-use crate::finding::Finding;
+use crate::model::Finding;
 use crate::testing::{Check, go_types, widget_crd};
 
 const TYPES: &str = "api/v1/types.go";

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::scalars::Scalar;
 use super::syntax::{Declaration, Field, File, Type};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 /// How many names and embeddings are followed from one type. Only a cycle has more.
 const MOST_STEPS: usize = 256;

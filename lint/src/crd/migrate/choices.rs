@@ -6,8 +6,7 @@ use crdlint_manifest::Path;
 use crdlint_schema::Crd;
 
 use crate::crd::analysis::mentions::described_field;
-use crate::document::Document;
-use crate::source::Place;
+use crate::model::{Document, Place};
 
 /// Each choice, by its place in the old document.
 #[derive(Default)]

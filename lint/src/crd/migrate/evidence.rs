@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::structure::mark;
 use super::{Schemas, value_at};
 use crate::crd::analysis::mentions::{self, Mentioner};
-use crate::document::Document;
+use crate::model::Document;
 
 /// Documents that may be objects of a CRD, and so show what it is meant to hold. By group and kind.
 pub(crate) struct Samples<'a>(HashMap<(&'a str, &'a str), Vec<&'a Document>>);

@@ -6,9 +6,8 @@ use serde_json::Value;
 
 use super::{Options, migrate};
 use crate::crd::edit::{self, Splice, Text};
-use crate::document::Document;
 use crate::input::manifest;
-use crate::source::Source;
+use crate::model::{Document, Source};
 
 /// What became of one `v1beta1` CRD.
 pub(crate) struct Account {

@@ -20,8 +20,8 @@ use serde_json::Value;
 use self::choices::Choices;
 pub(crate) use self::evidence::Samples;
 pub(crate) use self::file::{Account, MigratedFile, migrate_file};
-use crate::document::Document;
-use crate::placeholder::hides_problem;
+use crate::model::Document;
+use crate::model::placeholder::hides_problem;
 
 /// Dropping a refused keyword can expose another fault; real CRDs need two or three rounds.
 const MOST_ROUNDS: usize = 10;

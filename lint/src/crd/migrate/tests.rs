@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{MigratedFile, Options, Samples, migrate_file};
 use crate::crd::edit::MARKER;
 use crate::input::manifest;
-use crate::source::Source;
+use crate::model::Source;
 
 const HEAD: &str = "apiVersion: apiextensions.k8s.io/v1beta1
 kind: CustomResourceDefinition

@@ -12,8 +12,7 @@ use crate::crd::Context;
 use crate::crd::analysis::breaks::{breaks, has_same_cause};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "broken-conversion",

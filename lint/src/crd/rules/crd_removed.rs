@@ -7,8 +7,7 @@ use crdlint_manifest::Path;
 use crate::crd::Context;
 use crate::crd::analysis::breaks::if_released;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "crd-removed",

@@ -9,8 +9,7 @@ use crate::crd::analysis::breaks::breaks;
 use crate::crd::analysis::changes::{atomic_list_around, named, schema_path};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "default-changed",

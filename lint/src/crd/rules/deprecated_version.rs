@@ -4,8 +4,7 @@ use crdlint_manifest::Path;
 
 use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const WIDGET: Sample =
     Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}");

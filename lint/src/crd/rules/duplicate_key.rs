@@ -6,10 +6,7 @@ use crdlint_manifest::{Node, Path, Segment};
 
 use crate::crd::Context;
 use crate::crd::facts::Duplicate;
-use crate::document::Document;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
-use crate::source::Place;
+use crate::model::{Document, Example, Finding, Place, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "duplicate-key",

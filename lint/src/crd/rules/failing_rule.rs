@@ -6,8 +6,7 @@ use crate::crd::Context;
 use crate::crd::analysis::audits::audit;
 use crate::crd::analysis::changes::named;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "failing-rule",

@@ -5,9 +5,8 @@ use crdlint_manifest::Path;
 use crate::crd::Context;
 use crate::crd::analysis::breaks::if_released;
 use crate::crd::facts::{CrdCopy, Facts};
-use crate::finding::{Finding, Severity};
 use crate::input::helm::Release;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const CHART: Sample = Sample::File("Chart.yaml", "{apiVersion: v2, name: widgets, version: 1.0.0}");
 

@@ -5,8 +5,7 @@ use crdlint_manifest::Path;
 use crate::crd::Context;
 use crate::crd::analysis::breaks::{breaks, has_same_cause};
 use crate::crd::analysis::pairing::Pair;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "identity-changed",

@@ -4,8 +4,7 @@ use crdlint_schema::{Kubernetes, Problem};
 
 use crate::crd::Context;
 use crate::crd::analysis::installs::Install;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-crd",

@@ -9,8 +9,7 @@ use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::spelling::letters;
 use crate::crd::facts::{CrdCopy, Object};
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "

@@ -4,8 +4,7 @@ use credhook_policy::{Effect, PluginProblem, plugin_problems};
 
 use crate::crd::Context;
 use crate::crd::facts::Object;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-profile-plugin",

@@ -10,8 +10,7 @@ use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::copies::GroupKind;
 use crate::crd::facts::Object;
 use crate::crd::fixtures::is_in_test_folder;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "

@@ -11,8 +11,7 @@ use crate::crd::Context;
 use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
 use crate::crd::analysis::objects::{ObjectIndex, Objects};
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "lossy-version",

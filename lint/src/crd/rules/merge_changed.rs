@@ -10,8 +10,7 @@ use crate::crd::analysis::mentions::search;
 use crate::crd::analysis::novelty::if_new;
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "merge-changed",

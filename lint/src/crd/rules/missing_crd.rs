@@ -7,8 +7,7 @@ use crdlint_manifest::Path;
 use crate::crd::Context;
 use crate::crd::analysis::spelling::letters;
 use crate::crd::facts::Object;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true");
 

@@ -8,8 +8,7 @@ use crate::crd::analysis::changes::declaration;
 use crate::crd::analysis::mentions::field_of;
 use crate::crd::analysis::novelty::if_new;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "mistyped-column",

@@ -38,8 +38,7 @@ mod validation_regression;
 mod version_removed;
 
 use super::Context;
-use crate::finding::Finding;
-use crate::rule::Rule;
+use crate::model::{Finding, Rule};
 
 type Check = fn(&Context<'_>) -> Vec<Finding>;
 

@@ -6,9 +6,8 @@ use crdlint_manifest::Path;
 
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::placeholder::is_placeholder;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::placeholder::is_placeholder;
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "name-conflict",

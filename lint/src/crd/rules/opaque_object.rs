@@ -12,8 +12,7 @@ use crate::crd::analysis::mentions::search;
 use crate::crd::analysis::versions::in_each_version;
 use crate::crd::edit::{self, MARKER};
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "opaque-object",

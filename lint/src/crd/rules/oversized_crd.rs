@@ -7,9 +7,8 @@ use crate::crd::Context;
 use crate::crd::analysis::copies;
 use crate::crd::analysis::release_size::{SECRET_BYTES, overflow};
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
 use crate::input::helm::Release;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "oversized-crd",

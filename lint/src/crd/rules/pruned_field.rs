@@ -10,8 +10,7 @@ use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::path_set::PathSet;
 use crate::crd::analysis::spelling::{MOST_PROPERTIES, similar_property};
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "

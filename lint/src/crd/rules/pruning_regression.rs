@@ -10,8 +10,7 @@ use crate::crd::analysis::pairing::Pair;
 use crate::crd::analysis::spelling::similar_property;
 use crate::crd::facts::CrdCopy;
 use crate::crd::{Context, edit};
-use crate::finding::{Finding, Fix, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Fix, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "pruning-regression",

@@ -5,9 +5,8 @@ use std::path::Path;
 use crate::crd::Context;
 use crate::crd::analysis::copies;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
 use crate::input::files::STDIN;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "removed-api",

@@ -4,8 +4,7 @@ use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
 use crate::crd::go::generated::{Generated, in_each};
 use crate::crd::go::{MOST_SPOTS, Spot};
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "undeclared-go-field",

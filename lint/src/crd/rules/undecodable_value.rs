@@ -8,8 +8,7 @@ use crate::crd::analysis::changes::schema_path;
 use crate::crd::go::Spot;
 use crate::crd::go::generated::{Generated, if_new};
 use crate::crd::go::values::Undecodable;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const GO: Sample = Sample::Go("Every metav1.Duration `json:\"every\"`");
 

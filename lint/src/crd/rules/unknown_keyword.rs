@@ -7,9 +7,8 @@ use crate::crd::analysis::mentions::{described_field, search};
 use crate::crd::analysis::versions::in_each_version;
 use crate::crd::facts::CrdCopy;
 use crate::crd::{Context, edit};
-use crate::finding::{Finding, Severity};
-use crate::placeholder::is_placeholder;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::placeholder::is_placeholder;
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-keyword",

@@ -8,9 +8,8 @@ use crate::crd::analysis::mentions::{self, Mention, Mentioner};
 use crate::crd::analysis::spelling::similar_property;
 use crate::crd::analysis::versions::in_each_version;
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Severity};
-use crate::placeholder::is_placeholder;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::placeholder::is_placeholder;
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unreachable-field",

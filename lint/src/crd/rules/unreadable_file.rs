@@ -2,9 +2,8 @@
 
 use crate::crd::Context;
 use crate::crd::analysis::unparsed::{Holds, holds};
-use crate::finding::{Finding, Severity};
 use crate::input::resource::{Form, Unparsed};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unreadable-file",

@@ -7,8 +7,7 @@ use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
 use crate::crd::go::Spot;
 use crate::crd::go::generated::{Generated, if_new};
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "

@@ -2,9 +2,7 @@
 
 use crate::crd::Context;
 use crate::crd::analysis::installs::Install;
-use crate::finding::{Finding, Severity};
-use crate::kubernetes::Range;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Range, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unsupported-kubernetes",

@@ -11,8 +11,7 @@ use crate::crd::analysis::pairing::Pair;
 use crate::crd::analysis::ratcheting::fate_of_stored;
 use crate::crd::analysis::upstream;
 use crate::crd::facts::{CrdCopy, Object};
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "validation-regression",

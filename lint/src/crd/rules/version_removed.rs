@@ -10,8 +10,7 @@ use crate::crd::analysis::breaks::{breaks, has_same_cause, released};
 use crate::crd::analysis::copies::GroupKind;
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::facts::Object;
-use crate::finding::{Finding, Severity};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "version-removed",

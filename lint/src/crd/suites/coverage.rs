@@ -6,7 +6,7 @@ use crdlint_schema::{Demand, Version};
 
 use super::Subject;
 use super::steps::Ending;
-use crate::test_run::{Coverage, Uncovered};
+use crate::model::test_run::{Coverage, Uncovered};
 
 /// The suites of one CRD count together.
 pub(super) fn measure<'a>(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use crate::test_run::Failure;
+use crate::model::test_run::Failure;
 
 const MOST_SHOWN: usize = 10;
 /// What the runner or the server makes up.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::steps::{self, Expectation, Stage, Steps};
 use super::{Subject, coverage, difference};
 use crate::crd::facts::CrdCopy;
-use crate::test_run::Uncovered;
+use crate::model::test_run::Uncovered;
 
 const MOST_CONSTRAINTS: usize = 10_000;
 /// Each thread copies the schema, which is worth it only for so many searches.

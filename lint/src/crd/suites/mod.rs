@@ -13,7 +13,7 @@ pub(crate) use generate::generate;
 pub(crate) use read::{Suite, read};
 pub(crate) use subject::{Subject, choose};
 
-use crate::test_run::{CaseRun, SuiteRun, TestRun};
+use crate::model::test_run::{CaseRun, SuiteRun, TestRun};
 
 /// Runs every case, each suite against its CRD.
 pub(crate) fn run(suites: &[(Suite, Subject<'_>)], with_coverage: bool) -> TestRun {

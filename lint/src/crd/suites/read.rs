@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::steps::{Expectation, Steps};
 use crate::input::manifest::place_of;
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 const SUITE_KEYS: &[&str] =
     &["apiVersion", "kind", "name", "crdName", "version", "featureGates", "tests"];

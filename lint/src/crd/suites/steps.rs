@@ -5,7 +5,7 @@ use json_patch::Patch;
 use serde_json::Value;
 
 use super::{Subject, difference};
-use crate::test_run::Failure;
+use crate::model::test_run::Failure;
 
 pub(super) struct Steps {
     pub patches: Patch,

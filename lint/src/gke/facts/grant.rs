@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Repositories, Root};
-use crate::placeholder::is_placeholder;
-use crate::source::Place;
+use crate::model::Place;
+use crate::model::placeholder::is_placeholder;
 
 const READS_REGISTRY: &[&str] = &[
     "roles/admin",

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::Scope;
-use crate::source::Place;
+use crate::model::Place;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Identity {

@@ -27,9 +27,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::document::Document;
-use crate::finding::Unknown;
-use crate::source::Place;
+use crate::model::{Document, Place, Unknown};
 
 #[derive(Clone, Default)]
 pub(crate) struct Facts {

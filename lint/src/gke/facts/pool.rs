@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{Identity, Origin};
-use crate::source::Place;
+use crate::model::Place;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pool {

@@ -1,6 +1,6 @@
 //! Where in Artifact Registry an image is kept, or a role is given.
 
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 /// A part that is `None` may be anything: it is not known, or a grant covers all of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use crdlint_manifest::suggest;
 
-use crate::source::Place;
+use crate::model::Place;
 
 const PREFIX: &str = "https://www.googleapis.com/auth/";
 

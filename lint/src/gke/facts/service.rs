@@ -1,6 +1,6 @@
 //! Services, and the scripts that pick one of their ports by position.
 
-use crate::source::Place;
+use crate::model::Place;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Service {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Origin;
-use crate::source::Place;
+use crate::model::Place;
 
 /// One pod that the files would start: a pipeline step, or an ordinary workload.
 ///

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::answer::Answer;
 use super::scheduling::{GPU_TAINT, is_set_unseen, lands};
 use crate::gke::facts::{Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint};
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 /// Pools and classes go by their positions.
 pub(super) struct Index<'a> {

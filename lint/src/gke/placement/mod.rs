@@ -15,7 +15,7 @@ pub(crate) use self::environments::{Declared, Environments, Site};
 use self::group::Group;
 use self::scheduling::simplest;
 use crate::gke::facts::{Account, Facts, Placement, Pool, PoolKind, Scope, Scopes};
-use crate::memo::Memo;
+use crate::model::Memo;
 
 /// What becomes of a private image that the node must pull.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use super::answer::Answer;
 use crate::gke::facts::{
     Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint, Toleration,
 };
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 pub(super) const GPU_TAINT: &str = "nvidia.com/gpu";
 

@@ -3,9 +3,9 @@
 use credhook_policy::ImagePattern;
 
 use super::NodePull;
-use crate::finding::{Finding, Severity};
 use crate::gke::facts::{MountedKey, StepLanguage};
 use crate::gke::placement::{Fleet, Pull};
+use crate::model::{Finding, Severity};
 
 const SECRET: &str = "gcr-pull";
 

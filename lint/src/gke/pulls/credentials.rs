@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::gke::facts::{Facts, MountedKey, Named, PullSecret, Secret, ServiceAccount, Step};
 use crate::gke::placement::Answer;
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 /// The accounts that Kubeflow Pipelines runs steps as: standalone, and in a Profile's namespace.
 const PIPELINE_ACCOUNTS: [&str; 2] = ["pipeline-runner", "default-editor"];

@@ -1,6 +1,6 @@
 //! Tells the images that need a Google identity from the rest.
 
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 const BUILT_IN: &str = include_str!("public-registries.txt");
 

@@ -8,7 +8,7 @@ use credhook_policy::{Image, PlannedPod, Policy, Rescue};
 use super::credentials::{account_names, nearest};
 use crate::gke::facts::{Facts, Labels, Named, Step, StepImage};
 use crate::gke::placement::Answer;
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 pub(super) struct Rescuer<'a> {
     policy: &'a Policy,

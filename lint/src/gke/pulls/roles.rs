@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::gke::facts::{CreatedAccount, Facts, Grant, Remedy, Repositories, Root};
-use crate::placeholder::is_placeholder;
-use crate::source::Place;
+use crate::model::Place;
+use crate::model::placeholder::is_placeholder;
 
 pub(crate) struct Roles<'a> {
     grants: ByEmail<'a, &'a Grant>,

@@ -15,10 +15,10 @@ pub(crate) use shell::has_shebang;
 pub(crate) use terraform::plan::{is_plan, read as read_plan};
 
 use super::facts::{Facts, Origin, PullSecret, Root, Step};
-use crate::document::Document;
 use crate::input::kustomize::{Built, Use};
 use crate::input::resource::Resource;
 use crate::input::{Input, Unreadable};
+use crate::model::Document;
 
 pub(crate) type Reader = fn(&Input<'_>, &mut Facts) -> Result<(), Unreadable>;
 

@@ -1,10 +1,9 @@
 //! `autoprovisioning-identity`: nodes made on demand lack the identity of the declared pools.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{Account, Pool};
 use crate::gke::pulls::advice;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "autoprovisioning-identity",

@@ -1,10 +1,9 @@
 //! `control-plane-identity`: a control-plane machine cannot call the Compute API.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{Machine, Scope};
 use crate::gke::pulls::advice;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "control-plane-identity",

@@ -1,8 +1,7 @@
 //! `deprecated-role`: a grant uses a role that Google deprecated.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "deprecated-role",

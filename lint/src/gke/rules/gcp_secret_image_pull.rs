@@ -1,10 +1,9 @@
 //! `gcp-secret-image-pull`: a step counts on a mounted key to pull its image.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::placement::Pull;
 use crate::gke::pulls::{NodePull, advice};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "gcp-secret-image-pull",

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{Pool, PoolKind, Scopes};
 use crate::gke::pulls::advice;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "implicit-scopes",

@@ -1,9 +1,8 @@
 //! `ip-forwarding-disabled`: a machine cannot forward its pods' packets.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::Machine;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "ip-forwarding-disabled",

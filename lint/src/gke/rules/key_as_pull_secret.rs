@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{MountedKey, PullSecret, Step};
 use crate::gke::placement::Answer;
 use crate::gke::pulls::{Credentials, advice, holds_logins};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "key-as-pull-secret",

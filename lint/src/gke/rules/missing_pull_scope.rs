@@ -1,12 +1,10 @@
 //! `missing-pull-scope`: a pool's scopes cannot pull.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::Pool;
 use crate::gke::placement::Answer;
 use crate::gke::pulls::{NodePull, advice};
-use crate::rule::{Example, Rule, Sample};
-use crate::source::Place;
+use crate::model::{Example, Finding, Place, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-pull-scope",

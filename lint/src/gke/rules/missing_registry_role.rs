@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{Account, Grant, Pool, Repositories};
 use crate::gke::pulls::advice;
 use crate::gke::pulls::roles::{Holdings, Roles, account_id};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-registry-role",

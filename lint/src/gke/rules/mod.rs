@@ -15,8 +15,7 @@ mod unknown_scope;
 mod unpullable_image;
 
 use super::Context;
-use crate::finding::Finding;
-use crate::rule::Rule;
+use crate::model::{Finding, Rule};
 
 type Check = fn(&Context<'_>) -> Vec<Finding>;
 

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{PortPick, Service};
-use crate::placeholder::is_placeholder;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::placeholder::is_placeholder;
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "port-by-index",

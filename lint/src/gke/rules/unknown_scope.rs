@@ -1,10 +1,9 @@
 //! `unknown-scope`: Google would refuse a scope.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::facts::{Identity, Scope};
 use crate::gke::pulls::advice;
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-scope",

@@ -1,10 +1,9 @@
 //! `unpullable-image`: a step can land on a pool that cannot pull its image.
 
-use crate::finding::{Finding, Severity};
 use crate::gke::Context;
 use crate::gke::placement::{Answer, Pull};
 use crate::gke::pulls::{NodePull, advice};
-use crate::rule::{Example, Rule, Sample};
+use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const JOB: Sample = Sample::File(
     "job.yaml",

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Entry, Files, Filter, Revision, Skipped, normalize, take_go};
-use crate::memo::Memo;
+use crate::model::Memo;
 
 /// The files of a git revision.
 pub(crate) struct AtRevision {

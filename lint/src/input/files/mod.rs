@@ -33,8 +33,7 @@ use walk::Discovery;
 pub(crate) use walk::Filter;
 
 use super::Unreadable;
-use crate::memo::Memo;
-use crate::source::Source;
+use crate::model::{Memo, Source};
 
 /// The path that stands for standard input in reports.
 pub(crate) const STDIN: &str = "<stdin>";

@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 
 use super::CHART_FILE;
 use super::release::{Home, Release, kube_version};
-use crate::document::Document;
 use crate::input::files::{Files, is_package};
 use crate::input::manifest;
-use crate::source::Source;
+use crate::model::{Document, Source};
 
 /// By folder.
 #[derive(Default)]

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crdlint_manifest::{Node, Path};
 
 use super::actions::Action;
-use crate::document::Document;
 use crate::input::resource::Doubt;
+use crate::model::Document;
 
 pub(super) struct Gap {
     pub action: Range<usize>,

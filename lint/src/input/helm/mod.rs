@@ -22,8 +22,7 @@ pub(crate) use self::render::render;
 use self::template::{Expanded, expand};
 use super::manifest::{self, Manifest};
 use super::resource::Resource;
-use crate::document::Document;
-use crate::source::{Place, Source};
+use crate::model::{Document, Place, Source};
 
 pub(crate) const CHART_FILE: &str = "Chart.yaml";
 

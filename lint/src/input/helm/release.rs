@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::document::Document;
-use crate::kubernetes::Range;
-use crate::source::Place;
+use crate::model::{Document, Place, Range};
 
 /// A chart that is no subchart, with its subcharts.
 #[derive(Debug)]

@@ -7,11 +7,11 @@ use std::process::Command;
 use rayon::prelude::*;
 
 use super::chart::{Chart, Charts};
-use crate::document::Document;
 use crate::input::files::{Files, is_package, normalize};
 use crate::input::program;
 use crate::input::resource::{Resource, Unparsed};
-use crate::placeholder::is_placeholder;
+use crate::model::Document;
+use crate::model::placeholder::is_placeholder;
 
 /// The version that the model of the API server has.
 const KUBERNETES: &str = "1.34.0";

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 use super::FOLLOW;
 use super::item::Item;
 use super::loader::{Loader, beside, folder_of};
-use crate::document::Document;
 use crate::input::Unreadable;
 use crate::input::resource::Resource;
+use crate::model::Document;
 
 /// Kustomizations that include each other twice over grow as a power.
 const MOST_KUSTOMIZATIONS: usize = 10_000;

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use crdlint_manifest::{Node, Path, Tree};
 use serde_json::{Map, Value};
 
-use crate::document::{Document, Overwrite};
 use crate::input::resource::{Doubt, Resource, is_custom_group};
-use crate::source::Place;
+use crate::model::{Document, Overwrite, Place};
 
 #[derive(Clone)]
 pub(super) struct Item {

@@ -8,12 +8,10 @@ use crdlint_manifest::{Node, Tree};
 
 use super::FILE_NAMES;
 use super::item::Item;
-use crate::document::{Document, DocumentId};
-use crate::finding::Unknown;
 use crate::input::files::{Files, normalize};
 use crate::input::resource::Resource;
 use crate::input::{Unreadable, manifest};
-use crate::source::Source;
+use crate::model::{Document, DocumentId, Source, Unknown};
 
 /// Shared by the builds of all roots.
 pub(super) struct Loader<'a> {

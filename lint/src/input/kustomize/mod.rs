@@ -23,9 +23,7 @@ use self::loader::{Loader, Record, beside, folder_of};
 use super::files::Files;
 use super::resource::{Resource, Unparsed, is_custom_group};
 use super::{Input, Unreadable};
-use crate::document::{Document, DocumentId};
-use crate::finding::Unknown;
-use crate::source::Place;
+use crate::model::{Document, DocumentId, Place, Unknown};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const FOLLOW: &str = "; --render runs the real kustomize";

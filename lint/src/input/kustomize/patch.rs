@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use super::FOLLOW;
 use super::item::Item;
 use super::select::Selector;
-use crate::document::{Document, Overwrite};
-use crate::source::Place;
+use crate::model::{Document, Overwrite, Place};
 
 /// One document of a patch's file or text.
 pub(super) struct Patch<'a> {

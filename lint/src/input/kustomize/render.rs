@@ -5,10 +5,10 @@ use std::process::Command;
 
 use super::item::Item;
 use super::loader::folder_of;
-use crate::document::Document;
 use crate::input::files::normalize;
 use crate::input::program;
 use crate::input::resource::{Resource, Unparsed};
+use crate::model::Document;
 
 /// `expected` is what our own build of `root` gave, which knows where each resource is written.
 pub(super) fn render(

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::FOLLOW;
 use super::item::Item;
 use super::select::Selector;
-use crate::document::{Document, Overwrite};
+use crate::model::{Document, Overwrite};
 
 const DEFAULT_FIELD: &str = "metadata.name";
 

@@ -8,8 +8,8 @@ use super::item::Item;
 use super::patch::Patch;
 use super::select::Selector;
 use super::{FOLLOW, replacement};
-use crate::document::Document;
 use crate::input::Unreadable;
+use crate::model::Document;
 
 impl Build<'_> {
     pub(super) fn transform(&mut self, kustomization: &Document, items: &mut Vec<Item>) {

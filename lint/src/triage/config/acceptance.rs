@@ -6,8 +6,7 @@ use std::sync::Arc;
 use crdlint_manifest::Path;
 
 use super::patterns::{Index, Patterns};
-use crate::finding::Finding;
-use crate::source::Place;
+use crate::model::{Finding, Place};
 
 /// One entry, or one of its `paths`. What is `None` matches anything.
 #[derive(Clone)]

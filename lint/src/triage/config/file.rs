@@ -13,10 +13,9 @@ use ignore::gitignore::GitignoreBuilder;
 use super::patterns::Index;
 use super::syntax::{AcceptEntry, EnvironmentEntry, File, Level, Levels, Text};
 use super::{Acceptance, Acceptances, Config, Override, Patterns};
-use crate::finding::Severity;
+use crate::check::registry;
 use crate::input::files::normalize;
-use crate::registry;
-use crate::source::Source;
+use crate::model::{Severity, Source};
 
 pub(super) fn parse(source: &Arc<Source>, cwd: &Path) -> anyhow::Result<Config> {
     let folder = source.path.parent().unwrap_or(&source.path);

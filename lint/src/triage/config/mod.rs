@@ -14,10 +14,8 @@ use anyhow::Context as _;
 
 pub(crate) use self::acceptance::{Acceptance, Acceptances};
 use self::patterns::Patterns;
-use crate::finding::{Finding, Severity};
 use crate::input::files::{Released, display, normalize, read_bounded};
-use crate::kubernetes::Range;
-use crate::source::Source;
+use crate::model::{Finding, Range, Severity, Source};
 
 const FILE_NAME: &str = ".crdlint.toml";
 

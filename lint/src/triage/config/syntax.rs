@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn the_json_schema_is_current() {
         let mut schema = schemars::schema_for!(super::File).to_value();
-        let rules: Vec<_> = crate::registry::rules().map(|rule| rule.name).collect();
+        let rules: Vec<_> = crate::check::registry::rules().map(|rule| rule.name).collect();
         schema["title"] = ".crdlint.toml".into();
         schema["$defs"]["Rule"]["enum"] = rules.into();
         let rule = serde_json::json!({"$ref": "#/$defs/Rule"});

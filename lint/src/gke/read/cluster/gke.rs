@@ -10,7 +10,7 @@ use crate::gke::facts::{
     Aliases, Cluster, Facts, Identity, Nodes, Origin, Pool, PoolKind, Scope, Scopes,
 };
 use crate::gke::read::evaluation::{Data, Value, spelt};
-use crate::source::Place;
+use crate::model::Place;
 
 /// Adds the pools of one file or module to `facts`.
 pub(crate) struct Gke<'a> {

@@ -2,7 +2,7 @@
 
 use crate::gke::facts::{Account, Aliases, Identity, Language, Scope, Scopes, Spelling};
 use crate::gke::read::evaluation::{Data, Value, spelt};
-use crate::source::Place;
+use crate::model::Place;
 
 /// Each may become a finding, and a few lines of HCL or aliases can make a list of any length.
 const MOST_SCOPES: usize = 1000;

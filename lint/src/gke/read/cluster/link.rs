@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::finding::Unknown;
 use crate::gke::facts::{Facts, Origin, Root, Scopes};
+use crate::model::Unknown;
 
 pub(crate) fn link(facts: &mut Facts) {
     let called: HashSet<_> = (facts.unless_called.iter().flat_map(|(_, own)| &own.called))

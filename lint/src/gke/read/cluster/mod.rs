@@ -24,9 +24,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::evaluation::{Data, Value};
-use crate::document::Document;
 use crate::gke::facts::{Facts, Origin, Root};
 use crate::input::resource::Resource;
+use crate::model::Document;
 
 type Reader = fn(&Value, &Path, &mut Facts);
 

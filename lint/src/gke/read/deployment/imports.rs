@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::gke::read::evaluation::{Budget, Value, spelt};
 use crate::input::files::normalize;
 use crate::input::{Input, Unreadable};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 pub(super) struct Imports<'a> {
     input: &'a Input<'a>,

@@ -12,10 +12,9 @@ use self::imports::Imports;
 use self::jinja::{Choices, Template};
 use super::cluster::{Dialect, Gke, Target, binding_remedy, grants};
 use super::evaluation::{Budget, Data, Entries, Value, spelt};
-use crate::document::Document;
 use crate::gke::facts::{Facts, Origin, Pool, Repositories};
 use crate::input::{Input, Unreadable};
-use crate::source::Source;
+use crate::model::{Document, Source};
 
 const GKE_TYPES: &[&str] = &["container.v1", "container-v1"];
 const TELLTALES: &[&str] = &["container.v1", "container-v1", "roles/"];

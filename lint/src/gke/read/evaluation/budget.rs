@@ -2,7 +2,7 @@
 
 use super::value::{Data, NODE_SIZE, Value};
 use crate::gke::facts::{Facts, Grant, Pool};
-use crate::source::Place;
+use crate::model::Place;
 
 const STEPS: usize = 1_000_000;
 /// Setting up a call of a module or a template is the work of this many steps.

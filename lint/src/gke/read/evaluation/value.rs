@@ -6,9 +6,8 @@ use std::rc::Rc;
 
 use crdlint_manifest::{Content, Node, Path};
 
-use crate::document::Document;
-use crate::placeholder::is_placeholder;
-use crate::source::Place;
+use crate::model::placeholder::is_placeholder;
+use crate::model::{Document, Place};
 
 /// What one node adds to a value's size, besides its text.
 pub(crate) const NODE_SIZE: usize = 16;

@@ -6,7 +6,7 @@ use super::heap::Role;
 use super::machine::Machine;
 use super::value::{Kind, Site, Value};
 use crate::gke::read::steps::UNKNOWN;
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 /// A longer string settles no condition, which keeps comparing cheap.
 const LONGEST_COMPARED: usize = 1024;

@@ -13,7 +13,7 @@ use super::strings::{BYTES_PER_FUEL, LONGEST};
 use super::value::{Arguments, Id, Kind, Site, Str, Value};
 use crate::gke::read::steps::UNKNOWN;
 use crate::input::files::{display, normalize, shared_depth};
-use crate::source::Source;
+use crate::model::Source;
 
 /// How many folders above a script its working directory, or the root of its package, may be.
 const MOST_PARENTS: usize = 5;

@@ -14,7 +14,7 @@ use super::runs::Run;
 use super::syntax::Block;
 use super::value::{Id, Kind, Site, Value, Why};
 use crate::input::Input;
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 /// Operations allowed for any file, and more for each of its bytes.
 const BASE_FUEL: usize = 300_000;

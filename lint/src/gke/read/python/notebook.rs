@@ -8,7 +8,7 @@ use crdlint_manifest::{Node, Tree};
 
 use crate::input::Unreadable;
 use crate::input::files::normalize;
-use crate::source::Source;
+use crate::model::Source;
 
 /// The cell magics whose body still runs as Python.
 const PYTHON_MAGICS: &[&str] = &["time", "timeit", "capture", "prun", "python", "python3"];

@@ -7,7 +7,7 @@ use ruff_python_ast::{Mod, Suite};
 use ruff_python_parser::{Mode, lexer, parse_unchecked};
 
 use super::recover::unless_it_panics;
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 /// The parser takes any depth, but dropping its tree recurses.
 const DEEPEST: usize = 1000;

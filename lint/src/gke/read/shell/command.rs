@@ -1,8 +1,8 @@
 //! Sorts the words of a `gcloud` or `kubectl` command into flags and the rest.
 
 use crate::gke::read::evaluation::{Data, Value};
-use crate::placeholder::is_placeholder;
-use crate::source::Place;
+use crate::model::Place;
+use crate::model::placeholder::is_placeholder;
 
 /// Flags that take no value, besides those that start with `--enable-` or `--no-`.
 const SWITCHES: &[&str] = &[

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crdlint_manifest::Node;
 
-use crate::document::Document;
-use crate::source::Source;
+use crate::model::{Document, Source};
 
 /// The scripts in `document` whose text `is_wanted`.
 pub(super) fn scripts(document: &Document, is_wanted: fn(&str) -> bool) -> Vec<Arc<Source>> {

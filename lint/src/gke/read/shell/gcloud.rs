@@ -10,7 +10,7 @@ use crate::gke::facts::{
 };
 use crate::gke::read::cluster::{Dialect, Gke, Keys, Target, email_of, grants};
 use crate::gke::read::evaluation::{Data, Value, spelt};
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 const DEFAULT_POOL: &str = "default-pool";
 

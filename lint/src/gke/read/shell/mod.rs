@@ -14,10 +14,9 @@ use std::sync::Arc;
 
 pub(crate) use self::embedded::has_shebang;
 pub(super) use self::ports::service;
-use crate::document::Document;
 use crate::gke::facts::Facts;
 use crate::input::{Input, Unreadable};
-use crate::source::Source;
+use crate::model::{Document, Source};
 
 pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
     if input.mentions_any(&["gcloud", "GCLOUD", "spec.ports"]) {

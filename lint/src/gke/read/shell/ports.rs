@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use crdlint_manifest::Node;
 
 use super::command::{Command, Program};
-use crate::document::Document;
 use crate::gke::facts::{Facts, Port, PortPick, Service};
-use crate::placeholder::is_placeholder;
+use crate::model::Document;
+use crate::model::placeholder::is_placeholder;
 
 pub(super) const PORTS: &str = "spec.ports";
 

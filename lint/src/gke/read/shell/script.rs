@@ -10,7 +10,7 @@ use super::syntax;
 use super::words::{self, Variables};
 use crate::gke::facts::Facts;
 use crate::gke::read::evaluation::Budget;
-use crate::source::Source;
+use crate::model::Source;
 
 /// What a part of a command that may become a fact costs: an item of a list, or a query for a port.
 const STEPS_PER_ITEM: usize = 16;

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use super::command::Word;
 use crate::gke::read::evaluation::Budget;
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 /// Stands for the output of a command.
 pub(super) const OUTPUT: &str = "$(command)";

@@ -8,8 +8,8 @@ use super::library::Library;
 use super::pod::Pod;
 use super::workload;
 use super::yaml::{NodeId, Parameters, Yaml};
-use crate::document::Document;
 use crate::gke::facts::{Facts, StepLanguage};
+use crate::model::Document;
 
 const MAIN_CONTAINERS: [&str; 3] = ["container", "script", "containerSet"];
 

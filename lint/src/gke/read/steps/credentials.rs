@@ -7,7 +7,7 @@ use super::field::Field;
 use super::pod::pull_secrets;
 use super::yaml::Yaml;
 use crate::gke::facts::{Facts, Labels, Named, Secret, ServiceAccount, StepLanguage};
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 fn named<T>(object: Yaml<'_>, content: T) -> Option<Named<T>> {
     let metadata = object.get("metadata")?;

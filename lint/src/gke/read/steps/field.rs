@@ -1,7 +1,7 @@
 //! One view of a value in a pod's definition, whether it was written in YAML or built by Python.
 
-use crate::placeholder::is_placeholder;
-use crate::source::Place;
+use crate::model::Place;
+use crate::model::placeholder::is_placeholder;
 
 /// Stands in a text for a part that could not be worked out.
 pub(crate) const UNKNOWN: &str = "<unknown>";

@@ -8,8 +8,8 @@ use super::field::{Field, Text, UNKNOWN};
 use super::pod::Pod;
 use super::scheduling;
 use super::yaml::{Parameters, Yaml};
-use crate::document::Document;
 use crate::gke::facts::{Facts, PullSecret, StepLanguage};
+use crate::model::Document;
 
 /// Reads `document` if it is a pipeline spec or holds one. The platform spec may be in `next`.
 pub(super) fn read(document: &Document, next: Option<&Document>, facts: &mut Facts) {

@@ -5,8 +5,8 @@ use super::library::Library;
 use super::pod::Pod;
 use super::workload;
 use super::yaml::Yaml;
-use crate::document::Document;
 use crate::gke::facts::Facts;
+use crate::model::Document;
 
 const MAIN_CONTAINER: &str = "kserve-container";
 const RUNTIME_KINDS: [&str; 2] = ["ServingRuntime", "ClusterServingRuntime"];

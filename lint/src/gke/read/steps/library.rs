@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::field::Field;
 use super::kserve;
 use super::yaml::{NodeId, Yaml};
-use crate::document::Document;
 use crate::gke::facts::Facts;
 use crate::input::files::shared_depth;
+use crate::model::Document;
 
 pub(super) struct Library<'a> {
     by_name: HashMap<(&'a str, &'a str), Vec<&'a Document>>,

@@ -7,9 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::library::Library;
 use super::{argo, kserve, tekton, trainer};
-use crate::document::Document;
 use crate::gke::facts::{Facts, Origin, Step};
-use crate::source::Place;
+use crate::model::{Document, Place};
 
 /// The kinds of workflow definition, with callers before what they may call.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

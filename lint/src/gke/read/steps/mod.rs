@@ -26,8 +26,8 @@ pub(super) use pod::Pod;
 pub(super) use workload::pods as workload_pods;
 use yaml::Yaml;
 
-use crate::document::Document;
 use crate::gke::facts::Facts;
+use crate::model::Document;
 
 /// Reads the documents of one file. Those that call each other wait for [`link`].
 pub(super) fn read(documents: &[Document], facts: &mut Facts) {

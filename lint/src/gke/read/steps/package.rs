@@ -6,10 +6,10 @@ use std::path::Path;
 use crdlint_manifest::{Limit, Tree};
 use flate2::read::GzDecoder;
 
-use crate::document::Document;
 use crate::gke::facts::Facts;
 use crate::input::files::read_bounded;
 use crate::input::{Input, Unreadable};
+use crate::model::Document;
 
 /// A member's name and bytes.
 type Member = (String, Vec<u8>);

@@ -7,8 +7,8 @@ use super::scheduling;
 use crate::gke::facts::{
     Facts, MountedKey, Origin, Placement, PullSecret, Step, StepImage, StepLanguage,
 };
-use crate::placeholder::is_placeholder;
-use crate::source::Place;
+use crate::model::Place;
+use crate::model::placeholder::is_placeholder;
 
 /// The variables that point Google's libraries and `gcloud` at a key file.
 const KEY_VARIABLES: &[&str] =

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::field::Field;
 use crate::gke::facts::{Nodes, Operator, Placement, Requirement, Toleration};
-use crate::placeholder::is_placeholder;
+use crate::model::placeholder::is_placeholder;
 
 /// Each of the three that `spec` has replaces what `placement` held.
 pub(super) fn read(spec: &impl Field, placement: &mut Placement) {

@@ -7,8 +7,8 @@ use super::field::{Field, Text};
 use super::library::Library;
 use super::pod::Pod;
 use super::yaml::{Parameters, Yaml};
-use crate::document::Document;
 use crate::gke::facts::{Facts, StepLanguage};
+use crate::model::Document;
 
 /// A workspace's name, and the Secret that is bound to it.
 type Secrets = HashMap<String, Text>;

@@ -5,8 +5,8 @@ use super::library::Library;
 use super::pod::Pod;
 use super::workload;
 use super::yaml::Yaml;
-use crate::document::Document;
 use crate::gke::facts::{Facts, StepLanguage};
+use crate::model::Document;
 
 /// The name of the job that trains, and of its main container.
 const NODE: &str = "node";

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use crdlint_manifest::{Content, Node, Tree};
 
 use super::field::{Field, Text, UNKNOWN};
-use crate::document::Document;
-use crate::source::{Place, Source};
+use crate::model::{Document, Place, Source};
 
 /// Longer values are no image or name, and would let nested parameters grow without bound.
 const LONGEST_PARAMETER: usize = 4096;

@@ -13,7 +13,7 @@ use hcl_edit::template::{Element, Template};
 use super::functions;
 use super::scope::{ListKeys, Scope, elements};
 use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value};
-use crate::source::Place;
+use crate::model::Place;
 
 impl Scope<'_, '_> {
     pub fn eval(&mut self, expression: &Expression) -> Value {

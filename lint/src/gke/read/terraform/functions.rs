@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::gke::read::evaluation::{Budget, Data, Entries, NODE_SIZE, Value};
-use crate::source::Place;
+use crate::model::Place;
 
 /// A lookup that finds nothing is one step, so its search for a key that is not known is short.
 const MOST_KEYS_SEARCHED: usize = 64;

@@ -13,7 +13,7 @@ use super::unfollowed::may_make_pools;
 use crate::gke::facts::Facts;
 use crate::input::Input;
 use crate::input::files::normalize;
-use crate::source::Source;
+use crate::model::Source;
 
 const POOL_TELLTALES: &[&str] = &[
     "\"google_container_cluster\"",

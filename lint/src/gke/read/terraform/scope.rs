@@ -12,7 +12,7 @@ use super::syntax::Definition;
 use super::{resources, variables};
 use crate::gke::facts::{Facts, Origin};
 use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 /// What every instance under one root module shares.
 pub(super) struct Run<'a> {

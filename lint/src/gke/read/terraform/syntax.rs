@@ -7,7 +7,7 @@ use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Body};
 
 use crate::input::Unreadable;
-use crate::source::Source;
+use crate::model::Source;
 
 // A syntax tree is many times the size of its text.
 const LARGEST: usize = 8 << 20;

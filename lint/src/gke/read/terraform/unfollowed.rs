@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::module::{Modules, Relevance, settings};
 use crate::gke::facts::{Facts, Gap, Origin, Root};
 use crate::input::{Input, Unreadable};
-use crate::source::Place;
+use crate::model::Place;
 
 /// Arguments that only a cluster or a pool has.
 const POOL_ARGUMENTS: &[&str] = &[

@@ -8,7 +8,7 @@ use super::filters;
 use super::output::{printed, quoted};
 use super::statement::Render;
 use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
-use crate::source::Place;
+use crate::model::Place;
 
 #[derive(Default)]
 struct Arguments {

@@ -2,7 +2,7 @@
 
 use super::output::{printed, quoted};
 use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value};
-use crate::source::Place;
+use crate::model::Place;
 
 pub(super) fn truth(value: &Value) -> Option<bool> {
     Some(match &value.data {

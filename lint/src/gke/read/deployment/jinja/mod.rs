@@ -16,9 +16,8 @@ use minijinja::machinery::{Token, ast, parse, tokenize};
 pub(super) use self::choices::Choices;
 use self::statement::{Parsed, Render};
 use super::imports::Imports;
-use crate::finding::Unknown;
 use crate::gke::read::evaluation::{Budget, Entries, Value};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source, Unknown};
 
 /// The parser nests one level for each operator or `elif` in a row, and does not limit that.
 const LONGEST_CHAIN: usize = 100;

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use crdlint_manifest::Tree;
 
 use super::fault;
-use crate::finding::Unknown;
 use crate::gke::read::evaluation::{Data, Value};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source, Unknown};
 
 #[derive(Default)]
 pub(super) struct Output {

@@ -8,9 +8,8 @@ use minijinja::machinery::ast::{Expr, ForLoop, Macro, Stmt};
 
 use super::output::{Output, printed};
 use super::{Choices, Template, fault, out_of_budget};
-use crate::finding::Unknown;
 use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source, Unknown};
 
 pub(super) struct Parsed<'a> {
     pub source: &'a Arc<Source>,

@@ -18,7 +18,7 @@ use crate::gke::read::cluster::Gke;
 use crate::gke::read::evaluation::{Value, spelt};
 use crate::input::files::Entry;
 use crate::input::{Input, Unreadable};
-use crate::source::{Place, Source};
+use crate::model::{Place, Source};
 
 /// The first key of a plan, also after `jq --sort-keys`. The last two open a state file and the log
 /// of `terraform plan -json`, which people mistake for one.

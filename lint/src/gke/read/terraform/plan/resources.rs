@@ -10,7 +10,7 @@ use super::stand_in;
 use crate::gke::read::cluster::email_of;
 use crate::gke::read::evaluation::{Data, Value};
 use crate::gke::read::terraform::resources::is_wanted;
-use crate::source::Source;
+use crate::model::Source;
 
 pub(super) struct Resource<'a> {
     pub kind: &'a str,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crdlint_manifest::Node;
 
 use crate::gke::read::evaluation::{Data, Value};
-use crate::source::Place;
+use crate::model::Place;
 
 /// The same part of each. The masks are `true` where they apply.
 #[derive(Clone, Copy)]

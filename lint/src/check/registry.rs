@@ -1,6 +1,6 @@
 //! Every rule, by name.
 
-use crate::rule::Rule;
+use crate::model::Rule;
 use crate::triage::stale_acceptance;
 use crate::{crd, gke};
 

@@ -1,6 +1,6 @@
 //! What `crdlint test` found, as a report sees it.
 
-use crate::source::Place;
+use super::Place;
 
 pub(crate) struct TestRun {
     pub suites: Vec<SuiteRun>,

@@ -1,16 +1,17 @@
-//! Runs the rules of both products over an inventory, and has their findings triaged.
+//! Reads each side once, runs the rules of both products on them, and has the findings triaged.
+
+pub(crate) mod inventory;
+pub(crate) mod registry;
 
 use crdlint_schema::ApiServer;
 
+use self::inventory::{Facts, Inventory};
 use crate::crd::facts::CrdCopy;
-use crate::finding::{Finding, Unknown};
 use crate::input::files::display;
-use crate::inventory::{Facts, Inventory};
-use crate::kubernetes::Range;
+use crate::model::{Coverage, Finding, Range, Unknown, Verdict};
 use crate::triage::config::Config;
 use crate::triage::{Scope, Triage, Triaged};
-use crate::verdict::{Coverage, Verdict};
-use crate::{crd, gke, registry};
+use crate::{crd, gke};
 
 /// What the user told us beyond the files.
 #[derive(Default)]

@@ -13,11 +13,11 @@ use rayon::prelude::*;
 
 pub(crate) use self::reading::has_reader;
 use self::reading::{Contents, Reading};
-use crate::finding::Unknown;
 use crate::input::files::{Entry, Files, Skipped, display, is_package};
 use crate::input::helm::{self, Charts};
 use crate::input::resource::{Form, Resource, Unparsed};
 use crate::input::{Input, kustomize};
+use crate::model::Unknown;
 use crate::triage::{Ignore, ignores};
 use crate::{crd, gke};
 

@@ -1,8 +1,7 @@
 //! What a check came to, and all that a reporter sees.
 
-use crate::finding::{Finding, Severity, Unknown};
+use super::{Finding, Rule, Severity, Unknown};
 use crate::input::files::Skipped;
-use crate::rule::Rule;
 
 pub(crate) struct Verdict {
     /// Worst first.

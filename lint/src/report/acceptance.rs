@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use crate::finding::Finding;
+use crate::model::Finding;
 use crate::terminal::is_active;
 
 /// What stands for the reason in an entry to paste.

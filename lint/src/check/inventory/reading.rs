@@ -6,12 +6,12 @@ use std::path::Path;
 
 use crdlint_manifest::Encoding;
 
-use crate::document::Document;
 use crate::gke;
 use crate::input::files::{Entry, Files, Skipped, is_go};
 use crate::input::helm::{self, Charts, Part};
 use crate::input::resource::{Form, Resource, Unparsed};
 use crate::input::{Input, Unreadable, kustomize, manifest};
+use crate::model::Document;
 use crate::triage::{Ignore, ignores};
 
 #[derive(Clone)]

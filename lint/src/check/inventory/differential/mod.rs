@@ -13,8 +13,8 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::crd::facts::Facts;
-use crate::document::Document;
 use crate::input::resource::Doubt;
+use crate::model::Document;
 use crate::testing::Check;
 
 /// Each file's name and text.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crdlint_manifest::{Node, Path, SharedNode};
 
-use crate::source::{Place, Source};
+use super::{Place, Source};
 
 /// A YAML or JSON document, or an item of a `List`, with the source that it is in.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::finding::Finding;
+use super::Finding;
 
 pub(crate) struct Rule {
     /// States the fault, never the remedy.
@@ -94,7 +94,7 @@ impl Sample {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::registry;
+    use crate::check::registry;
     use crate::testing::{Check, go_types, indented, widget_crd};
 
     fn check(rule: &Rule, head: &[Sample]) -> Check {

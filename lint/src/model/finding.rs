@@ -5,7 +5,7 @@ use std::fmt;
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use crate::source::Place;
+use super::Place;
 
 /// How sure the linter is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
