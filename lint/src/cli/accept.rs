@@ -9,9 +9,9 @@ use crate::check::registry;
 use crate::crd::edit;
 use crate::input::files::display;
 use crate::model::{Finding, Severity};
-use crate::report::acceptance;
 use crate::terminal::{self, inert, plural};
 use crate::triage::config::Config;
+use crate::triage::entries::entries_for;
 use crate::triage::stale_acceptance;
 
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     let mut stale = checked.verdict.stale.clone();
     stale.retain(|&it| *prune && is_meant(config.acceptances.entries[it].rule));
 
-    let entries = acceptance::entries_for(&findings, reason.as_deref().unwrap_or_default());
+    let entries = entries_for(&findings, reason.as_deref().unwrap_or_default());
     let file = inert(&display(config.file()));
     if !entries.is_empty() || !stale.is_empty() {
         write(&config, &config.rewritten(&stale, &entries)?, cwd)

@@ -3,10 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::acceptance::{ANY_REASON, entries_for};
 use crate::input::files::display;
 use crate::model::{Coverage, Finding, Place, Severity, Verdict};
 use crate::terminal::inert_json;
+use crate::triage::entries::{ANY_REASON, entries_for};
 
 #[derive(Serialize)]
 struct Document<'a> {

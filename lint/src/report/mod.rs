@@ -1,6 +1,5 @@
 //! Renders a [`Verdict`]. Reporters see nothing else: no facts and no configuration.
 
-pub(crate) mod acceptance;
 pub(crate) mod diff;
 mod fold;
 mod github;

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use annotate_snippets::{Group, Level, Message, Renderer};
 
-use super::acceptance::{ANY_REASON, entries_for};
 use super::fold::{Fold, Folding, folds, list};
 use super::{Style, coverage_line, snippet, tally};
 use crate::input::files::display;
 use crate::model::{Severity, Verdict};
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
+use crate::triage::entries::{ANY_REASON, entries_for};
 
 /// Without `--verbose`, findings are shown in full until they have taken this many lines.
 const LINES_IN_FULL: usize = 120;

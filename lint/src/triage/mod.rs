@@ -3,6 +3,7 @@
 mod baseline;
 mod comments;
 pub(crate) mod config;
+pub(crate) mod entries;
 pub(crate) mod ignores;
 mod merge;
 mod overlaps;

@@ -10,7 +10,7 @@ const BARRED: [(&str, &str); 5] = [
     ("crd", "gke|check|triage|report|cli"),
     ("gke", "crd|check|triage|report|cli"),
     ("triage", "crd|gke|check::inventory|report|cli"),
-    ("report", "crd|gke|check|triage|cli"),
+    ("report", "crd|gke|check|triage::config|cli"),
 ];
 
 fn use_of(modules: &str) -> Regex {

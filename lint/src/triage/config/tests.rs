@@ -63,7 +63,7 @@ fn an_override_wins_for_its_files() {
 fn the_printed_lines_accept_their_finding_and_nothing_near_it() {
     let path = ObjectPath::from(["spec", "a.b"]).child(0);
     let entries =
-        crate::report::acceptance::entries_for(&[&finding("a.yaml", path.with_any_items())], "x");
+        crate::triage::entries::entries_for(&[&finding("a.yaml", path.with_any_items())], "x");
     let config = parse(&entries.concat()).unwrap();
     let accepts = |path| !config.acceptances.matching(&finding("b.yaml", path)).is_empty();
     assert!(accepts(path.with_any_items()) && accepts(path.clone()) && !accepts(path.child("c")));
