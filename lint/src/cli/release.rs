@@ -3,7 +3,7 @@
 use anyhow::Context as _;
 
 use crate::check::inventory::{Inventory, Options};
-use crate::crd::facts::Shipped;
+use crate::crd::facts::Release;
 use crate::crd::{self, unparsed};
 use crate::input::files::{Files, Filter, Tag};
 use crate::terminal;
@@ -18,7 +18,7 @@ pub(super) struct Releases<'a> {
 }
 
 impl Releases<'_> {
-    pub fn read(&self, head: &Inventory, base: &Inventory) -> anyhow::Result<Vec<Shipped>> {
+    pub fn read(&self, head: &Inventory, base: &Inventory) -> anyhow::Result<Vec<Release>> {
         let touched = crd::touched(&head.facts.crd.crds, &base.facts.crd.crds);
         let mut releases = Vec::new();
         for tag in self.tags.iter().filter(|_| !touched.is_empty()) {
@@ -30,7 +30,7 @@ impl Releases<'_> {
             let name = tag.name.as_str().into();
             match read().with_context(|| format!("in the release `{name}`")) {
                 Ok(None) => {}
-                Ok(Some(found)) => releases.push(Shipped { name, crds: found.facts.crd.crds }),
+                Ok(Some(found)) => releases.push(Release { name, crds: found.facts.crd.crds }),
                 Err(error) if self.is_named => return Err(error),
                 Err(error) => {
                     terminal::say(&format!("{error:#}\nso everything counts as released"));

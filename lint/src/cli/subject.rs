@@ -7,7 +7,7 @@ use anyhow::ensure;
 use super::base::Base;
 use super::release::Releases;
 use crate::check::inventory::{self, Inventory, Options};
-use crate::input::files::{Files, Filter, Released};
+use crate::input::files::{Files, Filter, ReleaseChoice};
 use crate::model::Range;
 use crate::triage::config::Config;
 
@@ -24,10 +24,10 @@ pub(super) struct Subject {
     merge_base: bool,
     /// What users have: a break in anything else is only a note. `auto` is the highest stable tag
     #[arg(long, value_name = "auto|none|REF", overrides_with = "release")]
-    release: Option<Released>,
+    release: Option<ReleaseChoice>,
     /// For the Action, whose default must not win over the configuration.
     #[arg(long, hide = true, default_value = "none")]
-    default_release: Released,
+    default_release: ReleaseChoice,
     /// The versions of Kubernetes that you support: 1.31, 1.31..1.34 or 1.31..
     #[arg(long, value_name = "RANGE")]
     kubernetes: Option<Range>,
@@ -84,14 +84,14 @@ impl Subject {
             Some(name) => {
                 let base = Base { name, merge_base: self.merge_base, cwd, filter, options };
                 let (head, mut base) = base.read_with(files)?;
-                let (tags, is_named) = (&released.tags(files)?, *released != Released::Auto);
+                let (tags, is_named) = (&released.tags(files)?, *released != ReleaseChoice::Auto);
                 let releases = Releases { tags, is_named, files, filter, options };
-                base.facts.crd.shipped = releases.read(&head, &base)?;
+                base.facts.crd.releases = releases.read(&head, &base)?;
                 (head, Some(base))
             }
             None => {
                 // It changes nothing without a base, but a misspelt one should not pass.
-                if let Some(named @ Released::Named(_)) = &self.release {
+                if let Some(named @ ReleaseChoice::Named(_)) = &self.release {
                     named.tags(files)?;
                 }
                 (Inventory::of(files, options)?, None)

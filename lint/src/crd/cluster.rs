@@ -15,6 +15,7 @@ use crate::crd::facts::{CrdCopy, Facts};
 use crate::input::cluster::Api;
 use crate::input::files::Skipped;
 use crate::input::resource::Resource;
+use crate::input::role;
 use crate::model::{Document, Source};
 use crate::terminal::{self, Progress, plural};
 
@@ -189,7 +190,9 @@ fn add(path: PathBuf, resource: &Value, facts: &mut Facts) -> anyhow::Result<()>
         is_literal: true,
         ..Resource::new(Document::new(&source, root))
     };
-    let Facts { crds, objects, .. } = Reader::default().read(tree.documents().map(live).collect());
+    let mut resources: Vec<_> = tree.documents().map(live).collect();
+    role::assign(&mut resources);
+    let Facts { crds, objects, .. } = Reader::default().read(resources);
     facts.crds.extend(crds);
     facts.objects.extend(objects);
     Ok(())

@@ -9,10 +9,10 @@ use crdlint_schema::ApiServer;
 
 use super::analysis::admissions::{self, Admitted};
 use super::analysis::copies::{self, ByKind, GroupKind};
-use super::analysis::installs::{self, Install};
+use super::analysis::installability::{self, Installability};
 use super::analysis::pairing::{self, Pair, Pairing};
 use super::analysis::unparsed;
-use super::facts::{CrdCopy, Facts, Object, Shipped};
+use super::facts::{CrdCopy, Facts, Object, Release};
 use super::go::generated::{self, Generated};
 use crate::model::{Place, Range, Unknown};
 
@@ -29,7 +29,7 @@ pub(crate) struct Context<'a> {
     // Analyses that several rules share. One that runs in parallel must be started by `crd::check`.
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
-    installs: OnceLock<Vec<Install<'a>>>,
+    installability: OnceLock<Vec<Installability<'a>>>,
     generated: OnceLock<Vec<Generated<'a>>>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Context<'a> {
             unknowns: Mutex::default(),
             pairing: OnceLock::new(),
             admissions: OnceLock::new(),
-            installs: OnceLock::new(),
+            installability: OnceLock::new(),
             generated: OnceLock::new(),
         }
     }
@@ -88,8 +88,8 @@ impl<'a> Context<'a> {
     }
 
     /// The releases that users have; none if everything counts as released.
-    pub(super) fn shipped(&self) -> &'a [Shipped] {
-        self.base.map_or(&[], |base| &base.shipped)
+    pub(super) fn releases(&self) -> &'a [Release] {
+        self.base.map_or(&[], |base| &base.releases)
     }
 
     /// The objects of the inputs, and then those of the base.
@@ -104,8 +104,8 @@ impl<'a> Context<'a> {
     }
 
     /// Each CRD of the head, with what each version of Kubernetes would say to it.
-    pub(super) fn installs(&self) -> &[Install<'a>] {
-        self.installs.get_or_init(|| installs::of_each(self))
+    pub(super) fn installability(&self) -> &[Installability<'a>] {
+        self.installability.get_or_init(|| installability::of_each(self))
     }
 
     /// Each version of a CRD that has a Go type, beside that type.
@@ -115,7 +115,7 @@ impl<'a> Context<'a> {
 
     /// The versions of Kubernetes that a CRD is meant for.
     pub(super) fn range_of(&self, copy: &CrdCopy) -> Range {
-        let declared = || Some(copy.chart.as_ref()?.kube_version.as_ref()?.0);
+        let declared = || Some(copy.install.chart.as_ref()?.kube_version.as_ref()?.0);
         self.range.or_else(declared).unwrap_or_default()
     }
 

@@ -1,12 +1,13 @@
 //! CRDs and custom resources, as written and as the cluster would get them.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crdlint_schema::{Api, Crd, Unknowns};
 
-use crate::input::helm::{Home, Release};
+use crate::input::helm::TopChart;
+use crate::input::install::Install;
 use crate::input::resource::{Doubt, Unparsed};
+use crate::input::role::Role;
 use crate::model::{Document, Place};
 
 #[derive(Default)]
@@ -17,16 +18,16 @@ pub(crate) struct Facts {
     pub objects: Vec<Object>,
     pub duplicates: Vec<Duplicate>,
     pub unparsed: Vec<Unparsed>,
-    pub releases: Vec<Arc<Release>>,
+    pub charts: Vec<Arc<TopChart>>,
     pub go: super::go::Types,
     /// For a base: it is a file or a folder of its own, and not what the inputs were before.
     pub is_apart: bool,
     /// For a base: what users have. Empty if everything counts as released.
-    pub shipped: Vec<Shipped>,
+    pub releases: Vec<Release>,
 }
 
 /// A release of the project, as far as this change touches its CRDs.
-pub(crate) struct Shipped {
+pub(crate) struct Release {
     pub name: Arc<str>,
     pub crds: Vec<CrdCopy>,
 }
@@ -37,10 +38,10 @@ pub(crate) struct CrdCopy {
     /// As the cluster would get it, after any kustomize patches.
     pub crd: Arc<Crd>,
     /// The first CRD that was read with the same `spec`, which may be this one. They share schemas.
-    pub twin: Arc<Crd>,
+    pub canonical: Arc<Crd>,
     pub document: Document,
-    /// The kustomize roots that emit it like this.
-    pub roots: Vec<PathBuf>,
+    pub role: Role,
+    pub install: Install,
     /// Other roots emit the same document in another form.
     pub has_other_forms: bool,
     /// The kustomize patches that were applied.
@@ -49,7 +50,6 @@ pub(crate) struct CrdCopy {
     pub doubts: Vec<Doubt>,
     /// What looks like a placeholder is sent as it is.
     pub is_literal: bool,
-    pub chart: Option<Home>,
 }
 
 impl CrdCopy {
@@ -62,18 +62,21 @@ impl CrdCopy {
 #[derive(Clone, Debug)]
 pub(crate) struct Object {
     pub document: Document,
-    /// The kustomize roots that emit it like this.
-    pub roots: Vec<PathBuf>,
+    pub role: Role,
+    pub install: Install,
     pub doubts: Vec<Doubt>,
     /// It is a patch, or a template adds to it, so what it lacks proves nothing.
     pub is_partial: bool,
     /// Its placeholders, and what its doubts may change.
     pub unknowns: Unknowns,
-    /// Why its faults hurt no user.
-    pub excuse: Option<&'static str>,
 }
 
 impl Object {
+    /// Why its faults hurt no user.
+    pub fn excuse(&self) -> Option<&'static str> {
+        self.role.test_use?.excuse()
+    }
+
     pub fn name(&self) -> &str {
         self.document.name().unwrap_or("(unnamed)")
     }

@@ -6,7 +6,6 @@ mod context;
 pub(crate) mod diff;
 pub(crate) mod edit;
 pub(crate) mod facts;
-mod fixtures;
 mod go;
 pub(crate) mod migrate;
 mod read;
@@ -24,7 +23,7 @@ use crate::model::{Finding, rule};
 pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
     // A thread that waits inside a parallel analysis could pick up a rule that waits for it in
     // turn.
-    rayon::join(|| context.admissions(), || context.installs());
+    rayon::join(|| context.admissions(), || context.installability());
     let mut findings = rule::run(RULES, context);
     // An edit to a snapshot is still a change to what its users have.
     let alone = findings.iter_mut().filter(|finding| !is_break(finding));

@@ -9,20 +9,19 @@ use crdlint_schema::{Crd, Unknowns};
 use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
-use super::analysis::copies::has_word;
 use super::facts::{CrdCopy, Duplicate, Facts, Object};
-use super::fixtures::{self, Role};
+use crate::input::fixtures;
 use crate::input::resource::{Resource, is_custom_group};
+use crate::model::Memo;
 use crate::model::placeholder::{is_placeholder, is_placeholder_name};
-use crate::model::{Document, Memo};
 
 /// Remembers the CRDs that it has read, since the head and a git base share unchanged files.
 #[derive(Default)]
 pub(crate) struct Reader {
-    /// Each with its twin, by the address of its text. The tree keeps that address taken.
+    /// Each with its canonical form, by the address of its text. The tree keeps that address taken.
     crds: Memo<usize, (Tree, [Arc<Crd>; 2])>,
     /// The first CRD with each name and hash of the text of its `spec`.
-    twins: Mutex<HashMap<(String, u64), Arc<Crd>>>,
+    by_spec: Mutex<HashMap<(String, u64), Arc<Crd>>>,
     pub go: super::go::Reader,
 }
 
@@ -31,12 +30,7 @@ impl Reader {
         let mut facts = Facts { duplicates: duplicates(&resources), ..Facts::default() };
         let (crds, others): (Vec<_>, Vec<_>) =
             resources.into_iter().partition(|it| it.document.is_crd());
-        let roles = fixtures::roles(&others);
-        let with_role = |resource: Resource| {
-            let role = roles.get(&resource.document.id()).copied();
-            object(resource, role)
-        };
-        facts.objects = others.into_par_iter().filter_map(with_role).collect();
+        facts.objects = others.into_par_iter().filter_map(object).collect();
         let copies = crds.into_par_iter().with_max_len(1).map(|resource| {
             (resource.is_named || !is_fragment(resource.document.root()), self.copy(resource))
         });
@@ -47,45 +41,46 @@ impl Reader {
     }
 
     fn copy(&self, resource: Resource) -> CrdCopy {
-        let Resource { document, roots, has_other_forms, patches, doubts, is_literal, .. } =
-            without_sops(resource);
+        let Resource {
+            document, role, install, has_other_forms, patches, doubts, is_literal, ..
+        } = without_sops(resource);
         let root = document.root();
         let address = root.tree().text().as_ptr().addr() + root.span().start;
-        let (_, [crd, twin]) =
-            self.crds.get(address, || (root.tree().clone(), self.with_twin(root)));
+        let (_, [crd, canonical]) =
+            self.crds.get(address, || (root.tree().clone(), self.with_canonical(root)));
         CrdCopy {
             crd,
-            twin,
+            canonical,
             document,
-            roots,
+            role,
+            install,
             has_other_forms,
             patches,
             doubts,
             is_literal,
-            chart: None,
         }
     }
 
     /// The copies in an archive of releases mostly differ in an annotation alone.
-    fn with_twin(&self, root: Node<'_>) -> [Arc<Crd>; 2] {
+    fn with_canonical(&self, root: Node<'_>) -> [Arc<Crd>; 2] {
         let mut crd = Crd::read(root);
         let spec = root.get("spec").and_then(|spec| root.tree().text().get(spec.span()));
         let key = (crd.name.clone(), FixedState::default().hash_one(spec));
-        let mut twins = self.twins.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_spec = self.by_spec.lock().unwrap_or_else(PoisonError::into_inner);
         // One text may still mean two things, through an alias.
         let is_alike = |it: &&Arc<Crd>| {
             (it.api, &it.names, &it.misreads, &it.versions)
                 == (crd.api, &crd.names, &crd.misreads, &crd.versions)
         };
-        let twin = twins.get(&key).filter(is_alike).cloned();
-        twin.iter().for_each(|twin| crd.versions.clone_from(&twin.versions));
+        let canonical = by_spec.get(&key).filter(is_alike).cloned();
+        canonical.iter().for_each(|canonical| crd.versions.clone_from(&canonical.versions));
         let crd = Arc::new(crd);
-        twins.entry(key).or_insert_with(|| Arc::clone(&crd));
-        [Arc::clone(&crd), twin.unwrap_or(crd)]
+        by_spec.entry(key).or_insert_with(|| Arc::clone(&crd));
+        [Arc::clone(&crd), canonical.unwrap_or(crd)]
     }
 }
 
-fn object(resource: Resource, role: Option<Role>) -> Option<Object> {
+fn object(resource: Resource) -> Option<Object> {
     let (document, is_named) = (&resource.document, resource.is_named);
     // The only other kinds of that group are its lists and its reviews.
     let is_misspelt_crd = document.group() == "apiextensions.k8s.io"
@@ -98,9 +93,10 @@ fn object(resource: Resource, role: Option<Role>) -> Option<Object> {
     if !is_custom || !is_named && (!has_name || document.root().get("$patch").is_some()) {
         return None;
     }
-    let Resource { document, roots, doubts, is_literal, is_partial, .. } = without_sops(resource);
+    let Resource { document, role, install, doubts, is_literal, is_partial, .. } =
+        without_sops(resource);
     let root = document.root();
-    let mut unknowns = match role {
+    let mut unknowns = match role.test_use {
         _ if is_literal => Unknowns::default(),
         Some(_) => {
             Unknowns::of_object(root, |it| is_placeholder(it) || fixtures::is_expression(it))
@@ -113,17 +109,8 @@ fn object(resource: Resource, role: Option<Role>) -> Option<Object> {
         }
     }
     doubts.iter().for_each(|doubt| unknowns.add(root, &doubt.at, doubt.only_adds));
-    let is_partial = is_partial
-        || matches!(role, Some(Role::Assertion | Role::Patch))
-        || !is_named && roots.is_empty() && is_called_a_patch(&document);
-    Some(Object {
-        document,
-        roots,
-        doubts,
-        is_partial,
-        unknowns,
-        excuse: role.and_then(Role::excuse),
-    })
+    let is_partial = is_partial || role.is_patch;
+    Some(Object { document, role, install, doubts, is_partial, unknowns })
 }
 
 /// SOPS takes its own key away as it decrypts the file.
@@ -164,11 +151,4 @@ fn duplicates(resources: &[Resource]) -> Vec<Duplicate> {
 fn is_fragment(crd: Node<'_>) -> bool {
     let has = |key| crd.at(&["spec", key]).is_some();
     !(has("group") && has("names") && (has("versions") || has("version")))
-}
-
-/// Patches that no kustomization names, because their line is commented out or a script applies
-/// them.
-fn is_called_a_patch(document: &Document) -> bool {
-    let mut names = document.source.path.iter().rev().take(2);
-    names.any(|name| has_word(name.as_ref(), &["patch", "patches"]))
 }

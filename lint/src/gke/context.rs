@@ -42,8 +42,8 @@ impl<'a> Context<'a> {
     }
 
     /// For each pool in order, a step that can land on it and needs its node to pull.
-    pub(super) fn visitors(&self) -> Vec<Option<(&NodePull<'a>, Answer)>> {
+    pub(super) fn pods_by_pool(&self) -> Vec<Option<(&NodePull<'a>, Answer)>> {
         let unrescued = self.node_pulls().iter().filter(|pull| pull.rescue.is_none());
-        self.fleet().visitors(unrescued.map(|pull| (&pull.step.placement, &pull.site, pull)))
+        self.fleet().pods_by_pool(unrescued.map(|pull| (&pull.step.placement, &pull.site, pull)))
     }
 }

@@ -1,9 +1,9 @@
 //! A manifest as it would reach the API server, and what could not be followed on its way there.
 
-use std::path::PathBuf;
-
 use crdlint_manifest::Path;
 
+use super::install::Install;
+use super::role::Role;
 use crate::model::{Document, Place};
 
 /// Groups with a dot that Kubernetes or its tools define, so that no CRD is expected.
@@ -40,8 +40,8 @@ pub(crate) struct Resource {
     pub is_literal: bool,
     /// A template that is not Helm's may add or remove entries.
     pub is_partial: bool,
-    /// The kustomize roots that emit it like this.
-    pub roots: Vec<PathBuf>,
+    pub role: Role,
+    pub install: Install,
     /// Other roots emit the same document in another form.
     pub has_other_forms: bool,
     /// The kustomize patches that were applied.
@@ -85,11 +85,17 @@ impl Resource {
             is_named: false,
             is_literal: false,
             is_partial: false,
-            roots: Vec::new(),
+            role: Role::default(),
+            install: Install::default(),
             has_other_forms: false,
             patches: Vec::new(),
             doubts: Vec::new(),
         }
+    }
+
+    pub fn is_crd_or_custom(&self) -> bool {
+        let group = self.document.group();
+        group == "apiextensions.k8s.io" || is_custom_group(group)
     }
 }
 

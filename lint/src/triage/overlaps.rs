@@ -11,14 +11,14 @@ use crate::triage::config::Config;
 
 /// What a finding shares with one that it overlaps.
 #[derive(PartialEq, Eq, Hash)]
-struct Spot {
+struct Subject {
     file: PathBuf,
     resource: Option<String>,
     version: Option<String>,
     path: Option<Path>,
 }
 
-impl Spot {
+impl Subject {
     fn of(finding: &Finding) -> Self {
         Self {
             file: finding.place.source.path.clone(),
@@ -39,13 +39,13 @@ pub(super) fn remove(findings: &mut Vec<Finding>, config: &Config) -> Vec<Findin
             .iter()
             .filter(|finding| finding.rule == original && finding.severity > Severity::Note)
         {
-            let severity = gravest.entry(Spot::of(finding)).or_default();
+            let severity = gravest.entry(Subject::of(finding)).or_default();
             *severity = config.severity(finding).max(*severity);
         }
         removed.extend(findings.extract_if(.., |finding| {
             finding.rule == rule
                 && gravest
-                    .get(&Spot::of(finding))
+                    .get(&Subject::of(finding))
                     .is_some_and(|&told| told >= config.severity(finding))
         }));
     }

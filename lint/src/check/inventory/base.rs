@@ -44,7 +44,9 @@ impl Inventory {
             || before.collect(base_readings, &reader),
         );
         let (mut head_inventory, mut base_inventory) = (sides.0?, sides.1?);
-        for root in base_inventory.facts.crd.crds.iter_mut().flat_map(|copy| &mut copy.roots) {
+        for root in
+            base_inventory.facts.crd.crds.iter_mut().flat_map(|copy| &mut copy.install.roots)
+        {
             *root = base.counterpart(root, head);
         }
         let whole_before = base_inventory.facts.crd.crds.iter().map(|copy| {

@@ -16,7 +16,7 @@ use self::reading::{Contents, Reading};
 use crate::input::files::{Entry, Files, Skipped, display, is_package};
 use crate::input::helm::{self, Charts};
 use crate::input::resource::{Form, Resource, Unparsed};
-use crate::input::{Input, kustomize};
+use crate::input::{Input, install, kustomize, role};
 use crate::model::Unknown;
 use crate::triage::{Ignore, ignores};
 use crate::{crd, gke};
@@ -126,17 +126,16 @@ impl<'a> Side<'a> {
             gke.extend(facts);
         }
         gke::read::link(gke, &resources, &built);
-        *crd = reader.read(resources);
+        let unparsed =
+            skipped.iter().filter(|(file, _)| !file.is_fatal).filter_map(|(_, it)| it.clone());
+        let unparsed: Vec<_> = unparsed.chain(failures).chain(built.failures.clone()).collect();
+        let tops = charts.tops(&printers, &rendered, &unparsed);
+        install::assign(&mut resources, charts, &tops);
+        role::assign(&mut resources);
+        *crd = crd::facts::Facts { unparsed, charts: tops, ..reader.read(resources) };
         let unread;
         (crd.go, unread) = reader.go.read(files, &crd.crds);
         inventory.skipped.extend(unread);
-        crd.releases = charts.releases(&printers, &rendered);
-        for copy in &mut crd.crds {
-            copy.chart = charts.home(&copy.document.source, copy.is_literal, &crd.releases);
-        }
-        let unparsed =
-            skipped.iter().filter(|(file, _)| !file.is_fatal).filter_map(|(_, it)| it.clone());
-        crd.unparsed = unparsed.chain(failures).chain(built.failures.clone()).collect();
         *unknowns = built.unknowns;
         inventory.skipped.extend(skipped.into_iter().map(|(file, _)| file));
         Ok(inventory)

@@ -39,7 +39,7 @@ impl Inventory {
         }
         let files: HashSet<_> = touched.iter().map(|copy| copy.file()).collect();
         let roots: HashSet<&Path> =
-            touched.iter().flat_map(|it| &it.roots).map(|it| &**it).collect();
+            touched.iter().flat_map(|it| &it.install.roots).map(|it| &**it).collect();
         let others: HashSet<_> = self.facts.crd.crds.iter().map(CrdCopy::file).collect();
         let release = release.unpacked_if(|package| files.contains(package));
         let side = Side::new(&release, options);

@@ -39,9 +39,14 @@ impl Finding {
     pub(crate) fn naming(self, copy: &CrdCopy) -> Self {
         let mut finding = self.resource(&copy.crd.name);
         if copy.has_other_forms {
-            let roots: Vec<_> =
-                copy.roots.iter().take(3).map(|root| format!("./{}", display(root))).collect();
-            let more = if copy.roots.len() > roots.len() { " and others" } else { "" };
+            let roots: Vec<_> = copy
+                .install
+                .roots
+                .iter()
+                .take(3)
+                .map(|root| format!("./{}", display(root)))
+                .collect();
+            let more = if copy.install.roots.len() > roots.len() { " and others" } else { "" };
             finding = finding.note(format!("as kustomize builds it in {}{more}", roots.join(", ")));
         }
         match &copy.patches[..] {

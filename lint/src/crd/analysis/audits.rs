@@ -49,10 +49,11 @@ pub(crate) fn audit<T: Send + Sync>(
         findings.map(|it| excused(it).about(copy)).collect::<Vec<_>>()
     };
     let of_side = |side: &Facts| {
-        let current = side.crds.iter().filter(|copy| !copy.is_snapshot());
+        let current = side.crds.iter().filter(|copy| !copy.role.is_snapshot);
         let current: HashSet<_> = current.map(|copy| &copy.crd.name).collect();
         let copies = side.crds.par_iter().with_max_len(1);
-        let copies = copies.filter(|copy| !copy.is_snapshot() || !current.contains(&copy.crd.name));
+        let copies =
+            copies.filter(|copy| !copy.role.is_snapshot || !current.contains(&copy.crd.name));
         copies.flat_map_iter(of_copy).collect()
     };
     unless_old(context, of_side(context.head), of_side)
@@ -74,7 +75,7 @@ pub(crate) fn within_budget<T>(
     answer
 }
 
-/// Wider than being twins, which takes the same text: a chart indents its copy anew.
+/// Wider than sharing a canonical form, which takes the same text: a chart indents its copy anew.
 fn are_alike(a: &Arc<Crd>, b: &Arc<Crd>) -> bool {
     Arc::ptr_eq(a, b)
         || (&a.names, &a.scope, a.converts_by_webhook(), &a.versions)

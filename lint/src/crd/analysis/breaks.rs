@@ -10,8 +10,7 @@ use rayon::prelude::*;
 use super::copies::{by_name, prefer};
 use super::pairing::Pair;
 use crate::crd::Context;
-use crate::crd::facts::{CrdCopy, Shipped};
-use crate::crd::fixtures::is_in_test_folder;
+use crate::crd::facts::{CrdCopy, Release};
 use crate::model::{Finding, Severity};
 
 /// Whether a break against the base, and one against another old copy, are one break.
@@ -81,20 +80,20 @@ pub(crate) fn if_released(
 
 /// What the base's copy `old` was in each release; `None` if everything counts as released.
 pub(crate) fn released<'a>(context: &Context<'a>, old: &CrdCopy) -> Option<Vec<&'a CrdCopy>> {
-    let in_release = |release: &'a Shipped| {
+    let in_release = |release: &'a Release| {
         let mut copies: Vec<_> =
             release.crds.iter().filter(|it| it.crd.name == old.crd.name).collect();
         prefer(&mut copies, |it| it.file() == old.file());
-        prefer(&mut copies, |it| !it.is_snapshot());
-        prefer(&mut copies, |it| it.channel() == old.channel());
+        prefer(&mut copies, |it| !it.role.is_snapshot);
+        prefer(&mut copies, |it| it.role.channel == old.role.channel);
         copies
     };
-    let releases = context.shipped();
+    let releases = context.releases();
     (!releases.is_empty()).then(|| releases.iter().flat_map(in_release).collect())
 }
 
 fn unreleased(context: &Context<'_>) -> String {
-    let names: Vec<_> = context.shipped().iter().map(|it| &*it.name).collect();
+    let names: Vec<_> = context.releases().iter().map(|it| &*it.name).collect();
     format!("this breaks nothing that was released in {}", names.join(" or "))
 }
 
@@ -109,15 +108,13 @@ fn keeps_witness(context: &Context<'_>, old: &CrdCopy, finding: &Finding) -> boo
 /// The other copies in the base that `pair` may be following: each now has all that it has.
 fn leaders<'a>(context: &Context<'a>, Pair { base, head }: Pair<'a>) -> Vec<&'a CrdCopy> {
     // A chart or a bundle is made from a generator's file, and never that from them.
-    let is_derived = |copy: &CrdCopy| {
-        copy.chart.is_some() || copy.document.written().tree().documents().count() > 1
-    };
+    let is_derived = |copy: &CrdCopy| copy.install.chart.is_some() || copy.install.is_in_bundle;
     let may_lead = |other: &&CrdCopy| {
         other.crd.name == head.crd.name
             && other.file() != base.file()
-            && !other.is_snapshot()
-            && !is_in_test_folder(other.file())
-            && other.channel().is_none_or(|it| Some(it) == head.channel())
+            && !other.role.is_snapshot
+            && !other.role.is_in_test_folder
+            && other.role.channel.is_none_or(|it| Some(it) == head.role.channel)
             && (is_derived(head) || !is_derived(other))
     };
     let has_all = |other: &CrdCopy| {
@@ -138,7 +135,8 @@ pub(crate) fn touched<'a>(head: &[CrdCopy], base: &'a [CrdCopy]) -> Vec<&'a CrdC
     let now = by_name(head);
     let is_as_before = |old: &CrdCopy| {
         let copies = now.get(old.crd.name.as_str()).into_iter().flatten();
-        let mut in_place = copies.filter(|it| it.file() == old.file() && it.roots == old.roots);
+        let mut in_place =
+            copies.filter(|it| it.file() == old.file() && it.install.roots == old.install.roots);
         in_place.any(|it| Arc::ptr_eq(&it.crd, &old.crd) || it.crd == old.crd)
     };
     base.iter().filter(|old| !is_as_before(old)).collect()

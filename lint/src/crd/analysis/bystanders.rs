@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
-use super::copies::has_version_number;
 use crate::crd::Context;
 use crate::crd::facts::Object;
 use crate::model::Finding;
@@ -15,19 +14,18 @@ const OLD_OBJECT: &str = "its folder is that of one release, which may have had 
 /// Makes a note of each finding that stands in such a document.
 pub(crate) fn excuse<'f>(context: &Context<'_>, findings: impl Iterator<Item = &'f mut Finding>) {
     let (snapshots, current): (Vec<_>, Vec<_>) =
-        context.head.crds.iter().partition(|copy| copy.is_snapshot());
+        context.head.crds.iter().partition(|copy| copy.role.is_snapshot);
     let current: HashSet<_> = current.iter().map(|copy| &copy.crd.group).collect();
     let mut excuses = HashMap::<&Path, Vec<(Range<usize>, &str)>>::new();
     for copy in snapshots.iter().filter(|copy| current.contains(&copy.crd.group)) {
         excuses.insert(copy.file(), vec![(0..usize::MAX, SNAPSHOT)]);
     }
     let is_old = |object: &Object| {
-        object.document.source.path.parent().is_some_and(has_version_number)
-            && context.copies_for(object).iter().any(|copy| !copy.is_snapshot())
-            && object.roots.is_empty()
+        object.role.is_snapshot
+            && context.copies_for(object).iter().any(|copy| !copy.role.is_snapshot)
     };
     for object in &context.head.objects {
-        if let Some(excuse) = object.excuse.or_else(|| is_old(object).then_some(OLD_OBJECT)) {
+        if let Some(excuse) = object.excuse().or_else(|| is_old(object).then_some(OLD_OBJECT)) {
             let document = &object.document;
             let span = document.place_of(document.written()).in_file().span;
             excuses.entry(&document.source.path).or_default().push((span, excuse));

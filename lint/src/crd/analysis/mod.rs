@@ -7,7 +7,7 @@ pub(crate) mod breaks;
 pub(super) mod bystanders;
 pub(super) mod changes;
 pub(super) mod copies;
-pub(super) mod installs;
+pub(super) mod installability;
 pub(super) mod mentions;
 mod nearest;
 pub(super) mod novelty;

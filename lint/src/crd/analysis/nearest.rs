@@ -25,7 +25,10 @@ impl<'a> Nearest<'a> {
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         let is_local = distinct(copies).len() > MOST_COPIES;
         for &copy in copies {
-            copy.roots.iter().for_each(|root| by_root.entry(&**root).or_default().push(copy));
+            copy.install
+                .roots
+                .iter()
+                .for_each(|root| by_root.entry(&**root).or_default().push(copy));
             let folders = copy.file().ancestors().skip(1).filter(|_| is_local);
             for folder in folders.chain([Path::new("")]) {
                 by_folder.entry(folder).or_default().push(copy);
@@ -33,7 +36,7 @@ impl<'a> Nearest<'a> {
         }
         for copies in by_folder.values_mut() {
             if is_local {
-                copies.sort_by_cached_key(|copy| Reverse(numbers_in(copy.file())));
+                copies.sort_by_key(|copy| Reverse(&copy.role.numbers));
             }
             *copies = distinct(copies);
             copies.truncate(MOST_COPIES);
@@ -45,19 +48,13 @@ impl<'a> Nearest<'a> {
     pub fn to(&self, object: &Object) -> Vec<Copies<'a>> {
         // Where one root installs both, no other copy can speak for the object.
         let of_roots: Vec<_> =
-            object.roots.iter().filter_map(|it| self.by_root.get(&**it)).collect();
-        let meets_any = of_roots.is_empty() || of_roots.len() < object.roots.len();
+            object.install.roots.iter().filter_map(|it| self.by_root.get(&**it)).collect();
+        let meets_any = of_roots.is_empty() || of_roots.len() < object.install.roots.len();
         let own = distinct(&of_roots.into_iter().flatten().copied().collect::<Copies<'_>>());
         let mut folders = object.document.source.path.ancestors().chain([Path::new("")]);
         let near = folders.find_map(|folder| self.by_folder.get(folder)).filter(|_| meets_any);
         own.into_iter().map(|copy| vec![copy]).chain(near.cloned()).collect()
     }
-}
-
-/// So that `v1.10` comes after `v1.9`.
-fn numbers_in(path: &Path) -> Vec<u64> {
-    let path = path.to_string_lossy();
-    path.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect()
 }
 
 #[cfg(test)]

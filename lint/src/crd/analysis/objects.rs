@@ -35,7 +35,7 @@ static NO_OBJECTS: Objects<'_> = Objects { facts: Vec::new(), values: Vec::new()
 impl<'a> ObjectIndex<'a> {
     pub fn of(objects: impl IntoIterator<Item = &'a Object>) -> Self {
         let mut by_kind = HashMap::<_, OfKind<'_>>::new();
-        for object in objects.into_iter().filter(|object| object.excuse.is_none()) {
+        for object in objects.into_iter().filter(|object| object.excuse().is_none()) {
             by_kind.entry(GroupKind::of(object)).or_default().all.push(object);
         }
         Self { by_kind }

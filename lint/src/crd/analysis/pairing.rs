@@ -14,15 +14,15 @@ pub(crate) struct Pair<'a> {
 
 #[derive(Default)]
 pub(crate) struct Pairing<'a> {
-    /// Each copy that differs from a forerunner, in the order of the head.
+    /// Each copy that differs from a predecessor, in the order of the head.
     pub changed: Vec<Pair<'a>>,
-    /// How many copies have a forerunner, changed or not.
+    /// How many copies have a predecessor, changed or not.
     pub compared: usize,
 }
 
-/// How a copy in the base may be the forerunner of one in the head, from the likeliest down.
+/// How a copy in the base may be the predecessor of one in the head, from the likeliest down.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Kinship<'a> {
+enum Match<'a> {
     /// One kustomize root emits both.
     SameRoot(&'a Path),
     /// Its root no longer emits the CRD, and the path of that root ends like this.
@@ -37,40 +37,40 @@ enum Kinship<'a> {
 /// A new copy beside those that stay replaces none of them, unless the base `is_apart`.
 pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy], is_apart: bool) -> Pairing<'a> {
     let file = CrdCopy::file;
-    let roots = |copy: &'a CrdCopy| copy.roots.iter().map(PathBuf::as_path);
+    let roots = |copy: &'a CrdCopy| copy.install.roots.iter().map(PathBuf::as_path);
     let homes = |copy: &'a CrdCopy| roots(copy).chain([file(copy)]).map(|it| (&*copy.crd.name, it));
     let in_head: HashSet<_> = head.iter().flat_map(homes).collect();
-    let mut forerunners = HashMap::<_, Vec<_>>::new();
+    let mut predecessors = HashMap::<_, Vec<_>>::new();
     for copy in base {
         let remains = |home| in_head.contains(&(&*copy.crd.name, home));
-        let origin = if remains(file(copy)) { Kinship::CopiedFrom } else { Kinship::MovedFrom };
+        let origin = if remains(file(copy)) { Match::CopiedFrom } else { Match::MovedFrom };
         let moved_roots = roots(copy).filter(|root| !remains(root)).flat_map(named_endings);
-        let kinships =
-            (roots(copy).map(Kinship::SameRoot).chain(moved_roots.map(Kinship::MovedRoot)))
-                .chain(endings(file(copy)).map(origin))
-                .chain([Kinship::SameFile(file(copy))]);
-        kinships.for_each(|it| forerunners.entry((&*copy.crd.name, it)).or_default().push(copy));
+        let matches = (roots(copy).map(Match::SameRoot).chain(moved_roots.map(Match::MovedRoot)))
+            .chain(endings(file(copy)).map(origin))
+            .chain([Match::SameFile(file(copy))]);
+        matches.for_each(|it| predecessors.entry((&*copy.crd.name, it)).or_default().push(copy));
     }
     let mut pairing = Pairing::default();
     for head in head {
-        let kin = |kinship| forerunners.get(&(&*head.crd.name, kinship));
+        let matching = |key| predecessors.get(&(&*head.crd.name, key));
         let of_root = |root| {
-            kin(Kinship::SameRoot(root))
-                .or_else(|| named_endings(root).map(Kinship::MovedRoot).find_map(kin))
+            matching(Match::SameRoot(root))
+                .or_else(|| named_endings(root).map(Match::MovedRoot).find_map(matching))
         };
         let mut groups: Vec<_> = roots(head).filter_map(of_root).collect();
         if groups.is_empty() {
-            let likeliest = ([Kinship::SameFile(file(head))].into_iter())
-                .chain(endings(file(head)).map(Kinship::MovedFrom))
-                .chain(endings(file(head)).filter(|_| is_apart).map(Kinship::CopiedFrom));
+            let likeliest = ([Match::SameFile(file(head))].into_iter())
+                .chain(endings(file(head)).map(Match::MovedFrom))
+                .chain(endings(file(head)).filter(|_| is_apart).map(Match::CopiedFrom));
             // One more overlay beside those that go on is a new installation, and changes none.
             let goes_on = |base: &&'a CrdCopy| {
-                let is_sibling =
-                    file(base) == file(head) && !head.roots.is_empty() && !base.roots.is_empty();
+                let is_sibling = file(base) == file(head)
+                    && !head.install.roots.is_empty()
+                    && !base.install.roots.is_empty();
                 is_sibling && roots(base).all(|root| in_head.contains(&(&*base.crd.name, root)))
             };
             groups.extend(
-                likeliest.filter_map(kin).next().filter(|group| !group.iter().all(goes_on)),
+                likeliest.filter_map(matching).next().filter(|group| !group.iter().all(goes_on)),
             );
         }
         pairing.compared += usize::from(!groups.is_empty());
@@ -101,7 +101,7 @@ mod tests {
     use crate::testing::{Check, widget_crd};
 
     #[test]
-    fn the_forerunner_is_in_the_same_file_or_else_the_moved_one_with_the_likest_path() {
+    fn the_predecessor_is_in_the_same_file_or_else_the_moved_one_with_the_likest_path() {
         let check = |files: &[&str]| {
             files
                 .iter()
@@ -120,10 +120,10 @@ mod tests {
         let base = check(&["a/crd.yaml", "old/v1/crd.yaml", "old/v2/crd.yaml"]);
         let head = check(&["a/crd.yaml", "new/a/crd.yaml", "new/v2/crd.yaml", "x.yaml"]);
         let pairs = super::pair(&head.crds, &base.crds, true).changed;
-        let forerunners: Vec<_> =
+        let predecessors: Vec<_> =
             pairs.iter().map(|pair| pair.base.document.source.file()).collect();
         assert_eq!(
-            forerunners,
+            predecessors,
             ["a/crd.yaml", "old/v1/crd.yaml", "old/v2/crd.yaml", "old/v1/crd.yaml"]
         );
     }

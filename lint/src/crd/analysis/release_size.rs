@@ -9,16 +9,16 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use crate::crd::facts::CrdCopy;
-use crate::input::helm::{CHART_FILE, Release};
+use crate::input::helm::{CHART_FILE, TopChart};
 
 pub(crate) const SECRET_BYTES: usize = 1 << 20;
 
 /// The size, if that is too much. It counts only the files with CRDs, so the real one is larger.
-pub(crate) fn overflow(release: &Release, crds: &[CrdCopy]) -> Option<usize> {
+pub(crate) fn overflow(chart: &TopChart, crds: &[CrdCopy]) -> Option<usize> {
     // Helm keeps each file of the top chart in base64, and what all templates print as JSON text.
     let (mut kept, mut printed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    for CrdCopy { chart, document, .. } in crds {
-        let Some(home) = chart.as_ref().filter(|it| it.release.folder == release.folder) else {
+    for CrdCopy { install, document, .. } in crds {
+        let Some(home) = install.chart.as_ref().filter(|it| it.top.folder == chart.folder) else {
             continue;
         };
         let source = &document.source;

@@ -7,7 +7,7 @@ use crdlint_schema::{Audit, Version};
 use rayon::prelude::*;
 
 use super::types::{Resolved, Types};
-use super::walk::Spot;
+use super::walk::GoNode;
 use crate::crd::Context;
 use crate::crd::analysis::audits::within_budget;
 use crate::crd::analysis::copies::by_name;
@@ -20,9 +20,9 @@ use crate::model::{Finding, Place};
 pub(crate) struct Generated<'a> {
     pub copy: &'a CrdCopy,
     pub version: &'a Version,
-    pub spots: Vec<Spot<'a>>,
+    pub nodes: Vec<GoNode<'a>>,
     /// That version in each copy of the CRD, but for the snapshots of releases.
-    pub fellows: Vec<&'a Version>,
+    pub in_all_copies: Vec<&'a Version>,
 }
 
 /// For each served version that has a Go type, the copy that fits it best. The others are stale or
@@ -38,17 +38,17 @@ pub(crate) fn generated<'a>(types: &'a Types, crds: &'a [CrdCopy]) -> Vec<Genera
             let fits = copies.iter().filter_map(|&copy| {
                 let version = copy.crd.version(name).filter(|it| it.served)?;
                 let (_, root) = root(types, copy, name)?;
-                let spots = Spot::root(root, version.pruning()).with_all_below();
-                Some(Generated { copy, version, spots, fellows: Vec::new() })
+                let nodes = GoNode::root(root, version.pruning()).with_all_below();
+                Some(Generated { copy, version, nodes, in_all_copies: Vec::new() })
             });
             let fits: Vec<_> = fits.collect();
-            let fellows = fits.iter().map(|it| it.version).collect();
-            let best = fits.into_iter().min_by_key(|Generated { copy, spots, .. }| {
-                let declared = spots.iter().filter(|it| it.schema().is_some()).count();
+            let in_all_copies = fits.iter().map(|it| it.version).collect();
+            let best = fits.into_iter().min_by_key(|Generated { copy, nodes, .. }| {
+                let declared = nodes.iter().filter(|it| it.schema().is_some()).count();
                 let size = copy.document.source.text.len();
-                (std::cmp::Reverse(declared), copy.is_v1beta1(), copy.chart.is_some(), size)
+                (std::cmp::Reverse(declared), copy.is_v1beta1(), copy.install.chart.is_some(), size)
             });
-            found.extend(best.map(|it| Generated { fellows, ..it }));
+            found.extend(best.map(|it| Generated { in_all_copies, ..it }));
         }
     }
     found
@@ -65,7 +65,7 @@ pub(super) fn root<'a>(
     let mut found = types.of_kind([&copy.crd.group, version, &copy.crd.names.kind]);
     let nearest = found.iter().map(|(folder, ..)| nearness(folder)).max()?;
     found.retain(|(folder, ..)| nearness(folder) == nearest);
-    let (_, place, root) = found.pop().filter(|_| found.is_empty() && !copy.is_snapshot())?;
+    let (_, place, root) = found.pop().filter(|_| found.is_empty() && !copy.role.is_snapshot)?;
     Some((place, root))
 }
 
@@ -81,14 +81,14 @@ pub(crate) fn in_each(
     all.par_iter().flat_map_iter(named).collect()
 }
 
-/// The `fault` at each spot, which is a note unless this change brings it, in Go or in the CRD.
+/// The `fault` at each node, which is a note unless this change brings it, in Go or in the CRD.
 pub(crate) fn if_new(
     context: &Context<'_>,
-    fault: fn(&Generated<'_>, &Spot<'_>, &Audit<'_>) -> Option<Finding>,
+    fault: fn(&Generated<'_>, &GoNode<'_>, &Audit<'_>) -> Option<Finding>,
 ) -> Vec<Finding> {
     let faults = |it: &Generated<'_>| {
         within_budget(context, it.copy, it.version, |audit| {
-            it.spots.iter().filter_map(|spot| fault(it, spot, audit)).collect()
+            it.nodes.iter().filter_map(|node| fault(it, node, audit)).collect()
         })
     };
     unless_old(context, in_each(context.generated(), faults), |base| {

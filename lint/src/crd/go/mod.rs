@@ -14,4 +14,4 @@ mod walk;
 pub(super) use link::{is_foreign, link};
 pub(crate) use read::Reader;
 pub(crate) use types::Types;
-pub(super) use walk::{MOST_SPOTS, Spot};
+pub(super) use walk::{GoNode, MOST_NODES};

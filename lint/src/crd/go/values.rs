@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::scalars::Scalar;
 use super::types::Shape;
-use super::walk::Spot;
+use super::walk::GoNode;
 
 /// Values that the Go type at some place cannot decode, and that its schema may accept.
 pub(crate) struct Undecodable {
@@ -16,7 +16,7 @@ pub(crate) struct Undecodable {
     pub marker: Option<&'static str>,
 }
 
-impl Spot<'_> {
+impl GoNode<'_> {
     /// The value that the field's tag leaves out, where a pointer would have sent it.
     pub fn omitted_zero(&self) -> Option<Value> {
         let key = self.key.filter(|it| it.has_option("omitempty") || it.has_option("omitzero"))?;

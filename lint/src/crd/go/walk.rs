@@ -6,10 +6,10 @@ use crdlint_schema::{Pruning, Schema, Type};
 use super::types::{Key, Resolved, Shape};
 
 /// A walk stops here. The largest real CRDs have a few thousand.
-pub(crate) const MOST_SPOTS: usize = 100_000;
+pub(crate) const MOST_NODES: usize = 100_000;
 
 /// A place in an object that the Go type has.
-pub(crate) struct Spot<'a> {
+pub(crate) struct GoNode<'a> {
     pub path: Path,
     /// The Go field, unless this is the root, an item or a map's value.
     pub key: Option<Key<'a>>,
@@ -21,7 +21,7 @@ pub(crate) struct Spot<'a> {
     pub(super) is_decoded_plainly: bool,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> GoNode<'a> {
     pub(super) fn root(ty: Resolved<'a>, pruning: Pruning<'a>) -> Self {
         let (path, pruning) = (Path::root(), Some(pruning));
         Self { path, key: None, pruning, ty, is_encoded_plainly: true, is_decoded_plainly: true }
@@ -33,18 +33,18 @@ impl<'a> Spot<'a> {
 
     /// This place, and each below it as far as the schema goes. That bounds a recursive type.
     pub(super) fn with_all_below(self) -> Vec<Self> {
-        let (mut spots, mut next) = (vec![self], 0);
-        while let Some(spot) = spots.get(next).filter(|_| spots.len() < MOST_SPOTS) {
-            let below = spot.below();
-            spots.extend(below);
+        let (mut nodes, mut next) = (vec![self], 0);
+        while let Some(node) = nodes.get(next).filter(|_| nodes.len() < MOST_NODES) {
+            let below = node.below();
+            nodes.extend(below);
             next += 1;
         }
-        spots
+        nodes
     }
 
     fn below(&self) -> Vec<Self> {
         let Some((pruning, schema)) = self.pruning.zip(self.schema()) else { return Vec::new() };
-        let spot = |step: Segment, key, pruning, ty| Self {
+        let node = |step: Segment, key, pruning, ty| Self {
             path: self.path.child(step),
             key,
             pruning,
@@ -54,15 +54,15 @@ impl<'a> Spot<'a> {
         };
         match (self.ty.shape, schema.ty) {
             (Shape::List(item), Some(Type::Array)) => {
-                vec![spot(Segment::AnyItem, None, Some(pruning.item()), item.resolve())]
+                vec![node(Segment::AnyItem, None, Some(pruning.item()), item.resolve())]
             }
             (Shape::Map(value), _) if schema.map_values().is_some() => {
-                vec![spot(Segment::AnyValue, None, pruning.other_key(), value.resolve())]
+                vec![node(Segment::AnyValue, None, pruning.other_key(), value.resolve())]
             }
             // Under a map's schema each key would walk the same values again.
             (Shape::Struct(it), Some(Type::Object)) if schema.map_values().is_none() => {
                 let field = |key: Key<'a>| {
-                    spot(key.name.into(), Some(key), pruning.key(key.name), key.resolve())
+                    node(key.name.into(), Some(key), pruning.key(key.name), key.resolve())
                 };
                 it.keys().into_iter().map(field).collect()
             }

@@ -87,7 +87,7 @@ fn scaffold_name(copy: &CrdCopy) -> Option<Finding> {
         }
         _ => return None,
     };
-    let severity = if copy.roots.is_empty() { Severity::Warning } else { Severity::Note };
+    let severity = if copy.install.roots.is_empty() { Severity::Warning } else { Severity::Note };
     let message =
         format!("the conversion webhook of {} still names the scaffold's {name}", copy.crd.name);
     let finding = Finding::new(severity, copy.document.place(&path), message)

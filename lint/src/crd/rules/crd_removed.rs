@@ -25,10 +25,10 @@ its new home with `--crds`.",
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let current = context.base_crds().iter().filter(|copy| !copy.is_snapshot());
+    let current = context.base_crds().iter().filter(|copy| !copy.role.is_snapshot);
     let current: HashSet<_> = current.map(|copy| &copy.crd.group).collect();
     // A snapshot stays when its CRD goes, and goes when its release is forgotten.
-    let counts = |copy: &&CrdCopy| !copy.is_snapshot() || !current.contains(&copy.crd.group);
+    let counts = |copy: &&CrdCopy| !copy.role.is_snapshot || !current.contains(&copy.crd.group);
     let old_files: HashSet<_> = context.base_crds().iter().map(CrdCopy::file).collect();
     let present =
         context.head.crds.iter().filter(|it| counts(it) || !old_files.contains(it.file()));
@@ -41,14 +41,14 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     }
     let gone = context.base_crds().iter().filter(counts);
     let report = |copy: &CrdCopy| {
-        let heir = new_by_kind.get(&copy.crd.names.kind).copied();
-        if_released(context, copy, |_| true, finding(copy, heir))
+        let successor = new_by_kind.get(&copy.crd.names.kind).copied();
+        if_released(context, copy, |_| true, finding(copy, successor))
     };
     gone.filter(|copy| !names.contains(copy.crd.name.as_str())).map(report).collect()
 }
 
-/// An `heir` is a new CRD of the same kind.
-fn finding(gone: &CrdCopy, heir: Option<&CrdCopy>) -> Finding {
+/// A `successor` is a new CRD of the same kind.
+fn finding(gone: &CrdCopy, successor: Option<&CrdCopy>) -> Finding {
     let name = |copy: &CrdCopy| copy.document.place(&Path::from(["metadata", "name"]));
     let kind = &gone.crd.names.kind;
     let finding =
@@ -60,10 +60,9 @@ fn finding(gone: &CrdCopy, heir: Option<&CrdCopy>) -> Finding {
             .help(
                 "restore it; or, if it is now installed from elsewhere, name that copy with --crds",
             );
-    match heir {
-        Some(heir) => {
-            finding.related(name(heir), "has the same kind, but no object moves over by itself")
-        }
+    match successor {
+        Some(successor) => finding
+            .related(name(successor), "has the same kind, but no object moves over by itself"),
         None => finding,
     }
 }

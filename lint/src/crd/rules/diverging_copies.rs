@@ -60,7 +60,7 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
     };
     let groups: Vec<Vec<_>> = copies::by_kind(&context.head.crds)
         .into_values()
-        .filter(|copies| copies.len() > 1 && !copies[0].is_snapshot())
+        .filter(|copies| copies.len() > 1 && !copies[0].role.is_snapshot)
         .map(|copies| copies.into_iter().map(history).collect())
         .collect();
     groups.par_iter().flat_map_iter(|copies| findings(context, copies, &index)).collect()
@@ -83,17 +83,19 @@ fn findings(
     let is_changed = |copy: &&History<'_>| {
         copy.before.is_some_and(|before| !std::ptr::eq(before, &*copy.now.crd))
     };
-    let Some(hub) = copies.iter().find(is_changed).or(copies.first()) else { return Vec::new() };
+    let Some(reference) = copies.iter().find(is_changed).or(copies.first()) else {
+        return Vec::new();
+    };
     // Overlays of one file differ on purpose.
     let differs = |copy: &&History<'_>| {
-        copy.now.crd.versions != hub.now.crd.versions
-            && copy.now.document.id() != hub.now.document.id()
+        copy.now.crd.versions != reference.now.crd.versions
+            && copy.now.document.id() != reference.now.document.id()
     };
     let others: Vec<_> = copies.iter().filter(differs).collect();
-    let both_ways = others.iter().flat_map(|other| [(hub, *other), (*other, hub)]);
+    let both_ways = others.iter().flat_map(|other| [(reference, *other), (*other, reference)]);
     both_ways
         .filter_map(|(fuller, lagging)| {
-            finding(context, fuller, lagging, index.objects(&hub.now.crd))
+            finding(context, fuller, lagging, index.objects(&reference.now.crd))
         })
         .collect()
 }
@@ -115,7 +117,7 @@ fn finding(
     };
     let agreed =
         fuller.before.zip(lagging.before).is_some_and(|(a, b)| !loses(a, b) && !loses(b, a));
-    let channels = fuller.now.channel().zip(lagging.now.channel());
+    let channels = fuller.now.role.channel.zip(lagging.now.role.channel);
     let is_parted = agreed && channels.is_none_or(|(a, b)| a == b);
     let severity_of = |loss: &Loss| match (is_parted, loss.sightings.is_empty()) {
         (false, _) => Severity::Note,

@@ -5,7 +5,7 @@ use crdlint_manifest::Path;
 use crate::crd::Context;
 use crate::crd::analysis::breaks::if_released;
 use crate::crd::facts::{CrdCopy, Facts};
-use crate::input::helm::Release;
+use crate::input::helm::TopChart;
 use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const CHART: Sample = Sample::File("Chart.yaml", "{apiVersion: v2, name: widgets, version: 1.0.0}");
@@ -35,56 +35,52 @@ const POLICY: [&str; 3] = ["metadata", "annotations", "helm.sh/resource-policy"]
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let Some(base) = context.base else { return Vec::new() };
     let of_copy = |old: &CrdCopy| {
-        let home = old.chart.as_ref()?;
-        let release = successor(context.head, &home.release)?;
-        let now = |is_template| in_release(context.head, release, &old.crd.name, is_template);
+        let home = old.install.chart.as_ref()?;
+        let chart = successor(context.head, &home.top)?;
+        let now = |is_template| in_chart(context.head, chart, &old.crd.name, is_template);
         if home.is_template {
             let is_kept = old.document.root().str_at(&POLICY) == Some("keep");
-            (!is_kept && now(true).is_none()).then(|| deleted(context, old, release, now(false)))
+            (!is_kept && now(true).is_none()).then(|| deleted(old, chart, now(false)))
         } else {
-            let was_owned = in_release(base, &home.release, &old.crd.name, true).is_some();
-            now(true).filter(|_| !was_owned).map(|new| not_owned(old, new, release))
+            let was_owned = in_chart(base, &home.top, &old.crd.name, true).is_some();
+            now(true).filter(|_| !was_owned).map(|new| not_owned(old, new, chart))
         }
     };
     let for_users = |old: &CrdCopy| {
-        let part = |copy: &CrdCopy| copy.chart.as_ref().map(|home| home.is_template);
+        let part = |copy: &CrdCopy| copy.install.chart.as_ref().map(|home| home.is_template);
         Some(if_released(context, old, |it| part(it) == part(old), of_copy(old)?))
     };
     base.crds.iter().filter_map(for_users).collect()
 }
 
 /// The chart that users of `old` upgrade to: the one in its folder, or else the only one of its name.
-fn successor<'a>(head: &'a Facts, old: &Release) -> Option<&'a Release> {
-    let mut namesakes = head.releases.iter().filter(|it| it.name() == old.name());
+fn successor<'a>(head: &'a Facts, old: &TopChart) -> Option<&'a TopChart> {
+    let mut namesakes = head.charts.iter().filter(|it| it.name() == old.name());
     let only = || namesakes.next().filter(|_| namesakes.next().is_none());
-    head.releases.iter().find(|it| it.folder == old.folder).or_else(only).map(AsRef::as_ref)
+    head.charts.iter().find(|it| it.folder == old.folder).or_else(only).map(AsRef::as_ref)
 }
 
-fn in_release<'a>(
+fn in_chart<'a>(
     facts: &'a Facts,
-    release: &Release,
+    chart: &TopChart,
     name: &str,
     is_template: bool,
 ) -> Option<&'a CrdCopy> {
     facts.crds.iter().filter(|copy| copy.crd.name == name).find(|copy| {
-        copy.chart
+        copy.install
+            .chart
             .as_ref()
-            .is_some_and(|it| it.is_template == is_template && it.release.folder == release.folder)
+            .is_some_and(|it| it.is_template == is_template && it.top.folder == chart.folder)
     })
 }
 
-fn deleted(
-    context: &Context<'_>,
-    old: &CrdCopy,
-    release: &Release,
-    moved: Option<&CrdCopy>,
-) -> Finding {
+fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding {
     let name = |copy: &CrdCopy| copy.document.place(&["metadata", "name"].into());
     let message = format!(
         "`helm upgrade` deletes the CRD {} and every {}: it has left the templates of {}",
         old.crd.name,
         old.crd.names.kind,
-        release.name()
+        chart.name()
     );
     let mut finding = Finding::new(Severity::Error, name(moved.unwrap_or(old)), message).help(
         "first release it in templates/ with the annotation `helm.sh/resource-policy: keep`,\nand move it in a later release",
@@ -93,35 +89,33 @@ fn deleted(
         finding = finding.related(name(old), "the base had it here");
     }
     let old_dependencies: Vec<_> =
-        old.chart.iter().flat_map(|it| it.release.dependencies()).collect();
-    let is_unread =
-        context.head.unparsed.iter().any(|it| it.place.source.path.starts_with(&release.folder));
+        old.install.chart.iter().flat_map(|it| it.top.dependencies()).collect();
     let may_print_it =
-        release.includes_files || release.dependencies().any(|it| !old_dependencies.contains(&it));
-    if is_unread || may_print_it && !release.is_rendered {
+        chart.includes_files || chart.dependencies().any(|it| !old_dependencies.contains(&it));
+    if chart.has_unread_files || may_print_it && !chart.is_rendered {
         finding.severity = Severity::Warning;
         finding = finding.note(
             "the chart may still print it, from a file or a dependency; --render settles that",
         );
     }
     finding
-        .cause(format!("leaves {}", release.name()))
+        .cause(format!("leaves {}", chart.name()))
         .naming(old)
         .resting_on_key(old, &Path::from(POLICY))
 }
 
-fn not_owned(old: &CrdCopy, new: &CrdCopy, release: &Release) -> Finding {
+fn not_owned(old: &CrdCopy, new: &CrdCopy, chart: &TopChart) -> Finding {
     let name = |copy: &CrdCopy| copy.document.place(&["metadata", "name"].into());
     let message = format!(
         "`helm upgrade` is refused: the CRD {} has moved from crds/ to the templates of {}",
         new.crd.name,
-        release.name()
+        chart.name()
     );
     Finding::new(Severity::Warning, name(new), message)
         .related(name(old), "the base had it here")
         .note("the installed CRD lacks the label and the annotations that mark it as the release's")
         .help("tell users to upgrade with `--take-ownership`, or to add those marks first")
-        .cause(format!("enters {}", release.name()))
+        .cause(format!("enters {}", chart.name()))
         .naming(new)
 }
 

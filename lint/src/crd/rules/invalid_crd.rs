@@ -3,7 +3,7 @@
 use crdlint_schema::{Kubernetes, Problem};
 
 use crate::crd::Context;
-use crate::crd::analysis::installs::Install;
+use crate::crd::analysis::installability::Installability;
 use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -27,11 +27,11 @@ some versions refuse is left to `unsupported-kubernetes`.",
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let refused = context.installs().iter().filter(|it| it.versions().next().is_none());
+    let refused = context.installability().iter().filter(|it| it.versions().next().is_none());
     refused.flat_map(|install| findings(context, install)).collect()
 }
 
-fn findings(context: &Context<'_>, install: &Install<'_>) -> Vec<Finding> {
+fn findings(context: &Context<'_>, install: &Installability<'_>) -> Vec<Finding> {
     // Of these, the version with the fewest problems has none that a newer library would cure.
     let from = context.server.version().max(Kubernetes::default());
     let newer = install.by_version.iter().filter(|(version, _)| *version >= from);
@@ -39,7 +39,7 @@ fn findings(context: &Context<'_>, install: &Install<'_>) -> Vec<Finding> {
     fewest.iter().flat_map(|(_, problems)| problems).map(|it| finding(install, it)).collect()
 }
 
-fn finding(install: &Install<'_>, problem: &Problem) -> Finding {
+fn finding(install: &Installability<'_>, problem: &Problem) -> Finding {
     let copy = install.copy;
     let name = if copy.crd.name.is_empty() { "the CRD" } else { &copy.crd.name };
     let message = format!("{name} is refused: {}", problem.message);

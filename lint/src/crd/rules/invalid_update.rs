@@ -9,7 +9,6 @@ use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::copies::GroupKind;
 use crate::crd::facts::Object;
-use crate::crd::fixtures::is_in_test_folder;
 use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
@@ -45,7 +44,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let [before, after] = [base, context.head].map(|facts| by_identity(&facts.objects));
     let of_object = |admitted: &Admitted<'_>| {
         let name = identity(admitted.object)?;
-        let old = forerunner(admitted.object, before.get(&name)?, after.get(&name)?)?;
+        let old = predecessor(admitted.object, before.get(&name)?, after.get(&name)?)?;
         findings(context, admitted, old)
     };
     context.admissions().par_iter().filter_map(of_object).flatten_iter().collect()
@@ -66,13 +65,17 @@ fn by_identity(objects: &[Object]) -> HashMap<Identity<'_>, Vec<&Object>> {
 }
 
 /// Samples and tests use one name many times over, so the match must be the only one.
-fn forerunner<'a>(object: &Object, before: &[&'a Object], after: &[&Object]) -> Option<&'a Object> {
+fn predecessor<'a>(
+    object: &Object,
+    before: &[&'a Object],
+    after: &[&Object],
+) -> Option<&'a Object> {
     if let ([only], [_]) = (before, after) {
         return Some(only);
     }
-    let is_near = |other: &&&Object| match &object.roots[..] {
+    let is_near = |other: &&&Object| match &object.install.roots[..] {
         [] => other.document.source.path == object.document.source.path,
-        roots => roots.iter().any(|root| other.roots.contains(root)),
+        roots => roots.iter().any(|root| other.install.roots.contains(root)),
     };
     let mut near = before.iter().filter(is_near);
     near.next()
@@ -107,7 +110,7 @@ fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Opt
                 "undo the edit; or add an object of another name, and remove this one afterwards",
             );
         let mut finding = admitted.describe(finding, copy, path);
-        if is_in_test_folder(&document.source.path) {
+        if object.role.is_in_test_folder {
             finding.excuse("it belongs to a test, which starts from a new cluster");
         }
         finding

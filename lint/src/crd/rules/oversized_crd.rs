@@ -7,7 +7,7 @@ use crate::crd::Context;
 use crate::crd::analysis::copies;
 use crate::crd::analysis::release_size::{SECRET_BYTES, overflow};
 use crate::crd::facts::CrdCopy;
-use crate::input::helm::Release;
+use crate::input::helm::TopChart;
 use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -50,14 +50,15 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             finding(copy, old.get(copy.crd.name.as_str()).map_or(&[], Vec::as_slice))?;
         let beside =
             context.base_crds().iter().filter(|it| it.file().parent() == copy.file().parent());
-        let mut beside = beside.filter(|it| finding.severity > Severity::Note && !it.is_snapshot());
+        let mut beside =
+            beside.filter(|it| finding.severity > Severity::Note && !it.role.is_snapshot);
         if let Some(other) = beside.find(|it| excess(it).is_some()) {
             finding.excuse(format!("{}, beside it, was too large already", other.crd.name));
         }
         Some(finding)
     };
-    let releases = context.head.releases.par_iter().filter_map(|it| release_finding(context, it));
-    context.head.crds.par_iter().filter_map(of_copy).chain(releases).collect()
+    let charts = context.head.charts.par_iter().filter_map(|it| chart_finding(context, it));
+    context.head.crds.par_iter().filter_map(of_copy).chain(charts).collect()
 }
 
 fn excess(copy: &CrdCopy) -> Option<usize> {
@@ -84,22 +85,21 @@ fn finding(copy: &CrdCopy, old: &[&CrdCopy]) -> Option<Finding> {
     Some(finding.cause("size").about(copy))
 }
 
-fn release_finding(context: &Context<'_>, release: &Release) -> Option<Finding> {
-    let bytes = overflow(release, &context.head.crds)?;
+fn chart_finding(context: &Context<'_>, chart: &TopChart) -> Option<Finding> {
+    let bytes = overflow(chart, &context.head.crds)?;
     let crosses = context.base.is_some_and(|base| {
-        base.releases
+        base.charts
             .iter()
-            .filter(|old| old.name() == release.name())
+            .filter(|old| old.name() == chart.name())
             .all(|old| overflow(old, &base.crds).is_none())
     });
     let severity = if crosses { Severity::Warning } else { Severity::Note };
-    let message =
-        format!("a release of the chart {} is too large for Helm's Secret", release.name());
-    let finding = Finding::new(severity, release.document.place(&["name"].into()), message)
+    let message = format!("a release of the chart {} is too large for Helm's Secret", chart.name());
+    let finding = Finding::new(severity, chart.document.place(&["name"].into()), message)
         .label(format!("its CRDs alone would take about {bytes} bytes, of {SECRET_BYTES} allowed"))
         .note("`helm install` and `helm upgrade` are refused")
         .help("leave out the descriptions, or move the CRDs to the crds/ of a subchart");
-    Some(finding.resource(release.name()))
+    Some(finding.resource(chart.name()))
 }
 
 /// The size of a CRD's annotations once kubectl has added the manifest to them.

@@ -3,7 +3,7 @@
 use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
 use crate::crd::go::generated::{Generated, in_each};
-use crate::crd::go::{MOST_SPOTS, Spot};
+use crate::crd::go::{GoNode, MOST_NODES};
 use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -29,20 +29,20 @@ field, or a comment puts the field behind a feature gate or in an experimental c
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     in_each(context.generated(), |it| {
-        if it.spots.len() >= MOST_SPOTS {
+        if it.nodes.len() >= MOST_NODES {
             let place = it.copy.document.place(&it.version.path.child("name"));
-            context.unknown(place, format!("only the first {MOST_SPOTS} Go fields are checked"));
+            context.unknown(place, format!("only the first {MOST_NODES} Go fields are checked"));
         }
-        it.spots.iter().filter_map(|spot| finding(it, spot)).collect()
+        it.nodes.iter().filter_map(|node| finding(it, node)).collect()
     })
 }
 
-fn finding(generated: &Generated<'_>, spot: &Spot<'_>) -> Option<Finding> {
-    let Generated { copy, version, fellows, .. } = generated;
+fn finding(generated: &Generated<'_>, node: &GoNode<'_>) -> Option<Finding> {
+    let Generated { copy, version, in_all_copies, .. } = generated;
     let key =
-        spot.key.filter(|it| spot.pruning.is_none() && spot.is_encoded_plainly && !it.is_gated)?;
-    let path = &spot.path;
-    if fellows.iter().any(|it| it.pruning().follow(path).is_some()) {
+        node.key.filter(|it| node.pruning.is_none() && node.is_encoded_plainly && !it.is_gated)?;
+    let path = &node.path;
+    if in_all_copies.iter().any(|it| it.pruning().follow(path).is_some()) {
         return None;
     }
     let message = format!(

@@ -5,7 +5,7 @@ use crdlint_schema::Audit;
 
 use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
-use crate::crd::go::Spot;
+use crate::crd::go::GoNode;
 use crate::crd::go::generated::{Generated, if_new};
 use crate::crd::go::values::Undecodable;
 use crate::model::{Example, Finding, Rule, Sample, Severity};
@@ -45,11 +45,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     if_new(context, finding)
 }
 
-fn finding(generated: &Generated<'_>, spot: &Spot<'_>, audit: &Audit<'_>) -> Option<Finding> {
-    let (Generated { copy, version, .. }, path) = (generated, &spot.path);
-    let Undecodable { ty, values, marker } = spot.undecodable()?;
+fn finding(generated: &Generated<'_>, node: &GoNode<'_>, audit: &Audit<'_>) -> Option<Finding> {
+    let (Generated { copy, version, .. }, path) = (generated, &node.path);
+    let Undecodable { ty, values, marker } = node.undecodable()?;
     let (value, witness) = audit.first_accepted(path, &values)?;
-    let is_untyped = spot.schema().is_some_and(|it| it.ty.is_none() && !it.int_or_string);
+    let is_untyped = node.schema().is_some_and(|it| it.ty.is_none() && !it.int_or_string);
     let is_idle = is_untyped || Path::from(["status"]).covers(path);
     let message = format!(
         "{} {} accepts {value} for {path}, which {ty} cannot decode",

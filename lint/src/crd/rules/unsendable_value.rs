@@ -5,7 +5,7 @@ use crdlint_schema::Audit;
 
 use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
-use crate::crd::go::Spot;
+use crate::crd::go::GoNode;
 use crate::crd::go::generated::{Generated, if_new};
 use crate::model::{Example, Finding, Rule, Sample, Severity};
 
@@ -39,12 +39,12 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     if_new(context, finding)
 }
 
-fn finding(generated: &Generated<'_>, spot: &Spot<'_>, audit: &Audit<'_>) -> Option<Finding> {
-    let (Generated { copy, version, .. }, path) = (generated, &spot.path);
-    let own = spot.schema()?.keywords();
+fn finding(generated: &Generated<'_>, node: &GoNode<'_>, audit: &Audit<'_>) -> Option<Finding> {
+    let (Generated { copy, version, .. }, path) = (generated, &node.path);
+    let own = node.schema()?.keywords();
     let default = own.default.as_ref()?;
     let zero =
-        spot.omitted_zero().filter(|zero| zero != default && default.as_f64() != Some(0.0))?;
+        node.omitted_zero().filter(|zero| zero != default && default.as_f64() != Some(0.0))?;
     let (zero, witness) = audit.first_accepted(path, &[zero])?;
     let is_port = path.last_key().is_some_and(|key| key == "port" || key.ends_with("Port"));
     let is_idle = Path::from(["status"]).covers(path)
@@ -58,6 +58,6 @@ fn finding(generated: &Generated<'_>, spot: &Spot<'_>, audit: &Audit<'_>) -> Opt
     let finding =
         Finding::new(if is_idle { Severity::Note } else { Severity::Warning }, place, message);
     let help =
-        format!("make `{}` a pointer, or refuse {zero} with a constraint", spot.key?.field());
+        format!("make `{}` a pointer, or refuse {zero} with a constraint", node.key?.field());
     Some(finding.path(path.clone()).cause(zero.to_string()).witness(witness).help(help))
 }

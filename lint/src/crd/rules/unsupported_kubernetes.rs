@@ -1,7 +1,7 @@
 //! `unsupported-kubernetes`: some versions of Kubernetes refuse a CRD that others install.
 
 use crate::crd::Context;
-use crate::crd::analysis::installs::Install;
+use crate::crd::analysis::installability::Installability;
 use crate::model::{Example, Finding, Range, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -25,10 +25,10 @@ of Kubernetes, and then the rule.",
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.installs().iter().filter_map(|install| finding(context, install)).collect()
+    context.installability().iter().filter_map(|install| finding(context, install)).collect()
 }
 
-fn finding(context: &Context<'_>, install: &Install<'_>) -> Option<Finding> {
+fn finding(context: &Context<'_>, install: &Installability<'_>) -> Option<Finding> {
     let (copy, installs) = (install.copy, Range::spanning(install.versions())?);
     let range = context.range_of(copy);
     let refusing = || install.by_version.iter().filter(|(_, problems)| !problems.is_empty());
@@ -37,6 +37,7 @@ fn finding(context: &Context<'_>, install: &Install<'_>) -> Option<Finding> {
     let (version, problems) = in_range().next_back().or_else(|| refusing().next_back())?;
     let (first, others) = problems.split_first()?;
     let declared = copy
+        .install
         .chart
         .as_ref()
         .and_then(|it| it.kube_version.as_ref())

@@ -41,7 +41,7 @@ impl<'a> Group<'a> {
 
     /// For each pool, the number of the first pod that is surest to land on it. A pod comes with its
     /// number, and with how sure it is that it runs here at all.
-    pub fn visitors(
+    pub fn pods_by_pool(
         &self,
         pods: &[(usize, &Placement, Answer)],
     ) -> Vec<Option<(Answer, Reverse<usize>)>> {

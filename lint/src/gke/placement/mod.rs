@@ -56,14 +56,14 @@ pub(crate) struct Fleet<'a> {
     groups: Vec<Group<'a>>,
     /// By a cluster's home and name, the first pools to set an account and scopes.
     setters: HashMap<(&'a Path, Option<&'a str>), Omissions<'a>>,
-    verdicts: Memo<(Placement, Vec<usize>), Pull<'a>>,
+    outcomes: Memo<(Placement, Vec<usize>), Pull<'a>>,
 }
 
 impl<'a> Fleet<'a> {
     pub fn new(facts: &'a Facts, declared: &'a [Declared]) -> Self {
         let (pools, environments) = (&facts.pools[..], Environments::new(facts, declared));
-        let (groups, setters, verdicts) = Default::default();
-        let mut fleet = Self { pools, environments, groups, setters, verdicts };
+        let (groups, setters, outcomes) = Default::default();
+        let mut fleet = Self { pools, environments, groups, setters, outcomes };
         pools
             .iter()
             .filter(|pool| pool.kind == PoolKind::Declared)
@@ -120,11 +120,11 @@ impl<'a> Fleet<'a> {
     }
 
     /// The worst that can happen to a pod with this placement.
-    pub fn verdict(&self, placement: &'a Placement, site: &Site<'_>) -> Pull<'a> {
+    pub fn outcome(&self, placement: &'a Placement, site: &Site<'_>) -> Pull<'a> {
         let key = (simplest(placement), site.candidates.clone());
-        match self.verdicts.get(key, || self.judge(placement, &site.candidates)) {
+        match self.outcomes.get(key, || self.judge(placement, &site.candidates)) {
             Pull::Fails(landing) if site.is_guess => Pull::FailsInSome(landing),
-            verdict => verdict,
+            outcome => outcome,
         }
     }
 
@@ -154,7 +154,7 @@ impl<'a> Fleet<'a> {
 
     /// For each pool in order, the first of `pods` that is surest to land on it. A pod that may run
     /// in several environments is sure of none, unless it fails in all.
-    pub fn visitors<'s, T: Copy>(
+    pub fn pods_by_pool<'s, T: Copy>(
         &self,
         pods: impl IntoIterator<Item = (&'a Placement, &'s Site<'a>, T)>,
     ) -> Vec<Option<(T, Answer)>>
@@ -169,19 +169,19 @@ impl<'a> Fleet<'a> {
         let mut by_environment = vec![Vec::new(); self.groups.len()];
         for (number, &(placement, site, _)) in pods.iter().enumerate() {
             let is_sure = site.candidates.len() == 1 && !site.is_guess
-                || matches!(self.verdict(placement, site), Pull::Fails(_));
+                || matches!(self.outcome(placement, site), Pull::Fails(_));
             let pod = (number, placement, Answer::Maybe.max(is_sure.into()));
             site.candidates.iter().for_each(|&at| by_environment[at].push(pod));
         }
         let mut by_pool = vec![None; self.pools.len()];
         for (at, pods) in by_environment.iter().enumerate() {
             let members = &self.environments.members[at].pools;
-            for (&pool, best) in members.iter().zip(self.groups[at].visitors(pods)) {
+            for (&pool, best) in members.iter().zip(self.groups[at].pods_by_pool(pods)) {
                 by_pool[pool] = best.max(by_pool[pool]);
             }
         }
-        let visitor = |(lands, Reverse(number)): (Answer, Reverse<usize>)| (pods[number].2, lands);
-        by_pool.into_iter().map(|best| best.map(visitor)).collect()
+        let pod = |(lands, Reverse(number)): (Answer, Reverse<usize>)| (pods[number].2, lands);
+        by_pool.into_iter().map(|best| best.map(pod)).collect()
     }
 
     /// A few words for the place of a pool that fails or is in doubt.

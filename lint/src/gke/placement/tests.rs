@@ -154,7 +154,7 @@ fn the_index_agrees_with_trying_every_pool() {
         let expected = pools.iter().filter(|pool| lands(placement, pool) != Answer::No);
         let worst = expected
             .min_by_key(|pool| (fleet.can_pull(pool), lands(placement, pool) != Answer::Yes));
-        let named = match fleet.verdict(placement, &site) {
+        let named = match fleet.outcome(placement, &site) {
             Pull::Doubtful(it) | Pull::FailsInSome(it) | Pull::Fails(it) => Some(it.pool),
             Pull::Works | Pull::NoPool => None,
         };
@@ -171,6 +171,6 @@ fn the_index_agrees_with_trying_every_pool() {
         };
         let expected: Vec<_> = pools.iter().map(surest).collect();
         let numbered = pods.iter().zip(0..).map(|(placement, at)| (placement, &site, at));
-        assert_eq!(fleet.visitors(numbered), expected, "{pods:?}");
+        assert_eq!(fleet.pods_by_pool(numbered), expected, "{pods:?}");
     }
 }

@@ -42,13 +42,13 @@ pub(crate) fn at_fault(pull: &NodePull<'_>, severity: Severity, message: String)
 pub(crate) fn explain(
     mut finding: Finding,
     pull: &NodePull<'_>,
-    verdict: Pull<'_>,
+    outcome: Pull<'_>,
     fleet: &Fleet<'_>,
     secret: &str,
 ) -> Finding {
     finding = pull.objections.iter().fold(finding, Finding::note);
     let mut scopes = ANY_POOL.to_owned();
-    if let Pull::Doubtful(landing) | Pull::FailsInSome(landing) | Pull::Fails(landing) = verdict {
+    if let Pull::Doubtful(landing) | Pull::FailsInSome(landing) | Pull::Fails(landing) = outcome {
         let pool = landing.pool;
         finding = finding.related(pool.identity.place.clone(), fleet.why(pool));
         let sentence = format!("let {} pull (a pool must be recreated):", pool.title());
@@ -57,7 +57,7 @@ pub(crate) fn explain(
             finding = finding.note(format!("the pool is in {title}"));
         }
     }
-    if matches!(verdict, Pull::FailsInSome(_)) {
+    if matches!(outcome, Pull::FailsInSome(_)) {
         finding = finding.note("the step may be meant for another environment; an `[[environment]]` in .crdlint.toml can say so");
     }
     let Some(rescue) = &pull.rescue else { return finding.help(format!("{scopes}\n{secret}")) };

@@ -81,7 +81,7 @@ pub(crate) fn link(facts: &mut Facts, resources: &[Resource], built: &Built) {
             cluster::read(&document, facts);
         }
     }
-    for resource in resources.iter().filter(|it| !it.roots.is_empty() && !it.is_partial) {
+    for resource in resources.iter().filter(|it| !it.install.roots.is_empty() && !it.is_partial) {
         cluster::read_built(resource, facts);
     }
     cluster::link(facts);

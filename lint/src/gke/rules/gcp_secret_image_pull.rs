@@ -58,8 +58,8 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
         let NodePull { step, image, site, .. } = pull;
         // A key that is named as the pull secret is `key-as-pull-secret`'s to report.
         let key = step.key.as_ref().filter(|_| !pull.names_its_key)?;
-        let verdict = context.fleet().verdict(&step.placement, site);
-        let severity = match verdict {
+        let outcome = context.fleet().outcome(&step.placement, site);
+        let severity = match outcome {
             Pull::Works => return None,
             Pull::Fails(_) => Severity::Error,
             _ => Severity::Warning,
@@ -71,7 +71,7 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
         let finding = advice::at_fault(pull, severity, message).theme(key.place.source.file());
         let secret = advice::pull_secret(step.language, key, Some(&image.reference));
         let secret = format!("or make a pull secret from the key:\n{secret}");
-        Some(advice::explain(finding, pull, verdict, context.fleet(), &secret))
+        Some(advice::explain(finding, pull, outcome, context.fleet(), &secret))
     };
     context.node_pulls().iter().filter_map(examine).collect()
 }

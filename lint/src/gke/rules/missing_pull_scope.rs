@@ -31,13 +31,13 @@ gcloud container node-pools create gpu --cluster=ml --scopes=logging-write,monit
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let fleet = context.fleet();
-    let pools = context.head.pools.iter().zip(context.visitors());
+    let pools = context.head.pools.iter().zip(context.pods_by_pool());
     let unable = pools.filter(|(pool, _)| fleet.can_pull(pool) == Answer::No);
-    unable.map(|(pool, visitor)| finding(pool, visitor, &fleet.scopes_fix(pool))).collect()
+    unable.map(|(pool, pod)| finding(pool, pod, &fleet.scopes_fix(pool))).collect()
 }
 
-fn finding(pool: &Pool, visitor: Option<(&NodePull<'_>, Answer)>, scopes: &str) -> Finding {
-    let is_proven = matches!(visitor, Some((_, Answer::Yes)));
+fn finding(pool: &Pool, pod: Option<(&NodePull<'_>, Answer)>, scopes: &str) -> Finding {
+    let is_proven = matches!(pod, Some((_, Answer::Yes)));
     let severity = if is_proven { Severity::Error } else { Severity::Warning };
     let message = format!("{} cannot pull private images from Google registries", pool.title());
     let finding = Finding::new(severity, pool.identity.place.clone(), message)
@@ -51,7 +51,7 @@ fn finding(pool: &Pool, visitor: Option<(&NodePull<'_>, Answer)>, scopes: &str) 
         Some(place) => finding.related(place.clone(), "the list comes from here"),
         None => finding,
     };
-    let Some((NodePull { step, image, .. }, _)) = visitor else { return finding };
+    let Some((NodePull { step, image, .. }, _)) = pod else { return finding };
     let verb = if is_proven { "can" } else { "may" };
     finding
         .related(

@@ -71,13 +71,14 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         if lacking.is_empty() {
             continue;
         }
-        let visitors = context.fleet().visitors(pods);
+        let pods_by_pool = context.fleet().pods_by_pool(pods);
         let barred: HashSet<_> = lacking.iter().flat_map(|(.., users)| users).collect();
-        let served = (0..pools.len()).filter(|at| visitors[*at].is_some() && !barred.contains(at));
+        let served =
+            (0..pools.len()).filter(|at| pods_by_pool[*at].is_some() && !barred.contains(at));
         let serving: HashSet<_> = served.map(|at| &pools[at].origin.root).collect();
         for &&(email, reads_others, ref held, ref users) in &lacking {
             for &at in users {
-                let Some(((pull, image), _)) = visitors[at] else { continue };
+                let Some(((pull, image), _)) = pods_by_pool[at] else { continue };
                 // Where each environment reads its own registry, the image says which is the step's.
                 let is_elsewhere = pull.site.candidates.len() > 1
                     && serving.iter().any(|root| **root != pools[at].origin.root);
@@ -92,8 +93,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         }
     }
     for (email, _, held, users) in accounts.iter().filter(|(_, reads_some, ..)| !reads_some) {
-        let unvisited = users.iter().filter(|at| !told.contains(*at));
-        findings.extend(unvisited.map(|&at| finding(&pools[at], email, held, &anything, false)));
+        let unused = users.iter().filter(|at| !told.contains(*at));
+        findings.extend(unused.map(|&at| finding(&pools[at], email, held, &anything, false)));
     }
     findings
 }

@@ -46,8 +46,8 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
     let fleet = context.fleet();
     let examine = |pull: &NodePull<'a>| {
         let NodePull { step, image, site, .. } = pull;
-        let verdict = fleet.verdict(&step.placement, site);
-        let (severity, pool) = match verdict {
+        let outcome = fleet.outcome(&step.placement, site);
+        let (severity, pool) = match outcome {
             _ if pull.rescue.is_some() && step.key.is_some() => return None,
             Pull::Fails(it) => (Severity::Error, it.pool),
             Pull::FailsInSome(it) => (Severity::Warning, it.pool),
@@ -64,7 +64,7 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
         let finding =
             advice::at_fault(pull, severity, message).theme(pool.identity.place.to_string());
         let secret = advice::naming_a_secret(step.language, &image.reference);
-        Some(advice::explain(finding, pull, verdict, fleet, &format!("or {secret}")))
+        Some(advice::explain(finding, pull, outcome, fleet, &format!("or {secret}")))
     };
     context.node_pulls().iter().filter_map(examine).collect()
 }

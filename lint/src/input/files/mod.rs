@@ -28,7 +28,7 @@ use git::Git;
 pub(crate) use package::is_package;
 pub(crate) use paths::{display, normalize, shared_depth, work_tree};
 pub(crate) use revision::Revision;
-pub(crate) use tags::{Released, Tag};
+pub(crate) use tags::{ReleaseChoice, Tag};
 use walk::Discovery;
 pub(crate) use walk::Filter;
 

@@ -11,7 +11,7 @@ use super::git::Git;
 use super::{Files, Revision};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Released {
+pub(crate) enum ReleaseChoice {
     /// All that the base has.
     Everything,
     /// The highest stable tags.
@@ -25,7 +25,7 @@ pub(crate) struct Tag {
     git: Git,
 }
 
-impl FromStr for Released {
+impl FromStr for ReleaseChoice {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -38,7 +38,7 @@ impl FromStr for Released {
     }
 }
 
-impl Released {
+impl ReleaseChoice {
     /// In the repository that holds `head`. With none, everything counts as released.
     pub fn tags(&self, head: &Files) -> anyhow::Result<Vec<Tag>> {
         match self {

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::CHART_FILE;
-use super::release::{Home, Release, kube_version};
+use super::top::{InChart, TopChart, kube_version};
 use crate::input::files::{Files, is_package};
 use crate::input::manifest;
+use crate::input::resource::Unparsed;
 use crate::model::{Document, Source};
 
 /// By folder.
@@ -54,23 +55,29 @@ impl Charts {
     }
 
     /// `printers` are the templates that read `.Files`, and `rendered` the folders that Helm has printed.
-    pub fn releases(&self, printers: &[PathBuf], rendered: &[PathBuf]) -> Vec<Arc<Release>> {
-        let release = |(folder, chart): (&Path, &Chart)| Release {
+    pub fn tops(
+        &self,
+        printers: &[PathBuf],
+        rendered: &[PathBuf],
+        unread: &[Unparsed],
+    ) -> Vec<Arc<TopChart>> {
+        let top = |(folder, chart): (&Path, &Chart)| TopChart {
             folder: folder.to_owned(),
             document: chart.document.clone(),
             includes_files: printers.iter().any(|it| it.starts_with(folder)),
             is_rendered: rendered.iter().any(|it| it == folder),
+            has_unread_files: unread.iter().any(|file| file.place.source.path.starts_with(folder)),
         };
-        self.installable().map(release).map(Arc::new).collect()
+        self.installable().map(top).map(Arc::new).collect()
     }
 
     /// What Helm prints from no template that we know has the path of its `Chart.yaml`.
-    pub fn home(
+    pub fn holding(
         &self,
         source: &Source,
         is_literal: bool,
-        releases: &[Arc<Release>],
-    ) -> Option<Home> {
+        tops: &[Arc<TopChart>],
+    ) -> Option<InChart> {
         let member = source.part().filter(|_| is_package(&source.path));
         let path = &member.map_or_else(|| source.path.clone(), |it| source.path.join(it));
         let printed =
@@ -80,10 +87,10 @@ impl Charts {
             .chain(possible_homes(path))
             .find_map(|(folder, is_template)| Some((folder, self.0.get(folder)?, is_template)))?;
         let mut folders = std::iter::successors(Some(own), |it| parent_of(it));
-        let release = folders.find_map(|folder| releases.iter().find(|it| it.folder == folder))?;
-        Some(Home {
-            kube_version: kube_version(&release.document).or_else(|| kube_version(&chart.document)),
-            release: Arc::clone(release),
+        let top = folders.find_map(|folder| tops.iter().find(|it| it.folder == folder))?;
+        Some(InChart {
+            kube_version: kube_version(&top.document).or_else(|| kube_version(&chart.document)),
+            top: Arc::clone(top),
             is_template,
             is_in_subchart: chart.is_subchart,
         })

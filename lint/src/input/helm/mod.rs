@@ -4,11 +4,11 @@ mod actions;
 mod chart;
 mod expression;
 mod gaps;
-mod release;
 mod render;
 mod template;
 #[cfg(test)]
 mod tests;
+mod top;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,9 +17,9 @@ use serde_json::Value;
 
 pub(crate) use self::chart::{Charts, Part};
 use self::expression::Scope;
-pub(crate) use self::release::{Home, Release};
 pub(crate) use self::render::render;
 use self::template::{Expanded, expand};
+pub(crate) use self::top::{InChart, TopChart};
 use super::manifest::{self, Manifest};
 use super::resource::Resource;
 use crate::model::{Document, Place, Source};

@@ -133,7 +133,7 @@ fn add_form(forms: &mut Vec<Item>, mut item: Item, root: &Path) {
     if index == forms.len() {
         forms.push(item);
     }
-    forms[index].resource.roots.push(root.to_owned());
+    forms[index].resource.install.roots.push(root.to_owned());
     if let [first, .., last] = &mut forms[..] {
         (first.resource.has_other_forms, last.resource.has_other_forms) = (true, true);
     }

@@ -14,7 +14,7 @@ use anyhow::Context as _;
 
 pub(crate) use self::acceptance::{Acceptance, Acceptances};
 use self::patterns::Patterns;
-use crate::input::files::{Released, display, normalize, read_bounded};
+use crate::input::files::{ReleaseChoice, display, normalize, read_bounded};
 use crate::model::{Finding, Range, Severity, Source};
 
 const FILE_NAME: &str = ".crdlint.toml";
@@ -31,7 +31,7 @@ pub(crate) struct Config {
     pub environments: Vec<(String, Patterns)>,
     pub render: bool,
     pub kubernetes: Option<Range>,
-    pub release: Option<Released>,
+    pub release: Option<ReleaseChoice>,
     pub acceptances: Acceptances,
     /// Later entries win.
     overrides: Vec<Override>,

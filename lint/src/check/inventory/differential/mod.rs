@@ -26,8 +26,9 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
 
 /// Each CRD and object by its root and its place, with what is in doubt about it.
 fn emitted(facts: &Facts) -> Vec<(String, Value, &[Doubt])> {
-    let crds = facts.crds.iter().map(|it| (&it.document, &it.roots, &it.doubts));
-    let all = crds.chain(facts.objects.iter().map(|it| (&it.document, &it.roots, &it.doubts)));
+    let crds = facts.crds.iter().map(|it| (&it.document, &it.install.roots, &it.doubts));
+    let all =
+        crds.chain(facts.objects.iter().map(|it| (&it.document, &it.install.roots, &it.doubts)));
     let mut emitted = Vec::new();
     for (document, roots, doubts) in all {
         let homes = roots.iter().map(Some).chain(roots.is_empty().then_some(None));

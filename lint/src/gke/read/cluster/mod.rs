@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 use super::evaluation::{Data, Value};
 use crate::gke::facts::{Facts, Origin, Root};
+use crate::input::install::Install;
 use crate::input::resource::Resource;
 use crate::model::Document;
 
@@ -53,7 +54,7 @@ pub(super) fn read(document: &Document, facts: &mut Facts) {
 
 /// Reads an object as each kustomize root emits it.
 pub(super) fn read_built(resource: &Resource, facts: &mut Facts) {
-    let Resource { document, roots, doubts, .. } = resource;
+    let Resource { document, install: Install { roots, .. }, doubts, .. } = resource;
     let Some(reader) = reader_for(document) else { return };
     let mut object = Value::from_built(document);
     // A reference to it is not renamed along with it.

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::version::{self, Release};
+use super::version::{self, Version};
 use crate::gke::facts::{Grant, PoolKind, Remedy, Repositories, Scope};
 use crate::gke::read::cluster::{Gke, email_of};
 use crate::gke::read::evaluation::{Budget, Data, Value, spelt};
 
-/// The first release that creates an account unless it is told not to.
-const CREATES_ACCOUNT: Release = (2, 0);
+/// The first version that creates an account unless it is told not to.
+const CREATES_ACCOUNT: Version = (2, 0);
 /// The first whose `grant_registry_access` covers Artifact Registry.
-const GRANTS_READER: Release = (12, 2);
+const GRANTS_READER: Version = (12, 2);
 /// The first that give auto-provisioned nodes the account and the scopes.
-const BETA_SETS_DEFAULTS: Release = (13, 0);
-const SETS_DEFAULTS: Release = (18, 0);
-const AUTOPILOT_SETS_ACCOUNT: Release = (25, 0);
+const BETA_SETS_DEFAULTS: Version = (13, 0);
+const SETS_DEFAULTS: Version = (18, 0);
+const AUTOPILOT_SETS_ACCOUNT: Version = (25, 0);
 
 /// Adds the call's facts and returns its outputs; `None` if `source` is some other module.
 pub(super) fn read(
@@ -41,14 +41,14 @@ pub(super) fn read(
     if variant.starts_with("gke-") || !variant.is_empty() && !variant.contains("cluster") {
         return None;
     }
-    let (release, is_safer) = (version::newest(source, call), variant.starts_with("safer-"));
-    let account = account(call, &name, is_safer, release, gke);
+    let (version, is_safer) = (version::newest(source, call), variant.starts_with("safer-"));
+    let account = account(call, &name, is_safer, version, gke);
     let first_with_defaults = match variant {
         _ if variant.contains("autopilot") => AUTOPILOT_SETS_ACCOUNT,
         _ if is_safer || variant.starts_with("beta-") => BETA_SETS_DEFAULTS,
         _ => SETS_DEFAULTS,
     };
-    let sets_defaults = release >= first_with_defaults;
+    let sets_defaults = version >= first_with_defaults;
     let first_pool = gke.facts.pools.len();
     if variant.contains("autopilot") {
         let settings = sets_defaults.then(|| ("service_account", account.clone()));
@@ -86,7 +86,7 @@ fn account(
     call: &Value,
     cluster: &str,
     is_safer: bool,
-    release: Release,
+    version: Version,
     gke: &mut Gke<'_>,
 ) -> Value {
     let given = call.any_field(&["service_account", "compute_engine_service_account"]);
@@ -94,7 +94,7 @@ fn account(
         return given.clone();
     }
     let is_declined = call.field("create_service_account").and_then(Value::as_bool) == Some(false);
-    if is_declined || release < CREATES_ACCOUNT && given.and_then(Value::as_str) != Some("create") {
+    if is_declined || version < CREATES_ACCOUNT && given.and_then(Value::as_str) != Some("create") {
         return Data::Null.at(&call.place);
     }
     let id = call.field("service_account_name").filter(|id| id.as_str() != Some(""));
@@ -103,7 +103,7 @@ fn account(
     let access = call.field("grant_registry_access");
     let role = match access.map_or(Some(is_safer), Value::as_bool) {
         Some(false) => "roles/container.defaultNodeServiceAccount",
-        _ if release < GRANTS_READER => "roles/storage.objectViewer",
+        _ if version < GRANTS_READER => "roles/storage.objectViewer",
         Some(true) => Grant::REGISTRY_READER,
         None => "$(grant_registry_access)",
     };
@@ -119,16 +119,16 @@ fn account(
         role: role.to_owned(),
         on: Some(Repositories::of_project(project)),
         place: place.clone(),
-        remedy: Some(remedy(release)),
+        remedy: Some(remedy(version)),
         root: None,
     }));
     Data::Unknown(email.into()).at(place)
 }
 
-fn remedy(release: Release) -> Remedy {
+fn remedy(version: Version) -> Remedy {
     Arc::new(move |project| {
         let upgrade =
-            (release < GRANTS_READER).then(|| "# with a later version of the module".into());
+            (version < GRANTS_READER).then(|| "# with a later version of the module".into());
         let project = project.map(|id| format!("registry_project_ids  = [{id:?}]"));
         let lines = [upgrade, Some("grant_registry_access = true".to_owned()), project];
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")

@@ -11,19 +11,19 @@ use crate::crd::facts::CrdCopy;
 use crate::model::placeholder::hides_problem;
 use crate::model::{Finding, Memo, Severity};
 
-pub(crate) struct Install<'a> {
+pub(crate) struct Installability<'a> {
     pub copy: &'a CrdCopy,
     /// From the oldest version, without the problems that a placeholder may cause.
     pub by_version: Vec<(Kubernetes, Vec<Problem>)>,
 }
 
-pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Install<'a>> {
-    let of_twins = Memo::default();
+pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Installability<'a>> {
+    let by_canonical = Memo::default();
     let examine = |copy: &'a CrdCopy| {
-        let twin = &copy.twin;
-        let mut by_version =
-            of_twins.get(Arc::as_ptr(twin).addr(), || context.server.problems_by_version(twin));
-        if !Arc::ptr_eq(&copy.crd, &copy.twin) {
+        let canonical = &copy.canonical;
+        let mut by_version = by_canonical
+            .get(Arc::as_ptr(canonical).addr(), || context.server.problems_by_version(canonical));
+        if !Arc::ptr_eq(&copy.crd, &copy.canonical) {
             take_own_outside_spec(context, &copy.crd, &mut by_version);
         }
         for (version, problems) in by_version.iter_mut().filter(|_| !copy.is_literal) {
@@ -36,12 +36,12 @@ pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Install<'a>> {
                 context.unknown(place, format!("a placeholder hides whether {message}"));
             }
         }
-        Install { copy, by_version }
+        Installability { copy, by_version }
     };
     context.head.crds.par_iter().with_max_len(1).map(examine).collect()
 }
 
-/// Makes a twin's problems those of `crd`, whose schemas need no second look.
+/// Makes the problems of its canonical form those of `crd`, whose schemas need no second look.
 fn take_own_outside_spec(
     context: &Context<'_>,
     crd: &Crd,
@@ -57,7 +57,7 @@ fn take_own_outside_spec(
     }
 }
 
-impl Install<'_> {
+impl Installability<'_> {
     /// The versions that install it.
     pub fn versions(&self) -> impl Iterator<Item = Kubernetes> {
         self.by_version.iter().filter(|(_, it)| it.is_empty()).map(|&(version, _)| version)

@@ -7,7 +7,7 @@ use crate::model::{Document, Place, Range};
 
 /// A chart that is no subchart, with its subcharts.
 #[derive(Debug)]
-pub(crate) struct Release {
+pub(crate) struct TopChart {
     pub folder: PathBuf,
     /// Its `Chart.yaml`.
     pub document: Document,
@@ -15,20 +15,22 @@ pub(crate) struct Release {
     pub includes_files: bool,
     /// The real Helm has printed it.
     pub is_rendered: bool,
+    /// One of its manifests could not be read.
+    pub has_unread_files: bool,
 }
 
 /// Where in a chart a file lies.
 #[derive(Clone, Debug)]
-pub(crate) struct Home {
-    pub release: Arc<Release>,
+pub(crate) struct InChart {
+    pub top: Arc<TopChart>,
     /// Or else under `crds/`.
     pub is_template: bool,
     pub is_in_subchart: bool,
-    /// That of the release, or else the subchart's own.
+    /// That of the top chart, or else the subchart's own.
     pub kube_version: Option<(Range, Place)>,
 }
 
-impl Release {
+impl TopChart {
     pub fn name(&self) -> &str {
         self.document.root().str_at(&["name"]).unwrap_or_default()
     }

@@ -6,18 +6,17 @@ use std::path::{Path, PathBuf};
 use crdlint_manifest::Node;
 use globset::{Glob, GlobSet};
 
-use super::analysis::copies::has_word;
-use crate::input::files::normalize;
-use crate::input::manifest::is_manifest;
-use crate::input::resource::Resource;
+use super::files::normalize;
+use super::manifest::is_manifest;
+use super::resource::Resource;
 use crate::model::{Document, DocumentId};
 
 /// Braces nest, and are compiled by recursion.
 const LONGEST_GLOB: usize = 1024;
 
-/// Of two roles that one object has, the later counts.
-#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-pub(super) enum Role {
+/// Of two uses that one object has, the later counts.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+pub(crate) enum TestUse {
     /// Matched against what is in the cluster, and never sent.
     Assertion,
     Patch,
@@ -25,7 +24,7 @@ pub(super) enum Role {
     Refused,
 }
 
-impl Role {
+impl TestUse {
     pub fn excuse(self) -> Option<&'static str> {
         match self {
             Self::Assertion => Some("it is a test's assertion, which is never sent to the server"),
@@ -36,54 +35,38 @@ impl Role {
 }
 
 /// The files that one test uses, in its order.
-type Script = Vec<(PathBuf, Role)>;
+type Script = Vec<(PathBuf, TestUse)>;
 
-pub(super) fn roles(resources: &[Resource]) -> HashMap<DocumentId, Role> {
+pub(super) fn uses(resources: &[Resource]) -> HashMap<DocumentId, TestUse> {
     let mut by_file = BTreeMap::<&Path, Vec<&Document>>::new();
-    for Resource { document, .. } in resources {
+    for Resource { document, .. } in resources.iter().filter(|it| !it.document.is_crd()) {
         by_file.entry(&document.source.path).or_default().push(document);
     }
-    let mut roles = HashMap::new();
-    let mut assign = |document: &Document, role: Role| {
-        roles.entry(document.id()).and_modify(|it: &mut Role| *it = role.max(*it)).or_insert(role);
+    let mut uses = HashMap::new();
+    let mut assign = |document: &Document, usage: TestUse| {
+        uses.entry(document.id())
+            .and_modify(|it: &mut TestUse| *it = usage.max(*it))
+            .or_insert(usage);
     };
     let written = resources.iter().filter_map(|it| script(&it.document));
     for script in written.chain(numbered_steps(by_file.keys().copied())) {
         let mut applied = HashSet::new();
-        for (pattern, role) in script {
+        for (pattern, usage) in script {
             for document in matching(&by_file, &pattern) {
                 let namespace = document.root().str_at(&["metadata", "namespace"]);
                 // Both tools merge into an object that is there already.
-                let is_there = role == Role::Applied
+                let is_there = usage == TestUse::Applied
                     && !applied.insert((document.kind(), namespace, document.name()));
-                assign(document, if is_there { Role::Patch } else { role });
+                assign(document, if is_there { TestUse::Patch } else { usage });
             }
         }
     }
-    let documents = resources.iter().map(|it| &it.document);
-    documents.filter(|it| is_called_invalid(it)).for_each(|it| assign(it, Role::Refused));
-    roles
-}
-
-pub(super) fn is_in_test_folder(file: &Path) -> bool {
-    const WORDS: [&str; 7] =
-        ["conformance", "e2e", "fixtures", "test", "testdata", "testing", "tests"];
-    file.parent().is_some_and(|folder| has_word(folder, &WORDS))
+    uses
 }
 
 /// Chainsaw evaluates a key or a value in brackets, and `~` stands for every item.
-pub(super) fn is_expression(text: &str) -> bool {
+pub(crate) fn is_expression(text: &str) -> bool {
     text.starts_with('(') && text.contains(')') || text.starts_with('~')
-}
-
-/// A test in any language may use it, so only its name can tell.
-fn is_called_invalid(document: &Document) -> bool {
-    const WORDS: [&str; 8] =
-        ["bad", "broken", "incorrect", "invalid", "malformed", "negative", "rejected", "wrong"];
-    let file = &document.source.path;
-    let names = [file, Path::new(document.name().unwrap_or_default())];
-    file.parent().is_some_and(|folder| has_word(folder, &["invalid"]))
-        || is_in_test_folder(file) && names.iter().any(|it| has_word(it, &WORDS))
 }
 
 fn matching<'a>(by_file: &BTreeMap<&Path, Vec<&'a Document>>, pattern: &Path) -> Vec<&'a Document> {
@@ -99,19 +82,21 @@ fn matching<'a>(by_file: &BTreeMap<&Path, Vec<&'a Document>>, pattern: &Path) ->
 
 /// By convention `01-assert.yaml` and `01-errors.yaml` check what `01-install.yaml` applies.
 fn numbered_steps<'a>(files: impl Iterator<Item = &'a Path>) -> impl Iterator<Item = Script> {
-    let role = |file: &Path| {
+    let usage = |file: &Path| {
         let (number, rest) = file.file_stem()?.to_str()?.split_once('-')?;
         let is_assertion = ["assert", "error"].iter().any(|it| rest.starts_with(it));
         number
             .parse::<u32>()
             .ok()
-            .map(|_| if is_assertion { Role::Assertion } else { Role::Applied })
+            .map(|_| if is_assertion { TestUse::Assertion } else { TestUse::Applied })
     };
     let mut by_folder = HashMap::<_, Script>::new();
-    for (file, role) in files.filter_map(|file| Some((file, role(file)?))) {
-        by_folder.entry(file.parent()).or_default().push((file.to_owned(), role));
+    for (file, usage) in files.filter_map(|file| Some((file, usage(file)?))) {
+        by_folder.entry(file.parent()).or_default().push((file.to_owned(), usage));
     }
-    by_folder.into_values().filter(|steps| steps.iter().any(|(_, role)| *role == Role::Assertion))
+    by_folder
+        .into_values()
+        .filter(|steps| steps.iter().any(|(_, usage)| *usage == TestUse::Assertion))
 }
 
 fn script(test: &Document) -> Option<Script> {
@@ -130,23 +115,23 @@ fn script(test: &Document) -> Option<Script> {
         _ => return None,
     };
     let beside = |name: &str| normalize(&test.source.path.with_file_name(name));
-    Some(uses.into_iter().map(|(name, role)| (beside(name), role)).collect())
+    Some(uses.into_iter().map(|(name, usage)| (beside(name), usage)).collect())
 }
 
-fn chainsaw_operation<'a>((verb, operation): (&str, Node<'a>)) -> Vec<(&'a str, Role)> {
+fn chainsaw_operation<'a>((verb, operation): (&str, Node<'a>)) -> Vec<(&'a str, TestUse)> {
     let checks =
         operation.items_at(&["expect"]).chain([operation]).filter_map(|it| it.get("check"));
     let is_refused = checks.flat_map(Node::entries).any(expects_error);
-    let role = match verb {
-        _ if is_refused => Role::Refused,
-        "assert" | "delete" | "error" => Role::Assertion,
-        "patch" => Role::Patch,
-        "apply" | "create" | "update" => Role::Applied,
+    let usage = match verb {
+        _ if is_refused => TestUse::Refused,
+        "assert" | "delete" | "error" => TestUse::Assertion,
+        "patch" => TestUse::Patch,
+        "apply" | "create" | "update" => TestUse::Applied,
         _ => return Vec::new(),
     };
     let texts = ["file", "content"].into_iter().filter_map(|key| operation.str_at(&[key]));
     let arguments = operation.items_at(&["args"]).filter_map(Node::as_str);
-    texts.chain(arguments).flat_map(files_in).map(|file| (file, role)).collect()
+    texts.chain(arguments).flat_map(files_in).map(|file| (file, usage)).collect()
 }
 
 /// `($error != null): true`, or a test of its text. Not `($error): ~` or `($error == null): true`.
@@ -156,11 +141,11 @@ fn expects_error((key, value): (&str, Node<'_>)) -> bool {
         && !(value.is_null() || says_none("== null", true) || says_none("!= null", false))
 }
 
-fn kuttl_step(step: Node<'_>) -> Vec<(&str, Role)> {
+fn kuttl_step(step: Node<'_>) -> Vec<(&str, TestUse)> {
     let asserted =
         ["assert", "error"].into_iter().flat_map(|key| step.get(key)).flat_map(Node::items);
     let mut uses: Vec<_> =
-        asserted.filter_map(Node::as_str).map(|it| (it, Role::Assertion)).collect();
+        asserted.filter_map(Node::as_str).map(|it| (it, TestUse::Assertion)).collect();
     for command in step.items_at(&["commands"]) {
         let may_fail = command.get("ignoreFailure").and_then(Node::as_bool) == Some(true);
         let text = ["command", "script"].iter().find_map(|key| command.str_at(&[key]));
@@ -171,7 +156,7 @@ fn kuttl_step(step: Node<'_>) -> Vec<(&str, Role)> {
                     .any(|it| line.contains(it))
         };
         let refused = text.unwrap_or_default().lines().filter(is_refused);
-        uses.extend(refused.flat_map(files_in).map(|file| (file, Role::Refused)));
+        uses.extend(refused.flat_map(files_in).map(|file| (file, TestUse::Refused)));
     }
     uses
 }
