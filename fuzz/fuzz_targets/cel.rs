@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use crdlint_schema::Crd;
+use crdlint_schema::{ApiServer, Crd};
 use serde_json::{Value, json};
 
 static FIXTURE: LazyLock<Value> = LazyLock::new(|| {
@@ -33,8 +33,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     root["type"] = json!("object");
     root["properties"]["spec"] = spec;
     let crd = Crd::from_json(&document);
-    crd.problems();
-    crd.admit(&json!({
+    ApiServer::default().problems(&crd);
+    ApiServer::default().admit(&crd, &json!({
         "apiVersion": "example.com/v1",
         "kind": "Widget",
         "metadata": {"name": "w"},

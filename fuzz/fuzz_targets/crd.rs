@@ -4,7 +4,7 @@
 #![no_main]
 
 use crdlint_manifest::{Node, Tree};
-use crdlint_schema::{Comparison, Crd, Evidence};
+use crdlint_schema::{ApiServer, Crd, Evidence};
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -13,8 +13,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         documents.flatten().partition(|it| it["kind"] == "CustomResourceDefinition");
     let crds: Vec<_> = definitions.iter().take(2).map(Crd::from_json).collect();
     for crd in &crds {
-        crd.problems();
-        objects.iter().for_each(|object| drop(crd.admit(object)));
+        ApiServer::default().problems(crd);
+        objects.iter().for_each(|object| drop(ApiServer::default().admit(crd, object)));
     }
     if let [head, base] = &crds[..] {
         compare(base, head, &objects);
@@ -30,13 +30,13 @@ fn documents(content: &[u8]) -> Option<Vec<Value>> {
 }
 
 fn compare(base: &Crd, head: &Crd, objects: &[Value]) {
-    let comparison = Comparison::new(base, head);
+    let comparison = ApiServer::default().compare(base, head);
     comparison.default_changes();
     let losses = comparison.losses(objects).into_iter().map(|loss| comparison.prove(&loss));
     let refusals = comparison.refusals(objects).into_iter().map(|refusal| refusal.evidence);
     for evidence in losses.chain(refusals) {
         let Evidence::Witness(witness) = evidence else { continue };
-        let (before, after) = (base.admit(&witness), head.admit(&witness));
+        let (before, after) = (ApiServer::default().admit(base, &witness), ApiServer::default().admit(head, &witness));
         assert!(before.violations.is_empty() && before.pruned.is_empty(), "{witness}");
         assert!(!after.violations.is_empty() || !after.pruned.is_empty(), "{witness}");
     }

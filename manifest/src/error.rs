@@ -7,7 +7,6 @@ use crate::{Lines, Position};
 /// Why a file could not be read, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {}, column {}: {cause}", position.line, position.column)]
-#[non_exhaustive]
 pub struct Error {
     /// The place of the fault.
     pub position: Position,
@@ -19,7 +18,6 @@ pub struct Error {
 
 /// A bound on the work that one file can cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Limit {
     /// Bytes in a file, after unpacking it and expanding its aliases.
     Size,

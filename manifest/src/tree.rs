@@ -46,7 +46,6 @@ impl Tree {
     }
 
     /// Every such key, with the value that was dropped.
-    #[doc(hidden)]
     pub fn overridden_entries(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
         let entries = self.arena.overridden.iter();
         entries.map(|&[key, value]| (Node::new(self, key), Node::new(self, value)))

@@ -82,7 +82,7 @@ impl FieldError {
     }
 
     /// Our words in the server's frame, where its own are not known.
-    pub fn standing_for(Violation { path, kind, message }: &Violation) -> Self {
+    pub fn standing_for(Violation { path, kind, message, .. }: &Violation) -> Self {
         let error = |kind| Self { wording: Wording::Ours, ..Self::new(Pass::Values, path, kind) };
         match kind {
             ViolationKind::Required => error(Kind::Required),

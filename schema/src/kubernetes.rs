@@ -13,7 +13,7 @@ pub struct Kubernetes(u8);
 pub struct UnknownKubernetes(String);
 
 /// Something that the oldest version of the model lacks.
-#[doc(hidden)]
+#[allow(missing_docs, reason = "the names and `since` say it all")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Feature {
     Ratcheting,

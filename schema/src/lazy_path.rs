@@ -6,7 +6,6 @@ use crdlint_manifest::{Path, Segment};
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum LazyPath<'a> {
     Root,
-    #[cfg(feature = "checks")]
     From(&'a Path),
     Key(&'a LazyPath<'a>, &'a str),
     Index(&'a LazyPath<'a>, usize),
@@ -24,7 +23,6 @@ impl<'a> LazyPath<'a> {
     pub fn path(&self) -> Path {
         let (mut path, last) = match *self {
             Self::Root => return Path::root(),
-            #[cfg(feature = "checks")]
             Self::From(path) => return path.clone(),
             Self::Key(parent, key) => (parent.path(), Segment::Key(key.into())),
             Self::Index(parent, index) => (parent.path(), Segment::Index(index)),

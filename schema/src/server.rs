@@ -10,12 +10,7 @@ use crate::{Feature, Kubernetes};
 /// Answers as an API server would, by default one of Kubernetes 1.34. A clone is the same server,
 /// and threads may share one.
 ///
-/// It keeps the patterns that it has compiled, and compiles only 32 very large ones. [`Crd::admit`],
-/// [`Crd::problems`] and [`Comparison::new`] each use a new server, so hold one to ask many questions.
-///
-/// [`Crd::admit`]: crate::Crd::admit
-/// [`Crd::problems`]: crate::Crd::problems
-/// [`Comparison::new`]: crate::Comparison::new
+/// It keeps the patterns that it has compiled, and compiles only 32 very large ones.
 #[derive(Clone, Default)]
 pub struct ApiServer {
     version: Kubernetes,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crdlint_manifest::{Node, Path, Segment};
 
-use crate::{Violation, ViolationKind};
+use crate::ViolationKind;
 
 /// What is not known about a value, in the shape of that value. The default is nothing.
 #[derive(Debug, Clone, Default)]
@@ -140,13 +140,13 @@ impl Unknowns {
         self.items.get(&index).unwrap_or(if self.is_value { &EVERYTHING } else { &NOTHING })
     }
 
-    /// Whether the check behind `violation` read a placeholder as if it were the value.
-    pub(crate) fn may_cause(&self, violation: &Violation) -> bool {
-        let here = self.at(&violation.path);
-        match violation.kind {
+    /// Whether the check behind a violation at `path` read a placeholder as if it were the value.
+    pub(crate) fn may_cause(&self, kind: ViolationKind, path: &Path) -> bool {
+        let here = self.at(path);
+        match kind {
             // A rule stops by itself at what is unknown.
             ViolationKind::Rule => false,
-            ViolationKind::Forbidden => self.is_key(&violation.path),
+            ViolationKind::Forbidden => self.is_key(path),
             ViolationKind::Enum => !here.is_empty(),
             ViolationKind::TooSmall | ViolationKind::TooLarge => here.is_open(),
             _ => here.is_value,
@@ -161,7 +161,7 @@ mod tests {
 
     use super::*;
     use crate::testing::crd;
-    use crate::{Admission, ApiServer};
+    use crate::{Admission, ApiServer, Request, Violation};
 
     fn admit(schema: &Value, metadata: &str, spec: &str) -> Admission {
         let head = "apiVersion: example.com/v1\nkind: Widget";
@@ -169,12 +169,7 @@ mod tests {
         let root = tree.documents().next().unwrap();
         let crd = crd(json!({"type": "object", "properties": {"spec": schema}}));
         let unknowns = Unknowns::of_object(root, |text| text.starts_with('$'));
-        ApiServer::default().admit_unfilled(
-            &crd,
-            &root.to_json(),
-            &unknowns,
-            &mut Default::default(),
-        )
+        ApiServer::default().admit(&crd, Request::from(&root.to_json()).with_unknowns(&unknowns))
     }
 
     fn outcome(schema: &Value, spec: &str) -> &'static str {

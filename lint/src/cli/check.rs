@@ -9,7 +9,7 @@ use super::subject::{Sides, Subject};
 use super::{Outcome, inputs};
 use crate::check::inventory::Inventory;
 use crate::check::{Linter, Settings};
-use crate::model::{Severity, Verdict};
+use crate::model::{Range, Severity, Verdict};
 use crate::report::{self, Format, Style};
 use crate::triage::config::Config;
 use crate::{crd, gke, terminal};
@@ -75,7 +75,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
         "--fix reads the base more than once, so it cannot be standard input"
     );
     let mut checked = check(arguments, &config, cwd)?;
-    let mut fixer = Fixer::new(cwd);
+    let mut fixer = Fixer::new(cwd, Range::servers(subject.range(&config)));
     while *fix && fixer.fix(&checked.verdict.findings)? {
         checked = check(arguments, &config, cwd)?;
     }

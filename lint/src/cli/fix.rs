@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use crdlint_schema::ApiServer;
+
 use crate::crd::edit::{self, Applied};
 use crate::model::{Finding, Fix, Severity, Source};
 use crate::terminal;
@@ -13,6 +15,7 @@ const MOST_ROUNDS: usize = 20;
 
 pub(super) struct Fixer<'a> {
     cwd: &'a Path,
+    servers: Vec<ApiServer>,
     rounds: usize,
     said: HashSet<String>,
 }
@@ -23,8 +26,8 @@ struct FileFixes<'a> {
 }
 
 impl<'a> Fixer<'a> {
-    pub fn new(cwd: &'a Path) -> Self {
-        Self { cwd, rounds: 0, said: HashSet::new() }
+    pub fn new(cwd: &'a Path, servers: Vec<ApiServer>) -> Self {
+        Self { cwd, servers, rounds: 0, said: HashSet::new() }
     }
 
     /// Fixes the errors and warnings that it can. If it says that it did, the findings are stale.
@@ -45,7 +48,7 @@ impl<'a> Fixer<'a> {
         let mut has_written = false;
         for FileFixes { source, fixes } in self.by_file(fixes) {
             let fixes: Vec<_> = fixes.iter().collect();
-            let Applied { text, refusals } = edit::apply(source, &fixes);
+            let Applied { text, refusals } = edit::apply(source, &fixes, &self.servers);
             if let Some(text) = text {
                 edit::save(source, &text, self.cwd)?;
                 has_written = true;

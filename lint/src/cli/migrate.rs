@@ -12,7 +12,7 @@ use crate::crd::edit;
 use crate::crd::migrate::{Account, MigratedFile, Options, Samples, migrate_file};
 use crate::input::files::{Entry, Files, Filter, display};
 use crate::input::manifest;
-use crate::model::{Document, Source};
+use crate::model::{Document, Range, Source};
 use crate::terminal;
 use crate::triage::config::Config;
 
@@ -28,6 +28,9 @@ pub(super) struct Arguments {
     /// Keep unlisted keys in every object, even one that lists its properties
     #[arg(long)]
     keep_unlisted: bool,
+    /// The versions of Kubernetes that must accept the result [default: 1.34]
+    #[arg(long, value_name = "RANGE")]
+    kubernetes: Option<Range>,
 }
 
 struct File {
@@ -45,9 +48,11 @@ struct Failure {
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
     let reads_stdin = arguments.paths.iter().any(|path| path == Path::new("-"));
     ensure!(!(reads_stdin && arguments.write), "--write cannot change standard input");
-    let (files, mut failures) = read_files(&arguments.paths, cwd)?;
+    let config = Config::load(cwd, None)?;
+    let (files, mut failures) = read_files(&arguments.paths, &config, cwd)?;
     let samples = Samples::among(files.iter().flat_map(|file| &file.documents));
-    let options = Options { keep_unlisted: arguments.keep_unlisted, samples };
+    let servers = Range::servers(arguments.kubernetes.or(config.kubernetes));
+    let options = Options { keep_unlisted: arguments.keep_unlisted, samples, servers };
     let results: Vec<_> = files
         .par_iter()
         .map(|file| migrate_file(&file.source, &file.documents, &options))
@@ -85,8 +90,11 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
 }
 
 /// The files that parse, and a complaint for each other one that matters.
-fn read_files(paths: &[PathBuf], cwd: &Path) -> anyhow::Result<(Vec<File>, Vec<String>)> {
-    let config = Config::load(cwd, None)?;
+fn read_files(
+    paths: &[PathBuf],
+    config: &Config,
+    cwd: &Path,
+) -> anyhow::Result<(Vec<File>, Vec<String>)> {
     let filter = Filter {
         has_reader: manifest::is_manifest,
         is_excluded: &|path| config.exclude.matches(path),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 use crdlint_manifest::to_yaml;
-use crdlint_schema::{Response, Write};
+use crdlint_schema::{Admission, Request, Write};
 use serde_json::{Value, json};
 
 use super::{Outcome, inputs};
@@ -82,10 +82,11 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
             (Some(old), None) => Write::Update(old),
             (Some(old), Some(Subresource::Status)) => Write::UpdateStatus(old),
         };
-        let response = server.write(&copy.crd, &document.root().to_json(), write);
-        remark_on(object, &response);
-        if response.errors.is_empty() {
-            stored.push((object, response.admission.stored))
+        let admission = server.admit(&copy.crd, Request::new(&document.root().to_json(), write));
+        let errors = server.rejection(&copy.crd, &admission).map(|rejection| rejection.errors);
+        remark_on(object, &admission, &errors.unwrap_or_default());
+        if admission.violations.is_empty() {
+            stored.push((object, admission.stored))
         } else {
             outcome = Outcome::Findings
         }
@@ -121,7 +122,7 @@ fn stored_form(object: &Object, olds: &[Object]) -> anyhow::Result<Value> {
 }
 
 /// On standard error, so that the output stays a manifest.
-fn remark_on(object: &Object, Response { admission, errors, .. }: &Response) {
+fn remark_on(object: &Object, admission: &Admission, errors: &[String]) {
     let say = |path: &crdlint_manifest::Path, what: String| {
         terminal::say(&format!("{}: {}", object.document.place(path), terminal::inert(&what)))
     };
@@ -132,7 +133,7 @@ fn remark_on(object: &Object, Response { admission, errors, .. }: &Response) {
         say(&pruned.path, format!("dropped: {}", pruned.path));
     }
     for unchecked in &admission.unchecked {
-        say(&unchecked.path, format!("not checked: {}", unchecked.reason));
+        say(&unchecked.path, format!("not checked: {}", unchecked.cause));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crdlint_schema::Kubernetes;
+use crdlint_schema::{ApiServer, Kubernetes};
 
 /// Never empty.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +33,15 @@ impl Range {
                 [0, 99].map(|patch| semver::Version::new(1, version.minor().into(), patch));
             choices.iter().any(|choice| patches.iter().any(|patch| choice.matches(patch)))
         }))
+    }
+
+    /// The servers that must accept a CRD which crdlint writes: each of the `given` range, or else
+    /// the default one.
+    pub fn servers(given: Option<Self>) -> Vec<ApiServer> {
+        let server = ApiServer::default();
+        let Some(range) = given else { return vec![server] };
+        let versions = Kubernetes::all().filter(|version| range.contains(*version));
+        versions.map(|version| server.with_version(version)).collect()
     }
 
     pub fn contains(self, version: Kubernetes) -> bool {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::project::{Project, broken_crd, old_crd};
+use crate::project::{Project, broken_crd, old_crd, widgets};
 
 const MARKER: &str = "x-kubernetes-preserve-unknown-fields";
 
@@ -70,6 +70,41 @@ fn fixing_a_generated_file_names_the_generators_marker() {
     project.write("crd.yaml", format!("# Code generated. DO NOT EDIT.\n{}", broken_crd()));
     let run = project.run("check --fix");
     assert!(run.err.contains("+kubebuilder:pruning:PreserveUnknownFields"), "{run:?}");
+}
+
+/// Only Kubernetes 1.35 and later compile it.
+const NEWER_RULE: &str = "x-kubernetes-validations: [{rule: 'lists.range(1) == [0]'}]";
+
+#[test]
+fn a_fix_must_suit_each_version_in_the_range() {
+    // The marker would reach `metadata` too, where the server refuses it.
+    let shared = format!(
+        "{NEWER_RULE}\n        properties:\n          metadata: &bare {{type: object}}\n          values: *bare\n"
+    );
+    let crd = widgets("").replace("properties:\n", &shared);
+    let project = Project::new();
+    let run = project.write("crd.yaml", &crd).run("check --fix --kubernetes 1.34..1.35");
+    assert!(run.err.contains("the server would then refuse the CRD"), "{run:?}");
+    assert_eq!(text(&project, "crd.yaml"), crd);
+}
+
+#[test]
+fn a_migration_must_suit_each_version_in_the_range() {
+    let crd =
+        old_crd().replace("openAPIV3Schema:\n", &format!("openAPIV3Schema:\n      {NEWER_RULE}\n"));
+    let project = Project::new();
+    let keeps_rule = |flags| {
+        let run = project.pipe(&crd, &format!("migrate - {flags}"));
+        run.assert_prints(0, "apiVersion: apiextensions.k8s.io/v1\n");
+        let is_kept = run.out.contains("lists.range");
+        assert_eq!(run.err.contains("the rule does not compile"), !is_kept, "{run:?}");
+        is_kept
+    };
+    assert!(!keeps_rule(""));
+    assert!(keeps_rule("--kubernetes 1.35.."));
+    project.write(".crdlint.toml", "kubernetes = '1.35'");
+    assert!(keeps_rule(""));
+    assert!(!keeps_rule("--kubernetes 1.34..1.35"));
 }
 
 #[test]

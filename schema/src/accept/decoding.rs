@@ -21,7 +21,7 @@ pub(super) fn problems(crd: &Crd) -> Vec<Problem> {
     let mut problems: Vec<_> =
         crd.misreads.iter().filter_map(|misread| problem(crd, misread)).collect();
     let decoded = metadata::decode(&crd.metadata, &LazyPath::Root.key("metadata"));
-    problems.extend(decoded.verdict.violations.into_iter().map(super::identity::in_metadata));
+    problems.extend(decoded.checks.violations.into_iter().map(super::identity::in_metadata));
     problems.extend(
         decoded
             .dropped

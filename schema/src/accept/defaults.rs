@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::{Problem, Problems};
 use crate::admit::with_decoded_metadata;
+use crate::checks::Checks;
 use crate::lazy_path::LazyPath;
 use crate::model::Step;
 use crate::prune::RESOURCE_KEYS;
 use crate::validate::validate_default;
-use crate::verdict::Verdict;
 use crate::{ApiServer, Pruning, Schema, Unknowns, cel, metadata};
 
 pub(super) fn check(server: &ApiServer, root: &Schema, at: &LazyPath, problems: &mut Problems) {
@@ -56,7 +56,7 @@ fn check_default(
         problems.0.push(Problem { path: at.path().join(below), message, help: None });
     };
     let decoded = with_decoded_metadata(schema, default);
-    let mut verdict = validate_default(server, schema, &decoded);
+    let mut checks = validate_default(server, schema, &decoded);
     if let Some(place) = in_resource {
         for violation in as_metadata(default, place).violations {
             refuse(
@@ -78,12 +78,12 @@ fn check_default(
         }
     }
     if let Some(resource) = default.as_object().filter(|_| is_root) {
-        metadata::check_embedded(resource, &LazyPath::Root, &mut verdict);
+        metadata::check_embedded(resource, &LazyPath::Root, &mut checks);
     }
     // A default must pass its rules both as an update to itself and as a create.
     for old in [Some(cel::Old { value: &decoded, ratchets: false }), None] {
-        if verdict.violations.is_empty() {
-            verdict.extend(cel::evaluate(
+        if checks.violations.is_empty() {
+            checks.extend(cel::evaluate(
                 server,
                 &mut cel::Programs::default(),
                 schema,
@@ -94,7 +94,7 @@ fn check_default(
             ));
         }
     }
-    for violation in verdict.violations {
+    for violation in checks.violations {
         let subject = if violation.path.is_root() {
             "the default".to_owned()
         } else {
@@ -105,17 +105,17 @@ fn check_default(
 }
 
 /// Judges the smallest resource that has `default` at `place`.
-fn as_metadata(default: &Value, place: &Path) -> Verdict {
+fn as_metadata(default: &Value, place: &Path) -> Checks {
     let mut resource =
         place.segments().iter().rev().fold(default.clone(), |value, segment| match segment {
             Segment::Key(key) => json!({key: value}),
             _ => json!([value]),
         });
-    let mut verdict = Verdict::default();
+    let mut checks = Checks::default();
     if let Some(resource) = resource.as_object_mut() {
         resource.entry("apiVersion").or_insert("v1".into());
         resource.entry("kind").or_insert("Kind".into());
-        metadata::check_embedded(resource, &LazyPath::Root, &mut verdict);
+        metadata::check_embedded(resource, &LazyPath::Root, &mut checks);
     }
-    verdict
+    checks
 }

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Problem, Problems};
+use crate::checks::Checks;
 use crate::format::Uri;
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
 use crate::{Api, Crd, Names, Violation, metadata, names};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
@@ -55,11 +55,11 @@ fn check_metadata(crd: &Crd, problems: &mut Problems) {
     let Value::Object(mut fields) = metadata::decode(&crd.metadata, &at).metadata else { return };
     // The server clears the namespace of anything cluster-scoped.
     fields.shift_remove("namespace");
-    let mut verdict = Verdict::default();
-    metadata::check_root(&fields.into(), &mut verdict);
+    let mut checks = Checks::default();
+    metadata::check_root(&fields.into(), &mut checks);
     let is_news =
         |violation: &Violation| crd.name == expected || violation.path != at.key("name").path();
-    problems.0.extend(verdict.violations.into_iter().filter(is_news).map(in_metadata));
+    problems.0.extend(checks.violations.into_iter().filter(is_news).map(in_metadata));
 }
 
 pub(super) fn in_metadata(Violation { path, message, .. }: Violation) -> Problem {

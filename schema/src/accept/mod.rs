@@ -14,17 +14,21 @@ mod versions;
 
 use std::collections::HashSet;
 
-use crdlint_manifest::suggest;
+use crdlint_manifest::{Path, suggest};
 
 use crate::lazy_path::LazyPath;
 use crate::names::Fault;
-use crate::{ApiServer, Crd, Kubernetes, Problem};
+use crate::{ApiServer, Crd, Kubernetes};
 
-impl Crd {
-    /// [`ApiServer::problems`] on a new server.
-    pub fn problems(&self) -> Vec<Problem> {
-        ApiServer::default().problems(self)
-    }
+/// A reason for the server to refuse a CRD.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Problem {
+    /// The place in the CRD's document. For a missing key, where it should be.
+    pub path: Path,
+    /// What is wrong. It names the key, but not the path.
+    pub message: String,
+    /// How to fix it, where that is not plain from the message.
+    pub help: Option<String>,
 }
 
 impl ApiServer {
@@ -47,7 +51,6 @@ impl ApiServer {
     }
 
     /// The problems of a CRD on each version of the model, from the oldest.
-    #[doc(hidden)]
     pub fn problems_by_version(&self, crd: &Crd) -> Vec<(Kubernetes, Vec<Problem>)> {
         let mut asked: Option<(Self, Vec<Problem>)> = None;
         let on = |version| {

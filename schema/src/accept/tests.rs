@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::Crd;
 use crate::testing::{crd, document, legacy_crd};
+use crate::{ApiServer, Crd};
 
 /// Each problem as `path: message (help)`, with the path from the root schema if it is inside it.
 fn lines(crd: &Crd) -> Vec<String> {
@@ -11,7 +11,7 @@ fn lines(crd: &Crd) -> Vec<String> {
         let help = problem.help.map(|help| format!(" ({help})")).unwrap_or_default();
         format!("{}: {}{help}", problem.path.to_string().trim_start_matches(&root), problem.message)
     };
-    crd.problems().into_iter().map(line).collect()
+    ApiServer::default().problems(crd).into_iter().map(line).collect()
 }
 
 fn with_spec(spec: Value) -> Value {
@@ -95,7 +95,7 @@ fn a_fault_around_the_schema_is_one_problem_at_its_key() {
 #[test]
 fn v1beta1_must_be_structural_only_once_it_uses_an_extension() {
     let mut schema = json!({"properties": {"a": {"type": "int", "pattern": "(", "unknown": 1}}});
-    assert_eq!(legacy_crd(schema.clone()).problems(), []);
+    assert_eq!(ApiServer::default().problems(&legacy_crd(schema.clone())), []);
     schema["properties"]["a"] = json!({"x-kubernetes-int-or-string": true});
     assert_eq!(lines(&legacy_crd(schema)), ["type: `type` is missing (add `type: object`)"]);
 }
@@ -116,5 +116,9 @@ fn empty_properties_spoil_the_int_or_string_form_and_nothing_else() {
         lines(&crd(with_spec(json!({"x-kubernetes-int-or-string": true, "anyOf": branches}))));
     assert!(found[0].contains("anyOf[0].type: `type` is not allowed inside"), "{found:?}");
     let metadata = json!({"type": "object", "properties": {}});
-    assert_eq!(crd(json!({"type": "object", "properties": {"metadata": metadata}})).problems(), []);
+    assert_eq!(
+        ApiServer::default()
+            .problems(&crd(json!({"type": "object", "properties": {"metadata": metadata}}))),
+        []
+    );
 }

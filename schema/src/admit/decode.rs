@@ -4,8 +4,8 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::defaults;
+use crate::checks::Checks;
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
 use crate::{Schema, Version, metadata};
 
 /// What decoding found wrong.
@@ -14,7 +14,7 @@ pub(super) struct Decoding {
     /// The keys that were dropped.
     pub unknown: Vec<Path>,
     /// The metadata of the wrong type.
-    pub verdict: Verdict,
+    pub checks: Checks,
 }
 
 pub(super) fn decode(version: &Version, object: &mut Value) -> Decoding {
@@ -26,7 +26,7 @@ pub(super) fn decode(version: &Version, object: &mut Value) -> Decoding {
         }
         decoding.embedded(schema, object, &LazyPath::Root);
     }
-    decoding.verdict.is_unread = !decoding.verdict.violations.is_empty();
+    decoding.checks.violations.iter_mut().for_each(|violation| violation.is_unread = true);
     decoding
 }
 
@@ -43,7 +43,7 @@ impl Decoding {
             self.metadata(value, at);
             for key in ["apiVersion", "kind"] {
                 if let Some(name) = value.get(key).filter(|name| !name.is_string()) {
-                    self.verdict.refuse_type(&at.key(key), "a string", name);
+                    self.checks.refuse_type(&at.key(key), "a string", name);
                 }
             }
         }
@@ -69,6 +69,6 @@ impl Decoding {
         let decoded = metadata::decode(value, &at.key("metadata"));
         *value = decoded.metadata;
         self.unknown.extend(decoded.dropped);
-        self.verdict.extend(decoded.verdict);
+        self.checks.extend(decoded.checks);
     }
 }

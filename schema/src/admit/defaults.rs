@@ -3,16 +3,11 @@
 use crdlint_manifest::Growth;
 use serde_json::Value;
 
-use crate::{Pruning, Schema};
+use crate::{Cause, Pruning, Schema};
 
 /// What defaults may add to one object, in bytes: etcd stores nothing larger. Those of nested lists
 /// multiply.
 const MOST_ADDED: usize = 3 << 19;
-
-/// The defaults add more than is worked out, and only some of them are filled in.
-#[derive(Debug, thiserror::Error)]
-#[error("its defaults add more than the limit of 1.5 MB")]
-pub(crate) struct Overgrown;
 
 /// Drops each null that is neither allowed nor about to be defaulted. Items of lists stay.
 pub(crate) fn drop_nulls(schema: &Schema, value: &mut Value) {
@@ -30,11 +25,11 @@ pub(crate) fn drop_nulls(schema: &Schema, value: &mut Value) {
 }
 
 /// Fills in missing keys and disallowed nulls, from the top down, so that defaults cascade.
-pub(crate) fn apply(place: Pruning, value: &mut Value) -> Result<(), Overgrown> {
+pub(crate) fn apply(place: Pruning, value: &mut Value) -> Result<(), Cause> {
     fill(place, value, &mut Growth::default())
 }
 
-fn fill(place: Pruning, value: &mut Value, growth: &mut Growth) -> Result<(), Overgrown> {
+fn fill(place: Pruning, value: &mut Value, growth: &mut Growth) -> Result<(), Cause> {
     let Some(schema) = place.schema() else { return Ok(()) };
     if value.is_null() && !schema.nullable {
         *value = default(place, growth)?.unwrap_or_default();
@@ -43,7 +38,7 @@ fn fill(place: Pruning, value: &mut Value, growth: &mut Growth) -> Result<(), Ov
         Value::Object(fields) => {
             for key in schema.properties.defaulted() {
                 if let Some(below) = place.key(key).filter(|_| !fields.contains_key(key)) {
-                    growth.add(&key.into(), 0).map_err(|_| Overgrown)?;
+                    growth.add(&key.into(), 0).map_err(|_| Cause::LargeDefaults)?;
                     fields.extend(default(below, growth)?.map(|value| (key.to_owned(), value)));
                 }
             }
@@ -60,12 +55,12 @@ fn fill(place: Pruning, value: &mut Value, growth: &mut Growth) -> Result<(), Ov
 
 /// The server prunes a default too, since it does not check those below a map when it accepts the
 /// CRD.
-fn default(place: Pruning, growth: &mut Growth) -> Result<Option<Value>, Overgrown> {
+fn default(place: Pruning, growth: &mut Growth) -> Result<Option<Value>, Cause> {
     let Some(default) = place.schema().and_then(|schema| schema.keywords().default.as_ref()) else {
         return Ok(None);
     };
     if growth.add(default, 0).is_err() || growth.least_size() > MOST_ADDED {
-        return Err(Overgrown);
+        return Err(Cause::LargeDefaults);
     }
     let mut value = default.clone();
     place.prune(&mut value);
@@ -76,6 +71,7 @@ fn default(place: Pruning, growth: &mut Growth) -> Result<Option<Value>, Overgro
 mod tests {
     use serde_json::json;
 
+    use crate::ApiServer;
     use crate::testing::crd;
 
     #[test]
@@ -85,10 +81,11 @@ mod tests {
             let item = json!({"type": "object", "required": ["a"], "properties": {"a": inner}});
             json!({"type": "array", "default": vec![json!({}); 8], "items": item})
         });
-        let admission = crd(json!({"type": "object", "properties": {"spec": spec}})).admit(
+        let admission = ApiServer::default().admit(
+            &crd(json!({"type": "object", "properties": {"spec": spec}})),
             &json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}}),
         );
         assert_eq!(admission.violations, []);
-        assert!(admission.unchecked[0].reason.contains("the limit of 1.5 MB"));
+        assert!(admission.unchecked[0].cause.to_string().contains("the limit of 1.5 MB"));
     }
 }

@@ -3,6 +3,7 @@
 mod decode;
 pub(crate) mod defaults;
 mod rejection;
+mod request;
 mod scale;
 mod update;
 
@@ -13,19 +14,17 @@ use serde_json::Value;
 
 pub(crate) use decode::with_decoded_metadata;
 pub use rejection::Rejection;
+pub use request::{Request, Write};
 
 use self::decode::{Decoding, decode};
-use self::defaults::Overgrown;
-use self::rejection::Speaker;
 use crate::cel::Programs;
-use crate::field_error::FieldError;
+use crate::checks::Checks;
 use crate::json::value_at;
 use crate::lazy_path::LazyPath;
 use crate::validate::validate;
-use crate::verdict::Verdict;
 use crate::wording::brief;
 use crate::{
-    ApiServer, Crd, Unchecked, Unknowns, Version, Violation, ViolationKind, cel, metadata,
+    ApiServer, Cause, Crd, Unchecked, Unknowns, Version, Violation, ViolationKind, cel, metadata,
 };
 
 /// Keys of `metadata` that the server sets or clears on create, whatever the request says.
@@ -39,31 +38,6 @@ const SERVER_KEYS: [&str; 8] = [
     "selfLink",
     "managedFields",
 ];
-
-/// How an object is sent to the server.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Write<'a> {
-    /// As a new object.
-    Create,
-    /// In the place of this stored object, which the schema need not accept any more.
-    Update(&'a Value),
-    /// To the status subresource of this stored object.
-    UpdateStatus(&'a Value),
-}
-
-/// The server's answer to a write.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Response {
-    /// What becomes of the object.
-    pub admission: Admission,
-    /// Each of its violations as the server words it: `spec.size: Required value`.
-    pub errors: Vec<String>,
-    /// The whole of the refusal, if it is one.
-    #[doc(hidden)]
-    pub rejection: Option<Rejection>,
-}
 
 /// The outcome of writing an object.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -98,86 +72,39 @@ pub enum PrunedBy {
 }
 
 impl ApiServer {
-    /// Predicts a create of `object` with unknown fields pruned rather than refused.
+    /// Predicts a write, with unknown fields pruned rather than refused.
     ///
     /// A conversion webhook is taken to lose nothing.
-    pub fn admit(&self, crd: &Crd, object: &Value) -> Admission {
-        self.admit_unfilled(crd, object, Unknowns::none(), &mut Programs::default())
-    }
-
-    /// Like [`admit`](Self::admit). A check that reads one of `unknowns` is no violation, and is
-    /// unchecked if it may fail.
-    #[doc(hidden)]
-    pub fn admit_unfilled<'c>(
+    pub fn admit<'a, 'c: 'a>(
         &self,
         crd: &'c Crd,
-        object: &Value,
-        unknowns: &Unknowns,
-        programs: &mut Programs<'c>,
+        request: impl Into<Request<'a, 'c>>,
     ) -> Admission {
-        let (stored, pruned, verdict) = self.judge(crd, object, Write::Create, unknowns, programs);
-        Admission { stored, pruned, violations: verdict.violations, unchecked: verdict.unchecked }
-    }
-
-    /// Like [`admit`](Self::admit), for any kind of write.
-    pub fn write(&self, crd: &Crd, object: &Value, write: Write) -> Response {
-        self.write_unfilled(crd, object, write, Unknowns::none())
-    }
-
-    #[doc(hidden)]
-    pub fn write_unfilled(
-        &self,
-        crd: &Crd,
-        object: &Value,
-        write: Write,
-        unknowns: &Unknowns,
-    ) -> Response {
-        let (stored, pruned, verdict) =
-            self.judge(crd, object, write, unknowns, &mut Programs::default());
-        let speaker =
-            Speaker { kubernetes: self.version(), crd, version: crd.serving(object, write).ok() };
-        let mut metadata = stored["metadata"].clone();
-        crd.fill_in(&mut metadata);
-        let rejection = speaker.rejection(&verdict, metadata["name"].as_str().unwrap_or_default());
-        let errors = speaker.errors(&verdict);
-        let Verdict { violations, unchecked, .. } = verdict;
-        Response {
-            admission: Admission { stored, pruned, violations, unchecked },
-            errors,
-            rejection,
-        }
-    }
-
-    /// What is stored, what is pruned, and what is wrong.
-    fn judge<'c>(
-        &self,
-        crd: &'c Crd,
-        object: &Value,
-        write: Write,
-        unknowns: &Unknowns,
-        programs: &mut Programs<'c>,
-    ) -> (Value, Vec<Pruned>, Verdict) {
-        let (mut stored, mut pruned, mut verdict) =
-            (object.clone(), Vec::new(), Verdict::default());
+        let Request { object, write, unknowns, programs } = request.into();
+        let (mut stored, mut pruned, mut checks) = (object.clone(), Vec::new(), Checks::default());
         match crd.serving(object, write) {
-            Err(violation) => (verdict.violations, verdict.is_unread) = (vec![violation], true),
+            Err(violation) => checks.violations.push(violation),
             Ok(version) => {
                 let decoding = decode(version, &mut stored);
-                verdict = decoding.verdict;
+                checks = decoding.checks;
                 let by = |by| move |path| Pruned { path, by };
                 pruned.extend(decoding.unknown.into_iter().map(by(PrunedBy::Request)));
                 let job = Job { server: self, crd, version, write, unknowns };
-                match job.run(&mut stored, &mut verdict, programs) {
+                match job.run(
+                    &mut stored,
+                    &mut checks,
+                    programs.unwrap_or(&mut Programs::default()),
+                ) {
                     Ok(lost) => {
                         let lost = lost.into_iter().filter(|path| value_at(object, path).is_some());
                         pruned.extend(lost.map(by(PrunedBy::Storage)));
                     }
-                    Err(overgrown) => verdict.skip(&LazyPath::Root, overgrown.to_string()),
+                    Err(cause) => checks.skip(&LazyPath::Root, cause),
                 }
             }
         }
-        verdict.withhold(unknowns, unless_filled_in);
-        (stored, pruned, verdict)
+        checks.withhold(unknowns);
+        Admission { stored, pruned, violations: checks.violations, unchecked: checks.unchecked }
     }
 }
 
@@ -195,13 +122,13 @@ impl<'c> Job<'c, '_> {
     fn run(
         &self,
         object: &mut Value,
-        verdict: &mut Verdict,
+        checks: &mut Checks,
         programs: &mut Programs<'c>,
-    ) -> Result<Vec<Path>, Overgrown> {
+    ) -> Result<Vec<Path>, Cause> {
         let Self { crd, version, .. } = *self;
         let mut old = match self.write {
             Write::Create => None,
-            Write::Update(old) | Write::UpdateStatus(old) => Some(self.read(old, verdict)?),
+            Write::Update(old) | Write::UpdateStatus(old) => Some(self.read(old, checks)?),
         };
         defaults::apply(version.pruning(), object)?;
         self.merge(object, old.as_ref());
@@ -210,53 +137,44 @@ impl<'c> Job<'c, '_> {
         let written = object["metadata"].clone();
         old.iter_mut().for_each(|old| _ = crd.fill_in(&mut old["metadata"]));
         if crd.fill_in(&mut object["metadata"]) {
-            metadata::check_root(&object["metadata"], verdict);
+            metadata::check_root(&object["metadata"], checks);
         }
-        self.validate(object, old.as_ref(), verdict, programs);
+        self.validate(object, old.as_ref(), checks, programs);
         object["metadata"] = written;
-        crd.store(version, object, verdict)
+        crd.store(version, object, checks)
     }
 
     fn validate(
         &self,
         object: &Value,
         old: Option<&Value>,
-        verdict: &mut Verdict,
+        checks: &mut Checks,
         programs: &mut Programs<'c>,
     ) {
         let Self { server, unknowns, .. } = *self;
-        self.check_scale(object, verdict);
+        self.check_scale(object, checks);
         if let Some(schema) = &self.version.schema {
-            verdict.extend(match old {
+            checks.extend(match old {
                 Some(old) => self.validate_update(schema, object, old),
                 None => validate(server, schema, object, unknowns),
             });
-            verdict.withhold(unknowns, unless_filled_in);
-            if !verdict.errors().iter().any(FieldError::blocks_rules) {
+            checks.withhold(unknowns);
+            if !checks.violations.iter().any(Violation::blocks_rules) {
                 let old = old.map(|value| cel::Old { value, ratchets: self.ratchets() });
-                verdict
-                    .extend(cel::evaluate(server, programs, schema, object, unknowns, old, true));
+                checks.extend(cel::evaluate(server, programs, schema, object, unknowns, old, true));
             }
         }
-        // A schema may repeat a check that the server makes anyway.
-        let mut seen = HashSet::new();
-        verdict
-            .violations
-            .retain(|violation| seen.insert((violation.path.clone(), violation.message.clone())));
+        checks.merge_repeats();
     }
 }
 
 impl Crd {
-    /// [`ApiServer::admit`] on a new server.
-    pub fn admit(&self, object: &Value) -> Admission {
-        ApiServer::default().admit(self, object)
-    }
-
     fn serving(&self, object: &Value, write: Write) -> Result<&Version, Violation> {
-        let wrong = |key: &str, message| Violation {
-            path: Path::from([key]),
-            kind: ViolationKind::NotServed,
-            message,
+        let wrong = |key: &str, message: String| {
+            let mut violation =
+                Violation::new(Path::from([key]), ViolationKind::NotServed, message);
+            violation.is_unread = true;
+            violation
         };
         if object["kind"] != self.names.kind {
             return Err(wrong(
@@ -328,22 +246,18 @@ impl Crd {
         &self,
         version: &Version,
         object: &mut Value,
-        verdict: &mut Verdict,
-    ) -> Result<Vec<Path>, Overgrown> {
+        checks: &mut Checks,
+    ) -> Result<Vec<Path>, Cause> {
         let storage =
             self.storage_version().filter(|_| !self.converts_by_webhook()).unwrap_or(version);
-        let Decoding { unknown: lost, verdict: undecodable } = decode(storage, object);
-        if verdict.violations.is_empty() {
-            verdict.extend(undecodable);
+        let Decoding { unknown: lost, checks: undecodable } = decode(storage, object);
+        if checks.violations.is_empty() {
+            checks.extend(undecodable);
         }
         defaults::apply(storage.pruning(), object)?;
         decode(version, object);
         Ok(lost)
     }
-}
-
-fn unless_filled_in(violation: &Violation) -> String {
-    format!("unless it is filled in later, {violation}")
 }
 
 #[cfg(test)]

@@ -7,18 +7,19 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use crate::field_error::{FieldError, Kind, Origin, Pass, Wording};
-use crate::verdict::Verdict;
-use crate::{Crd, Kubernetes, Schema, Version, go_text};
+use crate::{Admission, ApiServer, Crd, Kubernetes, Schema, Version, Violation, Write, go_text};
 
 const RULES_NOT_RUN: &str = "some validation rules were not checked because the object was invalid; \
     correct the existing errors to complete validation";
 
 /// A refusal as a client gets it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Rejection {
     /// `Widget.acme.io "w" is invalid: [ERROR, ERROR]`.
     pub message: String,
+    /// Each violation as the server words it, `spec.size: Required value`, also one that the message
+    /// keeps for later.
+    pub errors: Vec<String>,
     /// For each constraint that it reports: its place in the CRD's document, and a part of the
     /// message that is about it and that every version words alike.
     pub breaches: Vec<(Path, String)>,
@@ -37,32 +38,41 @@ impl Rejection {
     }
 }
 
+impl ApiServer {
+    /// How the server words its refusal of a write to `crd`. `None` if it accepts the write.
+    pub fn rejection(&self, crd: &Crd, admission: &Admission) -> Option<Rejection> {
+        let Admission { stored, violations, .. } = admission;
+        violations.first()?;
+        let mut metadata = stored["metadata"].clone();
+        crd.fill_in(&mut metadata);
+        let version = crd.serving(stored, Write::Create).ok();
+        let speaker = Speaker { kubernetes: self.version(), crd, version };
+        Some(speaker.rejection(violations, metadata["name"].as_str().unwrap_or_default()))
+    }
+}
+
 /// Words what is wrong with one object.
-pub(super) struct Speaker<'a> {
-    pub kubernetes: Kubernetes,
-    pub crd: &'a Crd,
-    pub version: Option<&'a Version>,
+struct Speaker<'a> {
+    kubernetes: Kubernetes,
+    crd: &'a Crd,
+    version: Option<&'a Version>,
 }
 
 impl Speaker<'_> {
-    /// One line for each violation, also for one that the server keeps for later.
-    pub fn errors(&self, verdict: &Verdict) -> Vec<String> {
-        let accounts = verdict.violations.iter().zip(verdict.accounts());
-        let lines = accounts.map(|(violation, account)| {
-            let error = account.into_iter().next();
-            let mut error = error.unwrap_or_else(|| FieldError::standing_for(violation));
-            // The server leaves out the message of such a rule, and a person needs it.
-            if (error.pass, error.kind) == (Pass::Rules, Kind::Duplicate) {
-                error.detail.clone_from(&violation.message);
-            }
-            error.line(self.schema(), self.kubernetes).0
-        });
-        lines.collect()
+    fn error(&self, violation: &Violation) -> String {
+        let first = violation.errors().first().cloned();
+        let mut error = first.unwrap_or_else(|| FieldError::standing_for(violation));
+        // The server leaves out the message of such a rule, and a person needs it.
+        if (error.pass, error.kind) == (Pass::Rules, Kind::Duplicate) {
+            error.detail.clone_from(&violation.message);
+        }
+        error.line(self.schema(), self.kubernetes).0
     }
 
-    pub fn rejection(&self, verdict: &Verdict, name: &str) -> Option<Rejection> {
-        let mut errors = verdict.errors();
-        errors.first()?;
+    fn rejection(&self, violations: &[Violation], name: &str) -> Rejection {
+        let mut errors: Vec<_> =
+            violations.iter().flat_map(|violation| violation.errors().into_owned()).collect();
+        let breaches = errors.iter().filter_map(|error| self.breach(error)).collect();
         errors.sort_by_key(|error| error.pass);
         if errors.iter().any(FieldError::blocks_rules) && self.schema().is_some_and(has_rules) {
             errors.push(FieldError::invalid(
@@ -92,12 +102,11 @@ impl Speaker<'_> {
         }
         ours.extend((!is_ordered).then(|| message.len()..message.len() + close.len()));
         message += close;
-        if verdict.is_unread {
+        if violations.iter().any(|violation| violation.is_unread) {
             ours = Vec::from([0..message.len(); 1]);
         }
-        let all = verdict.said.iter().flat_map(|(_, errors)| errors);
-        let breaches = all.filter_map(|error| self.breach(error)).collect();
-        Some(Rejection { message, breaches, ours })
+        let errors = violations.iter().map(|violation| self.error(violation)).collect();
+        Rejection { message, errors, breaches, ours }
     }
 
     fn breach(&self, error: &FieldError) -> Option<(Path, String)> {

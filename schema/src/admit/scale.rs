@@ -4,19 +4,19 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use crate::Scale;
+use crate::checks::Checks;
 use crate::field_error::{FieldError, Pass, Wording};
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
 
-pub(super) fn check(scale: &Scale, object: &Value, only_status: bool, verdict: &mut Verdict) {
+pub(super) fn check(scale: &Scale, object: &Value, only_status: bool, checks: &mut Checks) {
     let in_spec = (!only_status).then_some(&scale.spec_replicas_path);
     for replicas in in_spec.into_iter().chain([&scale.status_replicas_path]) {
-        check_field(object, replicas, true, verdict);
+        check_field(object, replicas, true, checks);
     }
-    check_field(object, &scale.label_selector_path, false, verdict);
+    check_field(object, &scale.label_selector_path, false, checks);
 }
 
-fn check_field(object: &Value, dotted: &str, is_count: bool, verdict: &mut Verdict) -> Option<()> {
+fn check_field(object: &Value, dotted: &str, is_count: bool, checks: &mut Checks) -> Option<()> {
     let field: Path = dotted.strip_prefix('.')?.split('.').collect();
     let (mut value, mut path) = (object, Path::root());
     for key in dotted.split('.').skip(1) {
@@ -33,13 +33,13 @@ fn check_field(object: &Value, dotted: &str, is_count: bool, verdict: &mut Verdi
         _ if value.is_string() => return None,
         _ => "a string",
     };
-    verdict.refuse_type(
+    let violation = checks.refuse_type(
         &LazyPath::From(&path),
         &format!("{expected} for the scale subresource"),
         value,
     );
     let error = |value: Value, detail| FieldError::invalid(Pass::Scale, &field, value, detail);
-    verdict.in_words(|_| match value.as_i64().filter(|_| is_count && path == field) {
+    violation.in_words(|_| match value.as_i64().filter(|_| is_count && path == field) {
         Some(..0) => [error(value.clone(), "should be a non-negative integer")],
         Some(_) => [error(value.clone(), "should be less than or equal to 2147483647")],
         None => {

@@ -14,7 +14,7 @@ fn spec_of(properties: Value) -> Value {
 }
 
 fn messages(crd: &Crd, object: &Value) -> Vec<String> {
-    let violations = crd.admit(object).violations;
+    let violations = ApiServer::default().admit(crd, object).violations;
     violations.iter().map(|found| format!("{} {}", found.path, found.message)).collect()
 }
 
@@ -28,7 +28,9 @@ fn says_which_version_prunes_a_key_and_only_for_keys_that_were_written() {
     document["spec"]["versions"][0]["storage"] = json!(false);
     document["spec"]["versions"].as_array_mut().unwrap().push(storage);
     let pruned = |document: &Value| {
-        Crd::from_json(document).admit(&widget(json!({"a": "x", "z": 1}))).pruned
+        ApiServer::default()
+            .admit(&Crd::from_json(document), &widget(json!({"a": "x", "z": 1})))
+            .pruned
     };
     let key = |key, by| Pruned { path: Path::from(["spec", key]), by };
 
@@ -41,7 +43,7 @@ fn says_which_version_prunes_a_key_and_only_for_keys_that_were_written() {
 fn leaves_the_name_and_the_namespace_to_the_server() {
     let mut object = widget(json!({}));
     object["metadata"] = json!({"generateName": "w-", "resourceVersion": "7"});
-    let admission = crd(spec_of(json!({}))).admit(&object);
+    let admission = ApiServer::default().admit(&crd(spec_of(json!({}))), &object);
     assert_eq!(admission.violations, []);
     assert_eq!(admission.stored["metadata"], json!({"generateName": "w-"}));
 }
@@ -70,15 +72,20 @@ fn what_is_not_an_object_is_not_served() {
     }
 }
 
-fn on(version: &str) -> crate::ApiServer {
-    crate::ApiServer::default().with_version(version.parse().unwrap())
+fn on(version: &str) -> ApiServer {
+    ApiServer::default().with_version(version.parse().unwrap())
 }
 
 /// The server's errors, where `spec` has this schema and goes from `old` to `new`.
 fn errors(version: &str, schema: &Value, old: Option<Value>, new: Value) -> Vec<String> {
     let crd = crd(json!({"type": "object", "properties": {"spec": schema}}));
     let old = old.map(widget);
-    on(version).write(&crd, &widget(new), old.as_ref().map_or(Write::Create, Write::Update)).errors
+    errors_of(version, &crd, &widget(new), old.as_ref().map_or(Write::Create, Write::Update))
+}
+
+fn errors_of(version: &str, crd: &Crd, object: &Value, write: Write) -> Vec<String> {
+    let admission = on(version).admit(crd, Request::new(object, write));
+    on(version).rejection(crd, &admission).map(|rejection| rejection.errors).unwrap_or_default()
 }
 
 #[test]
@@ -89,7 +96,7 @@ fn an_older_server_names_a_place_from_the_status_down() {
     let (crd, old) = (Crd::from_json(&document), widget(json!({})));
     let mut new = old.clone();
     new["status"] = json!({"n": 2});
-    let errors = |version| on(version).write(&crd, &new, Write::UpdateStatus(&old)).errors;
+    let errors = |version| errors_of(version, &crd, &new, Write::UpdateStatus(&old));
     let refusal = "n: Invalid value: 2: n in body should be less than or equal to 1";
     assert_eq!(errors("1.30"), [refusal]);
     assert_eq!(errors("1.31"), [format!("status.{refusal}")]);

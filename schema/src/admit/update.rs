@@ -3,24 +3,23 @@
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::defaults::Overgrown;
 use super::{Job, scale};
+use crate::checks::Checks;
 use crate::field_error::Wording;
 use crate::lazy_path::LazyPath;
 use crate::validate::{Aspect, validate_aspect};
-use crate::verdict::Verdict;
-use crate::{Feature, Schema, Unknowns, Write};
+use crate::{Cause, Feature, Schema, Unknowns, Violation, Write};
 
 impl Job<'_, '_> {
     /// The old object as the server reads it from storage, in the version of the request.
-    pub(super) fn read(&self, old: &Value, verdict: &mut Verdict) -> Result<Value, Overgrown> {
+    pub(super) fn read(&self, old: &Value, checks: &mut Checks) -> Result<Value, Cause> {
         let name = Value::from(format!("{}/{}", self.crd.group, self.version.name));
         if old["apiVersion"] != name && self.crd.converts_by_webhook() {
-            verdict.skip(&LazyPath::Root, "what the conversion webhook makes of the old object");
+            checks.skip(&LazyPath::Root, Cause::ConversionWebhook);
         }
         let mut old = Value::Object(old.as_object().cloned().unwrap_or_default());
         old["apiVersion"] = name;
-        self.crd.store(self.version, &mut old, &mut Verdict::default())?;
+        self.crd.store(self.version, &mut old, &mut Checks::default())?;
         self.crd.clear_metadata(&mut old);
         Ok(old)
     }
@@ -55,29 +54,29 @@ impl Job<'_, '_> {
         }
     }
 
-    pub(super) fn check_scale(&self, object: &Value, verdict: &mut Verdict) {
+    pub(super) fn check_scale(&self, object: &Value, checks: &mut Checks) {
         if let Some(paths) = &self.version.scale {
-            scale::check(paths, object, self.is_status(), verdict);
+            scale::check(paths, object, self.is_status(), checks);
         }
     }
 
     /// All that the schema asks of an update, but for its rules.
-    pub(super) fn validate_update(&self, schema: &Schema, object: &Value, old: &Value) -> Verdict {
+    pub(super) fn validate_update(&self, schema: &Schema, object: &Value, old: &Value) -> Checks {
         let Self { server, unknowns, .. } = *self;
         let whole =
             |aspect, value, unknowns| validate_aspect(server, schema, value, unknowns, aspect);
         let values = |old| Aspect::Values { old: Option::filter(old, |_| self.ratchets()) };
-        let mut verdict = Verdict::default();
+        let mut checks = Checks::default();
         if !self.is_status() {
-            verdict.extend(whole(values(Some(old)), object, unknowns));
-            verdict.extend(whole(Aspect::EmbeddedResources, object, unknowns));
+            checks.extend(whole(values(Some(old)), object, unknowns));
+            checks.extend(whole(Aspect::EmbeddedResources, object, unknowns));
         } else if let Some((schema, new)) =
             schema.properties.get("status").zip(object.get("status"))
         {
             let (unknowns, aspect) = (unknowns.field("status"), values(old.get("status")));
             let mut found = validate_aspect(server, schema, new, unknowns, aspect);
             let status = Path::from(["status"]);
-            for error in found.said.iter_mut().flat_map(|(_, errors)| errors) {
+            for error in found.violations.iter_mut().flat_map(Violation::known_errors_mut) {
                 // The server spells the places in a status that is a list or a map in an odd way.
                 if schema.items.is_some() || schema.additional_properties.is_some() {
                     error.wording = Wording::Ours;
@@ -86,12 +85,12 @@ impl Job<'_, '_> {
                     error.path = status.join(&error.path);
                 }
             }
-            verdict.extend(found.below(&status));
+            checks.extend(found.below(&status));
         }
         // One repeat anywhere in the old object excuses them all.
         if whole(Aspect::Repeats, old, Unknowns::none()).violations.is_empty() {
-            verdict.extend(whole(Aspect::Repeats, object, unknowns));
+            checks.extend(whole(Aspect::Repeats, object, unknowns));
         }
-        verdict
+        checks
     }
 }

@@ -16,7 +16,7 @@ use crate::compare::without_status_subresource;
 use crate::json::{ANY_KEY, value_at};
 use crate::model::Step;
 use crate::witness::{Budget, Kind, Place, Search, Side, sample_with};
-use crate::{Admission, ApiServer, Crd, Schema, ValidationRule, Version, Write};
+use crate::{Admission, ApiServer, Crd, Request, Schema, ValidationRule, Version, Write};
 
 /// The questions about one served version of a CRD. Its searches share one budget.
 pub struct Audit<'a> {
@@ -38,7 +38,7 @@ struct RuleAt<'a> {
 }
 
 impl ApiServer {
-    #[doc(hidden)]
+    /// Looks for faults in one version of a CRD. Nothing is searched until it is asked for.
     pub fn audit<'a>(&'a self, crd: &'a Crd, version: &'a Version) -> Audit<'a> {
         let budget = Budget::new(self.forgiving_rule_errors());
         Audit { server: self, crd, version, budget, without_status_subresource: OnceCell::new() }
@@ -139,11 +139,12 @@ impl<'a> Audit<'a> {
 
     /// Writes all of `object`, which with the status subresource takes a second request.
     fn write(&self, server: &ApiServer, object: &Value, old: Option<&Value>) -> Admission {
-        let first = server.write(self.crd, object, old.map_or(Write::Create, Write::Update));
-        let first = first.admission;
+        let write = old.map_or(Write::Create, Write::Update);
+        let first = server.admit(self.crd, Request::new(object, write));
         let has_status = [object].into_iter().chain(old).any(|it| it.get("status").is_some());
         if is_accepted(&first) && self.version.status_subresource && has_status {
-            return server.write(self.crd, object, Write::UpdateStatus(&first.stored)).admission;
+            return server
+                .admit(self.crd, Request::new(object, Write::UpdateStatus(&first.stored)));
         }
         first
     }

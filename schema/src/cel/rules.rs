@@ -11,12 +11,12 @@ use super::syntax::CompileError;
 use super::types::Type;
 use super::value::Value;
 use super::{eval, object};
+use crate::checks::Checks;
 use crate::correlation::{is_type_meta, is_unchanged, old_items};
 use crate::field_error::{FieldError, Kind, Pass, Wording};
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
 use crate::{
-    ApiServer, Feature, Schema, Unknowns, ValidationRule, Violation, ViolationKind, field_path,
+    ApiServer, Cause, Feature, Schema, Unknowns, ValidationRule, ViolationKind, field_path,
 };
 
 /// Steps for all the rules of one object.
@@ -59,13 +59,13 @@ pub(crate) fn evaluate<'c>(
     unknowns: &Unknowns,
     old: Option<Old>,
     is_resource: bool,
-) -> Verdict {
-    let mut walk = Walk { programs, steps: 0, verdict: Verdict::default() };
+) -> Checks {
+    let mut walk = Walk { programs, steps: 0, checks: Checks::default() };
     let shape = Shape::new(schema, is_resource);
     let ratchet = if old.is_some_and(|old| old.ratchets) { Ratchet::Changed } else { Ratchet::Off };
     let old = old.map(|old| old.value);
     walk.visit(Subject { server, shape, value, unknowns, old }, ratchet, &LazyPath::Root);
-    walk.verdict
+    walk.checks
 }
 
 /// One rule, compiled to be put to many values.
@@ -206,7 +206,7 @@ enum Ratchet {
 struct Walk<'c, 'p> {
     programs: &'p mut Programs<'c>,
     steps: usize,
-    verdict: Verdict,
+    checks: Checks,
 }
 
 impl<'c> Walk<'c, '_> {
@@ -262,24 +262,23 @@ impl<'c> Walk<'c, '_> {
                 let said = written_message(rule).map(|it| format!(" ({it})")).unwrap_or_default();
                 let message =
                     format!("makes the rule `{}` fail: {why}{said}", one_line(&rule.rule));
-                self.verdict.refuse(at, ViolationKind::Rule, message);
                 let named = written_message(rule).unwrap_or(rule.rule.trim());
                 let is_exact = EXACT_ERRORS.iter().any(|start| why.starts_with(start));
                 let wording =
                     if is_exact { Wording::Exact } else { Wording::ExactAfter(why.len()) };
-                self.verdict.in_words(|path| {
+                self.checks.refuse(at, ViolationKind::Rule, message).in_words(|path| {
                     let detail = format!("{why} evaluating rule: {named}");
                     let error = FieldError::invalid(Pass::Rules, path, subject.ty(), &detail);
                     subject.blame(rule, at, FieldError { wording, ..error })
                 });
             }
             Err(Stop::Unknown(why)) => {
-                self.verdict.skip(at, format!("the rule `{}`: {why}", one_line(&rule.rule)));
+                self.checks.skip(at, Cause::UndecidedRule { rule: one_line(&rule.rule), why });
             }
         }
         self.steps += budget.spent();
         if self.steps > OBJECT_STEPS {
-            self.verdict.skip(at, "the remaining rules: the object ran out of budget");
+            self.checks.skip(at, Cause::OutOfBudget);
         }
     }
 
@@ -301,8 +300,7 @@ impl<'c> Walk<'c, '_> {
         let (below, _) =
             field_path::resolve(&rule.field_path, subject.shape.schema).unwrap_or_default();
         let path = at.path().join(&below);
-        self.verdict.violations.push(Violation { path, kind: ViolationKind::Rule, message });
-        self.verdict.in_words(|path| {
+        self.checks.refuse(&LazyPath::From(&path), ViolationKind::Rule, message).in_words(|path| {
             let plain = |kind| FieldError::new(Pass::Rules, path, kind);
             let with_value = |kind| FieldError { value: subject.shown(), ..plain(kind) };
             let error = match rule.reason.as_deref() {

@@ -4,8 +4,8 @@ use super::compile::compile;
 use super::shape::Shape;
 use super::types::Type;
 use super::{Old, cost};
+use crate::checks::Checks;
 use crate::testing::crd;
-use crate::verdict::Verdict;
 use crate::{ApiServer, Problem, Schema, Unknowns};
 
 const RULES: &str = include_str!("cases/rules.txt");
@@ -18,7 +18,7 @@ const UNCHECKED: [&str; 4] = [
     "'%s'.format([self.ints]) == '[3, 1, 2, 1]'",
 ];
 
-fn evaluate(schema: &Schema, value: &Value, old: Option<&Value>) -> Verdict {
+fn evaluate(schema: &Schema, value: &Value, old: Option<&Value>) -> Checks {
     let old = old.map(|value| Old { value, ratchets: false });
     super::evaluate(
         &ApiServer::default(),
@@ -200,7 +200,7 @@ fn what_is_past_a_budget_is_unchecked() {
         let schema = with_rules(list, json!([{"rule": rule}]));
         let found = evaluate(&schema, &json!({"spec": vec![1; 500]}), None);
         assert_eq!(found.violations, []);
-        assert!(found.unchecked[0].reason.contains(reason), "{:?}", found.unchecked);
+        assert!(found.unchecked[0].cause.to_string().contains(reason), "{:?}", found.unchecked);
     }
 }
 

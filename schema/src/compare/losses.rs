@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use crdlint_manifest::Path;
 use serde_json::{Value, json};
 
-use super::objects::{Specimen, generalise};
+use super::objects::{Affected, generalise};
 use super::pruning::{Dropped, Stage, dropped};
-use super::{Comparison, Evidence, Sighting};
+use super::{Comparison, Evidence, Hit};
 use crate::json::value_at;
 use crate::witness::{Search, Side, sample, sample_with};
 use crate::{Crd, PrunedBy, Version};
@@ -24,7 +24,7 @@ pub struct Loss {
     /// How it is lost.
     pub kind: LossKind,
     /// The caller's objects that lose something here.
-    pub sightings: Vec<Sighting>,
+    pub hits: Vec<Hit>,
     /// A key at or below `path` that is dropped.
     probe: Path,
 }
@@ -68,7 +68,7 @@ impl Loss {
     fn new(written: &Version, pruner: &Version, dropped: Dropped) -> Self {
         let Dropped { path, kind, probe } = dropped;
         let (version, pruned_by) = (written.name.clone(), pruner.name.clone());
-        Self { version, pruned_by, path, kind, sightings: Vec::new(), probe }
+        Self { version, pruned_by, path, kind, hits: Vec::new(), probe }
     }
 }
 
@@ -80,7 +80,7 @@ impl Comparison<'_> {
         for (old, new) in self.served() {
             let mut losses = losses_in(&old, &new);
             if !losses.is_empty() {
-                self.specimens(&old, objects).iter().for_each(|it| sight(it, &new, &mut losses));
+                self.affected(&old, objects).iter().for_each(|it| file_hits(it, &new, &mut losses));
             }
             all.append(&mut losses);
         }
@@ -106,7 +106,7 @@ impl Comparison<'_> {
     /// An object that shows one of [`Self::losses`]: a real one if the head accepts it, or else a
     /// made one.
     pub fn prove(&self, loss: &Loss) -> Evidence {
-        let real = || loss.sightings.iter().map(|sighting| &sighting.evidence);
+        let real = || loss.hits.iter().map(|hit| &hit.evidence);
         let is_pruned = |evidence: &&Evidence| match evidence {
             Evidence::Witness(object) => {
                 self.budget.server.admit(self.head, object).violations.is_empty()
@@ -228,8 +228,8 @@ fn losses_in(old: &Side, new: &Side) -> Vec<Loss> {
 }
 
 /// Files each key that a real object loses under the loss that explains it, or under a new one.
-fn sight(specimen: &Specimen, new: &Side, losses: &mut Vec<Loss>) {
-    for pruned in &specimen.fate.pruned {
+fn file_hits(real: &Affected, new: &Side, losses: &mut Vec<Loss>) {
+    for pruned in &real.in_head.pruned {
         let explains = |loss: &Loss| {
             (loss.is_meant_to_be_kept() || loss.kind == LossKind::DeclaredEmpty)
                 && loss.path.covers(&pruned.path)
@@ -243,9 +243,9 @@ fn sight(specimen: &Specimen, new: &Side, losses: &mut Vec<Loss>) {
         }
         let explaining = losses.iter_mut().filter(|loss| explains(loss));
         if let Some(loss) = explaining.max_by_key(|loss| loss.path.segments().len()) {
-            let sighting = specimen.sighting(pruned.path.clone());
-            if loss.sightings.last().is_none_or(|last| last.index != sighting.index) {
-                loss.sightings.push(sighting);
+            let hit = real.hit(pruned.path.clone());
+            if loss.hits.last().is_none_or(|last| last.index != hit.index) {
+                loss.hits.push(hit);
             }
             if loss.kind == LossKind::DeclaredEmpty {
                 loss.kind = LossKind::Emptied;

@@ -1,7 +1,7 @@
 //! What a change to a CRD does to its objects, judged by meaning rather than by text.
 //!
 //! Each finding is proposed by a walk over the two schemas and then put to the engine: a witness is
-//! claimed only once [`Crd::admit`] has confirmed it on both sides.
+//! claimed only once [`ApiServer::admit`] has confirmed it on both sides.
 
 mod defaults;
 mod implied;
@@ -24,7 +24,7 @@ pub use losses::{Loss, LossKind};
 pub use refusals::Refusal;
 
 use crate::witness::{Budget, Found, Side};
-use crate::{ApiServer, Crd, Pruning, Version};
+use crate::{ApiServer, Cause, Crd, Pruning, Version};
 
 /// A CRD beside its base. Its searches share one budget.
 #[derive(Debug)]
@@ -42,7 +42,7 @@ pub enum Evidence {
     /// The base accepts this object and keeps it whole, and the head prunes or refuses it.
     Witness(Value),
     /// The same, except that the engine could not make one of the server's checks, for this reason.
-    Unchecked(Value, String),
+    Unchecked(Value, Cause),
     /// The head prunes or refuses this object's `status`, and only a write to the subresource shows
     /// it.
     OnStatusWrite(Value),
@@ -58,7 +58,7 @@ pub enum Evidence {
 
 /// One of the caller's own objects that a regression hits.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Sighting {
+pub struct Hit {
     /// Its position among the objects given.
     pub index: usize,
     /// The place in it that is lost or refused.
@@ -76,11 +76,6 @@ impl ApiServer {
 }
 
 impl<'a> Comparison<'a> {
-    /// [`ApiServer::compare`] on a new server.
-    pub fn new(base: &'a Crd, head: &'a Crd) -> Self {
-        ApiServer::default().compare(base, head)
-    }
-
     /// Each version that both serve, the storage version first.
     fn served(&self) -> impl Iterator<Item = (Side<'a>, Side<'a>)> {
         let mut served: Vec<_> =
@@ -131,7 +126,7 @@ impl Evidence {
     fn of(found: Option<Found>, budget: &Budget) -> Self {
         match found {
             Some(Found { object, unchecked: None }) => Self::Witness(object),
-            Some(Found { object, unchecked: Some(reason) }) => Self::Unchecked(object, reason),
+            Some(Found { object, unchecked: Some(cause) }) => Self::Unchecked(object, cause),
             None if budget.ran_out() => Self::OutOfBudget,
             None => Self::NotFound,
         }

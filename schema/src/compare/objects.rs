@@ -3,28 +3,29 @@
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::{Comparison, Evidence, Sighting};
+use super::{Comparison, Evidence, Hit};
 use crate::json::children;
 use crate::witness::Side;
-use crate::{Admission, Pruning};
+use crate::{Admission, Cause, Pruning};
 
 /// The metadata that a witness keeps. The rest is long, or stops a create.
 const KEPT_METADATA: [&str; 4] = ["name", "generateName", "namespace", "labels"];
 
-/// An object that the base accepts, cut down to what the base keeps.
-pub(super) struct Specimen {
+/// One of the caller's objects that the base accepts and the head prunes or refuses, cut down to what
+/// the base keeps.
+pub(super) struct Affected {
     index: usize,
     pub object: Value,
-    unchecked: Option<String>,
+    unchecked: Option<Cause>,
     /// What the head does with it.
-    pub fate: Admission,
+    pub in_head: Admission,
 }
 
 impl Comparison<'_> {
     /// The objects written in this side's version that the head prunes or refuses.
-    pub(super) fn specimens(&self, old: &Side, objects: &[Value]) -> Vec<Specimen> {
+    pub(super) fn affected(&self, old: &Side, objects: &[Value]) -> Vec<Affected> {
         let api_version = format!("{}/{}", old.crd.group, old.version.name);
-        let specimen = |(index, object): (usize, &Value)| {
+        let real = |(index, object): (usize, &Value)| {
             let mut object = object.clone();
             if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
                 metadata.retain(|key, _| KEPT_METADATA.contains(&key.as_str()));
@@ -32,31 +33,28 @@ impl Comparison<'_> {
             for version in [old.version].into_iter().chain(old.storage()) {
                 version.prune(&mut object);
             }
-            let fate = self.budget.server.admit(self.head, &object);
-            if fate.pruned.is_empty() && fate.violations.is_empty() {
+            let in_head = self.budget.server.admit(self.head, &object);
+            if in_head.pruned.is_empty() && in_head.violations.is_empty() {
                 return None;
             }
             let before = self.budget.server.admit(self.base, &object);
-            let unchecked = before.unchecked.into_iter().next().map(|check| check.reason);
+            let unchecked = before.unchecked.into_iter().next().map(|check| check.cause);
             let is_whole = before.violations.is_empty() && before.pruned.is_empty();
-            is_whole.then_some(Specimen { index, object, unchecked, fate })
+            is_whole.then_some(Affected { index, object, unchecked, in_head })
         };
         let objects = objects.iter().enumerate();
-        objects
-            .filter(|(_, object)| object["apiVersion"] == api_version)
-            .filter_map(specimen)
-            .collect()
+        objects.filter(|(_, object)| object["apiVersion"] == api_version).filter_map(real).collect()
     }
 }
 
-impl Specimen {
-    pub fn sighting(&self, path: Path) -> Sighting {
+impl Affected {
+    pub fn hit(&self, path: Path) -> Hit {
         let object = self.object.clone();
         let evidence = match self.unchecked.clone() {
-            Some(reason) => Evidence::Unchecked(object, reason),
+            Some(cause) => Evidence::Unchecked(object, cause),
             None => Evidence::Witness(object),
         };
-        Sighting { index: self.index, path, evidence }
+        Hit { index: self.index, path, evidence }
     }
 
     /// The values at a path with wildcards, each with its own path.

@@ -3,9 +3,9 @@
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::objects::{Specimen, generalise};
+use super::objects::{Affected, generalise};
 use super::validation::Walk;
-use super::{Comparison, Evidence, Sighting};
+use super::{Comparison, Evidence, Hit};
 use crate::witness::{Search, Side, sample};
 use crate::{Keywords, Scale, Schema, Type};
 
@@ -29,7 +29,7 @@ pub struct Refusal {
     /// An object that shows it: a real one, if any is refused.
     pub evidence: Evidence,
     /// The caller's objects that are refused for this.
-    pub sightings: Vec<Sighting>,
+    pub hits: Vec<Hit>,
 }
 
 impl Comparison<'_> {
@@ -38,9 +38,9 @@ impl Comparison<'_> {
     pub fn refusals(&self, objects: &[Value]) -> Vec<Refusal> {
         let mut all = Vec::new();
         for (old, new) in self.served().filter(|(old, new)| old.version != new.version) {
-            let mut specimens = self.specimens(&old, objects);
-            specimens.retain(|specimen| !specimen.fate.violations.is_empty());
-            let mut walk = Walk::new(&old, &new, &specimens, &self.budget);
+            let mut affected = self.affected(&old, objects);
+            affected.retain(|real| !real.in_head.violations.is_empty());
+            let mut walk = Walk::new(&old, &new, &affected, &self.budget);
             walk.object(|key| key != "status" || !new.version.status_subresource);
             if let Some(scale) =
                 new.version.scale.as_ref().filter(|_| new.version.scale != old.version.scale)
@@ -49,7 +49,7 @@ impl Comparison<'_> {
             }
             let mut refusals = walk.found;
             refusals.extend(self.status_refusals(&old, &new));
-            specimens.iter().for_each(|specimen| add_unexplained(specimen, &new, &mut refusals));
+            affected.iter().for_each(|real| add_unexplained(real, &new, &mut refusals));
             all.append(&mut refusals);
         }
         all
@@ -116,28 +116,26 @@ impl Refusal {
             value: None,
             was_undeclared: false,
             evidence: Evidence::NotFound,
-            sightings: Vec::new(),
+            hits: Vec::new(),
         }
     }
 
     /// Whether the same object is already reported for this place, or for one above it.
-    fn explains(&self, sighting: &Sighting) -> bool {
-        let position = self.sightings.binary_search_by_key(&sighting.index, |seen| seen.index);
-        let seen = position.ok().and_then(|position| self.sightings.get(position));
-        seen.is_some_and(|seen| seen.path.covers(&sighting.path))
+    fn explains(&self, hit: &Hit) -> bool {
+        let position = self.hits.binary_search_by_key(&hit.index, |seen| seen.index);
+        let seen = position.ok().and_then(|position| self.hits.get(position));
+        seen.is_some_and(|seen| seen.path.covers(&hit.path))
     }
 
     /// Objects come in their order, and each is listed once.
-    pub(super) fn add_sighting(&mut self, sighting: Sighting, value: Option<&Value>) {
+    pub(super) fn add_hit(&mut self, hit: Hit, value: Option<&Value>) {
         let is_checked = |evidence: &Evidence| matches!(evidence, Evidence::Witness(_));
-        if self.sightings.is_empty()
-            && (is_checked(&sighting.evidence) || !is_checked(&self.evidence))
-        {
-            self.evidence = sighting.evidence.clone();
+        if self.hits.is_empty() && (is_checked(&hit.evidence) || !is_checked(&self.evidence)) {
+            self.evidence = hit.evidence.clone();
             self.value = value.cloned();
         }
-        if self.sightings.last().is_none_or(|last| last.index != sighting.index) {
-            self.sightings.push(sighting);
+        if self.hits.last().is_none_or(|last| last.index != hit.index) {
+            self.hits.push(hit);
         }
     }
 }
@@ -168,10 +166,10 @@ fn check_scale(walk: &mut Walk, scale: &Scale, old: &Side, new: &Side) {
 }
 
 /// Reports what a real object is refused for, where the walk stopped short of it.
-fn add_unexplained(specimen: &Specimen, new: &Side, refusals: &mut Vec<Refusal>) {
-    for violation in &specimen.fate.violations {
-        let sighting = specimen.sighting(violation.path.clone());
-        if refusals.iter().any(|refusal| refusal.explains(&sighting)) {
+fn add_unexplained(real: &Affected, new: &Side, refusals: &mut Vec<Refusal>) {
+    for violation in &real.in_head.violations {
+        let hit = real.hit(violation.path.clone());
+        if refusals.iter().any(|refusal| refusal.explains(&hit)) {
             continue;
         }
         let path = generalise(new.version.pruning(), &violation.path);
@@ -180,7 +178,7 @@ fn add_unexplained(specimen: &Specimen, new: &Side, refusals: &mut Vec<Refusal>)
             refusals.push(Refusal::new(new, path.clone(), violation.message.clone()));
         }
         if let Some(refusal) = refusals.iter_mut().find(|known| is_alike(known)) {
-            refusal.add_sighting(sighting, None);
+            refusal.add_hit(hit, None);
         }
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::testing::{crd, document, legacy_crd};
 use crate::witness::ALL_SEARCHES;
-use crate::{Comparison, Crd, Evidence, LossKind};
+use crate::{ApiServer, Crd, Evidence, LossKind};
 
 fn root(spec: &Value) -> Value {
     json!({"type": "object", "properties": {"spec": spec}})
@@ -13,12 +13,13 @@ fn root(spec: &Value) -> Value {
 
 /// One line for each finding. Every witness is put to the engine again.
 fn verdicts(base: &Crd, head: &Crd, objects: &[Value]) -> Vec<String> {
-    let comparison = Comparison::new(base, head);
+    let comparison = ApiServer::default().compare(base, head);
     let doubt = |evidence: &Evidence, is_loss: bool| {
         let Evidence::Witness(object) = evidence else {
             return format!(" ({})", format!("{evidence:?}").split('(').next().unwrap());
         };
-        let (before, after) = (base.admit(object), head.admit(object));
+        let (before, after) =
+            (ApiServer::default().admit(base, object), ApiServer::default().admit(head, object));
         assert!(before.violations.is_empty() && before.pruned.is_empty(), "{object}: {before:?}");
         assert_eq!(after.violations.is_empty(), is_loss, "{object}: {after:?}");
         assert!(!is_loss || !after.pruned.is_empty(), "{object} is not pruned");
@@ -48,8 +49,16 @@ fn every_change_in_the_table_gets_its_verdict() {
             None => crd(root(&row["base"])),
         };
         let head = crd(root(&row["head"]));
-        assert!(base.problems().is_empty(), "{name}: {:?}", base.problems());
-        assert!(head.problems().is_empty(), "{name}: {:?}", head.problems());
+        assert!(
+            ApiServer::default().problems(&base).is_empty(),
+            "{name}: {:?}",
+            ApiServer::default().problems(&base)
+        );
+        assert!(
+            ApiServer::default().problems(&head).is_empty(),
+            "{name}: {:?}",
+            ApiServer::default().problems(&head)
+        );
         let found = json!(verdicts(&base, &head, &[]));
         if found != row["finds"] {
             wrong.push(format!("{name}: {found}"));
@@ -96,7 +105,7 @@ fn a_real_object_reveals_a_key_that_neither_side_declares() {
     let object = widget(json!({"a": "x", "b": "y"}));
     let objects = std::slice::from_ref(&object);
     assert_eq!(verdicts(&base, &head, objects), ["Unlisted(2) spec", "Undeclared spec.b"]);
-    let comparison = Comparison::new(&base, &head);
+    let comparison = ApiServer::default().compare(&base, &head);
     assert_eq!(comparison.prove(&comparison.losses(objects)[1]), Evidence::Witness(object));
 }
 
@@ -106,7 +115,7 @@ fn a_version_taken_alone_shows_what_storage_loses_of_it() {
     let (listed, alone) = (crd.stored_as("v1"), crd.with_only("v1"));
     assert_eq!((listed.versions.len(), alone.versions.len()), (2, 1));
     for base in [listed, alone] {
-        let losses = Comparison::new(&base, &crd).losses(&[]);
+        let losses = ApiServer::default().compare(&base, &crd).losses(&[]);
         let paths: Vec<_> = losses.iter().map(|loss| loss.path.to_string()).collect();
         assert_eq!(paths, ["spec.b"]);
     }
@@ -207,7 +216,7 @@ fn a_witness_too_large_to_build_is_out_of_budget() {
     };
     let base = lists_of(json!({"type": "string"}));
     let head = lists_of(json!({"type": "string", "maxLength": 1}));
-    let refusals = Comparison::new(&base, &head).refusals(&[]);
+    let refusals = ApiServer::default().compare(&base, &head).refusals(&[]);
     assert_eq!(refusals.last().unwrap().evidence, Evidence::OutOfBudget);
 }
 
@@ -236,7 +245,7 @@ fn checking_required_keys_is_paid_for_and_running_out_is_reported() {
     let base = crd(root(&schema));
     schema["required"] = json!(names);
     let head = crd(root(&schema));
-    let comparison = Comparison::new(&base, &head);
+    let comparison = ApiServer::default().compare(&base, &head);
     // Enough for every search, but not for 50 keys to be checked after each.
     comparison.budget.spend_on_overhead(ALL_SEARCHES - 2_500);
     let refusals = comparison.refusals(&[]);

@@ -6,7 +6,7 @@ use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use super::implied::{Premises, normalises_otherwise};
-use super::objects::Specimen;
+use super::objects::Affected;
 use super::requirement::{keyword, requirement};
 use super::{Evidence, Refusal, is_same};
 use crate::Schema;
@@ -24,7 +24,7 @@ const MAX_UPDATED: usize = 48;
 pub(super) struct Walk<'a> {
     old: &'a Side<'a>,
     new: &'a Side<'a>,
-    specimens: &'a [Specimen],
+    affected: &'a [Affected],
     budget: &'a Budget,
     path: Path,
     pub found: Vec<Refusal>,
@@ -37,13 +37,8 @@ struct Spot<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(
-        old: &'a Side,
-        new: &'a Side,
-        specimens: &'a [Specimen],
-        budget: &'a Budget,
-    ) -> Self {
-        Self { old, new, specimens, budget, path: Path::root(), found: Vec::new() }
+    pub fn new(old: &'a Side, new: &'a Side, affected: &'a [Affected], budget: &'a Budget) -> Self {
+        Self { old, new, affected, budget, path: Path::root(), found: Vec::new() }
     }
 
     /// Checks the root, and what is under its `wanted` keys.
@@ -191,12 +186,12 @@ impl<'a> Walk<'a> {
             evidence.object().and_then(|object| value_at(object, &refusal.path)).cloned();
         refusal.was_undeclared = spot.old.is_undescribed();
         refusal.evidence = evidence;
-        for specimen in self.specimens {
-            for (at, value) in specimen.values_at(&self.path) {
+        for real in self.affected {
+            for (at, value) in real.values_at(&self.path) {
                 if spot.verdict(predicate, value) == Some(false) {
                     let at = blamed(&at);
-                    let value = value_at(&specimen.object, &at);
-                    refusal.add_sighting(specimen.sighting(at), value);
+                    let value = value_at(&real.object, &at);
+                    refusal.add_hit(real.hit(at), value);
                 }
             }
         }

@@ -4,9 +4,9 @@
 use crdlint_manifest::Path;
 use serde_json::{Map, Value};
 
+use crate::checks::Checks;
 use crate::format::normalise_timestamp;
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
 
 enum Shape {
     Text,
@@ -67,7 +67,7 @@ pub(crate) struct Decoded {
     /// The unknown keys.
     pub dropped: Vec<Path>,
     /// The values of the wrong type.
-    pub verdict: Verdict,
+    pub checks: Checks,
 }
 
 pub(crate) fn decode(metadata: &Value, at: &LazyPath) -> Decoded {
@@ -104,7 +104,7 @@ impl Decoded {
             _ => None,
         };
         decoded.unwrap_or_else(|| {
-            self.verdict.refuse_type(at, shape.expected(), value);
+            self.checks.refuse_type(at, shape.expected(), value);
             value.clone()
         })
     }

@@ -1,13 +1,10 @@
 //! One model for `v1beta1` and `v1` CustomResourceDefinitions, with the server's defaults applied.
 
-#[cfg(feature = "checks")]
 mod compiled;
 mod crd;
 mod schema;
-#[cfg(feature = "checks")]
 mod step;
 
-#[cfg(feature = "checks")]
 pub(crate) use compiled::Built;
 pub use crd::{
     Api, Column, Conversion, Crd, Misread, MisreadKind, Names, Scale, SelectableField, Version,
@@ -16,5 +13,4 @@ pub(crate) use crd::{Layout, Service, WebhookClient};
 pub use schema::{
     Additional, Keywords, ListType, MapType, Properties, Schema, Type, ValidationRule,
 };
-#[cfg(feature = "checks")]
 pub(crate) use step::Step;

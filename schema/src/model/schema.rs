@@ -93,7 +93,6 @@ pub struct Keywords {
     /// Keywords written as `[]` or `{}`. They mean nothing, but in two places the server refuses
     /// them anyway.
     pub(crate) left_empty: Vec<&'static str>,
-    #[cfg(feature = "checks")]
     pub(crate) compiled: super::compiled::Compiled,
 }
 
@@ -197,7 +196,6 @@ impl Schema {
     }
 }
 
-#[cfg(feature = "checks")]
 impl ValidationRule {
     pub(crate) fn has_optional_old_self(&self) -> bool {
         self.optional_old_self == Some(true)
@@ -225,7 +223,6 @@ impl Properties {
         self.entries.iter().map(|(name, schema)| (&**name, schema))
     }
 
-    #[cfg(feature = "checks")]
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Schema)> {
         self.entries.iter_mut().map(|(name, schema)| (&**name, schema))
     }
@@ -236,7 +233,6 @@ impl Properties {
     }
 
     /// The keys that have a default.
-    #[cfg(feature = "checks")]
     pub(crate) fn defaulted(&self) -> impl Iterator<Item = &str> {
         let entries = self.defaulted.iter().filter_map(|&position| self.entries.get(position));
         entries.map(|(name, _)| &**name)

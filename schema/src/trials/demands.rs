@@ -8,7 +8,6 @@ use crate::{Crd, Schema, Version, compare};
 
 /// One rule or keyword of a schema.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Demand {
     /// The place in an object that it is about.
     pub path: Path,
@@ -28,7 +27,6 @@ pub struct Demand {
 impl Crd {
     /// The constraints of one of its versions, from the top down. Types are left out, and so is what
     /// no object can break.
-    #[doc(hidden)]
     pub fn demands(&self, version: &Version) -> Vec<Demand> {
         let mut demands = Vec::new();
         if let Some(schema) = &version.schema {

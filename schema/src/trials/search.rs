@@ -19,7 +19,6 @@ const MAX_UPDATED: usize = 48;
 
 /// A write to try. Its objects hold their `status`, whichever way that must be sent.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Trial {
     /// What is stored first, if it is an update.
     pub old: Option<Value>,

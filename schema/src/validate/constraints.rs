@@ -6,14 +6,14 @@ use jsonschema::error::ValidationErrorKind as Failed;
 use serde_json::{Map, Value, json};
 
 use super::numbers;
+use crate::checks::Checks;
 use crate::field_error::{FieldError, Kind, Pass, dotted};
 use crate::format::Format;
 use crate::lazy_path::LazyPath;
 use crate::model::Built;
 use crate::pattern::PatternError;
-use crate::verdict::Verdict;
 use crate::wording::{alternatives, brief, counted};
-use crate::{ApiServer, Feature, Keywords, Kubernetes, ViolationKind, go_text};
+use crate::{ApiServer, Cause, Feature, Keywords, Kubernetes, ViolationKind, go_text};
 
 // What JSON Schema defines otherwise than Go does is registered as a format, under these names.
 const FORMAT: &str = "go-format";
@@ -43,7 +43,7 @@ pub(super) fn check(
     keywords: &Keywords,
     value: &Value,
     at: &LazyPath,
-    verdict: &mut Verdict,
+    checks: &mut Checks,
 ) {
     let integer = value.is_i64();
     let cache = &keywords.compiled;
@@ -58,17 +58,17 @@ pub(super) fn check(
                 Some((kind, message, words))
             }));
         }
-        Some(Err(reason)) => verdict.skip(at, reason),
+        Some(Err(error)) => checks.skip(at, Cause::Uncompiled(error.clone())),
         _ => {}
     }
-    faults.extend(check_pattern(server, keywords, value, at, verdict));
+    faults.extend(check_pattern(server, keywords, value, at, checks));
     let rank = |keyword| ORDER.iter().position(|it| *it == keyword);
     faults.sort_by_key(|(.., words)| words.as_ref().and_then(|(keyword, _)| rank(*keyword)));
     for (index, (kind, message, words)) in faults.into_iter().enumerate() {
-        verdict.refuse(at, kind, message);
+        let violation = checks.refuse(at, kind, message);
         if let Some((keyword, error)) = words {
             let is_reported = index == 0 || rank(keyword) > rank("pattern");
-            verdict.in_words(|path| is_reported.then(|| error.by(path.clone(), keyword, None)));
+            violation.in_words(|path| is_reported.then(|| error.by(path.clone(), keyword, None)));
         }
     }
 }
@@ -79,15 +79,15 @@ fn check_pattern(
     keywords: &Keywords,
     value: &Value,
     at: &LazyPath,
-    verdict: &mut Verdict,
+    checks: &mut Checks,
 ) -> Option<Fault> {
     let (pattern, text) = keywords.pattern.as_deref().zip(value.as_str())?;
     let fault = match server.patterns.compile(pattern) {
         Ok(regex) if regex.is_match(text) => return None,
         Ok(_) => format!("{} does not", brief(value)),
         Err(error @ PatternError::Syntax(_)) => format!("is not a valid pattern: {error}"),
-        Err(error) => {
-            verdict.skip(at, format!("the pattern was not tried: {error}"));
+        Err(PatternError::TooLarge) => {
+            checks.skip(at, Cause::LargePattern);
             return None;
         }
     };
@@ -117,11 +117,7 @@ fn compile(keywords: &Keywords, integer: bool) -> Option<Built> {
             formats.iter().map(|name| json!({"format": name})).collect(),
         );
     }
-    (!schema.is_empty()).then(|| {
-        options
-            .build(&schema.into())
-            .map_err(|error| format!("the schema did not compile: {error}"))
-    })
+    (!schema.is_empty()).then(|| options.build(&schema.into()).map_err(|error| error.to_string()))
 }
 
 fn translate(keywords: &Keywords, integer: bool) -> Map<String, Value> {

@@ -4,38 +4,34 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::Validator;
+use crate::checks::Checks;
 use crate::field_error::{FieldError, Pass, dotted};
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
-use crate::{Keywords, Schema, Unknowns, ViolationKind, go_text};
-
-pub(super) const UNDECIDED: &str =
-    "it is filled in later, and `anyOf`, `oneOf` or `not` depends on it";
+use crate::{Cause, Keywords, Schema, Unknowns, Violation, ViolationKind, go_text};
 
 pub(super) fn check(
     validator: Validator,
     keywords: &Keywords,
     value: &Value,
     at: &LazyPath,
-    verdict: &mut Verdict,
+    checks: &mut Checks,
 ) {
     let try_all =
-        |schemas, verdict: &mut _| Branches::try_all(validator, schemas, value, at, verdict);
-    if let Some(any) = try_all(&keywords.any_of, verdict) {
-        verdict.checks_passed += any.best().map_or(0, |best| best.checks_passed);
+        |schemas, checks: &mut _| Branches::try_all(validator, schemas, value, at, checks);
+    if let Some(any) = try_all(&keywords.any_of, checks) {
+        checks.passed += any.best().map_or(0, |best| best.passed);
         if any.matched.is_empty() {
             let message = format!("must match a schema in `anyOf`: {}", any.why(at));
-            any.refuse("anyOf", message, "validate at least one schema (anyOf)", at, verdict);
+            any.refuse("anyOf", message, "validate at least one schema (anyOf)", at, checks);
         }
     }
-    if let Some(one) = try_all(&keywords.one_of, verdict) {
+    if let Some(one) = try_all(&keywords.one_of, checks) {
         let words = |found| format!("validate one and only one schema (oneOf). Found {found}");
         let matched = one.matched.len();
-        verdict.checks_passed +=
-            one.best().filter(|_| matched < 2).map_or(0, |it| it.checks_passed);
+        checks.passed += one.best().filter(|_| matched < 2).map_or(0, |it| it.passed);
         if matched == 0 {
             let message = format!("must match one schema in `oneOf`: {}", one.why(at));
-            one.refuse("oneOf", message, &words("none valid".to_owned()), at, verdict);
+            one.refuse("oneOf", message, &words("none valid".to_owned()), at, checks);
         } else if matched > 1 {
             let message = format!("must match only one schema in `oneOf`, but matches {matched}");
             one.refuse(
@@ -43,15 +39,15 @@ pub(super) fn check(
                 message,
                 &words(format!("{matched} valid alternatives")),
                 at,
-                verdict,
+                checks,
             );
         }
     }
-    check_all_of(validator, &keywords.all_of, value, at, verdict);
+    check_all_of(validator, &keywords.all_of, value, at, checks);
     let not = keywords.not.as_deref().map_or(&[][..], std::slice::from_ref);
-    if let Some(not) = try_all(not, verdict).filter(|not| !not.matched.is_empty()) {
+    if let Some(not) = try_all(not, checks).filter(|not| !not.matched.is_empty()) {
         let message = "must not match the schema in `not`".to_owned();
-        not.refuse("not", message, "not validate the schema (not)", at, verdict);
+        not.refuse("not", message, "not validate the schema (not)", at, checks);
     }
 }
 
@@ -60,21 +56,21 @@ fn check_all_of(
     schemas: &[Schema],
     value: &Value,
     at: &LazyPath,
-    verdict: &mut Verdict,
+    checks: &mut Checks,
 ) {
     let mut failed = 0;
     for (index, schema) in schemas.iter().enumerate() {
-        let mut branch = Verdict::default();
+        let mut branch = Checks::default();
         validator.walk(schema, value, at, &mut branch);
         failed += usize::from(!branch.violations.is_empty());
-        for error in branch.said.iter_mut().flat_map(|(_, errors)| errors) {
+        for error in branch.violations.iter_mut().flat_map(Violation::known_errors_mut) {
             *error = error.clone().by(at.path(), "allOf", Some(index));
         }
-        verdict.extend(branch);
+        checks.extend(branch);
     }
-    if failed > 0 {
+    if let Some(last) = checks.violations.last_mut().filter(|_| failed > 0) {
         let none = if failed == schemas.len() { ". None validated" } else { "" };
-        verdict.in_words(|_| [error(at, &format!("validate all the schemas (allOf){none}"))]);
+        last.in_words(|_| [error(at, &format!("validate all the schemas (allOf){none}"))]);
     }
 }
 
@@ -86,39 +82,39 @@ fn error(at: &LazyPath, words: &str) -> FieldError {
 
 #[derive(Default)]
 struct Branches {
-    matched: Vec<Verdict>,
-    failed: Vec<Verdict>,
+    matched: Vec<Checks>,
+    failed: Vec<Checks>,
 }
 
 impl Branches {
     /// `None` if there are no schemas, or if one could not be decided, which is then noted in
-    /// `verdict`.
+    /// `checks`.
     fn try_all(
         validator: Validator,
         schemas: &[Schema],
         value: &Value,
         at: &LazyPath,
-        verdict: &mut Verdict,
+        checks: &mut Checks,
     ) -> Option<Self> {
         let mut branches = Self::default();
         for schema in schemas {
             // At a placeholder itself, the junctor is one more check to withhold if it fails.
             let unknowns =
                 if validator.unknowns.is_value() { Unknowns::none() } else { validator.unknowns };
-            let mut branch = Verdict::default();
+            let mut branch = Checks::default();
             Validator { unknowns, is_in_branch: true, ..validator }.walk(
                 schema,
                 value,
                 at,
                 &mut branch,
             );
-            branch.withhold_below(&at.path(), unknowns, |_| UNDECIDED.to_owned());
+            branch.withhold_below(&at.path(), unknowns, |_| Cause::UnfilledInBranch);
             if !branch.violations.is_empty() {
                 branches.failed.push(branch);
             } else if branch.unchecked.is_empty() {
                 branches.matched.push(branch);
             } else {
-                verdict.unchecked.extend(branch.unchecked.into_iter().next());
+                checks.unchecked.extend(branch.unchecked.into_iter().next());
                 return None;
             }
         }
@@ -126,8 +122,8 @@ impl Branches {
     }
 
     /// The one that the server goes by: the first that matches, or else the first that came nearest.
-    fn best(&self) -> Option<&Verdict> {
-        self.matched.first().or_else(|| self.failed.iter().rev().max_by_key(|it| it.checks_passed))
+    fn best(&self) -> Option<&Checks> {
+        self.matched.first().or_else(|| self.failed.iter().rev().max_by_key(|it| it.passed))
     }
 
     fn refuse(
@@ -136,11 +132,12 @@ impl Branches {
         message: String,
         words: &str,
         at: &LazyPath,
-        verdict: &mut Verdict,
+        checks: &mut Checks,
     ) {
-        verdict.refuse(at, ViolationKind::Junctor, message);
-        verdict.in_words(|path| [error(at, words).by(path.clone(), keyword, None)]);
-        self.best().into_iter().for_each(|best| verdict.adds_words_of(best));
+        checks
+            .refuse(at, ViolationKind::Junctor, message)
+            .in_words(|path| [error(at, words).by(path.clone(), keyword, None)])
+            .in_words_of(self.best().map_or(&[], |best| &best.violations));
     }
 
     /// The first fault under each schema.

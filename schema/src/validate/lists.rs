@@ -6,9 +6,9 @@ use std::hash::Hash;
 use crdlint_manifest::Path;
 use serde_json::Value;
 
+use crate::checks::Checks;
 use crate::field_error::{FieldError, Kind, Pass};
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
 use crate::wording::brief;
 use crate::{Keywords, ListType, Unknowns, ViolationKind};
 
@@ -18,7 +18,7 @@ pub(crate) fn check(
     items: &[Value],
     unknowns: &Unknowns,
     at: &LazyPath,
-    verdict: &mut Verdict,
+    checks: &mut Checks,
 ) {
     let items = items.iter().enumerate();
     // The server reports only the first repeat of each item.
@@ -31,8 +31,9 @@ pub(crate) fn check(
             let known = items.filter(|&(index, _)| unknowns.item(index).is_empty());
             for (index, first, item, is_first) in repeats(known) {
                 let message = format!("repeats item {first}, but the list is a set");
-                verdict.refuse(&at.index(index), ViolationKind::Duplicate, message);
-                verdict.in_words(|path| words(path, item.clone(), is_first));
+                checks
+                    .refuse(&at.index(index), ViolationKind::Duplicate, message)
+                    .in_words(|path| words(path, item.clone(), is_first));
             }
         }
         Some(ListType::Map) => {
@@ -41,11 +42,11 @@ pub(crate) fn check(
             if let Some((index, item)) =
                 stray.filter(|(index, _)| !unknowns.item(*index).is_value())
             {
-                verdict.refuse_type(&at.index(index), "an object", item);
                 let detail = "must be an object for an array of list-type map";
-                return verdict.in_words(|path| {
+                checks.refuse_type(&at.index(index), "an object", item).in_words(|path| {
                     [FieldError::invalid(Pass::Repeats, path, item.clone(), detail)]
                 });
+                return;
             }
             let is_known = |index| names.iter().all(|it| unknowns.item(index).field(it).is_empty());
             let keys = items.filter(|&(index, _)| is_known(index)).map(|(index, item)| {
@@ -61,10 +62,11 @@ pub(crate) fn check(
                     names.join(" and "),
                     values.join(", ")
                 );
-                verdict.refuse(&at.index(index), ViolationKind::Duplicate, message);
                 let fields =
                     names.iter().zip(key).filter_map(|(name, it)| Some((name, it?.clone())));
-                verdict.in_words(|path| words(path, fields.collect(), is_first));
+                checks
+                    .refuse(&at.index(index), ViolationKind::Duplicate, message)
+                    .in_words(|path| words(path, fields.collect(), is_first));
             }
         }
         _ => {}

@@ -10,13 +10,14 @@ pub(crate) mod numbers;
 
 use serde_json::{Map, Value};
 
+use crate::checks::Checks;
 use crate::correlation::{is_type_meta, is_unchanged, old_items};
 use crate::field_error::{FieldError, Kind, Pass, dotted};
 use crate::format::Format;
 use crate::lazy_path::LazyPath;
-use crate::verdict::Verdict;
 use crate::{
-    Additional, ApiServer, Feature, Schema, Type, Unknowns, ViolationKind, metadata, names,
+    Additional, ApiServer, Cause, Feature, Schema, Type, Unknowns, Violation, ViolationKind,
+    metadata, names,
 };
 
 /// Validates a value that is already pruned and defaulted. Paths are relative to it. A placeholder
@@ -26,7 +27,7 @@ pub(crate) fn validate(
     schema: &Schema,
     value: &Value,
     unknowns: &Unknowns,
-) -> Verdict {
+) -> Checks {
     validate_aspect(server, schema, value, unknowns, Aspect::All)
 }
 
@@ -48,13 +49,13 @@ pub(crate) fn validate_aspect(
     value: &Value,
     unknowns: &Unknowns,
     aspect: Aspect,
-) -> Verdict {
+) -> Checks {
     let subject = Subject::Object;
     Validator { server, subject, aspect, unknowns, is_in_branch: false }.run(schema, value)
 }
 
 /// Validates a schema's `default`, as the server does when it accepts the CRD.
-pub(crate) fn validate_default(server: &ApiServer, schema: &Schema, default: &Value) -> Verdict {
+pub(crate) fn validate_default(server: &ApiServer, schema: &Schema, default: &Value) -> Checks {
     let (subject, aspect, unknowns) = (Subject::Default, Aspect::All, Unknowns::none());
     Validator { server, subject, aspect, unknowns, is_in_branch: false }.run(schema, default)
 }
@@ -85,10 +86,10 @@ struct Validator<'a> {
 }
 
 impl<'a> Validator<'a> {
-    fn run(self, schema: &Schema, value: &Value) -> Verdict {
-        let mut verdict = Verdict::default();
-        self.walk(schema, value, &LazyPath::Root, &mut verdict);
-        verdict
+    fn run(self, schema: &Schema, value: &Value) -> Checks {
+        let mut checks = Checks::default();
+        self.walk(schema, value, &LazyPath::Root, &mut checks);
+        checks
     }
 
     fn checks_values(self) -> bool {
@@ -106,63 +107,67 @@ impl<'a> Validator<'a> {
         Self { unknowns, ..self }
     }
 
-    fn walk(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+    fn walk(self, schema: &Schema, value: &Value, at: &LazyPath, checks: &mut Checks) {
         if self.old().is_some_and(|old| is_unchanged(schema, value, old)) {
             return;
         }
         if self.is_in_branch && self.unknowns.is_value() && *schema != Schema::default() {
-            return verdict.skip(at, junctors::UNDECIDED);
+            return checks.skip(at, Cause::UnfilledInBranch);
         }
         if !self.checks_values() {
-            return self.walk_inside(schema, value, at, verdict);
+            return self.walk_inside(schema, value, at, checks);
         }
         let has_type = self.subject.has_type(schema, value);
-        verdict.checks_passed += self.subject.score(schema, value, has_type);
+        checks.passed += self.subject.score(schema, value, has_type);
         if has_type {
-            return self.check(schema, value, at, verdict);
+            return self.check(schema, value, at, checks);
         }
-        self.refuse_type(schema, value, at, verdict);
-        let mut rest = Verdict::default();
+        let mut rest = Checks::default();
         self.check(schema, value, at, &mut rest);
-        verdict.adds_words_of(&rest);
-        verdict.checks_passed += rest.checks_passed;
+        self.refuse_type(schema, value, at, checks).in_words_of(&rest.violations);
+        checks.passed += rest.passed;
     }
 
     /// All but the type, in the server's order.
-    fn check(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+    fn check(self, schema: &Schema, value: &Value, at: &LazyPath, checks: &mut Checks) {
         let Some(keywords) = &schema.keywords else {
-            return self.walk_inside(schema, value, at, verdict);
+            return self.walk_inside(schema, value, at, checks);
         };
         if !value.is_null() {
-            junctors::check(self.with(self.unknowns, None), keywords, value, at, verdict);
+            junctors::check(self.with(self.unknowns, None), keywords, value, at, checks);
         }
         if value.is_array() {
-            self.walk_inside(schema, value, at, verdict);
+            self.walk_inside(schema, value, at, checks);
         }
-        constraints::check(self.server, keywords, value, at, verdict);
+        constraints::check(self.server, keywords, value, at, checks);
         if let Some((feature, kind, fault)) = newer_format_fault(self.subject, schema, value)
             && self.server.has(feature)
         {
-            verdict.refuse(at, kind, fault);
+            let violation = checks.refuse(at, kind, fault);
             if let Some((format, text)) = keywords.format.as_deref().zip(value.as_str()) {
-                verdict.in_words(|path| [FieldError::mistyped(path, format, text)]);
+                violation.in_words(|path| [FieldError::mistyped(path, format, text)]);
             }
         }
         if value.is_object() {
-            self.walk_inside(schema, value, at, verdict);
+            self.walk_inside(schema, value, at, checks);
         }
     }
 
-    fn walk_inside(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
+    fn walk_inside(self, schema: &Schema, value: &Value, at: &LazyPath, checks: &mut Checks) {
         match value {
-            Value::Object(fields) => self.walk_object(schema, fields, at, verdict),
-            Value::Array(items) => self.walk_list(schema, items, at, verdict),
+            Value::Object(fields) => self.walk_object(schema, fields, at, checks),
+            Value::Array(items) => self.walk_list(schema, items, at, checks),
             _ => {}
         }
     }
 
-    fn refuse_type(self, schema: &Schema, value: &Value, at: &LazyPath, verdict: &mut Verdict) {
-        verdict.refuse_type(at, &self.subject.expected_type(schema), value);
+    fn refuse_type<'c>(
+        self,
+        schema: &Schema,
+        value: &Value,
+        at: &LazyPath,
+        checks: &'c mut Checks,
+    ) -> &'c mut Violation {
         let (found, found_format) = match value {
             Value::Null => ("null", None),
             Value::String(_) => ("string", None),
@@ -180,20 +185,22 @@ impl<'a> Validator<'a> {
         };
         let types: Vec<_> = self.subject.types(schema).iter().map(|ty| ty.name()).collect();
         let formats = schema.keywords().format.as_deref().filter(is_kept).zip(found_format);
-        verdict.in_words(|path| match formats {
-            Some((wanted, found)) => [FieldError::mistyped(path, wanted, found)],
-            None => [FieldError::mistyped(path, &types.join(","), found)],
-        });
+        checks.refuse_type(at, &self.subject.expected_type(schema), value).in_words(|path| {
+            match formats {
+                Some((wanted, found)) => [FieldError::mistyped(path, wanted, found)],
+                None => [FieldError::mistyped(path, &types.join(","), found)],
+            }
+        })
     }
 
-    fn walk_list(self, schema: &Schema, items: &[Value], at: &LazyPath, verdict: &mut Verdict) {
+    fn walk_list(self, schema: &Schema, items: &[Value], at: &LazyPath, checks: &mut Checks) {
         if self.subject == Subject::Object && matches!(self.aspect, Aspect::All | Aspect::Repeats) {
-            lists::check(schema.keywords(), items, self.unknowns, at, verdict);
+            lists::check(schema.keywords(), items, self.unknowns, at, checks);
         }
         let Some(child) = &schema.items else { return };
         let olds = old_items(schema, items, self.old());
         for (index, (item, old)) in items.iter().zip(olds).enumerate() {
-            self.with(self.unknowns.item(index), old).walk(child, item, &at.index(index), verdict);
+            self.with(self.unknowns.item(index), old).walk(child, item, &at.index(index), checks);
         }
     }
 
@@ -202,39 +209,38 @@ impl<'a> Validator<'a> {
         schema: &Schema,
         fields: &Map<String, Value>,
         at: &LazyPath,
-        verdict: &mut Verdict,
+        checks: &mut Checks,
     ) {
         if schema.embedded_resource
             && matches!(self.aspect, Aspect::All | Aspect::EmbeddedResources)
         {
-            metadata::check_embedded(fields, at, verdict);
+            metadata::check_embedded(fields, at, checks);
         }
         for (key, value) in fields {
             if let Some(child) = schema.child(key) {
                 let may_ratchet = !(matches!(at, LazyPath::Root) && is_type_meta(key));
                 let old = self.old().and_then(|old| old.get(key)).filter(|_| may_ratchet);
-                self.with(self.unknowns.field(key), old).walk(child, value, &at.key(key), verdict);
+                self.with(self.unknowns.field(key), old).walk(child, value, &at.key(key), checks);
             } else if schema.additional_properties == Some(Additional::Forbidden)
                 && self.checks_values()
             {
-                verdict.refuse(
-                    &at.key(key),
-                    ViolationKind::Forbidden,
-                    "is not allowed: `additionalProperties` is false",
-                );
+                let message = "is not allowed: `additionalProperties` is false";
                 let node = at.path();
                 let detail = format!("{}.{key} in body is a forbidden property", dotted(&node));
                 let error = FieldError::invalid(Pass::Values, &node, key.as_str(), &detail);
-                verdict.in_words(|_| [error.by(node, "additionalProperties", None)]);
+                checks
+                    .refuse(&at.key(key), ViolationKind::Forbidden, message)
+                    .in_words(|_| [error.by(node, "additionalProperties", None)]);
             }
         }
         for (index, key) in schema.required.iter().enumerate() {
             if self.checks_values() && !fields.contains_key(key) {
-                verdict.refuse(&at.key(key), ViolationKind::Required, "is required");
-                verdict.in_words(|path| {
-                    let error = FieldError::new(Pass::Values, path, Kind::Required);
-                    [error.by(at.path(), "required", Some(index))]
-                });
+                checks.refuse(&at.key(key), ViolationKind::Required, "is required").in_words(
+                    |path| {
+                        let error = FieldError::new(Pass::Values, path, Kind::Required);
+                        [error.by(at.path(), "required", Some(index))]
+                    },
+                );
             }
         }
     }
@@ -274,7 +280,7 @@ impl Subject {
         }
     }
 
-    /// What one node adds to [`Verdict::checks_passed`]. The server counts the checks that it tries.
+    /// What one node adds to [`Checks::passed`]. The server counts the checks that it tries.
     fn score(self, schema: &Schema, value: &Value, has_type: bool) -> usize {
         let has_format = schema.keywords().format.as_deref().and_then(Format::named).is_some();
         let is_typed = has_format || !self.types(schema).is_empty();
@@ -340,13 +346,13 @@ mod tests {
     use super::*;
     use crate::testing::crd;
 
-    fn verdict(schema: Value, value: Value) -> Verdict {
+    fn checks(schema: Value, value: Value) -> Checks {
         let schema = crd(schema).versions[0].schema.clone().unwrap();
         validate(&ApiServer::default(), &schema, &value, Unknowns::none())
     }
 
     fn messages(schema: Value, value: Value) -> Vec<String> {
-        verdict(schema, value)
+        checks(schema, value)
             .violations
             .iter()
             .map(|found| format!("{} {}", found.path, found.message).trim().to_owned())
@@ -419,8 +425,8 @@ mod tests {
     fn a_pattern_too_large_to_compile_is_not_a_violation() {
         let schema =
             json!({"not": {"pattern": format!("{}a{}", "(".repeat(400), ")".repeat(400))}});
-        let verdict = verdict(schema, json!("a"));
-        assert_eq!(verdict.violations, []);
-        assert!(verdict.unchecked[0].reason.contains("too large"));
+        let checks = checks(schema, json!("a"));
+        assert_eq!(checks.violations, []);
+        assert_eq!(checks.unchecked[0].cause, Cause::LargePattern);
     }
 }

@@ -4,11 +4,11 @@ use crdlint_manifest::Segment;
 use serde_json::Value;
 
 use super::{Kind, Marks, Place, rule};
+use crate::checks::Checks;
 use crate::format::Format;
 use crate::json::ANY_KEY;
 use crate::lazy_path::LazyPath;
 use crate::validate::{lists, numbers, validate};
-use crate::verdict::Verdict;
 use crate::{Additional, ApiServer, ListType, Schema, Unknowns, ValidationRule, cel, metadata};
 
 /// A variant that holds a whole [`Schema`] reads only its own keywords there.
@@ -128,17 +128,17 @@ impl<'a> Constraint<'a> {
             }
             Self::Embedded => {
                 let fields = value.as_object()?;
-                passes(|verdict| metadata::check_embedded(fields, &LazyPath::Root, verdict))
+                passes(|checks| metadata::check_embedded(fields, &LazyPath::Root, checks))
             }
             Self::Unique(schema) => {
                 let items = value.as_array()?;
-                passes(|verdict| {
+                passes(|checks| {
                     lists::check(
                         schema.keywords(),
                         items,
                         Unknowns::none(),
                         &LazyPath::Root,
-                        verdict,
+                        checks,
                     )
                 })
             }
@@ -261,15 +261,15 @@ fn size(value: &Value) -> i64 {
     size.try_into().unwrap_or(i64::MAX)
 }
 
-fn passes(check: impl FnOnce(&mut Verdict)) -> bool {
-    let mut verdict = Verdict::default();
-    check(&mut verdict);
-    verdict.violations.is_empty()
+fn passes(check: impl FnOnce(&mut Checks)) -> bool {
+    let mut checks = Checks::default();
+    check(&mut checks);
+    checks.violations.is_empty()
 }
 
 fn matches(server: &ApiServer, branch: &Schema, value: &Value) -> Option<bool> {
-    let verdict = validate(server, branch, value, Unknowns::none());
-    verdict.unchecked.is_empty().then_some(verdict.violations.is_empty())
+    let checks = validate(server, branch, value, Unknowns::none());
+    checks.unchecked.is_empty().then_some(checks.violations.is_empty())
 }
 
 fn count_matches(server: &ApiServer, branches: &[Schema], value: &Value) -> Option<usize> {

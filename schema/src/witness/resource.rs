@@ -43,7 +43,7 @@ impl<'a> Side<'a> {
         (storage.name != self.version.name && !self.crd.converts_by_webhook()).then_some(storage)
     }
 
-    /// [`Crd::admit`], paying for the defaults, required keys and rules that the object meets.
+    /// Creates the object, paying for the defaults, required keys and rules that the object meets.
     pub fn admit(&self, object: &Value, budget: &Budget) -> Admission {
         let admission = budget.server.admit(self.crd, object);
         if let Some(schema) = &self.version.schema {

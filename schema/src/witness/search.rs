@@ -6,6 +6,7 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::{Budget, Marks, Place, Predicate, Side, cases};
+use crate::Cause;
 use crate::json::{children, replaced, value_at, without};
 
 /// How many times more it costs to judge an object by a whole CRD than by one constraint.
@@ -28,13 +29,13 @@ pub(crate) struct Search<'a> {
 pub(crate) struct Found {
     pub object: Value,
     /// Why the engine could not check all of it.
-    pub unchecked: Option<String>,
+    pub unchecked: Option<Cause>,
 }
 
 /// What stands between an object and acceptance.
 struct Faults<'a> {
     refused: Vec<(&'a Side<'a>, Path)>,
-    unchecked: Option<String>,
+    unchecked: Option<Cause>,
 }
 
 /// A constraint that an object breaks.
@@ -91,7 +92,7 @@ impl<'a> Search<'a> {
             faults
                 .refused
                 .extend(admission.violations.into_iter().map(|found| (*side, found.path)));
-            let unchecked = admission.unchecked.into_iter().next().map(|found| found.reason);
+            let unchecked = admission.unchecked.into_iter().next().map(|unchecked| unchecked.cause);
             faults.unchecked = faults.unchecked.or(unchecked);
         }
         Some(faults)

@@ -1,10 +1,9 @@
 //! Answers recorded from Kubernetes 1.34.3, and from 1.21.2 for `v1beta1`, one JSON row a case.
 
-#![cfg(feature = "checks")]
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 use crdlint_manifest::Tree;
-use crdlint_schema::{Comparison, Crd, Evidence};
+use crdlint_schema::{ApiServer, Crd, Evidence};
 use serde_json::{Value, json};
 
 /// Runs `judge` on each row, with numbers as kubectl would send them, and fails with every miss.
@@ -23,7 +22,7 @@ fn same(ours: Value, servers: &Value) -> Result<(), String> {
 #[test]
 fn objects_are_refused_pruned_and_stored_as_recorded() {
     judge_rows(include_str!("objects.jsonl"), |row| {
-        let admission = Crd::from_json(&row["crd"]).admit(&row["object"]);
+        let admission = ApiServer::default().admit(&Crd::from_json(&row["crd"]), &row["object"]);
         if admission.violations.is_empty() != row["accepted"] {
             return Err(format!(
                 "{:?}, but the server says {}",
@@ -44,7 +43,7 @@ fn objects_are_refused_pruned_and_stored_as_recorded() {
 #[test]
 fn crds_are_accepted_as_recorded() {
     judge_rows(include_str!("crds.jsonl"), |row| {
-        let problems = Crd::from_json(&row["crd"]).problems();
+        let problems = ApiServer::default().problems(&Crd::from_json(&row["crd"]));
         if problems.is_empty() == row["accepted"] {
             return Ok(());
         }
@@ -57,7 +56,7 @@ fn crds_are_accepted_as_recorded() {
 fn changes_lose_data_and_refuse_objects_as_recorded() {
     judge_rows(include_str!("changes.jsonl"), |row| {
         let (base, head) = (Crd::from_json(&row["before"]), Crd::from_json(&row["after"]));
-        let comparison = Comparison::new(&base, &head);
+        let comparison = ApiServer::default().compare(&base, &head);
         let (losses, refusals) = (comparison.losses(&[]), comparison.refusals(&[]));
         let is_shown = |evidence: &Evidence| matches!(evidence, Evidence::Witness(_));
         let loses_version = base.versions.iter().any(|old| head.version(&old.name).is_none());

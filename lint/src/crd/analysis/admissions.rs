@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crdlint_schema::{Admission, ApiServer, Programs, ViolationKind};
+use crdlint_schema::{Admission, ApiServer, Programs, Request, ViolationKind};
 use rayon::prelude::*;
 
 use super::copies::{ByKind, GroupKind};
@@ -32,7 +32,8 @@ pub(crate) fn admit_all<'a>(
         let Some(copies) = in_use.get(&GroupKind::of(object)) else { return Vec::new() };
         let written = object.document.root().to_json();
         let mut admit = |copy: &'a CrdCopy| {
-            (copy, server.admit_unfilled(&copy.crd, &written, &object.unknowns, programs))
+            let request = Request::from(&written).with_unknowns(&object.unknowns);
+            (copy, server.admit(&copy.crd, request.with_programs(programs)))
         };
         let admitted = |copies: Vec<_>| Admitted {
             object,

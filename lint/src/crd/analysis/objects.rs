@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use crdlint_schema::{Crd, Sighting};
+use crdlint_schema::{Crd, Hit};
 use serde_json::Value;
 
 use super::copies::GroupKind;
@@ -24,7 +24,7 @@ struct OfKind<'a> {
     distinct: OnceLock<Objects<'a>>,
 }
 
-/// The distinct objects of one CRD. A [`Sighting`] indexes both lists.
+/// The distinct objects of one CRD. A [`Hit`] indexes both lists.
 pub(crate) struct Objects<'a> {
     facts: Vec<&'a Object>,
     pub values: Vec<Value>,
@@ -60,9 +60,8 @@ impl<'a> ObjectIndex<'a> {
 
 impl Objects<'_> {
     /// Points at the first object that is hit, with `label`, and names the others.
-    pub fn show(&self, finding: Finding, sightings: &[Sighting], label: &str) -> Finding {
-        let mut hit =
-            sightings.iter().filter_map(|seen| Some((*self.facts.get(seen.index)?, seen)));
+    pub fn show(&self, finding: Finding, hits: &[Hit], label: &str) -> Finding {
+        let mut hit = hits.iter().filter_map(|hit| Some((*self.facts.get(hit.index)?, hit)));
         let Some((first, seen)) = hit.next() else { return finding };
         let finding = finding.related(first.document.key_place(&seen.path), label);
         let mut names: Vec<String> =

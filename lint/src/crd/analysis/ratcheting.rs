@@ -1,6 +1,6 @@
 //! What a stricter schema does to the objects that a cluster already has.
 
-use crdlint_schema::{Feature, Refusal, Type, Write};
+use crdlint_schema::{Feature, Refusal, Request, Type, Write};
 use serde_json::{Value, json};
 
 use super::changes::atomic_list_around;
@@ -21,7 +21,8 @@ pub(crate) fn fate_of_stored(
     *labelled.get_mut("metadata")?.as_object_mut()?.entry("labels").or_insert(Value::Null) =
         json!({"touched": "yes"});
     let refuses = |version, write| {
-        !context.server.with_version(version).write(&head.crd, &labelled, write).errors.is_empty()
+        let request = Request::new(&labelled, write);
+        !context.server.with_version(version).admit(&head.crd, request).violations.is_empty()
     };
     if refuses(oldest.max(Feature::Ratcheting.since()), Write::Update(stored)) {
         return Some(format!("{ALL}: ratcheting does not excuse it, even while nothing changes"));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crdlint_schema::Crd;
+use crdlint_schema::{ApiServer, Crd};
 use serde_json::Value;
 
 use super::{Splice, Text};
@@ -20,15 +20,15 @@ pub(crate) struct Applied {
     pub refusals: Vec<Option<&'static str>>,
 }
 
-/// Every edit of `fixes` must be in `source`.
-pub(crate) fn apply(source: &Arc<Source>, fixes: &[&Fix]) -> Applied {
+/// Every edit of `fixes` must be in `source`. None may make one of `servers` refuse a CRD.
+pub(crate) fn apply(source: &Arc<Source>, fixes: &[&Fix], servers: &[ApiServer]) -> Applied {
     let before = manifest::documents(source).unwrap_or_default();
-    if let Ok(text) = attempt(source, &before, fixes) {
+    if let Ok(text) = attempt(source, &before, fixes, servers) {
         return Applied { text: Some(text), refusals: vec![None; fixes.len()] };
     }
     let (mut text, mut safe, mut refusals) = (None, Vec::new(), Vec::new());
     for &fix in fixes.iter().take(MOST_RETRIES) {
-        let outcome = attempt(source, &before, &[&safe[..], &[fix]].concat());
+        let outcome = attempt(source, &before, &[&safe[..], &[fix]].concat(), servers);
         refusals.push(outcome.as_ref().err().copied());
         if let Ok(fixed) = outcome {
             text = Some(fixed);
@@ -42,6 +42,7 @@ fn attempt(
     source: &Arc<Source>,
     before: &[Document],
     fixes: &[&Fix],
+    servers: &[ApiServer],
 ) -> Result<String, &'static str> {
     const UNSAFE: &str = "the edit would change more than it should";
     let edits = fixes.iter().flat_map(|fix| &fix.edits);
@@ -54,7 +55,6 @@ fn attempt(
     }
     let keys: HashSet<_> = fixes.iter().flat_map(|fix| &fix.keys).collect();
     let may_change = |key: &String| keys.contains(key);
-    let is_accepted = |document: &Document| Crd::read(document.root()).problems().is_empty();
     let mut has_changed = false;
     for (before, after) in before.iter().zip(&after) {
         let (old, new) = (before.root().to_json(), after.root().to_json());
@@ -65,7 +65,11 @@ fn attempt(
         if !differs_only_in(&old, &new, &may_change) {
             return Err(UNSAFE);
         }
-        if !is_accepted(after) && is_accepted(before) {
+        let [before, after] = [before, after].map(|document| Crd::read(document.root()));
+        let newly_refuses = |server: &ApiServer| {
+            !server.problems(&after).is_empty() && server.problems(&before).is_empty()
+        };
+        if servers.iter().any(newly_refuses) {
             return Err("the server would then refuse the CRD");
         }
     }

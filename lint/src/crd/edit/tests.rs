@@ -22,7 +22,8 @@ fn assert_patched(before: &str, after: &str) {
 fn fixed(rule: &str, crd: &str) -> (Option<String>, Vec<&'static str>) {
     let findings = Check::new().file("crd.yaml", crd).findings(rule);
     let fixes: Vec<&Fix> = findings.iter().filter_map(|finding| finding.fix.as_ref()).collect();
-    let Applied { text, refusals } = apply(&findings[0].place.source, &fixes);
+    let Applied { text, refusals } =
+        apply(&findings[0].place.source, &fixes, &[Default::default()]);
     (text, refusals.into_iter().flatten().collect())
 }
 

@@ -14,7 +14,7 @@ mod structure;
 mod tests;
 
 use crdlint_manifest::{Path, Segment, Tree};
-use crdlint_schema::Crd;
+use crdlint_schema::{ApiServer, Crd};
 use serde_json::Value;
 
 use self::choices::Choices;
@@ -30,6 +30,8 @@ pub(crate) struct Options<'a> {
     /// Whether even an object that lists its properties keeps other keys.
     pub keep_unlisted: bool,
     pub samples: Samples<'a>,
+    /// Each must accept the result.
+    pub servers: Vec<ApiServer>,
 }
 
 struct Migration {
@@ -63,8 +65,13 @@ fn migrate(document: &Document, options: &Options<'_>) -> Result<Migration, Stri
         let moved = layout::moved(draft.clone());
         let (new, tree) =
             (Crd::from_json(&moved), Tree::from_json(&moved).map_err(|error| error.to_string())?);
-        problems = new.problems();
-        problems.retain(|problem| !tree.documents().any(|root| hides_problem(root, &problem.path)));
+        let mut by_server = options.servers.iter().map(|server| {
+            let mut problems = server.problems(&new);
+            problems
+                .retain(|problem| !tree.documents().any(|root| hides_problem(root, &problem.path)));
+            problems
+        });
+        problems = by_server.find(|problems| !problems.is_empty()).unwrap_or_default();
         let mut schemas = Schemas { draft: &mut draft, roots: &roots, choices: &mut choices };
         let has_changed = if problems.is_empty() {
             old.preserve_unknown_fields

@@ -22,7 +22,11 @@ fn migrated(text: &str, keep_unlisted: bool) -> (Option<String>, Result<Vec<Stri
     let MigratedFile { text, mut accounts } = migrate_file(
         &source,
         &documents,
-        &Options { keep_unlisted, samples: Samples::among(&documents) },
+        &Options {
+            keep_unlisted,
+            samples: Samples::among(&documents),
+            servers: vec![Default::default()],
+        },
     );
     (text, accounts.remove(0).outcome)
 }

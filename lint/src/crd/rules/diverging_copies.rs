@@ -119,17 +119,17 @@ fn finding(
         fuller.before.zip(lagging.before).is_some_and(|(a, b)| !loses(a, b) && !loses(b, a));
     let channels = fuller.now.role.channel.zip(lagging.now.role.channel);
     let is_parted = agreed && channels.is_none_or(|(a, b)| a == b);
-    let severity_of = |loss: &Loss| match (is_parted, loss.sightings.is_empty()) {
+    let severity_of = |loss: &Loss| match (is_parted, loss.hits.is_empty()) {
         (false, _) => Severity::Note,
         (true, true) => Severity::Warning,
         (true, false) => Severity::Error,
     };
-    losses.sort_by_key(|loss| loss.sightings.is_empty());
+    losses.sort_by_key(|loss| loss.hits.is_empty());
     let (worst, rest) = losses.split_first()?;
 
     let severity = severity_of(worst);
     let mut finding = describe(fuller.now, lagging.now, worst, severity);
-    finding = objects.show(finding, &worst.sightings, "this value would be lost");
+    finding = objects.show(finding, &worst.hits, "this value would be lost");
     if severity == Severity::Error {
         finding = with_evidence(finding, comparison.prove(worst));
     }

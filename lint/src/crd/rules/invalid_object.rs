@@ -86,7 +86,7 @@ fn refusals(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
         );
     }
     for unchecked in &admission.unchecked {
-        context.unknown(object.document.place(&unchecked.path), &unchecked.reason);
+        context.unknown(object.document.place(&unchecked.path), unchecked.cause.to_string());
     }
     certain.into_iter().map(|violation| finding(admitted, copy, violation, accepter)).collect()
 }

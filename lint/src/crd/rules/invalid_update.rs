@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crdlint_schema::Write;
+use crdlint_schema::{Request, Write};
 use rayon::prelude::*;
 
 use crate::crd::Context;
@@ -88,16 +88,13 @@ fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Opt
     let [before, after] = [old, object].map(|it| it.document.root().to_json());
     let (copy, created) = admitted.served().next().filter(|_| before != after)?;
     // What its own CRD refused was never stored.
-    let stored = server.admit_unfilled(
-        &context.changed_from(copy).unwrap_or(copy).crd,
-        &before,
-        &old.unknowns,
-        &mut Default::default(),
-    );
+    let create = Request::from(&before).with_unknowns(&old.unknowns);
+    let stored = server.admit(&context.changed_from(copy).unwrap_or(copy).crd, create);
     let stored = stored.violations.is_empty().then_some(stored.stored)?;
-    let response =
-        server.write_unfilled(&copy.crd, &after, Write::Update(&stored), &object.unknowns);
-    let refusals = response.admission.violations.iter().zip(&response.errors);
+    let update = Request::new(&after, Write::Update(&stored)).with_unknowns(&object.unknowns);
+    let updated = server.admit(&copy.crd, update);
+    let errors = server.rejection(&copy.crd, &updated).map(|rejection| rejection.errors);
+    let refusals = updated.violations.iter().zip(errors.unwrap_or_default());
     let new = refusals
         .filter(|(it, _)| !created.violations.contains(it) && old.unknowns.at(&it.path).is_empty());
     let findings = new.map(|(violation, error)| {

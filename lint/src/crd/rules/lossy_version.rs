@@ -84,9 +84,9 @@ fn findings(context: &Context<'_>, copy: &CrdCopy, objects: &Objects<'_>) -> Vec
         let comparison = context.server.compare(&lossless, &copy.crd);
         for loss in comparison.losses(&objects.values).into_iter().filter(is_reported) {
             let mut found =
-                objects.show(finding(copy, &loss), &loss.sightings, "this value would be lost");
+                objects.show(finding(copy, &loss), &loss.hits, "this value would be lost");
             // Only an error needs its witness, and a CRD may lose hundreds of fields this way.
-            if !loss.sightings.is_empty() {
+            if !loss.hits.is_empty() {
                 found = with_evidence(found, comparison.prove(&loss));
             }
             findings.push(
@@ -99,7 +99,7 @@ fn findings(context: &Context<'_>, copy: &CrdCopy, objects: &Objects<'_>) -> Vec
 
 fn finding(copy: &CrdCopy, loss: &Loss) -> Finding {
     let Loss { version, pruned_by: storage, path, .. } = loss;
-    let severity = if loss.sightings.is_empty() { Severity::Warning } else { Severity::Error };
+    let severity = if loss.hits.is_empty() { Severity::Warning } else { Severity::Error };
     let (place, label) = blame(copy, loss);
     let part = if declaration(copy, storage, path).is_some() { "data under " } else { "" };
     let message = format!(

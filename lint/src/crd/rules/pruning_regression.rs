@@ -57,7 +57,7 @@ fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> V
     let objects = index.objects(&pair.base.crd);
     let report = |loss: Loss| {
         let mut finding =
-            objects.show(finding(pair, &loss), &loss.sightings, "this value would be lost");
+            objects.show(finding(pair, &loss), &loss.hits, "this value would be lost");
         if finding.severity > Severity::Note {
             finding = with_evidence(finding, comparison.prove(&loss));
         }

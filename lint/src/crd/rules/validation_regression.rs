@@ -1,6 +1,6 @@
 //! `validation-regression`: an object that the base accepted is now refused.
 
-use crdlint_schema::{Evidence, Refusal};
+use crdlint_schema::{Evidence, Refusal, Request};
 use serde_json::Value;
 
 use crate::crd::Context;
@@ -63,7 +63,7 @@ fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
     let differs = |copy: &&CrdCopy| {
         let written = object.document.root().to_json();
         let unfilled =
-            server.admit_unfilled(&copy.crd, &written, &object.unknowns, &mut Default::default());
+            server.admit(&copy.crd, Request::from(&written).with_unknowns(&object.unknowns));
         server.admit(&copy.crd, &written).violations != unfilled.violations
     };
     !object.unknowns.is_empty() && context.copies_for(object).iter().any(differs)
@@ -72,11 +72,8 @@ fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
 fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
     let objects = index.objects(&pair.base.crd);
     let report = |refusal: Refusal| {
-        let mut finding = objects.show(
-            finding(pair, &refusal),
-            &refusal.sightings,
-            "this object would be refused",
-        );
+        let mut finding =
+            objects.show(finding(pair, &refusal), &refusal.hits, "this object would be refused");
         finding.notes.extend(rule_message(pair.head, &refusal));
         finding.notes.extend(fate_of_stored(context, pair.head, &refusal));
         let excuse = excuse(pair.head, &refusal);
@@ -94,7 +91,7 @@ fn excuse(head: &CrdCopy, refusal: &Refusal) -> Option<String> {
         "x-kubernetes-validations" if refusal.evidence == Evidence::NotFound => {
             Some("the rule may only be looser, or spelt another way".to_owned())
         }
-        "required" | "x-kubernetes-list-type" if refusal.sightings.is_empty() => {
+        "required" | "x-kubernetes-list-type" if refusal.hits.is_empty() => {
             let name = upstream::type_around(head.crd.version(&refusal.version)?, &refusal.path)?;
             Some(format!("this comes with Kubernetes' own {name}, and none of your objects is hit"))
         }

@@ -1,6 +1,6 @@
 //! Takes one case through the model of the API server.
 
-use crdlint_schema::{Crd, Rejection, Version, Write};
+use crdlint_schema::{Crd, Rejection, Request, Version, Write};
 use json_patch::Patch;
 use serde_json::Value;
 
@@ -139,12 +139,12 @@ fn write(
     write: Write<'_>,
     stage: Stage,
 ) -> Result<Value, Stop> {
-    let response = subject.server.write(crd, object, write);
-    match (response.admission.unchecked.first(), response.rejection) {
-        (Some(open), _) if open.path.is_root() => Err(Stop::Undecided(open.reason.clone())),
-        (Some(open), _) => Err(Stop::Undecided(format!("{}: {}", open.path, open.reason))),
+    let admission = subject.server.admit(crd, Request::new(object, write));
+    match (admission.unchecked.first(), subject.server.rejection(crd, &admission)) {
+        (Some(open), _) if open.path.is_root() => Err(Stop::Undecided(open.cause.to_string())),
+        (Some(open), _) => Err(Stop::Undecided(format!("{}: {}", open.path, open.cause))),
         (None, Some(rejection)) => Err(Stop::Refused(stage, rejection)),
-        (None, None) => Ok(response.admission.stored),
+        (None, None) => Ok(admission.stored),
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use crdlint_schema::{Api, Comparison, Crd, Evidence};
+use crdlint_schema::{Api, ApiServer, Crd, Evidence};
 use serde_json::{Value, json};
 
 use super::objects::{valid_crd, warned};
@@ -80,7 +80,7 @@ struct Answer {
 
 impl Answer {
     fn predicted(crd: &Crd, object: &Value) -> Self {
-        let admission = crd.admit(object);
+        let admission = ApiServer::default().admit(crd, object);
         Self {
             warns: !admission.pruned.is_empty(),
             stored: admission.violations.is_empty().then_some(admission.stored),
@@ -111,7 +111,7 @@ impl Change {
                 edit(random, &mut after);
             }
             let (base, head) = (Crd::from_json(&before), Crd::from_json(&after));
-            if base != head && head.problems().is_empty() {
+            if base != head && ApiServer::default().problems(&head).is_empty() {
                 return Self { before, after, base, head };
             }
         }
@@ -119,7 +119,7 @@ impl Change {
 
     /// `ask` gives the answers of the base and the head.
     fn judge(&self, random: &mut Random, tally: &mut Tally, ask: impl Fn(&Value) -> [Answer; 2]) {
-        let comparison = Comparison::new(&self.base, &self.head);
+        let comparison = ApiServer::default().compare(&self.base, &self.head);
         let (losses, refusals) = (comparison.losses(&[]), comparison.refusals(&[]));
         let mut check = |object: &Value, claim, expected: RangeInclusive<Fate>| {
             let [before, after] = ask(object).map(|answer| self.fate(object, &answer));
@@ -149,7 +149,7 @@ impl Change {
 
     fn base_keeps(&self, object: &Value) -> bool {
         self.fate(object, &Answer::predicted(&self.base, object)) == Fate::Kept
-            && self.base.admit(object).unchecked.is_empty()
+            && ApiServer::default().admit(&self.base, object).unchecked.is_empty()
     }
 
     fn fate(&self, sent: &Value, answer: &Answer) -> Fate {

@@ -1,6 +1,6 @@
 //! Is the CRD accepted?
 
-use crdlint_schema::Crd;
+use crdlint_schema::{ApiServer, Crd};
 
 use super::random::Random;
 use super::server::Server;
@@ -21,14 +21,16 @@ fn compare(server: Server) {
     while tally.wants_more() {
         let mut crd = schemas::crd(&mut random, server.api);
         // Mostly start from a valid one, so that the edits decide the answer.
-        while random.percent(90) && !Crd::from_json(&crd).problems().is_empty() {
+        while random.percent(90) && !ApiServer::default().problems(&Crd::from_json(&crd)).is_empty()
+        {
             crd = schemas::crd(&mut random, server.api);
         }
         for _ in 0..=u8::from(random.percent(30)) {
             let edit = if random.percent(70) { faults::edit_schema } else { faults::edit_around };
             edit(&mut random, &mut crd);
         }
-        let (problems, reply) = (Crd::from_json(&crd).problems(), server.try_crd(&crd));
+        let (problems, reply) =
+            (ApiServer::default().problems(&Crd::from_json(&crd)), server.try_crd(&crd));
         tally.record(match (problems.is_empty(), reply.is_ok()) {
             (true, true) => Ok("accepted"),
             (false, false) => Ok("refused"),

@@ -19,7 +19,7 @@ mod versions;
 use std::collections::BTreeMap;
 
 use cluster_tests::Reply;
-use crdlint_schema::Response;
+use crdlint_schema::{Admission, ApiServer, Crd};
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name)
@@ -32,8 +32,13 @@ fn cases() -> u64 {
 
 /// Where both refuse and the model claims to know the words, they are the server's. The keys of a map
 /// are reported in a random order, so the order is left to the tests of `suites`.
-fn is_worded_alike(ours: &Response, reply: &Reply) -> Result<(), String> {
-    let Some((rejection, said)) = ours.rejection.as_ref().zip(reply.body["message"].as_str())
+fn is_worded_alike(
+    model: &ApiServer,
+    crd: &Crd,
+    ours: &Admission,
+    reply: &Reply,
+) -> Result<(), String> {
+    let Some((rejection, said)) = model.rejection(crd, ours).zip(reply.body["message"].as_str())
     else {
         return Ok(());
     };
@@ -42,7 +47,7 @@ fn is_worded_alike(ours: &Response, reply: &Reply) -> Result<(), String> {
         parts.sort();
         parts
     };
-    let is_claimed = ours.admission.unchecked.is_empty() && rejection.says(said).is_some();
+    let is_claimed = ours.unchecked.is_empty() && rejection.says(said).is_some();
     // Whether a comparison is false or has no overload may depend on the order of a Go map.
     if is_claimed && !said.contains("no such overload") && parts(said) != parts(&rejection.message)
     {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cluster_tests::Reply;
 use crdlint_manifest::{Path, Segment};
-use crdlint_schema::{Admission, Api, ApiServer, Crd, PrunedBy, Write};
+use crdlint_schema::{Admission, Api, ApiServer, Crd, PrunedBy};
 use serde_json::{Value, json};
 
 use super::random::{Random, merge};
@@ -47,19 +47,20 @@ pub fn valid_crd(random: &mut Random, api: Api) -> Value {
         if random.percent(60) {
             faults::edit_schema(random, &mut crd);
         }
-        if Crd::from_json(&crd).problems().is_empty() {
+        if ApiServer::default().problems(&Crd::from_json(&crd)).is_empty() {
             return crd;
         }
     }
 }
 
 fn judge(installed: &Installed, object: &Value) -> Result<&'static str, String> {
-    let ours = ApiServer::default().write(&installed.model, object, Write::Create);
+    let (model, crd) = (ApiServer::default(), &installed.model);
+    let ours = model.admit(crd, object);
     let (reply, api) = (installed.try_object(object), installed.model.api);
     // The words of 1.21 are not modelled.
-    let words = if api == Api::V1 { is_worded_alike(&ours, &reply) } else { Ok(()) };
+    let words = if api == Api::V1 { is_worded_alike(&model, crd, &ours, &reply) } else { Ok(()) };
     words
-        .and_then(|()| outcome(&ours.admission, reply, api))
+        .and_then(|()| outcome(&ours, reply, api))
         .map_err(|difference| format!("{}\n{object}\n{difference}", installed.document["spec"]))
 }
 

@@ -1,7 +1,7 @@
 //! Formats and patterns. The server names each fault in a request, so one request holds many cases.
 
 use cluster_tests::Reply;
-use crdlint_schema::{Api, Crd};
+use crdlint_schema::{Api, ApiServer, Crd};
 use serde_json::{Value, json};
 
 use super::random::Random;
@@ -58,7 +58,8 @@ fn string_lists<'a>(keyword: &str, values: impl Iterator<Item = &'a str>) -> Val
 /// Returns the patterns that both sides accept.
 fn compare_syntax<'a>(server: Server, patterns: &'a [String], tally: &mut Tally) -> Vec<&'a str> {
     let crd = string_lists("pattern", patterns.iter().map(String::as_str));
-    let (problems, reply) = (Crd::from_json(&crd).problems(), server.try_crd(&crd));
+    let (problems, reply) =
+        (ApiServer::default().problems(&Crd::from_json(&crd)), server.try_crd(&crd));
     let mut valid = Vec::new();
     for (field, pattern) in patterns.iter().enumerate() {
         let ours = problems
@@ -85,7 +86,8 @@ fn compare_strings(
     let object = json!({
         "apiVersion": api_version, "kind": "Widget", "metadata": {"name": "w"}, &key: texts,
     });
-    let (ours, reply) = (installed.model.admit(&object), installed.try_object(&object));
+    let (ours, reply) =
+        (ApiServer::default().admit(&installed.model, &object), installed.try_object(&object));
     let schema = &spec["versions"][0]["schema"]["openAPIV3Schema"]["properties"][&key]["items"];
     for (index, text) in texts.iter().enumerate() {
         let place = format!("{key}[{index}]");

@@ -2,7 +2,7 @@
 //! schema, so many break it, as after an upgrade.
 
 use cluster_tests::{Reply, eventually};
-use crdlint_schema::{Api, ApiServer, Crd, Response, Write};
+use crdlint_schema::{Admission, Api, ApiServer, Crd, Request, Write};
 use serde_json::{Value, json};
 
 use super::random::{Random, merge};
@@ -37,8 +37,9 @@ fn updates_are_stored_alike() {
                     };
                     let reply = server.client.replace(&format!("{path}{to}?dryRun=All"), &new);
                     let is_ratcheted = || !model.admit(&crd_model, &new).violations.is_empty();
-                    let outcome = outcome(&model.write(&crd_model, &new, write), &reply);
-                    let outcome = outcome
+                    let ours = model.admit(&crd_model, Request::new(&new, write));
+                    let outcome = is_worded_alike(&model, &crd_model, &ours, &reply)
+                        .and_then(|()| outcome(&ours, &reply))
                         .map(|it| if it == "kept" && is_ratcheted() { "ratcheted" } else { it });
                     tally.record(outcome.map_err(|it| {
                         format!("{}\n{to} {}\n{}\n{it}", root_of(crd), content(&old), content(&new))
@@ -185,10 +186,8 @@ fn edit(random: &mut Random, schema: &Value, value: &mut Value) {
     }
 }
 
-fn outcome(ours: &Response, reply: &Reply) -> Result<&'static str, String> {
-    let (said, admission) = (reply.body["message"].as_str().unwrap_or_default(), &ours.admission);
-    is_worded_alike(ours, reply)?;
-    match (ours.errors.is_empty(), reply.is_ok()) {
+fn outcome(admission: &Admission, reply: &Reply) -> Result<&'static str, String> {
+    match (admission.violations.is_empty(), reply.is_ok()) {
         (true, true) if content(&admission.stored) == content(&reply.body) => Ok("kept"),
         (true, true) => Err(format!(
             "engine stores {}\nserver stores {}",
@@ -197,6 +196,6 @@ fn outcome(ours: &Response, reply: &Reply) -> Result<&'static str, String> {
         )),
         (false, false) => Ok("refused"),
         (true, false) if !admission.unchecked.is_empty() => Ok("not checked"),
-        _ => Err(format!("engine: {:?}\nserver: {said}", ours.errors)),
+        _ => Err(format!("engine: {:?}\nserver: {}", admission.violations, reply.body["message"])),
     }
 }

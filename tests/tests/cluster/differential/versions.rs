@@ -1,7 +1,7 @@
 //! Does this version of the server install what the model says it does? `scripts/test-versions` asks
 //! each in turn.
 
-use crdlint_schema::{Api, Crd};
+use crdlint_schema::{Api, ApiServer, Crd};
 use serde_json::{Value, json};
 
 use super::server::Server;
@@ -63,7 +63,9 @@ fn rules_and_keywords_install_where_the_table_says() {
             (true, true) => Ok("installed"),
             (false, false) => Ok("refused"),
             // A known gap: the model does not know what only an older version lets through.
-            (false, true) if is_other && !Crd::from_json(&crd).problems().is_empty() => {
+            (false, true)
+                if is_other && !ApiServer::default().problems(&Crd::from_json(&crd)).is_empty() =>
+            {
                 Ok("refused only later")
             }
             _ => Err(format!("{spec}\nengine: {problems:?}\nserver: {}", reply.body["message"])),

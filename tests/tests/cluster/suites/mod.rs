@@ -4,7 +4,7 @@ use std::process::Command;
 
 use cluster_tests::{Client, ControlPlane, Reply, Scratch, eventually, program};
 use crdlint_manifest::Tree;
-use crdlint_schema::{ApiServer, Crd, Write};
+use crdlint_schema::{ApiServer, Crd, Request, Write};
 use serde_json::{Value, json};
 
 fn documents(text: &str) -> Vec<Value> {
@@ -35,15 +35,15 @@ fn refusals_are_worded_and_ordered_as_on_the_server() {
     let stored = client.create(&collection, &empty).ok();
     let mut differences = Vec::new();
     for fields in objects.as_array().unwrap() {
-        let (reply, response) = if fields.get("status").is_some() {
+        let (reply, admission) = if fields.get("status").is_some() {
             let object = with(stored.clone(), fields);
             let reply = client.replace(&format!("{collection}/w/status"), &object);
-            (reply, model.write(&crd, &object, Write::UpdateStatus(&stored)))
+            (reply, model.admit(&crd, Request::new(&object, Write::UpdateStatus(&stored))))
         } else {
             let object = with(empty.clone(), fields);
-            (client.dry_run(&collection, &object), model.write(&crd, &object, Write::Create))
+            (client.dry_run(&collection, &object), model.admit(&crd, &object))
         };
-        let (theirs, ours) = (reply.refusal(), response.rejection.unwrap());
+        let (theirs, ours) = (reply.refusal(), model.rejection(&crd, &admission).unwrap());
         if ours.message != theirs || ours.says(&theirs) != Some(true) {
             differences.push(format!("{fields}\nserver: {theirs}\n model: {}", ours.message));
         }
