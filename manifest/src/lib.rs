@@ -4,6 +4,7 @@
 //! knows only its byte span; [`Lines`] works out a line and column when one is needed.
 
 mod arena;
+mod budget;
 mod builder;
 mod deserialize;
 mod encoding;
@@ -20,6 +21,7 @@ mod suggest;
 mod tree;
 mod yaml;
 
+pub use budget::{Budget, OutOfBudget};
 pub use encoding::{Encoding, decode};
 pub use error::{Error, Limit};
 pub use growth::Growth;

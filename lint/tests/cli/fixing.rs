@@ -94,17 +94,17 @@ fn a_migration_must_suit_each_version_in_the_range() {
         old_crd().replace("openAPIV3Schema:\n", &format!("openAPIV3Schema:\n      {NEWER_RULE}\n"));
     let project = Project::new();
     let keeps_rule = |flags| {
-        let run = project.pipe(&crd, &format!("migrate - {flags}"));
+        let run = project.pipe(&crd, &format!("migrate -{flags}"));
         run.assert_prints(0, "apiVersion: apiextensions.k8s.io/v1\n");
         let is_kept = run.out.contains("lists.range");
         assert_eq!(run.err.contains("the rule does not compile"), !is_kept, "{run:?}");
         is_kept
     };
     assert!(!keeps_rule(""));
-    assert!(keeps_rule("--kubernetes 1.35.."));
+    assert!(keeps_rule(" --kubernetes 1.35.."));
     project.write(".crdlint.toml", "kubernetes = '1.35'");
     assert!(keeps_rule(""));
-    assert!(!keeps_rule("--kubernetes 1.34..1.35"));
+    assert!(!keeps_rule(" --kubernetes 1.34..1.35"));
 }
 
 #[test]

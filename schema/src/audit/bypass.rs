@@ -86,11 +86,11 @@ impl Audit<'_> {
         rule: &RuleAt,
         path: &Path,
     ) -> Option<(Value, Value, Value)> {
-        let (place, at) = (self.begin(side, path)?, in_witness(path));
-        let mut values = variants(&place, &[], MOST_VALUES, &self.budget).values;
+        let (slot, at) = (self.begin(side, path)?, in_witness(path));
+        let mut values = variants(&slot, &[], MOST_VALUES, &self.searcher).values;
         if values.len() < 2 {
             let marks = Marks { opaque: true, ..Marks::default() };
-            values = cases(&place, &marks, MOST_VALUES, &self.budget).values;
+            values = cases(&slot, &marks, MOST_VALUES, &self.searcher).values;
         }
         let node = side.root().follow(&rule.path)?;
         let test = cel::Test::new(rule.rule, rule.schema, node.pruning().is_resource());

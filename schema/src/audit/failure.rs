@@ -46,11 +46,11 @@ impl Audit<'_> {
 
     fn failure(&self, at: &RuleAt, hazards: Hazards) -> Option<Failure> {
         let RuleAt { ref path, schema, rule, .. } = *at;
-        let (side, budget) = (self.side()?, &self.budget);
-        let place = self.begin(&side, path)?;
-        let test = cel::Test::new(rule, schema, place.pruning().is_resource());
+        let (side, searcher) = (self.side()?, &self.searcher);
+        let slot = self.begin(&side, path)?;
+        let test = cel::Test::new(rule, schema, slot.pruning().is_resource());
         let error_of = |value: &Value| {
-            let value = place.normalise(value);
+            let value = slot.normalise(value);
             let on =
                 |old: Option<&Value>| Some((test.error(self.server, &value, old)?, old.is_some()));
             on(None).or_else(|| rule.rule.contains("oldSelf").then(|| on(Some(&value)))?)
@@ -58,21 +58,22 @@ impl Audit<'_> {
         let is_deserved = |value: &Value, error: &str| match error.strip_prefix(NO_SUCH_KEY) {
             Some("spec") if path.is_root() => true,
             Some(_) if hazards.is_conditional => {
-                self.refuses_empty(&test, schema, place.normalise(value))
+                self.refuses_empty(&test, schema, slot.normalise(value))
             }
             _ => !(hazards.in_lookup && LOOKUP_WORDS.iter().any(|word| error.contains(word))),
         };
-        let marks = Constraint::Rule(schema, rule).marks(&place);
+        let marks = Constraint::Rule(schema, rule).marks(&slot);
         let fails = |value: &Value| error_of(value).is_some();
-        let mut values = cases_where(&place, &marks, MOST_VALUES, fails, budget).values;
+        let mut values = cases_where(&slot, &marks, MOST_VALUES, fails, searcher).values;
         values.sort_by_cached_key(|value| {
             error_of(value).is_none_or(|(it, _)| is_deserved(value, &it))
         });
         values.into_iter().take(MOST_SEEDS).find_map(|value| {
-            let seed = sample_with(&[side.root()], path.segments(), value, budget);
+            let seed = sample_with(&[side.root()], path.segments(), value, searcher);
             let witness =
                 self.complete(&side, seed, &|it| value_at(it, path).is_some_and(fails))?;
-            let forgiven = Some(self.write(&budget.server, &witness, None)).filter(is_accepted)?;
+            let forgiven =
+                Some(self.write(&searcher.server, &witness, None)).filter(is_accepted)?;
             let value = value_at(&forgiven.stored, path)?;
             let (error, is_on_update) = error_of(value)?;
             let old = if is_on_update { Some(self.stored(&witness, None)?) } else { None };

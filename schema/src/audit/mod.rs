@@ -15,7 +15,7 @@ pub use self::{bypass::Bypass, failure::Failure, unusable::Unusable};
 use crate::compare::without_status_subresource;
 use crate::json::{ANY_KEY, value_at};
 use crate::model::Step;
-use crate::witness::{Budget, Kind, Place, Search, Side, sample_with};
+use crate::witness::{Kind, Search, Searcher, Side, Slot, sample_with};
 use crate::{Admission, ApiServer, Crd, Request, Schema, ValidationRule, Version, Write};
 
 /// The questions about one served version of a CRD. Its searches share one budget.
@@ -24,7 +24,7 @@ pub struct Audit<'a> {
     crd: &'a Crd,
     version: &'a Version,
     /// Its server lets a rule that fails pass, so that one such rule hides no other fault.
-    budget: Budget,
+    searcher: Searcher,
     /// In this copy one create sets `status` too.
     without_status_subresource: OnceCell<Crd>,
 }
@@ -40,8 +40,8 @@ struct RuleAt<'a> {
 impl ApiServer {
     /// Looks for faults in one version of a CRD. Nothing is searched until it is asked for.
     pub fn audit<'a>(&'a self, crd: &'a Crd, version: &'a Version) -> Audit<'a> {
-        let budget = Budget::new(self.forgiving_rule_errors());
-        Audit { server: self, crd, version, budget, without_status_subresource: OnceCell::new() }
+        let searcher = Searcher::new(self.forgiving_rule_errors());
+        Audit { server: self, crd, version, searcher, without_status_subresource: OnceCell::new() }
     }
 }
 
@@ -49,14 +49,14 @@ impl<'a> Audit<'a> {
     /// The first of `values` that the server stores at `path`, and an object that has it there.
     pub fn first_accepted(&self, path: &Path, values: &[Value]) -> Option<(Value, Value)> {
         let side = self.side()?;
-        let place = side.root().follow(path)?;
-        let constraints = place.constraints().into_iter();
-        let own: Vec<_> = constraints.map(|it| it.predicate(&place, self.server)).collect();
+        let slot = side.root().follow(path)?;
+        let constraints = slot.constraints().into_iter();
+        let own: Vec<_> = constraints.map(|it| it.predicate(&slot, self.server)).collect();
         let may_pass = |value: &&Value| {
-            place.allows(Kind::of(value)) && !own.iter().any(|it| it.refuses(value))
+            slot.allows(Kind::of(value)) && !own.iter().any(|it| it.refuses(value))
         };
         values.iter().filter(may_pass).find_map(|value| {
-            self.budget.restart();
+            self.searcher.restart();
             let object = self.object_with(&side, path, value)?;
             self.stored(&object, None).map(|_| (value.clone(), object))
         })
@@ -64,8 +64,8 @@ impl<'a> Audit<'a> {
 
     /// Whether some searches were cut short, so that a fault may have been missed.
     pub fn ran_out(&self) -> bool {
-        self.budget.restart();
-        self.budget.ran_out()
+        self.searcher.restart();
+        self.searcher.ran_out()
     }
 
     fn side(&self) -> Option<Side<'_>> {
@@ -122,18 +122,19 @@ impl<'a> Audit<'a> {
     }
 
     /// The place at `path`, with a fresh share of the budget; `None` if nothing is left.
-    fn begin<'s>(&self, side: &'s Side, path: &Path) -> Option<Place<'s>> {
+    fn begin<'s>(&self, side: &'s Side, path: &Path) -> Option<Slot<'s>> {
         if self.ran_out() { None } else { side.root().follow(path) }
     }
 
     /// The plainest valid object that has `value` at `path`.
     fn object_with(&self, side: &Side, path: &Path, value: &Value) -> Option<Value> {
-        let seed = sample_with(&[side.root()], path.segments(), value.clone(), &self.budget);
+        let seed = sample_with(&[side.root()], path.segments(), value.clone(), &self.searcher);
         self.complete(side, seed, &|object| value_at(object, path) == Some(value))
     }
 
     fn complete(&self, side: &Side, seed: Value, shows: &dyn Fn(&Value) -> bool) -> Option<Value> {
-        let search = Search { sides: &[side], roots: &[side.root()], shows, budget: &self.budget };
+        let search =
+            Search { sides: &[side], roots: &[side.root()], shows, searcher: &self.searcher };
         Some(search.complete(seed)?.object)
     }
 

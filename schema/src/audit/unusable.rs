@@ -7,7 +7,7 @@ use super::{Audit, in_witness};
 use crate::pattern::{is_match, translate};
 use crate::witness::rule::is_for_updates;
 use crate::witness::{
-    Constraint, Kind, Marks, Place, Predicate, Side, cases_where, sample, sample_with,
+    Constraint, Kind, Marks, Predicate, Side, Slot, cases_where, sample, sample_with,
 };
 use crate::{Keywords, Schema, Type};
 
@@ -32,8 +32,8 @@ impl Audit<'_> {
     pub fn unusable_fields(&self) -> Vec<Unusable> {
         let faults = |(path, schema): (Path, &Schema)| {
             let side = self.side()?;
-            let place = self.begin(&side, &path)?;
-            let node = Node { audit: self, side: &side, path, schema, place };
+            let slot = self.begin(&side, &path)?;
+            let node = Node { audit: self, side: &side, path, schema, slot };
             Some(match schema.ty {
                 _ if !schema.keywords().enumeration.is_empty() => node.refused_members(),
                 Some(Type::Object) if !schema.keywords().one_of.is_empty() => node.shut_out_keys(),
@@ -49,14 +49,14 @@ struct Node<'a> {
     side: &'a Side<'a>,
     path: Path,
     schema: &'a Schema,
-    place: Place<'a>,
+    slot: Slot<'a>,
 }
 
 impl Node<'_> {
     /// Without the rules that read `oldSelf`, since an update may pass where a create does not.
     fn predicates(&self) -> Vec<Predicate<'_>> {
-        let own = self.place.constraints().into_iter().filter(|it| !reads_old_value(it));
-        own.map(|it| it.predicate(&self.place, self.audit.server)).collect()
+        let own = self.slot.constraints().into_iter().filter(|it| !reads_old_value(it));
+        own.map(|it| it.predicate(&self.slot, self.audit.server)).collect()
     }
 
     fn refused_members(&self) -> Vec<Unusable> {
@@ -65,7 +65,7 @@ impl Node<'_> {
         let members = self.schema.keywords().enumeration.iter().enumerate();
         let members = members.filter(|(_, it)| !it.is_null());
         let refusal = |(index, member)| {
-            let value = self.place.normalise(member);
+            let value = self.slot.normalise(member);
             Some((index, member, predicates.iter().find(|it| it.refuses(&value))?.constraint))
         };
         let refused: Vec<_> = members.clone().filter_map(refusal).collect();
@@ -77,7 +77,7 @@ impl Node<'_> {
         }
         let unusable = |(index, member, by): (usize, &Value, Constraint)| {
             let found = self.refusal(&self.path, member.clone())?;
-            let (marks, source) = (by.marks(&self.place), found.source.child("enum").child(index));
+            let (marks, source) = (by.marks(&self.slot), found.source.child("enum").child(index));
             let is_deliberate = matches!(by, Constraint::Not(_))
                 || matches!(by, Constraint::Rule(..) | Constraint::Branch(_))
                     && marks.patterns.is_empty()
@@ -89,7 +89,7 @@ impl Node<'_> {
 
     fn contradiction(&self) -> Option<Unusable> {
         let (own, predicates) = (self.schema.keywords(), self.predicates());
-        let plain = sample(&self.place, &self.audit.budget);
+        let plain = sample(&self.slot, &self.audit.searcher);
         if !plain.is_null() && !predicates.iter().any(|it| it.refuses(&plain)) {
             return None;
         }
@@ -109,14 +109,14 @@ impl Node<'_> {
 
     /// The alternatives of a `oneOf` that lose to a key which is always set.
     fn shut_out_keys(&self) -> Vec<Unusable> {
-        let budget = &self.audit.budget;
+        let searcher = &self.audit.searcher;
         let branches = self.schema.keywords().one_of.iter();
         let mut keys: Vec<_> = branches.flat_map(|branch| &branch.required).collect();
         keys.sort();
         keys.dedup();
         keys.retain(|key| !self.schema.required.contains(key));
         let unusable = |key: &String| {
-            let value = sample(&self.place.key(key)?, budget);
+            let value = sample(&self.slot.key(key)?, searcher);
             let is_never = self.is_never(|it| it.get(key).is_some());
             is_never.then(|| self.refusal(&self.path.child(key.as_str()), value))?
         };
@@ -125,17 +125,17 @@ impl Node<'_> {
 
     /// Whether it is proved that the node takes no value which is `wanted`.
     fn is_never(&self, wanted: impl Fn(&Value) -> bool) -> bool {
-        let (constraints, mut marks) = (self.place.constraints(), Marks::default());
-        constraints.iter().for_each(|it| marks.refine(it.marks(&self.place)));
+        let (constraints, mut marks) = (self.slot.constraints(), Marks::default());
+        constraints.iter().for_each(|it| marks.refine(it.marks(&self.slot)));
         marks.typed = true;
-        let found = cases_where(&self.place, &marks, 1, wanted, &self.audit.budget);
+        let found = cases_where(&self.slot, &marks, 1, wanted, &self.audit.searcher);
         found.complete && found.values.is_empty() && !constraints.iter().any(reads_old_value)
     }
 
     /// An object with `value` at `path`, if the server refuses it for this node.
     fn refusal(&self, path: &Path, value: Value) -> Option<Unusable> {
-        let Audit { server, budget, .. } = self.audit;
-        let witness = sample_with(&[self.side.root()], path.segments(), value, budget);
+        let Audit { server, searcher, .. } = self.audit;
+        let witness = sample_with(&[self.side.root()], path.segments(), value, searcher);
         let (node, violations) =
             (in_witness(&self.path), server.admit(self.side.crd, &witness).violations);
         let reason = violations.iter().find(|it| node.covers(&it.path))?.to_string();

@@ -1,8 +1,10 @@
 //! Evaluates an expression.
 
+use crdlint_manifest::Budget;
+
 use super::compile::Program;
 use super::library;
-use super::outcome::{Budget, Outcome, Stop};
+use super::outcome::{Outcome, Stop};
 use super::syntax::{Call, Element, Expr, Fold, Kind, Macro, Selection};
 use super::types::Type;
 use super::value::{Value, builtin_type, position};
@@ -216,7 +218,7 @@ fn decide<'s>(
         match term {
             Ok(value) if value == decisive => return Ok(decisive.into()),
             Ok(_) => {}
-            Err(stop) if budget.is_empty() => return Err(stop),
+            Err(stop) if budget.is_spent() => return Err(stop),
             // A term that we cannot evaluate might have been decisive, so it outranks an error.
             Err(unknown @ Stop::Unknown(_)) => stopped = Some(unknown),
             Err(error) => stopped = stopped.or(Some(error)),

@@ -2,7 +2,7 @@
 
 use super::compile::Program;
 use super::library;
-use super::outcome::{Budget, Stop};
+use super::outcome::{Stop, rule_budget};
 use super::syntax::{Call, CompileError, Element, Expr, Kind};
 use super::types::Type;
 use super::value::Value;
@@ -89,7 +89,7 @@ impl<'p, 's> Literals<'p, 's> {
                 call.name,
                 std::slice::from_ref(constant),
                 &Patterns::default(),
-                &Budget::full(),
+                &rule_budget(),
             ) {
                 Err(Stop::Error(message)) => Err(message),
                 _ => Ok(()),

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
+use crdlint_manifest::Budget;
 use serde_json::{Map, Value as Json};
 
 use super::library::Timestamp;
-use super::outcome::{Budget, Outcome, Stop};
+use super::outcome::{Outcome, Stop, text_steps};
 use super::shape::{self, Shape};
 use super::value::{Order, Value, every};
 use crate::wording::brief;
@@ -42,7 +43,7 @@ pub(super) fn convert<'s>(
             whole.ok_or_else(|| Stop::Error(format!("{number} is not written as an integer")))
         }
         (Json::String(text), ty) if ty == Some(Type::String) || schema.int_or_string => {
-            budget.spend_on_bytes(text.len())?;
+            budget.spend(text_steps(text.len()))?;
             formatted(text, schema.keywords().format.as_deref().filter(|_| !schema.int_or_string))
         }
         (Json::Array(items), Some(Type::Array)) => {
@@ -180,7 +181,7 @@ impl<'s> Object<'s> {
                 if [self, other].iter().any(|it| !it.unknowns.field(name).is_empty()) {
                     return Err(Stop::UNFILLED);
                 }
-                budget.spend_on_bytes(json.to_string().len())?;
+                budget.spend(text_steps(json.to_string().len()))?;
                 return Ok(other.fields.get(name).is_none_or(|theirs| theirs == json));
             }
             match (self.read(name, budget)?, other.read(name, budget)?) {

@@ -1,10 +1,11 @@
 //! Why an evaluation stops short of a value, and the budget that bounds it.
 
-use std::cell::Cell;
+use crdlint_manifest::{Budget, OutOfBudget};
 
 use super::value::Value;
 
-/// Steps for one evaluation of one rule.
+/// Steps for one evaluation of one rule. A step is one node evaluated, one item touched, or a few
+/// bytes of text.
 const STEPS: usize = 2_000_000;
 
 pub(super) type Outcome<'s> = Result<Value<'s>, Stop>;
@@ -39,28 +40,17 @@ impl Stop {
     }
 }
 
-/// The work left. A step is one node evaluated, one item touched, or a few bytes of text.
-pub(crate) struct Budget(Cell<usize>);
-
-impl Budget {
-    pub fn full() -> Self {
-        Self(Cell::new(STEPS))
+impl From<OutOfBudget> for Stop {
+    fn from(_: OutOfBudget) -> Self {
+        Self::Unknown("it ran out of budget")
     }
+}
 
-    pub fn spent(&self) -> usize {
-        STEPS - self.0.get()
-    }
+pub(super) fn rule_budget() -> Budget {
+    Budget::new(STEPS)
+}
 
-    pub fn is_empty(&self) -> bool {
-        self.0.get() == 0
-    }
-
-    pub fn spend(&self, steps: usize) -> Result<(), Stop> {
-        self.0.set(self.0.get().saturating_sub(steps));
-        if self.is_empty() { Err(Stop::Unknown("it ran out of budget")) } else { Ok(()) }
-    }
-
-    pub fn spend_on_bytes(&self, bytes: usize) -> Result<(), Stop> {
-        self.spend(bytes / 16)
-    }
+/// The steps that it takes to go over so many bytes of text.
+pub(super) fn text_steps(bytes: usize) -> usize {
+    bytes / 16
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use crdlint_manifest::Budget;
 use serde_json::Value as Json;
 
 use super::compile::{Program, compile};
-use super::outcome::{Budget, Outcome, Stop};
+use super::outcome::{Outcome, Stop, rule_budget};
 use super::shape::Shape;
 use super::syntax::CompileError;
 use super::types::Type;
@@ -60,7 +61,7 @@ pub(crate) fn evaluate<'c>(
     old: Option<Old>,
     is_resource: bool,
 ) -> Checks {
-    let mut walk = Walk { programs, steps: 0, checks: Checks::default() };
+    let mut walk = Walk { programs, budget: Budget::new(OBJECT_STEPS), checks: Checks::default() };
     let shape = Shape::new(schema, is_resource);
     let ratchet = if old.is_some_and(|old| old.ratchets) { Ratchet::Changed } else { Ratchet::Off };
     let old = old.map(|old| old.value);
@@ -84,7 +85,7 @@ impl<'s> Test<'s> {
     /// Whether the rule lets `value` be created, or replace `old`. None if that is not known.
     pub fn holds(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<bool> {
         let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
-        match subject.test(self.rule, self.program.as_ref()?, &Budget::full()) {
+        match subject.test(self.rule, self.program.as_ref()?, &rule_budget()) {
             Ok(holds) => Some(holds),
             Err(Stop::Error(_)) => Some(false),
             Err(Stop::Unknown(_)) => None,
@@ -94,7 +95,7 @@ impl<'s> Test<'s> {
     /// The error that the rule stops with, if it does.
     pub fn error(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<String> {
         let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
-        match subject.test(self.rule, self.program.as_ref()?, &Budget::full()) {
+        match subject.test(self.rule, self.program.as_ref()?, &rule_budget()) {
             Err(Stop::Error(why)) => Some(why),
             _ => None,
         }
@@ -205,7 +206,7 @@ enum Ratchet {
 
 struct Walk<'c, 'p> {
     programs: &'p mut Programs<'c>,
-    steps: usize,
+    budget: Budget,
     checks: Checks,
 }
 
@@ -244,10 +245,10 @@ impl<'c> Walk<'c, '_> {
         ratchet: Ratchet,
         at: &LazyPath,
     ) {
-        if self.steps > OBJECT_STEPS {
+        if self.budget.is_spent() {
             return;
         }
-        let budget = Budget::full();
+        let budget = rule_budget();
         let program =
             self.programs.0.entry(rule).or_insert_with(|| compile_rule(rule, subject.shape));
         let outcome =
@@ -276,8 +277,7 @@ impl<'c> Walk<'c, '_> {
                 self.checks.skip(at, Cause::UndecidedRule { rule: one_line(&rule.rule), why });
             }
         }
-        self.steps += budget.spent();
-        if self.steps > OBJECT_STEPS {
+        if self.budget.spend(budget.spent()).is_err() {
             self.checks.skip(at, Cause::OutOfBudget);
         }
     }

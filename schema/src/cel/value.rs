@@ -4,9 +4,11 @@ use std::cmp::Ordering;
 use std::net::IpAddr;
 use std::rc::Rc;
 
+use crdlint_manifest::Budget;
+
 use super::library::{Cidr, Quantity, Timestamp, Url};
 use super::object::Object;
-use super::outcome::{Budget, Outcome, Stop};
+use super::outcome::{Outcome, Stop, text_steps};
 
 #[derive(Clone)]
 pub(crate) enum Value<'s> {
@@ -195,7 +197,7 @@ impl<'s> Value<'s> {
             (Self::Null, Self::Null) | (Self::Optional(None), Self::Optional(None)) => true,
             (Self::Optional(Some(a)), Self::Optional(Some(b))) => a.equals(b, budget)?,
             (Self::String(a), Self::String(b)) => {
-                budget.spend_on_bytes(a.len().min(b.len()))?;
+                budget.spend(text_steps(a.len().min(b.len())))?;
                 a == b
             }
             (Self::List(a, order), Self::List(b, _)) => lists_equal(a, *order, b, budget)?,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crdlint_manifest::Segment;
 use serde_json::Value;
 
-use crate::witness::{Constraint, Kind, Marks, Place, drops_null, rule};
+use crate::witness::{Constraint, Kind, Marks, Slot, drops_null, rule};
 use crate::{ListType, Pruning, Schema};
 
 /// What the base asks at one place. Required keys and rules may be many, so they are looked up.
@@ -17,7 +17,7 @@ pub(super) struct Premises<'a> {
 }
 
 impl<'a> Premises<'a> {
-    pub fn of(old: &Place<'a>) -> Self {
+    pub fn of(old: &Slot<'a>) -> Self {
         let (mut required, mut rules, mut others) = (HashSet::new(), Vec::new(), Vec::new());
         for constraint in old.conjuncts().into_iter().flat_map(Constraint::all) {
             match constraint {
@@ -99,11 +99,11 @@ fn is_looser_list(new: &Schema, old: &Schema) -> bool {
 
 /// Whether the head may settle a value otherwise than the base did, somewhere that `marks` look:
 /// by another default, or by dropping a key or a null.
-pub(super) fn normalises_otherwise(old: &Place, new: Pruning, marks: &Marks) -> bool {
+pub(super) fn normalises_otherwise(old: &Slot, new: Pruning, marks: &Marks) -> bool {
     marks.below.iter().any(|(segment, marks)| {
         let (before, after) = (old.step(segment), new.step(segment));
-        let default = |place: Option<Pruning>| place?.schema()?.keywords().default.clone();
-        default(before.as_ref().map(Place::pruning)) != default(after)
+        let default = |slot: Option<Pruning>| slot?.schema()?.keywords().default.clone();
+        default(before.as_ref().map(Slot::pruning)) != default(after)
             || before.is_some_and(|before| match after {
                 Some(after) => {
                     (*segment != Segment::AnyItem && before.allows(Kind::Null) && drops_null(after))

@@ -109,7 +109,7 @@ impl Comparison<'_> {
         let real = || loss.hits.iter().map(|hit| &hit.evidence);
         let is_pruned = |evidence: &&Evidence| match evidence {
             Evidence::Witness(object) => {
-                self.budget.server.admit(self.head, object).violations.is_empty()
+                self.searcher.server.admit(self.head, object).violations.is_empty()
             }
             _ => false,
         };
@@ -132,7 +132,7 @@ impl Comparison<'_> {
             // A create reports what its own version prunes, and discards the rest of `status`
             // unseen.
             Evidence::Witness(object)
-                if self.budget.server.admit(self.head, &object).pruned.is_empty() =>
+                if self.searcher.server.admit(self.head, &object).pruned.is_empty() =>
             {
                 Evidence::OnStatusWrite(object)
             }
@@ -141,29 +141,29 @@ impl Comparison<'_> {
     }
 
     fn search_loss(&self, old: &Side, new: &Side, probe: &Path) -> Evidence {
-        let budget = &self.budget;
-        budget.restart();
+        let searcher = &self.searcher;
+        searcher.restart();
         // Down to the key that is dropped both sides must be satisfied, and from there only the
         // base.
         let roots = [old.root().and(&new.request_root()), old.root()];
-        let Some(place) = roots.iter().find_map(|root| root.follow(probe)) else {
+        let Some(slot) = roots.iter().find_map(|root| root.follow(probe)) else {
             return Evidence::NotFound;
         };
-        if budget.ran_out() {
+        if searcher.ran_out() {
             return Evidence::OutOfBudget;
         }
         let leaf = match probe.last_key() {
-            Some("labels") if place.is_undescribed() => json!({"app": "example"}),
-            Some("spec" | "status") if place.is_undescribed() => json!({"key": "example"}),
-            _ => sample(&place, budget),
+            Some("labels") if slot.is_undescribed() => json!({"app": "example"}),
+            Some("spec" | "status") if slot.is_undescribed() => json!({"key": "example"}),
+            _ => sample(&slot, searcher),
         };
-        let seed = sample_with(&roots, probe.segments(), leaf, budget);
+        let seed = sample_with(&roots, probe.segments(), leaf, searcher);
         let shows = |object: &Value| value_at(object, probe).is_some();
         let found =
-            Search { sides: &[old, new], roots: &roots, shows: &shows, budget }.complete(seed);
+            Search { sides: &[old, new], roots: &roots, shows: &shows, searcher }.complete(seed);
         Evidence::of(
-            found.filter(|found| !new.admit(&found.object, budget).pruned.is_empty()),
-            budget,
+            found.filter(|found| !new.admit(&found.object, searcher).pruned.is_empty()),
+            searcher,
         )
     }
 }

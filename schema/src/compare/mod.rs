@@ -23,7 +23,7 @@ pub use defaults::DefaultChange;
 pub use losses::{Loss, LossKind};
 pub use refusals::Refusal;
 
-use crate::witness::{Budget, Found, Side};
+use crate::witness::{Found, Searcher, Side};
 use crate::{ApiServer, Cause, Crd, Pruning, Version};
 
 /// A CRD beside its base. Its searches share one budget.
@@ -31,7 +31,7 @@ use crate::{ApiServer, Cause, Crd, Pruning, Version};
 pub struct Comparison<'a> {
     base: &'a Crd,
     head: &'a Crd,
-    budget: Budget,
+    searcher: Searcher,
     /// Copies of the base and the head, made when `status` is first compared.
     without_status_subresource: OnceCell<[Crd; 2]>,
 }
@@ -70,8 +70,8 @@ pub struct Hit {
 impl ApiServer {
     /// Compares a CRD with its base. Nothing is worked out until it is asked for.
     pub fn compare<'a>(&self, base: &'a Crd, head: &'a Crd) -> Comparison<'a> {
-        let budget = Budget::new(self.clone());
-        Comparison { base, head, budget, without_status_subresource: OnceCell::new() }
+        let searcher = Searcher::new(self.clone());
+        Comparison { base, head, searcher, without_status_subresource: OnceCell::new() }
     }
 }
 
@@ -96,7 +96,7 @@ impl<'a> Comparison<'a> {
         let [base, head] = self
             .without_status_subresource
             .get_or_init(|| [self.base, self.head].map(without_status_subresource));
-        self.budget.server.compare(base, head).sides(name)
+        self.searcher.server.compare(base, head).sides(name)
     }
 
     /// Each version of the base with that of the head, served or not.
@@ -123,11 +123,11 @@ impl Evidence {
         }
     }
 
-    fn of(found: Option<Found>, budget: &Budget) -> Self {
+    fn of(found: Option<Found>, searcher: &Searcher) -> Self {
         match found {
             Some(Found { object, unchecked: None }) => Self::Witness(object),
             Some(Found { object, unchecked: Some(cause) }) => Self::Unchecked(object, cause),
-            None if budget.ran_out() => Self::OutOfBudget,
+            None if searcher.ran_out() => Self::OutOfBudget,
             None => Self::NotFound,
         }
     }
@@ -139,12 +139,12 @@ pub(crate) fn without_status_subresource(crd: &Crd) -> Crd {
     copy
 }
 
-/// A constraint's keyword, and what it asks of the values of `place`.
+/// A constraint's keyword, and what it asks of the values of `slot`.
 pub(crate) fn describe(
     constraint: crate::witness::Constraint,
-    place: &crate::witness::Place,
+    slot: &crate::witness::Slot,
 ) -> (&'static str, String) {
-    (requirement::keyword(constraint), requirement::requirement(constraint, place))
+    (requirement::keyword(constraint), requirement::requirement(constraint, slot))
 }
 
 /// Whether two places prune and validate alike, here and below.

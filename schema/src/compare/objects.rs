@@ -33,11 +33,11 @@ impl Comparison<'_> {
             for version in [old.version].into_iter().chain(old.storage()) {
                 version.prune(&mut object);
             }
-            let in_head = self.budget.server.admit(self.head, &object);
+            let in_head = self.searcher.server.admit(self.head, &object);
             if in_head.pruned.is_empty() && in_head.violations.is_empty() {
                 return None;
             }
-            let before = self.budget.server.admit(self.base, &object);
+            let before = self.searcher.server.admit(self.base, &object);
             let unchecked = before.unchecked.into_iter().next().map(|check| check.cause);
             let is_whole = before.violations.is_empty() && before.pruned.is_empty();
             is_whole.then_some(Affected { index, object, unchecked, in_head })

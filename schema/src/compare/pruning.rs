@@ -6,7 +6,7 @@ use crdlint_manifest::{Path, Segment};
 
 use super::{LossKind, is_same};
 use crate::prune::RESOURCE_KEYS;
-use crate::witness::{Kind, Place, drops_null};
+use crate::witness::{Kind, Slot, drops_null};
 use crate::{Additional, Pruning, Schema, Version};
 
 pub(super) struct Dropped {
@@ -26,7 +26,7 @@ pub(super) enum Stage {
 }
 
 /// What `new` drops of the values of `root`.
-pub(super) fn dropped(root: &Place, new: &Version, stage: Stage) -> Vec<Dropped> {
+pub(super) fn dropped(root: &Slot, new: &Version, stage: Stage) -> Vec<Dropped> {
     let mut walk = Walk { new, stage, path: Path::root(), found: Vec::new() };
     walk.place(root, new.pruning(), Above { origin: Origin::Declared, has_marker: false });
     walk.found
@@ -59,7 +59,7 @@ enum Origin {
 }
 
 impl Walk<'_> {
-    fn place(&mut self, old: &Place, new: Pruning, above: Above) {
+    fn place(&mut self, old: &Slot, new: Pruning, above: Above) {
         if new.is_off() || old.prunings().any(|old| is_same(old, new)) {
             return;
         }
@@ -75,12 +75,12 @@ impl Walk<'_> {
     }
 
     /// Whether values of this kind get as far as being stored on both sides.
-    fn meets(&self, kind: Kind, old: &Place, new: Pruning) -> bool {
+    fn meets(&self, kind: Kind, old: &Slot, new: Pruning) -> bool {
         old.allows(kind)
             && (self.stage == Stage::Storage || new.schema().is_none_or(|new| kind.may_pass(new)))
     }
 
-    fn object(&mut self, old: &Place, new: Pruning, above: Above) {
+    fn object(&mut self, old: &Slot, new: Pruning, above: Above) {
         let named: BTreeSet<&str> =
             old.named_keys().into_iter().filter(|key| old.key(key).is_some()).collect();
         let is_open = old.other_key().is_some();
@@ -114,7 +114,7 @@ impl Walk<'_> {
         self.fold_flattened(new, before);
     }
 
-    fn field(&mut self, segment: Segment, old: Option<Place>, parent: Pruning, origin: Origin) {
+    fn field(&mut self, segment: Segment, old: Option<Slot>, parent: Pruning, origin: Origin) {
         let Some(old) = old else { return };
         let new = parent.step(&segment);
         let is_refused = self.stage == Stage::Request
@@ -153,7 +153,7 @@ impl Walk<'_> {
 
     /// Reports an object that no longer keeps undeclared keys; says whether that covers all below
     /// it.
-    fn closed(&mut self, old: &Place, new: Pruning, above: Above) -> bool {
+    fn closed(&mut self, old: &Slot, new: Pruning, above: Above) -> bool {
         let is_root = self.path.is_root();
         let is_stub = is_root
             && old.named_keys().into_iter().all(is_boilerplate)
@@ -223,20 +223,20 @@ fn is_boilerplate(key: &str) -> bool {
     RESOURCE_KEYS.contains(&key) || key == "status"
 }
 
-fn lists_its_keys(old: &Place) -> bool {
+fn lists_its_keys(old: &Slot) -> bool {
     let is_implicit = |key: &str| old.pruning().is_resource() && RESOURCE_KEYS.contains(&key);
     !old.named_keys().into_iter().all(is_implicit)
 }
 
 /// Whether the base asks for undeclared keys to be kept, as opposed to not pruning at all.
-fn is_meant_open(old: &Place) -> bool {
+fn is_meant_open(old: &Slot) -> bool {
     let asks =
         |schema: &Schema| schema.preserve_unknown_fields || schema.additional_properties.is_some();
     old.pruning().preserves() || old.pruning().schema().is_some_and(asks)
 }
 
 /// A field that merely gains a type loses its null too, but what it now refuses matters more.
-fn loses_null(old: &Place, new: Pruning) -> bool {
+fn loses_null(old: &Slot, new: Pruning) -> bool {
     let was_nullable = old.pruning().schema().is_some_and(|old| old.nullable);
     let is_typeless = new.schema().is_some_and(|new| new.ty.is_none());
     drops_null(new) && old.allows(Kind::Null) && (was_nullable || is_typeless)

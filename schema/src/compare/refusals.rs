@@ -40,7 +40,7 @@ impl Comparison<'_> {
         for (old, new) in self.served().filter(|(old, new)| old.version != new.version) {
             let mut affected = self.affected(&old, objects);
             affected.retain(|real| !real.in_head.violations.is_empty());
-            let mut walk = Walk::new(&old, &new, &affected, &self.budget);
+            let mut walk = Walk::new(&old, &new, &affected, &self.searcher);
             walk.object(|key| key != "status" || !new.version.status_subresource);
             if let Some(scale) =
                 new.version.scale.as_ref().filter(|_| new.version.scale != old.version.scale)
@@ -62,7 +62,7 @@ impl Comparison<'_> {
             return Vec::new();
         }
         let Some((before, after)) = self.status_sides(&new.version.name) else { return Vec::new() };
-        let mut walk = Walk::new(&before, &after, &[], &self.budget);
+        let mut walk = Walk::new(&before, &after, &[], &self.searcher);
         walk.keys_of_object(|key| key == "status");
         for refusal in &mut walk.found {
             if let Evidence::Witness(object) = &refusal.evidence {
@@ -80,18 +80,18 @@ impl Comparison<'_> {
         if old.version.status_subresource || !requires(old) || !requires(new) {
             return None;
         }
-        let (budget, root) = (&self.budget, old.root());
-        budget.restart();
-        let seed = sample(&root, budget);
+        let (searcher, root) = (&self.searcher, old.root());
+        searcher.restart();
+        let seed = sample(&root, searcher);
         let found =
-            Search { sides: &[old], roots: &[root], shows: &|_| true, budget }.complete(seed);
+            Search { sides: &[old], roots: &[root], shows: &|_| true, searcher }.complete(seed);
         let refused = found.filter(|found| {
-            !self.budget.server.admit(self.head, &found.object).violations.is_empty()
+            !self.searcher.server.admit(self.head, &found.object).violations.is_empty()
         });
         Some(Refusal {
             keyword: "subresources",
             source: new.version.subresources_path.child("status"),
-            evidence: Evidence::of(refused, budget),
+            evidence: Evidence::of(refused, searcher),
             ..Refusal::new(
                 new,
                 Path::from(["status"]),

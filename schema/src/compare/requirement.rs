@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::implied::removed_members;
-use crate::witness::{Constraint, Kind, Place};
+use crate::witness::{Constraint, Kind, Slot};
 use crate::wording::{alternatives, brief, counted, cut_short};
 use crate::{ListType, validate};
 
@@ -37,7 +37,7 @@ pub(super) fn keyword(constraint: Constraint) -> &'static str {
 }
 
 /// What a constraint asks of the values of `old`, worded to follow their path: "must be at most 9".
-pub(super) fn requirement(constraint: Constraint, old: &Place) -> String {
+pub(super) fn requirement(constraint: Constraint, old: &Slot) -> String {
     match constraint {
         Constraint::Type(schema) => format!("must be {}", validate::expected_type(schema)),
         Constraint::Enum(members) => match removed_members(old_members(old), members).as_slice() {
@@ -72,7 +72,7 @@ pub(super) fn requirement(constraint: Constraint, old: &Place) -> String {
     }
 }
 
-fn old_members<'a>(old: &Place<'a>) -> &'a [Value] {
+fn old_members<'a>(old: &Slot<'a>) -> &'a [Value] {
     old.pruning().schema().map_or(&[], |schema| &schema.keywords().enumeration)
 }
 

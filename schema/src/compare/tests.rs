@@ -247,7 +247,7 @@ fn checking_required_keys_is_paid_for_and_running_out_is_reported() {
     let head = crd(root(&schema));
     let comparison = ApiServer::default().compare(&base, &head);
     // Enough for every search, but not for 50 keys to be checked after each.
-    comparison.budget.spend_on_overhead(ALL_SEARCHES - 2_500);
+    comparison.searcher.spend_on_overhead(ALL_SEARCHES - 2_500);
     let refusals = comparison.refusals(&[]);
     assert_eq!(refusals.len(), 50);
     assert!(matches!(refusals[0].evidence, Evidence::Witness(_)), "{:?}", refusals[0]);

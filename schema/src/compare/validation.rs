@@ -12,7 +12,7 @@ use super::{Evidence, Refusal, is_same};
 use crate::Schema;
 use crate::json::{ANY_KEY, children, value_at};
 use crate::witness::{
-    Budget, Constraint, Kind, Marks, Place, Predicate, Search, Side, cases, cases_where, rule,
+    Constraint, Kind, Marks, Predicate, Search, Searcher, Side, Slot, cases, cases_where, rule,
     sample_with,
 };
 
@@ -25,20 +25,25 @@ pub(super) struct Walk<'a> {
     old: &'a Side<'a>,
     new: &'a Side<'a>,
     affected: &'a [Affected],
-    budget: &'a Budget,
+    searcher: &'a Searcher,
     path: Path,
     pub found: Vec<Refusal>,
 }
 
 /// One place, on both sides.
 struct Spot<'a> {
-    old: Place<'a>,
-    new: Place<'a>,
+    old: Slot<'a>,
+    new: Slot<'a>,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(old: &'a Side, new: &'a Side, affected: &'a [Affected], budget: &'a Budget) -> Self {
-        Self { old, new, affected, budget, path: Path::root(), found: Vec::new() }
+    pub fn new(
+        old: &'a Side,
+        new: &'a Side,
+        affected: &'a [Affected],
+        searcher: &'a Searcher,
+    ) -> Self {
+        Self { old, new, affected, searcher, path: Path::root(), found: Vec::new() }
     }
 
     /// Checks the root, and what is under its `wanted` keys.
@@ -123,36 +128,36 @@ impl<'a> Walk<'a> {
         if counts_keys(constraint) {
             spot.keys_normalised_otherwise().for_each(|key| _ = marks.at([key]));
         }
-        self.budget.restart();
-        let predicate = constraint.predicate(&spot.new, &self.budget.server);
+        self.searcher.restart();
+        let predicate = constraint.predicate(&spot.new, &self.searcher.server);
         let evidence = self.search(&predicate, spot, &marks)?;
         Some(self.refusal(&predicate, spot, evidence))
     }
 
     fn search(&self, predicate: &Predicate, spot: &Spot, marks: &Marks) -> Option<Evidence> {
-        let budget = self.budget;
+        let searcher = self.searcher;
         let is_doubtful = |value: &Value| spot.verdict(predicate, value) != Some(true);
-        let doubtful = cases_where(&spot.old, marks, MAX_SEEDS, is_doubtful, budget);
+        let doubtful = cases_where(&spot.old, marks, MAX_SEEDS, is_doubtful, searcher);
         let is_safe = doubtful.complete && doubtful.values.is_empty();
         let roots = [self.old.root()];
         let shows = |object: &Value| {
             value_at(object, &self.path)
                 .is_some_and(|value| spot.verdict(predicate, value) == Some(false))
         };
-        let search = Search { sides: &[self.old], roots: &roots, shows: &shows, budget };
+        let search = Search { sides: &[self.old], roots: &roots, shows: &shows, searcher };
         let witness = doubtful.values.into_iter().find_map(|value| {
             let found =
-                search.complete(sample_with(&roots, self.path.segments(), value, budget))?;
-            (!self.new.admit(&found.object, budget).violations.is_empty()).then_some(found)
+                search.complete(sample_with(&roots, self.path.segments(), value, searcher))?;
+            (!self.new.admit(&found.object, searcher).violations.is_empty()).then_some(found)
         });
         match predicate.constraint {
-            _ if witness.is_some() => Some(Evidence::of(witness, budget)),
+            _ if witness.is_some() => Some(Evidence::of(witness, searcher)),
             Constraint::Rule(_, it) if rule::is_for_updates(it) => {
-                spot.refused_update(predicate, marks, is_safe, budget)
+                spot.refused_update(predicate, marks, is_safe, searcher)
             }
             _ if is_safe => None,
             _ => {
-                let failure = Evidence::of(None, budget);
+                let failure = Evidence::of(None, searcher);
                 (!self.is_ruled_out_above(marks, is_doubtful)).then_some(failure)
             }
         }
@@ -166,8 +171,8 @@ impl<'a> Walk<'a> {
         };
         let above = Marks { below: [(step.clone(), marks.clone())].into(), ..Marks::default() };
         let holds_one = |value: &Value| children(value, step).iter().any(|(_, it)| is_doubtful(it));
-        self.budget.restart();
-        let doubtful = cases_where(&parent, &above, 1, holds_one, self.budget);
+        self.searcher.restart();
+        let doubtful = cases_where(&parent, &above, 1, holds_one, self.searcher);
         doubtful.complete && doubtful.values.is_empty()
     }
 
@@ -224,13 +229,13 @@ impl Spot<'_> {
         predicate: &Predicate,
         marks: &Marks,
         allows_creates: bool,
-        budget: &Budget,
+        searcher: &Searcher,
     ) -> Option<Evidence> {
         let earlier: Vec<_> = (self.old.conjuncts().into_iter().flat_map(Constraint::all))
             .filter(|it| matches!(it, Constraint::Rule(_, rule) if rule::is_for_updates(rule)))
-            .map(|it| it.predicate(&self.old, &budget.server))
+            .map(|it| it.predicate(&self.old, &searcher.server))
             .collect();
-        let found = cases(&self.old, marks, MAX_UPDATED, budget);
+        let found = cases(&self.old, marks, MAX_UPDATED, searcher);
         let values: Vec<Value> = found.values.iter().map(|it| self.new.normalise(it)).collect();
         let mut is_safe = allows_creates && found.complete;
         for (old, new) in values.iter().flat_map(|old| values.iter().map(move |new| (old, new))) {

@@ -39,12 +39,12 @@ impl Crd {
 fn collect(side: &Side, schema: &Schema, node: &Path, demands: &mut Vec<Demand>) {
     let constraints = Constraint::all(schema).into_iter().enumerate();
     for (position, constraint) in constraints.filter(|(_, it)| is_breakable(*it, schema, node)) {
-        let (Some(place), Some((_, at))) =
+        let (Some(slot), Some((_, at))) =
             (side.request_root().follow(node), side.version.locate(node))
         else {
             continue;
         };
-        let (keyword, mut requirement) = compare::describe(constraint, &place);
+        let (keyword, mut requirement) = compare::describe(constraint, &slot);
         let (own, mut path) = (schema.keywords(), node.clone());
         let entry = match constraint {
             Constraint::Required(key) => {

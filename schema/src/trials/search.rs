@@ -7,7 +7,7 @@ use super::Demand;
 use super::waiver::{drop_rules, root_of, without};
 use crate::json::{replaced, value_at};
 use crate::witness::{
-    Budget, Constraint, Kind, Marks, Place, Search, Side, cases, cases_where, rule, sample,
+    Constraint, Kind, Marks, Search, Searcher, Side, Slot, cases, cases_where, rule, sample,
     sample_with,
 };
 use crate::{ApiServer, Crd, Schema, Version, cel};
@@ -50,13 +50,13 @@ impl<'a> Trials<'a> {
     /// A small object that is accepted, with a `spec` if it can have one.
     pub fn valid(&self) -> Option<Value> {
         let side = Side::new(&self.crd, self.crd.versions.first()?);
-        let (budget, roots) = (&Budget::new(self.server.clone()), [side.root()]);
+        let (searcher, roots) = (&Searcher::new(self.server.clone()), [side.root()]);
         let spec = roots[0].key("spec").filter(|spec| !spec.is_undescribed());
         let full =
-            spec.map(|it| sample_with(&roots, &["spec".into()], sample(&it, budget), budget));
-        let search = Search { sides: &[&side], roots: &roots, shows: &|_| true, budget };
-        let found = full.into_iter().chain([sample(&roots[0], budget)]).find_map(|seed| {
-            budget.restart();
+            spec.map(|it| sample_with(&roots, &["spec".into()], sample(&it, searcher), searcher));
+        let search = Search { sides: &[&side], roots: &roots, shows: &|_| true, searcher };
+        let found = full.into_iter().chain([sample(&roots[0], searcher)]).find_map(|seed| {
+            searcher.restart();
             search.complete(seed)
         });
         found.map(|found| tidied(self.version, found.object))
@@ -77,9 +77,9 @@ impl<'a> Trials<'a> {
         let attempt = |crd: &mut Crd, alone| {
             without(crd, demand, alone, |crd| {
                 let side = Side::new(crd, crd.versions.first()?);
-                let (place, budget) =
-                    (side.root().follow(&demand.node)?, Budget::new(server.clone()));
-                Attempt { demand, constraint, side: &side, place, alone, budget }.run(&confirm)
+                let (slot, searcher) =
+                    (side.root().follow(&demand.node)?, Searcher::new(server.clone()));
+                Attempt { demand, constraint, side: &side, slot, alone, searcher }.run(&confirm)
             })
         };
         attempt(&mut self.crd, true).or_else(|| attempt(&mut self.lax, false))
@@ -91,46 +91,47 @@ struct Attempt<'a> {
     demand: &'a Demand,
     constraint: Constraint<'a>,
     side: &'a Side<'a>,
-    place: Place<'a>,
+    slot: Slot<'a>,
     /// Whether all the other constraints are in force.
     alone: bool,
-    budget: Budget,
+    searcher: Searcher,
 }
 
 impl Attempt<'_> {
     fn run<T>(&self, confirm: &impl Fn(Option<Value>, Value) -> Option<T>) -> Option<T> {
-        let Self { constraint, place, budget, .. } = self;
-        let predicate = constraint.predicate(place, &budget.server);
+        let Self { constraint, slot, searcher, .. } = self;
+        let predicate = constraint.predicate(slot, &searcher.server);
         let (test, is_for_updates) = match *constraint {
             Constraint::Rule(schema, it) => (
-                Some(cel::Test::new(it, schema, place.pruning().is_resource())),
+                Some(cel::Test::new(it, schema, slot.pruning().is_resource())),
                 rule::is_for_updates(it),
             ),
             _ => (None, false),
         };
         // A rule that is false makes a better test than one that stops with an error.
         let breaks = |new: &Value, old: Option<&Value>| {
-            let (new, old) = (place.normalise(new), old.map(|old| place.normalise(old)));
-            let stops = |test: &cel::Test| test.error(&budget.server, &new, old.as_ref()).is_some();
+            let (new, old) = (slot.normalise(new), old.map(|old| slot.normalise(old)));
+            let stops =
+                |test: &cel::Test| test.error(&searcher.server, &new, old.as_ref()).is_some();
             predicate.holds(&new, old.as_ref()) == Some(false)
                 && !(self.alone && test.as_ref().is_some_and(stops))
         };
-        let plain = constraint.marks(place);
+        let plain = constraint.marks(slot);
         let mut varied = plain.clone();
-        vary(place, &mut varied, 3);
+        vary(slot, &mut varied, 3);
         let varied = Some(varied).filter(|varied| test.is_some() && *varied != plain);
         [plain].into_iter().chain(varied).find_map(|marks| {
-            budget.restart();
+            searcher.restart();
             let is_refused = |value: &Value| breaks(value, None);
-            let seeds = cases_where(place, &marks, MAX_SEEDS, is_refused, budget).values;
+            let seeds = cases_where(slot, &marks, MAX_SEEDS, is_refused, searcher).values;
             let created =
                 seeds.into_iter().find_map(|it| confirm(None, self.grow(it, &is_refused)?));
             if created.is_some() || !is_for_updates {
                 return created;
             }
-            budget.restart();
-            let values = cases(place, &marks, MAX_UPDATED, budget).values;
-            let olds = values.iter().filter(|old| !predicate.refuses(&place.normalise(old)));
+            searcher.restart();
+            let values = cases(slot, &marks, MAX_UPDATED, searcher).values;
+            let olds = values.iter().filter(|old| !predicate.refuses(&slot.normalise(old)));
             let pairs =
                 olds.filter_map(|old| Some((old, values.iter().find(|it| breaks(it, Some(old)))?)));
             pairs.take(MAX_SEEDS).find_map(|(old, new)| {
@@ -145,15 +146,17 @@ impl Attempt<'_> {
 
     /// A whole object around `value`, or around another that `is_wanted`.
     fn grow(&self, value: Value, is_wanted: &dyn Fn(&Value) -> bool) -> Option<Value> {
-        self.budget.restart();
+        self.searcher.restart();
         let path = self.demand.node.segments();
-        self.complete(sample_with(&[self.side.root()], path, value, &self.budget), is_wanted)
+        self.complete(sample_with(&[self.side.root()], path, value, &self.searcher), is_wanted)
     }
 
     fn complete(&self, seed: Value, is_wanted: &dyn Fn(&Value) -> bool) -> Option<Value> {
         let shows = |object: &Value| value_at(object, &self.demand.node).is_some_and(is_wanted);
         let (sides, roots) = (&[self.side], &[self.side.root()]);
-        Some(Search { sides, roots, shows: &shows, budget: &self.budget }.complete(seed)?.object)
+        Some(
+            Search { sides, roots, shows: &shows, searcher: &self.searcher }.complete(seed)?.object,
+        )
     }
 
     /// `object` with another value in the place, which in a list is the first item.
@@ -168,16 +171,15 @@ impl Attempt<'_> {
 }
 
 /// Marks some parts of each object or list that is read whole, so that its cases differ within.
-fn vary(place: &Place, marks: &mut Marks, depth: usize) {
+fn vary(slot: &Slot, marks: &mut Marks, depth: usize) {
     let is_whole = marks.opaque && marks.below.is_empty() && depth > 0;
-    if is_whole && place.allows(Kind::Array) {
+    if is_whole && slot.allows(Kind::Array) {
         marks.at([Segment::AnyItem]).opaque = true;
     } else if is_whole {
-        place.named_keys().into_iter().take(2).for_each(|key| marks.at([key.into()]).opaque = true);
+        slot.named_keys().into_iter().take(2).for_each(|key| marks.at([key.into()]).opaque = true);
     }
     for (segment, below) in &mut marks.below {
-        place
-            .step(segment)
+        slot.step(segment)
             .iter()
             .for_each(|child| vary(child, below, depth - usize::from(is_whole)));
     }

@@ -9,7 +9,7 @@ use regex_automata::nfa::thompson;
 use regex_automata::util::start;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use super::Budget;
+use super::Searcher;
 use crate::ApiServer;
 
 const MAX_STATES: usize = 10_000;
@@ -48,11 +48,11 @@ pub(crate) struct Explorations(Mutex<HashMap<Question, Explored>>);
 ///
 /// Answers are remembered, as CRDs repeat their patterns. Each is paid for every time, so that no
 /// result depends on which thread asked first.
-pub(super) fn explore(question: Question, budget: &Budget) -> Explored {
-    if budget.ran_out() {
+pub(super) fn explore(question: Question, searcher: &Searcher) -> Explored {
+    if searcher.ran_out() {
         return Explored::default();
     }
-    let answers = || budget.server.explorations.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let answers = || searcher.server.explorations.0.lock().unwrap_or_else(PoisonError::into_inner);
     let known = answers().get(&question).cloned();
     let explored = known.unwrap_or_else(|| {
         let explored = answer(&question);
@@ -60,20 +60,20 @@ pub(super) fn explore(question: Question, budget: &Budget) -> Explored {
         explored
     });
     // Half, so that a search outlives the largest question and can use what it found.
-    budget.spend(explored.steps / 2);
-    budget.spend_on_overhead(explored.overhead);
+    searcher.spend(explored.steps / 2);
+    searcher.spend_on_overhead(explored.overhead);
     explored
 }
 
 fn answer(Question { required, optional, cuts }: &Question) -> Explored {
-    let budget = Budget::new(ApiServer::default());
+    let searcher = Searcher::new(ApiServer::default());
     let mut overhead = 0;
     let product = Product::new(required, optional, &mut overhead);
-    let graph = product.map(|product| Graph::build(product, &budget));
+    let graph = product.map(|product| Graph::build(product, &searcher));
     Explored {
-        strings: graph.iter().flat_map(|graph| graph.spell_classes(cuts, &budget)).collect(),
-        complete: graph.is_some_and(|graph| graph.complete) && !budget.ran_out(),
-        steps: budget.spent(),
+        strings: graph.iter().flat_map(|graph| graph.spell_classes(cuts, &searcher)).collect(),
+        complete: graph.is_some_and(|graph| graph.complete) && !searcher.ran_out(),
+        steps: searcher.spent(),
         overhead,
     }
 }
@@ -165,10 +165,10 @@ struct Reached {
 }
 
 impl Graph {
-    fn build(mut product: Product, budget: &Budget) -> Self {
+    fn build(mut product: Product, searcher: &Searcher) -> Self {
         let mut nodes = Vec::new();
         let cost = 1 + product.letters.len() * product.matchers.len() / TRANSITIONS_A_STEP;
-        while nodes.len() < MAX_STATES && budget.spend(cost) {
+        while nodes.len() < MAX_STATES && searcher.spend(cost) {
             let Some(node) = product.expand(nodes.len()) else { break };
             nodes.push(node);
         }
@@ -176,7 +176,7 @@ impl Graph {
     }
 
     /// Walks the graph one length at a time, and spells the first string of each class.
-    fn spell_classes(&self, cuts: &BTreeSet<usize>, budget: &Budget) -> Vec<String> {
+    fn spell_classes(&self, cuts: &BTreeSet<usize>, searcher: &Searcher) -> Vec<String> {
         let mut layers = vec![vec![Reached { node: 0, from: 0, letter: ' ' }]];
         let (mut strings, mut spelt, mut visited) = (Vec::new(), HashSet::new(), HashSet::new());
         let mut length = 0;
@@ -195,7 +195,8 @@ impl Graph {
             }
             let next_cut = cuts.range(length + 1..).next();
             let next = self.next_layer(layer);
-            if (next_cut.is_none() && visited.len() == seen) || !budget.spend(1 + next.len() / 8) {
+            if (next_cut.is_none() && visited.len() == seen) || !searcher.spend(1 + next.len() / 8)
+            {
                 break;
             }
             if length > 0 && next == *layer {

@@ -6,7 +6,7 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::{
-    Budget, Constraint, Kind, Marks, Place, Predicate, containers, numbers, sample, strings,
+    Constraint, Kind, Marks, Predicate, Searcher, Slot, containers, numbers, sample, strings,
 };
 
 /// The most fields that the place's own constraints may bring the marked ones up to.
@@ -29,45 +29,47 @@ impl Cases {
 }
 
 /// The first `limit` cases. The marked fields of an object multiply, so most callers want few.
-pub(crate) fn cases(place: &Place, marks: &Marks, limit: usize, budget: &Budget) -> Cases {
-    cases_where(place, marks, limit, |_| true, budget)
+pub(crate) fn cases(slot: &Slot, marks: &Marks, limit: usize, searcher: &Searcher) -> Cases {
+    cases_where(slot, marks, limit, |_| true, searcher)
 }
 
 /// The first `limit` cases that are `wanted`.
 pub(crate) fn cases_where(
-    place: &Place,
+    slot: &Slot,
     marks: &Marks,
     limit: usize,
     wanted: impl Fn(&Value) -> bool,
-    budget: &Budget,
+    searcher: &Searcher,
 ) -> Cases {
     if *marks == Marks::default() {
-        let null = place.allows(Kind::Null).then_some(Value::Null);
+        let null = slot.allows(Kind::Null).then_some(Value::Null);
         return Cases::all(
-            [sample(place, budget)].into_iter().chain(null).filter(wanted).collect(),
+            [sample(slot, searcher)].into_iter().chain(null).filter(wanted).collect(),
         );
     }
-    budget.spend_on_overhead(place.cost());
-    if budget.ran_out() {
+    searcher.spend_on_overhead(slot.cost());
+    if searcher.ran_out() {
         return Cases { values: Vec::new(), complete: false };
     }
-    let (refined, predicates) = refine(place, marks, budget);
+    let (refined, predicates) = refine(slot, marks, searcher);
     let mut found =
-        every_value(place, marks).map_or_else(|| by_kind(place, &refined, budget), Cases::all);
+        every_value(slot, marks).map_or_else(|| by_kind(slot, &refined, searcher), Cases::all);
     let (mut accepted, mut doubtful, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for value in found.values {
         let text = value.to_string();
-        let cost = Budget::cost_of(&text);
-        if accepted.len() == limit || !budget.spend(cost) {
+        let cost = Searcher::cost_of(&text);
+        if accepted.len() == limit || !searcher.spend(cost) {
             found.complete = false;
             break;
         }
         if !seen.insert(text) || !wanted(&value) {
             continue;
         }
-        let normalised = place.normalise(&value);
+        let normalised = slot.normalise(&value);
         let refuses = |predicates: &[Predicate]| {
-            predicates.iter().any(|predicate| budget.spend(cost) && predicate.refuses(&normalised))
+            predicates
+                .iter()
+                .any(|predicate| searcher.spend(cost) && predicate.refuses(&normalised))
         };
         // An inexact judge may refuse this value and accept another of its class.
         if !refuses(&predicates.exact) {
@@ -75,7 +77,7 @@ pub(crate) fn cases_where(
         }
     }
     accepted.append(&mut doubtful);
-    let complete = found.complete && accepted.len() <= limit && !budget.ran_out();
+    let complete = found.complete && accepted.len() <= limit && !searcher.ran_out();
     accepted.truncate(limit);
     Cases { values: accepted, complete }
 }
@@ -88,13 +90,13 @@ struct Predicates<'a> {
 }
 
 /// Adds the marks of the place's own constraints, so that they can rule whole classes out.
-fn refine<'a>(place: &Place<'a>, marks: &Marks, budget: &Budget) -> (Marks, Predicates<'a>) {
+fn refine<'a>(slot: &Slot<'a>, marks: &Marks, searcher: &Searcher) -> (Marks, Predicates<'a>) {
     let (mut refined, mut predicates) = (marks.clone(), Predicates::default());
     let fields = marks.fields();
-    for constraint in place.constraints() {
+    for constraint in slot.constraints() {
         // The first case of a class is its smallest, so an upper limit needs no mark.
         let is_limit = matches!(constraint, Constraint::AtMost(..));
-        let own = if is_limit { Marks::default() } else { constraint.marks(place) };
+        let own = if is_limit { Marks::default() } else { constraint.marks(slot) };
         let (own_fields, marked) = (own.fields(), refined.fields());
         let overlaps = |a: &Path| fields.iter().any(|b| a.covers(b) || b.covers(a));
         let is_related = own_fields.iter().any(overlaps);
@@ -102,9 +104,9 @@ fn refine<'a>(place: &Place<'a>, marks: &Marks, budget: &Budget) -> (Marks, Pred
             own_fields.is_subset(&marked) || own_fields.union(&marked).count() <= MAX_FIELDS;
         let is_marked = own_fields.is_empty() || (is_related && is_small && own.are_exact());
         if is_marked && own.are_exact() {
-            predicates.exact.push(constraint.predicate(place, &budget.server));
+            predicates.exact.push(constraint.predicate(slot, &searcher.server));
         } else if is_marked || is_related {
-            predicates.inexact.push(constraint.predicate(place, &budget.server));
+            predicates.inexact.push(constraint.predicate(slot, &searcher.server));
         }
         if is_marked {
             refined.refine(own);
@@ -114,8 +116,8 @@ fn refine<'a>(place: &Place<'a>, marks: &Marks, budget: &Budget) -> (Marks, Pred
 }
 
 /// Every value that the place may hold, where they are few.
-fn every_value(place: &Place, marks: &Marks) -> Option<Vec<Value>> {
-    let constraints = place.constraints();
+fn every_value(slot: &Slot, marks: &Marks) -> Option<Vec<Value>> {
+    let constraints = slot.constraints();
     let (mut low, mut high) = (f64::NEG_INFINITY, f64::INFINITY);
     for constraint in constraints {
         match constraint {
@@ -128,21 +130,21 @@ fn every_value(place: &Place, marks: &Marks) -> Option<Vec<Value>> {
         }
     }
     let is_small_range =
-        marks.opaque && high - low <= MAX_RANGE && place.kinds().eq([Kind::Integer]);
+        marks.opaque && high - low <= MAX_RANGE && slot.kinds().eq([Kind::Integer]);
     is_small_range.then(|| (low as i64..=high as i64).map(Value::from).collect())
 }
 
-fn by_kind(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
+fn by_kind(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases {
     let mut all = Cases::all(Vec::new());
-    for kind in place.kinds() {
+    for kind in slot.kinds() {
         let found = match kind {
             Kind::Null => Cases::all(vec![Value::Null]),
             Kind::Boolean => Cases::all(vec![true.into(), false.into()]),
             Kind::Integer => Cases::all(numbers::integers(marks)),
             Kind::Fraction => Cases::all(numbers::fractions(marks)),
-            Kind::String => strings::strings(place, marks, budget),
-            Kind::Array => containers::lists(place, marks, budget),
-            Kind::Object => containers::objects(place, marks, budget),
+            Kind::String => strings::strings(slot, marks, searcher),
+            Kind::Array => containers::lists(slot, marks, searcher),
+            Kind::Object => containers::objects(slot, marks, searcher),
         };
         let is_finite = matches!(kind, Kind::Null | Kind::Boolean);
         // Formats bind only strings; whatever else is opaque is so for every kind.

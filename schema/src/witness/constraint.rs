@@ -3,7 +3,7 @@
 use crdlint_manifest::Segment;
 use serde_json::Value;
 
-use super::{Kind, Marks, Place, rule};
+use super::{Kind, Marks, Slot, rule};
 use crate::checks::Checks;
 use crate::format::Format;
 use crate::json::ANY_KEY;
@@ -96,10 +96,10 @@ impl<'a> Constraint<'a> {
     }
 
     /// Gets it ready for the values of `place`.
-    pub fn predicate(self, place: &Place, server: &ApiServer) -> Predicate<'a> {
+    pub fn predicate(self, slot: &Slot, server: &ApiServer) -> Predicate<'a> {
         let rule = match self {
             Self::Rule(schema, rule) => {
-                Some(cel::Test::new(rule, schema, place.pruning().is_resource()))
+                Some(cel::Test::new(rule, schema, slot.pruning().is_resource()))
             }
             _ => None,
         };
@@ -151,13 +151,13 @@ impl<'a> Constraint<'a> {
     }
 
     /// What it looks at in the values of `place`.
-    pub fn marks(self, place: &Place) -> Marks {
+    pub fn marks(self, slot: &Slot) -> Marks {
         let mut marks = Marks::default();
-        self.mark(Some(place), &mut marks);
+        self.mark(Some(slot), &mut marks);
         marks
     }
 
-    fn mark(self, place: Option<&Place>, marks: &mut Marks) {
+    fn mark(self, slot: Option<&Slot>, marks: &mut Marks) {
         marks.typed = true;
         let key = |name: &str| [Segment::from(name)];
         match self {
@@ -179,7 +179,7 @@ impl<'a> Constraint<'a> {
             }
             Self::Required(name) => _ = marks.at(key(name)),
             Self::NoOtherKeys(_) => {
-                let named = place.into_iter().flat_map(Place::named_keys);
+                let named = slot.into_iter().flat_map(Slot::named_keys);
                 named.chain([ANY_KEY]).for_each(|name| _ = marks.at(key(name)));
             }
             Self::Embedded => {
@@ -187,17 +187,17 @@ impl<'a> Constraint<'a> {
                     marks.at(key(name)).opaque = true;
                 }
             }
-            Self::Unique(schema) => mark_unique(schema, place, marks),
+            Self::Unique(schema) => mark_unique(schema, slot, marks),
             Self::Branch(branch) | Self::Not(branch) => mark_branch(branch, marks),
             Self::AnyOf(branches) | Self::OneOf(branches) => {
                 branches.iter().for_each(|branch| mark_branch(branch, marks));
             }
-            Self::Rule(schema, rule) => rule::mark(rule, schema, place, marks),
+            Self::Rule(schema, rule) => rule::mark(rule, schema, slot, marks),
         }
     }
 }
 
-/// A constraint that is ready to be put to many [normalised](Place::normalise) values.
+/// A constraint that is ready to be put to many [normalised](Slot::normalise) values.
 pub(crate) struct Predicate<'a> {
     pub constraint: Constraint<'a>,
     rule: Option<cel::Test<'a>>,
@@ -230,15 +230,15 @@ fn mark_branch(branch: &Schema, marks: &mut Marks) {
 }
 
 /// Two items clash when they agree on the list's keys, and may need to differ elsewhere.
-fn mark_unique(schema: &Schema, place: Option<&Place>, marks: &mut Marks) {
+fn mark_unique(schema: &Schema, slot: Option<&Slot>, marks: &mut Marks) {
     const MOST_KEYS: usize = 3;
     marks.opaque = true;
     marks.size(2);
     let item = marks.at([Segment::AnyItem]);
     item.opaque = true;
-    let lists = place.into_iter().flat_map(Place::conjuncts).chain([schema]);
+    let lists = slot.into_iter().flat_map(Slot::conjuncts).chain([schema]);
     let keys = lists.flat_map(|list| &list.keywords().list_map_keys).map(String::as_str);
-    let others = place.map(|place| place.item().named_keys()).unwrap_or_default();
+    let others = slot.map(|slot| slot.item().named_keys()).unwrap_or_default();
     for name in keys.chain(others).take(MOST_KEYS + schema.keywords().list_map_keys.len()) {
         item.at([name.into()]).opaque = true;
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::cases::Cases;
 use super::sample::{different, fill, required_fields, sample};
-use super::{Budget, Marks, Place, cases};
+use super::{Marks, Searcher, Slot, cases};
 use crate::json::ANY_KEY;
 
 const MAX_COMBINATIONS: usize = 1024;
@@ -18,14 +18,14 @@ const LONGEST: usize = 5_000;
 
 /// Every combination of the marked keys' cases, the smallest first; and objects of the marked
 /// sizes.
-pub(super) fn objects(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
+pub(super) fn objects(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases {
     let any_value = marks.below.get(&Segment::AnyValue).map(|marks| (ANY_KEY, marks));
-    let mut base = required_fields(place, budget);
+    let mut base = required_fields(slot, searcher);
     let mut complete = true;
     let mut choices = Vec::new();
     for (name, marks) in marks.keys().chain(any_value) {
-        let Some(child) = place.key(name) else { continue };
-        let found = cases(&child, marks, MAX_COMBINATIONS, budget);
+        let Some(child) = slot.key(name) else { continue };
+        let found = cases(&child, marks, MAX_COMBINATIONS, searcher);
         complete &= found.complete;
         // A required key that has a default may be left out.
         let has_default =
@@ -35,26 +35,26 @@ pub(super) fn objects(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
         choices.push((name, may_be_absent.then_some(None).into_iter().chain(values).collect()));
     }
     base.retain(|name, _| choices.iter().all(|(chosen, _)| chosen != name));
-    let (mut objects, all) = combinations(&base, &choices, budget);
+    let (mut objects, all) = combinations(&base, &choices, searcher);
     complete &= all && marks.sizes.iter().all(|size| *size < LONGEST);
     let mut padded = Vec::new();
     for object in &objects {
         for size in sizes_around(marks).into_iter().filter(|size| *size > object.len()) {
             let mut object = object.clone();
             fill(
-                place,
+                slot,
                 &mut object,
                 size,
                 |name| choices.iter().all(|(key, _)| *key != name),
-                budget,
+                searcher,
             );
             padded.push(object);
         }
     }
     objects.append(&mut padded);
-    if let Some(values) = place.other_key().filter(|_| marks.opaque) {
+    if let Some(values) = slot.other_key().filter(|_| marks.opaque) {
         let with_key =
-            |key| base.clone().into_iter().chain([(key, sample(&values, budget))]).collect();
+            |key| base.clone().into_iter().chain([(key, sample(&values, searcher))]).collect();
         objects.extend(odd_keys(marks).map(with_key));
     }
     let literals = marks.literals.iter().filter(|literal| literal.is_object()).cloned();
@@ -73,12 +73,12 @@ fn odd_keys(marks: &Marks) -> impl Iterator<Item = String> {
 fn combinations(
     base: &Map<String, Value>,
     choices: &[(&str, Vec<Option<Value>>)],
-    budget: &Budget,
+    searcher: &Searcher,
 ) -> (Vec<Map<String, Value>>, bool) {
     let mut picks = vec![vec![0; choices.len()]];
     let mut objects = Vec::new();
     while let Some(pick) = picks.get(objects.len()).cloned() {
-        if objects.len() == MAX_COMBINATIONS || !budget.spend(1) {
+        if objects.len() == MAX_COMBINATIONS || !searcher.spend(1) {
             return (objects, false);
         }
         let mut object = base.clone();
@@ -101,10 +101,10 @@ fn combinations(
 }
 
 /// The empty list, each case of an item alone and in pairs, and lists of the marked sizes.
-pub(super) fn lists(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
+pub(super) fn lists(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases {
     let item_marks = marks.below.get(&Segment::AnyItem);
     let Cases { values: items, mut complete } =
-        cases(&place.item(), item_marks.unwrap_or(&Marks::default()), MAX_COMBINATIONS, budget);
+        cases(&slot.item(), item_marks.unwrap_or(&Marks::default()), MAX_COMBINATIONS, searcher);
     let sizes = sizes_around(marks);
     let mut lists: Vec<Vec<Value>> = items.iter().map(|item| vec![item.clone()]).collect();
     lists.insert(lists.len().min(1), Vec::new());
@@ -112,9 +112,9 @@ pub(super) fn lists(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
         complete &= items.len() <= MAX_PAIRED;
         let paired = || items.iter().take(MAX_PAIRED);
         lists.extend(paired().flat_map(|a| paired().map(|b| vec![a.clone(), b.clone()])));
-        for &size in sizes.iter().filter(|size| **size > 2 && budget.spend(**size)) {
+        for &size in sizes.iter().filter(|size| **size > 2 && searcher.spend(**size)) {
             for item in paired() {
-                if budget.affords_copies(item, size) {
+                if searcher.affords_copies(item, size) {
                     lists.push(vec![item.clone(); size]);
                 } else {
                     complete = false;
@@ -123,7 +123,7 @@ pub(super) fn lists(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
         }
     }
     if let Some(&longest) = sizes.last() {
-        let items = different(place, longest, budget);
+        let items = different(slot, longest, searcher);
         complete &= items.complete;
         lists.extend(sizes.iter().filter_map(|size| items.values.get(..*size)).map(<[_]>::to_vec));
     }

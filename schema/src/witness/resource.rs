@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::{Budget, Place};
+use super::{Searcher, Slot};
 use crate::{Additional, Admission, Crd, Keywords, Schema, Type, Version};
 
 const DNS_SUBDOMAIN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
@@ -44,27 +44,27 @@ impl<'a> Side<'a> {
     }
 
     /// Creates the object, paying for the defaults, required keys and rules that the object meets.
-    pub fn admit(&self, object: &Value, budget: &Budget) -> Admission {
-        let admission = budget.server.admit(self.crd, object);
+    pub fn admit(&self, object: &Value, searcher: &Searcher) -> Admission {
+        let admission = searcher.server.admit(self.crd, object);
         if let Some(schema) = &self.version.schema {
-            budget.spend_on_overhead(Budget::cost_of_admission(schema, &admission.stored));
+            searcher.spend_on_overhead(Searcher::cost_of_admission(schema, &admission.stored));
         }
         admission
     }
 
     /// The root, for what is accepted and then stored.
-    pub fn root(&self) -> Place<'_> {
+    pub fn root(&self) -> Slot<'_> {
         self.root_with(self.storage())
     }
 
     /// The root, for what this version alone accepts and keeps.
-    pub fn request_root(&self) -> Place<'_> {
+    pub fn request_root(&self) -> Slot<'_> {
         self.root_with(None)
     }
 
-    fn root_with(&self, storage: Option<&'a Version>) -> Place<'_> {
+    fn root_with(&self, storage: Option<&'a Version>) -> Slot<'_> {
         let schemas = [&self.implicit].into_iter().chain(self.version.schema.as_deref()).collect();
-        Place::new(self.version.pruning(), storage.iter().map(|v| v.pruning()).collect(), schemas)
+        Slot::new(self.version.pruning(), storage.iter().map(|v| v.pruning()).collect(), schemas)
     }
 }
 

@@ -7,53 +7,56 @@ use crdlint_manifest::Segment;
 use serde_json::{Map, Value};
 
 use super::cases::Cases;
-use super::{Budget, Constraint, Kind, Marks, Place, cases};
+use super::{Constraint, Kind, Marks, Searcher, Slot, cases};
 use crate::json::ANY_KEY;
 use crate::{ListType, Schema};
 
 const NAMES_A_STEP: usize = 8;
 
-pub(crate) fn sample(place: &Place, budget: &Budget) -> Value {
-    if !budget.spend(1) {
+pub(crate) fn sample(slot: &Slot, searcher: &Searcher) -> Value {
+    if !searcher.spend(1) {
         return Value::Null;
     }
-    let constraints = place.constraints();
+    let constraints = slot.constraints();
     let is_listed = constraints.iter().any(|constraint| matches!(constraint, Constraint::Enum(_)));
-    match natural_kind(place) {
-        Some(Kind::Object) if !is_listed => Value::Object(object(place, budget)),
-        Some(Kind::Array) if !is_listed => Value::Array(list(place, 0, budget)),
-        _ => scalar(place, &constraints, budget),
+    match natural_kind(slot) {
+        Some(Kind::Object) if !is_listed => Value::Object(object(slot, searcher)),
+        Some(Kind::Array) if !is_listed => Value::Array(list(slot, 0, searcher)),
+        _ => scalar(slot, &constraints, searcher),
     }
 }
 
 /// The plainest value that has `leaf` at `path`. Each step follows the first of `places` that can
 /// take it.
 pub(crate) fn sample_with(
-    places: &[Place],
+    places: &[Slot],
     path: &[Segment],
     leaf: Value,
-    budget: &Budget,
+    searcher: &Searcher,
 ) -> Value {
-    let (Some((segment, rest)), Some(place)) = (path.split_first(), places.first()) else {
+    let (Some((segment, rest)), Some(slot)) = (path.split_first(), places.first()) else {
         return leaf;
     };
-    let children: Vec<Place> = places.iter().filter_map(|place| place.step(segment)).collect();
-    let below = sample_with(&children, rest, leaf, budget);
+    let children: Vec<Slot> = places.iter().filter_map(|slot| slot.step(segment)).collect();
+    let below = sample_with(&children, rest, leaf, searcher);
     let name = match segment {
         Segment::Key(name) => name.as_str(),
         Segment::AnyValue => ANY_KEY,
         Segment::Index(_) | Segment::AnyItem => {
-            return [below].into_iter().chain(list(place, 1, budget).into_iter().skip(1)).collect();
+            return [below]
+                .into_iter()
+                .chain(list(slot, 1, searcher).into_iter().skip(1))
+                .collect();
         }
     };
-    let mut fields = required_fields(place, budget);
+    let mut fields = required_fields(slot, searcher);
     fields.insert(name.to_owned(), below);
-    fill(place, &mut fields, least(place, Kind::Object), |_| true, budget);
+    fill(slot, &mut fields, least(slot, Kind::Object), |_| true, searcher);
     Value::Object(fields)
 }
 
 /// A typeless schema that lists properties or items is meant for an object or a list.
-fn natural_kind(place: &Place) -> Option<Kind> {
+fn natural_kind(slot: &Slot) -> Option<Kind> {
     let hint = |schema: &&Schema| {
         if schema.properties.is_empty() {
             schema.items.as_ref().map(|_| Kind::Array)
@@ -61,12 +64,12 @@ fn natural_kind(place: &Place) -> Option<Kind> {
             Some(Kind::Object)
         }
     };
-    let hinted = place.conjuncts().iter().find_map(hint);
-    hinted.filter(|kind| place.allows(*kind)).or_else(|| place.kinds().next())
+    let hinted = slot.conjuncts().iter().find_map(hint);
+    hinted.filter(|kind| slot.allows(*kind)).or_else(|| slot.kinds().next())
 }
 
-fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
-    let schemas = place.conjuncts();
+fn scalar(slot: &Slot, constraints: &[Constraint], searcher: &Searcher) -> Value {
+    let schemas = slot.conjuncts();
     let given = schemas
         .iter()
         .map(|schema| schema.keywords())
@@ -76,36 +79,35 @@ fn scalar(place: &Place, constraints: &[Constraint], budget: &Budget) -> Value {
         _ => None,
     });
     let plain = ["example".into(), 1.into(), true.into(), "1".into(), "1s".into()];
-    let accepts = acceptor(place, budget);
+    let accepts = acceptor(slot, searcher);
     let mut guesses = given.chain(examples).chain(plain);
     guesses.find(|guess| accepts(guess)).unwrap_or_else(|| {
         let marks = Marks { typed: true, ..Marks::default() };
-        cases(place, &marks, 1, budget).values.into_iter().next().unwrap_or_default()
+        cases(slot, &marks, 1, searcher).values.into_iter().next().unwrap_or_default()
     })
 }
 
 /// Tells whether the place's own constraints let a scalar through.
-fn acceptor(place: &Place, budget: &Budget) -> impl Fn(&Value) -> bool {
-    budget.spend_on_overhead(place.cost());
+fn acceptor(slot: &Slot, searcher: &Searcher) -> impl Fn(&Value) -> bool {
+    searcher.spend_on_overhead(slot.cost());
     let predicates: Vec<_> =
-        place.constraints().into_iter().map(|it| it.predicate(place, &budget.server)).collect();
+        slot.constraints().into_iter().map(|it| it.predicate(slot, &searcher.server)).collect();
     move |value| {
-        place.allows(Kind::of(value))
-            && !predicates.iter().any(|predicate| predicate.refuses(value))
+        slot.allows(Kind::of(value)) && !predicates.iter().any(|predicate| predicate.refuses(value))
     }
 }
 
-fn object(place: &Place, budget: &Budget) -> Map<String, Value> {
-    let mut fields = required_fields(place, budget);
-    fill(place, &mut fields, least(place, Kind::Object), |_| true, budget);
+fn object(slot: &Slot, searcher: &Searcher) -> Map<String, Value> {
+    let mut fields = required_fields(slot, searcher);
+    fill(slot, &mut fields, least(slot, Kind::Object), |_| true, searcher);
     fields
 }
 
-pub(super) fn required_fields(place: &Place, budget: &Budget) -> Map<String, Value> {
+pub(super) fn required_fields(slot: &Slot, searcher: &Searcher) -> Map<String, Value> {
     let mut fields = Map::new();
-    for name in place.conjuncts().into_iter().flat_map(|schema| &schema.required) {
-        if let Some(child) = place.key(name).filter(|_| !fields.contains_key(name)) {
-            fields.insert(name.clone(), sample(&child, budget));
+    for name in slot.conjuncts().into_iter().flat_map(|schema| &schema.required) {
+        if let Some(child) = slot.key(name).filter(|_| !fields.contains_key(name)) {
+            fields.insert(name.clone(), sample(&child, searcher));
         }
     }
     fields
@@ -113,37 +115,37 @@ pub(super) fn required_fields(place: &Place, budget: &Budget) -> Map<String, Val
 
 /// Adds keys that are `free` until the object has `size`, or can hold no more.
 pub(super) fn fill(
-    place: &Place,
+    slot: &Slot,
     fields: &mut Map<String, Value>,
     size: usize,
     free: impl Fn(&str) -> bool,
-    budget: &Budget,
+    searcher: &Searcher,
 ) {
     if fields.len() >= size {
         return;
     }
-    let invented = if place.other_key().is_some() { size } else { 0 };
-    let named = place.named_keys();
-    budget.spend_on_overhead(named.len() / NAMES_A_STEP);
+    let invented = if slot.other_key().is_some() { size } else { 0 };
+    let named = slot.named_keys();
+    searcher.spend_on_overhead(named.len() / NAMES_A_STEP);
     let named = named.into_iter().map(str::to_owned);
     for name in named.chain((1..=invented).map(|number| format!("key-{number}"))) {
-        if fields.len() >= size || budget.ran_out() {
+        if fields.len() >= size || searcher.ran_out() {
             break;
         }
-        if let Some(child) = place.key(&name).filter(|_| free(&name) && !fields.contains_key(&name))
+        if let Some(child) = slot.key(&name).filter(|_| free(&name) && !fields.contains_key(&name))
         {
-            fields.insert(name, sample(&child, budget));
+            fields.insert(name, sample(&child, searcher));
         }
     }
 }
 
-fn list(place: &Place, at_least: usize, budget: &Budget) -> Vec<Value> {
-    different(place, at_least.max(least(place, Kind::Array)), budget).values
+fn list(slot: &Slot, at_least: usize, searcher: &Searcher) -> Vec<Value> {
+    different(slot, at_least.max(least(slot, Kind::Array)), searcher).values
 }
 
 /// The smallest size that the place allows a list or an object.
-fn least(place: &Place, kind: Kind) -> usize {
-    let sizes = place.conjuncts().into_iter().filter_map(|schema| match kind {
+fn least(slot: &Slot, kind: Kind) -> usize {
+    let sizes = slot.conjuncts().into_iter().filter_map(|schema| match kind {
         Kind::Array => schema.keywords().min_items,
         _ => schema.keywords().min_properties,
     });
@@ -152,7 +154,7 @@ fn least(place: &Place, kind: Kind) -> usize {
 
 /// Items for a list, which differ where they can. Fewer than `count` if the list needs them to
 /// differ and no more are found; `complete` then says that there are no more.
-pub(super) fn different(list: &Place, count: usize, budget: &Budget) -> Cases {
+pub(super) fn different(list: &Slot, count: usize, searcher: &Searcher) -> Cases {
     if count == 0 {
         return Cases::all(Vec::new());
     }
@@ -160,14 +162,14 @@ pub(super) fn different(list: &Place, count: usize, budget: &Budget) -> Cases {
     let keywords = || schemas.iter().map(|schema| schema.keywords());
     let keys: Vec<&str> =
         keywords().flat_map(|own| &own.list_map_keys).map(String::as_str).collect();
-    let mut items = variants(&list.item(), &keys, count, budget);
+    let mut items = variants(&list.item(), &keys, count, searcher);
     if !keywords().any(|own| matches!(own.list_type, Some(ListType::Set | ListType::Map))) {
         let repeated = items
             .values
             .iter()
             .cycle()
             .take(count)
-            .take_while(|item| budget.spend_on_copies(item, 1));
+            .take_while(|item| searcher.spend_on_copies(item, 1));
         return Cases::all(repeated.cloned().collect());
     }
     items.complete |= items.values.len() == count;
@@ -175,21 +177,23 @@ pub(super) fn different(list: &Place, count: usize, budget: &Budget) -> Cases {
 }
 
 /// Up to `count` different values. Objects differ in one of `keys`, or else in a key of their own.
-pub(crate) fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budget) -> Cases {
-    let first = sample(place, budget);
+pub(crate) fn variants(slot: &Slot, keys: &[&str], count: usize, searcher: &Searcher) -> Cases {
+    let first = sample(slot, searcher);
     if count == 1 {
         return Cases { values: vec![first], complete: false };
     }
-    let Value::Object(fields) = &first else { return scalar_variants(place, first, count, budget) };
-    let own = fields.keys().map(String::as_str).chain(place.named_keys());
+    let Value::Object(fields) = &first else {
+        return scalar_variants(slot, first, count, searcher);
+    };
+    let own = fields.keys().map(String::as_str).chain(slot.named_keys());
     let names: Vec<&str> = if keys.is_empty() { own.collect() } else { keys.to_vec() };
     let mut best = Cases { values: vec![first.clone()], complete: false };
     for name in names {
-        let Some(child) = place.key(name).filter(|_| best.values.len() < count) else { continue };
-        let found = variants(&child, &[], count, budget);
+        let Some(child) = slot.key(name).filter(|_| best.values.len() < count) else { continue };
+        let found = variants(&child, &[], count, searcher);
         let with = |value| fields.clone().into_iter().chain([(name.to_owned(), value)]).collect();
         let copies = found.values.len().saturating_sub(1);
-        if found.values.len() >= best.values.len() && budget.spend_on_copies(&first, copies) {
+        if found.values.len() >= best.values.len() && searcher.spend_on_copies(&first, copies) {
             let values = found.values.into_iter().map(with).collect();
             best = Cases { values, complete: found.complete && keys.len() == 1 };
         }
@@ -197,13 +201,13 @@ pub(crate) fn variants(place: &Place, keys: &[&str], count: usize, budget: &Budg
     best
 }
 
-fn scalar_variants(place: &Place, first: Value, count: usize, budget: &Budget) -> Cases {
-    let accepts = acceptor(place, budget);
+fn scalar_variants(slot: &Slot, first: Value, count: usize, searcher: &Searcher) -> Cases {
+    let accepts = acceptor(slot, searcher);
     // With everything marked opaque, the cases are complete only if they are all the values.
-    let found = cases(place, &Marks { opaque: true, ..Marks::default() }, usize::MAX, budget);
+    let found = cases(slot, &Marks { opaque: true, ..Marks::default() }, usize::MAX, searcher);
     let tries = if found.complete { 0 } else { count.saturating_mul(4) };
     let numbered =
-        (2..tries).take_while(|_| budget.spend(1)).flat_map(|number| numbered(&first, number));
+        (2..tries).take_while(|_| searcher.spend(1)).flat_map(|number| numbered(&first, number));
     let mut seen = HashSet::new();
     let values = [first.clone()]
         .into_iter()

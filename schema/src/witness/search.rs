@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::{Budget, Marks, Place, Predicate, Side, cases};
+use super::{Marks, Predicate, Searcher, Side, Slot, cases};
 use crate::Cause;
 use crate::json::{children, replaced, value_at, without};
 
@@ -20,10 +20,10 @@ const MAX_VALUES: usize = 12;
 pub(crate) struct Search<'a> {
     pub sides: &'a [&'a Side<'a>],
     /// Where new values come from, the preferred first.
-    pub roots: &'a [Place<'a>],
+    pub roots: &'a [Slot<'a>],
     /// What the object is wanted for. No edit may undo it.
     pub shows: &'a dyn Fn(&Value) -> bool,
-    pub budget: &'a Budget,
+    pub searcher: &'a Searcher,
 }
 
 pub(crate) struct Found {
@@ -41,7 +41,7 @@ struct Faults<'a> {
 /// A constraint that an object breaks.
 struct Breach<'a> {
     path: Path,
-    place: Place<'a>,
+    slot: Slot<'a>,
     predicate: Predicate<'a>,
 }
 
@@ -53,11 +53,11 @@ impl<'a> Search<'a> {
         while seen.len() < MAX_TRIES {
             for object in objects.drain(..).filter(|object| (self.shows)(object)) {
                 let text = object.to_string();
-                let cost = ADMISSION * Budget::cost_of(&text);
+                let cost = ADMISSION * Searcher::cost_of(&text);
                 if !seen.insert(text) {
                     continue;
                 }
-                if !self.budget.spend(cost) {
+                if !self.searcher.spend(cost) {
                     return None;
                 }
                 let Some(faults) = self.faults(&object) else { continue };
@@ -73,7 +73,7 @@ impl<'a> Search<'a> {
             repairing = faults
                 .refused
                 .iter()
-                .find_map(|(side, path)| breach(side, &object, path, self.budget));
+                .find_map(|(side, path)| breach(side, &object, path, self.searcher));
             objects = repairing.iter().flat_map(|breach| self.repairs(&object, breach)).collect();
         }
         None
@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
     fn faults(&self, object: &Value) -> Option<Faults<'a>> {
         let mut faults = Faults { refused: Vec::new(), unchecked: None };
         for (index, side) in self.sides.iter().enumerate() {
-            let admission = side.admit(object, self.budget);
+            let admission = side.admit(object, self.searcher);
             let is_kept =
                 admission.violations.is_empty().then(|| is_kept(side, object, &admission.stored));
             if index == 0 && (!admission.pruned.is_empty() || is_kept == Some(false)) {
@@ -100,9 +100,9 @@ impl<'a> Search<'a> {
 
     fn repairs(&self, object: &Value, breach: &Breach) -> Vec<Value> {
         let Some(value) = value_at(object, &breach.path) else { return Vec::new() };
-        let places = self.roots.iter().filter_map(|root| root.follow(&breach.path));
-        let marks = breach.predicate.constraint.marks(&breach.place);
-        let edits = places.flat_map(|place| edits(&place, &marks, value, self.budget));
+        let slots = self.roots.iter().filter_map(|root| root.follow(&breach.path));
+        let marks = breach.predicate.constraint.marks(&breach.slot);
+        let edits = slots.flat_map(|slot| edits(&slot, &marks, value, self.searcher));
         edits.map(|edit| replaced(object, breach.path.segments(), edit)).collect()
     }
 }
@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
 impl Breach<'_> {
     fn is_in(&self, object: &Value) -> bool {
         value_at(object, &self.path)
-            .is_some_and(|value| self.predicate.refuses(&self.place.normalise(value)))
+            .is_some_and(|value| self.predicate.refuses(&self.slot.normalise(value)))
     }
 }
 
@@ -137,24 +137,29 @@ fn is_kept(side: &Side, object: &Value, stored: &Value) -> bool {
 
 /// The broken constraint at `path` or nearest above it: a violation may blame a field below its
 /// cause.
-fn breach<'a>(side: &'a Side, object: &Value, path: &Path, budget: &Budget) -> Option<Breach<'a>> {
+fn breach<'a>(
+    side: &'a Side,
+    object: &Value,
+    path: &Path,
+    searcher: &Searcher,
+) -> Option<Breach<'a>> {
     (0..=path.segments().len()).rev().find_map(|depth| {
         let path: Path = path.segments().iter().take(depth).cloned().collect();
-        let place = side.request_root().follow(&path)?;
-        let value = place.normalise(value_at(object, &path)?);
+        let slot = side.request_root().follow(&path)?;
+        let value = slot.normalise(value_at(object, &path)?);
         let mut predicates =
-            place.constraints().into_iter().map(|own| own.predicate(&place, &budget.server));
+            slot.constraints().into_iter().map(|own| own.predicate(&slot, &searcher.server));
         let predicate = predicates.find(|predicate| predicate.refuses(&value))?;
-        Some(Breach { path, place, predicate })
+        Some(Breach { path, slot, predicate })
     })
 }
 
 /// The values that differ from `value` in one marked spot.
-fn edits(place: &Place, marks: &Marks, value: &Value, budget: &Budget) -> Vec<Value> {
-    let fresh = |place: &Place, marks| cases(place, marks, MAX_VALUES, budget).values.into_iter();
+fn edits(slot: &Slot, marks: &Marks, value: &Value, searcher: &Searcher) -> Vec<Value> {
+    let fresh = |slot: &Slot, marks| cases(slot, marks, MAX_VALUES, searcher).values.into_iter();
     let mut found = Vec::new();
     for (segment, marks) in &marks.below {
-        let Some(child) = place.step(segment) else { continue };
+        let Some(child) = slot.step(segment) else { continue };
         let present = children(value, segment);
         if present.is_empty() {
             found.extend(
@@ -162,13 +167,13 @@ fn edits(place: &Place, marks: &Marks, value: &Value, budget: &Budget) -> Vec<Va
             );
         }
         for (at, old) in present.into_iter().take(2) {
-            let edited = edits(&child, marks, old, budget).into_iter();
+            let edited = edits(&child, marks, old, searcher).into_iter();
             found.extend(edited.map(|new| replaced(value, std::slice::from_ref(&at), new)));
             found.push(without(value, &at));
         }
     }
     if marks.below.is_empty() || !marks.sizes.is_empty() {
-        found.extend(fresh(place, marks));
+        found.extend(fresh(slot, marks));
     }
     found
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::automata::{Question, explore};
 use super::cases::Cases;
-use super::{Budget, Marks, Place};
+use super::{Marks, Searcher, Slot};
 use crate::format::Format;
 use crate::pattern;
 
@@ -39,13 +39,13 @@ const VARIANTS: &[&str] = &[
 /// Strings of the sorts that rules parse.
 const PARSED: &[&str] = &["192.0.2.1", "192.0.2.0/24", "https://example.com", "1h", "1Gi"];
 
-pub(super) fn strings(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
+pub(super) fn strings(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases {
     let (reachable, distant): (Vec<usize>, Vec<usize>) =
         marks.sizes.iter().partition(|size| **size < LONGEST);
     let cuts: BTreeSet<usize> = reachable.iter().flat_map(|&size| [size, size + 1]).collect();
     let literals: Vec<&str> = marks.literals.iter().filter_map(Value::as_str).collect();
 
-    let keywords = || place.conjuncts().into_iter().map(|schema| schema.keywords());
+    let keywords = || slot.conjuncts().into_iter().map(|schema| schema.keywords());
     let own: BTreeSet<&str> = keywords().filter_map(|own| own.pattern.as_deref()).collect();
     let outlines = keywords().filter_map(|own| outline(own.format.as_deref()?));
     let required = translated(own.iter().copied().chain(outlines));
@@ -53,7 +53,7 @@ pub(super) fn strings(place: &Place, marks: &Marks, budget: &Budget) -> Cases {
     let explored = required.zip(translated(others)).map(|(required, mut optional)| {
         let escaped: Vec<String> = literals.iter().map(|text| regex_syntax::escape(text)).collect();
         optional.push(format!("^(?:{})$", escaped.join("|")));
-        explore(Question { required, optional, cuts: cuts.clone() }, budget)
+        explore(Question { required, optional, cuts: cuts.clone() }, searcher)
     });
 
     let mut texts: Vec<String> = literals.iter().map(|&text| text.to_owned()).collect();

@@ -2,9 +2,11 @@
 
 use std::cmp::Ordering;
 
+use crdlint_manifest::Budget;
+
 use super::Answer;
 use super::operators::{self, order};
-use crate::cel::outcome::{Budget, Outcome, Stop};
+use crate::cel::outcome::{Outcome, Stop, text_steps};
 use crate::cel::value::Value::{self, Bool, Int, List, Optional, String as Text};
 use crate::cel::value::{
     Order, contains_all, every, has_unknown_key, have_same_keys, position, require_plain_set,
@@ -149,7 +151,7 @@ fn join<'s>(items: &[Value<'s>], separator: &str, budget: &Budget) -> Outcome<'s
     let mut texts = Vec::new();
     for item in items {
         let Text(text) = item else { return Err(Stop::error("`join` takes only strings")) };
-        budget.spend_on_bytes(text.len() + separator.len())?;
+        budget.spend(text_steps(text.len() + separator.len()))?;
         texts.push(&**text);
     }
     Ok(texts.join(separator).into())

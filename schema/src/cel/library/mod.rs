@@ -13,6 +13,8 @@ mod time;
 mod url;
 mod version;
 
+use crdlint_manifest::Budget;
+
 pub(super) use self::url::Url;
 pub(super) use lists::sorted;
 pub(super) use network::Cidr;
@@ -20,7 +22,7 @@ pub(super) use quantity::Quantity;
 pub(super) use template::check as check_template;
 pub(super) use time::Timestamp;
 
-use super::outcome::{Budget, Outcome, Stop};
+use super::outcome::{Outcome, Stop, text_steps};
 use super::value::Value;
 use crate::pattern::Patterns;
 
@@ -52,7 +54,7 @@ pub(super) fn call<'s>(
         Value::Url(url) => url.len(),
         _ => 0,
     };
-    budget.spend_on_bytes(args.iter().map(length).sum())?;
+    budget.spend(text_steps(args.iter().map(length).sum()))?;
     modules.iter().find_map(|module| module().transpose()).unwrap_or_else(|| {
         let types: Vec<_> = args.iter().map(Value::type_name).collect();
         Err(Stop::Error(format!("`{name}` does not take ({})", types.join(", "))))

@@ -2,8 +2,10 @@
 
 use std::cmp::Ordering;
 
+use crdlint_manifest::Budget;
+
 use super::Answer;
-use crate::cel::outcome::{Budget, Outcome, Stop};
+use crate::cel::outcome::{Outcome, Stop};
 use crate::cel::value::Value::{
     self, Bool, Bytes, Double, Duration, Int, List, Map, Object, String, Uint,
 };

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use crdlint_manifest::Budget;
 use regex::Regex;
 
 use super::{Answer, template};
-use crate::cel::outcome::{Budget, Outcome, Stop};
+use crate::cel::outcome::{Outcome, Stop, text_steps};
 use crate::cel::value::Value::{self, Bool, Int, List, String as Text};
 use crate::pattern::{PatternError, Patterns};
 
@@ -38,9 +39,9 @@ pub(super) fn call<'s>(
             split(text, separator, most, budget)?
         }
         ("replace", [Text(old), Text(new)] | [Text(old), Text(new), Int(_)]) => {
-            budget.spend_on_bytes(
+            budget.spend(text_steps(
                 text.matches(&**old).take(most).count().saturating_mul(new.len()),
-            )?;
+            ))?;
             text.replacen(&**old, new, most).into()
         }
         ("lowerAscii", []) => text.to_ascii_lowercase().into(),
@@ -72,7 +73,7 @@ fn regex(patterns: &Patterns, pattern: &str) -> Result<Arc<Regex>, Stop> {
 }
 
 fn pieces<'s, 't>(pieces: impl Iterator<Item = &'t str>, budget: &Budget) -> Outcome<'s> {
-    pieces.map(|piece| budget.spend(2).map(|()| piece)).collect()
+    Ok(pieces.map(|piece| budget.spend(2).map(|()| piece)).collect::<Result<_, _>>()?)
 }
 
 fn split<'s>(text: &str, separator: &str, most: usize, budget: &Budget) -> Outcome<'s> {

@@ -1,7 +1,9 @@
 //! `'%s of %d'.format([…])`.
 
+use crdlint_manifest::Budget;
+
 use super::convert;
-use crate::cel::outcome::{Budget, Stop};
+use crate::cel::outcome::{Stop, text_steps};
 use crate::cel::types::Type;
 use crate::cel::value::Value;
 
@@ -69,7 +71,7 @@ pub(super) fn fill(template: &str, values: &[Value], budget: &Budget) -> Result<
                     .ok_or(Stop::Unknown("it formats a value in an unusual way"))?
             }
         };
-        budget.spend_on_bytes(text.len())?;
+        budget.spend(text_steps(text.len()))?;
         filled += &text;
     }
     Ok(filled)

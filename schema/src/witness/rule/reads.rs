@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{literal, parse};
 use crate::cel::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
 use crate::cel::unescape;
-use crate::witness::{Constraint, Marks, Place};
+use crate::witness::{Constraint, Marks, Slot};
 use crate::{Schema, ValidationRule};
 
 /// The largest number in a rule that is also tried as the length of a value that it uses opaquely.
@@ -16,7 +16,7 @@ const LARGEST_SIZE: i64 = 300;
 pub(in crate::witness) fn mark(
     rule: &ValidationRule,
     schema: &Schema,
-    place: Option<&Place>,
+    slot: Option<&Slot>,
     marks: &mut Marks,
 ) {
     let Some(expr) = parse(rule) else {
@@ -25,7 +25,7 @@ pub(in crate::witness) fn mark(
     };
     let mut reader = Reader {
         schema,
-        place,
+        slot,
         marks,
         variables: Vec::new(),
         opaque: Vec::new(),
@@ -45,7 +45,7 @@ pub(in crate::witness) fn mark(
 
 struct Reader<'a, 's> {
     schema: &'a Schema,
-    place: Option<&'a Place<'a>>,
+    slot: Option<&'a Slot<'a>>,
     marks: &'a mut Marks,
     /// The variables in scope, each with the place that it ranges over, if any.
     variables: Vec<(&'s str, Option<Path>)>,
@@ -252,11 +252,11 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     fn is_never_set(&self, path: &Path) -> bool {
-        let Some(place) = self.place else { return false };
+        let Some(slot) = self.slot else { return false };
         let mut prefixes = (1..=path.segments().len())
             .map(|depth| path.segments().iter().take(depth).cloned().collect());
         prefixes
-            .find(|prefix| place.follow(prefix).is_none())
+            .find(|prefix| slot.follow(prefix).is_none())
             .is_some_and(|new| self.default(&new).is_none())
     }
 
@@ -265,7 +265,7 @@ impl<'a, 's> Reader<'a, 's> {
         let is_plain = matches!(field.kind, Kind::Name(_) | Kind::Select(..));
         let Some(path) = self.path(field).filter(|_| is_plain) else { return false };
         let constraints =
-            self.place.and_then(|place| place.follow(&path)).map(|place| place.constraints());
+            self.slot.and_then(|slot| slot.follow(&path)).map(|slot| slot.constraints());
         let leaves_out = |it| matches!(it, Constraint::Enum(members) if !members.contains(value));
         self.default(&path) != Some(value) && constraints.into_iter().flatten().any(leaves_out)
     }

@@ -1,16 +1,16 @@
-//! One spot in an object, with every schema that judges it and every pruning that it must survive.
+//! One place in an object, with every schema that judges it and every pruning that it must survive.
 
 use std::collections::BTreeSet;
 
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::{Budget, Constraint, Kind, resource};
+use super::{Constraint, Kind, Searcher, resource};
 use crate::admit::defaults;
 use crate::{Additional, Pruning, Schema};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Place<'a> {
+pub(crate) struct Slot<'a> {
     /// Pruning by the version that the object is written in.
     pruning: Pruning<'a>,
     /// Pruning that comes later: by the storage version, or by a second CRD.
@@ -19,7 +19,7 @@ pub(crate) struct Place<'a> {
     drops_null: bool,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Slot<'a> {
     pub fn new(pruning: Pruning<'a>, later: Vec<Pruning<'a>>, schemas: Vec<&'a Schema>) -> Self {
         Self { pruning, later, schemas, drops_null: false }
     }
@@ -60,7 +60,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn follow(&self, path: &Path) -> Option<Self> {
-        path.segments().iter().try_fold(self.clone(), |place, segment| place.step(segment))
+        path.segments().iter().try_fold(self.clone(), |slot, segment| slot.step(segment))
     }
 
     /// Whether some value of this kind may be kept here. `false` is certain; `true` is not.
@@ -96,7 +96,7 @@ impl<'a> Place<'a> {
 
     /// The steps that it takes to get its constraints ready.
     pub fn cost(&self) -> usize {
-        self.schemas.iter().copied().map(Budget::cost_of_node).sum()
+        self.schemas.iter().copied().map(Searcher::cost_of_node).sum()
     }
 
     /// The schemas that must all match, with those under `allOf`.
@@ -132,16 +132,16 @@ impl<'a> Place<'a> {
         property: impl Fn(&'a Schema) -> Option<&'a Schema>,
     ) -> Option<Self> {
         let later = self.later.iter().map(|pruning| prune(*pruning)).collect::<Option<_>>()?;
-        let mut place = Self::new(prune(self.pruning)?, later, Vec::new());
+        let mut slot = Self::new(prune(self.pruning)?, later, Vec::new());
         for schema in self.conjuncts() {
             let child = property(schema).or_else(|| schema.map_values());
             if child.is_none() && schema.additional_properties == Some(Additional::Forbidden) {
                 return None;
             }
-            place.schemas.extend(child);
+            slot.schemas.extend(child);
         }
-        let drops_null = place.prunings().any(drops_null);
-        Some(Self { drops_null, ..place }.with_implicit_keys())
+        let drops_null = slot.prunings().any(drops_null);
+        Some(Self { drops_null, ..slot }.with_implicit_keys())
     }
 
     fn with_implicit_keys(mut self) -> Self {

@@ -1,8 +1,6 @@
-//! A bound on the work of searching, counted in steps so that results do not depend on the machine.
+//! What searches share: the server that they ask, their budgets, and what their work costs.
 
-use std::cell::Cell;
-
-use crdlint_manifest::Growth;
+use crdlint_manifest::{Budget, Growth};
 use serde_json::Value;
 
 use crate::{ApiServer, Schema};
@@ -16,18 +14,18 @@ const SMALL_VALUE: usize = 64;
 const LARGEST_COPY: usize = (3 << 20) / SMALL_VALUE;
 const RULE_BYTES_A_STEP: usize = 8;
 
-/// The steps left to the current search, and to all the searches of one comparison.
+/// Runs the searches of one comparison or audit, one after another.
 #[derive(Debug)]
-pub(crate) struct Budget {
-    search: Cell<usize>,
-    total: Cell<usize>,
-    /// What the steps are spent on asking.
+pub(crate) struct Searcher {
+    /// The budget of the current search.
+    search: Budget,
+    total: Budget,
     pub server: ApiServer,
 }
 
-impl Budget {
+impl Searcher {
     pub fn new(server: ApiServer) -> Self {
-        Self { search: Cell::new(ONE_SEARCH), total: Cell::new(ALL_SEARCHES), server }
+        Self { search: Budget::new(ONE_SEARCH), total: Budget::new(ALL_SEARCHES), server }
     }
 
     /// The steps that it takes to judge a value with this JSON.
@@ -37,22 +35,18 @@ impl Budget {
 
     /// Gives the next search its share.
     pub fn restart(&self) {
-        self.search.set(ONE_SEARCH.min(self.total.get()));
+        self.search.refill();
     }
 
     /// Takes `steps`, and says whether the search may go on.
     pub fn spend(&self, steps: usize) -> bool {
-        for left in [&self.search, &self.total] {
-            left.set(left.get().saturating_sub(steps));
-        }
-        !self.ran_out()
+        self.search.spend(steps).and(self.total.spend(steps)).is_ok()
     }
 
     /// Takes `steps` from the total alone, for work that grows with the CRD. A large CRD then gets
     /// fewer searches rather than shorter ones.
     pub fn spend_on_overhead(&self, steps: usize) {
-        self.total.set(self.total.get().saturating_sub(steps));
-        self.search.set(self.search.get().min(self.total.get()));
+        _ = self.total.spend(steps);
     }
 
     /// The steps that it takes to get one node's defaults and constraints ready.
@@ -81,7 +75,7 @@ impl Budget {
 
     /// What the current search has taken, if it began with a full share.
     pub fn spent(&self) -> usize {
-        ONE_SEARCH - self.search.get()
+        ONE_SEARCH - self.search.left().min(self.total.left())
     }
 
     /// Like [`Self::spend`], for copies of `value`: those of nested lists multiply.
@@ -100,7 +94,7 @@ impl Budget {
     }
 
     pub fn ran_out(&self) -> bool {
-        self.search.get() == 0
+        self.search.is_spent() || self.total.is_spent()
     }
 }
 
@@ -118,20 +112,20 @@ mod tests {
 
     #[test]
     fn copies_larger_than_a_request_are_not_afforded_and_cost_nothing() {
-        let (budget, list) = (Budget::new(ApiServer::default()), json!(vec![1; 4000]));
-        assert!(!budget.affords_copies(&list, 4000));
-        assert_eq!(budget.total.get(), ALL_SEARCHES);
-        assert!(budget.affords_copies(&list, 40));
-        assert!(budget.total.get() < ALL_SEARCHES);
+        let (searcher, list) = (Searcher::new(ApiServer::default()), json!(vec![1; 4000]));
+        assert!(!searcher.affords_copies(&list, 4000));
+        assert_eq!(searcher.total.left(), ALL_SEARCHES);
+        assert!(searcher.affords_copies(&list, 40));
+        assert!(searcher.total.left() < ALL_SEARCHES);
     }
 
     #[test]
     fn overhead_shortens_a_search_only_once_the_total_is_short() {
-        let budget = Budget::new(ApiServer::default());
-        budget.spend_on_overhead(ALL_SEARCHES - ONE_SEARCH);
-        assert_eq!(budget.spent(), 0);
-        budget.spend_on_overhead(ONE_SEARCH);
-        budget.restart();
-        assert!(budget.ran_out());
+        let searcher = Searcher::new(ApiServer::default());
+        searcher.spend_on_overhead(ALL_SEARCHES - ONE_SEARCH);
+        assert_eq!(searcher.spent(), 0);
+        searcher.spend_on_overhead(ONE_SEARCH);
+        searcher.restart();
+        assert!(searcher.ran_out());
     }
 }
