@@ -8,7 +8,7 @@ use crdlint_schema::ApiServer;
 use self::inventory::{Facts, Inventory};
 use crate::crd::facts::CrdCopy;
 use crate::input::files::display;
-use crate::model::{Coverage, Finding, Range, Unknown, Verdict};
+use crate::model::{Coverage, Finding, Range, Unchecked, Verdict};
 use crate::triage::config::Config;
 use crate::triage::{Scope, Triage, Triaged};
 use crate::{crd, gke};
@@ -91,8 +91,8 @@ impl Linter<'_> {
     }
 }
 
-fn in_order(mut unknowns: Vec<Unknown>) -> Vec<Unknown> {
-    unknowns.sort_by_cached_key(|Unknown { place, message }| {
+fn in_order(mut unknowns: Vec<Unchecked>) -> Vec<Unchecked> {
+    unknowns.sort_by_cached_key(|Unchecked { place, message, .. }| {
         (place.source.path.clone(), place.in_file().span.start, message.clone())
     });
     unknowns.dedup_by(|a, b| a.message == b.message && a.place.to_string() == b.place.to_string());

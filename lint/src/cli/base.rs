@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context as _, bail, ensure};
 
 use crate::check::inventory::{Inventory, Options};
-use crate::crd::unparsed;
 use crate::input::files::{AtRevision, Files, Filter, Revision};
+use crate::input::unparsed;
 
 pub(super) struct Base<'a> {
     /// A path, `-` or a git revision.

@@ -3,9 +3,10 @@
 use anyhow::Context as _;
 
 use crate::check::inventory::{Inventory, Options};
+use crate::crd;
 use crate::crd::facts::Release;
-use crate::crd::{self, unparsed};
 use crate::input::files::{Files, Filter, Tag};
+use crate::input::unparsed;
 use crate::terminal;
 
 pub(super) struct Releases<'a> {

@@ -13,10 +13,9 @@ use serde_json::Value;
 use super::Reader;
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::input::cluster::Api;
-use crate::input::files::Skipped;
 use crate::input::resource::Resource;
 use crate::input::role;
-use crate::model::{Document, Source};
+use crate::model::{Cause, Document, Hides, Source, Unchecked};
 use crate::terminal::{self, Progress, plural};
 
 /// Objects of one CRD that are kept for the report; the rest of the harmed ones are counted.
@@ -26,7 +25,7 @@ const MOST_KEPT: usize = 1000;
 pub(crate) struct Live {
     /// The live versions of the CRDs that are checked.
     pub base: Facts,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<Unchecked>,
     /// Objects that were checked and are not among the facts.
     pub other_objects: usize,
 }
@@ -105,6 +104,11 @@ fn add_harmed_objects(
     head: &mut Facts,
     outcome: &mut Live,
 ) -> anyhow::Result<()> {
+    let skipped = |cause, reason| Unchecked {
+        cause,
+        hides: Hides::Object,
+        ..Unchecked::file(location(&[&live.name]), reason, false)
+    };
     let still_served = |version: &&Version| {
         version.served
             && copies
@@ -117,7 +121,7 @@ fn add_harmed_objects(
         let reason =
             "its objects cannot be compared, since no served version is common to both CRDs"
                 .to_owned();
-        outcome.skipped.push(Skipped { path: location(&[&live.name]), reason, is_fatal: false });
+        outcome.skipped.push(skipped(Cause::Unfollowed, reason));
         return Ok(());
     };
     let progress = Progress::new();
@@ -143,7 +147,7 @@ fn add_harmed_objects(
             "{} more objects would be harmed than the {MOST_KEPT} reported",
             harmed - MOST_KEPT
         );
-        outcome.skipped.push(Skipped { path: location(&[&live.name]), reason, is_fatal: false });
+        outcome.skipped.push(skipped(Cause::Budget, reason));
     }
     for object in kept {
         let names =

@@ -11,10 +11,9 @@ use super::analysis::admissions::{self, Admitted};
 use super::analysis::copies::{self, ByKind, GroupKind};
 use super::analysis::installability::{self, Installability};
 use super::analysis::pairing::{self, Pair, Pairing};
-use super::analysis::unparsed;
 use super::facts::{CrdCopy, Facts, Object, Release};
 use super::go::generated::{self, Generated};
-use crate::model::{Place, Range, Unknown};
+use crate::model::{Cause, Hides, Place, Range, Unchecked};
 
 pub(crate) struct Context<'a> {
     pub head: &'a Facts,
@@ -25,7 +24,7 @@ pub(crate) struct Context<'a> {
     /// The versions of Kubernetes that the user named.
     pub range: Option<Range>,
     by_kind: ByKind<'a>,
-    unknowns: Mutex<Vec<Unknown>>,
+    unknowns: Mutex<Vec<Unchecked>>,
     // Analyses that several rules share. One that runs in parallel must be started by `crd::check`.
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
@@ -126,42 +125,37 @@ impl<'a> Context<'a> {
     }
 
     /// Records something that a rule could not check, for `--verbose`.
-    pub(super) fn unknown(&self, place: Place, message: impl Into<String>) {
-        self.unknowns
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(Unknown { place, message: message.into() });
+    pub(super) fn unchecked(&self, place: Place, cause: Cause, message: impl Into<String>) {
+        let unchecked = Unchecked::new(place, cause, Hides::Fault, message);
+        self.unknowns.lock().unwrap_or_else(PoisonError::into_inner).push(unchecked);
     }
 
     /// Whether some CRD, on either side, could not be read or built to the end.
     pub fn is_in_doubt(&self) -> bool {
         [self.head].into_iter().chain(self.base).any(|facts| {
             facts.crds.iter().any(|copy| copy.doubts_that_matter().next().is_some())
-                || facts.unparsed.iter().any(|it| unparsed::holds(it).is_some())
+                || facts.unparsed.iter().any(|file| file.hides != Hides::Nothing)
         })
     }
 
     /// All that the rules could not work out, and the steps of a build that were not followed.
-    pub fn into_unknowns(self) -> Vec<Unknown> {
+    pub fn into_unknowns(self) -> Vec<Unchecked> {
         let crds =
             self.head.crds.iter().chain(self.base_crds()).flat_map(CrdCopy::doubts_that_matter);
         let objects = self.head.objects.iter().filter(|object| !self.copies_for(object).is_empty());
         let of_objects = objects.filter_map(|object| {
             object.doubts.iter().find(|it| !Path::from(["metadata"]).covers(&it.at))
         });
-        let steps = crds
-            .chain(of_objects)
-            .map(|it| Unknown { place: it.step.clone(), message: it.reason.clone() });
         let old = self
             .base
             .iter()
             .flat_map(|base| &base.unparsed)
-            .filter(|it| unparsed::holds(it).is_some());
-        let old = old.map(|it| Unknown {
-            place: it.place.clone(),
-            message: format!("in the base: {}", it.reason),
+            .filter(|file| file.hides != Hides::Nothing);
+        let old = old.map(|file| Unchecked {
+            message: format!("in the base: {}", file.message),
+            ..file.clone()
         });
-        let mut unknowns: Vec<_> = steps.chain(old).collect();
+        let mut unknowns: Vec<_> = crds.chain(of_objects).cloned().chain(old).collect();
         unknowns.extend(self.unknowns.into_inner().unwrap_or_else(PoisonError::into_inner));
         unknowns
     }

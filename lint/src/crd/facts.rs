@@ -6,9 +6,8 @@ use crdlint_schema::{Api, Crd, Unknowns};
 
 use crate::input::helm::TopChart;
 use crate::input::install::Install;
-use crate::input::resource::{Doubt, Unparsed};
 use crate::input::role::Role;
-use crate::model::{Document, Place};
+use crate::model::{Document, Place, Unchecked};
 
 #[derive(Default)]
 pub(crate) struct Facts {
@@ -17,7 +16,8 @@ pub(crate) struct Facts {
     pub fragments: Vec<CrdCopy>,
     pub objects: Vec<Object>,
     pub duplicates: Vec<Duplicate>,
-    pub unparsed: Vec<Unparsed>,
+    /// The manifests, and the builds of manifests, that gave no documents.
+    pub unparsed: Vec<Unchecked>,
     pub charts: Vec<Arc<TopChart>>,
     pub go: super::go::Types,
     /// For a base: it is a file or a folder of its own, and not what the inputs were before.
@@ -47,7 +47,7 @@ pub(crate) struct CrdCopy {
     /// The kustomize patches that were applied.
     pub patches: Vec<Place>,
     /// Why the cluster may get something else.
-    pub doubts: Vec<Doubt>,
+    pub doubts: Vec<Unchecked>,
     /// What looks like a placeholder is sent as it is.
     pub is_literal: bool,
 }
@@ -64,7 +64,7 @@ pub(crate) struct Object {
     pub document: Document,
     pub role: Role,
     pub install: Install,
-    pub doubts: Vec<Doubt>,
+    pub doubts: Vec<Unchecked>,
     /// It is a patch, or a template adds to it, so what it lacks proves nothing.
     pub is_partial: bool,
     /// Its placeholders, and what its doubts may change.

@@ -13,7 +13,6 @@ mod rules;
 pub(crate) mod suites;
 
 pub(crate) use analysis::breaks::touched;
-pub(crate) use analysis::unparsed;
 pub(crate) use context::Context;
 pub(crate) use read::Reader;
 pub(crate) use rules::RULES;

@@ -108,7 +108,7 @@ fn object(resource: Resource) -> Option<Object> {
             unknowns.add(root, &["metadata", key].into(), false);
         }
     }
-    doubts.iter().for_each(|doubt| unknowns.add(root, &doubt.at, doubt.only_adds));
+    doubts.iter().for_each(|doubt| unknowns.add(root, &doubt.at, doubt.only_adds()));
     let is_partial = is_partial || role.is_patch;
     Some(Object { document, role, install, doubts, is_partial, unknowns })
 }
@@ -139,7 +139,8 @@ fn duplicates(resources: &[Resource]) -> Vec<Duplicate> {
         let [first, end] = [span.start, span.end]
             .map(|at| entries.partition_point(|(key, _)| key.span().start < at));
         for &(key, value) in &entries[first..end] {
-            if !doubts.iter().any(|doubt| !doubt.only_adds && doubt.at.last_key() == key.as_str()) {
+            if !doubts.iter().any(|doubt| !doubt.only_adds() && doubt.at.last_key() == key.as_str())
+            {
                 let (key, value) = (document.part(key), document.part(value));
                 duplicates.push(Duplicate { document: document.clone(), key, value });
             }

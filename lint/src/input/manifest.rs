@@ -8,8 +8,9 @@ use regex::Regex;
 
 use super::Unreadable;
 use super::helm::{self, Part};
-use super::resource::{Form, Resource, Unparsed};
-use crate::model::{Document, Place, Source};
+use super::resource::Resource;
+use super::unparsed;
+use crate::model::{Cause, Document, Place, Source, Unchecked};
 
 /// What one file holds.
 #[derive(Default)]
@@ -27,19 +28,18 @@ pub(crate) fn is_manifest(path: &Path) -> bool {
 
 /// The documents of a file as they are written, for editing it.
 pub(crate) fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Unreadable> {
-    let manifest = read(source, None).map_err(|unparsed| Unreadable(unparsed.reason))?;
+    let manifest = read(source, None).map_err(|failure| Unreadable(failure.message))?;
     Ok(manifest.resources.into_iter().map(|resource| resource.document).collect())
 }
 
 /// `part` is what the file is in a chart. Any other file is a template only if it is no YAML.
-pub(crate) fn read(source: &Arc<Source>, part: Option<Part<'_>>) -> Result<Manifest, Unparsed> {
+pub(crate) fn read(source: &Arc<Source>, part: Option<Part<'_>>) -> Result<Manifest, Unchecked> {
     if let Some(Part::Template(values)) = part
         && source.text.contains("{{")
     {
-        return helm::read_template(source, values).map_err(|place| Unparsed {
-            place,
-            reason: "only Helm can follow this template; check it with --render".into(),
-            form: Form::HelmTemplate,
+        return helm::read_template(source, values).map_err(|place| {
+            let message = "only Helm can follow this template; check it with --render";
+            unparsed::manifest(place, Cause::HelmTemplate, message)
         });
     }
     let is_literal = matches!(part, Some(Part::Crds));
@@ -54,18 +54,19 @@ pub(crate) fn read(source: &Arc<Source>, part: Option<Part<'_>>) -> Result<Manif
     if may_be_template && let Some(manifest) = helm::read_other_template(source) {
         return Ok(manifest);
     }
-    let (form, advice) =
+    let (cause, advice) =
         match (error.limit.is_none() && has_template_line(&source.text), is_literal) {
-            (true, true) => {
-                (Form::Plain, "; Helm sends a file under crds/ as it is, and renders nothing in it")
-            }
+            (true, true) => (
+                Cause::Unreadable,
+                "; Helm sends a file under crds/ as it is, and renders nothing in it",
+            ),
             (true, false) => (
-                Form::OtherTemplate,
+                Cause::OtherTemplate,
                 "; if it is a template, render it and pipe it to `crdlint check -`",
             ),
-            (false, _) => (Form::Plain, ""),
+            (false, _) => (Cause::Unreadable, ""),
         };
-    Err(Unparsed { place: place_of(&error, source), reason: format!("{error}{advice}"), form })
+    Err(unparsed::manifest(place_of(&error, source), cause, format!("{error}{advice}")))
 }
 
 /// `text` is that of `source`, or one that has the same spans.

@@ -13,5 +13,6 @@ pub(crate) mod manifest;
 mod program;
 pub(crate) mod resource;
 pub(crate) mod role;
+pub(crate) mod unparsed;
 
 pub(crate) use file::{Input, Unreadable};

@@ -6,16 +6,15 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use crdlint_manifest::decode;
 
-use super::manifest;
-use super::resource::{Form, Unparsed};
-use crate::model::{Document, Place};
+use super::{manifest, unparsed};
+use crate::model::{Document, Place, Unchecked};
 
 /// The documents that `command` prints, or what it has against the chart or kustomization at
 /// `subject`. Fails if the program cannot be run at all.
 pub(super) fn run(
     command: &mut Command,
     subject: &Place,
-) -> anyhow::Result<Result<Vec<Document>, Unparsed>> {
+) -> anyhow::Result<Result<Vec<Document>, Unchecked>> {
     let program = command.get_program().display().to_string();
     let verb = command.get_args().next().unwrap_or_default().display().to_string();
     let output = (command.stdin(Stdio::null()).output())
@@ -38,5 +37,5 @@ pub(super) fn run(
         let source: Arc<_> = subject.source.inner(Some(name.clone()), text, Vec::new());
         manifest::parse(&source, Arc::clone(&source.text)).map_err(unreadable)
     };
-    Ok(read().map_err(|reason| Unparsed { place: subject.clone(), reason, form: Form::Build }))
+    Ok(read().map_err(|message| unparsed::build(subject.clone(), message)))
 }

@@ -1,10 +1,8 @@
 //! A manifest as it would reach the API server, and what could not be followed on its way there.
 
-use crdlint_manifest::Path;
-
 use super::install::Install;
 use super::role::Role;
-use crate::model::{Document, Place};
+use crate::model::{Document, Place, Unchecked};
 
 /// Groups with a dot that Kubernetes or its tools define, so that no CRD is expected.
 const BUILT_IN_GROUPS: &[&str] = &[
@@ -46,36 +44,8 @@ pub(crate) struct Resource {
     pub has_other_forms: bool,
     /// The kustomize patches that were applied.
     pub patches: Vec<Place>,
-    pub doubts: Vec<Doubt>,
-}
-
-/// A step of a build that could not be followed.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Doubt {
-    /// What it may change in the document.
-    pub at: Path,
-    /// It leaves the entries there as they are.
-    pub only_adds: bool,
-    pub step: Place,
-    /// Worded to follow the step's place.
-    pub reason: String,
-}
-
-/// A manifest, or a build of manifests, that gave no documents.
-#[derive(Clone, Debug)]
-pub(crate) struct Unparsed {
-    pub place: Place,
-    pub reason: String,
-    pub form: Form,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Form {
-    Plain,
-    HelmTemplate,
-    OtherTemplate,
-    /// A chart or a kustomization as a whole.
-    Build,
+    /// The steps of its build that could not be followed.
+    pub doubts: Vec<Unchecked>,
 }
 
 impl Resource {

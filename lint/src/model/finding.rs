@@ -195,11 +195,3 @@ impl Finding {
         Self { fix, ..self }
     }
 }
-
-/// Something that could not be worked out. It raises nothing; `--verbose` lists it.
-#[derive(Clone, Debug)]
-pub(crate) struct Unknown {
-    pub place: Place,
-    /// What is unknown and why, as in "the image of step `train` comes from the environment".
-    pub message: String,
-}

@@ -1,13 +1,12 @@
 //! What a check came to, and all that a reporter sees.
 
-use super::{Finding, Rule, Severity, Unknown};
-use crate::input::files::Skipped;
+use super::{Finding, Rule, Severity, Unchecked};
 
 pub(crate) struct Verdict {
     /// Worst first.
     pub findings: Vec<Finding>,
-    pub skipped: Vec<Skipped>,
-    pub unknowns: Vec<Unknown>,
+    pub skipped: Vec<Unchecked>,
+    pub unknowns: Vec<Unchecked>,
     pub coverage: Coverage,
     pub has_base: bool,
     /// A CRD, an object or a pool could not be read or built to the end.
@@ -44,6 +43,6 @@ impl Verdict {
 
     /// Whether a file was skipped without which the check cannot pass.
     pub fn is_incomplete(&self) -> bool {
-        self.skipped.iter().any(|file| file.is_fatal)
+        self.skipped.iter().any(|file| file.is_fatal())
     }
 }

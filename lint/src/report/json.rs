@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::input::files::display;
 use crate::model::{Coverage, Finding, Place, Severity, Verdict};
 use crate::terminal::inert_json;
 use crate::triage::entries::{ANY_REASON, entries_for};
@@ -75,7 +74,7 @@ pub(super) fn render(verdict: &Verdict) -> String {
         skipped: verdict
             .skipped
             .iter()
-            .map(|file| Skipped { file: display(&file.path), reason: &file.reason })
+            .map(|file| Skipped { file: file.place.source.file(), reason: &file.message })
             .collect(),
         unknown: verdict
             .unknowns

@@ -1,7 +1,6 @@
 //! `--format junit`: a test case for each finding and each skipped file, and one for the run.
 
 use super::{Style, coverage_line, details, shown};
-use crate::input::files::display;
 use crate::model::{Finding, Place, Severity, Verdict};
 use crate::terminal::inert_lines;
 
@@ -10,11 +9,11 @@ pub(super) const PROLOG: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let mut cases: Vec<_> = shown(verdict, style).map(case).collect();
     let failures = verdict.count(Severity::Error) + verdict.count(Severity::Warning);
-    let errors = verdict.skipped.iter().filter(|file| file.is_fatal).count();
+    let errors = verdict.skipped.iter().filter(|file| file.is_fatal()).count();
     let skipped = cases.len() - failures + verdict.skipped.len() - errors;
     for file in &verdict.skipped {
-        let element = if file.is_fatal { "error" } else { "skipped" };
-        let (name, reason) = (escape(&display(&file.path)), escape(&file.reason));
+        let element = if file.is_fatal() { "error" } else { "skipped" };
+        let (name, reason) = (escape(&file.place.source.file()), escape(&file.message));
         cases.push(format!("<testcase classname=\"read\" name=\"{name}\"><{element} message=\"{reason}\"/></testcase>"));
     }
     // Some CI systems take a report with no test case for a failure.

@@ -2,8 +2,7 @@
 
 use super::fold::{Fold, Folding, folds};
 use super::{Style, coverage_line, tally};
-use crate::input::files::{Skipped, display};
-use crate::model::Verdict;
+use crate::model::{Unchecked, Verdict};
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 
 /// GitHub drops a job summary over 1 MiB. These leave room for the lines around them.
@@ -15,8 +14,9 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let folds = folds(verdict, style, Folding::OneCause);
     out += &fitting(folds.iter().map(|fold| section(fold, style)), MOST_FINDING_BYTES, "finding");
     if !verdict.skipped.is_empty() {
-        let line =
-            |file: &Skipped| inert(&format!("{}: {}", display(&file.path), file.reason)) + "\n";
+        let line = |file: &Unchecked| {
+            inert(&format!("{}: {}", file.place.source.file(), file.message)) + "\n"
+        };
         let list = fitting(verdict.skipped.iter().map(line), MOST_SKIPPED_BYTES, "file");
         out += &format!(
             "\n<details><summary>{} skipped</summary>\n{}\n</details>\n",

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use sha1::{Digest as _, Sha1};
 
 use super::{Style, advice, shown};
-use crate::input::files::display;
 use crate::model::{Finding, Fix, Place, Rule, Verdict};
 use crate::terminal::{inert, inert_json, inert_lines, plural};
 
@@ -26,10 +25,10 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
         .collect();
     let notifications = verdict.skipped.iter().map(|file| {
         json!({
-            "level": if file.is_fatal { "error" } else { "warning" },
-            "message": message(&format!("skipped: {}", inert(&file.reason))),
+            "level": if file.is_fatal() { "error" } else { "warning" },
+            "message": message(&format!("skipped: {}", inert(&file.message))),
             "locations": [
-                {"physicalLocation": {"artifactLocation": artifact(&display(&file.path))}},
+                {"physicalLocation": {"artifactLocation": artifact(&file.place.source.file())}},
             ],
         })
     });

@@ -6,7 +6,6 @@ use annotate_snippets::{Group, Level, Message, Renderer};
 
 use super::fold::{Fold, Folding, folds, list};
 use super::{Style, coverage_line, snippet, tally};
-use crate::input::files::display;
 use crate::model::{Severity, Verdict};
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
 use crate::triage::entries::{ANY_REASON, entries_for};
@@ -24,7 +23,7 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     let skipped = verdict
         .skipped
         .iter()
-        .map(|file| format!("skipped {}: {}", display(&file.path), file.reason));
+        .map(|file| format!("skipped {}: {}", file.place.source.file(), file.message));
     let unknowns = verdict.unknowns.iter().filter(|_| style.verbose);
     let unknowns =
         unknowns.map(|unknown| format!("not checked {}: {}", unknown.place, unknown.message));

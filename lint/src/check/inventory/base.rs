@@ -11,6 +11,7 @@ use crate::crd::Reader;
 use crate::crd::facts::CrdCopy;
 use crate::input::Input;
 use crate::input::files::{Entry, Files};
+use crate::model::{Hides, Unchecked};
 
 impl Inventory {
     /// The inventories of `head` and of `base`. A file that git shows to be unchanged is read once.
@@ -66,14 +67,14 @@ impl Inventory {
     fn insist_on(&mut self, crds: &HashSet<(PathBuf, &str)>) {
         let paths: HashSet<_> = crds.iter().map(|(path, _)| path.as_path()).collect();
         for skipped in &mut self.skipped {
-            if !skipped.is_fatal && skipped.path.ancestors().any(|it| paths.contains(it)) {
-                skipped.is_fatal = true;
-                skipped.reason.push_str(" (it held a CRD in the base)");
+            if !skipped.is_fatal() && skipped.path().ancestors().any(|it| paths.contains(it)) {
+                skipped.hides = Hides::Essential;
+                skipped.message.push_str(" (it held a CRD in the base)");
             }
         }
         let fatal: HashSet<_> =
-            self.skipped.iter().filter(|it| it.is_fatal).map(|it| &it.path).collect();
-        self.facts.crd.unparsed.retain(|it| !fatal.contains(&it.place.source.path));
+            self.skipped.iter().filter(|it| it.is_fatal()).map(Unchecked::path).collect();
+        self.facts.crd.unparsed.retain(|it| !fatal.contains(it.path()));
         let was_whole = |copy: &mut CrdCopy| {
             crds.contains(&(copy.document.source.path.clone(), &copy.crd.name))
         };

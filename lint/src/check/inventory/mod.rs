@@ -13,11 +13,11 @@ use rayon::prelude::*;
 
 pub(crate) use self::reading::has_reader;
 use self::reading::{Contents, Reading};
-use crate::input::files::{Entry, Files, Skipped, display, is_package};
+use crate::input::files::{Entry, Files, display, is_package};
 use crate::input::helm::{self, Charts};
-use crate::input::resource::{Form, Resource, Unparsed};
-use crate::input::{Input, install, kustomize, role};
-use crate::model::Unknown;
+use crate::input::resource::Resource;
+use crate::input::{Input, install, kustomize, role, unparsed};
+use crate::model::Unchecked;
 use crate::triage::{Ignore, ignores};
 use crate::{crd, gke};
 
@@ -25,7 +25,7 @@ use crate::{crd, gke};
 pub(crate) struct Inventory {
     pub facts: Facts,
     pub files: usize,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<Unchecked>,
     /// Objects in a cluster that were checked and are not among the facts.
     pub other_live_objects: usize,
 }
@@ -36,7 +36,7 @@ pub(crate) struct Facts {
     pub gke: gke::facts::Facts,
     pub ignores: Vec<Ignore>,
     /// What a kustomization names and could not be read.
-    pub unknowns: Vec<Unknown>,
+    pub unknowns: Vec<Unchecked>,
 }
 
 /// How manifests become what is deployed.
@@ -95,7 +95,7 @@ impl<'a> Side<'a> {
             let is_rendered = |path: &Path| {
                 charts.part(path).is_some() && rendered.iter().any(|it| path.starts_with(it))
             };
-            inventory.files += skipped.extract_if(.., |(file, _)| is_rendered(&file.path)).count();
+            inventory.files += skipped.extract_if(.., |(file, _)| is_rendered(file.path())).count();
             failures.extend(refused);
         }
         let mut built = kustomize::build(files, &kustomizations, &by_file, options.renders)?;
@@ -127,7 +127,7 @@ impl<'a> Side<'a> {
         }
         gke::read::link(gke, &resources, &built);
         let unparsed =
-            skipped.iter().filter(|(file, _)| !file.is_fatal).filter_map(|(_, it)| it.clone());
+            skipped.iter().filter(|(file, _)| !file.is_fatal()).filter_map(|(_, it)| it.clone());
         let unparsed: Vec<_> = unparsed.chain(failures).chain(built.failures.clone()).collect();
         let tops = charts.tops(&printers, &rendered, &unparsed);
         install::assign(&mut resources, charts, &tops);
@@ -141,15 +141,12 @@ impl<'a> Side<'a> {
         Ok(inventory)
     }
 
-    fn broken_packages(&self) -> Vec<Unparsed> {
-        let broken = self.files.left_out.iter().filter(|it| is_package(&it.path) && !it.is_fatal);
+    fn broken_packages(&self) -> Vec<Unchecked> {
+        let broken =
+            self.files.left_out.iter().filter(|it| is_package(it.path()) && !it.is_fatal());
         let place = |path| self.files.source(path, "", Default::default()).place(0..0);
         broken
-            .map(|it| Unparsed {
-                place: place(&it.path),
-                reason: it.reason.clone(),
-                form: Form::Build,
-            })
+            .map(|package| unparsed::build(place(package.path()), package.message.clone()))
             .collect()
     }
 }
@@ -168,9 +165,9 @@ impl Inventory {
 
     /// Fails if a file was skipped that should not have been.
     pub fn require_complete(&self) -> anyhow::Result<()> {
-        let fatal = self.skipped.iter().filter(|skipped| skipped.is_fatal);
+        let fatal = self.skipped.iter().filter(|skipped| skipped.is_fatal());
         let lines: Vec<_> = fatal
-            .map(|skipped| format!("cannot read {}: {}", display(&skipped.path), skipped.reason))
+            .map(|skipped| format!("cannot read {}: {}", display(skipped.path()), skipped.message))
             .collect();
         anyhow::ensure!(lines.is_empty(), "{}", lines.join("\n"));
         Ok(())

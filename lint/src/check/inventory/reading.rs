@@ -7,19 +7,19 @@ use std::path::Path;
 use crdlint_manifest::Encoding;
 
 use crate::gke;
-use crate::input::files::{Entry, Files, Skipped, is_go};
+use crate::input::files::{Entry, Files, is_go};
 use crate::input::helm::{self, Charts, Part};
-use crate::input::resource::{Form, Resource, Unparsed};
-use crate::input::{Input, Unreadable, kustomize, manifest};
-use crate::model::Document;
+use crate::input::resource::Resource;
+use crate::input::{Input, Unreadable, kustomize, manifest, unparsed};
+use crate::model::{Cause, Document, Hides, Unchecked};
 use crate::triage::{Ignore, ignores};
 
 #[derive(Clone)]
 pub(super) struct Reading {
     pub entry: Entry,
-    pub contents: Result<Contents, Skipped>,
+    pub contents: Result<Contents, Unchecked>,
     /// The place and the cause, if it is a manifest that was skipped.
-    pub unparsed: Option<Unparsed>,
+    pub unparsed: Option<Unchecked>,
     pub ignores: Vec<Ignore>,
     /// It is a Helm template that reads other files of its chart.
     pub includes_files: bool,
@@ -61,9 +61,8 @@ impl Reading {
         entry: &Entry,
         loaded: io::Result<Input<'_>>,
     ) -> Self {
-        let skipped =
-            |reason: String| Skipped { path: entry.path.clone(), reason, is_fatal: entry.is_named };
-        let fatal = |reason: String| Skipped { is_fatal: true, ..skipped(reason) };
+        let skipped = |reason| Unchecked::file(entry.path.clone(), reason, entry.is_named);
+        let fatal = |reason| Unchecked::file(entry.path.clone(), reason, true);
         let (part, mut unparsed) = (charts.part(&entry.path), None);
         let mut is_plan = loaded.as_ref().is_ok_and(|it| gke::read::is_plan(entry, &it.bytes));
         let mut contents = match &loaded {
@@ -84,7 +83,7 @@ impl Reading {
             }
             Err(error) => Err(skipped(error.to_string())),
         };
-        if let (Err(Skipped { reason, .. }), None, true) =
+        if let (Err(Unchecked { message, .. }), None, true) =
             (&contents, &unparsed, is_yaml(&entry.path))
         {
             // It is no text, too large, or a kustomization. Its start still tells what it was meant to be.
@@ -93,14 +92,18 @@ impl Reading {
             let text = String::from_utf8_lossy(&start).replace('\0', "");
             let is_build =
                 kustomize::is_kustomization(&entry.path) && !manifest::has_template_line(&text);
-            let form = if is_build { Form::Build } else { Form::Plain };
             let place = files.source(&entry.path, text, Encoding::default()).place(0..0);
-            unparsed = Some(Unparsed { place, reason: reason.clone(), form });
+            unparsed = Some(match is_build {
+                true => unparsed::build(place, message.clone()),
+                false => unparsed::manifest(place, Cause::Unreadable, message),
+            });
             is_plan |= gke::read::is_plan(entry, &start);
         }
         // A plan holds secrets, so no finding may quote it. One that cannot be read stops the check.
         if let (Err(file), true) = (&mut contents, is_plan) {
-            file.is_fatal |= files.revision_name().is_none();
+            if files.revision_name().is_none() {
+                file.hides = Hides::Essential;
+            }
             unparsed = None;
         }
         let ignores =
@@ -125,7 +128,7 @@ fn read(
     input: &Input<'_>,
     part: Option<Part<'_>>,
     is_plan: bool,
-    unparsed: &mut Option<Unparsed>,
+    unparsed: &mut Option<Unchecked>,
 ) -> Result<Contents, Unreadable> {
     let mut contents = Contents::default();
     let is_script = !is_yaml(input.path) && gke::read::has_shebang(&input.bytes);
@@ -146,7 +149,7 @@ fn read(
     } else if input.is_named || is_relevant() {
         let manifest = manifest::read(&input.source()?, part);
         let manifest =
-            manifest.map_err(|failure| Unreadable(unparsed.insert(failure).reason.clone()))?;
+            manifest.map_err(|failure| Unreadable(unparsed.insert(failure).message.clone()))?;
         contents.resources = manifest.resources;
         contents.resources.iter_mut().for_each(|it| it.is_named = input.is_named);
         gke::read::documents(&contents.resources, &manifest.fixed, input, &mut contents.gke);

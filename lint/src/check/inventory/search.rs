@@ -11,8 +11,8 @@ use super::{Inventory, Options, Side};
 use crate::crd::Reader;
 use crate::crd::facts::CrdCopy;
 use crate::input::files::{Entry, Files};
-use crate::input::resource::Unparsed;
 use crate::input::{Input, helm, kustomize, manifest};
+use crate::model::Unchecked;
 
 /// Scanning a file for more names than this costs more than parsing it.
 const MOST_NAMES_SCANNED: usize = 50;
@@ -96,11 +96,11 @@ impl Inventory {
         self.facts.crd.crds.extend(moved);
         let unparsed = facts.crd.unparsed.into_iter().filter(|it| names_any(it, &wanted));
         self.facts.crd.unparsed.extend(unparsed);
-        self.skipped.extend(skipped.into_iter().filter(|skipped| skipped.is_fatal));
+        self.skipped.extend(skipped.into_iter().filter(|skipped| skipped.is_fatal()));
         Ok(has_crds.into_inner())
     }
 }
 
-fn names_any(file: &Unparsed, names: &HashSet<&str>) -> bool {
+fn names_any(file: &Unchecked, names: &HashSet<&str>) -> bool {
     names.iter().any(|name| file.place.source.text.contains(name))
 }

@@ -6,8 +6,7 @@ use crdlint_schema::Version;
 use super::mentions::described_field;
 use crate::crd::facts::CrdCopy;
 use crate::input::files::display;
-use crate::input::resource::Doubt;
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, Severity, Unchecked};
 
 /// Keys whose values have no say in what becomes of an object.
 const COSMETIC: [&str; 7] = [
@@ -72,23 +71,24 @@ impl Finding {
                 path.segments().iter().take(above.segments().len() + 1).cloned().collect();
             copy.document.root().locate(&next).exact
         };
-        let touches = |Doubt { at, only_adds, .. }: &&Doubt| {
-            path.covers(at) || at.covers(path) && !(*only_adds && is_written(at))
+        let touches = |doubt: &&Unchecked| {
+            let at = &doubt.at;
+            path.covers(at) || at.covers(path) && !(doubt.only_adds() && is_written(at))
         };
         self.lowered_by(copy.doubts.iter().find(touches))
     }
 
-    fn lowered_by(self, doubt: Option<&Doubt>) -> Self {
-        let Some(Doubt { step, reason, .. }) = doubt else { return self };
+    fn lowered_by(self, doubt: Option<&Unchecked>) -> Self {
+        let Some(Unchecked { place, message, .. }) = doubt else { return self };
         Self { severity: Severity::Note, ..self }
-            .note(format!("it may not be so: at {step}, {reason}"))
+            .note(format!("it may not be so: at {place}, {message}"))
     }
 }
 
 impl CrdCopy {
     /// Those that may change what becomes of its objects.
-    pub(crate) fn doubts_that_matter(&self) -> impl Iterator<Item = &Doubt> {
-        self.doubts.iter().filter(|Doubt { at, .. }| {
+    pub(crate) fn doubts_that_matter(&self) -> impl Iterator<Item = &Unchecked> {
+        self.doubts.iter().filter(|Unchecked { at, .. }| {
             let keys = || at.segments().iter().map(key);
             // The key after `properties` is a field's name.
             let is_cosmetic = keys()
@@ -103,7 +103,7 @@ fn key(segment: &Segment) -> &str {
     if let Segment::Key(key) = segment { key } else { "" }
 }
 
-fn may_change(doubt: &Doubt, copy: &CrdCopy, finding: &Finding) -> bool {
+fn may_change(doubt: &Unchecked, copy: &CrdCopy, finding: &Finding) -> bool {
     let in_schema = described_field(&copy.crd, &doubt.at);
     let Some(path) = &finding.path else { return in_schema.is_none() };
     let own = copy.crd.versions.iter().find(|it| !copy.is_v1beta1() && it.path.covers(&doubt.at));
@@ -133,6 +133,6 @@ fn may_change(doubt: &Doubt, copy: &CrdCopy, finding: &Finding) -> bool {
     let next: Path = path.segments().iter().take(field.segments().len() + 1).cloned().collect();
     let is_declared = |version: &Version| version.locate(&next).is_some();
     keyword.is_none_or(|keyword| STRUCTURAL.contains(&key(keyword)))
-        && !(doubt.only_adds
+        && !(doubt.only_adds()
             && own.map_or_else(|| copy.crd.versions.iter().all(is_declared), is_declared))
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::novelty::unless_old;
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::crd::{Context, go};
-use crate::model::{Finding, Severity};
+use crate::model::{Cause, Finding, Severity};
 
 /// The faults of each served version, in the order of the versions.
 type Faults<T> = Arc<Vec<Vec<T>>>;
@@ -70,7 +70,11 @@ pub(crate) fn within_budget<T>(
     let answer = ask(&audit);
     if audit.ran_out() {
         let place = copy.document.place(&version.path.child("name"));
-        context.unknown(place, "the search for faults inside this version ran out of budget");
+        context.unchecked(
+            place,
+            Cause::Budget,
+            "the search for faults inside this version ran out of budget",
+        );
     }
     answer
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
 use crate::model::placeholder::hides_problem;
-use crate::model::{Finding, Memo, Severity};
+use crate::model::{Cause, Finding, Memo, Severity};
 
 pub(crate) struct Installability<'a> {
     pub copy: &'a CrdCopy,
@@ -33,7 +33,11 @@ pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Installability<'a>> {
                 hidden.filter(|_| *version == context.server.version())
             {
                 let place = copy.document.place(&path);
-                context.unknown(place, format!("a placeholder hides whether {message}"));
+                context.unchecked(
+                    place,
+                    Cause::Unfollowed,
+                    format!("a placeholder hides whether {message}"),
+                );
             }
         }
         Installability { copy, by_version }

@@ -17,6 +17,5 @@ pub(super) mod path_set;
 pub(super) mod ratcheting;
 pub(super) mod release_size;
 pub(super) mod spelling;
-pub(crate) mod unparsed;
 pub(super) mod upstream;
 pub(super) mod versions;

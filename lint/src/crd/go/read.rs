@@ -11,8 +11,8 @@ use super::syntax::{self, Fault, File};
 use super::types::{Package, SourceFile, Types};
 use crate::crd::facts::CrdCopy;
 use crate::input::Unreadable;
-use crate::input::files::{Entry, Files, Skipped, normalize};
-use crate::model::Memo;
+use crate::input::files::{Entry, Files, normalize};
+use crate::model::{Memo, Unchecked};
 
 /// A file without one of these says nothing about JSON. That spares most generated code a parse.
 static TELLTALE: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -28,7 +28,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// The types behind `crds`, and the files among those which could not be read.
-    pub fn read(&self, files: &Files, crds: &[CrdCopy]) -> (Types, Vec<Skipped>) {
+    pub fn read(&self, files: &Files, crds: &[CrdCopy]) -> (Types, Vec<Unchecked>) {
         let (mut types, mut skipped) = (Types::default(), Vec::new());
         let mut folders = BTreeMap::<&Path, Vec<&Entry>>::new();
         for entry in files.go.iter().filter(|_| !crds.is_empty()) {
@@ -56,13 +56,10 @@ impl Reader {
     }
 
     /// A package is empty if one of its files is skipped, which may hold any type's methods.
-    fn package(&self, files: &Files, entries: &[&Entry]) -> (Package, Vec<Skipped>) {
+    fn package(&self, files: &Files, entries: &[&Entry]) -> (Package, Vec<Unchecked>) {
         let read = |entry: &&Entry| {
-            let skipped = |Unreadable(reason)| Skipped {
-                path: entry.path.clone(),
-                reason,
-                is_fatal: entry.is_named,
-            };
+            let skipped =
+                |Unreadable(reason)| Unchecked::file(entry.path.clone(), reason, entry.is_named);
             self.file(files, &entry.path).map_err(skipped).transpose()
         };
         let read: Vec<_> = entries.par_iter().filter_map(read).collect();

@@ -119,7 +119,7 @@ fn a_file_that_does_not_parse_is_skipped_with_its_place() {
     let skipped: Vec<_> = inventory
         .skipped
         .iter()
-        .map(|it| format!("{}: {}", it.path.display(), it.reason))
+        .map(|it| format!("{}: {}", it.path().display(), it.message))
         .collect();
     assert_eq!(skipped[0], "api/v1/broken.go: line 4, column 8: this is not valid Go");
     assert!(skipped.len() == 2 && skipped[1].starts_with("api/v1/old_mac.go"), "{skipped:?}");

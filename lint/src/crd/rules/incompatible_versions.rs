@@ -8,7 +8,7 @@ use crate::crd::Context;
 use crate::crd::analysis::changes::named;
 use crate::crd::analysis::novelty::if_new;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{Cause, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "incompatible-versions",
@@ -56,8 +56,11 @@ fn faults(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
     served.sort_by_key(|it| !it.storage);
     if let Some(first) = served.get(MOST_VERSIONS) {
         let place = copy.document.place(&first.path.child("name"));
-        context
-            .unknown(place, format!("only {MOST_VERSIONS} versions are compared with each other"));
+        context.unchecked(
+            place,
+            Cause::Budget,
+            format!("only {MOST_VERSIONS} versions are compared with each other"),
+        );
         served.truncate(MOST_VERSIONS);
     }
     let mut findings = Vec::new();

@@ -9,7 +9,7 @@ use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::spelling::letters;
 use crate::crd::facts::{CrdCopy, Object};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{Cause, Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "
@@ -80,13 +80,15 @@ fn refusals(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
     let (certain, uncertain): (Vec<_>, Vec<_>) =
         admission.violations.iter().partition(|violation| is_certain(violation, object));
     for violation in uncertain {
-        context.unknown(
+        context.unchecked(
             object.document.place(&violation.path),
+            Cause::Unfollowed,
             format!("unless it is filled in later, {violation}"),
         );
     }
     for unchecked in &admission.unchecked {
-        context.unknown(object.document.place(&unchecked.path), unchecked.cause.to_string());
+        let place = object.document.place(&unchecked.path);
+        context.unchecked(place, Cause::Unfollowed, unchecked.cause.to_string());
     }
     certain.into_iter().map(|violation| finding(admitted, copy, violation, accepter)).collect()
 }

@@ -4,7 +4,7 @@ use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
 use crate::crd::go::generated::{Generated, in_each};
 use crate::crd::go::{GoNode, MOST_NODES};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{Cause, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "undeclared-go-field",
@@ -31,7 +31,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     in_each(context.generated(), |it| {
         if it.nodes.len() >= MOST_NODES {
             let place = it.copy.document.place(&it.version.path.child("name"));
-            context.unknown(place, format!("only the first {MOST_NODES} Go fields are checked"));
+            context.unchecked(
+                place,
+                Cause::Budget,
+                format!("only the first {MOST_NODES} Go fields are checked"),
+            );
         }
         it.nodes.iter().filter_map(|node| finding(it, node)).collect()
     })

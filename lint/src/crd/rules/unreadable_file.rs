@@ -1,9 +1,7 @@
 //! `unreadable-file`: what looks like a CRD or a custom object could not be read.
 
 use crate::crd::Context;
-use crate::crd::analysis::unparsed::{Holds, holds};
-use crate::input::resource::{Form, Unparsed};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{Cause, Example, Finding, Hides, Rule, Sample, Severity, Unchecked};
 
 pub(super) const RULE: Rule = Rule {
     name: "unreadable-file",
@@ -25,18 +23,18 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     context.head.unparsed.iter().filter_map(finding).collect()
 }
 
-fn finding(unparsed: &Unparsed) -> Option<Finding> {
-    let (holds, Unparsed { place, reason, form }) = (holds(unparsed)?, unparsed);
-    let severity = match (form, holds) {
-        (Form::OtherTemplate, _) | (Form::HelmTemplate, Holds::Object) => Severity::Note,
+fn finding(file: &Unchecked) -> Option<Finding> {
+    let message = match file.hides {
+        Hides::Crd => "this file seems to hold a CRD, which was not checked",
+        Hides::Object => "this file seems to hold a custom object, which was not checked",
+        Hides::Anything => "this could not be built, so what it deploys was not fully checked",
+        _ => return None,
+    };
+    let severity = match (file.cause, file.hides) {
+        (Cause::OtherTemplate, _) | (Cause::HelmTemplate, Hides::Object) => Severity::Note,
         _ => Severity::Warning,
     };
-    let message = match holds {
-        Holds::Crd => "this file seems to hold a CRD, which was not checked",
-        Holds::Object => "this file seems to hold a custom object, which was not checked",
-        Holds::Anything => "this could not be built, so what it deploys was not fully checked",
-    };
-    Some(Finding::new(severity, place.clone(), message).note(reason))
+    Some(Finding::new(severity, file.place.clone(), message).note(&file.message))
 }
 
 #[cfg(test)]

@@ -56,8 +56,8 @@ impl<'a> Subject<'a> {
         {
             bail!(
                 "the CRD is not fully known: {}: {}; render it, and name that with --crd",
-                doubt.step,
-                doubt.reason
+                doubt.place,
+                doubt.message
             );
         }
         if let Some(problem) = server.problems(&copy.crd).first() {

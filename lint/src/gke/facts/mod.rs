@@ -27,7 +27,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::model::{Document, Place, Unknown};
+use crate::model::{Cause, Document, Hides, Place, Unchecked};
 
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
@@ -56,16 +56,20 @@ pub(crate) struct Facts {
     pub unless_called: Vec<(PathBuf, Facts)>,
     /// The modules and templates that something calls.
     pub called: Vec<PathBuf>,
-    pub unknowns: Vec<Unknown>,
+    pub unknowns: Vec<Unchecked>,
 }
 
 impl Facts {
     pub fn unknown(&mut self, place: Place, message: impl Into<String>) {
-        self.unknowns.push(Unknown { place, message: message.into() });
+        self.unknowns.push(Unchecked::new(place, Cause::Unfollowed, Hides::Fault, message));
+    }
+
+    pub fn out_of_budget(&mut self, place: Place, message: impl Into<String>) {
+        self.unknowns.push(Unchecked::new(place, Cause::Budget, Hides::Fault, message));
     }
 
     pub fn gap(&mut self, place: Place, message: String) {
-        self.gaps.push(Gap { origin: Origin::at(&place), place, message });
+        self.gaps.push(Gap::new(Origin::at(&place), place, message));
     }
 
     /// Whether there may be a pool that was not judged.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::input::files::display;
-use crate::model::Place;
+use crate::model::{Cause, Hides, Place, Unchecked};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
@@ -34,10 +34,15 @@ pub(crate) enum Root {
 /// Something that may make pools, and that no reader follows.
 #[derive(Clone, Debug)]
 pub(crate) struct Gap {
-    pub place: Place,
-    /// What it is, and how to get it checked.
-    pub message: String,
+    pub unchecked: Unchecked,
     pub origin: Origin,
+}
+
+impl Gap {
+    /// `message` says what it is, and how to get it checked.
+    pub fn new(origin: Origin, place: Place, message: String) -> Self {
+        Self { unchecked: Unchecked::new(place, Cause::Unfollowed, Hides::Pool, message), origin }
+    }
 }
 
 impl Origin {

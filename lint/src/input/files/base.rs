@@ -5,8 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Entry, Files, Filter, Revision, Skipped, normalize, take_go};
-use crate::model::Memo;
+use super::{Entry, Files, Filter, Revision, normalize, take_go};
+use crate::model::{Memo, Unchecked};
 
 /// The files of a git revision.
 pub(crate) struct AtRevision {
@@ -41,7 +41,8 @@ impl Files {
                 None => outside.push(entry),
             }
         }
-        let is_checked = |Skipped { path, .. }: &&Skipped| {
+        let is_checked = |submodule: &&Unchecked| {
+            let path = submodule.path();
             self.roots.nearest_around(path).is_some_and(|root| filter.admits_submodule(root, path))
         };
         let missing = revision.missing.iter().filter(is_checked).cloned().collect();

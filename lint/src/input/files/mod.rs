@@ -33,7 +33,7 @@ use walk::Discovery;
 pub(crate) use walk::Filter;
 
 use super::Unreadable;
-use crate::model::{Memo, Source};
+use crate::model::{Memo, Source, Unchecked};
 
 /// The path that stands for standard input in reports.
 pub(crate) const STDIN: &str = "<stdin>";
@@ -52,7 +52,7 @@ pub(crate) struct Files {
     /// The Go files, sorted. They are read only where a CRD leads to them.
     pub go: Vec<Entry>,
     /// What should be among the entries and could not be had.
-    pub left_out: Vec<Skipped>,
+    pub left_out: Vec<Unchecked>,
     /// The files within chart packages, each with the path of the package.
     members: HashMap<PathBuf, (Arc<Path>, Vec<u8>)>,
     revision: Option<Arc<Revision>>,
@@ -65,15 +65,6 @@ pub(crate) struct Entry {
     pub path: PathBuf,
     /// Named on the command line, and so always judged; otherwise discovered.
     pub is_named: bool,
-}
-
-/// A file that could not be read.
-#[derive(Clone, Debug)]
-pub(crate) struct Skipped {
-    pub path: PathBuf,
-    pub reason: String,
-    /// The check means too little without this file to pass.
-    pub is_fatal: bool,
 }
 
 impl Files {

@@ -9,9 +9,10 @@ use flate2::read::GzDecoder;
 use rayon::prelude::*;
 
 use super::bounded::{read_bounded, too_large};
-use super::{Entry, Files, Skipped};
+use super::{Entry, Files};
 use crate::input::helm::{CHART_FILE, is_template_name};
 use crate::input::manifest::is_manifest;
+use crate::model::Unchecked;
 
 /// How deep packages may lie in packages.
 const MOST_LEVELS: usize = 8;
@@ -48,7 +49,7 @@ impl Files {
             let package = Arc::<Path>::from(&*path);
             let members = members.unwrap_or_else(|error| {
                 let reason = format!("cannot unpack this chart: {error}");
-                self.left_out.push(Skipped { path, reason, is_fatal: is_named });
+                self.left_out.push(Unchecked::file(path, reason, is_named));
                 Vec::new()
             });
             for (path, bytes) in members {

@@ -10,7 +10,8 @@ use sha1::{Digest as _, Sha1};
 
 use super::git::{Git, Mode, Tracked};
 use super::store::Store;
-use super::{Files, Skipped, normalize};
+use super::{Files, normalize};
+use crate::model::Unchecked;
 
 /// How many links in a row are followed.
 const LONGEST_CHAIN: usize = 8;
@@ -24,7 +25,7 @@ pub(crate) struct Revision {
     pub(super) top: PathBuf,
     blobs: BTreeMap<PathBuf, Blob>,
     /// The submodules that cannot be had.
-    pub(super) missing: Vec<Skipped>,
+    pub(super) missing: Vec<Unchecked>,
 }
 
 #[derive(Clone)]
@@ -189,7 +190,7 @@ impl Revision {
     }
 }
 
-fn missing_submodule(path: PathBuf, commit: &str, is_checked_out: bool) -> Skipped {
+fn missing_submodule(path: PathBuf, commit: &str, is_checked_out: bool) -> Unchecked {
     let folder = super::display(&path);
     let folder = shlex::try_quote(&folder).unwrap_or_default();
     let reason = if is_checked_out {
@@ -199,5 +200,5 @@ fn missing_submodule(path: PathBuf, commit: &str, is_checked_out: bool) -> Skipp
             "this submodule changed, and is not checked out; run `git submodule update --init {folder}`, or exclude it"
         )
     };
-    Skipped { path, reason, is_fatal: true }
+    Unchecked::file(path, reason, true)
 }

@@ -7,7 +7,8 @@ use anyhow::Context as _;
 
 use super::folders::Folders;
 use super::git::{Git, Mode, Tracked};
-use super::{Entry, Skipped, paths};
+use super::{Entry, paths};
+use crate::model::Unchecked;
 use crate::terminal::plural;
 
 /// Folders that hold other people's files, or deliberately broken ones.
@@ -63,7 +64,7 @@ pub(super) struct Discovery<'a> {
 pub(super) struct Found {
     pub entries: Vec<Entry>,
     /// What git tracks and the disk lacks.
-    pub left_out: Vec<Skipped>,
+    pub left_out: Vec<Unchecked>,
     followed: HashSet<PathBuf>,
 }
 
@@ -174,6 +175,6 @@ impl Discovery<'_> {
 
 impl Found {
     fn leave_out(&mut self, path: PathBuf, reason: String) {
-        self.left_out.push(Skipped { path, reason, is_fatal: false });
+        self.left_out.push(Unchecked::file(path, reason, false));
     }
 }

@@ -10,8 +10,7 @@ use super::CHART_FILE;
 use super::top::{InChart, TopChart, kube_version};
 use crate::input::files::{Files, is_package};
 use crate::input::manifest;
-use crate::input::resource::Unparsed;
-use crate::model::{Document, Source};
+use crate::model::{Document, Source, Unchecked};
 
 /// By folder.
 #[derive(Default)]
@@ -59,14 +58,14 @@ impl Charts {
         &self,
         printers: &[PathBuf],
         rendered: &[PathBuf],
-        unread: &[Unparsed],
+        unread: &[Unchecked],
     ) -> Vec<Arc<TopChart>> {
         let top = |(folder, chart): (&Path, &Chart)| TopChart {
             folder: folder.to_owned(),
             document: chart.document.clone(),
             includes_files: printers.iter().any(|it| it.starts_with(folder)),
             is_rendered: rendered.iter().any(|it| it == folder),
-            has_unread_files: unread.iter().any(|file| file.place.source.path.starts_with(folder)),
+            has_unread_files: unread.iter().any(|file| file.path().starts_with(folder)),
         };
         self.installable().map(top).map(Arc::new).collect()
     }

@@ -5,8 +5,7 @@ use std::ops::Range;
 use crdlint_manifest::{Node, Path};
 
 use super::actions::Action;
-use crate::input::resource::Doubt;
-use crate::model::Document;
+use crate::model::{Cause, Document, Hides, Unchecked};
 
 pub(super) struct Gap {
     pub action: Range<usize>,
@@ -40,14 +39,15 @@ impl Gap {
             && top.and_then(|(key, _)| key.as_str()) != Some("metadata")
     }
 
-    pub fn doubt(&self, document: &Document, reason: &str) -> Option<Doubt> {
+    pub fn doubt(&self, document: &Document, reason: &str) -> Option<Unchecked> {
         let mut at = Some(self).filter(|gap| !gap.is_known)?.path(document);
         if let Effect::Entry(Some(key)) = &self.effect {
             at.push(key.as_str());
         }
-        let (only_adds, step) =
-            (matches!(self.effect, Effect::Lines), document.source.place(self.action.clone()));
-        Some(Doubt { at, only_adds, step, reason: reason.to_owned() })
+        let hides =
+            if matches!(self.effect, Effect::Lines) { Hides::Additions } else { Hides::Values };
+        let place = document.source.place(self.action.clone());
+        Some(Unchecked { at, ..Unchecked::new(place, Cause::Unfollowed, hides, reason) })
     }
 
     /// Down the latest entries that start before it.

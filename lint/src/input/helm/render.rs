@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use super::chart::{Chart, Charts};
 use crate::input::files::{Files, is_package, normalize};
 use crate::input::program;
-use crate::input::resource::{Resource, Unparsed};
-use crate::model::Document;
+use crate::input::resource::Resource;
 use crate::model::placeholder::is_placeholder;
+use crate::model::{Document, Unchecked};
 
 /// The version that the model of the API server has.
 const KUBERNETES: &str = "1.34.0";
@@ -22,7 +22,7 @@ pub(crate) fn render(
     files: &Files,
     charts: &Charts,
     by_file: &mut BTreeMap<PathBuf, Vec<Resource>>,
-) -> anyhow::Result<(Vec<PathBuf>, Vec<Unparsed>)> {
+) -> anyhow::Result<(Vec<PathBuf>, Vec<Unchecked>)> {
     let installable: Vec<_> = charts.installable().collect();
     let given = |folder| files.package_of(&Path::join(folder, super::CHART_FILE)).unwrap_or(folder);
     let wanted: HashSet<_> = installable.iter().map(|&(folder, _)| given(folder)).collect();

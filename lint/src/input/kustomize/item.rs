@@ -6,8 +6,8 @@ use std::sync::Arc;
 use crdlint_manifest::{Node, Path, Tree};
 use serde_json::{Map, Value};
 
-use crate::input::resource::{Doubt, Resource, is_custom_group};
-use crate::model::{Document, Overwrite, Place};
+use crate::input::resource::{Resource, is_custom_group};
+use crate::model::{Cause, Document, Hides, Overwrite, Place, Unchecked};
 
 #[derive(Clone)]
 pub(super) struct Item {
@@ -119,12 +119,8 @@ impl Item {
     }
 
     pub fn doubt(&mut self, at: Path, step: &Place, reason: impl Into<String>) {
-        self.resource.doubts.push(Doubt {
-            at,
-            only_adds: false,
-            step: step.clone(),
-            reason: reason.into(),
-        });
+        let doubt = Unchecked::new(step.clone(), Cause::Unfollowed, Hides::Values, reason);
+        self.resource.doubts.push(Unchecked { at, ..doubt });
     }
 
     /// Forgets the labels and annotations that a CRD was given, which are not worth a copy of it.

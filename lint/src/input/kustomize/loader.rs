@@ -11,7 +11,7 @@ use super::item::Item;
 use crate::input::files::{Files, normalize};
 use crate::input::resource::Resource;
 use crate::input::{Unreadable, manifest};
-use crate::model::{Document, DocumentId, Source, Unknown};
+use crate::model::{Cause, Document, DocumentId, Hides, Source, Unchecked};
 
 /// Shared by the builds of all roots.
 pub(super) struct Loader<'a> {
@@ -29,7 +29,7 @@ pub(super) struct Record {
     pub loaded: HashSet<DocumentId>,
     /// Files that hold patches or settings.
     pub settings: HashSet<PathBuf>,
-    pub unknowns: Vec<Unknown>,
+    pub unknowns: Vec<Unchecked>,
 }
 
 pub(super) fn folder_of(kustomization: &Document) -> &Path {
@@ -46,7 +46,13 @@ impl Loader<'_> {
     }
 
     pub fn unknown(&self, entry: &Document, message: String) {
-        self.record().unknowns.push(Unknown { place: entry.place_of(entry.root()), message });
+        let place = entry.place_of(entry.root());
+        self.record().unknowns.push(Unchecked::new(
+            place,
+            Cause::Unfollowed,
+            Hides::Anything,
+            message,
+        ));
     }
 
     /// `None` if `folder` has none.
@@ -66,7 +72,7 @@ impl Loader<'_> {
             Some(known) => known.clone(),
             None => {
                 manifest::read(&self.files.open_for_build(file)?, None)
-                    .map_err(|it| Unreadable(it.reason))?
+                    .map_err(|it| Unreadable(it.message))?
                     .resources
             }
         };

@@ -21,9 +21,9 @@ use self::build::{Build, entries};
 use self::item::Item;
 use self::loader::{Loader, Record, beside, folder_of};
 use super::files::Files;
-use super::resource::{Resource, Unparsed, is_custom_group};
+use super::resource::{Resource, is_custom_group};
 use super::{Input, Unreadable};
-use crate::model::{Document, DocumentId, Place, Unknown};
+use crate::model::{Document, DocumentId, Place, Unchecked};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const FOLLOW: &str = "; --render runs the real kustomize";
@@ -39,9 +39,9 @@ pub(crate) struct Built {
     pub settings: HashSet<PathBuf>,
     /// For a file, each root that emits something of it.
     pub uses: HashMap<PathBuf, Vec<Use>>,
-    pub unknowns: Vec<Unknown>,
+    pub unknowns: Vec<Unchecked>,
     /// The roots that the real kustomize refuses. Our own reading stands in for it.
-    pub failures: Vec<Unparsed>,
+    pub failures: Vec<Unchecked>,
 }
 
 pub(crate) struct Use {

@@ -7,15 +7,15 @@ use super::item::Item;
 use super::loader::folder_of;
 use crate::input::files::normalize;
 use crate::input::program;
-use crate::input::resource::{Resource, Unparsed};
-use crate::model::Document;
+use crate::input::resource::Resource;
+use crate::model::{Document, Unchecked};
 
 /// `expected` is what our own build of `root` gave, which knows where each resource is written.
 pub(super) fn render(
     root: &Document,
     cwd: &Path,
     expected: &[Item],
-) -> anyhow::Result<Result<Vec<Item>, Unparsed>> {
+) -> anyhow::Result<Result<Vec<Item>, Unchecked>> {
     let mut kustomize = Command::new("kustomize");
     kustomize.arg("build").arg(normalize(&cwd.join(folder_of(root))));
     let printed = program::run(&mut kustomize, &root.key_place(&["resources"].into()))?;

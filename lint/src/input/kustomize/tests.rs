@@ -144,7 +144,7 @@ fn a_runaway_build_ends() {
         let steps =
             patch(&format!("{{op: add, path: /a, value: {start}}}{}", repeated.repeat(times)));
         let crds = overlays(Check::file, Check::new(), [&steps, &steps]).facts().crd.crds;
-        crds[0].doubts[0].reason.clone()
+        crds[0].doubts[0].message.clone()
     };
     let double = ", {op: copy, from: /a, path: /b}, {op: move, from: /b, path: /a/-}";
     assert!(doubt(&format!("[{}]", "x".repeat(100_000)), double, 40).contains("64 MB"));

@@ -13,8 +13,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::crd::facts::Facts;
-use crate::input::resource::Doubt;
-use crate::model::Document;
+use crate::model::{Document, Unchecked};
 use crate::testing::Check;
 
 /// Each file's name and text.
@@ -25,7 +24,7 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
 }
 
 /// Each CRD and object by its root and its place, with what is in doubt about it.
-fn emitted(facts: &Facts) -> Vec<(String, Value, &[Doubt])> {
+fn emitted(facts: &Facts) -> Vec<(String, Value, &[Unchecked])> {
     let crds = facts.crds.iter().map(|it| (&it.document, &it.install.roots, &it.doubts));
     let all =
         crds.chain(facts.objects.iter().map(|it| (&it.document, &it.install.roots, &it.doubts)));
@@ -100,7 +99,7 @@ fn hold_to(program: &str, layout: fn(&mut Rng) -> Layout) {
         let shown: String =
             files.iter().map(|(name, text)| format!("-- {name}\n{text}\n")).collect();
         let (ours, real) = (emitted(&ours), emitted(&real));
-        let names = |all: &[(String, Value, &[Doubt])]| {
+        let names = |all: &[(String, Value, &[Unchecked])]| {
             all.iter().map(|it| it.0.clone()).collect::<Vec<_>>()
         };
         assert_eq!(names(&ours), names(&real), "seed {seed}\n{shown}");

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::gke::facts::{Facts, Origin, Root, Scopes};
-use crate::model::Unknown;
+use crate::model::{Cause, Hides, Unchecked};
 
 pub(crate) fn link(facts: &mut Facts) {
     let called: HashSet<_> = (facts.unless_called.iter().flat_map(|(_, own)| &own.called))
@@ -19,7 +19,7 @@ pub(crate) fn link(facts: &mut Facts) {
     prefer_plans(facts);
     mark_control_planes(facts);
     let gaps = facts.gaps.iter().cloned();
-    facts.unknowns.extend(gaps.map(|gap| Unknown { place: gap.place, message: gap.message }));
+    facts.unknowns.extend(gaps.map(|gap| gap.unchecked));
     note_unknown_scopes(facts);
 }
 
@@ -61,9 +61,8 @@ fn note_unknown_scopes(facts: &mut Facts) {
             Scopes::Listed { unknown: Some(unknown), .. } => format!("they rest on {unknown}"),
             _ => continue,
         };
-        facts.unknowns.push(Unknown {
-            place: pool.identity.place.clone(),
-            message: format!("the scopes of {} are not known: {why}", pool.title()),
-        });
+        let message = format!("the scopes of {} are not known: {why}", pool.title());
+        let place = pool.identity.place.clone();
+        facts.unknowns.push(Unchecked::new(place, Cause::Unfollowed, Hides::Pool, message));
     }
 }

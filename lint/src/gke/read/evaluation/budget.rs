@@ -118,7 +118,7 @@ impl Budget {
 
     pub fn report(self, facts: &mut Facts) {
         if let Some((place, limit)) = self.overrun {
-            facts.unknown(place, format!("evaluation ran out of its budget of {limit}"));
+            facts.out_of_budget(place, format!("evaluation ran out of its budget of {limit}"));
         }
     }
 }

@@ -41,7 +41,10 @@ impl Machine<'_> {
                 };
                 fuel = fuel.checked_sub(meter.fuel()).ok_or(value.at)?;
                 if meter.is_spent() {
-                    facts.unknown(self.place(value.at), "this step is too large to read whole");
+                    facts.out_of_budget(
+                        self.place(value.at),
+                        "this step is too large to read whole",
+                    );
                 }
                 for mut pod in pods {
                     pod.step.uncalled_function =

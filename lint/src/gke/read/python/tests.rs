@@ -314,7 +314,7 @@ fn a_file_that_does_not_parse_is_skipped_only_if_it_concerns_us() {
     let check = script("dsl.ContainerOp(").file("other.py", "print 'python 2'");
     let skipped = check.inventory().skipped;
     assert_eq!(skipped.len(), 1);
-    assert!(skipped[0].reason.starts_with("line 3, column 17: "), "{}", skipped[0].reason);
+    assert!(skipped[0].message.starts_with("line 3, column 17: "), "{}", skipped[0].message);
 }
 
 #[test]
@@ -329,7 +329,7 @@ fn deep_nesting_is_refused_by_name() {
     for level in ["(", "1+", "x.", "not ", "lambda a, b: ", "x if x else "] {
         let skipped =
             script(&format!("dsl.ContainerOp\nx = {}1", level.repeat(100_000))).inventory().skipped;
-        assert!(skipped[0].reason.contains("limit of 1000 levels"), "{level}");
+        assert!(skipped[0].message.contains("limit of 1000 levels"), "{level}");
     }
     let check = script(&format!("dsl.ContainerOp\nx = {}1{}", "f(".repeat(900), ")".repeat(900)));
     assert!(check.unknowns()[0].contains("nests too deeply"));

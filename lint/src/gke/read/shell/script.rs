@@ -19,7 +19,7 @@ const STEPS_PER_ITEM: usize = 16;
 /// no findings.
 pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> {
     let Some(tree) = syntax::parse(&source.text) else {
-        facts.unknown(source.place(0..0), "parsing this script ran out of its budget");
+        facts.out_of_budget(source.place(0..0), "parsing this script ran out of its budget");
         return Vec::new();
     };
     let (variables, changes, functions, commands) = Default::default();

@@ -34,7 +34,7 @@ impl Budget {
             Self::PER_CALL + callee.node.span().len() + Self::PER_PARAMETER * parameters.count();
         self.0 = left.checked_sub(cost);
         if self.is_spent() {
-            facts.unknown(
+            facts.out_of_budget(
                 callee.place(),
                 "the budget for following calls ran out, so steps may be missing",
             );

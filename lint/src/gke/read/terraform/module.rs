@@ -175,7 +175,7 @@ impl<'a> Modules<'a> {
     pub fn report(&self, source: &Arc<Source>, facts: &mut Facts) {
         if self.relevance.len() > MOST_FOLDERS {
             let message = format!("only the first {MOST_FOLDERS} local modules are followed");
-            facts.unknown(source.place(0..0), message);
+            facts.out_of_budget(source.place(0..0), message);
         }
     }
 }

@@ -226,7 +226,7 @@ fn a_broken_file_costs_only_itself_and_an_unrelated_one_is_not_parsed() {
         .inventory();
     assert_eq!(inventory.facts.gke.pools.len(), 1);
     assert!(
-        matches!(&inventory.skipped[..], [only] if only.reason.starts_with("line 1, column")),
+        matches!(&inventory.skipped[..], [only] if only.message.starts_with("line 1, column")),
         "{:?}",
         inventory.skipped
     );

@@ -98,5 +98,5 @@ pub(crate) fn read_json(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unre
 fn add_root(input: &Input<'_>, place: Place, message: String, facts: &mut Facts) {
     let root = Root::Terraform { folder: input.folder().to_owned(), variables: None };
     let origin = Origin { file: input.path.to_owned(), root: Some(Arc::new(root)) };
-    facts.gaps.push(Gap { place, message, origin });
+    facts.gaps.push(Gap::new(origin, place, message));
 }

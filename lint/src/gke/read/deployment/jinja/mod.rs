@@ -17,7 +17,7 @@ pub(super) use self::choices::Choices;
 use self::statement::{Parsed, Render};
 use super::imports::Imports;
 use crate::gke::read::evaluation::{Budget, Entries, Value};
-use crate::model::{Place, Source, Unknown};
+use crate::model::{Cause, Hides, Place, Source, Unchecked};
 
 /// The parser nests one level for each operator or `elif` in a row, and does not limit that.
 const LONGEST_CHAIN: usize = 100;
@@ -36,7 +36,7 @@ impl Template<'_> {
         imports: &mut Imports<'_>,
         choices: &mut Choices,
         budget: &mut Budget,
-    ) -> Result<Value, Unknown> {
+    ) -> Result<Value, Unchecked> {
         let sources = with_imports(source, imports, budget)?;
         let parsed = sources
             .iter()
@@ -56,7 +56,7 @@ fn with_imports(
     source: &Arc<Source>,
     imports: &mut Imports<'_>,
     budget: &mut Budget,
-) -> Result<IndexMap<String, Arc<Source>>, Unknown> {
+) -> Result<IndexMap<String, Arc<Source>>, Unchecked> {
     let mut sources = IndexMap::from([(String::new(), Arc::clone(source))]);
     let mut next = 0;
     while let Some(source) = sources.get_index(next).map(|(_, source)| Arc::clone(source)) {
@@ -75,13 +75,13 @@ fn with_imports(
 }
 
 /// Fails if no values could make `source` render.
-pub(super) fn check_syntax(source: &Arc<Source>) -> Result<(), Unknown> {
+pub(super) fn check_syntax(source: &Arc<Source>) -> Result<(), Unchecked> {
     scan(source)?;
     syntax(source).map(drop)
 }
 
 /// Refuses chains that would overflow the stack, and returns the names of the files that are used.
-fn scan(source: &Arc<Source>) -> Result<Vec<String>, Unknown> {
+fn scan(source: &Arc<Source>) -> Result<Vec<String>, Unchecked> {
     let (mut names, mut wants_name) = (Vec::new(), false);
     let (mut elifs, mut operators) = (0, 0);
     // For each `if` block that is open, the `elif`s that were open around it.
@@ -108,20 +108,21 @@ fn scan(source: &Arc<Source>) -> Result<Vec<String>, Unknown> {
     Ok(names)
 }
 
-fn syntax(source: &Arc<Source>) -> Result<ast::Stmt<'_>, Unknown> {
+fn syntax(source: &Arc<Source>) -> Result<ast::Stmt<'_>, Unchecked> {
     parse(&source.text, "", Default::default()).map_err(|error| {
         let line = source.lines().span(&source.text, error.line().unwrap_or(1));
         fault(source, line.start, error.detail().unwrap_or("it is not valid Jinja"))
     })
 }
 
-fn out_of_budget(place: &Place) -> Unknown {
-    fault(&place.source, place.span.start, "the budget ran out")
+fn out_of_budget(place: &Place) -> Unchecked {
+    Unchecked {
+        cause: Cause::Budget,
+        ..fault(&place.source, place.span.start, "the budget ran out")
+    }
 }
 
-fn fault(source: &Arc<Source>, offset: usize, why: &str) -> Unknown {
-    Unknown {
-        place: source.place(offset..offset),
-        message: format!("the template is not rendered: {why}"),
-    }
+fn fault(source: &Arc<Source>, offset: usize, why: &str) -> Unchecked {
+    let message = format!("the template is not rendered: {why}");
+    Unchecked::new(source.place(offset..offset), Cause::Unreadable, Hides::Pool, message)
 }

@@ -7,7 +7,7 @@ use crdlint_manifest::Tree;
 
 use super::fault;
 use crate::gke::read::evaluation::{Data, Value};
-use crate::model::{Place, Source, Unknown};
+use crate::model::{Place, Source, Unchecked};
 
 #[derive(Default)]
 pub(super) struct Output {
@@ -48,7 +48,7 @@ impl Output {
         Some(first.source.place(boundary(first.span.start)..boundary(end)))
     }
 
-    pub fn to_yaml(&self, template: &Arc<Source>) -> Result<Value, Unknown> {
+    pub fn to_yaml(&self, template: &Arc<Source>) -> Result<Value, Unchecked> {
         let place = |span| self.place(span).unwrap_or_else(|| template.place(0..0));
         let tree = Tree::parse(self.text.as_str()).map_err(|error| {
             let line =

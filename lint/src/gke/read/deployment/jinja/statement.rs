@@ -9,7 +9,7 @@ use minijinja::machinery::ast::{Expr, ForLoop, Macro, Stmt};
 use super::output::{Output, printed};
 use super::{Choices, Template, fault, out_of_budget};
 use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
-use crate::model::{Place, Source, Unknown};
+use crate::model::{Place, Source, Unchecked};
 
 pub(super) struct Parsed<'a> {
     pub source: &'a Arc<Source>,
@@ -55,7 +55,7 @@ impl<'a> Render<'a> {
         self.source.place(span.start_offset as usize..span.end_offset as usize)
     }
 
-    pub fn file(&mut self, name: &str) -> Result<(), Unknown> {
+    pub fn file(&mut self, name: &str) -> Result<(), Unchecked> {
         let Some(Parsed { source, syntax }) = self.files.get(name) else {
             return Err(fault(
                 self.source,
@@ -81,14 +81,14 @@ impl<'a> Render<'a> {
     }
 
     /// What `body` prints, as a value.
-    pub fn captured(&mut self, body: &'a [Stmt<'a>]) -> Result<Data, Unknown> {
+    pub fn captured(&mut self, body: &'a [Stmt<'a>]) -> Result<Data, Unchecked> {
         let outer = std::mem::take(&mut self.output);
         let result = self.run(body);
         let inner = std::mem::replace(&mut self.output, outer);
         result.map(|()| Data::text(&inner.text))
     }
 
-    fn run(&mut self, body: &'a [Stmt<'a>]) -> Result<(), Unknown> {
+    fn run(&mut self, body: &'a [Stmt<'a>]) -> Result<(), Unchecked> {
         let place = self.source.place(0..0);
         if !self.budget.enter(&place) {
             return Err(out_of_budget(&place));
@@ -98,7 +98,7 @@ impl<'a> Render<'a> {
         result
     }
 
-    fn statement(&mut self, statement: &'a Stmt<'a>) -> Result<(), Unknown> {
+    fn statement(&mut self, statement: &'a Stmt<'a>) -> Result<(), Unchecked> {
         match statement {
             Stmt::Template(template) => self.run(&template.children)?,
             Stmt::EmitRaw(raw) => {
@@ -161,7 +161,7 @@ impl<'a> Render<'a> {
         Ok(())
     }
 
-    fn emit(&mut self, text: &str, place: Place) -> Result<(), Unknown> {
+    fn emit(&mut self, text: &str, place: Place) -> Result<(), Unchecked> {
         let size = self.output.text.len() + text.len();
         if !(self.budget.spend(text.len(), &place) && self.budget.fits(size, &place)) {
             return Err(out_of_budget(&place));
@@ -171,7 +171,7 @@ impl<'a> Render<'a> {
     }
 
     /// Runs another file for its macros and variables alone.
-    fn import(&mut self, name: &'a Expr<'a>) -> Result<Value, Unknown> {
+    fn import(&mut self, name: &'a Expr<'a>) -> Result<Value, Unchecked> {
         let place = self.place(name.span());
         let name = self.eval_to_text(name);
         let outer = std::mem::take(&mut self.output);
@@ -183,7 +183,7 @@ impl<'a> Render<'a> {
     }
 
     /// Over an unknown collection, a loop runs once with its item unknown.
-    fn each(&mut self, each: &'a ForLoop<'a>) -> Result<(), Unknown> {
+    fn each(&mut self, each: &'a ForLoop<'a>) -> Result<(), Unchecked> {
         let collection = self.eval(&each.iter);
         let place = &collection.place;
         let mut items = match &collection.data {
