@@ -5,7 +5,6 @@ use std::path::Path;
 use crate::check::inventory::{Facts, Inventory, Options, has_reader};
 use crate::check::registry;
 use crate::check::{Linter, Settings};
-use crate::gke;
 use crate::gke::facts::{Pool, PoolKind, Scopes};
 use crate::input::files::{Files, Filter};
 use crate::model::{Finding, Verdict};
@@ -17,7 +16,6 @@ use crate::triage::config::Config;
 pub(crate) struct Check {
     head: Vec<(String, Vec<u8>)>,
     base: Vec<(String, Vec<u8>)>,
-    settings: Settings,
     renders: bool,
 }
 
@@ -34,15 +32,6 @@ impl Check {
     pub fn base(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
         self.base.push((name.to_owned(), content.into()));
         self
-    }
-
-    pub fn settings(self, gke: gke::Settings) -> Self {
-        Self { settings: Settings { gke, ..Settings::default() }, ..self }
-    }
-
-    /// As with `--kubernetes`.
-    pub fn kubernetes(self, range: &str) -> Self {
-        Self { settings: Settings::for_range(Some(range.parse().unwrap())), ..self }
     }
 
     /// As with `--render`.
@@ -115,7 +104,7 @@ impl Check {
     fn verdict(&self) -> Verdict {
         let base = (!self.base.is_empty()).then(|| whole(inventory(&self.base, self.renders)));
         let linter = Linter {
-            settings: &self.settings,
+            settings: &Settings::default(),
             config: &Config::default(),
             only_new: false,
             sees_whole_project: true,

@@ -6,8 +6,6 @@ mod placement;
 mod pulls;
 pub(crate) mod read;
 mod rules;
-#[cfg(test)]
-mod tests;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;

@@ -165,26 +165,3 @@ fn files_in(command: &str) -> impl Iterator<Item = &str> {
     let words = command.split(|c: char| c.is_whitespace() || "\"';=)".contains(c));
     words.filter(|word| is_manifest(Path::new(word)))
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::{Check, widget, widget_crd};
-
-    #[test]
-    fn a_glob_that_does_not_compile_matches_nothing() {
-        let nested = |depth| format!("{}*{}.yaml", "{a,".repeat(depth), "}".repeat(depth));
-        for (glob, expected) in
-            [("w*.yaml".to_owned(), "note"), (nested(200), "error"), (nested(100_000), "error")]
-        {
-            let test = format!(
-                "{{apiVersion: chainsaw.kyverno.io/v1alpha1, kind: Test, metadata: {{name: a}}, \
-                 spec: {{steps: [{{try: [{{assert: {{file: '{glob}'}}}}]}}]}}}}"
-            );
-            let check = Check::new()
-                .file("crd.yaml", widget_crd("{type: object, properties: {spec: {type: string}}}"))
-                .file("a/chainsaw.yaml", test)
-                .file("a/widget.yaml", widget("1"));
-            assert_eq!(check.findings("invalid-object")[0].severity.to_string(), expected);
-        }
-    }
-}

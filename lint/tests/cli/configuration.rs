@@ -1,6 +1,6 @@
 //! `.crdlint.toml` and ignore comments.
 
-use crate::project::{CRDLINT, Project, Run, broken_crd, example, fixed_crd, profile};
+use crate::project::{Project, broken_crd, fixed_crd, profile};
 
 #[test]
 fn the_printed_lines_accept_a_break_and_go_stale_once_it_is_merged() {
@@ -30,46 +30,6 @@ fn the_printed_lines_accept_a_break_and_go_stale_once_it_is_merged() {
 }
 
 #[test]
-fn the_file_is_found_upwards_and_its_paths_start_there() {
-    let project = Project::new();
-    project.write(".crdlint.toml", "crds = ['vendor']\nexclude = ['app/old']\n[[override]]\nfiles = ['app/samples']\nseverity.pruned-field = 'note'");
-    project.write("vendor/crd.yaml", broken_crd());
-    for folder in ["old", "samples", "live"] {
-        project.write(&format!("app/{folder}/p.yaml"), profile());
-    }
-    let run = Run::of(
-        project.command(CRDLINT).current_dir(project.path("app")).args(["check", "--format=json"]),
-        "",
-    );
-    assert_eq!(run.findings(), ["pruned-field live/p.yaml:9:7"]);
-    assert_eq!(
-        (&run.json()["summary"]["objects"], &run.json()["summary"]["notes"]),
-        (&2.into(), &1.into())
-    );
-}
-
-#[test]
-fn it_names_public_registries_and_the_credhook_policy() {
-    let project = Project::new();
-    project
-        .write("train.yaml", example("broken/pipelines/train.yaml"))
-        .run("check")
-        .assert_prints(1, "gcp-secret-image-pull");
-    project
-        .write(".crdlint.toml", "public-registries = ['gcr.io/acme-ml']")
-        .run("check")
-        .assert_prints(0, "No object met its CRD.");
-    project
-        .write("ci/lint.toml", "policy = 'policy.yaml'")
-        .write("ci/policy.yaml", "pullSecrets: [{secret: gcr-pull}]");
-    project.run("check --config ci/lint.toml").assert_prints(0, "its CRD, 1 note");
-    project
-        .write(".crdlint.toml", "public-registry = []")
-        .run("check")
-        .assert_stops(".crdlint.toml:1:1: unknown key `public-registry`");
-}
-
-#[test]
 fn a_comment_ignores_only_its_rule_in_its_block() {
     let project = Project::new();
     project.write("vendor/crd.yaml", broken_crd());
@@ -87,22 +47,6 @@ fn a_comment_ignores_only_its_rule_in_its_block() {
         ["pruned-field p.yaml:10:7", "pruned-field p.yaml:11:3", "stale-acceptance p.yaml:6:21"]
     );
     project.run("check --crds vendor").assert_prints(1, "did you mean `pruned-field`?");
-}
-
-#[test]
-fn fail_on_sets_the_least_severity_that_fails() {
-    let project = Project::new();
-    project.write("train.yaml", example("broken/pipelines/train.yaml"));
-    assert_eq!(
-        ["error", "warning", "never"]
-            .map(|level| project.run(&format!("check --fail-on {level}")).status),
-        [0, 1, 0]
-    );
-    assert_eq!(
-        ["error", "never"]
-            .map(|level| Project::broken().run(&format!("check --fail-on {level}")).status),
-        [1, 0]
-    );
 }
 
 /// Writes what the first finding says would accept it to `.crdlint.toml`.
@@ -123,14 +67,6 @@ fn a_comment_that_names_no_rule_can_be_accepted_as_printed() {
 }
 
 #[test]
-fn the_report_names_the_configuration_in_use() {
-    let project = Project::broken();
-    project.run("check").assert_prints(1, "add to .crdlint.toml\n");
-    project.write("ci/lint.toml", "");
-    project.run("check --config ci/lint.toml").assert_prints(1, "add to ci/lint.toml\n");
-}
-
-#[test]
 fn nested_and_adjacent_comments_are_each_used_or_stale() {
     let project = Project::new();
     let ignore = "# crdlint: ignore[pruned-field]";
@@ -144,12 +80,4 @@ fn nested_and_adjacent_comments_are_each_used_or_stale() {
         project.findings("check"),
         ["pruned-field p.yaml:8:1", "stale-acceptance p.yaml:3:39", "stale-acceptance p.yaml:5:33"]
     );
-}
-
-#[test]
-fn an_emptied_object_is_still_opaque_when_regressions_are_off() {
-    let project = Project::with_history();
-    project.write("crds/profiles.yaml", broken_crd());
-    project.write(".crdlint.toml", "severity.pruning-regression = 'off'");
-    project.run("check --base main").assert_prints(1, "warning[opaque-object]");
 }

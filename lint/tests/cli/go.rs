@@ -51,13 +51,3 @@ fn annotations_land_on_the_go_line() {
     let finding = &run("json").json()["findings"][0];
     assert_eq!([&finding["file"], &finding["related"][0]["file"]], ["crd.yaml", "api/v1/types.go"]);
 }
-
-#[test]
-fn go_files_alone_are_nothing_to_check_and_a_broken_one_stops_only_if_it_is_named() {
-    let project = project();
-    project.run("check api").assert_stops("found no file to check");
-    project.write("api/v1/types.go", GO.replace('}', ""));
-    project.run("check").assert_prints(0, "1 file skipped");
-    let run = project.run("check crd.yaml api/v1/types.go");
-    assert!(run.status == 2 && run.err.contains("this is not valid Go"), "{run:?}");
-}

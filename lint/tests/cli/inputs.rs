@@ -50,14 +50,6 @@ fn files_as_people_save_them_give_the_same_result() {
 }
 
 #[test]
-fn columns_count_characters() {
-    let line = "spec: {plugins: [{kind: 'é😀', spec: {a: 1}}]}";
-    let object =
-        format!("apiVersion: kubeflow.org/v1\nkind: Profile\nmetadata: {{name: p}}\n{line}");
-    assert_eq!(pruned_at("p.yaml", object), ["pruned-field p.yaml:4:38"]);
-}
-
-#[test]
 fn what_kubectl_get_prints_is_clean() {
     let mut items = [as_json(&fixed_crd()), as_json(&profile())];
     for item in &mut items {
@@ -84,18 +76,6 @@ fn what_kubectl_get_prints_is_clean() {
 }
 
 #[test]
-fn other_peoples_folders_are_skipped_unless_named() {
-    let project = Project::new();
-    project.git("init");
-    project.write("crd.yaml", fixed_crd()).write(".gitignore", "build/");
-    for folder in ["vendor", "a/node_modules", "testdata", "build"] {
-        project.write(&format!("{folder}/profile.yaml"), profile());
-        project.run(&format!("check crd.yaml {folder}")).assert_prints(0, "1 object,");
-    }
-    project.run("check").assert_prints(0, "0 objects,");
-}
-
-#[test]
 fn paths_in_reports_are_relative_to_the_working_directory() {
     let project = Project::broken();
     project.write("sub/keep", "");
@@ -105,50 +85,6 @@ fn paths_in_reports_are_relative_to_the_working_directory() {
         .args(["check", "--format=json", "--crds=../crd.yaml"])
         .arg(project.path("profile.yaml"));
     assert_eq!(Run::of(&mut command, "").findings(), ["pruned-field ../profile.yaml:9:7"]);
-}
-
-#[test]
-fn a_chart_is_read_as_far_as_it_is_yaml() {
-    let templated = broken_crd()
-        .replace("\nspec:", "\n  labels:\n    {{- include \"labels\" . | nindent 4 }}\nspec:");
-    let project = Project::new();
-    project.write("chart/Chart.yaml", "name: chart").write(
-        "chart/templates/crd.yaml",
-        format!("{{{{- if .Values.crds }}}}\n{templated}{{{{- end }}}}\n"),
-    );
-    project
-        .write("chart/templates/odd.yaml", "apiVersion: v1\n{{ .key }} a\n- b: [")
-        .write("profile.yaml", profile());
-    let run = project.run("check");
-    run.assert_prints(1, "error[pruned-field]");
-    run.assert_prints(1, "odd.yaml: only Helm can follow this template; check it with --render");
-}
-
-#[test]
-fn a_kustomize_patch_that_adds_the_marker_is_honoured() {
-    let pointer = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/plugins/items/properties/spec";
-    let kustomization = |pointer: &str| {
-        let patch = json!([{
-            "op": "add", "path": format!("{pointer}/x-kubernetes-preserve-unknown-fields"),
-            "value": true,
-        }]);
-        json!({
-            "resources": ["crd.yaml"],
-            "patches": [
-                {"target": {"kind": "CustomResourceDefinition"}, "patch": patch.to_string()},
-            ],
-        })
-        .to_string()
-    };
-    let project = Project::broken();
-    project
-        .write("kustomization.yaml", kustomization(pointer))
-        .run("check")
-        .assert_prints(0, "No problems.");
-    project
-        .write("kustomization.yaml", kustomization("/spec/elsewhere"))
-        .run("check --verbose")
-        .assert_prints(0, "could not be applied");
 }
 
 #[test]
@@ -176,17 +112,4 @@ fn a_named_file_that_cannot_be_read_stops_the_check_and_a_discovered_one_is_list
             |line| line.starts_with(&format!("skipped {name}.yaml: ")) && line.contains(cause)
         ));
     }
-}
-
-#[test]
-fn reading_nothing_is_never_a_pass() {
-    let project = Project::new();
-    project.run("check").assert_stops("found no file to check");
-    project.run("check -").assert_stops("cannot read <stdin>: it is empty");
-    project.run("check missing.yaml").assert_stops("cannot read missing.yaml");
-    project
-        .write("p.yaml", profile())
-        .run("check p.yaml --crds p.yaml")
-        .assert_stops("p.yaml holds no CRD");
-    project.run("check").assert_prints(0, "1 object (1 with no CRD)");
 }

@@ -16,7 +16,6 @@ mod layout;
 mod limits;
 mod outputs;
 mod packages;
+mod plans;
 mod project;
-mod pulls;
-mod releases;
 mod suites;

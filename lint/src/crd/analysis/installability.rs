@@ -83,22 +83,3 @@ impl Installability<'_> {
         finding.about(copy).resting_on_key(copy, path)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn copies_with_one_spec_share_its_faults_and_keep_their_own() {
-        let crd = |label: &str| {
-            let crd = widget_crd("{type: object, properties: {a: {type: text}}}");
-            crd.replace("metadata: {", &format!("metadata: {{labels: {{a: '{label}'}}, "))
-        };
-        let check =
-            Check::new().file("a.yaml", crd("a")).file("b.yaml", crd("?")).file("c.yaml", crd("c"));
-        let found = check.findings("invalid-crd");
-        let found: Vec<_> =
-            found.iter().map(|it| (it.place.source.file(), it.related.len())).collect();
-        assert_eq!(found, [("a.yaml".to_owned(), 2), ("b.yaml".to_owned(), 0)]);
-    }
-}

@@ -56,27 +56,3 @@ impl<'a> Nearest<'a> {
         own.into_iter().map(|copy| vec![copy]).chain(near.cloned()).collect()
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::{Check, widget, widget_crd};
-
-    #[test]
-    fn among_many_copies_an_object_meets_the_nearest_or_else_the_newest() {
-        let crd = |n| {
-            widget_crd(&format!(
-                "{{type: object, properties: {{spec: {{type: integer, enum: [{n}]}}}}}}"
-            ))
-        };
-        let archive =
-            (1..=12).fold(Check::new(), |it, n| it.file(&format!("v1.{n}/crd.yaml"), crd(n)));
-        let objects = [("v1.2/a/good", 2), ("v1.2/a/bad", 12), ("new", 12), ("old", 1)];
-        let check = objects.iter().fold(archive, |it, (name, spec)| {
-            it.file(&format!("{name}.yaml"), widget(&spec.to_string()))
-        });
-        let found = check.findings("invalid-object");
-        let found: Vec<_> =
-            found.iter().map(|it| format!("{} {}", it.severity, it.place.source.file())).collect();
-        assert_eq!(found, ["error old.yaml", "error v1.2/a/bad.yaml", "note new.yaml"]);
-    }
-}

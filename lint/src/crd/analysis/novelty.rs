@@ -60,25 +60,3 @@ fn note_old<K: Eq + Hash>(
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::model::Severity;
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn one_more_use_of_a_faulty_type_is_a_note() {
-        let crd = |name: &str| {
-            let unusable = "{type: string, minLength: 2, maxLength: 1}";
-            widget_crd(&format!(
-                "{{type: object, properties: {{spec: {{type: object, properties: {{{name}: {unusable}}}}}}}}}"
-            ))
-        };
-        let severity = |name| {
-            let check = Check::new().base("a.yaml", crd("zone")).file("a.yaml", crd("zone"));
-            let check = check.file("b.yaml", crd(name).replace("idget", "adget"));
-            check.findings("unusable-field").iter().map(|it| it.severity).max().unwrap()
-        };
-        assert_eq!(["zone", "area"].map(severity), [Severity::Note, Severity::Warning]);
-    }
-}

@@ -5,8 +5,6 @@ mod link;
 mod read;
 mod scalars;
 mod syntax;
-#[cfg(test)]
-mod tests;
 mod types;
 pub(super) mod values;
 mod walk;

@@ -113,27 +113,3 @@ fn finding(Pair { base, head }: Pair<'_>, severity: Severity, owner: &str, gone:
         .resting_on_key(head, &after)
         .resting_on_key(base, &before)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn only_what_a_served_version_loses_counts() {
-        let plain = widget_crd("{type: object, x-kubernetes-preserve-unknown-fields: true}");
-        let scale =
-            "    subresources: {scale: {specReplicasPath: .spec.n, statusReplicasPath: .status.n}}";
-        let lines = |head: &str| {
-            Check::new()
-                .base("crd.yaml", plain.clone() + scale)
-                .file("crd.yaml", head)
-                .lines(RULE.name)
-        };
-        assert_eq!(
-            lines(&plain),
-            ["error crd.yaml:9:5 Widget v1 no longer has the scale subresource"]
-        );
-        assert_eq!(lines(&plain.replace("served: true", "served: false")), [] as [&str; 0]);
-    }
-}

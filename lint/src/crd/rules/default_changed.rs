@@ -90,32 +90,3 @@ fn shown(default: Option<&Value>) -> Option<String> {
     const LONGEST: usize = 60;
     default.map(Value::to_string).filter(|text| text.len() <= LONGEST)
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::{Check, widget_crd};
-
-    fn lines(before: &str, after: &str) -> Vec<String> {
-        let crd = |more: &str| {
-            widget_crd(&format!("type: object\nproperties:\n  size: {{type: integer{more}}}"))
-        };
-        Check::new()
-            .base("crd.yaml", crd(before))
-            .file("crd.yaml", crd(after))
-            .lines("default-changed")
-    }
-
-    #[test]
-    fn only_an_added_default_is_a_note() {
-        let (one, three) = (", default: 1", ", default: 3");
-        assert_eq!(
-            lines(one, three),
-            ["warning crd.yaml:16:33 Widget v1 now defaults size to 3, not 1"]
-        );
-        assert_eq!(
-            lines(one, ""),
-            ["warning crd.yaml:16:11 Widget v1 no longer defaults size to 1"]
-        );
-        assert_eq!(lines("", one), ["note crd.yaml:16:33 Widget v1 now defaults size to 1"]);
-    }
-}

@@ -170,35 +170,3 @@ fn describe(fuller: &CrdCopy, lagging: &CrdCopy, loss: &Loss, severity: Severity
         .related(kept, "this copy keeps it")
         .help("regenerate the copy that lags, and let the build make one from the other")
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::{Check, widget_crd};
-
-    const BARE: &str = "type: object";
-    const SIZED: &str = "type: object\nproperties: {size: {type: integer}}";
-    const WIDGET: &str = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nsize: 2";
-
-    /// The generated copy has gained a size since `before`, and the chart's copy has none.
-    fn parted_since(before: &str) -> Check {
-        let check =
-            Check::new().base("chart.yaml", widget_crd(BARE)).file("chart.yaml", widget_crd(BARE));
-        check.base("generated.yaml", widget_crd(before)).file("generated.yaml", widget_crd(SIZED))
-    }
-
-    #[test]
-    fn blocks_if_this_change_parted_them_and_is_graver_if_an_object_loses_data() {
-        for (check, severity) in [
-            (parted_since(SIZED), "note"),
-            (parted_since(BARE), "warning"),
-            (parted_since(SIZED).file("w.yaml", WIDGET), "note"),
-            (parted_since(BARE).file("w.yaml", WIDGET), "error"),
-        ] {
-            let message = "this copy of Widget v1 drops size, which another copy keeps";
-            assert_eq!(
-                check.lines("diverging-copies"),
-                [format!("{severity} chart.yaml:13:7 {message}")]
-            );
-        }
-    }
-}

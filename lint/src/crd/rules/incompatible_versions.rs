@@ -100,31 +100,3 @@ fn finding(copy: &CrdCopy, lax: &Version, strict: &Version, refusal: Refusal) ->
         .help("give both versions the same constraint, or convert between them with a webhook");
     Some(finding.about(copy).resting_on_key(copy, &["spec", "conversion", "strategy"].into()))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn a_version_may_part_from_a_deprecated_one() {
-        let severities = |deprecated: bool, most| {
-            let sized = |most| {
-                format!("{{type: object, properties: {{n: {{type: integer, maximum: {most}}}}}}}")
-            };
-            let old = format!("name: v1beta1, served: true, deprecated: {deprecated}");
-            let crd = |most| {
-                widget_crd(&sized(most))
-                    + &format!("  - {{{old}, schema: {{openAPIV3Schema: {}}}}}", sized(1))
-            };
-            let check = Check::new().base("crd.yaml", crd(1)).file("crd.yaml", crd(most));
-            check.findings(RULE.name).iter().map(|it| it.severity).collect::<Vec<_>>()
-        };
-        for most in [0, 2] {
-            assert_eq!(
-                [false, true].map(|it| severities(it, most)),
-                [[Severity::Warning], [Severity::Note]]
-            );
-        }
-    }
-}

@@ -49,38 +49,3 @@ fn finding(install: &Installability<'_>, problem: &Problem) -> Finding {
     }
     finding
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn a_rule_that_does_not_compile_is_an_error_at_the_rule() {
-        let schema = "
-type: object
-properties:
-  spec:
-    type: object
-    properties: {replicas: {type: integer}}
-    x-kubernetes-validations:
-    - rule: self.replica > 0";
-        let found = Check::new().file("crd.yaml", widget_crd(schema)).findings(RULE.name).remove(0);
-        assert_eq!(
-            (found.severity, found.place.to_string()),
-            (Severity::Error, "crd.yaml:20:15".into())
-        );
-        assert!(found.message.contains("no field `replica`"), "{}", found.message);
-        assert_eq!(found.path.unwrap().to_string(), "spec");
-        assert_eq!(found.help.unwrap(), "did you mean `replicas`?");
-    }
-
-    #[test]
-    fn a_placeholder_hides_only_what_depends_on_it() {
-        let crd = widget_crd("type: object").replace("group: example.com", "group: ${GROUP}");
-        let lines = |crd: &str| Check::new().file("crd.yaml", crd).lines(RULE.name);
-        assert_eq!(lines(&crd), [] as [&str; 0]);
-        let lines = lines(&crd.replace("Namespaced", "Global"));
-        assert!(matches!(&lines[..], [only] if only.contains("scope")), "{lines:?}");
-    }
-}

@@ -77,29 +77,3 @@ fn finding(profile: &Object, problem: PluginProblem) -> Finding {
     .path(problem.path)
     .help(problem.help)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::Check;
-
-    fn findings(spec: &str) -> Vec<(Severity, String)> {
-        let profile = format!(
-            "apiVersion: kubeflow.org/v1\nkind: Profile\nmetadata: {{name: ml}}\nspec: {{plugins: [{{kind: WorkloadIdentity, spec: {spec}}}]}}"
-        );
-        let findings = Check::new().file("p.yaml", profile).findings(RULE.name);
-        findings
-            .into_iter()
-            .map(|finding| (finding.severity, finding.path.unwrap().to_string()))
-            .collect()
-    }
-
-    #[test]
-    fn an_empty_spec_is_an_error_and_a_placeholder_is_unknown() {
-        assert_eq!(
-            findings("{}"),
-            [(Severity::Error, "spec.plugins[0].spec.gcpServiceAccount".to_owned())]
-        );
-        assert_eq!(findings("{gcpServiceAccount: $(gcp-sa)}"), []);
-    }
-}

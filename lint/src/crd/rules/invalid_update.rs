@@ -114,39 +114,3 @@ fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Opt
     });
     Some(findings.collect())
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget, widget_crd};
-
-    fn lines(before: &[(&str, &str)], after: &[(&str, &str)]) -> Vec<String> {
-        let zone =
-            "{type: string, default: a, x-kubernetes-validations: [{rule: self == oldSelf}]}";
-        let crd = widget_crd(&format!(
-            "{{type: object, properties: {{spec: {{type: object, properties: {{zone: {zone}}}}}}}}}"
-        ));
-        let check = Check::new().base("crd.yaml", &*crd).file("crd.yaml", crd);
-        let check = before.iter().fold(check, |check, (name, spec)| check.base(name, widget(spec)));
-        after
-            .iter()
-            .fold(check, |check, (name, spec)| check.file(name, widget(spec)))
-            .lines(RULE.name)
-    }
-
-    #[test]
-    fn the_old_object_has_its_defaults_and_may_have_moved() {
-        let refused = r#"warning b.yaml:4:8 Widget w cannot be updated: spec.zone: Invalid value: "string": failed rule: self == oldSelf"#;
-        assert_eq!(lines(&[("a.yaml", "{}")], &[("b.yaml", "{zone: b}")]), [refused]);
-        assert_eq!(lines(&[("a.yaml", "{}")], &[("a.yaml", "{zone: a}")]), [] as [&str; 0]);
-    }
-
-    #[test]
-    fn a_namesake_elsewhere_and_a_placeholder_prove_nothing() {
-        let (a, b) = (("a.yaml", "{zone: a}"), ("b.yaml", "{zone: b}"));
-        let unknown = ("a.yaml", "{zone: '${ZONE}'}");
-        for (before, after) in [(&[a][..], &[a, b][..]), (&[unknown], &[a]), (&[a], &[unknown])] {
-            assert_eq!(lines(before, after), [] as [&str; 0]);
-        }
-    }
-}

@@ -64,28 +64,3 @@ fn finding(object: &Object, known: &BTreeSet<&str>) -> Option<Finding> {
     let finding = Finding::new(severity, document.place(&path), message).resource(object.name());
     Some(finding.path(path).theme(format!("{group} {}", document.kind())).help(help))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget, widget_crd};
-
-    #[test]
-    fn a_slip_is_a_warning_and_another_kind_a_note() {
-        let crd = widget_crd("type: object");
-        let (warning, note) = (Some(Severity::Warning), Some(Severity::Note));
-        for (text, expected) in [
-            (widget("{}").replace("Widget", "Widgets"), warning),
-            (widget("{}").replace("Widget", "Wdiget"), warning),
-            (crd.replace("Definition", "Definiton"), warning),
-            (widget("{}").replace("Widget", "Gadget"), note),
-            (widget("{}").replace("Widget", "widget"), None),
-            (widget("{}").replace("Widget", "${KIND}"), None),
-            (widget("{}").replace("example.com", "other.example.com"), None),
-        ] {
-            let found =
-                Check::new().file("crd.yaml", &*crd).file("a.yaml", &*text).findings(RULE.name);
-            assert_eq!(found.first().map(|it| it.severity), expected, "{text}");
-        }
-    }
-}

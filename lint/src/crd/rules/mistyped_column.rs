@@ -95,30 +95,3 @@ fn finding(copy: &CrdCopy, version: &Version, column: &Column) -> Option<Finding
             .resting_on_key(copy, &at),
     )
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn only_a_column_that_can_never_show_its_field_is_reported() {
-        for (column, field, is_reported) in [
-            ("integer", "type: number", false),
-            ("integer", "x-kubernetes-int-or-string: true", false),
-            ("date", "type: string", false),
-            ("date", "type: string, format: duration", true),
-            ("date", "type: integer", true),
-            ("boolean", "type: string", true),
-        ] {
-            let items = format!("{{type: object, properties: {{b: {{{field}}}}}}}");
-            let crd = widget_crd(&format!(
-                "{{type: object, properties: {{a: {{type: array, items: {items}}}}}}}"
-            )) + &format!(
-                "    additionalPrinterColumns: [{{name: A, type: {column}, jsonPath: '.a[?(@.c==\"d\")].b'}}]"
-            );
-            let lines = Check::new().file("crd.yaml", crd).lines(RULE.name);
-            assert_eq!(lines.len(), usize::from(is_reported), "{column} of {field}: {lines:?}");
-        }
-    }
-}

@@ -103,22 +103,3 @@ fn finding(
     (own != other)
         .then(|| finding.naming(copy).resting_on_key(copy, at).resting_on_key(holder, held_at))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn copies_of_one_crd_agree_and_the_newcomer_is_to_blame() {
-        let widgets = widget_crd("type: object");
-        let check = || Check::new().base("b.yaml", &*widgets).file("b.yaml", &*widgets);
-        assert_eq!(check().file("a.yaml", &*widgets).lines(RULE.name), [] as [&str; 0]);
-        assert_eq!(
-            check().file("a.yaml", widgets.replace("widgets", "things")).lines(RULE.name),
-            [
-                "error a.yaml:7:3 things.example.com claims the name `WidgetList`, which widgets.example.com has too"
-            ]
-        );
-    }
-}

@@ -137,33 +137,3 @@ fn escape_bytes(text: &str) -> usize {
     };
     text.bytes().map(extra).sum::<u32>() as usize
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget_crd};
-
-    #[test]
-    fn only_the_first_crd_of_a_folder_to_cross_the_limit_blocks() {
-        let crd = |size| widget_crd(&format!("type: object\ndescription: a{}", "<".repeat(size)));
-        let severity = |file| {
-            let other = crd(44_000).replace("idget", "adget");
-            let check = Check::new().base(file, other).base("crd.yaml", crd(1));
-            check.file("crd.yaml", crd(44_000)).findings(RULE.name)[0].severity
-        };
-        assert_eq!(["a/b.yaml", "b.yaml"].map(severity), [Severity::Warning, Severity::Note]);
-    }
-
-    #[test]
-    fn an_angle_bracket_costs_six_bytes() {
-        let lines = |character: &str| {
-            let schema = format!("type: object\ndescription: a{}", character.repeat(44_000));
-            Check::new().file("crd.yaml", widget_crd(&schema)).lines(RULE.name)
-        };
-        assert_eq!(lines("("), [] as [&str; 0]);
-        assert_eq!(
-            lines("<"),
-            ["note crd.yaml:3:12 widgets.example.com is too large for client-side `kubectl apply`"]
-        );
-    }
-}

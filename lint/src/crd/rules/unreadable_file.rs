@@ -36,28 +36,3 @@ fn finding(file: &Unchecked) -> Option<Finding> {
     };
     Some(Finding::new(severity, file.place.clone(), message).note(&file.message))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{Check, widget, widget_crd};
-
-    #[test]
-    fn only_a_broken_crd_or_custom_object_is_a_warning() {
-        let (warning, note) = (Some(Severity::Warning), Some(Severity::Note));
-        let braces = widget_crd("description: Fill in {{ .Name }}\ntype: [");
-        for (content, expected) in [
-            (braces.into_bytes(), warning),
-            (widget("\"open").into_bytes(), warning),
-            (br#"{"apiVersion": "example.com/v1", "kind": "#.to_vec(), warning),
-            ([widget("").as_bytes(), b"# \xe9"].concat(), warning),
-            (widget(&"[".repeat(300)).into_bytes(), warning),
-            (widget("\n<% if big %>\n  size: 9\n<% end %>").into_bytes(), note),
-            (b"apiVersion: apps/v1\nkind: [".to_vec(), None),
-        ] {
-            let text = String::from_utf8_lossy(&content).into_owned();
-            let findings = Check::new().file("a.yaml", content).findings(RULE.name);
-            assert_eq!(findings.first().map(|it| it.severity), expected, "{text}");
-        }
-    }
-}

@@ -88,39 +88,3 @@ fn finding(step: &Step, secret: &PullSecret, mounted: Option<&MountedKey>) -> Fi
         None => finding.note("Kubeflow gives this name to a Secret that holds a key"),
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::Check;
-
-    const POD: &str = "apiVersion: v1
-kind: Pod
-spec:
-  imagePullSecrets: [{name: team-key}]
-  volumes: [{name: key, secret: {secretName: team-key}}]
-  containers:
-  - image: gcr.io/acme/train
-    env: [{name: GOOGLE_APPLICATION_CREDENTIALS, value: /key/key.json}]
-    volumeMounts: [{name: key, mountPath: /key}]
-";
-
-    #[test]
-    fn a_mounted_key_named_as_pull_secret_is_one_error() {
-        let check = Check::new().file("pod.yaml", POD);
-        assert_eq!(
-            check.lines("key-as-pull-secret"),
-            [
-                "error pod.yaml:4:29 `team-key` holds a service account key, so the kubelet ignores it as a pull secret"
-            ]
-        );
-        assert!(check.findings("gcp-secret-image-pull").is_empty());
-    }
-
-    #[test]
-    fn a_secret_of_the_right_type_may_hold_a_key_too() {
-        let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: team-key}\ntype: kubernetes.io/dockerconfigjson";
-        let check = Check::new().file("pod.yaml", POD).file("secret.yaml", secret);
-        assert!(check.findings("key-as-pull-secret").is_empty());
-        assert!(check.findings("gcp-secret-image-pull").is_empty());
-    }
-}

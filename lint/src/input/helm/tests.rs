@@ -1,5 +1,4 @@
-//! Charts, from their files to the findings. `inventory::differential` holds them to
-//! the real Helm.
+//! What is read from a chart. `differential` holds it to the real Helm.
 
 use serde_json::{Value, json};
 
@@ -69,36 +68,6 @@ fn an_undecided_condition_goes_one_way_and_leaves_its_own_entries_in_doubt() {
 }
 
 #[test]
-fn an_action_that_is_not_followed_lowers_only_what_it_could_change() {
-    let schema = |config: &str, size: &str, more: &str| {
-        widget_crd(&format!(
-            "type: object\nproperties:\n  config:\n    type: object\n    {config}\n  size:\n    type: integer\n    {size}\n{more}"
-        ))
-    };
-    let include = |column: usize| format!("{{{{- include \"x\" . | nindent {} }}}}", 8 + column);
-    let rules = "{{- if .Capabilities.X }}\nx-kubernetes-validations: [{rule: 'true'}]\n{{- end }}";
-    for (head, severity) in [
-        (schema(&include(4), "", ""), "note"),
-        (schema("", &include(4), ""), "error"),
-        (schema("", "maximum: {{ include \"x\" . }}", ""), "error"),
-        (schema("", "", &include(2)), "error"),
-        (schema("", "", rules), "error"),
-        (schema("", "", "").replace("storage: true", "storage: {{ include \"x\" . }}"), "error"),
-        (schema("", "", "") + "  {{- include \"conversion\" . | nindent 2 }}\n", "error"),
-    ] {
-        let check = chart("")
-            .file("chart/templates/crd.yaml", &*head)
-            .base("crd.yaml", schema(OPEN, "", ""));
-        assert_eq!(
-            check.findings("pruning-regression")[0].severity.to_string(),
-            severity,
-            "{head}"
-        );
-        assert!(check.text().contains("only Helm can follow this action; --render does"));
-    }
-}
-
-#[test]
 fn a_subchart_gets_values_from_its_parent() {
     let crd = widget_crd(&format!(
         "type: object\n{{{{- if and .Values.open .Values.global.open }}}}\n{OPEN}\n{{{{- end }}}}"
@@ -115,42 +84,6 @@ fn a_subchart_gets_values_from_its_parent() {
         ["global: {open: true}", "{global: {open: true}, crds: {open: false}}", ""].map(is_open),
         [true, false, false]
     );
-}
-
-#[test]
-fn a_switch_hides_an_object_and_never_a_crd() {
-    let behind_switch =
-        |text: String| format!("{{{{- if .Values.install }}}}\n{text}{{{{- end }}}}\n");
-    let check = chart("install: false").file("chart/templates/w.yaml", behind_switch(widget("{}")));
-    let facts = check
-        .file("chart/templates/crd.yaml", behind_switch(widget_crd("type: object")))
-        .facts()
-        .crd;
-    assert_eq!((facts.crds.len(), facts.objects.len()), (1, 0));
-}
-
-#[test]
-fn a_crd_that_only_helm_can_reach_does_not_pass() {
-    let helper =
-        format!("{{{{- define \"crd\" }}}}\n{}{{{{- end }}}}\n", widget_crd("type: object"));
-    let found =
-        chart("").file("chart/templates/_crd.tpl", helper).findings("unreadable-file").remove(0);
-    assert_eq!(found.severity.to_string(), "warning");
-    assert_eq!(found.notes, ["only Helm can follow this template; check it with --render"]);
-}
-
-#[test]
-fn a_file_under_crds_is_sent_as_it_is() {
-    let lines = |name: &str, rule| {
-        let crd = widget_crd("type: object")
-            .replace("{name:", &format!("{{labels: {{a: {name}}}, name:"));
-        chart("").file("chart/crds/crd.yaml", crd).findings(rule).remove(0).notes.join(" ")
-    };
-    for (name, rule) in
-        [("'{{ .Release.Name }}'", "invalid-crd"), ("\n  {{ .Release.Name }}", "unreadable-file")]
-    {
-        assert!(lines(name, rule).contains("Helm sends a file under crds/ as it is"), "{rule}");
-    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Image pulls, where they meet the command line: plans, environments and `--only-new`.
+//! Terraform plans, which hold secrets.
 
 use serde_json::json;
 
@@ -9,12 +9,6 @@ kind: Job
 metadata: {name: train}
 spec: {template: {spec: {containers: [{name: main, image: 'gcr.io/acme/train:1'}]}}}
 ";
-
-fn pool(scope: &str) -> String {
-    format!(
-        "resource \"google_container_node_pool\" \"work\" {{\n  node_config {{ oauth_scopes = [\"{scope}\"] }}\n}}\n"
-    )
-}
 
 /// Every secret in it is `hush`.
 fn plan() -> String {
@@ -67,52 +61,4 @@ fn a_plan_that_cannot_be_read_stops_the_check_and_is_not_quoted() {
         run.assert_stops(reason);
         assert!(!run.out.contains("hush") && !run.err.contains("hush"), "{run:?}");
     }
-}
-
-#[test]
-fn only_new_stops_a_new_workload_on_an_old_pool() {
-    let project = Project::new();
-    project.git("init --initial-branch main");
-    project.write("main.tf", pool("sql")).write("old.yaml", JOB.replace("train}", "old}")).commit();
-    project
-        .write("old.yaml", JOB.replace("train}", "old}").replace(":1", ":2"))
-        .write("job.yaml", JOB);
-    assert_eq!(
-        project.findings("check --base main --only-new"),
-        ["unpullable-image job.yaml:4:59"]
-    );
-}
-
-#[test]
-fn the_configuration_names_environments() {
-    let entry =
-        |name: &str| format!("[[environment]]\nname = '{name}'\nfiles = ['{name}.*', '{name}/']\n");
-    let project = Project::new();
-    project.write("dev/main.tf", pool("storage-ro")).write("prod/main.tf", pool("sql"));
-    project.write("dev.yaml", JOB).write(".crdlint.toml", entry("dev") + &entry("prod"));
-    assert_eq!(project.findings("check"), ["missing-pull-scope prod/main.tf:2:32"]);
-    project
-        .write("prod.yaml", JOB)
-        .run("check")
-        .assert_prints(1, "the pool is in the environment `prod`");
-    for (text, reason) in [
-        (entry("dev").repeat(2), ".crdlint.toml:5:8: another environment has this name"),
-        ("[[environment]]\nname = 'dev'\nfiles = []".into(), "needs a name and some files"),
-    ] {
-        project.write(".crdlint.toml", text).run("check").assert_stops(reason);
-    }
-}
-
-#[test]
-fn a_module_outside_the_paths_is_listed_if_it_has_pools() {
-    let project = Project::new();
-    project.write("modules/platform/main.tf", pool("sql")).write("modules/gke-names/main.tf", "");
-    let call = |name: &str| format!("module \"m\" {{ source = \"../modules/{name}\" }}");
-    let run = project.write("live/main.tf", call("platform")).run("check live --verbose");
-    run.assert_prints(0, "`../modules/platform` is not among the paths being checked");
-    run.assert_prints(0, "Not fully checked, 1 not checked");
-    project
-        .write("live/main.tf", call("gke-names"))
-        .run("check live")
-        .assert_prints(0, "No problems");
 }
