@@ -18,4 +18,5 @@ mod outputs;
 mod packages;
 mod plans;
 mod project;
+mod released;
 mod suites;
