@@ -7,51 +7,41 @@ use super::{Problem, Problems};
 use crate::admit::with_decoded_metadata;
 use crate::checks::Checks;
 use crate::lazy_path::LazyPath;
-use crate::model::Step;
+use crate::model::{Node, Step};
 use crate::prune::RESOURCE_KEYS;
 use crate::validate::validate_default;
 use crate::{ApiServer, Pruning, Schema, Unknowns, cel, metadata};
 
 pub(super) fn check(server: &ApiServer, root: &Schema, at: &LazyPath, problems: &mut Problems) {
-    walk(server, root, true, None, at, problems);
-}
-
-/// `in_resource` is the place below the nearest resource, while inside its `apiVersion`, `kind` or
-/// `metadata`.
-fn walk(
-    server: &ApiServer,
-    schema: &Schema,
-    is_root: bool,
-    in_resource: Option<&Path>,
-    at: &LazyPath,
-    problems: &mut Problems,
-) {
-    if let Some(default) = &schema.keywords().default {
-        check_default(server, schema, default, is_root, in_resource, &at.key("default"), problems);
-    }
-    for (step, child) in schema.subschemas() {
-        let below = match step {
-            Step::Property(name) if schema.embedded_resource && RESOURCE_KEYS.contains(&name) => {
+    // The place below the nearest resource, while inside its `apiVersion`, `kind` or `metadata`.
+    root.walk(at, None::<Path>, |node, above| {
+        let in_resource = match node.parent {
+            None => None,
+            Some((parent, Step::Property(name)))
+                if parent.schema.embedded_resource && RESOURCE_KEYS.contains(&name) =>
+            {
                 Some(Path::from([name]))
             }
-            Step::Property(name) => in_resource.map(|path| path.child(name)),
-            Step::Items => in_resource.map(|path| path.child(0)),
+            Some((_, Step::Property(name))) => above.as_ref().map(|path| path.child(name)),
+            Some((_, Step::Items)) => above.as_ref().map(|path| path.child(0)),
             // The server does not look at the defaults below a map.
-            _ => continue,
+            Some(_) => return None,
         };
-        step.within(at, |at| walk(server, child, false, below.as_ref(), at, problems));
-    }
+        if let Some(default) = &node.schema.keywords().default {
+            check_default(server, node, default, in_resource.as_ref(), problems);
+        }
+        Some(in_resource)
+    });
 }
 
 fn check_default(
     server: &ApiServer,
-    schema: &Schema,
+    node: &Node,
     default: &Value,
-    is_root: bool,
     in_resource: Option<&Path>,
-    at: &LazyPath,
     problems: &mut Problems,
 ) {
+    let (schema, is_root, at) = (node.schema, node.is_root(), node.at.key("default"));
     let mut refuse = |below: &Path, message: String| {
         problems.0.push(Problem { path: at.path().join(below), message, help: None });
     };

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Problems, lists, rules};
 use crate::lazy_path::LazyPath;
-use crate::model::Step;
+use crate::model::{Node, Step};
 use crate::prune::RESOURCE_KEYS;
 use crate::{Additional, Api, Schema, Type};
 
@@ -18,10 +18,10 @@ const TYPE_ALIASES: [(Type, &[&str]); 6] = [
     (Type::Object, &["object", "map", "dict"]),
 ];
 
+/// What the nodes around a node decide about it.
 #[derive(Clone, Copy)]
-struct Place {
+struct Scope {
     api: Api,
-    is_root: bool,
     /// Inside the `apiVersion`, `kind` or `metadata` of a resource.
     in_resource_key: bool,
     /// Where this is, if no default may be here.
@@ -30,33 +30,36 @@ struct Place {
 
 pub(super) fn check(root: &Schema, api: Api, at: &LazyPath, problems: &mut Problems) {
     let no_defaults = (api == Api::V1beta1).then_some("in v1beta1");
-    walk(root, Place { api, is_root: true, in_resource_key: false, no_defaults }, at, problems);
+    root.walk(at, Scope { api, in_resource_key: false, no_defaults }, |node, above| {
+        let scope = above.of(node);
+        check_node(node.schema, scope, node.at, problems);
+        Some(scope)
+    });
 }
 
-fn walk(schema: &Schema, place: Place, at: &LazyPath, problems: &mut Problems) {
-    check_node(schema, place, at, problems);
-    for (step, child) in schema.subschemas() {
-        let mut below = Place { is_root: false, ..place };
-        match step {
-            Step::Property(name)
-                if (place.is_root || schema.embedded_resource) && RESOURCE_KEYS.contains(&name) =>
+impl Scope {
+    /// That of a node whose parent has this one.
+    fn of(mut self, node: &Node) -> Self {
+        match node.parent {
+            Some((parent, Step::Property(name)))
+                if (parent.is_root() || parent.schema.embedded_resource)
+                    && RESOURCE_KEYS.contains(&name) =>
             {
-                below.in_resource_key = true;
-                below.no_defaults = place
-                    .no_defaults
-                    .or(place.is_root.then_some("in the root's apiVersion, kind or metadata"));
+                self.in_resource_key = true;
+                let in_root =
+                    parent.is_root().then_some("in the root's apiVersion, kind or metadata");
+                self.no_defaults = self.no_defaults.or(in_root);
             }
-            Step::Values if place.in_resource_key => {
-                below.no_defaults =
-                    place.no_defaults.or(Some("for the values of a map in metadata"));
+            Some((_, Step::Values)) if self.in_resource_key => {
+                self.no_defaults.get_or_insert("for the values of a map in metadata");
             }
             _ => {}
         }
-        step.within(at, |at| walk(child, below, at, problems));
+        self
     }
 }
 
-fn check_node(schema: &Schema, place: Place, at: &LazyPath, problems: &mut Problems) {
+fn check_node(schema: &Schema, scope: Scope, at: &LazyPath, problems: &mut Problems) {
     if !schema.properties.is_empty()
         && schema.additional_properties.as_ref().is_some_and(|more| *more != Additional::Allowed)
     {
@@ -66,21 +69,21 @@ fn check_node(schema: &Schema, place: Place, at: &LazyPath, problems: &mut Probl
             "remove it: undeclared keys are pruned anyway, or kept by `x-kubernetes-preserve-unknown-fields: true`",
         );
     }
-    if place.in_resource_key && schema.embedded_resource {
+    if scope.in_resource_key && schema.embedded_resource {
         problems.add(
             &at.key("x-kubernetes-embedded-resource"),
             "a resource cannot be embedded in another's metadata",
         );
     }
     let Some(keywords) = &schema.keywords else { return };
-    if schema.ty == Some(Type::Unknown) && (place.api == Api::V1 || keywords.unknown_type == "null")
+    if schema.ty == Some(Type::Unknown) && (scope.api == Api::V1 || keywords.unknown_type == "null")
     {
         unknown_type(&keywords.unknown_type, &at.key("type"), problems);
     }
-    if let Some(place) = place.no_defaults.filter(|_| keywords.default.is_some()) {
+    if let Some(place) = scope.no_defaults.filter(|_| keywords.default.is_some()) {
         problems.add(&at.key("default"), format!("there cannot be a `default` {place}"));
     }
-    if place.api == Api::V1beta1 && keywords.enumeration.iter().any(Value::is_null) {
+    if scope.api == Api::V1beta1 && keywords.enumeration.iter().any(Value::is_null) {
         problems.add_with_help(
             &at.key("enum"),
             "v1beta1 cannot decode an `enum` that lists null",

@@ -2,7 +2,7 @@
 
 use super::{Problems, defaults, keywords, structural};
 use crate::lazy_path::LazyPath;
-use crate::{Api, ApiServer, Crd, Problem, Schema, Type, Version, cel};
+use crate::{Api, ApiServer, Crd, Schema, Type, Version, cel};
 
 pub(super) fn check(server: &ApiServer, crd: &Crd, problems: &mut Problems) {
     if crd.api == Api::V1 && crd.preserve_unknown_fields {
@@ -14,7 +14,11 @@ pub(super) fn check(server: &ApiServer, crd: &Crd, problems: &mut Problems) {
     }
     let strict = crd.api == Api::V1 || !crd.preserve_unknown_fields;
     let must_be_structural = strict
-        || crd.versions.iter().filter_map(|version| version.schema.as_deref()).any(uses_extensions);
+        || crd
+            .versions
+            .iter()
+            .filter_map(|version| version.schema.as_deref())
+            .any(|root| root.any(uses_extensions));
     let mut sound: Option<&Schema> = None;
     for version in &crd.versions {
         let at = LazyPath::From(&version.schema_path);
@@ -54,8 +58,7 @@ fn is_sound(
     }
     // Defaults and rules mean something only in a schema that is otherwise right.
     if api == Api::V1 && problems.0.len() == before {
-        let placed = |problem: Problem| Problem { path: at.path().join(&problem.path), ..problem };
-        problems.0.extend(cel::check(server, schema).into_iter().map(placed));
+        problems.0.extend(cel::check(server, schema, at));
         defaults::check(server, schema, at, problems);
     }
     problems.0.len() == before
@@ -67,7 +70,6 @@ fn uses_extensions(schema: &Schema) -> bool {
         || schema.embedded_resource
         || schema.int_or_string
         || schema.keywords().list_type.is_some()
-        || schema.subschemas().any(|(_, child)| uses_extensions(child))
 }
 
 fn check_root(version: &Version, root: &Schema, at: &LazyPath, problems: &mut Problems) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::Problems;
 use crate::lazy_path::LazyPath;
-use crate::model::Step;
+use crate::model::{Node, Step};
 use crate::pattern::{self, PatternError};
 use crate::{Additional, Api, Keywords, Properties, Schema, Type};
 
@@ -15,18 +15,19 @@ const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 
 pub(super) fn check(root: &Schema, api: Api, at: &LazyPath, problems: &mut Problems) {
-    let mut walk = Walk { api, problems, patterns: HashMap::new() };
-    walk.root(root, at);
-    walk.declared(root, true, at);
+    let mut review = Review { api, problems, patterns: HashMap::new() };
+    review.root(root, at);
+    root.walk(at, root, |node, outside| review.declaration(node, outside));
+    root.walk(at, (), |node, ()| review.node(node));
 }
 
-struct Walk<'a, 'p> {
+struct Review<'a, 'p> {
     api: Api,
     problems: &'p mut Problems,
     patterns: HashMap<&'a str, Option<PatternError>>,
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> Review<'a, '_> {
     fn root(&mut self, root: &Schema, at: &LazyPath) {
         if root.ty.is_some_and(|ty| ty != Type::Object) {
             self.problems.add(&at.key("type"), ROOT_TYPE);
@@ -44,25 +45,35 @@ impl<'a> Walk<'a, '_> {
                 "reduce it to `type: object`: the server knows the rest",
             );
         }
-        for (step, branch) in root.subschemas().filter(|(step, _)| step.is_junctor()) {
-            step.within(at, |at| self.names_only_declared(branch, root, at));
-        }
     }
 
-    /// A node outside all junctors.
-    fn declared(&mut self, schema: &'a Schema, is_root: bool, at: &LazyPath) {
-        self.any_node(schema, at);
-        self.ty(schema, at);
-        if is_root || schema.embedded_resource {
-            self.resource(schema, at);
+    /// `None` if nothing inside the node counts.
+    fn node(&mut self, node: &Node<'a, '_>) -> Option<()> {
+        let Node { schema, at, .. } = *node;
+        match node.parent {
+            Some((parent, Step::Branch("anyOf", _)))
+                if may_spell_int_or_string(parent) && spells_int_or_string(parent.schema) =>
+            {
+                return None;
+            }
+            Some((_, Step::Property("metadata"))) if node.is_in_junctor => {
+                self.problems.add(
+                    at,
+                    "`metadata` cannot be named inside `allOf`, `anyOf`, `oneOf` or `not`",
+                );
+                return None;
+            }
+            _ => self.any_node(schema, at),
         }
-        for (step, child) in schema.subschemas() {
-            step.within(at, |at| match step {
-                Step::Branch("anyOf", _) if spells_int_or_string(schema) => {}
-                _ if step.is_junctor() => self.nested(child, step == Step::Branch("allOf", 0), at),
-                _ => self.declared(child, false, at),
-            });
+        if node.is_in_junctor {
+            self.nested(schema, at);
+        } else {
+            self.ty(schema, at);
+            if node.is_root() || schema.embedded_resource {
+                self.resource(schema, at);
+            }
         }
+        Some(())
     }
 
     fn any_node(&mut self, schema: &'a Schema, at: &LazyPath) {
@@ -145,8 +156,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// A node inside a junctor.
-    fn nested(&mut self, schema: &'a Schema, may_spell_int_or_string: bool, at: &LazyPath) {
-        self.any_node(schema, at);
+    fn nested(&mut self, schema: &Schema, at: &LazyPath) {
         for key in shaping_keywords(schema, self.api) {
             let message =
                 format!("`{key}` is not allowed inside `allOf`, `anyOf`, `oneOf` or `not`");
@@ -158,40 +168,33 @@ impl<'a> Walk<'a, '_> {
             };
             self.problems.add_with_help(&at.key(key), message, help);
         }
-        for (step, child) in schema.subschemas() {
-            step.within(at, |at| match step {
-                Step::Branch("anyOf", _)
-                    if may_spell_int_or_string && spells_int_or_string(schema) => {}
-                Step::Property("metadata") => {
-                    self.problems.add(
-                        at,
-                        "`metadata` cannot be named inside `allOf`, `anyOf`, `oneOf` or `not`",
-                    );
-                }
-                _ => self.nested(child, false, at),
-            });
-        }
     }
 
-    /// The server checks this only for the root's junctors.
-    fn names_only_declared(&mut self, nested: &Schema, declared: &Schema, at: &LazyPath) {
-        for (step, child) in nested.subschemas() {
-            let (what, outside) = match step {
-                Step::Property(name) => (name, declared.properties.get(name)),
-                Step::Items => ("items", declared.items.as_deref()),
-                Step::Values => continue,
-                Step::Branch(..) | Step::Not => ("", Some(declared)),
-            };
-            step.within(at, |at| match outside {
-                Some(outside) => self.names_only_declared(child, outside, at),
-                None => self.problems.add(
-                    at,
-                    format!(
-                        "`{what}` must also be declared outside `allOf`, `anyOf`, `oneOf` and `not`"
-                    ),
-                ),
-            });
+    /// What declares a node of the root's junctors, given what declares its parent. The server
+    /// asks this of no other junctor.
+    fn declaration(&mut self, node: &Node, outside: &'a Schema) -> Option<&'a Schema> {
+        let (what, declared) = match node.parent {
+            None | Some((_, Step::Branch(..) | Step::Not)) => return Some(outside),
+            Some((parent, _)) if parent.is_root() => return None,
+            Some((_, Step::Values)) => return None,
+            Some((_, Step::Property(name))) => (name, outside.properties.get(name)),
+            Some((_, Step::Items)) => ("items", outside.items.as_deref()),
+        };
+        if declared.is_none() {
+            let message = format!(
+                "`{what}` must also be declared outside `allOf`, `anyOf`, `oneOf` and `not`"
+            );
+            self.problems.add(node.at, message);
         }
+        declared
+    }
+}
+
+/// Only a node outside all junctors may, and the first schema of its `allOf`.
+fn may_spell_int_or_string(node: &Node) -> bool {
+    match node.parent {
+        Some((parent, Step::Branch("allOf", 0))) => !parent.is_in_junctor,
+        _ => !node.is_in_junctor,
     }
 }
 

@@ -74,7 +74,9 @@ impl Speaker<'_> {
             violations.iter().flat_map(|violation| violation.errors().into_owned()).collect();
         let breaches = errors.iter().filter_map(|error| self.breach(error)).collect();
         errors.sort_by_key(|error| error.pass);
-        if errors.iter().any(FieldError::blocks_rules) && self.schema().is_some_and(has_rules) {
+        if errors.iter().any(FieldError::blocks_rules)
+            && self.schema().is_some_and(|root| root.any(Schema::has_rules))
+        {
             errors.push(FieldError::invalid(
                 Pass::Rules,
                 &Path::root(),
@@ -119,8 +121,4 @@ impl Speaker<'_> {
     fn schema(&self) -> Option<&Schema> {
         self.version?.schema.as_deref()
     }
-}
-
-fn has_rules(schema: &Schema) -> bool {
-    !schema.keywords().validations.is_empty() || schema.subschemas().any(|(_, it)| has_rules(it))
 }

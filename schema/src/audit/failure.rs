@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::hazards::{Hazards, hazards};
 use super::{Audit, RuleAt, is_accepted};
+use crate::cel::{ErrorKind, RuleError};
 use crate::json::value_at;
 use crate::witness::{Constraint, cases_where, sample_with};
 use crate::{Schema, Type, cel};
@@ -12,9 +13,6 @@ use crate::{Schema, Type, cel};
 /// How many failing values are collected, and how many of those are grown into objects.
 const MOST_VALUES: usize = 32;
 const MOST_SEEDS: usize = 6;
-const NO_SUCH_KEY: &str = "no such key: ";
-/// One of these is in each error that does not come from taking a text apart.
-const LOOKUP_WORDS: [&str; 5] = [NO_SUCH_KEY, "index", "by zero", "optional", "is empty"];
 
 /// An object on which a rule gives neither true nor false.
 pub struct Failure {
@@ -55,12 +53,13 @@ impl Audit<'_> {
                 |old: Option<&Value>| Some((test.error(self.server, &value, old)?, old.is_some()));
             on(None).or_else(|| rule.rule.contains("oldSelf").then(|| on(Some(&value)))?)
         };
-        let is_deserved = |value: &Value, error: &str| match error.strip_prefix(NO_SUCH_KEY) {
-            Some("spec") if path.is_root() => true,
-            Some(_) if hazards.is_conditional => {
+        let is_deserved = |value: &Value, error: &RuleError| match &error.kind {
+            ErrorKind::MissingKey(key) if key == "spec" && path.is_root() => true,
+            ErrorKind::MissingKey(_) if hazards.is_conditional => {
                 self.refuses_empty(&test, schema, slot.normalise(value))
             }
-            _ => !(hazards.in_lookup && LOOKUP_WORDS.iter().any(|word| error.contains(word))),
+            ErrorKind::MissingKey(_) | ErrorKind::Lookup => !hazards.in_lookup,
+            ErrorKind::Other => true,
         };
         let marks = Constraint::Rule(schema, rule).marks(&slot);
         let fails = |value: &Value| error_of(value).is_some();
@@ -82,7 +81,7 @@ impl Audit<'_> {
                 path: path.clone(),
                 source: self.source_of_rule(at),
                 is_deserved: is_deserved(value, &error),
-                error,
+                error: error.message,
                 is_on_update,
                 witness,
             })
@@ -95,8 +94,8 @@ impl Audit<'_> {
             let Some(error) = test.error(self.server, &value, None) else {
                 return test.holds(self.server, &value, None) == Some(false);
             };
-            let key = error.strip_prefix(NO_SUCH_KEY).unwrap_or_default();
-            add_empty(schema, &mut value, &cel::unescape(key));
+            let ErrorKind::MissingKey(key) = error.kind else { return false };
+            add_empty(schema, &mut value, &cel::unescape(&key));
         }
         false
     }

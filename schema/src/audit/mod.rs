@@ -14,7 +14,6 @@ use serde_json::Value;
 pub use self::{bypass::Bypass, failure::Failure, unusable::Unusable};
 use crate::compare::without_status_subresource;
 use crate::json::{ANY_KEY, value_at};
-use crate::model::Step;
 use crate::witness::{Kind, Search, Searcher, Side, Slot, sample_with};
 use crate::{Admission, ApiServer, Crd, Request, Schema, ValidationRule, Version, Write};
 
@@ -74,39 +73,13 @@ impl<'a> Audit<'a> {
         Some(Side::new(crd, crd.version(&self.version.name)?))
     }
 
-    /// Each declared place for which `is_suspect` holds. Only those cost a path.
+    /// Each declared place for which `is_suspect` holds.
     fn nodes(&self, is_suspect: fn(&Schema) -> bool) -> Vec<(Path, &'a Schema)> {
-        fn visit<'a>(
-            schema: &'a Schema,
-            steps: &mut Vec<Step<'a>>,
-            look: &mut impl FnMut(&'a Schema, &[Step<'a>]),
-        ) {
-            look(schema, steps);
-            for (step, child) in schema.subschemas().filter(|(step, _)| !step.is_junctor()) {
-                steps.push(step);
-                visit(child, steps, look);
-                steps.pop();
-            }
-        }
-        let segment = |step: &Step| match *step {
-            Step::Property(name) => name.into(),
-            Step::Values => Segment::AnyValue,
-            _ => Segment::AnyItem,
-        };
-        let mut found = Vec::new();
-        if let Some(root) = &self.version.schema {
-            visit(root, &mut Vec::new(), &mut |schema, steps| {
-                if is_suspect(schema) {
-                    found.push((steps.iter().map(segment).collect(), schema));
-                }
-            });
-        }
-        found
+        self.version.schema.as_deref().map(|root| root.declared(is_suspect)).unwrap_or_default()
     }
 
     fn rules(&self) -> impl Iterator<Item = RuleAt<'a>> {
-        let nodes = self.nodes(|schema| !schema.keywords().validations.is_empty());
-        nodes.into_iter().flat_map(|(path, schema)| {
+        self.nodes(Schema::has_rules).into_iter().flat_map(|(path, schema)| {
             let rules = schema.keywords().validations.iter().enumerate();
             rules.map(move |(index, rule)| RuleAt { path: path.clone(), schema, index, rule })
         })

@@ -8,6 +8,7 @@ use super::syntax::CompileError;
 use super::types::Type;
 use super::{availability, cost};
 use crate::lazy_path::LazyPath;
+use crate::model::{Node, Step};
 use crate::{ApiServer, Feature, ListType, Problem, Schema, ValidationRule};
 
 const RULE_LIMIT: u64 = 10_000_000;
@@ -15,8 +16,8 @@ const SCHEMA_LIMIT: u64 = 100_000_000;
 const COST_HELP: &str = "set `maxItems`, `maxProperties` or `maxLength` on the lists, maps and \
                          strings that it reads, and on those around it";
 
-/// The faults of every rule in a root schema, with paths relative to it.
-pub(crate) fn check(server: &ApiServer, root: &Schema) -> Vec<Problem> {
+/// The faults of every rule in a root schema, which is `at` in the CRD's document.
+pub(crate) fn check(server: &ApiServer, root: &Schema, at: &LazyPath) -> Vec<Problem> {
     let (problems, dearest) = Default::default();
     let mut review = Review { server, problems, total_cost: 0, highest_cost: 0, dearest };
     let site = Site {
@@ -26,7 +27,13 @@ pub(crate) fn check(server: &ApiServer, root: &Schema) -> Vec<Problem> {
         under_rules: false,
         cut_off: false,
     };
-    review.visit(root, site, &LazyPath::Root);
+    root.walk(at, site, |node, above| {
+        let site = above.of(node)?;
+        for (index, rule) in node.schema.keywords().validations.iter().enumerate() {
+            review.rule(rule, site, &node.at.key("x-kubernetes-validations").index(index));
+        }
+        Some(site.inside(node.schema))
+    });
     if review.total_cost > SCHEMA_LIMIT {
         let message = over_budget("the schema's rules together", review.total_cost, SCHEMA_LIMIT);
         let help = format!("this one costs the most; {COST_HELP}");
@@ -49,6 +56,46 @@ struct Site<'s> {
     cut_off: bool,
 }
 
+impl<'s> Site<'s> {
+    /// What all the children of `schema`, which is at this site, have in common.
+    fn inside(self, schema: &Schema) -> Self {
+        let keywords = schema.keywords();
+        let most = match schema {
+            Schema { ty: Some(crate::Type::Array), .. } => bound(keywords.max_items),
+            Schema { ty: Some(crate::Type::Object), additional_properties: Some(_), .. } => {
+                bound(keywords.max_properties)
+            }
+            _ => Some(1),
+        };
+        Self {
+            copies: self.copies.zip(most).map(|(copies, most)| copies.saturating_mul(most)),
+            under_rules: self.under_rules || schema.has_rules(),
+            cut_off: self.cut_off || (self.under_rules && self.shape.ty().is_none()),
+            ..self
+        }
+    }
+
+    /// The site of one of those children. `None` in a junctor, where no rule may be.
+    fn of(self, node: &Node<'s, '_>) -> Option<Self> {
+        let Some((Node { schema: parent, .. }, step)) = node.parent else { return Some(self) };
+        let mut site = Self { shape: Shape::nested(node.schema), ..self };
+        match step {
+            Step::Property(name) if self.under_rules => {
+                site.shape = self.shape.property(name).unwrap_or(site.shape)
+            }
+            Step::Property(_) | Step::Values => {}
+            Step::Items => {
+                let is_stray =
+                    parent.ty != Some(crate::Type::Array) && parent.map_values().is_none();
+                site.has_old_self &= parent.keywords().list_type == Some(ListType::Map);
+                site.cut_off |= self.under_rules && is_stray && node.schema.has_rules();
+            }
+            Step::Branch(..) | Step::Not => return None,
+        }
+        Some(site)
+    }
+}
+
 struct Review<'a> {
     server: &'a ApiServer,
     problems: Vec<Problem>,
@@ -59,43 +106,6 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    fn visit<'s>(&mut self, schema: &'s Schema, site: Site<'s>, at: &LazyPath) {
-        let keywords = schema.keywords();
-        for (index, rule) in keywords.validations.iter().enumerate() {
-            self.rule(rule, site, &at.key("x-kubernetes-validations").index(index));
-        }
-        let most = match schema {
-            Schema { ty: Some(crate::Type::Array), .. } => bound(keywords.max_items),
-            Schema { ty: Some(crate::Type::Object), additional_properties: Some(_), .. } => {
-                bound(keywords.max_properties)
-            }
-            _ => Some(1),
-        };
-        let below = Site {
-            copies: site.copies.zip(most).map(|(copies, most)| copies.saturating_mul(most)),
-            under_rules: site.under_rules || !keywords.validations.is_empty(),
-            cut_off: site.cut_off || (site.under_rules && site.shape.ty().is_none()),
-            ..site
-        };
-        for (name, property) in schema.properties.iter() {
-            let given = below.under_rules.then(|| site.shape.property(name)).flatten();
-            let shape = given.unwrap_or_else(|| Shape::nested(property));
-            self.visit(property, Site { shape, ..below }, &at.key("properties").key(name));
-        }
-        if let Some(values) = schema.map_values() {
-            let site = Site { shape: Shape::nested(values), ..below };
-            self.visit(values, site, &at.key("additionalProperties"));
-        }
-        if let Some(items) = &schema.items {
-            let has_old_self = site.has_old_self && keywords.list_type == Some(ListType::Map);
-            let is_stray = schema.ty != Some(crate::Type::Array) && schema.map_values().is_none();
-            let cut_off = below.cut_off
-                || (below.under_rules && is_stray && !items.keywords().validations.is_empty());
-            let site = Site { shape: Shape::nested(items), has_old_self, cut_off, ..below };
-            self.visit(items, site, &at.key("items"));
-        }
-    }
-
     fn rule<'s>(&mut self, rule: &'s ValidationRule, site: Site<'s>, at: &LazyPath) {
         if site.cut_off {
             let message = "the rule is below another, and a node between them has no usable `type`";

@@ -74,7 +74,7 @@ impl<'s> Evaluator<'s, '_> {
     fn optional(&mut self, expr: &Expr<'s>) -> Result<Option<Value<'s>>, Stop> {
         match self.eval(expr)? {
             Value::Optional(inner) => Ok(inner.as_deref().cloned()),
-            other => Err(Stop::Error(format!("expected an optional, found {}", other.type_name()))),
+            other => Err(Stop::error(format!("expected an optional, found {}", other.type_name()))),
         }
     }
 

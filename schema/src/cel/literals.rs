@@ -91,7 +91,7 @@ impl<'p, 's> Literals<'p, 's> {
                 &Patterns::default(),
                 &rule_budget(),
             ) {
-                Err(Stop::Error(message)) => Err(message),
+                Err(Stop::Error(error)) => Err(error.message),
                 _ => Ok(()),
             },
             ("format", Some(Value::String(template)), _) => match call.args.get(1) {

@@ -25,6 +25,7 @@ mod types;
 mod value;
 
 pub(crate) use accept::check;
+pub(crate) use outcome::{ErrorKind, RuleError};
 pub(crate) use parser::parse;
 pub use rules::Programs;
 pub(crate) use rules::{Old, Test, evaluate};

@@ -40,7 +40,7 @@ pub(super) fn convert<'s>(
         }
         (Json::Number(number), ty) if ty == Some(Type::Integer) || schema.int_or_string => {
             let whole = number.as_i64().map(Value::Int);
-            whole.ok_or_else(|| Stop::Error(format!("{number} is not written as an integer")))
+            whole.ok_or_else(|| Stop::error(format!("{number} is not written as an integer")))
         }
         (Json::String(text), ty) if ty == Some(Type::String) || schema.int_or_string => {
             budget.spend(text_steps(text.len()))?;
@@ -63,11 +63,11 @@ pub(super) fn convert<'s>(
             Ok(Value::Object(Object { shape, fields, unknowns }))
         }
         _ if schema.int_or_string && !json.is_null() => {
-            Err(Stop::Error("the value is neither an integer nor a string".into()))
+            Err(Stop::error("the value is neither an integer nor a string"))
         }
         // Ratcheting lets such a value reach a rule.
         (_, Some(ty)) if !json.is_null() => {
-            Err(Stop::Error(format!("invalid data, expected {ty}, got {}", brief(json))))
+            Err(Stop::error(format!("invalid data, expected {ty}, got {}", brief(json))))
         }
         _ => Err(MISTYPED),
     }

@@ -13,16 +13,50 @@ pub(super) type Outcome<'s> = Result<Value<'s>, Stop>;
 #[derive(Debug, Clone)]
 pub(crate) enum Stop {
     /// The server's evaluation fails too, which refuses the object.
-    Error(String),
+    Error(Box<RuleError>),
     /// We cannot tell what the server would do.
     Unknown(&'static str),
+}
+
+/// Why the server's evaluation of a rule fails.
+#[derive(Debug, Clone)]
+pub(crate) struct RuleError {
+    pub message: String,
+    /// Whether the server has the same words.
+    pub is_exact: bool,
+    pub kind: ErrorKind,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum ErrorKind {
+    /// An object or a map lacks this key, spelt as in the rule.
+    MissingKey(String),
+    /// An item or an optional value is not there, or a divisor is zero.
+    Lookup,
+    /// Such as a text that does not parse.
+    Other,
 }
 
 impl Stop {
     pub const UNFILLED: Self = Self::Unknown("it reads a value that is filled in later");
 
+    pub fn new(kind: ErrorKind, is_exact: bool, message: impl Into<String>) -> Self {
+        Self::Error(Box::new(RuleError { message: message.into(), is_exact, kind }))
+    }
+
+    /// An error in our own words.
     pub fn error(message: impl Into<String>) -> Self {
-        Self::Error(message.into())
+        Self::new(ErrorKind::Other, false, message)
+    }
+
+    /// An error in the server's words.
+    pub fn exact(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Other, true, message)
+    }
+
+    /// A failed lookup, in the server's words.
+    pub fn lookup(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Lookup, true, message)
     }
 
     pub fn overflow() -> Self {
@@ -31,12 +65,12 @@ impl Stop {
 
     /// For a string that does not convert to the type `ty`.
     pub fn unconverted(ty: &str) -> Self {
-        Self::Error(format!("type conversion error from 'string' to '{ty}'"))
+        Self::exact(format!("type conversion error from 'string' to '{ty}'"))
     }
 
     /// For text that is not what it should be, such as "an IP address".
     pub fn malformed(text: &str, what: &str) -> Self {
-        Self::Error(format!("{text:?} is not {what}"))
+        Self::error(format!("{text:?} is not {what}"))
     }
 }
 

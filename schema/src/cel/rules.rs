@@ -6,7 +6,7 @@ use crdlint_manifest::Budget;
 use serde_json::Value as Json;
 
 use super::compile::{Program, compile};
-use super::outcome::{Outcome, Stop, rule_budget};
+use super::outcome::{Outcome, RuleError, Stop, rule_budget};
 use super::shape::Shape;
 use super::syntax::CompileError;
 use super::types::Type;
@@ -23,20 +23,6 @@ use crate::{
 /// Steps for all the rules of one object.
 const OBJECT_STEPS: usize = 10_000_000;
 const LONGEST_MESSAGE: usize = 5 * 1024;
-/// How those errors of an evaluation begin that we word as the server does.
-const EXACT_ERRORS: [&str; 11] = [
-    "no such key: ",
-    "index out of bounds: ",
-    "division by zero",
-    "modulus by zero",
-    "integer overflow",
-    "optional.none() dereference",
-    "type conversion error from 'string'",
-    "URL parse error",
-    "IP Address",
-    "network address parse error",
-    "quantities must match",
-];
 
 /// The value that an update replaces.
 #[derive(Clone, Copy)]
@@ -93,10 +79,10 @@ impl<'s> Test<'s> {
     }
 
     /// The error that the rule stops with, if it does.
-    pub fn error(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<String> {
+    pub fn error(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<RuleError> {
         let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
         match subject.test(self.rule, self.program.as_ref()?, &rule_budget()) {
-            Err(Stop::Error(why)) => Some(why),
+            Err(Stop::Error(error)) => Some(*error),
             _ => None,
         }
     }
@@ -259,12 +245,12 @@ impl<'c> Walk<'c, '_> {
             Ok(true) => {}
             Ok(false) if is_excused => {}
             Ok(false) => self.refuse(rule, subject, at, &budget),
-            Err(Stop::Error(why)) => {
+            Err(Stop::Error(error)) => {
+                let RuleError { message: why, is_exact, .. } = *error;
                 let said = written_message(rule).map(|it| format!(" ({it})")).unwrap_or_default();
                 let message =
                     format!("makes the rule `{}` fail: {why}{said}", one_line(&rule.rule));
                 let named = written_message(rule).unwrap_or(rule.rule.trim());
-                let is_exact = EXACT_ERRORS.iter().any(|start| why.starts_with(start));
                 let wording =
                     if is_exact { Wording::Exact } else { Wording::ExactAfter(why.len()) };
                 self.checks.refuse(at, ViolationKind::Rule, message).in_words(|path| {

@@ -32,7 +32,7 @@ fn evaluate(schema: &Schema, value: &Value, old: Option<&Value>) -> Checks {
 }
 
 fn check(schema: &Schema) -> Vec<Problem> {
-    super::check(&ApiServer::default(), schema)
+    super::check(&ApiServer::default(), schema, &crate::lazy_path::LazyPath::Root)
 }
 
 fn root(schema: Value) -> Schema {

@@ -8,7 +8,7 @@ use crdlint_manifest::Budget;
 
 use super::library::{Cidr, Quantity, Timestamp, Url};
 use super::object::Object;
-use super::outcome::{Outcome, Stop, text_steps};
+use super::outcome::{ErrorKind, Outcome, Stop, text_steps};
 
 #[derive(Clone)]
 pub(crate) enum Value<'s> {
@@ -103,7 +103,7 @@ impl<'s> Value<'s> {
     pub fn as_bool(&self) -> Result<bool, Stop> {
         match self {
             Self::Bool(value) => Ok(*value),
-            other => Err(Stop::Error(format!("expected bool, found {}", other.type_name()))),
+            other => Err(Stop::error(format!("expected bool, found {}", other.type_name()))),
         }
     }
 
@@ -138,15 +138,19 @@ impl<'s> Value<'s> {
             (Self::List(..), Self::Uint(_) | Self::Double(_)) => {
                 Err(Stop::Unknown("it indexes a list with a number that is not an int"))
             }
-            _ => Err(Stop::Error(format!("{} has no {} keys", self.type_name(), key.type_name()))),
+            _ => Err(Stop::error(format!("{} has no {} keys", self.type_name(), key.type_name()))),
         }
     }
 
     /// Like [`find`](Self::find), but an absent key is an error.
     pub fn get(&self, key: &Self, budget: &Budget) -> Outcome<'s> {
         self.find(key, budget)?.ok_or_else(|| match key {
-            Self::String(key) => Stop::Error(format!("no such key: {key}")),
-            Self::Int(index) => Stop::Error(format!("index out of bounds: {index}")),
+            Self::String(key) => Stop::new(
+                ErrorKind::MissingKey(key.to_string()),
+                true,
+                format!("no such key: {key}"),
+            ),
+            Self::Int(index) => Stop::lookup(format!("index out of bounds: {index}")),
             _ => Stop::error("no such key"),
         })
     }
@@ -160,7 +164,7 @@ impl<'s> Value<'s> {
                 budget.spend(items.len() / 4)?;
                 Ok((0..).map(Self::Int).zip(items.iter().cloned()).collect())
             }
-            other => Err(Stop::Error(format!("cannot range over {}", other.type_name()))),
+            other => Err(Stop::error(format!("cannot range over {}", other.type_name()))),
         }
     }
 

@@ -4,7 +4,8 @@ use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use super::Comparison;
-use crate::{ListType, Schema};
+use super::walk::{Pair, Visitor, walk};
+use crate::{ListType, Pruning};
 
 /// A field whose default was added, changed or removed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,48 +25,52 @@ impl Comparison<'_> {
     pub fn default_changes(&self) -> Vec<DefaultChange> {
         let mut changes = Vec::new();
         for (old, new) in self.shared().filter(|(_, new)| new.served || new.storage) {
-            if let (Some(before), Some(after)) = (&old.schema, &new.schema) {
-                walk(before, after, &mut Path::root(), false, &new.name, &mut changes);
-            }
+            walk(
+                &mut Defaults { version: &new.name, changes: &mut changes },
+                old.pruning(),
+                new.pruning(),
+            );
         }
         changes
     }
 }
 
-fn walk(
-    old: &Schema,
-    new: &Schema,
-    path: &mut Path,
-    is_atomic: bool,
-    version: &str,
-    into: &mut Vec<DefaultChange>,
-) {
-    if old == new {
-        return;
-    }
-    let (before, after) = (&old.keywords().default, &new.keywords().default);
-    if before != after {
-        let (old, new) = (before.clone(), after.clone());
-        into.push(DefaultChange { version: version.to_owned(), path: path.clone(), old, new });
-    }
-    for name in new.properties.defaulted().filter(|name| is_atomic && old.child(name).is_none()) {
-        let new = new.child(name).and_then(|field| field.keywords().default.clone());
-        let (version, path) = (version.to_owned(), path.child(name));
-        into.push(DefaultChange { version, path, old: None, new });
-    }
-    let is_atomic =
-        is_atomic || new.items.is_some() && new.keywords().list_type != Some(ListType::Map);
-    let properties =
-        old.properties.iter().map(|(name, old)| (name.into(), Some(old), new.child(name)));
-    let others = [
-        (Segment::AnyItem, old.items.as_deref(), new.items.as_deref()),
-        (Segment::AnyValue, old.map_values(), new.map_values()),
-    ];
-    for (segment, old, new) in properties.chain(others) {
-        if let (Some(old), Some(new)) = (old, new) {
-            path.push(segment);
-            walk(old, new, path, is_atomic, version, into);
-            path.pop();
+struct Defaults<'v> {
+    version: &'v str,
+    changes: &'v mut Vec<DefaultChange>,
+}
+
+impl<'a> Visitor<'a> for Defaults<'_> {
+    type Old = Pruning<'a>;
+    type New = Pruning<'a>;
+    /// Whether the place is an atomic list, or inside one.
+    type State = bool;
+
+    fn enter(&mut self, pair: &Pair<Self::Old, Self::New>, parent: Option<&bool>) -> Option<bool> {
+        let (old, new) = pair.old.schema().zip(pair.new.schema())?;
+        let is_in_atomic = parent == Some(&true);
+        let mut report = |path, old, new| {
+            self.changes.push(DefaultChange { version: self.version.to_owned(), path, old, new });
+        };
+        let (before, after) = (&old.keywords().default, &new.keywords().default);
+        if before != after {
+            report(pair.path.clone(), before.clone(), after.clone());
         }
+        for name in
+            new.properties.defaulted().filter(|name| is_in_atomic && old.child(name).is_none())
+        {
+            let default = new.child(name).and_then(|field| field.keywords().default.clone());
+            report(pair.path.child(name), None, default);
+        }
+        Some(is_in_atomic || new.items.is_some() && new.keywords().list_type != Some(ListType::Map))
+    }
+
+    fn keys(&mut self, pair: &Pair<Self::Old, Self::New>, _: &mut bool) -> Vec<Segment> {
+        let declared = pair.old.schema().into_iter().flat_map(|old| old.properties.names());
+        declared.map(Segment::from).chain([Segment::AnyValue]).collect()
+    }
+
+    fn has_items(&self, _: &Pair<Self::Old, Self::New>, _: &bool) -> bool {
+        true
     }
 }

@@ -96,7 +96,7 @@ impl Comparison<'_> {
             if (old.served && new.served) || !holds_objects {
                 continue;
             }
-            let mut found = dropped(&Side::new(self.base, old).root(), new, Stage::Request);
+            let mut found = dropped(Side::new(self.base, old).root(), new, Stage::Request);
             found.retain(|dropped| !known.contains(&dropped.path));
             known.extend(found.iter().map(|dropped| dropped.path.clone()));
             losses.extend(found.into_iter().map(|dropped| Loss::new(new, new, dropped)));
@@ -204,12 +204,12 @@ impl Crd {
 }
 
 fn losses_in(old: &Side, new: &Side) -> Vec<Loss> {
-    let (root, written) = (old.root(), new.version);
-    let by_request = dropped(&root, written, Stage::Request)
+    let written = new.version;
+    let by_request = dropped(old.root(), written, Stage::Request)
         .into_iter()
         .map(|it| Loss::new(written, written, it));
     let by_storage = new.storage().into_iter().flat_map(|storage| {
-        let found = dropped(&root, storage, Stage::Storage).into_iter();
+        let found = dropped(old.root(), storage, Stage::Storage).into_iter();
         found.filter(|it| written.keeps(&it.probe)).map(move |it| Loss::new(written, storage, it))
     });
     let (unlisted, mut losses): (Vec<Loss>, Vec<Loss>) =

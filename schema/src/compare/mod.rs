@@ -1,6 +1,6 @@
 //! What a change to a CRD does to its objects, judged by meaning rather than by text.
 //!
-//! Each finding is proposed by a walk over the two schemas and then put to the engine: a witness is
+//! Each finding is proposed by the walk over the two schemas and then put to the engine: a witness is
 //! claimed only once [`ApiServer::admit`] has confirmed it on both sides.
 
 mod defaults;
@@ -13,6 +13,7 @@ mod requirement;
 #[cfg(test)]
 mod tests;
 mod validation;
+mod walk;
 
 use std::cell::OnceCell;
 
@@ -24,7 +25,7 @@ pub use losses::{Loss, LossKind};
 pub use refusals::Refusal;
 
 use crate::witness::{Found, Searcher, Side};
-use crate::{ApiServer, Cause, Crd, Pruning, Version};
+use crate::{ApiServer, Cause, Crd, Version};
 
 /// A CRD beside its base. Its searches share one budget.
 #[derive(Debug)]
@@ -145,10 +146,4 @@ pub(crate) fn describe(
     slot: &crate::witness::Slot,
 ) -> (&'static str, String) {
     (requirement::keyword(constraint), requirement::requirement(constraint, slot))
-}
-
-/// Whether two places prune and validate alike, here and below.
-fn is_same(a: Pruning, b: Pruning) -> bool {
-    let mode = |place: Pruning| (place.is_off(), place.preserves(), place.is_resource());
-    mode(a) == mode(b) && a.schema() == b.schema()
 }

@@ -1,10 +1,11 @@
-//! The walk that finds where a version prunes what the base kept, and how grave each place is.
+//! Where a version prunes what the base kept, and how grave each place is.
 
 use std::collections::BTreeSet;
 
 use crdlint_manifest::{Path, Segment};
 
-use super::{LossKind, is_same};
+use super::LossKind;
+use super::walk::{self, Visitor, is_same, walk};
 use crate::prune::RESOURCE_KEYS;
 use crate::witness::{Kind, Slot, drops_null};
 use crate::{Additional, Pruning, Schema, Version};
@@ -26,17 +27,32 @@ pub(super) enum Stage {
 }
 
 /// What `new` drops of the values of `root`.
-pub(super) fn dropped(root: &Slot, new: &Version, stage: Stage) -> Vec<Dropped> {
-    let mut walk = Walk { new, stage, path: Path::root(), found: Vec::new() };
-    walk.place(root, new.pruning(), Above { origin: Origin::Declared, has_marker: false });
-    walk.found
+pub(super) fn dropped(root: Slot, new: &Version, stage: Stage) -> Vec<Dropped> {
+    let mut drops = Drops { has_status: new.status_subresource, stage, found: Vec::new() };
+    walk(&mut drops, root, new.pruning());
+    drops.found
 }
 
-struct Walk<'a> {
-    new: &'a Version,
+type Pair<'a> = walk::Pair<Slot<'a>, Pruning<'a>>;
+
+struct Drops {
+    /// Whether the head has the status subresource.
+    has_status: bool,
     stage: Stage,
-    path: Path,
     found: Vec<Dropped>,
+}
+
+/// A place that the walk is inside.
+struct Entered<'a> {
+    new: Pruning<'a>,
+    above: Above,
+    /// The keys that the base names and keeps.
+    named: BTreeSet<&'a str>,
+    /// Why the base could hold data under any other key.
+    origin: Origin,
+    /// Where in `found` its own findings begin, and those under its keys.
+    first: usize,
+    first_under_keys: usize,
 }
 
 /// What the enclosing object says about a place.
@@ -58,108 +74,136 @@ enum Origin {
     Unlisted,
 }
 
-impl Walk<'_> {
-    fn place(&mut self, old: &Slot, new: Pruning, above: Above) {
-        if new.is_off() || old.prunings().any(|old| is_same(old, new)) {
-            return;
+impl<'a> Visitor<'a> for Drops {
+    type Old = Slot<'a>;
+    type New = Pruning<'a>;
+    type State = Entered<'a>;
+
+    fn enter(&mut self, pair: &Pair<'a>, parent: Option<&Entered<'a>>) -> Option<Entered<'a>> {
+        let above = match parent.zip(pair.path.segments().last()) {
+            None => Above { origin: Origin::Declared, has_marker: false },
+            Some((list, Segment::AnyItem)) => list.above,
+            Some((object, _)) => self.field(pair, object)?,
+        };
+        let (new, first) = (pair.new, self.found.len());
+        // What the base's storage version pruned alike was never kept.
+        if new.is_off() || pair.old.later().any(|old| is_same(old, new)) {
+            return None;
         }
-        let before = self.found.len();
-        if self.meets(Kind::Object, old, new) {
-            self.object(old, new, above);
-        }
-        let has_items = new.schema().is_some() || !old.is_undescribed();
-        let is_lost = self.found.get(before).is_some_and(|first| first.path == self.path);
-        if has_items && !is_lost && self.meets(Kind::Array, old, new) {
-            self.below(Segment::AnyItem, |walk| walk.place(&old.item(), new.item(), above));
-        }
+        let (named, origin) = (BTreeSet::new(), above.origin);
+        Some(Entered { new, above, named, origin, first, first_under_keys: first })
     }
 
+    fn keys(&mut self, pair: &Pair<'a>, object: &mut Entered<'a>) -> Vec<Segment> {
+        let Pair { path, old, new } = pair;
+        if !self.meets(Kind::Object, pair) {
+            return Vec::new();
+        }
+        object.named = old.named_keys().into_iter().filter(|key| old.key(key).is_some()).collect();
+        let (is_open, is_closed) = (old.other_key().is_some(), new.other_key().is_none());
+        let declared = || new.schema().into_iter().flat_map(|schema| schema.properties.names());
+        if is_closed
+            && !new.is_resource()
+            && declared().next().is_none()
+            && (is_open || object.named.len() > 1)
+        {
+            self.emptied(path, object);
+            return Vec::new();
+        }
+        if is_open && is_closed && self.closed(pair, object.above) {
+            object.origin = Origin::Reported;
+        } else if object.origin == Origin::Declared && lists_its_keys(old) && !is_meant_open(old) {
+            object.origin = Origin::Unlisted;
+        }
+        object.first_under_keys = self.found.len();
+        let status = (path.is_root() && self.has_status).then_some("status");
+        let keys: BTreeSet<&str> =
+            object.named.iter().copied().chain(declared()).chain(status).collect();
+        keys.into_iter()
+            .map(Segment::from)
+            .chain((!is_closed).then_some(Segment::AnyValue))
+            .collect()
+    }
+
+    fn dropped(&mut self, path: Path) {
+        let is_status = self.has_status && path == Path::from(["status"]);
+        self.report(&path, if is_status { LossKind::Status } else { LossKind::Property }, None);
+    }
+
+    /// Makes one finding of all that is lost under the undeclared keys of
+    /// `additionalProperties: true`.
+    fn leave_keys(&mut self, Pair { path, new, .. }: &Pair<'a>, object: &Entered<'a>) {
+        let is_flat = |schema: &&Schema| {
+            schema.additional_properties.is_some() && schema.map_values().is_none()
+        };
+        let Some(schema) = new.schema().filter(is_flat) else { return };
+        let is_undeclared =
+            |found: &mut Dropped| match found.path.segments().get(path.segments().len()) {
+                Some(Segment::Key(key)) => !schema.properties.contains(key),
+                _ => true,
+            };
+        let folded: Vec<_> =
+            self.found.extract_if(object.first_under_keys.., is_undeclared).collect();
+        let flattened = |first| Dropped { path: path.clone(), kind: LossKind::Flattened, ..first };
+        self.found.extend(folded.into_iter().next().map(flattened));
+    }
+
+    fn has_items(&self, pair: &Pair<'a>, list: &Entered<'a>) -> bool {
+        let is_described = pair.new.schema().is_some() || !pair.old.is_undescribed();
+        let is_lost = self.found.get(list.first).is_some_and(|first| first.path == pair.path);
+        is_described && !is_lost && self.meets(Kind::Array, pair)
+    }
+}
+
+impl Drops {
     /// Whether values of this kind get as far as being stored on both sides.
-    fn meets(&self, kind: Kind, old: &Slot, new: Pruning) -> bool {
+    fn meets(&self, kind: Kind, Pair { old, new, .. }: &Pair) -> bool {
         old.allows(kind)
             && (self.stage == Stage::Storage || new.schema().is_none_or(|new| kind.may_pass(new)))
     }
 
-    fn object(&mut self, old: &Slot, new: Pruning, above: Above) {
-        let named: BTreeSet<&str> =
-            old.named_keys().into_iter().filter(|key| old.key(key).is_some()).collect();
-        let is_open = old.other_key().is_some();
-        let declared = || new.schema().into_iter().flat_map(|schema| schema.properties.names());
-        if new.other_key().is_none()
-            && !new.is_resource()
-            && declared().next().is_none()
-            && (is_open || named.len() > 1)
-        {
-            return self.emptied(&named, above);
-        }
-        let mut origin = above.origin;
-        if is_open && new.other_key().is_none() && self.closed(old, new, above) {
-            origin = Origin::Reported;
-        } else if origin == Origin::Declared && lists_its_keys(old) && !is_meant_open(old) {
-            origin = Origin::Unlisted;
-        }
-        let before = self.found.len();
-        let status =
-            self.path.is_root().then_some("status").filter(|_| self.new.status_subresource);
-        let keys: BTreeSet<&str> = named.iter().copied().chain(declared()).chain(status).collect();
-        for key in keys {
-            let is_own = named.contains(key)
-                || (self.path.is_root() && key == "spec" && origin == Origin::Unlisted);
-            let origin = if is_own { Origin::Declared } else { origin };
-            self.field(key.into(), old.key(key), new, origin);
-        }
-        if new.other_key().is_some() {
-            self.field(Segment::AnyValue, old.other_key(), new, origin);
-        }
-        self.fold_flattened(new, before);
-    }
-
-    fn field(&mut self, segment: Segment, old: Option<Slot>, parent: Pruning, origin: Origin) {
-        let Some(old) = old else { return };
-        let new = parent.step(&segment);
+    /// Looks at a key that both sides keep. `None` if the head refuses it instead.
+    fn field(&mut self, Pair { path, old, new }: &Pair, object: &Entered) -> Option<Above> {
         let is_refused = self.stage == Stage::Request
-            && new.is_some_and(|new| new.schema().is_none() && !new.is_off())
-            && additional(parent) == Some(&Additional::Forbidden);
-        let is_status =
-            self.path.is_root() && self.new.status_subresource && segment == "status".into();
-        let origin = if old.is_undescribed() { origin } else { Origin::Declared };
-        self.below(segment, |walk| match new {
-            None if is_status => walk.report(LossKind::Status, None),
-            None => walk.report(LossKind::Property, None),
-            Some(_) if is_refused => {}
-            Some(new) => {
-                if loses_null(&old, new) {
-                    walk.report(LossKind::Null, None);
-                }
-                walk.place(&old, new, Above { origin, has_marker: parent.preserves() });
-            }
-        });
+            && new.schema().is_none()
+            && !new.is_off()
+            && additional(object.new) == Some(&Additional::Forbidden);
+        if is_refused {
+            return None;
+        }
+        if loses_null(old, *new) {
+            self.report(path, LossKind::Null, None);
+        }
+        let is_own = !old.is_undescribed()
+            || path.last_key().is_some_and(|key| object.named.contains(key))
+            || (object.origin == Origin::Unlisted && *path == Path::from(["spec"]));
+        let origin = if is_own { Origin::Declared } else { object.origin };
+        Some(Above { origin, has_marker: object.new.preserves() })
     }
 
-    fn emptied(&mut self, named: &BTreeSet<&str>, above: Above) {
+    fn emptied(&mut self, path: &Path, Entered { named, above, .. }: &Entered) {
         let kind = if above.origin == Origin::Unlisted {
             LossKind::DeclaredEmpty
         } else {
             LossKind::Emptied
         };
-        let is_metadata = self.path.last_key() == Some("metadata");
+        let is_metadata = path.last_key() == Some("metadata");
         let key = match named.first() {
             _ if is_metadata && (named.is_empty() || named.contains("labels")) => "labels".into(),
             Some(&key) => key.into(),
             None => Segment::AnyValue,
         };
-        self.report(kind, Some(key));
+        self.report(path, kind, Some(key));
     }
 
     /// Reports an object that no longer keeps undeclared keys; says whether that covers all below
     /// it.
-    fn closed(&mut self, old: &Slot, new: Pruning, above: Above) -> bool {
-        let is_root = self.path.is_root();
-        let is_stub = is_root
+    fn closed(&mut self, Pair { path, old, new }: &Pair, above: Above) -> bool {
+        let is_stub = path.is_root()
             && old.named_keys().into_iter().all(is_boilerplate)
             && new.schema().is_none_or(|new| new.properties.names().all(is_boilerplate));
         if is_stub {
-            self.below("spec".into(), |walk| walk.report(LossKind::Emptied, None));
+            self.report(&path.child("spec"), LossKind::Emptied, None);
             return true;
         }
         let is_map = |schema: &Schema| {
@@ -170,47 +214,17 @@ impl Walk<'_> {
             Origin::Reported => return true,
             _ if is_meant_open(old) && !old.is_undescribed() => LossKind::Closed,
             _ if above.has_marker => LossKind::BelowMarker,
-            Origin::Declared if !is_root && !lists_its_keys(old) => LossKind::Closed,
+            Origin::Declared if !path.is_root() && !lists_its_keys(old) => LossKind::Closed,
             _ => LossKind::Unlisted(1),
         };
-        self.report(kind, Some(Segment::AnyValue));
+        self.report(path, kind, Some(Segment::AnyValue));
         kind != LossKind::Unlisted(1)
     }
 
-    /// Makes one finding of all that is lost under the undeclared keys of
-    /// `additionalProperties: true`.
-    fn fold_flattened(&mut self, new: Pruning, since: usize) {
-        let Some(schema) = new
-            .schema()
-            .filter(|it| it.additional_properties.is_some() && it.map_values().is_none())
-        else {
-            return;
-        };
-        let depth = self.path.segments().len();
-        let is_undeclared = |found: &mut Dropped| match found.path.segments().get(depth) {
-            Some(Segment::Key(key)) => !schema.properties.contains(key),
-            _ => true,
-        };
-        let folded: Vec<Dropped> = self.found.extract_if(since.., is_undeclared).collect();
-        let flattened = |first: Dropped| Dropped {
-            path: self.path.clone(),
-            kind: LossKind::Flattened,
-            ..first
-        };
-        let flattened = folded.into_iter().next().map(flattened);
-        self.found.extend(flattened);
-    }
-
-    fn below(&mut self, segment: Segment, walk: impl FnOnce(&mut Self)) {
-        self.path.push(segment);
-        walk(self);
-        self.path.pop();
-    }
-
-    /// Reports this place, where `key` is dropped, or else the place itself.
-    fn report(&mut self, kind: LossKind, key: Option<Segment>) {
-        let probe = self.path.segments().iter().cloned().chain(key).collect();
-        self.found.push(Dropped { path: self.path.clone(), kind, probe });
+    /// Reports a place where `key` is dropped, or else the place itself.
+    fn report(&mut self, path: &Path, kind: LossKind, key: Option<Segment>) {
+        let probe = path.segments().iter().cloned().chain(key).collect();
+        self.found.push(Dropped { path: path.clone(), kind, probe });
     }
 }
 

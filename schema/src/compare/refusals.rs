@@ -4,7 +4,7 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::objects::{Affected, generalise};
-use super::validation::Walk;
+use super::validation::{Part, Refusals};
 use super::{Comparison, Evidence, Hit};
 use crate::witness::{Search, Side, sample};
 use crate::{Keywords, Scale, Schema, Type};
@@ -40,14 +40,15 @@ impl Comparison<'_> {
         for (old, new) in self.served().filter(|(old, new)| old.version != new.version) {
             let mut affected = self.affected(&old, objects);
             affected.retain(|real| !real.in_head.violations.is_empty());
-            let mut walk = Walk::new(&old, &new, &affected, &self.searcher);
-            walk.object(|key| key != "status" || !new.version.status_subresource);
+            let part =
+                if new.version.status_subresource { Part::AllButStatus } else { Part::Whole };
+            let mut search = Refusals::find(&old, &new, part, &affected, &self.searcher);
             if let Some(scale) =
                 new.version.scale.as_ref().filter(|_| new.version.scale != old.version.scale)
             {
-                check_scale(&mut walk, scale, &old, &new);
+                check_scale(&mut search, scale, &old, &new);
             }
-            let mut refusals = walk.found;
+            let mut refusals = search.found;
             refusals.extend(self.status_refusals(&old, &new));
             affected.iter().for_each(|real| add_unexplained(real, &new, &mut refusals));
             all.append(&mut refusals);
@@ -62,14 +63,13 @@ impl Comparison<'_> {
             return Vec::new();
         }
         let Some((before, after)) = self.status_sides(&new.version.name) else { return Vec::new() };
-        let mut walk = Walk::new(&before, &after, &[], &self.searcher);
-        walk.keys_of_object(|key| key == "status");
-        for refusal in &mut walk.found {
+        let mut search = Refusals::find(&before, &after, Part::Status, &[], &self.searcher);
+        for refusal in &mut search.found {
             if let Evidence::Witness(object) = &refusal.evidence {
                 refusal.evidence = Evidence::OnStatusWrite(object.clone());
             }
         }
-        walk.found.into_iter().chain(self.required_status(old, new)).collect()
+        search.found.into_iter().chain(self.required_status(old, new)).collect()
     }
 
     /// Turning the subresource on makes a required `status` impossible to supply.
@@ -141,7 +141,7 @@ impl Refusal {
 }
 
 /// The scale subresource checks its fields on every write, with no schema saying so.
-fn check_scale(walk: &mut Walk, scale: &Scale, old: &Side, new: &Side) {
+fn check_scale(search: &mut Refusals, scale: &Scale, old: &Side, new: &Side) {
     let bounds =
         Keywords { minimum: Some(0.0), maximum: Some(i32::MAX.into()), ..Keywords::default() };
     let count =
@@ -157,7 +157,8 @@ fn check_scale(walk: &mut Walk, scale: &Scale, old: &Side, new: &Side) {
         if dotted.is_empty() || dotted == was || is_discarded {
             continue;
         }
-        if let Some(refusal) = walk.first_refusal_at(dotted.split('.').skip(1).collect(), schema) {
+        if let Some(refusal) = search.first_refusal_at(dotted.split('.').skip(1).collect(), schema)
+        {
             refusal.keyword = "subresources";
             refusal.source = new.version.subresources_path.child("scale").child(key);
             refusal.requirement += " for the scale subresource";

@@ -1,6 +1,4 @@
-//! The walk that puts each constraint of the head to the values of the base.
-
-use std::collections::BTreeSet;
+//! Puts each constraint of the head to the values of the base.
 
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
@@ -8,9 +6,10 @@ use serde_json::Value;
 use super::implied::{Premises, normalises_otherwise};
 use super::objects::Affected;
 use super::requirement::{keyword, requirement};
-use super::{Evidence, Refusal, is_same};
+use super::walk::{self, Visitor, walk};
+use super::{Evidence, Refusal};
 use crate::Schema;
-use crate::json::{ANY_KEY, children, value_at};
+use crate::json::{children, value_at};
 use crate::witness::{
     Constraint, Kind, Marks, Predicate, Search, Searcher, Side, Slot, cases, cases_where, rule,
     sample_with,
@@ -21,152 +20,148 @@ const MAX_SEEDS: usize = 6;
 /// How many values are paired with each other, as before and after an update.
 const MAX_UPDATED: usize = 48;
 
-pub(super) struct Walk<'a> {
+/// Finds what one version of the head newly refuses.
+pub(super) struct Refusals<'a> {
     old: &'a Side<'a>,
     new: &'a Side<'a>,
     affected: &'a [Affected],
     searcher: &'a Searcher,
-    path: Path,
+    part: Part,
     pub found: Vec<Refusal>,
 }
 
-/// One place, on both sides.
-struct Spot<'a> {
-    old: Slot<'a>,
-    new: Slot<'a>,
+/// The part of an object that a write is judged by.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    Whole,
+    AllButStatus,
+    Status,
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(
+type Pair<'a> = walk::Pair<Slot<'a>, Slot<'a>>;
+
+impl<'a> Visitor<'a> for Refusals<'a> {
+    type Old = Slot<'a>;
+    type New = Slot<'a>;
+    type State = ();
+
+    fn enter(&mut self, pair: &Pair<'a>, _: Option<&()>) -> Option<()> {
+        pair.new.pruning().schema()?;
+        let before = self.found.len();
+        if !(pair.path.is_root() && self.part == Part::Status) {
+            self.node(pair);
+        }
+        // Where the base had no schema, the top-most refusal stands for all.
+        (!pair.old.is_undescribed() || self.found.len() == before).then_some(())
+    }
+
+    fn keys(&mut self, pair: &Pair<'a>, (): &mut ()) -> Vec<Segment> {
+        if !pair.holds(Kind::Object) {
+            return Vec::new();
+        }
+        let mut keys: Vec<_> = pair.keys().collect();
+        if pair.path.is_root() && self.part != Part::Whole {
+            keys.retain(|key| (*key == "status".into()) == (self.part == Part::Status));
+        }
+        keys
+    }
+
+    fn has_items(&self, pair: &Pair<'a>, (): &()) -> bool {
+        pair.holds(Kind::Array)
+    }
+}
+
+impl<'a> Refusals<'a> {
+    pub fn find(
         old: &'a Side,
         new: &'a Side,
+        part: Part,
         affected: &'a [Affected],
         searcher: &'a Searcher,
     ) -> Self {
-        Self { old, new, affected, searcher, path: Path::root(), found: Vec::new() }
-    }
-
-    /// Checks the root, and what is under its `wanted` keys.
-    pub fn object(&mut self, wanted: impl Fn(&str) -> bool) {
-        self.node(&self.root());
-        self.keys_of_object(wanted);
-    }
-
-    pub fn keys_of_object(&mut self, wanted: impl Fn(&str) -> bool) {
-        self.keys(&self.root(), wanted);
+        let mut refusals = Self { old, new, affected, searcher, part, found: Vec::new() };
+        walk(&mut refusals, old.root(), new.request_root());
+        refusals
     }
 
     /// Checks one place against a schema that the head does not spell out.
     pub fn first_refusal_at(&mut self, path: Path, schema: &Schema) -> Option<&mut Refusal> {
-        let root = self.root();
-        let spot = Spot { old: root.old.follow(&path)?, new: root.new.follow(&path)? };
-        self.path = path;
-        let premises = Premises::of(&spot.old);
+        let (old, new) = (self.old.root().follow(&path)?, self.new.request_root().follow(&path)?);
+        let (premises, pair) = (Premises::of(&old), Pair { path, old, new });
         let mut constraints = Constraint::all(schema).into_iter();
-        let refusal = constraints.find_map(|it| self.examine(it, &spot, &premises));
-        self.path = Path::root();
-        self.found.push(refusal?);
-        self.found.last_mut()
+        let refusal =
+            constraints.find_map(|constraint| self.examine(constraint, &pair, &premises))?;
+        Some(self.found.push_mut(refusal))
     }
 
-    fn root(&self) -> Spot<'a> {
-        Spot { old: self.old.root(), new: self.new.request_root() }
-    }
-
-    fn below(&mut self, parent: &Spot, segment: Segment) {
-        let (Some(old), Some(new)) = (parent.old.step(&segment), parent.new.step(&segment)) else {
-            return;
-        };
-        if new.pruning().schema().is_none() || is_same(old.pruning(), new.pruning()) {
-            return;
-        }
-        let (spot, before) = (Spot { old, new }, self.found.len());
-        self.path.push(segment);
-        self.node(&spot);
-        // Where the base had no schema, the top-most refusal stands for all.
-        if !spot.old.is_undescribed() || self.found.len() == before {
-            self.keys(&spot, |_| true);
-            if spot.holds(Kind::Array) {
-                self.below(&spot, Segment::AnyItem);
-            }
-        }
-        self.path.pop();
-    }
-
-    fn keys(&mut self, spot: &Spot, wanted: impl Fn(&str) -> bool) {
-        if !spot.holds(Kind::Object) {
-            return;
-        }
-        let keys: BTreeSet<&str> = &spot.old.named_keys() | &spot.new.named_keys();
-        keys.into_iter().filter(|key| wanted(key)).for_each(|key| self.below(spot, key.into()));
-        if wanted(ANY_KEY) {
-            self.below(spot, Segment::AnyValue);
-        }
-    }
-
-    fn node(&mut self, spot: &Spot) {
-        let premises = Premises::of(&spot.old);
-        for constraint in spot.new.pruning().schema().into_iter().flat_map(Constraint::all) {
-            let Some(refusal) = self.examine(constraint, spot, &premises) else { continue };
+    fn node(&mut self, pair: &Pair) {
+        let premises = Premises::of(&pair.old);
+        for constraint in pair.new.pruning().schema().into_iter().flat_map(Constraint::all) {
+            let Some(refusal) = self.examine(constraint, pair, &premises) else { continue };
             self.found.push(refusal);
-            if spot.old.is_undescribed() || !Kind::ALL.into_iter().any(|kind| spot.holds(kind)) {
+            if pair.old.is_undescribed() || !Kind::ALL.into_iter().any(|kind| pair.holds(kind)) {
                 break;
             }
         }
     }
 
     /// `None` if every value of the base passes.
-    fn examine(&self, constraint: Constraint, spot: &Spot, premises: &Premises) -> Option<Refusal> {
-        if !spot.old.kinds().any(|kind| spot.reaches_validation(kind) && constraint.binds(kind)) {
+    fn examine(&self, constraint: Constraint, pair: &Pair, premises: &Premises) -> Option<Refusal> {
+        if !pair.old.kinds().any(|kind| pair.reaches_validation(kind) && constraint.binds(kind)) {
             return None;
         }
-        let mut marks = constraint.marks(&spot.old);
-        if premises.imply(constraint) && !spot.normalises_otherwise(constraint, &marks) {
+        let mut marks = constraint.marks(&pair.old);
+        if premises.imply(constraint) && !pair.normalises_otherwise(constraint, &marks) {
             return None;
         }
         // Which defaults apply, and so how many keys there are, depends on which keys are set.
         if counts_keys(constraint) {
-            spot.keys_normalised_otherwise().for_each(|key| _ = marks.at([key]));
+            pair.keys_normalised_otherwise().for_each(|key| _ = marks.at([key]));
         }
         self.searcher.restart();
-        let predicate = constraint.predicate(&spot.new, &self.searcher.server);
-        let evidence = self.search(&predicate, spot, &marks)?;
-        Some(self.refusal(&predicate, spot, evidence))
+        let predicate = constraint.predicate(&pair.new, &self.searcher.server);
+        let evidence = self.search(&predicate, pair, &marks)?;
+        Some(self.refusal(&predicate, pair, evidence))
     }
 
-    fn search(&self, predicate: &Predicate, spot: &Spot, marks: &Marks) -> Option<Evidence> {
+    fn search(&self, predicate: &Predicate, pair: &Pair, marks: &Marks) -> Option<Evidence> {
         let searcher = self.searcher;
-        let is_doubtful = |value: &Value| spot.verdict(predicate, value) != Some(true);
-        let doubtful = cases_where(&spot.old, marks, MAX_SEEDS, is_doubtful, searcher);
+        let is_doubtful = |value: &Value| pair.passes(predicate, value) != Some(true);
+        let doubtful = cases_where(&pair.old, marks, MAX_SEEDS, is_doubtful, searcher);
         let is_safe = doubtful.complete && doubtful.values.is_empty();
         let roots = [self.old.root()];
         let shows = |object: &Value| {
-            value_at(object, &self.path)
-                .is_some_and(|value| spot.verdict(predicate, value) == Some(false))
+            value_at(object, &pair.path)
+                .is_some_and(|value| pair.passes(predicate, value) == Some(false))
         };
         let search = Search { sides: &[self.old], roots: &roots, shows: &shows, searcher };
         let witness = doubtful.values.into_iter().find_map(|value| {
             let found =
-                search.complete(sample_with(&roots, self.path.segments(), value, searcher))?;
+                search.complete(sample_with(&roots, pair.path.segments(), value, searcher))?;
             (!self.new.admit(&found.object, searcher).violations.is_empty()).then_some(found)
         });
         match predicate.constraint {
             _ if witness.is_some() => Some(Evidence::of(witness, searcher)),
             Constraint::Rule(_, it) if rule::is_for_updates(it) => {
-                spot.refused_update(predicate, marks, is_safe, searcher)
+                pair.refused_update(predicate, marks, is_safe, searcher)
             }
             _ if is_safe => None,
             _ => {
                 let failure = Evidence::of(None, searcher);
-                (!self.is_ruled_out_above(marks, is_doubtful)).then_some(failure)
+                (!self.is_ruled_out_above(&pair.path, marks, is_doubtful)).then_some(failure)
             }
         }
     }
 
     /// Whether the base's constraints on the enclosing object or list refuse every doubtful value.
-    fn is_ruled_out_above(&self, marks: &Marks, is_doubtful: impl Fn(&Value) -> bool) -> bool {
-        let parent = self.old.root().follow(&self.path.parent());
-        let (Some(parent), Some(step)) = (parent, self.path.segments().last()) else {
+    fn is_ruled_out_above(
+        &self,
+        path: &Path,
+        marks: &Marks,
+        is_doubtful: impl Fn(&Value) -> bool,
+    ) -> bool {
+        let parent = self.old.root().follow(&path.parent());
+        let (Some(parent), Some(step)) = (parent, path.segments().last()) else {
             return false;
         };
         let above = Marks { below: [(step.clone(), marks.clone())].into(), ..Marks::default() };
@@ -176,24 +171,24 @@ impl<'a> Walk<'a> {
         doubtful.complete && doubtful.values.is_empty()
     }
 
-    fn refusal(&self, predicate: &Predicate, spot: &Spot, evidence: Evidence) -> Refusal {
+    fn refusal(&self, predicate: &Predicate, pair: &Pair, evidence: Evidence) -> Refusal {
         let constraint = predicate.constraint;
         let blamed = |at: &Path| match constraint {
             Constraint::Required(key) => at.child(key),
             _ => at.clone(),
         };
         let mut refusal =
-            Refusal::new(self.new, self.path.clone(), requirement(constraint, &spot.old));
-        refusal.path = blamed(&self.path);
+            Refusal::new(self.new, pair.path.clone(), requirement(constraint, &pair.old));
+        refusal.path = blamed(&pair.path);
         refusal.keyword = keyword(constraint);
-        refusal.source = refusal.source.child(refusal.keyword).join(&entry(constraint, spot));
+        refusal.source = refusal.source.child(refusal.keyword).join(&entry(constraint, pair));
         refusal.value =
             evidence.object().and_then(|object| value_at(object, &refusal.path)).cloned();
-        refusal.was_undeclared = spot.old.is_undescribed();
+        refusal.was_undeclared = pair.old.is_undescribed();
         refusal.evidence = evidence;
         for real in self.affected {
-            for (at, value) in real.values_at(&self.path) {
-                if spot.verdict(predicate, value) == Some(false) {
+            for (at, value) in real.values_at(&pair.path) {
+                if pair.passes(predicate, value) == Some(false) {
                     let at = blamed(&at);
                     let value = value_at(&real.object, &at);
                     refusal.add_hit(real.hit(at), value);
@@ -204,7 +199,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-impl Spot<'_> {
+impl Pair<'_> {
     /// Whether both sides take some value of this kind.
     fn holds(&self, kind: Kind) -> bool {
         self.old.allows(kind) && self.new.pruning().schema().is_none_or(|new| kind.has_type(new))
@@ -215,7 +210,7 @@ impl Spot<'_> {
     }
 
     /// What a constraint of the head says to a value as it was written.
-    fn verdict(&self, predicate: &Predicate, value: &Value) -> Option<bool> {
+    fn passes(&self, predicate: &Predicate, value: &Value) -> Option<bool> {
         if !self.reaches_validation(Kind::of(value)) {
             return Some(true);
         }
@@ -258,9 +253,14 @@ impl Spot<'_> {
             || (counts_keys(constraint) && self.keys_normalised_otherwise().next().is_some())
     }
 
-    fn keys_normalised_otherwise(&self) -> impl Iterator<Item = Segment> {
+    /// The keys that either side names, and then any other.
+    fn keys(&self) -> impl Iterator<Item = Segment> {
         let named = &self.old.named_keys() | &self.new.named_keys();
-        named.into_iter().map(Segment::from).chain([Segment::AnyValue]).filter(|key| {
+        named.into_iter().map(Segment::from).chain([Segment::AnyValue])
+    }
+
+    fn keys_normalised_otherwise(&self) -> impl Iterator<Item = Segment> {
+        self.keys().filter(|key| {
             let mut marks = Marks::default();
             marks.at([key.clone()]);
             normalises_otherwise(&self.old, self.new.pruning(), &marks)
@@ -273,8 +273,8 @@ fn counts_keys(constraint: Constraint) -> bool {
 }
 
 /// The way from a keyword that holds a list to the entry that is this constraint.
-fn entry(constraint: Constraint, spot: &Spot) -> Path {
-    let Some(schema) = spot.new.pruning().schema() else { return Path::root() };
+fn entry(constraint: Constraint, pair: &Pair) -> Path {
+    let Some(schema) = pair.new.pruning().schema() else { return Path::root() };
     let own = schema.keywords();
     match constraint {
         Constraint::Required(key) => {

@@ -3,7 +3,7 @@
 mod compiled;
 mod crd;
 mod schema;
-mod step;
+mod walk;
 
 pub(crate) use compiled::Built;
 pub use crd::{
@@ -13,4 +13,4 @@ pub(crate) use crd::{Layout, Service, WebhookClient};
 pub use schema::{
     Additional, Keywords, ListType, MapType, Properties, Schema, Type, ValidationRule,
 };
-pub(crate) use step::Step;
+pub(crate) use walk::{Node, Step};

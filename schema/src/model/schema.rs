@@ -182,6 +182,10 @@ impl Schema {
         self.keywords.as_deref().unwrap_or(&NONE)
     }
 
+    pub(crate) fn has_rules(&self) -> bool {
+        !self.keywords().validations.is_empty()
+    }
+
     /// The schema that `additionalProperties` gives to undeclared keys.
     pub fn map_values(&self) -> Option<&Schema> {
         match &self.additional_properties {

@@ -1,8 +1,7 @@
 //! The constraints of a version that an object can break.
 
-use crdlint_manifest::{Path, Segment};
+use crdlint_manifest::Path;
 
-use crate::model::Step;
 use crate::witness::{Constraint, Side};
 use crate::{Crd, Schema, Version, compare};
 
@@ -28,9 +27,9 @@ impl Crd {
     /// The constraints of one of its versions, from the top down. Types are left out, and so is what
     /// no object can break.
     pub fn demands(&self, version: &Version) -> Vec<Demand> {
-        let mut demands = Vec::new();
-        if let Some(schema) = &version.schema {
-            collect(&Side::new(self, version), schema, &Path::root(), &mut demands);
+        let (side, mut demands) = (Side::new(self, version), Vec::new());
+        for (node, schema) in version.schema.iter().flat_map(|root| root.declared(|_| true)) {
+            collect(&side, schema, &node, &mut demands);
         }
         demands
     }
@@ -70,15 +69,6 @@ fn collect(side: &Side, schema: &Schema, node: &Path, demands: &mut Vec<Demand>)
             position,
             entry,
         });
-    }
-    for (step, child) in schema.subschemas() {
-        let segment = match step {
-            Step::Property(name) => name.into(),
-            Step::Values => Segment::AnyValue,
-            Step::Items => Segment::AnyItem,
-            Step::Branch(..) | Step::Not => continue,
-        };
-        collect(side, child, &node.child(segment), demands);
     }
 }
 

@@ -95,7 +95,7 @@ impl<'a> Constraint<'a> {
         }
     }
 
-    /// Gets it ready for the values of `place`.
+    /// Gets it ready for the values of `slot`.
     pub fn predicate(self, slot: &Slot, server: &ApiServer) -> Predicate<'a> {
         let rule = match self {
             Self::Rule(schema, rule) => {
@@ -150,7 +150,7 @@ impl<'a> Constraint<'a> {
         })
     }
 
-    /// What it looks at in the values of `place`.
+    /// What it looks at in the values of `slot`.
     pub fn marks(self, slot: &Slot) -> Marks {
         let mut marks = Marks::default();
         self.mark(Some(slot), &mut marks);

@@ -123,7 +123,11 @@ impl<'a> Slot<'a> {
     }
 
     pub fn prunings(&self) -> impl Iterator<Item = Pruning<'a>> {
-        [self.pruning].into_iter().chain(self.later.iter().copied())
+        [self.pruning].into_iter().chain(self.later())
+    }
+
+    pub fn later(&self) -> impl Iterator<Item = Pruning<'a>> {
+        self.later.iter().copied()
     }
 
     fn field(
@@ -147,7 +151,7 @@ impl<'a> Slot<'a> {
     fn with_implicit_keys(mut self) -> Self {
         if self.pruning.is_resource() {
             self.schemas.push(resource::embedded());
-        } else if self.later.iter().copied().any(Pruning::is_resource) {
+        } else if self.later().any(Pruning::is_resource) {
             self.schemas.push(resource::embedded_in_storage());
         }
         self

@@ -45,7 +45,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
         ("optional.ofNonZeroValue", _) => Value::optional((!is_zero(arg)?).then(|| arg.clone())),
         ("hasValue", Optional(inner)) => Bool(inner.is_some()),
         ("value", Optional(inner)) => {
-            inner.as_deref().cloned().ok_or_else(|| Stop::error("optional.none() dereference"))?
+            inner.as_deref().cloned().ok_or_else(|| Stop::lookup("optional.none() dereference"))?
         }
         _ => return Ok(None),
     }))

@@ -6,7 +6,7 @@ use crdlint_manifest::Budget;
 
 use super::Answer;
 use super::operators::{self, order};
-use crate::cel::outcome::{Outcome, Stop, text_steps};
+use crate::cel::outcome::{ErrorKind, Outcome, Stop, text_steps};
 use crate::cel::value::Value::{self, Bool, Int, List, Optional, String as Text};
 use crate::cel::value::{
     Order, contains_all, every, has_unknown_key, have_same_keys, position, require_plain_set,
@@ -47,7 +47,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
         ("slice", [Int(start), Int(end)]) => {
             let ends = usize::try_from(*start).ok().zip(usize::try_from(*end).ok());
             let part = ends.and_then(|(start, end)| items.get(start..end));
-            let fault = || Stop::Error(format!("cannot slice({start}, {end})"));
+            let fault = || Stop::error(format!("cannot slice({start}, {end})"));
             part.ok_or_else(fault)?.iter().cloned().collect()
         }
         ("sets.contains", [List(other, _)]) => Bool(contains_all(items, other, budget)?),
@@ -132,7 +132,9 @@ fn concatenate<'s>(
 }
 
 fn extreme<'s>(items: &[Value<'s>], wanted: Ordering) -> Outcome<'s> {
-    let (first, rest) = items.split_first().ok_or_else(|| Stop::error("the list is empty"))?;
+    let (first, rest) = items
+        .split_first()
+        .ok_or_else(|| Stop::new(ErrorKind::Lookup, false, "the list is empty"))?;
     let better = |best, item| Ok(if order(item, best)? == wanted { item } else { best });
     rest.iter().try_fold(first, better).cloned()
 }

@@ -14,13 +14,13 @@ pub(super) fn url(text: &str) -> Stop {
         _ if !is_match!(r"^(/|[A-Za-z][A-Za-z0-9+.-]*:)", text) => "invalid URI for request",
         _ => return Stop::malformed(text, "a URL"),
     };
-    Stop::Error(format!("URL parse error {DURING}: parse {}: {cause}", quoted(text)))
+    Stop::exact(format!("URL parse error {DURING}: parse {}: {cause}", quoted(text)))
 }
 
 pub(super) fn ip(text: &str) -> Stop {
     match address(text) {
         Some(cause) => {
-            Stop::Error(format!("IP Address {} parse error {DURING}: {cause}", quoted(text)))
+            Stop::exact(format!("IP Address {} parse error {DURING}: {cause}", quoted(text)))
         }
         None => Stop::malformed(text, "an IP address"),
     }
@@ -40,13 +40,13 @@ pub(super) fn cidr(text: &str) -> Stop {
     };
     let Some(cause) = cause else { return Stop::malformed(text, "a CIDR range") };
     let twice = format!("network address parse error {DURING}: ").repeat(2);
-    Stop::Error(format!("{twice}netip.ParsePrefix({}): {cause}", quoted(text)))
+    Stop::exact(format!("{twice}netip.ParsePrefix({}): {cause}", quoted(text)))
 }
 
 pub(super) fn quantity(text: &str) -> Stop {
     if text.is_empty() || !is_match!(r"^[+-]?[0-9]*(\.[0-9]*)?[eEinumkKMGTP]*[-+]?[0-9]*$", text) {
         let form = "^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$";
-        return Stop::Error(format!("quantities must match the regular expression '{form}'"));
+        return Stop::exact(format!("quantities must match the regular expression '{form}'"));
     }
     Stop::malformed(text, "a quantity")
 }

@@ -57,6 +57,6 @@ pub(super) fn call<'s>(
     budget.spend(text_steps(args.iter().map(length).sum()))?;
     modules.iter().find_map(|module| module().transpose()).unwrap_or_else(|| {
         let types: Vec<_> = args.iter().map(Value::type_name).collect();
-        Err(Stop::Error(format!("`{name}` does not take ({})", types.join(", "))))
+        Err(Stop::error(format!("`{name}` does not take ({})", types.join(", "))))
     })
 }

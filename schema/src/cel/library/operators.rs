@@ -46,7 +46,7 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
 
 pub(super) fn order<'s>(a: &Value<'s>, b: &Value<'s>) -> Result<Ordering, Stop> {
     let unordered = || format!("this {} and {} have no order", a.type_name(), b.type_name());
-    a.compare(b).ok_or_else(|| Stop::Error(unordered()))
+    a.compare(b).ok_or_else(|| Stop::error(unordered()))
 }
 
 /// Works in 128 bits, so that overflow is only a result that does not fit back.
@@ -55,15 +55,20 @@ where
     N: Into<i128> + TryFrom<i128>,
 {
     let is_signed = N::try_from(-1).is_ok();
-    let overflow =
-        || Stop::error(if is_signed { "integer overflow" } else { "unsigned integer overflow" });
+    let overflow = || {
+        if is_signed {
+            Stop::exact("integer overflow")
+        } else {
+            Stop::error("unsigned integer overflow")
+        }
+    };
     let (a, b): (i128, i128) = (a.into(), b.into());
     let result = match operator {
         "+" => Some(a + b),
         "-" => Some(a - b),
         "*" => a.checked_mul(b),
-        "/" if b == 0 => return Err(Stop::error("division by zero")),
-        _ if b == 0 => return Err(Stop::error("modulus by zero")),
+        "/" if b == 0 => return Err(Stop::lookup("division by zero")),
+        _ if b == 0 => return Err(Stop::lookup("modulus by zero")),
         "/" => Some(a / b),
         _ => N::try_from(a / b).ok().map(|_| a % b),
     };

@@ -88,7 +88,7 @@ fn split<'s>(text: &str, separator: &str, most: usize, budget: &Budget) -> Outco
 fn tail(text: &str, index: i64) -> Result<&str, Stop> {
     let mut starts = text.char_indices().map(|(start, _)| start).chain([text.len()]);
     let rest = usize::try_from(index).ok().and_then(|index| text.get(starts.nth(index)?..));
-    rest.ok_or_else(|| Stop::Error(format!("position {index} is out of range")))
+    rest.ok_or_else(|| Stop::error(format!("position {index} is out of range")))
 }
 
 /// The position of a byte offset, or -1 for none.

@@ -62,7 +62,7 @@ pub(in crate::cel) fn check<'t, 's: 't>(
 
 pub(super) fn fill(template: &str, values: &[Value], budget: &Budget) -> Result<String, Stop> {
     let (mut filled, mut values) = (String::new(), values.iter());
-    for piece in parse(template).map_err(Stop::Error)? {
+    for piece in parse(template).map_err(Stop::error)? {
         let text = match piece {
             Piece::Text(text) => text.into(),
             Piece::Clause(letter) => {

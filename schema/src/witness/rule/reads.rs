@@ -12,7 +12,7 @@ use crate::{Schema, ValidationRule};
 /// The largest number in a rule that is also tried as the length of a value that it uses opaquely.
 const LARGEST_SIZE: i64 = 300;
 
-/// Marks a rule of `schema`. With `place`, branches that its values cannot reach are left out.
+/// Marks a rule of `schema`. With `slot`, branches that its values cannot reach are left out.
 pub(in crate::witness) fn mark(
     rule: &ValidationRule,
     schema: &Schema,
