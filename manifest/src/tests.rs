@@ -146,7 +146,8 @@ fn every_encoding_round_trips() {
     };
     let (plain, marked) = ("a: é😀\n", "\u{feff}a: é😀\n");
     let orders = [u16::to_le_bytes, u16::to_be_bytes];
-    for bytes in [plain.into(), marked.into()].into_iter().chain(orders.map(|it| utf16(marked, it)))
+    for bytes in
+        [plain.into(), marked.into()].into_iter().chain(orders.map(|order| utf16(marked, order)))
     {
         let (text, encoding) = decode(&bytes).unwrap();
         assert_eq!((&*text, encoding.encode(&text)), (plain, bytes));

@@ -15,12 +15,13 @@ pub(crate) fn old_items<'a>(
     let keywords = list.keywords();
     let old = old.and_then(Value::as_array).filter(|_| keywords.list_type == Some(ListType::Map));
     let key = |item: &Value| -> Option<Vec<Value>> {
-        let is_scalar = |it: &&Value| it.is_string() || it.is_number() || it.is_boolean();
+        let is_scalar =
+            |value: &&Value| value.is_string() || value.is_number() || value.is_boolean();
         keywords.list_map_keys.iter().map(|key| item.get(key).filter(is_scalar).cloned()).collect()
     };
     // Of two with one key, the first counts.
     let by_key: Option<HashMap<_, _>> =
-        old.map(|old| old.iter().rev().filter_map(|it| Some((key(it)?, it))).collect());
+        old.map(|old| old.iter().rev().filter_map(|item| Some((key(item)?, item))).collect());
     items.iter().map(move |item| by_key.as_ref()?.get(&key(item)?).copied())
 }
 

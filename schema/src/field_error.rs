@@ -178,7 +178,7 @@ pub(crate) fn dotted(path: &Path) -> String {
 fn spelt(path: &Path, mut schema: Option<&Schema>) -> String {
     let mut text = String::new();
     for segment in path.segments() {
-        let is_map = schema.is_some_and(|it| it.map_values().is_some());
+        let is_map = schema.is_some_and(|schema| schema.map_values().is_some());
         match segment {
             Segment::Key(key) if is_map => text += &format!("[{key}]"),
             Segment::Key(key) if text.is_empty() => text += key,

@@ -46,7 +46,8 @@ pub(crate) fn json(value: &Value) -> String {
 fn entries(fields: &Map<String, Value>) -> String {
     let mut fields: Vec<_> = fields.iter().collect();
     fields.sort_by_key(|(key, _)| *key);
-    let entries = fields.into_iter().map(|(key, it)| format!("{}:{}", quoted(key), literal(it)));
+    let entries =
+        fields.into_iter().map(|(key, field)| format!("{}:{}", quoted(key), literal(field)));
     entries.collect::<Vec<_>>().join(", ")
 }
 

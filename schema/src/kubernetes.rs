@@ -65,9 +65,9 @@ impl Feature {
 }
 
 impl Kubernetes {
-    /// The oldest that this release knows.
+    /// The oldest that the model knows.
     pub const OLDEST: Self = Self(29);
-    /// The newest that this release knows.
+    /// The newest that the model knows.
     pub const NEWEST: Self = Self(37);
 
     /// Each, from the oldest.
@@ -92,10 +92,11 @@ impl FromStr for Kubernetes {
     type Err = UnknownKubernetes;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let is_patch = |it: &str| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit());
+        let is_patch =
+            |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
         let is_named = |version: &Self| {
             let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix(&version.to_string());
-            rest.is_some_and(|it| it.is_empty() || it.strip_prefix('.').is_some_and(is_patch))
+            rest.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('.').is_some_and(is_patch))
         };
         Self::all().find(is_named).ok_or_else(|| UnknownKubernetes(text.to_owned()))
     }

@@ -167,7 +167,9 @@ fn the_list_extensions_run_and_the_cost_of_a_name_is_bounded_last() {
     let rule = json!({"rule": "self.metadata.name.contains(self.metadata.name)"});
     let crd = crd(json!({"type": "object", "x-kubernetes-validations": [rule]}));
     let by_version = on("1.34").problems_by_version(&crd).into_iter();
-    let installing: Vec<_> =
-        by_version.filter(|(_, it)| it.is_empty()).map(|(it, _)| it.minor()).collect();
+    let installing: Vec<_> = by_version
+        .filter(|(_, problems)| problems.is_empty())
+        .map(|(version, _)| version.minor())
+        .collect();
     assert_eq!(installing, [37]);
 }

@@ -30,7 +30,7 @@ impl Job<'_, '_> {
             (Write::UpdateStatus(_), Some(old)) => {
                 std::mem::replace(object, old.clone()).get("status").cloned()
             }
-            _ if self.version.status_subresource => old.and_then(|it| it.get("status")).cloned(),
+            _ if self.version.status_subresource => old.and_then(|old| old.get("status")).cloned(),
             _ => return,
         };
         if let Some(fields) = object.as_object_mut() {
@@ -87,7 +87,7 @@ impl Job<'_, '_> {
             }
             checks.extend(found.below(&status));
         }
-        // One repeat anywhere in the old object excuses them all.
+        // One repeat anywhere in the old object lets them all through.
         if whole(Aspect::Repeats, old, Unknowns::none()).violations.is_empty() {
             checks.extend(whole(Aspect::Repeats, object, unknowns));
         }

@@ -30,7 +30,7 @@ impl Audit<'_> {
     /// Each field that can be changed by removing it and setting it again.
     pub fn bypasses(&self) -> Vec<Bypass> {
         let mut found = Vec::<Bypass>::new();
-        for rule in self.rules().filter(|it| it.rule.rule.contains("oldSelf")) {
+        for rule in self.rules().filter(|at| at.rule.rule.contains("oldSelf")) {
             let Ok((expr, _)) = cel::parse(&rule.rule.rule) else { continue };
             for path in compared(&expr).iter().map(|below| rule.path.join(below)) {
                 if found.iter().all(|known| known.path != path) {
@@ -42,7 +42,7 @@ impl Audit<'_> {
     }
 
     fn bypass(&self, rule: &RuleAt, path: &Path) -> Option<Bypass> {
-        let removals = Some(self.removals(path)).filter(|it| !it.is_empty())?;
+        let removals = Some(self.removals(path)).filter(|removals| !removals.is_empty())?;
         let side = self.side()?;
         let (first, stored, last) = self.forbidden_change(&side, rule, path)?;
         removals.into_iter().find_map(|(removed, is_nulled)| {
@@ -69,14 +69,14 @@ impl Audit<'_> {
     /// The field and its parents, nearest first, that may be left out or null. To drop an entry of a
     /// list or a map and add another is how those are meant to be used, so none beyond one counts.
     fn removals(&self, path: &Path) -> Vec<(Path, bool)> {
-        let places = std::iter::successors(Some(path.clone()), |it| Some(it.parent()));
+        let places = std::iter::successors(Some(path.clone()), |path| Some(path.parent()));
         let removal = |path: Path| {
             let (parent, key) = (self.version.locate(&path.parent())?.0, path.last_key()?);
-            let is_required = parent.required.iter().any(|it| it == key);
-            let is_nullable = parent.properties.get(key).map(|it: &Schema| it.nullable)?;
+            let is_required = parent.required.iter().any(|name| name == key);
+            let is_nullable = parent.properties.get(key).map(|field: &Schema| field.nullable)?;
             (!is_required || is_nullable).then_some((path, is_required))
         };
-        places.take_while(|it| it.last_key().is_some()).filter_map(removal).collect()
+        places.take_while(|path| path.last_key().is_some()).filter_map(removal).collect()
     }
 
     /// An object, what is stored of it, and one with another value that `rule` refuses in its place.

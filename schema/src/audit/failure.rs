@@ -65,12 +65,12 @@ impl Audit<'_> {
         let fails = |value: &Value| error_of(value).is_some();
         let mut values = cases_where(&slot, &marks, MOST_VALUES, fails, searcher).values;
         values.sort_by_cached_key(|value| {
-            error_of(value).is_none_or(|(it, _)| is_deserved(value, &it))
+            error_of(value).is_none_or(|(error, _)| is_deserved(value, &error))
         });
         values.into_iter().take(MOST_SEEDS).find_map(|value| {
             let seed = sample_with(&[side.root()], path.segments(), value, searcher);
             let witness =
-                self.complete(&side, seed, &|it| value_at(it, path).is_some_and(fails))?;
+                self.complete(&side, seed, &|object| value_at(object, path).is_some_and(fails))?;
             let forgiven =
                 Some(self.write(&searcher.server, &witness, None)).filter(is_accepted)?;
             let value = value_at(&forgiven.stored, path)?;

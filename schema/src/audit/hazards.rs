@@ -52,7 +52,7 @@ impl<'a, 's> Look<'a, 's> {
         self.found.is_conditional |= match &expr.kind {
             Kind::Logic { decisive, .. } => *decisive,
             Kind::Call(Call { name: "!", args, .. }) => {
-                args.iter().any(|it| matches!(it.kind, Kind::Logic { .. }))
+                args.iter().any(|arg| matches!(arg.kind, Kind::Logic { .. }))
             }
             kind => matches!(kind, Kind::Call(Call { name: "?:", .. })),
         };
@@ -66,19 +66,19 @@ impl<'a, 's> Look<'a, 's> {
                 self.given(condition, true, [then]);
                 return self.given(condition, false, [otherwise]);
             }
-            Kind::Macro(it) => return self.comprehension(it),
+            Kind::Macro(parts) => return self.comprehension(parts),
             Kind::Select(operand, key, Selection::Plain) => {
                 let key = cel::unescape(key);
                 let is_always_set = self.schema(operand).is_some_and(|parent| {
                     parent.properties.get(&key).is_some_and(|field| {
-                        let is_required = parent.required.iter().any(|it| *it == key);
+                        let is_required = parent.required.iter().any(|name| *name == key);
                         !field.nullable && (is_required || field.keywords().default.is_some())
                     })
                 });
                 self.found.in_lookup |= !is_always_set && !self.is_present(expr);
             }
             Kind::Call(Call { name, args, .. }) => match (*name, args.as_slice()) {
-                (_, args) if args.iter().all(|it| it.literal().is_some()) => {}
+                (_, args) if args.iter().all(|arg| arg.literal().is_some()) => {}
                 ("[]", [Expr { kind: Kind::Call(_), .. }, _]) => self.found.in_parsing = true,
                 ("[]" | "value" | "min" | "max", _) => {
                     self.found.in_lookup |= !self.is_present(expr);
@@ -106,36 +106,37 @@ impl<'a, 's> Look<'a, 's> {
         self.present.truncate(outer);
     }
 
-    fn comprehension(&mut self, it: &Macro<'s>) {
-        self.visit(&it.range);
-        let (outer, element) = (self.variables.len(), self.element(&it.range));
-        self.variables.extend([it.first].into_iter().chain(it.second).map(|name| (name, element)));
-        match &it.filter {
+    fn comprehension(&mut self, parts: &Macro<'s>) {
+        self.visit(&parts.range);
+        let (outer, element) = (self.variables.len(), self.element(&parts.range));
+        self.variables
+            .extend([parts.first].into_iter().chain(parts.second).map(|name| (name, element)));
+        match &parts.filter {
             Some(filter) => {
                 self.visit(filter);
-                self.given(filter, true, [&it.body]);
+                self.given(filter, true, [&parts.body]);
             }
-            None => self.visit(&it.body),
+            None => self.visit(&parts.body),
         }
         self.variables.truncate(outer);
     }
 
     fn is_present(&self, expr: &Expr) -> bool {
-        spelling(expr).is_some_and(|it| self.present.contains(&it))
+        spelling(expr).is_some_and(|field| self.present.contains(&field))
     }
 
     fn schema(&self, expr: &Expr) -> Option<&'a Schema> {
         match &expr.kind {
-            Kind::Name(name) => self.variables.iter().rfind(|(it, _)| it == name)?.1,
+            Kind::Name(name) => self.variables.iter().rfind(|(bound, _)| bound == name)?.1,
             Kind::Select(operand, key, _) => self.schema(operand)?.child(&cel::unescape(key)),
             Kind::Call(Call { name: "[]", args, .. }) => self.element(args.first()?),
-            Kind::Macro(it) if it.fold == Fold::Filter => self.schema(&it.range),
+            Kind::Macro(parts) if parts.fold == Fold::Filter => self.schema(&parts.range),
             _ => None,
         }
     }
 
     fn element(&self, collection: &Expr) -> Option<&'a Schema> {
-        self.schema(collection).and_then(|it| it.items.as_deref().or(it.map_values()))
+        self.schema(collection).and_then(|schema| schema.items.as_deref().or(schema.map_values()))
     }
 }
 
@@ -148,7 +149,7 @@ fn present_if(condition: &Expr, truth: bool) -> Vec<String> {
         Kind::Select(.., Selection::Presence) => spelling(condition),
         Kind::Call(call) => match (call.name, call.args.as_slice()) {
             ("!", [operand]) => return present_if(operand, !truth),
-            ("hasValue", [optional]) => spelling(optional).map(|it| it + "()"),
+            ("hasValue", [optional]) => spelling(optional).map(|field| field + "()"),
             (operator, [size, bound]) => {
                 return items_if(operator, size, bound, truth).unwrap_or_default();
             }

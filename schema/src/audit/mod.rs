@@ -50,9 +50,10 @@ impl<'a> Audit<'a> {
         let side = self.side()?;
         let slot = side.root().follow(path)?;
         let constraints = slot.constraints().into_iter();
-        let own: Vec<_> = constraints.map(|it| it.predicate(&slot, self.server)).collect();
+        let own: Vec<_> =
+            constraints.map(|constraint| constraint.predicate(&slot, self.server)).collect();
         let may_pass = |value: &&Value| {
-            slot.allows(Kind::of(value)) && !own.iter().any(|it| it.refuses(value))
+            slot.allows(Kind::of(value)) && !own.iter().any(|predicate| predicate.refuses(value))
         };
         values.iter().filter(may_pass).find_map(|value| {
             self.searcher.restart();
@@ -115,7 +116,8 @@ impl<'a> Audit<'a> {
     fn write(&self, server: &ApiServer, object: &Value, old: Option<&Value>) -> Admission {
         let write = old.map_or(Write::Create, Write::Update);
         let first = server.admit(self.crd, Request::new(object, write));
-        let has_status = [object].into_iter().chain(old).any(|it| it.get("status").is_some());
+        let has_status =
+            [object].into_iter().chain(old).any(|object| object.get("status").is_some());
         if is_accepted(&first) && self.version.status_subresource && has_status {
             return server
                 .admit(self.crd, Request::new(object, Write::UpdateStatus(&first.stored)));
@@ -125,7 +127,9 @@ impl<'a> Audit<'a> {
 
     /// What is stored after that write, if the server is sure to accept it.
     fn stored(&self, object: &Value, old: Option<&Value>) -> Option<Value> {
-        Some(self.write(self.server, object, old)).filter(is_accepted).map(|it| it.stored)
+        Some(self.write(self.server, object, old))
+            .filter(is_accepted)
+            .map(|admission| admission.stored)
     }
 }
 

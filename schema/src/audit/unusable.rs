@@ -55,24 +55,29 @@ struct Node<'a> {
 impl Node<'_> {
     /// Without the rules that read `oldSelf`, since an update may pass where a create does not.
     fn predicates(&self) -> Vec<Predicate<'_>> {
-        let own = self.slot.constraints().into_iter().filter(|it| !reads_old_value(it));
-        own.map(|it| it.predicate(&self.slot, self.audit.server)).collect()
+        let own =
+            self.slot.constraints().into_iter().filter(|constraint| !reads_old_value(constraint));
+        own.map(|constraint| constraint.predicate(&self.slot, self.audit.server)).collect()
     }
 
     fn refused_members(&self) -> Vec<Unusable> {
         let predicates = self.predicates();
         // Generators list null for an optional field, and nobody writes it.
         let members = self.schema.keywords().enumeration.iter().enumerate();
-        let members = members.filter(|(_, it)| !it.is_null());
+        let members = members.filter(|(_, member)| !member.is_null());
         let refusal = |(index, member)| {
             let value = self.slot.normalise(member);
-            Some((index, member, predicates.iter().find(|it| it.refuses(&value))?.constraint))
+            Some((
+                index,
+                member,
+                predicates.iter().find(|predicate| predicate.refuses(&value))?.constraint,
+            ))
         };
         let refused: Vec<_> = members.clone().filter_map(refusal).collect();
         if let Some(&(_, first, _)) = refused.first().filter(|_| refused.len() == members.count()) {
             let is_for_items = self.schema.ty == Some(Type::Array) && !first.is_array();
             let value = if is_for_items { json!([first]) } else { first.clone() };
-            let whole = |it: Unusable| Unusable { source: it.source.child("enum"), ..it };
+            let whole = |found: Unusable| Unusable { source: found.source.child("enum"), ..found };
             return self.refusal(&self.path, value).map(whole).into_iter().collect();
         }
         let unusable = |(index, member, by): (usize, &Value, Constraint)| {
@@ -90,19 +95,21 @@ impl Node<'_> {
     fn contradiction(&self) -> Option<Unusable> {
         let (own, predicates) = (self.schema.keywords(), self.predicates());
         let plain = sample(&self.slot, &self.audit.searcher);
-        if !plain.is_null() && !predicates.iter().any(|it| it.refuses(&plain)) {
+        if !plain.is_null() && !predicates.iter().any(|predicate| predicate.refuses(&plain)) {
             return None;
         }
-        if !self.is_never(|it| !it.is_null()) {
+        if !self.is_never(|value| !value.is_null()) {
             return None;
         }
         let value = match self.schema.ty {
             _ if !plain.is_null() => plain,
-            Some(Type::Integer | Type::Number) => json!(own.minimum.map_or(1, |it| it as i64)),
+            Some(Type::Integer | Type::Number) => {
+                json!(own.minimum.map_or(1, |least| least as i64))
+            }
             Some(Type::Boolean) => json!(true),
             _ => json!("example"),
         };
-        let is_deliberate = own.validations.iter().any(|it| it.rule.trim() == "false")
+        let is_deliberate = own.validations.iter().any(|rule| rule.rule.trim() == "false")
             || own.not.as_deref() == Some(&Schema::default());
         Some(Unusable { is_deliberate, ..self.refusal(&self.path, value)? })
     }
@@ -117,7 +124,7 @@ impl Node<'_> {
         keys.retain(|key| !self.schema.required.contains(key));
         let unusable = |key: &String| {
             let value = sample(&self.slot.key(key)?, searcher);
-            let is_never = self.is_never(|it| it.get(key).is_some());
+            let is_never = self.is_never(|object| object.get(key).is_some());
             is_never.then(|| self.refusal(&self.path.child(key.as_str()), value))?
         };
         keys.into_iter().filter_map(unusable).collect()
@@ -126,7 +133,7 @@ impl Node<'_> {
     /// Whether it is proved that the node takes no value which is `wanted`.
     fn is_never(&self, wanted: impl Fn(&Value) -> bool) -> bool {
         let (constraints, mut marks) = (self.slot.constraints(), Marks::default());
-        constraints.iter().for_each(|it| marks.refine(it.marks(&self.slot)));
+        constraints.iter().for_each(|constraint| marks.refine(constraint.marks(&self.slot)));
         marks.typed = true;
         let found = cases_where(&self.slot, &marks, 1, wanted, &self.audit.searcher);
         found.complete && found.values.is_empty() && !constraints.iter().any(reads_old_value)
@@ -138,7 +145,7 @@ impl Node<'_> {
         let witness = sample_with(&[self.side.root()], path.segments(), value, searcher);
         let (node, violations) =
             (in_witness(&self.path), server.admit(self.side.crd, &witness).violations);
-        let reason = violations.iter().find(|it| node.covers(&it.path))?.to_string();
+        let reason = violations.iter().find(|violation| node.covers(&violation.path))?.to_string();
         let (path, source) = (path.clone(), self.audit.source(path));
         Some(Unusable { path, source, value: None, reason, is_deliberate: false, witness })
     }
@@ -155,7 +162,7 @@ fn is_suspect(schema: &Schema) -> bool {
     let is_scalar = !matches!(schema.ty, None | Some(Type::Object | Type::Array));
     let has_logic = !own.all_of.is_empty()
         || own.not.is_some()
-        || own.validations.iter().any(|it| !it.rule.contains("oldSelf"));
+        || own.validations.iter().any(|rule| !rule.rule.contains("oldSelf"));
     let sizes = [
         (own.min_length, own.max_length),
         (own.min_items, own.max_items),
@@ -163,8 +170,8 @@ fn is_suspect(schema: &Schema) -> bool {
         (Some(schema.required.len() as i64), own.max_properties),
     ];
     if !own.enumeration.is_empty() {
-        let is_plain = |it| matches!(it, Constraint::Type(_) | Constraint::Enum(_));
-        return !own.enumeration.iter().all(|it| Kind::of(it).has_type(schema))
+        let is_plain = |constraint| matches!(constraint, Constraint::Type(_) | Constraint::Enum(_));
+        return !own.enumeration.iter().all(|member| Kind::of(member).has_type(schema))
             || !Constraint::all(schema).into_iter().all(is_plain);
     }
     let has_fixed_key = !schema.required.is_empty() || schema.properties.defaulted().count() > 0;
@@ -181,12 +188,13 @@ fn may_match_nothing(pattern: &str, own: &Keywords) -> bool {
         return true;
     }
     let least = own.min_length.unwrap_or(0) as usize;
-    let most = own.max_length.map_or(usize::MAX, |it| it as usize);
+    let most = own.max_length.map_or(usize::MAX, |most| most as usize);
     let may_be_long = own.max_length.is_some() && (pattern.len() > most || pattern.contains('{'));
     let parsed =
         (least > 1 || may_be_long).then(|| regex_syntax::parse(&translate(pattern).ok()?).ok());
     parsed.flatten().is_some_and(|hir| {
         let lengths = hir.properties();
-        lengths.minimum_len() > Some(most) || lengths.maximum_len().is_some_and(|it| it < least)
+        lengths.minimum_len() > Some(most)
+            || lengths.maximum_len().is_some_and(|longest| longest < least)
     })
 }

@@ -11,7 +11,9 @@ pub(super) fn check(server: &ApiServer, program: &Program) -> Result<(), Compile
     let (mut pending, mut newest) = (vec![&program.expr], None);
     while let Some(expr) = pending.pop() {
         if let Some(need) = need(program, expr).filter(|need| !server.has(need.feature))
-            && newest.as_ref().is_none_or(|it: &Need| it.feature.since() < need.feature.since())
+            && newest
+                .as_ref()
+                .is_none_or(|newest: &Need| newest.feature.since() < need.feature.since())
         {
             newest = Some(need);
         }
@@ -43,10 +45,10 @@ fn need(program: &Program, expr: &Expr) -> Option<Need> {
         Kind::Name("optional_type") => {
             (Feature::OptionalTypeName, "`optional_type`".to_owned(), None)
         }
-        Kind::Macro(it) if it.fold == Fold::SortBy => {
+        Kind::Macro(parts) if parts.fold == Fold::SortBy => {
             (Feature::ListExtensions, "`sortBy`".to_owned(), None)
         }
-        Kind::Macro(it) if it.second.is_some() => {
+        Kind::Macro(parts) if parts.second.is_some() => {
             (Feature::TwoVariableMacros, "a macro with two variables".to_owned(), None)
         }
         Kind::Select(operand, field, _) if is_reserved(field) && is_object(operand) => (

@@ -123,7 +123,7 @@ impl<'s> Checker<'s> {
             return Ok(Type::TYPE);
         }
         let is_field =
-            |(_, ty): &(_, Type)| matches!(ty, Type::Object(it) if it.field(name).is_some());
+            |(_, ty): &(_, Type)| matches!(ty, Type::Object(shape) if shape.field(name).is_some());
         let help = match self.scope.iter().rfind(|variable| is_field(variable)) {
             Some((owner, _)) => Some(format!("did you mean `{owner}.{name}`?")),
             None => did_you_mean(name, self.scope.iter().map(|(known, _)| *known)),

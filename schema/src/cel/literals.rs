@@ -35,9 +35,11 @@ impl<'p, 's> Literals<'p, 's> {
                 self.uniform(entries.iter().map(|(key, _)| (key, self.program.type_of(key))))?;
                 self.uniform(entries.iter().map(|(_, value)| self.typed(value)))
             }
-            Kind::Macro(it) => {
-                it.filter.iter().chain([&it.range, &it.body]).try_for_each(|part| self.visit(part))
-            }
+            Kind::Macro(parts) => parts
+                .filter
+                .iter()
+                .chain([&parts.range, &parts.body])
+                .try_for_each(|part| self.visit(part)),
         }
     }
 

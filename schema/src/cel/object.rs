@@ -80,14 +80,17 @@ pub(super) fn untyped<'s>(json: &'s Json, budget: &Budget) -> Outcome<'s> {
     Ok(match json {
         Json::Null => Value::Null,
         Json::Bool(value) => Value::Bool(*value),
-        Json::Number(it) => {
-            it.as_i64().map_or(Value::Double(it.as_f64().unwrap_or_default()), Value::Int)
+        Json::Number(number) => {
+            number.as_i64().map_or(Value::Double(number.as_f64().unwrap_or_default()), Value::Int)
         }
         Json::String(text) => text.as_str().into(),
-        Json::Array(items) => items.iter().map(|it| untyped(it, budget)).collect::<Outcome>()?,
+        Json::Array(items) => {
+            items.iter().map(|item| untyped(item, budget)).collect::<Outcome>()?
+        }
         Json::Object(fields) => {
-            let entries =
-                fields.iter().map(|(key, it)| Ok((key.as_str().into(), untyped(it, budget)?)));
+            let entries = fields
+                .iter()
+                .map(|(key, field)| Ok((key.as_str().into(), untyped(field, budget)?)));
             Value::Map(entries.collect::<Result<_, Stop>>()?)
         }
     })
@@ -167,7 +170,7 @@ impl<'s> Object<'s> {
             self.shape_of(name).ok_or_else(|| Stop::error("no such overload"))?;
             let mine = self.read(name, budget)?.unwrap_or(Value::Null);
             map.find(&name.as_str().into(), budget)?
-                .map_or(Ok(false), |it| mine.equals(&it, budget))
+                .map_or(Ok(false), |theirs| mine.equals(&theirs, budget))
         })
     }
 
@@ -178,7 +181,7 @@ impl<'s> Object<'s> {
         }
         every(self.fields, |(name, json)| {
             if self.shape_of(name).and_then(Shape::ty).is_none() {
-                if [self, other].iter().any(|it| !it.unknowns.field(name).is_empty()) {
+                if [self, other].iter().any(|object| !object.unknowns.field(name).is_empty()) {
                     return Err(Stop::UNFILLED);
                 }
                 budget.spend(text_steps(json.to_string().len()))?;

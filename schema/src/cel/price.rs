@@ -144,7 +144,7 @@ fn sized_price(name: &str, args: &[Operand]) -> Option<(u64, Size)> {
         // The server takes the number of comparisons for the size of the result too.
         ("distinct" | "sort", [list]) => {
             let is_text =
-                matches!(list.ty, Type::List(it) if [Type::STRING, Type::BYTES].contains(it));
+                matches!(list.ty, Type::List(item) if [Type::STRING, Type::BYTES].contains(item));
             let factor = if name == "sort" && is_text { 2.1 } else { 2.0 };
             new_list(list.size.max.saturating_mul(list.size.max), factor)
         }

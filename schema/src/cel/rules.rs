@@ -144,7 +144,7 @@ impl<'c: 's, 's> Subject<'c, 's> {
         if awaits_update || self.value.is_null() {
             return Ok(true);
         }
-        match self.run(program, optional_old, budget).and_then(|it| it.as_bool()) {
+        match self.run(program, optional_old, budget).and_then(|value| value.as_bool()) {
             Err(Stop::Error(_)) if self.server.forgives_rule_errors => Ok(true),
             outcome => outcome,
         }
@@ -166,7 +166,7 @@ impl<'c: 's, 's> Subject<'c, 's> {
     /// Names the rule as the origin of `error`.
     fn blame(self, rule: &ValidationRule, at: &LazyPath, error: FieldError) -> [FieldError; 1] {
         let mut rules = self.shape.schema.keywords().validations.iter();
-        let entry = rules.position(|it| std::ptr::eq(it, rule));
+        let entry = rules.position(|other| std::ptr::eq(other, rule));
         [error.by(at.path(), "x-kubernetes-validations", entry)]
     }
 
@@ -207,7 +207,8 @@ impl<'c> Walk<'c, '_> {
         }
         for (key, value) in value.as_object().into_iter().flatten() {
             if let Some(shape) = schema.child(key).map(Shape::nested) {
-                let (unknowns, old) = (subject.unknowns.field(key), old.and_then(|it| it.get(key)));
+                let (unknowns, old) =
+                    (subject.unknowns.field(key), old.and_then(|old| old.get(key)));
                 let is_exempt = matches!(at, LazyPath::Root) && is_type_meta(key);
                 let ratchet = if is_exempt { Ratchet::Off } else { ratchet };
                 let field = Subject { shape, value, unknowns, old, ..subject };
@@ -237,17 +238,21 @@ impl<'c> Walk<'c, '_> {
         let budget = rule_budget();
         let program =
             self.programs.0.entry(rule).or_insert_with(|| compile_rule(rule, subject.shape));
-        let outcome =
-            program.as_ref().map_err(Stop::clone).and_then(|it| subject.test(rule, it, &budget));
-        let is_excused =
-            ratchet == Ratchet::Unchanged && program.as_ref().is_ok_and(|it| !it.uses_old_self);
+        let outcome = program
+            .as_ref()
+            .map_err(Stop::clone)
+            .and_then(|program| subject.test(rule, program, &budget));
+        let is_ratcheted = ratchet == Ratchet::Unchanged
+            && program.as_ref().is_ok_and(|program| !program.uses_old_self);
         match outcome {
             Ok(true) => {}
-            Ok(false) if is_excused => {}
+            Ok(false) if is_ratcheted => {}
             Ok(false) => self.refuse(rule, subject, at, &budget),
             Err(Stop::Error(error)) => {
                 let RuleError { message: why, is_exact, .. } = *error;
-                let said = written_message(rule).map(|it| format!(" ({it})")).unwrap_or_default();
+                let said = written_message(rule)
+                    .map(|message| format!(" ({message})"))
+                    .unwrap_or_default();
                 let message =
                     format!("makes the rule `{}` fail: {why}{said}", one_line(&rule.rule));
                 let named = written_message(rule).unwrap_or(rule.rule.trim());

@@ -102,8 +102,12 @@ impl<'s> Shape<'s> {
             "generateName" if self.implicit_meta => 252,
             _ => return None,
         };
-        let own = self.schema.properties.get("metadata").and_then(|it| it.properties.get(key));
-        let own = own.and_then(|it| bound(it.keywords().max_length));
+        let own = self
+            .schema
+            .properties
+            .get("metadata")
+            .and_then(|metadata| metadata.properties.get(key));
+        let own = own.and_then(|field| bound(field.keywords().max_length));
         server.has(Feature::BoundedNameCost).then(|| 4 * own.unwrap_or(longest).min(longest))
     }
 

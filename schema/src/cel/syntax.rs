@@ -92,8 +92,8 @@ impl<'s> Kind<'s> {
             Self::Map(entries) => {
                 entries.iter().flat_map(|(key, entry)| [key, &entry.value]).collect()
             }
-            Self::Macro(it) => {
-                [&it.range].into_iter().chain(&it.filter).chain([&it.body]).collect()
+            Self::Macro(parts) => {
+                [&parts.range].into_iter().chain(&parts.filter).chain([&parts.body]).collect()
             }
         }
     }

@@ -71,7 +71,11 @@ fn verdict(fixture: &Value, rule: &str) -> &'static str {
 fn refusals(schema: &Schema, spec: Value) -> Vec<String> {
     let found = evaluate(schema, &json!({"spec": spec}), None);
     assert_eq!(found.unchecked, []);
-    found.violations.iter().map(|it| format!("{} {}", it.path, it.message)).collect()
+    found
+        .violations
+        .iter()
+        .map(|violation| format!("{} {}", violation.path, violation.message))
+        .collect()
 }
 
 fn only_problem(schema: &Schema) -> Problem {
@@ -104,7 +108,9 @@ fn costs_are_the_servers() {
                 &compile(rule, shape, false, &Type::BOOL).ok()?,
                 shape,
             );
-            theirs.filter(|&it| it != ours).map(|theirs| format!("{ours}, not {theirs}: {rule}"))
+            theirs
+                .filter(|&theirs| theirs != ours)
+                .map(|theirs| format!("{ours}, not {theirs}: {rule}"))
         })
         .collect();
     assert!(misses.is_empty(), "{}", misses.join("\n"));
@@ -145,7 +151,7 @@ fn only_an_optional_old_self_runs_on_create() {
     let schema = with_rules(json!({"type": "integer"}), rules);
     assert_eq!(refusals(&schema, json!(0)), ["spec breaks a rule: positive"]);
     let update = evaluate(&schema, &json!({"spec": 0}), Some(&json!({"spec": 1})));
-    let messages: Vec<_> = update.violations.iter().map(|it| &it.message).collect();
+    let messages: Vec<_> = update.violations.iter().map(|violation| &violation.message).collect();
     assert_eq!(messages, ["breaks a rule: immutable"]);
 }
 

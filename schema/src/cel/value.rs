@@ -109,7 +109,8 @@ impl<'s> Value<'s> {
 
     /// Whether it is unknown, or it is not known which keys it has.
     pub fn is_open(&self) -> bool {
-        matches!(self, Self::Unknown) || matches!(self, Self::Object(it) if it.unknowns.is_open())
+        matches!(self, Self::Unknown)
+            || matches!(self, Self::Object(object) if object.unknowns.is_open())
     }
 
     /// What `size()` gives.
@@ -206,8 +207,8 @@ impl<'s> Value<'s> {
             }
             (Self::List(a, order), Self::List(b, _)) => lists_equal(a, *order, b, budget)?,
             (Self::Object(a), Self::Object(b)) if a.shape == b.shape => a.equals(*b, budget)?,
-            (Self::Object(it), Self::Map(_)) if !it.shape.is_map() => {
-                it.equals_untyped(other, budget)?
+            (Self::Object(object), Self::Map(_)) if !object.shape.is_map() => {
+                object.equals_untyped(other, budget)?
             }
             (Self::Map(_) | Self::Object(_), Self::Map(_) | Self::Object(_)) => {
                 self.size() == other.size() && self.is_within(other, budget)?
@@ -244,13 +245,15 @@ fn lists_equal<'s>(
         return every(a.iter().zip(b), |(a, b)| a.equals(b, budget));
     }
     if let Order::Keyed(keys) = order
-        && a.iter().chain(b).all(|it| matches!(it, Value::Object(_)) && !has_unknown_key(it, keys))
+        && a.iter()
+            .chain(b)
+            .all(|item| matches!(item, Value::Object(_)) && !has_unknown_key(item, keys))
     {
         // Of two with one key the server sees the last, so such a list may differ from itself.
         return every(b, |item| {
             budget.spend(a.len())?;
-            let twin = a.iter().rfind(|it| have_same_keys(it, item, keys));
-            twin.map_or(Ok(false), |twin| twin.equals(item, budget))
+            let same_key = a.iter().rfind(|other| have_same_keys(other, item, keys));
+            same_key.map_or(Ok(false), |same_key| same_key.equals(item, budget))
         });
     }
     require_plain_set(a, order)?;

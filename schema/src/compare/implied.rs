@@ -65,8 +65,8 @@ fn follows(new: Constraint, old: Constraint) -> bool {
         (AnyOf(new), AnyOf(old) | OneOf(old)) => old.iter().all(|branch| new.contains(branch)),
         (OneOf(new), OneOf(old)) => {
             new.len() == old.len()
-                && old.iter().all(|it| new.contains(it))
-                && new.iter().all(|it| old.contains(it))
+                && old.iter().all(|branch| new.contains(branch))
+                && new.iter().all(|branch| old.contains(branch))
         }
         _ => false,
     }
@@ -88,7 +88,7 @@ fn is_looser_list(new: &Schema, old: &Schema) -> bool {
     let holds_only_keys = |item: &Schema| {
         let item = Pruning::at(Some(item));
         item.other_key().is_none()
-            && item.schema().is_some_and(|it| it.properties.names().all(is_key))
+            && item.schema().is_some_and(|schema| schema.properties.names().all(is_key))
     };
     match (new.keywords().list_type, old.keywords().list_type) {
         (Some(ListType::Set), _) => true,

@@ -80,7 +80,9 @@ impl Comparison<'_> {
         for (old, new) in self.served() {
             let mut losses = losses_in(&old, &new);
             if !losses.is_empty() {
-                self.affected(&old, objects).iter().for_each(|it| file_hits(it, &new, &mut losses));
+                self.affected(&old, objects)
+                    .iter()
+                    .for_each(|real| file_hits(real, &new, &mut losses));
             }
             all.append(&mut losses);
         }
@@ -169,20 +171,8 @@ impl Comparison<'_> {
 }
 
 impl Crd {
-    /// A copy that serves and stores only `version`, and still lists the others.
-    #[must_use]
-    pub fn stored_as(&self, version: &str) -> Self {
-        let mut copy = self.clone();
-        copy.stored_versions.clear();
-        for each in &mut copy.versions {
-            each.storage = each.name == version;
-            each.served &= each.storage;
-        }
-        copy
-    }
-
-    /// Like [`stored_as`](Self::stored_as), without the cost of copying the other versions. It is
-    /// the base for what the real storage version loses of this one's objects.
+    /// A copy that has only `version`, and stores it. It is the base for what the real storage
+    /// version loses of this one's objects.
     #[must_use]
     pub fn with_only(&self, version: &str) -> Self {
         let named = self.versions.iter().filter(|each| each.name == version);
@@ -207,10 +197,12 @@ fn losses_in(old: &Side, new: &Side) -> Vec<Loss> {
     let written = new.version;
     let by_request = dropped(old.root(), written, Stage::Request)
         .into_iter()
-        .map(|it| Loss::new(written, written, it));
+        .map(|dropped| Loss::new(written, written, dropped));
     let by_storage = new.storage().into_iter().flat_map(|storage| {
         let found = dropped(old.root(), storage, Stage::Storage).into_iter();
-        found.filter(|it| written.keeps(&it.probe)).map(move |it| Loss::new(written, storage, it))
+        found
+            .filter(|dropped| written.keeps(&dropped.probe))
+            .map(move |dropped| Loss::new(written, storage, dropped))
     });
     let (unlisted, mut losses): (Vec<Loss>, Vec<Loss>) =
         by_request.chain(by_storage).partition(|loss| matches!(loss.kind, LossKind::Unlisted(_)));

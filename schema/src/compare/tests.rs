@@ -112,13 +112,11 @@ fn a_real_object_reveals_a_key_that_neither_side_declares() {
 #[test]
 fn a_version_taken_alone_shows_what_storage_loses_of_it() {
     let crd = stored_as_v2(&["a", "b"], &["a"], "None");
-    let (listed, alone) = (crd.stored_as("v1"), crd.with_only("v1"));
-    assert_eq!((listed.versions.len(), alone.versions.len()), (2, 1));
-    for base in [listed, alone] {
-        let losses = ApiServer::default().compare(&base, &crd).losses(&[]);
-        let paths: Vec<_> = losses.iter().map(|loss| loss.path.to_string()).collect();
-        assert_eq!(paths, ["spec.b"]);
-    }
+    let alone = crd.with_only("v1");
+    assert_eq!(alone.versions.len(), 1);
+    let losses = ApiServer::default().compare(&alone, &crd).losses(&[]);
+    let paths: Vec<_> = losses.iter().map(|loss| loss.path.to_string()).collect();
+    assert_eq!(paths, ["spec.b"]);
 }
 
 #[test]

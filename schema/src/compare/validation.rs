@@ -142,7 +142,7 @@ impl<'a> Refusals<'a> {
         });
         match predicate.constraint {
             _ if witness.is_some() => Some(Evidence::of(witness, searcher)),
-            Constraint::Rule(_, it) if rule::is_for_updates(it) => {
+            Constraint::Rule(_, own) if rule::is_for_updates(own) => {
                 pair.refused_update(predicate, marks, is_safe, searcher)
             }
             _ if is_safe => None,
@@ -165,7 +165,8 @@ impl<'a> Refusals<'a> {
             return false;
         };
         let above = Marks { below: [(step.clone(), marks.clone())].into(), ..Marks::default() };
-        let holds_one = |value: &Value| children(value, step).iter().any(|(_, it)| is_doubtful(it));
+        let holds_one =
+            |value: &Value| children(value, step).iter().any(|(_, child)| is_doubtful(child));
         self.searcher.restart();
         let doubtful = cases_where(&parent, &above, 1, holds_one, self.searcher);
         doubtful.complete && doubtful.values.is_empty()
@@ -227,16 +228,18 @@ impl Pair<'_> {
         searcher: &Searcher,
     ) -> Option<Evidence> {
         let earlier: Vec<_> = (self.old.conjuncts().into_iter().flat_map(Constraint::all))
-            .filter(|it| matches!(it, Constraint::Rule(_, rule) if rule::is_for_updates(rule)))
-            .map(|it| it.predicate(&self.old, &searcher.server))
+            .filter(|constraint| matches!(constraint, Constraint::Rule(_, rule) if rule::is_for_updates(rule)))
+            .map(|constraint| constraint.predicate(&self.old, &searcher.server))
             .collect();
         let found = cases(&self.old, marks, MAX_UPDATED, searcher);
-        let values: Vec<Value> = found.values.iter().map(|it| self.new.normalise(it)).collect();
+        let values: Vec<Value> =
+            found.values.iter().map(|value| self.new.normalise(value)).collect();
         let mut is_safe = allows_creates && found.complete;
         for (old, new) in values.iter().flat_map(|old| values.iter().map(move |new| (old, new))) {
             let holds = predicate.holds(new, Some(old));
             is_safe &= holds == Some(true);
-            let was_allowed = || earlier.iter().all(|it| it.holds(new, Some(old)) != Some(false));
+            let was_allowed =
+                || earlier.iter().all(|rule| rule.holds(new, Some(old)) != Some(false));
             if holds == Some(false) && was_allowed() {
                 return Some(Evidence::OnUpdate);
             }
@@ -278,13 +281,13 @@ fn entry(constraint: Constraint, pair: &Pair) -> Path {
     let own = schema.keywords();
     match constraint {
         Constraint::Required(key) => {
-            schema.required.iter().position(|it| it == key).into_iter().collect()
+            schema.required.iter().position(|name| name == key).into_iter().collect()
         }
         Constraint::Branch(branch) => {
-            own.all_of.iter().position(|it| it == branch).into_iter().collect()
+            own.all_of.iter().position(|other| other == branch).into_iter().collect()
         }
         Constraint::Rule(_, rule) => {
-            let index = own.validations.iter().position(|it| it == rule);
+            let index = own.validations.iter().position(|other| other == rule);
             index.into_iter().collect::<Path>().child("rule")
         }
         _ => Path::root(),

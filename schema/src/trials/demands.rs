@@ -37,7 +37,9 @@ impl Crd {
 
 fn collect(side: &Side, schema: &Schema, node: &Path, demands: &mut Vec<Demand>) {
     let constraints = Constraint::all(schema).into_iter().enumerate();
-    for (position, constraint) in constraints.filter(|(_, it)| is_breakable(*it, schema, node)) {
+    for (position, constraint) in
+        constraints.filter(|(_, constraint)| is_breakable(*constraint, schema, node))
+    {
         let (Some(slot), Some((_, at))) =
             (side.request_root().follow(node), side.version.locate(node))
         else {
@@ -48,11 +50,13 @@ fn collect(side: &Side, schema: &Schema, node: &Path, demands: &mut Vec<Demand>)
         let entry = match constraint {
             Constraint::Required(key) => {
                 path.push(key);
-                schema.required.iter().position(|it| std::ptr::eq(it.as_str(), key))
+                schema.required.iter().position(|name| std::ptr::eq(name.as_str(), key))
             }
-            Constraint::Branch(branch) => own.all_of.iter().position(|it| std::ptr::eq(it, branch)),
+            Constraint::Branch(branch) => {
+                own.all_of.iter().position(|other| std::ptr::eq(other, branch))
+            }
             Constraint::Rule(_, rule) => {
-                own.validations.iter().position(|it| std::ptr::eq(it, rule))
+                own.validations.iter().position(|other| std::ptr::eq(other, rule))
             }
             _ => None,
         };
@@ -81,7 +85,7 @@ fn is_breakable(constraint: Constraint, schema: &Schema, node: &Path) -> bool {
         Constraint::Branch(branch) => !are_types(&branch.keywords().any_of),
         Constraint::Required("apiVersion" | "kind" | "metadata") if node.is_root() => false,
         Constraint::Required(key) => {
-            schema.properties.get(key).is_none_or(|it| it.keywords().default.is_none())
+            schema.properties.get(key).is_none_or(|field| field.keywords().default.is_none())
         }
         _ => true,
     }

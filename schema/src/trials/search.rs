@@ -52,8 +52,8 @@ impl<'a> Trials<'a> {
         let side = Side::new(&self.crd, self.crd.versions.first()?);
         let (searcher, roots) = (&Searcher::new(self.server.clone()), [side.root()]);
         let spec = roots[0].key("spec").filter(|spec| !spec.is_undescribed());
-        let full =
-            spec.map(|it| sample_with(&roots, &["spec".into()], sample(&it, searcher), searcher));
+        let full = spec
+            .map(|spec| sample_with(&roots, &["spec".into()], sample(&spec, searcher), searcher));
         let search = Search { sides: &[&side], roots: &roots, shows: &|_| true, searcher };
         let found = full.into_iter().chain([sample(&roots[0], searcher)]).find_map(|seed| {
             searcher.restart();
@@ -102,9 +102,9 @@ impl Attempt<'_> {
         let Self { constraint, slot, searcher, .. } = self;
         let predicate = constraint.predicate(slot, &searcher.server);
         let (test, is_for_updates) = match *constraint {
-            Constraint::Rule(schema, it) => (
-                Some(cel::Test::new(it, schema, slot.pruning().is_resource())),
-                rule::is_for_updates(it),
+            Constraint::Rule(schema, own) => (
+                Some(cel::Test::new(own, schema, slot.pruning().is_resource())),
+                rule::is_for_updates(own),
             ),
             _ => (None, false),
         };
@@ -125,15 +125,15 @@ impl Attempt<'_> {
             let is_refused = |value: &Value| breaks(value, None);
             let seeds = cases_where(slot, &marks, MAX_SEEDS, is_refused, searcher).values;
             let created =
-                seeds.into_iter().find_map(|it| confirm(None, self.grow(it, &is_refused)?));
+                seeds.into_iter().find_map(|seed| confirm(None, self.grow(seed, &is_refused)?));
             if created.is_some() || !is_for_updates {
                 return created;
             }
             searcher.restart();
             let values = cases(slot, &marks, MAX_UPDATED, searcher).values;
             let olds = values.iter().filter(|old| !predicate.refuses(&slot.normalise(old)));
-            let pairs =
-                olds.filter_map(|old| Some((old, values.iter().find(|it| breaks(it, Some(old)))?)));
+            let pairs = olds
+                .filter_map(|old| Some((old, values.iter().find(|new| breaks(new, Some(old)))?)));
             pairs.take(MAX_SEEDS).find_map(|(old, new)| {
                 let stored = self.grow(old.clone(), &|old| breaks(new, Some(old)))?;
                 let old = value_at(&stored, &self.demand.node)?;
@@ -162,7 +162,7 @@ impl Attempt<'_> {
     /// `object` with another value in the place, which in a list is the first item.
     fn with(&self, object: &Value, value: Value) -> Value {
         let segments = self.demand.node.segments().iter();
-        let first = |it: &Segment| match it {
+        let first = |segment: &Segment| match segment {
             Segment::AnyItem => 0.into(),
             other => other.clone(),
         };
@@ -188,8 +188,11 @@ fn vary(slot: &Slot, marks: &mut Marks, depth: usize) {
 /// Without its name, unless the schema may care for it: a suite's runner makes one up.
 fn tidied(version: &Version, mut object: Value) -> Value {
     let reads_name = |root: &Schema| {
-        root.keywords().validations.iter().any(|it| it.rule.contains("metadata"))
-            || root.properties.get("metadata").is_some_and(|it| !it.properties.is_empty())
+        root.keywords().validations.iter().any(|rule| rule.rule.contains("metadata"))
+            || root
+                .properties
+                .get("metadata")
+                .is_some_and(|metadata| !metadata.properties.is_empty())
     };
     if let Some(fields) = object.as_object_mut() {
         fields.sort_keys();

@@ -62,7 +62,7 @@ pub(super) fn check(
         _ => {}
     }
     faults.extend(check_pattern(server, keywords, value, at, checks));
-    let rank = |keyword| ORDER.iter().position(|it| *it == keyword);
+    let rank = |keyword| ORDER.iter().position(|name| *name == keyword);
     faults.sort_by_key(|(.., words)| words.as_ref().and_then(|(keyword, _)| rank(*keyword)));
     for (index, (kind, message, words)) in faults.into_iter().enumerate() {
         let violation = checks.refuse(at, kind, message);
@@ -256,9 +256,11 @@ fn servers_words(
             ("format", FieldError::mistyped(path, keywords.format.as_deref()?, value.as_str()?))
         }
         _ => {
-            let text = |it: &Value| it.as_str().map_or_else(|| go_text::json(it), str::to_owned);
+            let text = |member: &Value| {
+                member.as_str().map_or_else(|| go_text::json(member), str::to_owned)
+            };
             let members: Vec<_> =
-                keywords.enumeration.iter().map(|it| go_text::quoted(&text(it))).collect();
+                keywords.enumeration.iter().map(|member| go_text::quoted(&text(member))).collect();
             let detail = format!("supported values: {}", members.join(", "));
             ("enum", error(Kind::Unsupported).showing(value.clone()).saying(&detail))
         }

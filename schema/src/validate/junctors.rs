@@ -28,7 +28,7 @@ pub(super) fn check(
     if let Some(one) = try_all(&keywords.one_of, checks) {
         let words = |found| format!("validate one and only one schema (oneOf). Found {found}");
         let matched = one.matched.len();
-        checks.passed += one.best().filter(|_| matched < 2).map_or(0, |it| it.passed);
+        checks.passed += one.best().filter(|_| matched < 2).map_or(0, |best| best.passed);
         if matched == 0 {
             let message = format!("must match one schema in `oneOf`: {}", one.why(at));
             one.refuse("oneOf", message, &words("none valid".to_owned()), at, checks);
@@ -123,7 +123,7 @@ impl Branches {
 
     /// The one that the server goes by: the first that matches, or else the first that came nearest.
     fn best(&self) -> Option<&Checks> {
-        self.matched.first().or_else(|| self.failed.iter().rev().max_by_key(|it| it.passed))
+        self.matched.first().or_else(|| self.failed.iter().rev().max_by_key(|branch| branch.passed))
     }
 
     fn refuse(

@@ -48,7 +48,8 @@ pub(crate) fn check(
                 });
                 return;
             }
-            let is_known = |index| names.iter().all(|it| unknowns.item(index).field(it).is_empty());
+            let is_known =
+                |index| names.iter().all(|name| unknowns.item(index).field(name).is_empty());
             let keys = items.filter(|&(index, _)| is_known(index)).map(|(index, item)| {
                 (index, names.iter().map(|name| item.get(name)).collect::<Vec<_>>())
             });
@@ -63,7 +64,7 @@ pub(crate) fn check(
                     values.join(", ")
                 );
                 let fields =
-                    names.iter().zip(key).filter_map(|(name, it)| Some((name, it?.clone())));
+                    names.iter().zip(key).filter_map(|(name, value)| Some((name, value?.clone())));
                 checks
                     .refuse(&at.index(index), ViolationKind::Duplicate, message)
                     .in_words(|path| words(path, fields.collect(), is_first));

@@ -252,7 +252,7 @@ impl Product {
         let patterns: Vec<Hir> = parsed.collect::<Option<_>>()?;
         let compile = |pattern| {
             let matcher = Matcher::new(pattern);
-            let bytes = matcher.as_ref().map(|it| it.dfa.get_nfa().memory_usage());
+            let bytes = matcher.as_ref().map(|matcher| matcher.dfa.get_nfa().memory_usage());
             *overhead += bytes.unwrap_or(MAX_AUTOMATON_BYTES) / AUTOMATON_BYTES_A_STEP;
             matcher
         };

@@ -29,7 +29,7 @@ pub(super) fn objects(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases 
         complete &= found.complete;
         // A required key that has a default may be left out.
         let has_default =
-            child.pruning().schema().is_some_and(|it| it.keywords().default.is_some());
+            child.pruning().schema().is_some_and(|schema| schema.keywords().default.is_some());
         let may_be_absent = has_default || !base.contains_key(name);
         let values = found.values.into_iter().map(Some);
         choices.push((name, may_be_absent.then_some(None).into_iter().chain(values).collect()));

@@ -90,8 +90,11 @@ fn scalar(slot: &Slot, constraints: &[Constraint], searcher: &Searcher) -> Value
 /// Tells whether the place's own constraints let a scalar through.
 fn acceptor(slot: &Slot, searcher: &Searcher) -> impl Fn(&Value) -> bool {
     searcher.spend_on_overhead(slot.cost());
-    let predicates: Vec<_> =
-        slot.constraints().into_iter().map(|it| it.predicate(slot, &searcher.server)).collect();
+    let predicates: Vec<_> = slot
+        .constraints()
+        .into_iter()
+        .map(|constraint| constraint.predicate(slot, &searcher.server))
+        .collect();
     move |value| {
         slot.allows(Kind::of(value)) && !predicates.iter().any(|predicate| predicate.refuses(value))
     }

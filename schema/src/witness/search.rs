@@ -121,7 +121,7 @@ fn is_kept(side: &Side, object: &Value, stored: &Value) -> bool {
         match (part, whole) {
             (Value::Object(fields), Value::Object(all)) => fields
                 .iter()
-                .all(|(key, field)| all.get(key).is_some_and(|it| is_within(field, it))),
+                .all(|(key, field)| all.get(key).is_some_and(|kept| is_within(field, kept))),
             (Value::Array(items), Value::Array(all)) => {
                 items.iter().zip(all).all(|(a, b)| is_within(a, b))
             }
@@ -131,7 +131,7 @@ fn is_kept(side: &Side, object: &Value, stored: &Value) -> bool {
     let mut fields = object.as_object().into_iter().flatten();
     fields.all(|(key, field)| {
         (key == "status" && side.version.status_subresource)
-            || stored.get(key).is_some_and(|it| is_within(field, it))
+            || stored.get(key).is_some_and(|kept| is_within(field, kept))
     })
 }
 

@@ -53,7 +53,7 @@ impl Searcher {
     pub fn cost_of_node(schema: &Schema) -> usize {
         let own = schema.keywords();
         let rules: usize =
-            own.validations.iter().map(|it| 1 + it.rule.len() / RULE_BYTES_A_STEP).sum();
+            own.validations.iter().map(|rule| 1 + rule.rule.len() / RULE_BYTES_A_STEP).sum();
         let branches = own.all_of.len() + own.any_of.len() + own.one_of.len();
         rules + branches + schema.required.len() + schema.properties.defaulted().count()
     }

@@ -32,6 +32,8 @@ fn fault(format: &str, text: &str) -> Fault {
         "dns1035Label" => names::identifier(text),
         "qualifiedName" => names::qualified(text),
         "labelValue" => names::label_value(text),
-        _ => Format::named(format).filter(|it| !it.accepts(text)).map(|_| "is not in the format"),
+        _ => Format::named(format)
+            .filter(|format| !format.accepts(text))
+            .map(|_| "is not in the format"),
     }
 }

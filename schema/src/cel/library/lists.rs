@@ -40,7 +40,9 @@ pub(super) fn call<'s>(name: &str, args: &[Value<'s>], budget: &Budget) -> Answe
         ("join", []) => join(items, "", budget)?,
         ("join", [Text(separator)]) => join(items, separator, budget)?,
         ("reverse", []) => items.iter().rev().cloned().collect(),
-        ("sort", []) => sorted(items.iter().map(|it| (it.clone(), it.clone())).collect(), budget)?,
+        ("sort", []) => {
+            sorted(items.iter().map(|item| (item.clone(), item.clone())).collect(), budget)?
+        }
         ("distinct", []) => concatenate(&[], Order::Set, items, budget)?.into_iter().collect(),
         ("flatten", []) => flatten(items, 1, budget)?.into_iter().collect(),
         ("flatten", [Int(depth @ 0..)]) => flatten(items, *depth, budget)?.into_iter().collect(),
@@ -82,7 +84,7 @@ pub(in crate::cel) fn sorted<'s>(
         budget.spend(done.len())?;
         let is_before = |(_, key): &(Value, Value)| order(key, &entry.1).map(Ordering::is_le);
         let before = done.iter().map(is_before).collect::<Result<Vec<_>, _>>()?;
-        done.insert(before.into_iter().filter(|&it| it).count(), entry);
+        done.insert(before.into_iter().filter(|&is_before| is_before).count(), entry);
     }
     Ok(done.into_iter().map(|(item, _)| item).collect())
 }
@@ -115,7 +117,7 @@ fn concatenate<'s>(
     }
     let mut joined = items.to_vec();
     for item in more {
-        let twin = match kind {
+        let earlier = match kind {
             Order::Sequence => None,
             Order::Set => position(&joined, item, budget)?,
             Order::Keyed(keys) => {
@@ -123,7 +125,7 @@ fn concatenate<'s>(
                 items.iter().position(|earlier| have_same_keys(earlier, item, keys))
             }
         };
-        match twin.and_then(|index| joined.get_mut(index)) {
+        match earlier.and_then(|index| joined.get_mut(index)) {
             Some(slot) => *slot = item.clone(),
             None => joined.push(item.clone()),
         }

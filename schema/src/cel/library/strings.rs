@@ -29,10 +29,10 @@ pub(super) fn call<'s>(
         ("endsWith", [Text(part)]) => Bool(text.ends_with(&**part)),
         ("matches", [Text(pattern)]) => Bool(regex(patterns, pattern)?.is_match(text)),
         ("find", [Text(pattern)]) => {
-            regex(patterns, pattern)?.find(text).map_or("", |it| it.as_str()).into()
+            regex(patterns, pattern)?.find(text).map_or("", |found| found.as_str()).into()
         }
         ("findAll", [Text(pattern)] | [Text(pattern), Int(_)]) => pieces(
-            regex(patterns, pattern)?.find_iter(text).take(most).map(|it| it.as_str()),
+            regex(patterns, pattern)?.find_iter(text).take(most).map(|found| found.as_str()),
             budget,
         )?,
         ("split", [Text(separator)] | [Text(separator), Int(_)]) => {

@@ -17,8 +17,8 @@ fn parse(mut template: &str) -> Result<Vec<Piece<'_>>, String> {
     let mut pieces = Vec::new();
     while let Some((text, clause)) = template.split_once('%') {
         let precision = clause.strip_prefix('.');
-        let after =
-            precision.map_or(clause, |it| it.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let after = precision
+            .map_or(clause, |digits| digits.trim_start_matches(|c: char| c.is_ascii_digit()));
         let mut rest = after.chars();
         let piece = match rest.next() {
             Some('%') if precision.is_none() => Piece::Text("%"),

@@ -119,11 +119,11 @@ fn spelling<'s>(expr: &Expr<'s>, variables: &mut Vec<&'s str>) -> String {
             format!("{:?}", items.iter().map(|item| item.optional).collect::<Vec<_>>())
         }
         Kind::Map(entries) => {
-            format!("map{:?}", entries.iter().map(|(_, it)| it.optional).collect::<Vec<_>>())
+            format!("map{:?}", entries.iter().map(|(_, entry)| entry.optional).collect::<Vec<_>>())
         }
-        Kind::Macro(it) => {
-            variables.extend([it.first].into_iter().chain(it.second));
-            format!("{:?}/{}", discriminant(&it.fold), variables.len())
+        Kind::Macro(parts) => {
+            variables.extend([parts.first].into_iter().chain(parts.second));
+            format!("{:?}/{}", discriminant(&parts.fold), variables.len())
         }
     };
     let parts: Vec<String> =

@@ -69,7 +69,7 @@ impl<'a, 's> Reader<'a, 's> {
                 }
             }
             Kind::Call(call) if self.call(call).is_some() => {}
-            Kind::Macro(it) => self.comprehension(it),
+            Kind::Macro(parts) => self.comprehension(parts),
             _ => expr.kind.parts().into_iter().for_each(|part| self.visit(part)),
         }
     }
@@ -208,7 +208,7 @@ impl<'a, 's> Reader<'a, 's> {
     /// The place whose items an expression has, all or some of them.
     fn collection(&self, expr: &Expr<'s>) -> Option<Path> {
         match &expr.kind {
-            Kind::Macro(it) if it.fold == Fold::Filter => self.collection(&it.range),
+            Kind::Macro(parts) if parts.fold == Fold::Filter => self.collection(&parts.range),
             _ => self.path(expr),
         }
     }
@@ -266,7 +266,7 @@ impl<'a, 's> Reader<'a, 's> {
         let Some(path) = self.path(field).filter(|_| is_plain) else { return false };
         let constraints =
             self.slot.and_then(|slot| slot.follow(&path)).map(|slot| slot.constraints());
-        let leaves_out = |it| matches!(it, Constraint::Enum(members) if !members.contains(value));
+        let leaves_out = |constraint| matches!(constraint, Constraint::Enum(members) if !members.contains(value));
         self.default(&path) != Some(value) && constraints.into_iter().flatten().any(leaves_out)
     }
 
