@@ -34,10 +34,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     root["properties"]["spec"] = spec;
     let crd = Crd::from_json(&document);
     ApiServer::default().problems(&crd);
-    ApiServer::default().admit(&crd, &json!({
-        "apiVersion": "example.com/v1",
-        "kind": "Widget",
-        "metadata": {"name": "w"},
-        "spec": FIXTURE["value"],
-    }));
+    ApiServer::default().admit(
+        &crd,
+        &json!({
+            "apiVersion": "example.com/v1",
+            "kind": "Widget",
+            "metadata": {"name": "w"},
+            "spec": FIXTURE["value"],
+        }),
+    );
 });

@@ -36,7 +36,10 @@ fn compare(base: &Crd, head: &Crd, objects: &[Value]) {
     let refusals = comparison.refusals(objects).into_iter().map(|refusal| refusal.evidence);
     for evidence in losses.chain(refusals) {
         let Evidence::Witness(witness) = evidence else { continue };
-        let (before, after) = (ApiServer::default().admit(base, &witness), ApiServer::default().admit(head, &witness));
+        let (before, after) = (
+            ApiServer::default().admit(base, &witness),
+            ApiServer::default().admit(head, &witness),
+        );
         assert!(before.violations.is_empty() && before.pruned.is_empty(), "{witness}");
         assert!(!after.violations.is_empty() || !after.pruned.is_empty(), "{witness}");
     }
