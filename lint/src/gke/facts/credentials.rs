@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::PullSecret;
+use super::{PullSecret, Text};
 
 /// An object of a namespace, and the file that it is in.
 #[derive(Clone, Debug)]
 pub(crate) struct Named<T> {
-    pub name: String,
+    pub name: Text,
     pub namespace: Option<String>,
     pub file: PathBuf,
     pub content: T,
@@ -27,7 +27,7 @@ pub(crate) enum Secret {
     /// Its type is not one that the kubelet reads.
     OtherType,
     /// It has a login for each of these, as Docker's configuration writes them.
-    Logins(Vec<String>),
+    Logins(Vec<Text>),
     /// It may be for any registry.
     Unknown,
 }

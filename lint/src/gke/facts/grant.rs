@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Repositories, Root};
+use super::{Repositories, Root, Text};
 use crate::model::Place;
-use crate::model::placeholder::is_placeholder;
 
 const READS_REGISTRY: &[&str] = &[
     "roles/admin",
@@ -23,10 +22,9 @@ pub(crate) type Remedy = Arc<dyn Fn(Option<&str>) -> String + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct Grant {
-    /// An account's email, with placeholders for the parts that are not known.
-    pub member: String,
-    /// May hold placeholders too.
-    pub role: String,
+    /// An account's email.
+    pub member: Text,
+    pub role: Text,
     /// `None` for a bucket, an account or anything else that holds no image.
     pub on: Option<Repositories>,
     pub place: Place,
@@ -39,7 +37,7 @@ pub(crate) struct Grant {
 /// A Google service account that the inputs create, and so give its roles.
 #[derive(Clone)]
 pub(crate) struct CreatedAccount {
-    pub email: String,
+    pub email: Text,
     pub place: Place,
     pub remedy: Remedy,
     pub root: Option<Arc<Root>>,
@@ -49,10 +47,10 @@ impl Grant {
     pub const REGISTRY_READER: &str = "roles/artifactregistry.reader";
 
     /// Stands for what something that is not followed may give to `member`, or to anyone.
-    pub fn possible(member: Option<&str>, place: &Place) -> Self {
+    pub fn possible(member: Option<Text>, place: &Place) -> Self {
         Self {
-            member: member.unwrap_or("$(member)").to_owned(),
-            role: Self::REGISTRY_READER.to_owned(),
+            member: member.unwrap_or_else(Text::unknown),
+            role: Self::REGISTRY_READER.into(),
             on: Some(Repositories::default()),
             place: place.clone(),
             remedy: None,
@@ -66,10 +64,10 @@ impl Grant {
 
     /// The images that it may let its member read. A custom role may, and one that is not known.
     pub fn may_read(&self) -> Option<&Repositories> {
-        let role = self.role.as_str();
+        let role = &*self.role;
         self.on.as_ref().filter(|_| {
             !role.starts_with("roles/")
-                || is_placeholder(role)
+                || !self.role.is_known()
                 || self.is_registry_role()
                 || READS_REGISTRY.contains(&role)
         })

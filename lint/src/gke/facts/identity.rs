@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::Scope;
+use super::{Scope, Text};
 use crate::model::Place;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,8 +20,7 @@ pub(crate) enum Account {
     /// The project's Compute Engine account.
     Default,
     Custom {
-        /// Holds placeholders for the parts that are not known.
-        email: String,
+        email: Text,
         /// What to write to name the same account elsewhere in the file.
         written: String,
         place: Place,

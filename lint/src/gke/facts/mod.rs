@@ -9,6 +9,7 @@ mod repositories;
 mod scope;
 mod service;
 mod step;
+mod text;
 
 pub(crate) use credentials::{Labels, Named, Secret, ServiceAccount};
 pub(crate) use grant::{CreatedAccount, Grant, Remedy};
@@ -22,6 +23,7 @@ pub(crate) use step::{
     MountedKey, Operator, Placement, PullSecret, Requirement, Step, StepImage, StepLanguage,
     Toleration,
 };
+pub(crate) use text::Text;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -47,7 +49,7 @@ pub(crate) struct Facts {
     pub gaps: Vec<Gap>,
     pub machines: Vec<Machine>,
     /// The names of the machines that some other object says are control planes.
-    pub control_planes: Vec<String>,
+    pub control_planes: Vec<Text>,
     pub grants: Vec<Grant>,
     pub created_accounts: Vec<CreatedAccount>,
     pub services: Vec<Service>,

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Identity, Origin};
+use super::{Identity, Origin, Text};
 use crate::model::Place;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pool {
-    /// Holds placeholders for the parts that are not known. For the two kinds that have no name of
-    /// their own, the cluster's.
-    pub name: String,
+    /// For the two kinds that have no name of their own, the cluster's.
+    pub name: Text,
     pub kind: PoolKind,
     pub cluster: Cluster,
     pub origin: Origin,
@@ -41,8 +40,8 @@ pub(crate) struct Cluster {
 /// What the scheduler sees of a pool.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Nodes {
-    /// Values may hold placeholders.
-    pub labels: BTreeMap<String, String>,
+    /// `None` is a value that is not known.
+    pub labels: BTreeMap<String, Option<String>>,
     pub taints: Vec<Taint>,
     /// `None` if that is not known.
     pub has_gpu: Option<bool>,
@@ -64,7 +63,8 @@ impl Nodes {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Taint {
     pub key: String,
-    pub value: String,
+    /// `None` if it is not known.
+    pub value: Option<String>,
     /// `NoSchedule` or `NoExecute`.
     pub effect: &'static str,
 }
@@ -84,7 +84,7 @@ impl Pool {
 /// A Compute Engine machine, or a template for some, in a cluster that is not GKE.
 #[derive(Clone, Debug)]
 pub(crate) struct Machine {
-    pub name: String,
+    pub name: Text,
     pub place: Place,
     pub is_control_plane: bool,
     pub identity: Identity,

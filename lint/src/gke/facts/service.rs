@@ -1,10 +1,12 @@
 //! Services, and the scripts that pick one of their ports by position.
 
+use super::Text;
 use crate::model::Place;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Service {
     pub name: String,
+    /// `None` if it is not given or not known.
     pub namespace: Option<String>,
     pub ports: Vec<Port>,
 }
@@ -17,8 +19,7 @@ pub(crate) struct Port {
 
 #[derive(Clone, Debug)]
 pub(crate) struct PortPick {
-    /// May hold placeholders.
-    pub service: String,
+    pub service: Text,
     /// `None` if it is not given or not known.
     pub namespace: Option<String>,
     pub index: usize,

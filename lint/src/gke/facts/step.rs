@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Origin;
+use super::{Origin, Text};
 use crate::model::Place;
 
 /// One pod that the files would start: a pipeline step, or an ordinary workload.
-///
-/// In every string, a part that could not be worked out stands as a placeholder.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub name: String,
@@ -18,16 +16,16 @@ pub(crate) struct Step {
     /// Of its main, init and sidecar containers.
     pub images: Vec<StepImage>,
     pub key: Option<MountedKey>,
-    /// A list that could not be read is one entry whose name is a placeholder.
+    /// A list that could not be read is one entry whose name is unknown.
     pub pull_secrets: Vec<PullSecret>,
     pub namespace: Option<String>,
     /// `None` where Kubeflow Pipelines chooses it.
-    pub service_account: Option<String>,
+    pub service_account: Option<Text>,
     /// Those that the files show.
-    pub labels: BTreeMap<String, String>,
+    pub labels: BTreeMap<Text, Text>,
     /// How the keys begin of the labels that its controller may add.
     pub added_labels: &'static [&'static str],
-    pub annotations: BTreeMap<String, String>,
+    pub annotations: BTreeMap<Text, Text>,
     pub placement: Placement,
     /// The function that makes this step, if its own file never calls it. A real caller says more.
     pub uncalled_function: Option<Place>,
@@ -47,7 +45,7 @@ pub(crate) enum StepLanguage {
 
 #[derive(Clone, Debug)]
 pub(crate) struct StepImage {
-    pub reference: String,
+    pub reference: Text,
     /// Where the step is given it.
     pub place: Place,
     /// Where it is spelt out, if elsewhere: a constant, a parameter's default, a component file.
@@ -57,7 +55,7 @@ pub(crate) struct StepImage {
 /// A Google service account key that a step mounts from a Secret.
 #[derive(Clone, Debug)]
 pub(crate) struct MountedKey {
-    pub secret: String,
+    pub secret: Text,
     /// The entry of the Secret that holds it, such as `user-gcp-sa.json`.
     pub file: Option<String>,
     pub place: Place,
@@ -70,15 +68,15 @@ impl MountedKey {
 
 #[derive(Clone, Debug)]
 pub(crate) struct PullSecret {
-    pub name: String,
+    pub name: Text,
     pub place: Place,
     /// It is a string where the server wants `{name: …}`.
     pub is_bare: bool,
 }
 
 impl PullSecret {
-    pub fn new(name: impl Into<String>, place: Place) -> Self {
-        Self { name: name.into(), place, is_bare: false }
+    pub fn new(name: Text, place: Place) -> Self {
+        Self { name, place, is_bare: false }
     }
 }
 

@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 use super::answer::Answer;
 use super::scheduling::{GPU_TAINT, is_set_unseen, lands};
 use crate::gke::facts::{Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint};
-use crate::model::placeholder::is_placeholder;
 
 /// Pools and classes go by their positions.
 pub(super) struct Index<'a> {
@@ -51,11 +50,13 @@ impl<'a> Index<'a> {
             let Nodes { labels, is_partial, .. } = &pool.nodes;
             if pool.kind != PoolKind::Declared
                 || *is_partial
-                || labels.values().any(|value| is_placeholder(value))
+                || labels.values().any(Option::is_none)
             {
                 self.open.push(at);
             } else {
-                for (key, value) in labels {
+                for (key, value) in
+                    labels.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)))
+                {
                     self.by_label.entry((key, value)).or_default().push(at);
                 }
             }
@@ -70,7 +71,7 @@ impl<'a> Index<'a> {
         for (at, class) in self.classes.iter().enumerate() {
             match known_taints(self.pools[class[0]]).min_by_key(|taint| counts.get(taint)) {
                 Some(Taint { key, value, .. }) => {
-                    self.by_taint.entry((key, Some(value))).or_default().push(at);
+                    self.by_taint.entry((key, value.as_deref())).or_default().push(at);
                     self.by_taint.entry((key, None)).or_default().push(at);
                 }
                 None => self.untainted.push(at),
@@ -127,8 +128,8 @@ impl<'a> Index<'a> {
         }
         let mut taints = Vec::from_iter(placement.gpu.then_some((GPU_TAINT, None)));
         for toleration in &placement.tolerations {
-            let Some(key) = exact(&toleration.key) else { return all() };
-            taints.push((key, exact(&toleration.value)));
+            let Some(key) = toleration.key.as_deref() else { return all() };
+            taints.push((key, toleration.value.as_deref()));
         }
         let listed = taints.iter().filter_map(|taint| self.by_taint.get(taint)).flatten();
         let mut classes: Vec<_> = listed.chain(&self.untainted).copied().collect();
@@ -139,11 +140,8 @@ impl<'a> Index<'a> {
 
     /// The pools that meet the narrowest of the requirements that the index can answer.
     fn labelled<'s>(&'s self, requirements: &'s [Requirement]) -> Option<Vec<usize>> {
-        let is_exact = |wanted: &&Requirement| {
-            wanted.operator == Operator::In
-                && !is_set_unseen(&wanted.key)
-                && !wanted.values.iter().any(|value| is_placeholder(value))
-        };
+        let is_exact =
+            |wanted: &&Requirement| wanted.operator == Operator::In && !is_set_unseen(&wanted.key);
         let meeting = |wanted: &'s Requirement| -> Vec<&[usize]> {
             let found =
                 wanted.values.iter().filter_map(|value| self.by_label.get(&(&wanted.key, value)));
@@ -169,14 +167,8 @@ fn classes(pools: &[&Pool]) -> Vec<Vec<usize>> {
 
 /// GKE makes the other kinds of pool to measure, so their taints keep no pod away.
 fn known_taints(pool: &Pool) -> impl Iterator<Item = &Taint> {
-    pool.nodes.taints.iter().filter(|taint| {
-        pool.kind == PoolKind::Declared
-            && !is_placeholder(&taint.key)
-            && !is_placeholder(&taint.value)
-    })
-}
-
-/// The one text that this part of a toleration matches, unless it may match any.
-fn exact(part: &Option<String>) -> Option<&str> {
-    part.as_deref().filter(|text| !is_placeholder(text))
+    pool.nodes
+        .taints
+        .iter()
+        .filter(|taint| pool.kind == PoolKind::Declared && taint.value.is_some())
 }

@@ -4,7 +4,6 @@ use super::answer::Answer;
 use crate::gke::facts::{
     Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint, Toleration,
 };
-use crate::model::placeholder::is_placeholder;
 
 pub(super) const GPU_TAINT: &str = "nvidia.com/gpu";
 
@@ -22,13 +21,11 @@ pub(super) fn lands(placement: &Placement, pool: &Pool) -> Answer {
     all(&placement.selector).min(affinity).min(hardware).min(ceiling)
 }
 
-/// A placement that lands wherever this one does. Pods that differ only beside a wildcard, or in how
-/// an unknown is spelt, have the same, and so are tried against the pools once.
+/// A placement that lands wherever this one does. Pods that differ only beside a wildcard have the
+/// same, and so are tried against the pools once.
 pub(super) fn simplest(placement: &Placement) -> Placement {
     let mut simple = placement.clone();
     let tolerations = &mut simple.tolerations;
-    let parts = tolerations.iter_mut().flat_map(|it| [&mut it.key, &mut it.value, &mut it.effect]);
-    parts.flatten().filter(|it| is_placeholder(it)).for_each(|it| *it = "${unknown}".to_owned());
     let is_wildcard = |it: &&Toleration| it.key.is_none() && it.value.is_none();
     let effects: Vec<_> =
         tolerations.iter().filter(is_wildcard).map(|it| it.effect.clone()).collect();
@@ -40,7 +37,7 @@ pub(super) fn simplest(placement: &Placement) -> Placement {
 /// Whether GPUs and taints let the pod in.
 fn admits(nodes: &Nodes, placement: &Placement) -> Answer {
     let gpu_taint =
-        || Taint { key: GPU_TAINT.into(), value: "present".into(), effect: "NoSchedule" };
+        || Taint { key: GPU_TAINT.into(), value: Some("present".into()), effect: "NoSchedule" };
     let by_gpu = match (placement.gpu, nodes.has_gpu) {
         (_, None) => Answer::Maybe,
         (true, Some(has_gpu)) => has_gpu.into(),
@@ -59,13 +56,13 @@ fn tolerates(placement: &Placement, taint: &Taint) -> Answer {
     if placement.gpu && taint.key == GPU_TAINT {
         return Answer::Yes;
     }
-    let covers = |wanted: &Option<String>, actual: &str| {
+    let covers = |wanted: &Option<String>, actual: Option<&str>| {
         wanted.as_deref().map_or(Answer::Yes, |wanted| same(wanted, actual))
     };
     let answers = placement.tolerations.iter().map(|toleration| {
-        covers(&toleration.key, &taint.key)
-            .min(covers(&toleration.value, &taint.value))
-            .min(covers(&toleration.effect, taint.effect))
+        covers(&toleration.key, Some(&taint.key))
+            .min(covers(&toleration.value, taint.value.as_deref()))
+            .min(covers(&toleration.effect, Some(taint.effect)))
     });
     answers.fold(if placement.partial { Answer::Maybe } else { Answer::No }, Answer::max)
 }
@@ -82,7 +79,8 @@ fn meets(pool: &Pool, wanted: &Requirement) -> Answer {
             _ => Answer::No,
         };
     };
-    let listed = wanted.values.iter().map(|one| same(one, value)).max().unwrap_or(Answer::No);
+    let listed =
+        wanted.values.iter().map(|one| same(one, value.as_deref())).max().unwrap_or(Answer::No);
     match wanted.operator {
         Operator::In => listed,
         Operator::NotIn if listed == Answer::Maybe => listed,
@@ -93,8 +91,8 @@ fn meets(pool: &Pool, wanted: &Requirement) -> Answer {
     }
 }
 
-fn same(one: &str, other: &str) -> Answer {
-    if is_placeholder(one) || is_placeholder(other) { Answer::Maybe } else { (one == other).into() }
+fn same(wanted: &str, actual: Option<&str>) -> Answer {
+    actual.map_or(Answer::Maybe, |actual| (wanted == actual).into())
 }
 
 /// Whether Kubernetes or GKE may put this label on a node with no sign of it in the pool.
@@ -102,9 +100,8 @@ pub(super) fn is_set_unseen(key: &str) -> bool {
     let derived =
         [Nodes::POOL_LABEL, Nodes::ACCELERATOR_LABEL, Nodes::PREEMPTIBLE_LABEL, Nodes::SPOT_LABEL];
     let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    is_placeholder(key)
-        || !derived.contains(&key)
-            && ["kubernetes.io", "cloud.google.com", "gke.io", "nvidia.com"]
-                .iter()
-                .any(|owner| domain.ends_with(owner))
+    !derived.contains(&key)
+        && ["kubernetes.io", "cloud.google.com", "gke.io", "nvidia.com"]
+            .iter()
+            .any(|owner| domain.ends_with(owner))
 }

@@ -20,8 +20,8 @@ fn assorted_pools() -> Facts {
 fn assorted_placements() -> Vec<Placement> {
     let parts =
         |texts: [&str; 3]| texts.map(|text| Some(text.to_owned())).into_iter().chain([None]);
-    let tolerations = parts(["a", "b", "${K}"]).flat_map(|key| {
-        parts(["1", "2", "${V}"]).map(move |value| Toleration {
+    let tolerations = parts(["a", "b", "c"]).flat_map(|key| {
+        parts(["1", "2", "3"]).map(move |value| Toleration {
             key: key.clone(),
             value,
             effect: None,

@@ -85,7 +85,7 @@ pub(crate) fn pull_secret(language: StepLanguage, key: &MountedKey, image: Optio
     let (place, naming) = naming(language);
     let is_name =
         key.secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
-    let source = if is_name { &key.secret } else { "user-gcp-sa" };
+    let source = if is_name { &*key.secret } else { "user-gcp-sa" };
     format!(
         "  kubectl create secret docker-registry {SECRET} --docker-server={server} \\
     --docker-username=_json_key --docker-password=\"$(cat {file})\"

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::gke::facts::{Facts, MountedKey, Named, PullSecret, Secret, ServiceAccount, Step};
+use crate::gke::facts::{Facts, MountedKey, Named, PullSecret, Secret, ServiceAccount, Step, Text};
 use crate::gke::placement::Answer;
-use crate::model::placeholder::is_placeholder;
 
 /// The accounts that Kubeflow Pipelines runs steps as: standalone, and in a Profile's namespace.
 const PIPELINE_ACCOUNTS: [&str; 2] = ["pipeline-runner", "default-editor"];
@@ -28,20 +27,16 @@ pub(crate) struct Keyring<'a> {
 
 /// The names of the ServiceAccounts that `step` may run as; `None` if they are not known.
 pub(super) fn account_names(step: &Step) -> Option<Vec<&str>> {
-    match step.service_account.as_deref() {
-        None | Some("pipeline-runner") => Some(PIPELINE_ACCOUNTS.to_vec()),
-        Some(name) => known(name).map(|name| vec![name]),
+    match step.service_account.as_ref().map(Text::known) {
+        None | Some(Some("pipeline-runner")) => Some(PIPELINE_ACCOUNTS.to_vec()),
+        Some(name) => name.map(|name| vec![name]),
     }
-}
-
-fn known(name: &str) -> Option<&str> {
-    Some(name).filter(|name| !is_placeholder(name))
 }
 
 fn by_name<T>(objects: &[Named<T>]) -> ByName<'_, T> {
     let mut index = ByName::new();
     for object in objects {
-        index.entry(known(&object.name)).or_default().push(object);
+        index.entry(object.name.known()).or_default().push(object);
     }
     index
 }
@@ -84,7 +79,7 @@ impl<'a> Credentials<'a> {
             step.pull_secrets.iter().collect()
         };
         let with_secrets = |named: &'a PullSecret| {
-            let all = known(&named.name).and_then(|name| self.secrets.get(&Some(name)));
+            let all = named.name.known().and_then(|name| self.secrets.get(&Some(name)));
             (named, nearest(all.into_iter().flatten().copied(), step, is_deployed))
         };
         Keyring {
@@ -98,11 +93,11 @@ impl<'a> Credentials<'a> {
 impl<'a> Keyring<'a> {
     /// The step's key, if this pull secret is the Secret that holds it, and so no pull secret.
     pub fn key_in(&self, named: &PullSecret, secrets: &[&Secret]) -> Option<&'a MountedKey> {
-        self.key.filter(|key| known(&key.secret) == Some(&named.name) && !holds_logins(secrets))
+        self.key.filter(|key| key.secret.known() == Some(&named.name) && !holds_logins(secrets))
     }
 
     /// Why each pull secret is of no use for `image`; `None` if something may pull it.
-    pub fn objections(&self, image: &str) -> Option<Vec<String>> {
+    pub fn objections(&self, image: &Text) -> Option<Vec<String>> {
         let objection = |(named, secrets): &(&PullSecret, Vec<&Secret>)| {
             let may_serve = |secret: &&Secret| match secret {
                 Secret::OtherType => false,
@@ -136,24 +131,25 @@ pub(crate) fn holds_logins(secrets: &[&Secret]) -> bool {
 }
 
 /// As the kubelet matches: each label of the host is a glob, and the path is a prefix.
-fn may_be_for(login: &str, image: &str) -> bool {
+fn may_be_for(login: &Text, image: &Text) -> bool {
     fn split(text: &str) -> (&str, &str) {
         text.split_once('/').unwrap_or((text, ""))
     }
-    let (host, path) = split(login.split_once("://").map_or(login, |(_, rest)| rest));
+    let (host, path) = split(login.split_once("://").map_or(&**login, |(_, rest)| rest));
     let path = path.strip_prefix("v1/").or(path.strip_prefix("v2/")).unwrap_or(path);
     let (image_host, image_path) = split(image.trim());
     let fits = |(glob, label): (&str, &str)| match glob.split_once('*').zip(glob.rsplit_once('*')) {
         Some(((start, _), (_, end))) => label.starts_with(start) && label.ends_with(end),
         None => glob.eq_ignore_ascii_case(label),
     };
-    let is_host = if is_placeholder(image_host) {
+    let is_host = if !image.part(image_host).is_known() {
         ["gcr.io", "pkg.dev"].iter().any(|it| host.ends_with(it) && image_host.ends_with(it))
     } else {
         host.split('.').count() == image_host.split('.').count()
             && host.split('.').zip(image_host.split('.')).all(fits)
     };
-    is_placeholder(login) || is_host && (image_path.starts_with(path) || is_placeholder(image_path))
+    !login.is_known()
+        || is_host && (image_path.starts_with(path) || !image.part(image_path).is_known())
 }
 
 #[cfg(test)]
@@ -174,8 +170,15 @@ mod tests {
             ("*.dev", false),
             ("https://index.docker.io/v1/", false),
         ] {
-            assert_eq!(may_be_for(login, "us-docker.pkg.dev/acme/ml/train"), is_for, "{login}");
+            assert_eq!(
+                may_be_for(&login.into(), &"us-docker.pkg.dev/acme/ml/train".into()),
+                is_for,
+                "{login}"
+            );
         }
-        assert!(may_be_for("us-docker.pkg.dev", "${REGION}-docker.pkg.dev/acme/ml/train"));
+        assert!(may_be_for(
+            &"us-docker.pkg.dev".into(),
+            &"${REGION}-docker.pkg.dev/acme/ml/train".into()
+        ));
     }
 }

@@ -1,14 +1,14 @@
 //! Tells the images that need a Google identity from the rest.
 
-use crate::model::placeholder::is_placeholder;
+use crate::gke::facts::Text;
 
 const BUILT_IN: &str = include_str!("public-registries.txt");
 
 /// The places that are taken to be public.
 pub(super) struct Registries<'a>(Vec<Public<'a>>);
 
-/// Looser than credhook's `ImagePattern`: a path may end in `*`, and an image may hold
-/// placeholders.
+/// Looser than credhook's `ImagePattern`: a path may end in `*`, and an image may be partly
+/// unknown.
 struct Public<'a> {
     /// May start with `*`.
     host: &'a str,
@@ -27,12 +27,12 @@ impl<'a> Registries<'a> {
         Self(entries.map(public).collect())
     }
 
-    /// A project that is a placeholder is the user's own, and so private.
-    pub fn is_private(&self, reference: &str) -> bool {
+    /// A project that is not known is the user's own, and so private.
+    pub fn is_private(&self, reference: &Text) -> bool {
         let Some((host, path)) = reference.trim().split_once('/') else { return false };
-        let host = host.to_ascii_lowercase();
         // Where the region is left open, the project decides.
-        let is_any_region = is_placeholder(&host);
+        let is_any_region = !reference.part(host).is_known();
+        let (host, path) = (host.to_ascii_lowercase(), reference.part(path));
         let is_google = matches!(host.as_str(), "gcr.io" | "container.cloud.google.com")
             || host.ends_with(if is_any_region { "gcr.io" } else { ".gcr.io" })
             || host.ends_with(".pkg.dev");
@@ -42,16 +42,19 @@ impl<'a> Registries<'a> {
                 None => host == public.host,
             };
             (is_same_host || (is_any_region && !public.path.is_empty()))
-                && covers(public.path, path)
+                && covers(public.path, &path)
         };
         is_google && !self.0.iter().any(is_listed)
     }
 }
 
-fn covers(prefix: &str, path: &str) -> bool {
-    // A placeholder that comes next may well start with a slash.
-    let ends_segment =
-        |rest: &str| rest.is_empty() || rest.starts_with(['/', ':', '@', '<', '$', '{']);
+fn covers(prefix: &str, path: &Text) -> bool {
+    // A hole or a placeholder that comes next may well start with a slash.
+    let ends_segment = |rest: &str| {
+        rest.is_empty()
+            || rest.starts_with(['/', ':', '@', '<', '$', '{'])
+            || path.part(&rest[..rest.ceil_char_boundary(1)]).has_hole()
+    };
     match prefix.strip_suffix('*') {
         Some(start) => path.starts_with(start),
         None => prefix.is_empty() || path.strip_prefix(prefix).is_some_and(ends_segment),
@@ -84,7 +87,7 @@ mod tests {
             ("evilgcr.io/acme/x", false),
             ("python:3.12", false),
         ] {
-            assert_eq!(registries.is_private(reference), is_private, "{reference}");
+            assert_eq!(registries.is_private(&reference.into()), is_private, "{reference}");
         }
     }
 }

@@ -6,9 +6,8 @@ use std::path::Path;
 use credhook_policy::{Image, PlannedPod, Policy, Rescue};
 
 use super::credentials::{account_names, nearest};
-use crate::gke::facts::{Facts, Labels, Named, Step, StepImage};
+use crate::gke::facts::{Facts, Labels, Named, Step, StepImage, Text};
 use crate::gke::placement::Answer;
-use crate::model::placeholder::is_placeholder;
 
 pub(super) struct Rescuer<'a> {
     policy: &'a Policy,
@@ -20,7 +19,7 @@ impl<'a> Rescuer<'a> {
         let mut namespaces = HashMap::<_, Vec<_>>::new();
         // kustomize may give a Namespace more labels.
         for it in facts.namespaces.iter().filter(|it| !facts.kustomized.contains_key(&it.file)) {
-            namespaces.entry(it.name.as_str()).or_default().push(it);
+            namespaces.entry(&*it.name).or_default().push(it);
         }
         Self { policy, namespaces }
     }
@@ -35,8 +34,9 @@ impl<'a> Rescuer<'a> {
         if switch.is_some_and(|on| on.eq_ignore_ascii_case("false")) {
             return None;
         }
-        let mut labels = step.labels.clone();
-        labels.retain(|key, value| !is_placeholder(key) && !is_placeholder(value));
+        let known =
+            |(key, value): (&Text, &Text)| Some((key.known()?.into(), value.known()?.into()));
+        let labels: Labels = step.labels.iter().filter_map(known).collect();
         let may_get_label = |key: &str| {
             step.labels.contains_key(key) || step.added_labels.iter().any(|it| key.starts_with(it))
         };
@@ -49,7 +49,7 @@ impl<'a> Rescuer<'a> {
             let pod = PlannedPod {
                 images: &images,
                 labels: &labels,
-                may_have_other_labels: step.labels.keys().any(|key| is_placeholder(key)),
+                may_have_other_labels: step.labels.keys().any(|key| !key.is_known()),
                 service_account,
                 namespace,
             };

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub(crate) use shell::has_shebang;
 pub(crate) use terraform::plan::{is_plan, read as read_plan};
 
-use super::facts::{Facts, Origin, PullSecret, Root, Step};
+use super::facts::{Facts, Origin, PullSecret, Root, Step, Text};
 use crate::input::kustomize::{Built, Use};
 use crate::input::resource::Resource;
 use crate::input::{Input, Unreadable};
@@ -112,7 +112,7 @@ fn place_in_roots(step: &mut Step, built: &Built) {
     }
     match patch {
         Some(patch) if origins.is_empty() => {
-            step.pull_secrets.push(PullSecret::new("$(patched)", patch.clone()));
+            step.pull_secrets.push(PullSecret::new(Text::unknown(), patch.clone()));
         }
         _ => step.origins = origins,
     }

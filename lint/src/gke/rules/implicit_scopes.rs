@@ -70,7 +70,7 @@ struct Namesakes<'a> {
 
 /// Those in the pool's own file, and then all.
 fn namesakes(pool: &Pool) -> [Namesakes<'_>; 2] {
-    let (name, cluster, kind) = (pool.name.as_str(), pool.cluster.name.as_deref(), pool.kind);
+    let (name, cluster, kind) = (&*pool.name, pool.cluster.name.as_deref(), pool.kind);
     [Some(pool.place.source.path.as_path()), None].map(|file| Namesakes {
         name,
         cluster,

@@ -53,8 +53,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         let keyring = credentials.keyring(step, &|_| Answer::Maybe);
         for &(secret, ref defined) in &keyring.pull_secrets {
             let mounted = keyring.key_in(secret, defined);
-            let is_suspect = MountedKey::KUBEFLOW_SECRETS.contains(&secret.name.as_str())
-                && !holds_logins(defined);
+            let is_suspect =
+                MountedKey::KUBEFLOW_SECRETS.contains(&&*secret.name) && !holds_logins(defined);
             if mounted.is_none() && !is_suspect {
                 continue;
             }
@@ -76,7 +76,7 @@ fn finding(step: &Step, secret: &PullSecret, mounted: Option<&MountedKey>) -> Fi
     );
     let assumed =
         MountedKey { secret: secret.name.clone(), file: None, place: secret.place.clone() };
-    let mut images = step.images.iter().map(|image| image.reference.as_str());
+    let mut images = step.images.iter().map(|image| &*image.reference);
     let image = images.find(|image| image.contains("gcr.io/") || image.contains(".pkg.dev/"));
     let advice = advice::pull_secret(step.language, mounted.unwrap_or(&assumed), image);
     let finding = Finding::new(severity, secret.place.clone(), message)

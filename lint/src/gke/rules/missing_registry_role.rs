@@ -47,7 +47,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut by_account = IndexMap::<_, Vec<_>>::new();
     for (at, pool) in pools.iter().enumerate() {
         if let Account::Custom { email, .. } = &pool.identity.account {
-            by_account.entry((email.as_str(), pool.origin.root.as_deref())).or_default().push(at);
+            by_account.entry((email, pool.origin.root.as_deref())).or_default().push(at);
         }
     }
     let anything = Repositories::default();

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use crate::gke::Context;
 use crate::gke::facts::{PortPick, Service};
-use crate::model::placeholder::is_placeholder;
 use crate::model::{Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -30,13 +29,13 @@ kubectl get service gateway -o jsonpath='{.spec.ports[?(@.name=="http2")].nodePo
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut by_name = HashMap::<_, Vec<_>>::new();
-    for service in context.head.services.iter().filter(|service| !is_placeholder(&service.name)) {
-        by_name.entry(&service.name).or_default().push(service);
+    for service in &context.head.services {
+        by_name.entry(&*service.name).or_default().push(service);
     }
     let mut targets = HashMap::new();
     let mut findings = Vec::new();
     for pick in &context.head.port_picks {
-        let namesakes = by_name.get(&pick.service).map_or(&[][..], Vec::as_slice);
+        let namesakes = by_name.get(&*pick.service).map_or(&[][..], Vec::as_slice);
         match targets
             .entry((&pick.service, &pick.namespace))
             .or_insert_with(|| target(pick, namesakes))
@@ -70,7 +69,7 @@ fn target<'a>(pick: &PortPick, namesakes: &[&'a Service]) -> Target<'a> {
 
 fn may_be_picked(service: &Service, pick: &PortPick) -> bool {
     match (&service.namespace, &pick.namespace) {
-        (Some(its), Some(wanted)) => its == wanted || is_placeholder(its),
+        (Some(its), Some(wanted)) => its == wanted,
         _ => true,
     }
 }

@@ -62,7 +62,7 @@ fn machine(object: &Value, path: &[&str], is_control_plane: bool, home: &Path, f
     facts.pools.push(Pool {
         name: name.clone(),
         kind: PoolKind::Declared,
-        cluster: Cluster { home: home.to_owned(), name: Some(name.clone()) },
+        cluster: Cluster { home: home.to_owned(), name: Some(name.to_string()) },
         origin: Origin::at(&place),
         place: place.clone(),
         identity: identity.clone(),

@@ -49,7 +49,7 @@ pub(super) fn read(object: &Value, home: &Path, facts: &mut Facts) {
             let name = object_name(object);
             let project = ["metadata", "annotations", "cnrm.cloud.google.com/project-id"];
             facts.created_accounts.push(CreatedAccount {
-                email: email_of(&name, object.field_at(&project).and_then(Value::as_str)),
+                email: email_of(name.clone(), object.field_at(&project).and_then(Value::as_text)),
                 place: spec.place.clone(),
                 remedy: remedy(member_from(&name), None),
                 root: None,
@@ -65,8 +65,8 @@ fn policy(spec: &Value, facts: &mut Facts) {
     let id = resource.and_then(|it| it.field("external")?.spelt());
     let kind = resource.map_or("", kind);
     let on = match kind {
-        "Project" => Some(Repositories::of_project(id.as_deref())),
-        "ArtifactRegistryRepository" => Some(Repositories::named(None, None, id.as_deref())),
+        "Project" => Some(Repositories::of_project(id.clone())),
+        "ArtifactRegistryRepository" => Some(Repositories::named(None, None, id.clone())),
         "Folder" | "Organization" | "" => Some(Repositories::default()),
         _ => None,
     };

@@ -12,7 +12,7 @@ use super::nodes;
 use super::object::kind;
 use crate::gke::facts::{
     Aliases, Cluster, Facts, Identity, Machine, Origin, Pool, PoolKind, Repositories, Scopes,
-    Switch,
+    Switch, Text,
 };
 use crate::gke::read::evaluation::{Data, Value, spelt};
 
@@ -68,7 +68,7 @@ pub(super) fn read(root: &Value, home: &Path, facts: &mut Facts) {
 }
 
 /// A machine counts only if it says that it is a Kubernetes node.
-fn instance(name: &str, machine: &Value, home: &Path, facts: &mut Facts) {
+fn instance(name: &Text, machine: &Value, home: &Path, facts: &mut Facts) {
     let role = label(machine, "capg-role").and_then(Value::as_str).or_else(|| {
         let is_set = |role: &&str| label(machine, &format!("k8s-io-role-{role}")).is_some();
         ["control-plane", "master", "node"].into_iter().find(is_set)
@@ -84,7 +84,7 @@ fn instance(name: &str, machine: &Value, home: &Path, facts: &mut Facts) {
             .filter(|setting| setting.as_bool() == Some(false) && !has_alias_ranges)
             .map(|setting| Switch { place: setting.place.clone(), remedy: "canIpForward: true" });
         facts.machines.push(Machine {
-            name: name.to_owned(),
+            name: name.clone(),
             place: machine.place.clone(),
             is_control_plane: role != "node",
             identity: machine_identity(machine, PoolKind::Declared),
@@ -108,19 +108,20 @@ fn machine_identity(machine: &Value, kind: PoolKind) -> Identity {
 }
 
 /// One node stands for its pool. An auto-provisioned one shows what all such nodes are given.
-fn pool(name: &str, machine: &Value, home: &Path) -> Pool {
+fn pool(name: &Text, machine: &Value, home: &Path) -> Pool {
     let label = |key| label(machine, key)?.as_str();
     let pool_name = label("goog-k8s-node-pool-name");
     let is_automatic = pool_name.map_or(name.contains("-nap-"), |pool| pool.starts_with("nap-"));
     let kind = if is_automatic { PoolKind::AutoProvisioned } else { PoolKind::Declared };
     // Its `labels` are Compute Engine's, not the node's.
     let hardware = machine.with(&["labels"], Data::Null.at(&machine.place));
-    let nodes = nodes::read(pool_name.unwrap_or("$(pool)"), Some(&hardware));
+    let nodes = nodes::read(pool_name, Some(&hardware));
     let cluster = label("goog-k8s-cluster-name");
     Pool {
-        name: if is_automatic { cluster } else { pool_name }.unwrap_or(name).to_owned(),
+        name: if is_automatic { cluster } else { pool_name }
+            .map_or_else(|| name.clone(), Text::from),
         kind,
-        cluster: Cluster { home: home.join(name), name: cluster.map(str::to_owned) },
+        cluster: Cluster { home: home.join(&**name), name: cluster.map(str::to_owned) },
         origin: Origin::at(&machine.place),
         place: machine.place.clone(),
         identity: machine_identity(machine, kind),

@@ -7,7 +7,7 @@ use super::dialect::Dialect;
 use super::identity::identity;
 use super::nodes;
 use crate::gke::facts::{
-    Aliases, Cluster, Facts, Identity, Nodes, Origin, Pool, PoolKind, Scope, Scopes,
+    Aliases, Cluster, Facts, Identity, Nodes, Origin, Pool, PoolKind, Scope, Scopes, Text,
 };
 use crate::gke::read::evaluation::{Data, Value, spelt};
 use crate::model::Place;
@@ -21,7 +21,7 @@ pub(crate) struct Gke<'a> {
 }
 
 impl Gke<'_> {
-    pub fn cluster(&mut self, name: &str, cluster: &Value) {
+    pub fn cluster(&mut self, name: &Text, cluster: &Value) {
         if cluster.is_unknown() {
             return self.facts.gap(cluster.place.clone(), format!("cluster `{name}` is unknown"));
         }
@@ -53,22 +53,22 @@ impl Gke<'_> {
         }
     }
 
-    fn default_pool(&mut self, name: &str, cluster: &Value) {
+    fn default_pool(&mut self, name: &Text, cluster: &Value) {
         let block = self.dialect.pool.block;
         // The API calls a pool's settings `config`, and the same in a cluster `nodeConfig`.
         self.dialect.pool.block = block.map(|own| if own == "config" { "nodeConfig" } else { own });
-        self.pool("default-pool", Some(name), cluster);
+        self.pool(&"default-pool".into(), Some(name), cluster);
         self.dialect.pool.block = block;
     }
 
-    pub fn pool(&mut self, name: &str, cluster: Option<&str>, pool: &Value) {
+    pub fn pool(&mut self, name: &Text, cluster: Option<&str>, pool: &Value) {
         let config = pool.any_field(&["nodeConfig", "config"]);
         let identity = self.identity(config, &pool.place, PoolKind::Declared);
-        let nodes = nodes::read(name, config);
+        let nodes = nodes::read(name.known(), config);
         self.add(PoolKind::Declared, name, cluster, &pool.place, identity, nodes);
     }
 
-    pub fn auto_provisioning(&mut self, name: &str, scaling: &Value) {
+    pub fn auto_provisioning(&mut self, name: &Text, scaling: &Value) {
         let Some(switch) = scaling.any_field(&["enableNodeAutoprovisioning", "enabled"]) else {
             return;
         };
@@ -87,7 +87,7 @@ impl Gke<'_> {
     }
 
     /// Autopilot chooses its own scopes, and ignores `nodeConfig`.
-    fn autopilot(&mut self, name: &str, cluster: &Value, scaling: Option<&Value>) {
+    fn autopilot(&mut self, name: &Text, cluster: &Value, scaling: Option<&Value>) {
         let kind = PoolKind::Autopilot;
         let config = scaling.and_then(defaults);
         let identity =
@@ -96,7 +96,7 @@ impl Gke<'_> {
     }
 
     /// An Autopilot cluster whose nodes have the account in `settings`.
-    pub fn autopilot_with(&mut self, name: &str, settings: &Value) {
+    pub fn autopilot_with(&mut self, name: &Text, settings: &Value) {
         let scaling = Data::map([("autoProvisioningDefaults", settings.clone())]);
         self.autopilot(name, settings, Some(&scaling.at(&settings.place)));
     }
@@ -115,7 +115,7 @@ impl Gke<'_> {
     fn add(
         &mut self,
         kind: PoolKind,
-        name: &str,
+        name: &Text,
         cluster: Option<&str>,
         place: &Place,
         identity: Identity,
@@ -124,7 +124,7 @@ impl Gke<'_> {
         // A pool may name its cluster by a full resource path.
         let cluster = cluster.and_then(|name| name.rsplit('/').next()).map(str::to_owned);
         self.facts.pools.push(Pool {
-            name: name.to_owned(),
+            name: name.clone(),
             kind,
             cluster: Cluster { home: self.home.to_owned(), name: cluster },
             origin: Origin::at(place),

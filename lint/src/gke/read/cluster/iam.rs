@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::identity::email_of;
-use crate::gke::facts::{Facts, Grant, Remedy, Repositories};
+use crate::gke::facts::{Facts, Grant, Remedy, Repositories, Text};
 use crate::gke::read::evaluation::{Value, spelt};
 
 /// Each role goes with each member, so a short binding can make many grants, or long ones.
@@ -49,11 +49,15 @@ pub(crate) fn grants(value: &Value, target: &Target<'_>, facts: &mut Facts) {
     }
 }
 
-fn account(member: &Value) -> String {
+fn account(member: &Value) -> Text {
     match member.get("serviceAccountRef") {
-        Some(reference) => email_of(&spelt(reference.field("name")), None),
-        None => spelt(Some(member)).trim_start_matches("serviceAccount:").to_owned(),
+        Some(reference) => email_of(spelt(reference.field("name")), None),
+        None => email_in(&spelt(Some(member))),
     }
+}
+
+pub(crate) fn email_in(member: &Text) -> Text {
+    member.part(member.trim_start_matches("serviceAccount:"))
 }
 
 /// One more entry for a policy's `bindings`.
@@ -70,5 +74,5 @@ pub(crate) fn binding_remedy(member: &Value) -> Option<Remedy> {
 pub(crate) fn repository(settings: &Value) -> Repositories {
     let text = |key| settings.field(key).and_then(Value::spelt);
     let [project, location, name] = ["project", "location", "repository"].map(text);
-    Repositories::named(project.as_deref(), location.as_deref(), name.as_deref())
+    Repositories::named(project, location, name)
 }

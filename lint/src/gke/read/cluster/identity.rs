@@ -1,6 +1,6 @@
 //! Reads the account and the scopes in a pool's or a machine's settings.
 
-use crate::gke::facts::{Account, Aliases, Identity, Language, Scope, Scopes, Spelling};
+use crate::gke::facts::{Account, Aliases, Identity, Language, Scope, Scopes, Spelling, Text};
 use crate::gke::read::evaluation::{Data, Value, spelt};
 use crate::model::Place;
 
@@ -58,7 +58,7 @@ fn account(config: &Value, language: Language) -> Account {
         let name = spelt(reference.field(key));
         let written = format!("{{{key}: {name}}}");
         return Account::Custom {
-            email: email_of(&name, None),
+            email: email_of(name, None),
             written,
             place: reference.place.clone(),
         };
@@ -78,20 +78,21 @@ fn account(config: &Value, language: Language) -> Account {
                 Language::Hcl => format!("\"{email}\""),
                 Language::Yaml | Language::Flags => email.to_string(),
             };
-            Account::Custom { email: email.to_string(), written, place }
+            Account::Custom { email: email.clone(), written, place }
         }
         _ => Account::Unknown,
     }
 }
 
 /// The email of the account with this id or email.
-pub(crate) fn email_of(account: &str, project: Option<&str>) -> String {
+pub(crate) fn email_of(account: Text, project: Option<Text>) -> Text {
     if account.contains('@') {
-        return account.to_owned();
+        return account;
     }
-    let project = project.filter(|id| !id.is_empty()).unwrap_or("$(project)");
-    match project.split_once(':') {
-        Some((domain, id)) => format!("{account}@{id}.{domain}.iam.gserviceaccount.com"),
-        None => format!("{account}@{project}.iam.gserviceaccount.com"),
-    }
+    let project = project.filter(|id| !id.is_empty()).unwrap_or_else(|| Text::value_of("project"));
+    let project = match project.split_once(':') {
+        Some((domain, id)) => Text::concat([project.part(id), ".".into(), project.part(domain)]),
+        None => project,
+    };
+    Text::concat([account, "@".into(), project, ".iam.gserviceaccount.com".into()])
 }

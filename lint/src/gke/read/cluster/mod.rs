@@ -16,7 +16,7 @@ mod object;
 pub(super) use describe::TELLTALES;
 pub(super) use dialect::{Dialect, Keys};
 pub(super) use gke::Gke;
-pub(super) use iam::{Target, binding_remedy, grants, repository};
+pub(super) use iam::{Target, binding_remedy, email_in, grants, repository};
 pub(super) use identity::email_of;
 pub(crate) use link::link;
 

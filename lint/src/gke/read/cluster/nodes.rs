@@ -7,7 +7,7 @@ use crate::gke::read::evaluation::{Value, spelt};
 const GPU_FAMILIES: &[&str] = &["a2-", "a3-", "a4-", "a4x-", "g2-", "g4-"];
 const ARM_FAMILIES: &[&str] = &["a4x-", "c4a-", "n4a-", "t2a-"];
 
-pub(super) fn read(pool: &str, config: Option<&Value>) -> Nodes {
+pub(super) fn read(pool: Option<&str>, config: Option<&Value>) -> Nodes {
     let mut nodes = Nodes { has_gpu: Some(false), ..Nodes::default() };
     label(&mut nodes, Nodes::POOL_LABEL, pool);
     let Some(config) = config else { return nodes };
@@ -20,8 +20,8 @@ pub(super) fn read(pool: &str, config: Option<&Value>) -> Nodes {
     nodes
 }
 
-fn label(nodes: &mut Nodes, key: &str, value: &str) {
-    nodes.labels.insert(key.to_owned(), value.to_owned());
+fn label(nodes: &mut Nodes, key: &str, value: Option<&str>) {
+    nodes.labels.insert(key.to_owned(), value.map(str::to_owned));
 }
 
 fn read_labels(nodes: &mut Nodes, config: &Value) {
@@ -29,14 +29,14 @@ fn read_labels(nodes: &mut Nodes, config: &Value) {
     for map in maps.unwrap_or_default() {
         nodes.is_partial |= map.as_map().is_none();
         for (key, value) in map.entries() {
-            label(nodes, key, &spelt(Some(value)));
+            label(nodes, key, spelt(Some(value)).known());
         }
     }
     for (setting, key) in [("preemptible", Nodes::PREEMPTIBLE_LABEL), ("spot", Nodes::SPOT_LABEL)] {
         match config.is_on(&[setting]) {
-            Some(true) => label(nodes, key, "true"),
+            Some(true) => label(nodes, key, Some("true")),
             Some(false) => {}
-            None => label(nodes, key, &format!("$({setting})")),
+            None => label(nodes, key, None),
         }
     }
     let image = config.field("imageType").map(|image| image.as_str().map(str::to_ascii_lowercase));
@@ -45,25 +45,25 @@ fn read_labels(nodes: &mut Nodes, config: &Value) {
         Some(None) => return,
         _ => "linux",
     };
-    label(nodes, "kubernetes.io/os", os);
+    label(nodes, "kubernetes.io/os", Some(os));
     if os == "windows" {
         let key = "node.kubernetes.io/os".to_owned();
-        nodes.taints.push(Taint { key, value: os.to_owned(), effect: "NoSchedule" });
+        nodes.taints.push(Taint { key, value: Some(os.to_owned()), effect: "NoSchedule" });
     }
 }
 
 fn read_hardware(nodes: &mut Nodes, config: &Value) {
     let machine = config.field("machineType").and_then(Value::as_str);
     if let Some(machine) = machine {
-        label(nodes, "node.kubernetes.io/instance-type", machine);
+        label(nodes, "node.kubernetes.io/instance-type", Some(machine));
         let is_arm = ARM_FAMILIES.iter().any(|family| machine.starts_with(family));
-        label(nodes, Nodes::ARCHITECTURE_LABEL, if is_arm { Nodes::ARM } else { "amd64" });
+        label(nodes, Nodes::ARCHITECTURE_LABEL, Some(if is_arm { Nodes::ARM } else { "amd64" }));
         if is_arm {
-            let (key, value) = (Nodes::ARCHITECTURE_LABEL.into(), Nodes::ARM.into());
+            let (key, value) = (Nodes::ARCHITECTURE_LABEL.into(), Some(Nodes::ARM.into()));
             nodes.taints.push(Taint { key, value, effect: "NoSchedule" });
         }
     } else if config.field("machineType").is_none() {
-        label(nodes, Nodes::ARCHITECTURE_LABEL, "amd64");
+        label(nodes, Nodes::ARCHITECTURE_LABEL, Some("amd64"));
     }
     let accelerators = config.any_field(&["accelerators", "guestAccelerator", "guestAccelerators"]);
     let count = |one: &Value| one.any_field(&["count", "acceleratorCount"])?.as_number();
@@ -71,11 +71,15 @@ fn read_hardware(nodes: &mut Nodes, config: &Value) {
     if let Some(accelerator) = accelerators.into_iter().find(|one| count(one) != Some(0.0)) {
         let kind = accelerator.any_field(&["type", "acceleratorType"]);
         let name = spelt(kind);
-        label(nodes, Nodes::ACCELERATOR_LABEL, name.rsplit('/').next().unwrap_or_default());
+        label(
+            nodes,
+            Nodes::ACCELERATOR_LABEL,
+            name.part(name.rsplit('/').next().unwrap_or_default()).known(),
+        );
         let is_sure = count(accelerator).is_some() || kind.and_then(Value::as_str).is_some();
         nodes.has_gpu = is_sure.then_some(true);
     } else if machine.is_some_and(|name| GPU_FAMILIES.iter().any(|gpu| name.starts_with(gpu))) {
-        label(nodes, Nodes::ACCELERATOR_LABEL, "$(accelerator)");
+        label(nodes, Nodes::ACCELERATOR_LABEL, None);
         nodes.has_gpu = Some(true);
     }
 }
@@ -93,5 +97,6 @@ fn read_taint(nodes: &mut Nodes, taint: &Value) {
         }
     };
     let value = taint.field("value").map(|value| spelt(Some(value))).unwrap_or_default();
+    let value = value.known().map(str::to_owned);
     nodes.taints.push(Taint { key, value, effect });
 }

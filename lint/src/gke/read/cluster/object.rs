@@ -1,12 +1,13 @@
 //! The parts that every Kubernetes object has.
 
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Data, Value, spelt};
 
 pub(super) fn kind(object: &Value) -> &str {
     object.get("kind").and_then(Value::as_str).unwrap_or_default()
 }
 
-pub(super) fn object_name(object: &Value) -> String {
+pub(super) fn object_name(object: &Value) -> Text {
     spelt(object.field_at(&["metadata", "name"]))
 }
 

@@ -25,8 +25,10 @@ impl<'a> Imports<'a> {
     pub fn add(&mut self, holder: &Value) {
         let folder = holder.place.source.path.parent().unwrap_or(Path::new(""));
         for import in holder.get("imports").map_or(&[][..], Value::items) {
-            let path = spelt(import.get("path"));
-            let name = import.get("name").map_or_else(|| path.clone(), |name| spelt(Some(name)));
+            let path = spelt(import.get("path")).to_string();
+            let name = import
+                .get("name")
+                .map_or_else(|| path.clone(), |name| spelt(Some(name)).to_string());
             self.paths.entry(name).or_insert_with(|| folder.join(path));
         }
     }

@@ -109,7 +109,7 @@ impl<'a> Deployment<'a> {
             _ => {
                 let is_project = written.contains("cloudresourcemanager");
                 let project = properties.field("resource").filter(|_| is_project);
-                let on = Some(Repositories::of_project(project.and_then(Value::as_str)));
+                let on = Some(Repositories::of_project(project.and_then(Value::as_text)));
                 let remedy = &|member: &Value| binding_remedy(member).filter(|_| is_project);
                 grants(resource, &Target { on, remedy }, facts);
             }

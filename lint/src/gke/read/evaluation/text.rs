@@ -2,25 +2,25 @@
 
 use super::budget::Budget;
 use super::value::{Data, Value};
+use crate::gke::facts::Text;
 
 impl Value {
     /// Fills in the `%s`, `%d` and `%v` of this pattern.
-    pub fn formatted(&self, values: &[Self]) -> Option<String> {
+    pub fn formatted(&self, values: &[Self]) -> Option<Text> {
         let mut parts = self.as_str()?.split('%');
-        let mut text = parts.next()?.to_owned();
+        let mut texts = vec![parts.next()?.into()];
         let mut values = values.iter();
         for part in parts {
-            text.push_str(&values.next()?.spelt()?);
-            text.push_str(part.strip_prefix(['s', 'd', 'v'])?);
+            texts.extend([values.next()?.spelt()?, part.strip_prefix(['s', 'd', 'v'])?.into()]);
         }
-        Some(text)
+        Some(Text::concat(texts))
     }
 
     pub fn joined(&self, separator: &str, budget: &mut Budget) -> Option<Data> {
         let Data::List(items) = &self.data else { return None };
         budget.fits(items.len().saturating_mul(separator.len()), &self.place).then_some(())?;
         let texts: Vec<_> = items.iter().map(Self::spelt).collect::<Option<_>>()?;
-        Some(Data::text(&texts.join(separator)))
+        Some(Data::text(Text::join(texts, &separator.into())))
     }
 
     pub fn split(&self, separator: &str, budget: &mut Budget) -> Option<Data> {
@@ -34,6 +34,6 @@ impl Value {
     pub fn replaced(&self, from: &Self, to: &Self, budget: &mut Budget) -> Option<Data> {
         let (text, from, to) = (self.as_str()?, from.as_str()?, to.as_str()?);
         let growth = text.matches(from).count().saturating_mul(to.len());
-        budget.fits(growth, &self.place).then(|| Data::text(&text.replace(from, to)))
+        budget.fits(growth, &self.place).then(|| Data::text(text.replace(from, to)))
     }
 }

@@ -6,13 +6,13 @@ use std::rc::Rc;
 
 use crdlint_manifest::{Content, Node, Path};
 
-use crate::model::placeholder::is_placeholder;
+use crate::gke::facts::Text;
 use crate::model::{Document, Place};
 
 /// What one node adds to a value's size, besides its text.
 pub(crate) const NODE_SIZE: usize = 16;
 
-pub(crate) type Entries = BTreeMap<Rc<str>, Value>;
+pub(crate) type Entries = BTreeMap<Text, Value>;
 
 /// Cheap to clone.
 #[derive(Clone, Debug)]
@@ -33,32 +33,23 @@ pub(crate) enum Data {
     Undefined,
     Bool(bool),
     Number(f64),
-    Text(Rc<str>),
-    /// Not known. The text has a placeholder for each unknown part, so equal texts are equal
-    /// values.
-    Unknown(Rc<str>),
+    Text(Text),
+    /// Not known, or only in part. Equal texts are equal values.
+    Unknown(Text),
     List(Rc<[Value]>),
     Map(Rc<Entries>),
 }
 
 impl Data {
-    /// An unknown that stands for `expression`, and is safe to put anywhere in YAML.
+    /// The unknown value of `expression`.
     pub fn unknown(expression: &str) -> Self {
-        const LONGEST: usize = 120;
-        let is_plain = |c: char| c.is_alphanumeric() || "_-".contains(c);
-        let shortened = &expression[..expression.floor_char_boundary(LONGEST)];
-        let words: Vec<_> =
-            shortened.split(|c| !is_plain(c)).filter(|word| !word.is_empty()).collect();
-        Self::Unknown(format!("$({})", words.join(".")).into())
+        Self::Unknown(Text::value_of(expression))
     }
 
-    /// Unknown if it holds a placeholder.
-    pub fn text(text: &str) -> Self {
-        if is_placeholder(text) || is_reminder(text) {
-            Self::Unknown(text.into())
-        } else {
-            Self::Text(text.into())
-        }
+    /// Unknown if a part of it is.
+    pub fn text(text: impl Into<Text>) -> Self {
+        let text = text.into();
+        if text.known().is_none_or(is_reminder) { Self::Unknown(text) } else { Self::Text(text) }
     }
 
     pub fn list(items: impl IntoIterator<Item = Value>) -> Self {
@@ -73,7 +64,7 @@ impl Data {
         )
     }
 
-    pub fn map<K: Into<Rc<str>>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
+    pub fn map<K: Into<Text>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
         Self::Map(Rc::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
     }
 
@@ -109,19 +100,31 @@ fn is_reminder(text: &str) -> bool {
 impl Value {
     /// A list or map in a map is placed at its key.
     pub fn from_yaml(node: Node<'_>, place: &impl Fn(Range<usize>) -> Place) -> Self {
+        Self::from_yaml_in(&Text::default(), node, place)
+    }
+
+    /// For a node that was parsed from `whole`, whose holes it keeps.
+    pub fn from_yaml_in(
+        whole: &Text,
+        node: Node<'_>,
+        place: &impl Fn(Range<usize>) -> Place,
+    ) -> Self {
+        let text = |node: Node<'_>| whole.scalar(node.span(), node.as_str().unwrap_or_default());
         let entry = |(key, value): (Node<'_>, Node<'_>)| {
-            let child = Self::from_yaml(value, place);
+            let child = Self::from_yaml_in(whole, value, place);
             let is_scalar = !(value.is_map() || value.is_list() || value.is_null());
             let child = if is_scalar { child } else { child.moved(&place(key.span())) };
-            (Rc::<str>::from(key.as_str().unwrap_or_default()), child)
+            (text(key), child)
         };
         let data = match node.value() {
             Content::Null => Data::Null,
             Content::Bool(value) => Data::Bool(value),
             Content::Int(value) => Data::Number(value as f64),
             Content::Float(value) => Data::Number(value),
-            Content::Str(text) => Data::text(text),
-            Content::List => Data::list(node.items().map(|item| Self::from_yaml(item, place))),
+            Content::Str(_) => Data::text(text(node)),
+            Content::List => {
+                Data::list(node.items().map(|item| Self::from_yaml_in(whole, item, place)))
+            }
             Content::Map => Data::map(node.pairs().map(entry)),
         };
         data.at(&place(node.span()))
@@ -184,10 +187,15 @@ impl Value {
         if let Data::Text(text) = &self.data { Some(text) } else { None }
     }
 
-    /// A scalar as text, with placeholders for what is not known.
-    pub fn spelt(&self) -> Option<Rc<str>> {
+    /// Like [`Self::as_str`].
+    pub fn as_text(&self) -> Option<Text> {
+        if let Data::Text(text) = &self.data { Some(text.clone()) } else { None }
+    }
+
+    /// A scalar as text, with holes for what is not known.
+    pub fn spelt(&self) -> Option<Text> {
         match &self.data {
-            Data::Text(text) | Data::Unknown(text) => Some(Rc::clone(text)),
+            Data::Text(text) | Data::Unknown(text) => Some(text.clone()),
             Data::Bool(value) => Some(value.to_string().into()),
             Data::Number(value) => Some(value.to_string().into()),
             _ => None,
@@ -222,7 +230,7 @@ impl Value {
     }
 
     /// The entries of a map, by key; none for anything else.
-    pub fn entries(&self) -> impl Iterator<Item = (&Rc<str>, &Value)> {
+    pub fn entries(&self) -> impl Iterator<Item = (&Text, &Value)> {
         self.as_map().into_iter().flatten()
     }
 
@@ -297,9 +305,9 @@ impl Value {
     }
 }
 
-/// A scalar as text, or a placeholder if there is none.
-pub(crate) fn spelt(value: Option<&Value>) -> String {
-    value.and_then(Value::spelt).as_deref().unwrap_or("$(name)").to_owned()
+/// A scalar as text, which is unknown if there is none.
+pub(crate) fn spelt(value: Option<&Value>) -> Text {
+    value.and_then(Value::spelt).unwrap_or_else(|| Text::value_of("name"))
 }
 
 /// `volumeMounts` as `volume_mounts`.

@@ -5,6 +5,7 @@ use ruff_python_ast::{self as ast, Expr, Stmt};
 use super::heap::{Role, add};
 use super::machine::{Frame, Machine};
 use super::value::{Arguments, Id, Kind, Site, Value};
+use crate::gke::facts::Text;
 
 pub(super) struct Function<'a> {
     pub name: &'a str,
@@ -227,8 +228,7 @@ impl<'a> Machine<'a> {
         if let Some(rest) = &signature.kwarg {
             let is_extra = |name: &str| parameters.iter().all(|(it, _)| it.name.as_str() != name);
             let extra = arguments.named.iter().filter(|(name, _)| is_extra(name)).cloned();
-            let open =
-                arguments.spread.map(|spread| (crate::gke::read::steps::UNKNOWN.into(), spread));
+            let open = arguments.spread.map(|spread| (Text::unknown(), spread));
             let dict = self.heap.object(Role::Dict, extra.chain(open), at);
             self.heap.set(scope, rest.name.as_str(), dict);
         }

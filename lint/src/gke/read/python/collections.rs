@@ -1,12 +1,10 @@
 //! Lists and dicts. A list may hold an unknown item that stands for any number of them, and a dict
-//! keeps what it was given under unknown keys under the one key [`UNKNOWN`].
-
-use std::rc::Rc;
+//! keeps what it was given under unknown keys under the one key [`Text::unknown`].
 
 use super::heap::{MOST_ALTERNATIVES, Role};
 use super::machine::Machine;
 use super::value::{Arguments, Id, Kind, Site, Value};
-use crate::gke::read::steps::UNKNOWN;
+use crate::gke::facts::Text;
 
 impl Machine<'_> {
     pub fn iterate(&mut self, sequence: Value) -> Vec<Value> {
@@ -33,20 +31,20 @@ impl Machine<'_> {
     }
 
     /// The entries of an object, if the budget allows.
-    pub fn fields(&mut self, object: Id, at: Site) -> Vec<(Rc<str>, Value)> {
+    pub fn fields(&mut self, object: Id, at: Site) -> Vec<(Text, Value)> {
         let count = self.heap.objects[object].fields.len();
         if self.spend(count, at) { self.heap.entries(object) } else { Vec::new() }
     }
 
     fn pairs(&mut self, dict: Id, at: Site) -> Vec<(Value, Value)> {
         let fields = self.fields(dict, at).into_iter();
-        fields.map(|(key, value)| (self.literal(&key, value.at), value)).collect()
+        fields.map(|(key, value)| (self.literal(key, value.at), value)).collect()
     }
 
-    fn key(&self, key: Value) -> Rc<str> {
+    fn key(&self, key: Value) -> Text {
         match key.kind {
             Kind::Int(number) => number.to_string().into(),
-            _ => self.heap.text(key).unwrap_or_else(|| UNKNOWN.into()),
+            _ => self.heap.text(key).unwrap_or_else(Text::unknown),
         }
     }
 
@@ -72,7 +70,7 @@ impl Machine<'_> {
     /// `dict.get(key, fallback)`, or `dict[key]` if there is no fallback.
     pub fn look_up(&mut self, dict: Id, key: Value, fallback: Option<Value>, at: Site) -> Value {
         let name = self.key(key);
-        if let Some(value) = self.heap.get(dict, &name).filter(|_| *name != *UNKNOWN) {
+        if let Some(value) = self.heap.get(dict, &name).filter(|_| !name.is_hole()) {
             return value;
         }
         let fallback = match (self.heap.objects[dict].role, fallback) {
@@ -82,10 +80,10 @@ impl Machine<'_> {
             (Role::Dict, fallback) => fallback,
             _ => return Value::not_followed(at),
         };
-        let mut possible: Vec<_> = if name.contains(UNKNOWN) {
+        let mut possible: Vec<_> = if name.has_hole() {
             self.fields(dict, at).into_iter().map(|(_, value)| value).collect()
         } else {
-            self.heap.get(dict, UNKNOWN).into_iter().collect()
+            self.heap.get(dict, &Text::unknown()).into_iter().collect()
         };
         possible.extend(fallback);
         if possible.is_empty() { key.obscured(at) } else { self.heap.either(possible, at) }
@@ -106,9 +104,9 @@ impl Machine<'_> {
         }
     }
 
-    fn store(&mut self, dict: Id, key: Rc<str>, value: Value) {
+    fn store(&mut self, dict: Id, key: Text, value: Value) {
         // Two keys that are not fully known may well differ.
-        let earlier = self.heap.get(dict, &key).filter(|_| key.contains(UNKNOWN));
+        let earlier = self.heap.get(dict, &key).filter(|_| key.has_hole());
         let value = self.heap.either(earlier.into_iter().chain([value]), value.at);
         self.heap.set(dict, key, value);
     }
@@ -132,7 +130,7 @@ impl Machine<'_> {
 
     pub fn spread_dict(&mut self, dict: Id, arguments: &mut Arguments) {
         for (key, value) in self.fields(dict, Site::default()) {
-            if key.contains(UNKNOWN) {
+            if key.has_hole() {
                 arguments.spread = Some(value.obscured(value.at));
             } else {
                 arguments.named.push((key, value));
@@ -157,9 +155,9 @@ impl Machine<'_> {
                 self.heap.list(part, at)
             }
             Kind::Str(_) => {
-                let text = self.heap.text(holder).filter(|text| !text.contains(UNKNOWN));
+                let text = self.heap.text(holder).filter(|text| !text.has_hole());
                 let part = text.as_deref().and_then(|text| text.get(range(text.len())?));
-                part.map_or(Value::not_followed(at), |part| self.rewritten(holder, part, at))
+                part.map_or(Value::not_followed(at), |part| self.rewritten(holder, part.into(), at))
             }
             _ => holder.obscured(at),
         }
@@ -215,7 +213,7 @@ impl Machine<'_> {
                 arguments
                     .named
                     .iter()
-                    .for_each(|(key, value)| self.heap.set(dict, Rc::clone(key), *value));
+                    .for_each(|(key, value)| self.heap.set(dict, key.clone(), *value));
                 return Some(Kind::None.at(at));
             }
             "copy" => {

@@ -122,7 +122,7 @@ impl Machine<'_> {
         let value = self.start_task(task, sdk, name, image.unwrap_or(Value::not_followed(at)), at);
         if let Some((_, variables)) = variables.and_then(|it| self.heap.role(it)) {
             for (name, text) in self.fields(variables, at) {
-                self.set_variable(self.main_container(task), &name, text);
+                self.set_variable(self.main_container(task), name, text);
             }
         }
         value

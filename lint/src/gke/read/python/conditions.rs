@@ -5,8 +5,7 @@ use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr, UnaryOp};
 use super::heap::Role;
 use super::machine::Machine;
 use super::value::{Kind, Site, Value};
-use crate::gke::read::steps::UNKNOWN;
-use crate::model::placeholder::is_placeholder;
+use crate::gke::facts::Text;
 
 /// A longer string settles no condition, which keeps comparing cheap.
 const LONGEST_COMPARED: usize = 1024;
@@ -50,7 +49,7 @@ impl<'a> Machine<'a> {
         let Kind::Str(id) = value.kind else { return None };
         let string = &self.heap.strings[id];
         let is_short = string.text.len() < LONGEST_COMPARED;
-        (is_short && !string.is_default && !is_placeholder(&string.text)).then_some(&string.text)
+        (is_short && !string.is_default).then(|| string.text.known())?
     }
 
     pub fn unary(&mut self, node: &'a ast::ExprUnaryOp, at: Site) -> Value {
@@ -141,7 +140,7 @@ impl<'a> Machine<'a> {
             }
             Kind::Object(id) if self.heap.objects[id].role == Role::Dict => {
                 let is_in = self.heap.get(id, self.certain_text(item)?).is_some();
-                (is_in || self.heap.get(id, UNKNOWN).is_none()).then_some(is_in)
+                (is_in || self.heap.get(id, &Text::unknown()).is_none()).then_some(is_in)
             }
             _ => None,
         }

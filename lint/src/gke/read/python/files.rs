@@ -11,7 +11,6 @@ use super::heap::{Role, add};
 use super::machine::Machine;
 use super::strings::{BYTES_PER_FUEL, LONGEST};
 use super::value::{Arguments, Id, Kind, Site, Str, Value};
-use crate::gke::read::steps::UNKNOWN;
 use crate::input::files::{display, normalize, shared_depth};
 use crate::model::Source;
 
@@ -55,7 +54,7 @@ impl Machine<'_> {
 
     pub fn file_text(&mut self, path: Value, at: Site) -> Value {
         self.each(path, at, |this, path| {
-            let Some(name) = this.heap.text(path).filter(|name| !name.contains(UNKNOWN)) else {
+            let Some(name) = this.heap.text(path).filter(|name| !name.has_hole()) else {
                 return Value::unknown("reads a file whose name is unknown", at);
             };
             if let Some(&text) = this.made_files.get(&normalize(Path::new(&*name))) {
@@ -81,7 +80,7 @@ impl Machine<'_> {
                 source: add(&mut this.sources, source),
                 range: TextRange::up_to(TextSize::of(&*text)),
             };
-            this.literal(&text, whole).kind.at(at)
+            this.literal(&*text, whole).kind.at(at)
         })
     }
 
@@ -145,8 +144,9 @@ impl Machine<'_> {
             Content::Float(_) => Value::not_followed(at),
             Content::Str(text) => {
                 this.spend(text.len() / BYTES_PER_FUEL, at);
-                let gap = whole.gap.filter(|_| text.contains(UNKNOWN));
-                this.heap.str(Str { text: text.into(), origin: at, gap, ..*whole }, at)
+                let text = whole.text.scalar(node.span(), text);
+                let gap = whole.gap.filter(|_| text.has_hole());
+                this.heap.str(Str { text, origin: at, gap, ..*whole }, at)
             }
             Content::List => {
                 let items: Vec<_> =
@@ -154,9 +154,11 @@ impl Machine<'_> {
                 this.heap.list(items, at)
             }
             Content::Map => {
+                let text =
+                    |key: Node<'_>| whole.text.scalar(key.span(), key.as_str().unwrap_or_default());
                 let entries: Vec<_> = node
-                    .entries()
-                    .map(|(key, it)| (key, this.data(it, whole, is_verbatim)))
+                    .pairs()
+                    .map(|(key, value)| (text(key), this.data(value, whole, is_verbatim)))
                     .collect();
                 this.heap.object(Role::Dict, entries, at)
             }

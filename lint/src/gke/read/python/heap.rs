@@ -6,6 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::value::{Arguments, Id, Kind, Site, Str, Value};
+use crate::gke::facts::Text;
 
 /// The most values that one name may be known to have.
 pub(super) const MOST_ALTERNATIVES: usize = 16;
@@ -27,7 +28,7 @@ pub(super) struct Object {
     pub class: Option<Id>,
     /// The scope around a scope or a class.
     pub parent: Option<Id>,
-    pub fields: IndexMap<Rc<str>, Value>,
+    pub fields: IndexMap<Text, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,7 +77,7 @@ struct Branch {
     overwritten: BTreeMap<Slot, Option<Value>>,
 }
 
-type Slot = (Id, Rc<str>);
+type Slot = (Id, Text);
 
 /// The fields that a branch left changed.
 pub(super) struct Writes(BTreeMap<Slot, Value>);
@@ -87,7 +88,7 @@ pub(super) fn add<T>(table: &mut Vec<T>, entry: T) -> Id {
 }
 
 impl Heap {
-    pub fn string(&mut self, text: &str, at: Site) -> Value {
+    pub fn string(&mut self, text: impl Into<Text>, at: Site) -> Value {
         self.str(Str { text: text.into(), origin: at, gap: None, is_default: false }, at)
     }
 
@@ -111,7 +112,7 @@ impl Heap {
         add(&mut self.objects, Object { role, class: None, parent, fields: IndexMap::new() })
     }
 
-    pub fn object<K: Into<Rc<str>>>(
+    pub fn object<K: Into<Text>>(
         &mut self,
         role: Role,
         fields: impl IntoIterator<Item = (K, Value)>,
@@ -126,9 +127,8 @@ impl Heap {
         if let Kind::Object(id) = value.kind { Some((self.objects[id].role, id)) } else { None }
     }
 
-    /// The text of a string, in which an unknown part is a placeholder.
-    pub fn text(&self, value: Value) -> Option<Rc<str>> {
-        if let Kind::Str(id) = value.kind { Some(Rc::clone(&self.strings[id].text)) } else { None }
+    pub fn text(&self, value: Value) -> Option<Text> {
+        if let Kind::Str(id) = value.kind { Some(self.strings[id].text.clone()) } else { None }
     }
 
     /// The bytes in all the strings that `value` may be.
@@ -149,13 +149,13 @@ impl Heap {
         keys.iter().try_fold(value, |value, key| self.get(self.role(value)?.1, key))
     }
 
-    pub fn entries(&self, object: Id) -> Vec<(Rc<str>, Value)> {
-        self.objects[object].fields.iter().map(|(key, &value)| (Rc::clone(key), value)).collect()
+    pub fn entries(&self, object: Id) -> Vec<(Text, Value)> {
+        self.objects[object].fields.iter().map(|(key, &value)| (key.clone(), value)).collect()
     }
 
-    pub fn set(&mut self, object: Id, key: impl Into<Rc<str>>, value: Value) {
+    pub fn set(&mut self, object: Id, key: impl Into<Text>, value: Value) {
         let key = key.into();
-        let old = self.objects[object].fields.insert(Rc::clone(&key), value);
+        let old = self.objects[object].fields.insert(key.clone(), value);
         if let Some(branch) = self.branches.last_mut().filter(|branch| object < branch.first_own) {
             branch.overwritten.entry((object, key)).or_insert(old);
         }
@@ -208,7 +208,7 @@ impl Heap {
         let undo = |((object, key), old): (Slot, _)| {
             let fields = &mut self.objects[object].fields;
             let written = match old {
-                Some(old) => fields.insert(Rc::clone(&key), old),
+                Some(old) => fields.insert(key.clone(), old),
                 // The new keys are the last ones and all go, so the order holds.
                 None => fields.swap_remove(&key),
             };

@@ -43,7 +43,7 @@ impl Machine<'_> {
         let file = self.heap.alternatives(file)[0];
         let path = self.join("/", &[folder, file], at);
         self.mount_secret(to, secret, folder, at);
-        self.set_variable(self.main_container(to), "GOOGLE_APPLICATION_CREDENTIALS", path);
+        self.set_variable(self.main_container(to), "GOOGLE_APPLICATION_CREDENTIALS".into(), path);
     }
 
     fn tolerate(&mut self, to: Id, arguments: &Arguments, key: &str, at: Site) {

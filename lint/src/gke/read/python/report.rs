@@ -6,7 +6,7 @@ use super::runs::Run;
 use super::value::{Kind, Site, Value};
 use super::view::{Meter, View, excerpt};
 use crate::gke::facts::{Facts, StepLanguage};
-use crate::gke::read::steps::{Field, Pod, UNKNOWN, workload_pods};
+use crate::gke::read::steps::{Field, Pod, workload_pods};
 
 impl Machine<'_> {
     pub fn report(&self, facts: &mut Facts) {
@@ -63,9 +63,10 @@ impl Machine<'_> {
             (Role::Task(Sdk::V2), _) => StepLanguage::Kfp2,
             _ => StepLanguage::Kfp1,
         };
-        let name = spec.string("name").filter(|name| name != UNKNOWN);
+        let name = spec.string("name").filter(|name| !name.is_hole());
         let called = || excerpt(self.source_text(task.at).split('(').next().unwrap_or_default());
-        let mut pod = Pod::new(name.unwrap_or_else(called), self.place(task.at), language);
+        let mut pod =
+            Pod::new(&name.unwrap_or_else(|| called().into()), self.place(task.at), language);
         pod.read_container(&spec.get("container")?);
         pod.read_spec(&spec);
         pod.read_labels(spec.get("pod_labels"), spec.get("pod_annotations"));

@@ -1,11 +1,11 @@
-//! Builds strings. A part that is unknown becomes a placeholder, so the rest is still of use.
+//! Builds strings. A part that is unknown becomes a hole, so the rest is still of use.
 
 use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement};
 
 use super::heap::{Heap, MOST_ALTERNATIVES};
 use super::machine::Machine;
 use super::value::{Arguments, Id, Kind, Site, Str, Value, Why};
-use crate::gke::read::steps::UNKNOWN;
+use crate::gke::facts::Text;
 
 /// Room for a component's definition or a configuration file.
 pub(super) const LONGEST: usize = 256 << 10;
@@ -17,31 +17,32 @@ impl Heap {
     pub fn to_str(&self, value: Value) -> Str {
         let (text, gap) = match value.kind {
             Kind::Str(id) => return self.strings[id].clone(),
-            Kind::Int(number) => (number.to_string(), None),
-            Kind::Bool(holds) => (if holds { "True" } else { "False" }.to_owned(), None),
-            Kind::Unknown(why) => (UNKNOWN.to_owned(), Some(why)),
+            Kind::Int(number) => (number.to_string().into(), None),
+            Kind::Bool(holds) => (if holds { "True" } else { "False" }.into(), None),
+            Kind::Unknown(why) => (Text::unknown(), Some(why)),
             Kind::External(_) => {
                 let cause = "is not defined in the files being checked";
-                (UNKNOWN.to_owned(), Some(Why { cause, at: value.at }))
+                (Text::unknown(), Some(Why { cause, at: value.at }))
             }
-            _ => (UNKNOWN.to_owned(), Some(Why { cause: "is not a string", at: value.at })),
+            _ => (Text::unknown(), Some(Why { cause: "is not a string", at: value.at })),
         };
-        Str { text: text.into(), origin: value.at, gap, is_default: false }
+        Str { text, origin: value.at, gap, is_default: false }
     }
 }
 
 impl<'a> Machine<'a> {
-    pub fn literal(&mut self, text: &str, at: Site) -> Value {
+    pub fn literal(&mut self, text: impl Into<Text>, at: Site) -> Value {
+        let text = text.into();
         self.spend(text.len() / BYTES_PER_FUEL, at);
         self.heap.string(text, at)
     }
 
     /// A string made from `original`, with its origin and its doubts.
-    pub fn rewritten(&mut self, original: Value, text: &str, at: Site) -> Value {
+    pub fn rewritten(&mut self, original: Value, text: Text, at: Site) -> Value {
         self.spend(1 + text.len() / BYTES_PER_FUEL, at);
         let original = self.heap.to_str(original);
-        let gap = original.gap.filter(|_| text.contains(UNKNOWN));
-        self.heap.str(Str { text: text.into(), gap, ..original }, at)
+        let gap = original.gap.filter(|_| text.has_hole());
+        self.heap.str(Str { text, gap, ..original }, at)
     }
 
     /// `value` as a default that the user may override.
@@ -98,7 +99,7 @@ impl<'a> Machine<'a> {
             return Value::unknown(TOO_LONG, at);
         }
         let string = Str {
-            text: parts.iter().map(|part| &*part.text).collect::<String>().into(),
+            text: Text::concat(parts.iter().map(|part| part.text.clone())),
             origin: parts.iter().find(|part| !part.text.is_empty()).map_or(at, |part| part.origin),
             gap: parts.iter().find_map(|part| part.gap),
             is_default: parts.iter().any(|part| part.is_default),
@@ -106,7 +107,7 @@ impl<'a> Machine<'a> {
         self.heap.str(string, at)
     }
 
-    pub fn join(&mut self, separator: &str, items: &[Value], at: Site) -> Value {
+    pub fn join(&mut self, separator: impl Into<Text>, items: &[Value], at: Site) -> Value {
         let separator = self.literal(separator, at);
         let parts: Vec<_> = items.iter().flat_map(|&item| [separator, item]).skip(1).collect();
         self.concatenate(&parts, at)
@@ -116,11 +117,11 @@ impl<'a> Machine<'a> {
         let mut parts = Vec::new();
         for part in &node.value {
             match part {
-                FStringPart::Literal(literal) => parts.push(self.literal(&literal.value, at)),
+                FStringPart::Literal(literal) => parts.push(self.literal(&*literal.value, at)),
                 FStringPart::FString(string) => {
                     parts.extend(string.elements.iter().map(|it| match it {
                         InterpolatedStringElement::Literal(literal) => {
-                            self.literal(&literal.value, at)
+                            self.literal(&*literal.value, at)
                         }
                         InterpolatedStringElement::Interpolation(field) => {
                             self.evaluate(&field.expression)
@@ -147,14 +148,14 @@ impl<'a> Machine<'a> {
             let (marker, after) = rest[start..].split_at(1);
             let filled = if after.starts_with(marker) { None } else { field(self, &rest[start..]) };
             let Some((length, value)) = filled else {
-                parts.push(self.rewritten(template, &rest[..=start], at));
+                parts.push(self.rewritten(template, text.part(&rest[..=start]), at));
                 rest = after.strip_prefix(marker).unwrap_or(after);
                 continue;
             };
-            parts.extend([self.rewritten(template, &rest[..start], at), value]);
+            parts.extend([self.rewritten(template, text.part(&rest[..start]), at), value]);
             rest = &rest[start + length..];
         }
-        parts.push(self.rewritten(template, rest, at));
+        parts.push(self.rewritten(template, text.part(rest), at));
         self.concatenate(&parts, at)
     }
 
@@ -214,7 +215,7 @@ impl<'a> Machine<'a> {
             "format" => return Some(self.format(string, arguments, at)),
             "join" => {
                 let items = self.iterate(arguments.first()?);
-                return Some(self.join(&text, &items, at));
+                return Some(self.join(text, &items, at));
             }
             "split" | "rsplit" | "replace" => {
                 return self.split(string, &first?, name, arguments, at);
@@ -233,10 +234,10 @@ impl<'a> Machine<'a> {
             "read_text" => return Some(self.file_text(string, at)),
             "open" => return Some(self.open_file(string, at)),
             "resolve" | "absolute" | "as_posix" | "encode" | "decode" => return Some(string),
-            "lower" => &text.to_lowercase(),
-            "strip" => text.trim_matches(is_trimmed),
-            "lstrip" => text.trim_start_matches(is_trimmed),
-            "rstrip" => text.trim_end_matches(is_trimmed),
+            "lower" => text.rewritten(&text.to_lowercase()),
+            "strip" => text.part(text.trim_matches(is_trimmed)),
+            "lstrip" => text.part(text.trim_start_matches(is_trimmed)),
+            "rstrip" => text.part(text.trim_end_matches(is_trimmed)),
             _ => return None,
         };
         Some(self.rewritten(string, changed, at))
@@ -251,7 +252,9 @@ impl<'a> Machine<'a> {
         arguments: &Arguments,
         at: Site,
     ) -> Option<Value> {
-        let text = self.heap.text(string).filter(|_| !by.is_empty() && !UNKNOWN.contains(by))?;
+        let cuts_hole =
+            |text: &Text| text.has_hole() && text.matches(by).any(|cut| text.part(cut).has_hole());
+        let text = self.heap.text(string).filter(|text| !by.is_empty() && !cuts_hole(text))?;
         let most = match arguments
             .get(if name == "replace" { 2 } else { 1 }, "maxsplit")
             .map(|it| it.kind)
@@ -271,7 +274,7 @@ impl<'a> Machine<'a> {
             pieces.reverse();
         }
         let pieces: Vec<_> =
-            pieces.into_iter().map(|piece| self.rewritten(string, piece, at)).collect();
+            pieces.into_iter().map(|piece| self.rewritten(string, text.part(piece), at)).collect();
         if name != "replace" {
             return Some(self.heap.list(pieces, at));
         }

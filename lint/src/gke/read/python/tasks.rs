@@ -3,7 +3,7 @@
 use super::heap::{Role, Sdk};
 use super::machine::Machine;
 use super::value::{Arguments, Id, Kind, Site, Value};
-use crate::gke::read::steps::UNKNOWN;
+use crate::gke::facts::Text;
 
 const TASK_LISTS: [&str; 5] =
     ["volumes", "tolerations", "sidecars", "init_containers", "image_pull_secrets"];
@@ -121,7 +121,7 @@ impl Machine<'_> {
         self.heap.object(Role::Dict, fields, at)
     }
 
-    pub fn set_variable(&mut self, container: Value, name: &str, value: Value) {
+    pub fn set_variable(&mut self, container: Value, name: Text, value: Value) {
         let name = self.heap.string(name, value.at);
         let variable = self.record([("name", name), ("value", value)], value.at);
         self.append(container, "env", variable);
@@ -137,7 +137,7 @@ impl Machine<'_> {
     fn mount_all(&mut self, task: Id, by_path: Value) {
         let Kind::Object(dict) = by_path.kind else { return };
         for (path, volume) in self.fields(dict, by_path.at) {
-            let path = self.heap.string(&path, by_path.at);
+            let path = self.heap.string(path, by_path.at);
             self.mount(task, volume, path);
         }
     }
@@ -230,7 +230,7 @@ impl Machine<'_> {
             ("set_env_variable", _) => {
                 let name = arguments.get(0, "name").and_then(|name| self.heap.text(name));
                 let value = arguments.get(1, "value").unwrap_or(Value::not_followed(at));
-                self.set_variable(this, name.as_deref().unwrap_or(UNKNOWN), value);
+                self.set_variable(this, name.unwrap_or_else(Text::unknown), value);
             }
             _ => {}
         }

@@ -1,8 +1,8 @@
 //! What the interpreter knows of a value. Anything larger than a word lives in the heap.
 
-use std::rc::Rc;
-
 use ruff_text_size::TextRange;
+
+use crate::gke::facts::Text;
 
 /// An index into the heap's table for one kind of value.
 pub(super) type Id = usize;
@@ -74,10 +74,10 @@ pub(super) struct Why {
 
 #[derive(Clone)]
 pub(super) struct Str {
-    pub text: Rc<str>,
+    pub text: Text,
     /// Where its start is spelt out.
     pub origin: Site,
-    /// Why a part of it is unknown.
+    /// Why it has a hole.
     pub gap: Option<Why>,
     /// It can be overridden, so it names an image but settles no condition.
     pub is_default: bool,
@@ -86,7 +86,7 @@ pub(super) struct Str {
 #[derive(Clone, Default)]
 pub(super) struct Arguments {
     pub positional: Vec<Value>,
-    pub named: Vec<(Rc<str>, Value)>,
+    pub named: Vec<(Text, Value)>,
     /// A `*` or `**` that could not be expanded, and so may give any argument.
     pub spread: Option<Value>,
 }

@@ -5,8 +5,9 @@ use std::cell::Cell;
 use super::machine::Machine;
 use super::strings::BYTES_PER_FUEL;
 use super::value::{Kind, Value};
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::snake_case;
-use crate::gke::read::steps::{Field, Text, UNKNOWN};
+use crate::gke::read::steps::{Field, Placed};
 
 /// Objects may share parts or hold themselves, so reading one is bounded too.
 const MOST_VISITS: usize = 5000;
@@ -30,9 +31,9 @@ impl Meter {
         self.visits.get() + self.copied_bytes.get() / BYTES_PER_FUEL
     }
 
-    fn copy(&self, text: &str) -> String {
+    fn copy(&self, text: &Text) -> Text {
         self.copied_bytes.update(|bytes| bytes + text.len());
-        text.to_owned()
+        text.clone()
     }
 }
 
@@ -68,7 +69,7 @@ impl Field for View<'_, '_> {
         self.visit(self.alternatives().find_map(field).filter(|it| it.kind != Kind::None)?)
     }
 
-    fn entries(&self) -> Option<Vec<(String, Self)>> {
+    fn entries(&self) -> Option<Vec<(Text, Self)>> {
         let Kind::Object(id) = self.value.kind else { return None };
         let fields = self.machine.heap.objects[id].fields.iter();
         fields.map(|(key, &value)| Some((self.meter.copy(key), self.visit(value)?))).collect()
@@ -90,23 +91,23 @@ impl Field for View<'_, '_> {
         values.chain(self.items().unwrap_or_default()).collect()
     }
 
-    fn text(&self) -> Text {
+    fn text(&self) -> Placed {
         let Self { machine, value, .. } = *self;
         let string = machine.heap.to_str(value);
         let place = machine.place(value.at);
-        let text = if string.text.len() > LONGEST_TEXT { UNKNOWN } else { &string.text };
+        let text = if string.text.len() > LONGEST_TEXT { Text::unknown() } else { string.text };
         let is_elsewhere = string.origin.source != value.at.source
             || !value.at.range.contains_range(string.origin.range);
-        Text {
-            origin: (is_elsewhere && text != UNKNOWN).then(|| machine.place(string.origin)),
+        Placed {
+            origin: (is_elsewhere && !text.is_hole()).then(|| machine.place(string.origin)),
             why: string
                 .gap
                 .map(|why| format!("`{}` {}", excerpt(machine.source_text(why.at)), why.cause)),
-            ..Text::new(self.meter.copy(text), place)
+            ..Placed::new(self.meter.copy(&text), place)
         }
     }
 
-    fn texts(&self) -> Vec<Text> {
+    fn texts(&self) -> Vec<Placed> {
         self.alternatives().map(|one| one.text()).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! Sorts the words of a `gcloud` or `kubectl` command into flags and the rest.
 
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Data, Value};
 use crate::model::Place;
-use crate::model::placeholder::is_placeholder;
 
 /// Flags that take no value, besides those that start with `--enable-` or `--no-`.
 const SWITCHES: &[&str] = &[
@@ -21,7 +21,7 @@ const SWITCHES: &[&str] = &[
 ];
 
 pub(super) struct Word {
-    pub text: String,
+    pub text: Text,
     pub place: Place,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Command {
 }
 
 pub(super) struct Flag {
-    pub name: String,
+    pub name: Text,
     pub place: Place,
     pub value: Option<Word>,
 }
@@ -67,7 +67,11 @@ impl Command {
                 None if is_switch(&word.text) => (&*word.text, None),
                 None => (&*word.text, words.next_if(|next| !next.text.starts_with('-'))),
             };
-            command.flags.push(Flag { name: name.to_owned(), place: word.place.clone(), value });
+            command.flags.push(Flag {
+                name: word.text.part(name),
+                place: word.place.clone(),
+                value,
+            });
         }
         Some(command)
     }
@@ -82,7 +86,8 @@ impl Command {
 
     /// The arguments after `words`, if those stand together.
     pub fn after(&self, words: &[&str]) -> Option<&[Word]> {
-        let is_match = |window: &[Word]| window.iter().map(|word| &word.text).eq(words);
+        let is_match =
+            |window: &[Word]| window.iter().map(|word| &*word.text).eq(words.iter().copied());
         let at = self.arguments.windows(words.len()).position(is_match)?;
         self.arguments.get(at + words.len()..)
     }
@@ -90,7 +95,7 @@ impl Command {
 
 impl Word {
     pub fn value(&self) -> Value {
-        Data::text(&self.text).at(&self.place)
+        Data::text(self.text.clone()).at(&self.place)
     }
 
     /// A piece of its text, placed as closely as the way that it is written allows.
@@ -103,7 +108,7 @@ impl Word {
         let within = found.or(after_flag.map(|(flag, _)| flag.len() + 1..written.len()));
         let start = self.place.span.start;
         let span = within.map_or(self.place.span.clone(), |at| start + at.start..start + at.end);
-        Self { text: text.to_owned(), place: self.place.source.place(span) }
+        Self { text: self.text.part(text), place: self.place.source.place(span) }
     }
 
     /// The items of a comma-separated list.
@@ -116,7 +121,7 @@ fn program(word: &Word) -> Option<Program> {
     let name = word.text.rsplit('/').next().unwrap_or_default();
     // A variable such as `$GCLOUD` or `$KUBECTL_BIN`.
     let is = |program: &str| {
-        name == program || is_placeholder(name) && name.to_lowercase().contains(program)
+        name == program || !word.text.part(name).is_known() && name.to_lowercase().contains(program)
     };
     (is("gcloud").then_some(Program::Gcloud))
         .or((is("kubectl") || name == "oc").then_some(Program::Kubectl))

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::command::{Command, Program, Word};
+use super::words;
 use crate::gke::facts::{
-    Account, CreatedAccount, Facts, Grant, Pool, PoolKind, Remedy, Repositories, Scopes,
+    Account, CreatedAccount, Facts, Grant, Pool, PoolKind, Remedy, Repositories, Scopes, Text,
 };
 use crate::gke::read::cluster::{Dialect, Gke, Keys, Target, email_of, grants};
 use crate::gke::read::evaluation::{Data, Value, spelt};
-use crate::model::placeholder::is_placeholder;
 
 const DEFAULT_POOL: &str = "default-pool";
 
@@ -31,7 +31,7 @@ pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
         let call =
             |group, verb| Some(Call { command, rest: command.after(&["container", group, verb])? });
         if let Some(call) = call("clusters", "create") {
-            gke.pool(DEFAULT_POOL, Some(&call.name()), &call.pool());
+            gke.pool(&DEFAULT_POOL.into(), Some(&call.name()), &call.pool());
             call.auto_provisioning(&mut gke, &mut pools);
         } else if let Some(call) = call("clusters", "create-auto") {
             gke.autopilot_with(&call.name(), &call.identity(Dialect::GCLOUD.pool, call.is_open()));
@@ -95,7 +95,7 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn name(&self) -> String {
+    fn name(&self) -> Text {
         spelt(self.rest.first().map(Word::value).as_ref())
     }
 
@@ -114,13 +114,13 @@ impl Call<'_> {
     /// Whether it may have flags that cannot be seen.
     fn is_open(&self) -> bool {
         self.command.is_damaged
-            || self.rest.iter().skip(1).any(|word| is_placeholder(&word.text))
-            || self.rest.first().is_some_and(|name| name.text == "${@}")
+            || self.rest.iter().skip(1).any(|word| !word.text.is_known())
+            || self.rest.first().is_some_and(|name| name.text == words::arguments())
             || self
                 .command
                 .flags
                 .iter()
-                .any(|flag| flag.name == "--flags-file" || is_placeholder(&flag.name))
+                .any(|flag| flag.name == "--flags-file" || !flag.name.is_known())
     }
 
     fn list(&self, flag: &str, item: impl Fn(&Word) -> Value) -> Option<Value> {
@@ -196,9 +196,7 @@ impl Call<'_> {
         };
         let command = self.command;
         let target = |group| command.after(&[group, "add-iam-policy-binding"]).map(<[_]>::first);
-        fn text(word: Option<&Word>) -> Option<&str> {
-            Some(&word?.text)
-        }
+        let text = |word: Option<&Word>| Some(word?.text.clone());
         let (project, location) = (command.value("--project"), command.value("--location"));
         let (on, project) = match (target("projects"), target("repositories")) {
             (Some(project), _) => (Some(Repositories::of_project(text(project))), Some(project)),
@@ -218,8 +216,10 @@ impl Call<'_> {
 
     fn account(&self) -> CreatedAccount {
         let project = self.command.value("--project");
-        let email = email_of(&self.name(), project.map(|it| &*it.text));
-        let member = format!("serviceAccount:{}", email.replace("$(project)", "PROJECT"));
+        let id = project.map(|word| word.text.clone()).filter(|id| !id.is_empty());
+        let email = email_of(self.name(), id.clone());
+        let member =
+            format!("serviceAccount:{}", email_of(self.name(), id.or(Some("PROJECT".into()))));
         CreatedAccount {
             email,
             place: self.on().place,
@@ -244,7 +244,7 @@ fn remedy(member: String, own_project: Option<&Word>) -> Remedy {
 fn pairs(word: &Word) -> Value {
     let pair = |item: Word| {
         let (key, value) = item.text.split_once('=')?;
-        Some((key.to_owned(), item.part(value).value()))
+        Some((item.text.part(key), item.part(value).value()))
     };
     let entries: Option<Vec<_>> = word.items().map(pair).collect();
     entries.map_or_else(|| Data::unknown(&word.text), Data::map).at(&word.place)

@@ -6,9 +6,8 @@ use std::collections::HashMap;
 use crdlint_manifest::Node;
 
 use super::command::{Command, Program};
-use crate::gke::facts::{Facts, Port, PortPick, Service};
+use crate::gke::facts::{Facts, Port, PortPick, Service, Text};
 use crate::model::Document;
-use crate::model::placeholder::is_placeholder;
 
 pub(super) const PORTS: &str = "spec.ports";
 
@@ -20,9 +19,10 @@ pub(crate) fn service(document: &Document) -> Option<Service> {
         name: port.str_at(&["name"]).map(str::to_owned),
         place: document.place_of(port.get("name").unwrap_or(port)),
     };
+    let known = |text: &str| Text::from(text).known().map(str::to_owned);
     Some(Service {
-        name: document.name()?.to_owned(),
-        namespace: root.str_at(&["metadata", "namespace"]).map(str::to_owned),
+        name: known(document.name()?)?,
+        namespace: root.str_at(&["metadata", "namespace"]).and_then(known),
         ports: root.at(&["spec", "ports"])?.items().map(port).collect(),
     })
 }
@@ -34,13 +34,13 @@ pub(super) fn read(commands: &[Command], facts: &mut Facts) {
     let named: HashMap<_, _> = queries
         .iter()
         .rev()
-        .filter_map(|&(service, command)| Some((service, by_name(command)?)))
+        .filter_map(|(service, command)| Some((service, by_name(command)?)))
         .collect();
-    for (service, command) in queries {
+    for (service, command) in &queries {
         let text = command.whole.text();
         let uses_jq = text.contains("jq ") || text.contains("yq ");
         let namespace = command.value("-n").or(command.value("--namespace"));
-        let namespace = namespace.map(|word| &word.text).filter(|name| !is_placeholder(name));
+        let namespace = namespace.and_then(|word| word.text.known());
         for (at, _) in text.match_indices(PORTS) {
             let Some(IndexPick { index, length, by_name }) =
                 by_index(&text[at + PORTS.len()..], uses_jq)
@@ -49,8 +49,8 @@ pub(super) fn read(commands: &[Command], facts: &mut Facts) {
             };
             let start = command.whole.span.start + at;
             facts.port_picks.push(PortPick {
-                service: service.to_owned(),
-                namespace: namespace.cloned(),
+                service: service.clone(),
+                namespace: namespace.map(str::to_owned),
                 index,
                 place: command.whole.source.place(start..start + PORTS.len() + length),
                 by_name,
@@ -60,12 +60,17 @@ pub(super) fn read(commands: &[Command], facts: &mut Facts) {
     }
 }
 
-/// The Service that the command gets; a placeholder if it selects them by label.
-fn queried_service(command: &Command) -> Option<&str> {
+/// The Service that the command gets, which is unknown if it selects them by label.
+fn queried_service(command: &Command) -> Option<Text> {
     let rest = command.after(&["get"]).filter(|_| command.program == Program::Kubectl)?;
     let (resource, after) = rest.split_first()?;
-    let next = after.first().map_or("$(service)", |name| &name.text);
-    let (kind, name) = resource.text.split_once('/').unwrap_or((&resource.text, next));
+    let (kind, name) = match resource.text.split_once('/') {
+        Some((kind, name)) => (kind, resource.text.part(name)),
+        None => (
+            &*resource.text,
+            after.first().map_or_else(|| Text::value_of("service"), |name| name.text.clone()),
+        ),
+    };
     matches!(&*kind.to_lowercase(), "svc" | "service" | "services").then_some(name)
 }
 

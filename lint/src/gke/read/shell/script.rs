@@ -8,7 +8,7 @@ use super::command::{Command, Word};
 use super::ports::PORTS;
 use super::syntax;
 use super::words::{self, Variables};
-use crate::gke::facts::Facts;
+use crate::gke::facts::{Facts, Text};
 use crate::gke::read::evaluation::Budget;
 use crate::model::Source;
 
@@ -84,7 +84,7 @@ impl<'a> Walk<'a> {
         let before = self.changes.len();
         self.children(node, None);
         for name in self.changes.split_off(before) {
-            self.variables.insert(name.clone(), vec![words::unknown(&name)]);
+            self.variables.insert(name.clone(), vec![Text::variable(&name)]);
         }
     }
 
@@ -98,7 +98,7 @@ impl<'a> Walk<'a> {
         let listed: Vec<_> = node.children_by_field_name("value", &mut node.walk()).collect();
         let mut values: Vec<_> = self.words(&listed).into_iter().map(|word| word.text).collect();
         if values.is_empty() {
-            values.push(words::unknown(name));
+            values.push(Text::variable(name));
         }
         for value in values {
             self.variables.insert(name.to_owned(), vec![value]);
@@ -112,35 +112,35 @@ impl<'a> Walk<'a> {
         let value = node.child_by_field_name("value");
         let is_array = value.is_some_and(|value| value.kind() == "array");
         let mut values = match value {
-            _ if target.kind() == "subscript" => vec![words::unknown(name)],
+            _ if target.kind() == "subscript" => vec![Text::variable(name)],
             Some(array) if is_array => {
                 let items: Vec<_> = array.named_children(&mut array.walk()).collect();
                 self.words(&items).into_iter().map(|word| word.text).collect()
             }
             Some(value) => vec![words::text(value, self.source, &self.variables, &mut self.budget)],
-            None => vec![String::new()],
+            None => vec![Text::default()],
         };
         // Output that is not known is best named after the variable that holds it.
-        if values == [words::OUTPUT] || values == ["${@}"] {
-            values = vec![words::unknown(name)];
+        if values == [words::output()] || values == [words::arguments()] {
+            values = vec![Text::variable(name)];
         }
         let old = self.variables.get(name);
         if node.child(1).is_some_and(|operator| operator.kind() == "+=") {
-            let old = old.cloned().unwrap_or_else(|| vec![words::unknown(name)]);
+            let old = old.cloned().unwrap_or_else(|| vec![Text::variable(name)]);
             values = if is_array {
                 [old, values].concat()
             } else {
-                vec![old.concat() + &values.concat()]
+                vec![Text::concat(old.into_iter().chain(values))]
             };
         }
         if old.is_some_and(|old| *old != values) {
             self.changes.push(name.to_owned());
         }
-        let size = values.iter().map(String::len).sum::<usize>() + values.len();
+        let size = values.iter().map(|value| value.len()).sum::<usize>() + values.len();
         let is_affordable = self.budget.spend(size, &self.source.place(node.byte_range()));
         self.variables.insert(
             name.to_owned(),
-            if is_affordable { values } else { vec![words::unknown(name)] },
+            if is_affordable { values } else { vec![Text::variable(name)] },
         );
     }
 

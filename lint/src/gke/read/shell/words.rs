@@ -1,4 +1,4 @@
-//! Expands words as a shell would. What is not known stays as `${NAME}` or `$(command)`.
+//! Expands words as a shell would. What is not known becomes a hole.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,20 +6,25 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::command::Word;
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::Budget;
 use crate::model::{Place, Source};
 
-/// Stands for the output of a command.
-pub(super) const OUTPUT: &str = "$(command)";
-
-/// Stands for what the budget left unexpanded.
-const BEYOND_BUDGET: &str = "$(limit)";
-
 /// A variable that is not an array has one item.
-pub(super) type Variables = HashMap<String, Vec<String>>;
+pub(super) type Variables = HashMap<String, Vec<Text>>;
 
-pub(super) fn unknown(name: &str) -> String {
-    format!("${{{name}}}")
+/// What some command prints.
+pub(super) fn output() -> Text {
+    Text::value_of("command")
+}
+
+/// `$@`, or another of the shell's own variables.
+pub(super) fn arguments() -> Text {
+    Text::variable("@")
+}
+
+fn beyond_budget() -> Text {
+    Text::value_of("limit")
 }
 
 /// The arguments that `nodes` become.
@@ -52,11 +57,11 @@ pub(super) fn text(
     source: &Arc<Source>,
     variables: &Variables,
     budget: &mut Budget,
-) -> String {
+) -> Text {
     let mut expansion = Expansion::new(source, variables, budget);
     expansion.add(node, true);
     expansion.end_word();
-    expansion.words.into_iter().map(|word| word.text).collect::<Vec<_>>().join(" ")
+    Text::join(expansion.words.into_iter().map(|word| word.text), &" ".into())
 }
 
 struct Expansion<'a> {
@@ -65,7 +70,8 @@ struct Expansion<'a> {
     budget: &'a mut Budget,
     place: Place,
     words: Vec<Word>,
-    current: Option<String>,
+    /// The parts of the word being made.
+    current: Vec<Text>,
 }
 
 impl<'a> Expansion<'a> {
@@ -76,29 +82,35 @@ impl<'a> Expansion<'a> {
             budget,
             place: source.place(0..0),
             words: Vec::new(),
-            current: None,
+            current: Vec::new(),
         }
     }
 
     fn end_word(&mut self) {
-        self.words.extend(self.current.take().map(|text| Word { text, place: self.place.clone() }));
+        if !self.current.is_empty() {
+            self.words.push(Word {
+                text: Text::concat(self.current.drain(..)),
+                place: self.place.clone(),
+            });
+        }
     }
 
-    fn push(&mut self, text: &str) {
-        let text = if self.budget.spend(text.len(), &self.place) { text } else { BEYOND_BUDGET };
-        self.current.get_or_insert_default().push_str(text);
+    fn push(&mut self, text: impl Into<Text>) {
+        let text = text.into();
+        let text = if self.budget.spend(text.len(), &self.place) { text } else { beyond_budget() };
+        self.current.push(text);
     }
 
-    fn push_value(&mut self, value: &str, is_quoted: bool) {
+    fn push_value(&mut self, value: &Text, is_quoted: bool) {
         if is_quoted || self.budget.is_spent() {
-            return self.push(value);
+            return self.push(value.clone());
         }
         for (at, field) in value.split(char::is_whitespace).enumerate() {
             if at > 0 {
                 self.end_word();
             }
             if !field.is_empty() {
-                self.push(field);
+                self.push(value.part(field));
             } else if !self.budget.spend(0, &self.place) {
                 return;
             }
@@ -111,7 +123,7 @@ impl<'a> Expansion<'a> {
 
     fn add(&mut self, node: Node<'_>, is_quoted: bool) {
         if !self.budget.enter(&self.place) {
-            return self.push(BEYOND_BUDGET);
+            return self.push(beyond_budget());
         }
         let (start, end) = (node.start_byte(), node.end_byte());
         match node.kind() {
@@ -121,7 +133,7 @@ impl<'a> Expansion<'a> {
             "concatenation" | "command_name" => self.parts(node, start, end, is_quoted),
             "simple_expansion" | "expansion" => self.variable(node, is_quoted),
             "word" | "number" => self.literal(self.slice(start, end), is_quoted),
-            _ => self.push(OUTPUT),
+            _ => self.push(output()),
         }
         self.budget.leave();
     }
@@ -145,7 +157,7 @@ impl<'a> Expansion<'a> {
         let text = text.replace("\\\r\n", "").replace("\\\n", "");
         let text = if is_quoted { text.replace("\\\"", "\"") } else { text.replace('\\', "") };
         if !text.is_empty() {
-            self.push_value(&text, is_quoted);
+            self.push_value(&text.into(), is_quoted);
         }
     }
 
@@ -164,13 +176,13 @@ impl<'a> Expansion<'a> {
                     if at > 0 && rest == "[@]" {
                         self.end_word();
                     } else if at > 0 {
-                        self.push_value(" ", is_quoted);
+                        self.push_value(&" ".into(), is_quoted);
                     }
                     self.push_value(value, is_quoted);
                 }
             }
             Some(values) if rest.is_empty() || has_default || operator.starts_with('?') => {
-                self.push_value(values.first().map_or("", String::as_str), is_quoted);
+                self.push_value(&values.first().cloned().unwrap_or_default(), is_quoted);
             }
             // As with a Terraform variable, the default is what the script does unless told
             // otherwise.
@@ -178,7 +190,8 @@ impl<'a> Expansion<'a> {
                 let close = node.end_byte() - 1;
                 self.parts(node, close.saturating_sub(operator.len() - 1), close, is_quoted);
             }
-            _ => self.push(&unknown(if name.is_empty() { "@" } else { name })),
+            _ if name.is_empty() => self.push(arguments()),
+            _ => self.push(Text::variable(name)),
         }
     }
 }

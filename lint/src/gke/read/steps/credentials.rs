@@ -6,8 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::field::Field;
 use super::pod::pull_secrets;
 use super::yaml::Yaml;
-use crate::gke::facts::{Facts, Labels, Named, Secret, ServiceAccount, StepLanguage};
-use crate::model::placeholder::is_placeholder;
+use crate::gke::facts::{Facts, Labels, Named, Secret, ServiceAccount, StepLanguage, Text};
 
 fn named<T>(object: Yaml<'_>, content: T) -> Option<Named<T>> {
     let metadata = object.get("metadata")?;
@@ -31,16 +30,17 @@ pub(super) fn read_service_account(account: Yaml<'_>, facts: &mut Facts) {
 
 pub(super) fn read_namespace(namespace: Yaml<'_>, facts: &mut Facts) {
     let labels = namespace.at(&["metadata", "labels"]).map_or(Some(Vec::new()), |it| it.entries());
-    let known = |(key, value): (String, Yaml<'_>)| Some((key, value.known()?));
+    let known = |(key, value): (Text, Yaml<'_>)| Some((key.to_string(), value.known()?));
     let labels = labels.and_then(|all| all.into_iter().map(known).collect::<Option<Labels>>());
     facts.namespaces.extend(labels.and_then(|labels| named(namespace, labels)));
 }
 
 pub(super) fn read_secret(secret: Yaml<'_>, facts: &mut Facts) {
-    let content = match secret.string("type").unwrap_or_default().as_str() {
+    let kind = secret.string("type").unwrap_or_default();
+    let content = match &*kind {
         "kubernetes.io/dockerconfigjson" => logins(secret, ".dockerconfigjson", "/auths"),
         "kubernetes.io/dockercfg" => logins(secret, ".dockercfg", ""),
-        other => (!is_placeholder(other)).then_some(Secret::OtherType),
+        _ => kind.is_known().then_some(Secret::OtherType),
     };
     facts.secrets.extend(named(secret, content.unwrap_or(Secret::Unknown)));
 }
@@ -56,5 +56,5 @@ fn logins(secret: Yaml<'_>, key: &str, pointer: &str) -> Option<Secret> {
     let is_open = logins
         .keys()
         .any(|host| !host.contains(char::is_lowercase) && host.contains(char::is_uppercase));
-    (!is_open).then(|| Secret::Logins(logins.keys().cloned().collect()))
+    (!is_open).then(|| Secret::Logins(logins.keys().map(|host| host.as_str().into()).collect()))
 }

@@ -1,24 +1,21 @@
 //! One view of a value in a pod's definition, whether it was written in YAML or built by Python.
 
+use crate::gke::facts::Text;
 use crate::model::Place;
-use crate::model::placeholder::is_placeholder;
 
-/// Stands in a text for a part that could not be worked out.
-pub(crate) const UNKNOWN: &str = "<unknown>";
-
-/// A string with its parameters filled in. What remains unknown is a placeholder.
+/// A string with its parameters filled in, and where it is given.
 #[derive(Clone, Debug)]
-pub(crate) struct Text {
-    pub value: String,
+pub(crate) struct Placed {
+    pub value: Text,
     pub place: Place,
     /// Where its start is spelt out, if not at `place`.
     pub origin: Option<Place>,
-    /// Why a part is unknown, where the placeholder itself does not say.
+    /// Why a part is unknown, where the text itself does not say.
     pub why: Option<String>,
 }
 
-impl Text {
-    pub fn new(value: impl Into<String>, place: Place) -> Self {
+impl Placed {
+    pub fn new(value: impl Into<Text>, place: Place) -> Self {
         Self { value: value.into(), place, origin: None, why: None }
     }
 }
@@ -28,7 +25,7 @@ pub(crate) trait Field: Sized {
     fn get(&self, key: &str) -> Option<Self>;
 
     /// `None` if it is not known to be a map.
-    fn entries(&self) -> Option<Vec<(String, Self)>>;
+    fn entries(&self) -> Option<Vec<(Text, Self)>>;
 
     /// `None` if it is not known to be a list.
     fn items(&self) -> Option<Vec<Self>>;
@@ -36,11 +33,11 @@ pub(crate) trait Field: Sized {
     /// The maps and lists directly in it.
     fn children(&self) -> Vec<Self>;
 
-    /// As a string: [`UNKNOWN`] if it is none.
-    fn text(&self) -> Text;
+    /// As a string, which is unknown if it is none.
+    fn text(&self) -> Placed;
 
     /// Each string that it may be.
-    fn texts(&self) -> Vec<Text> {
+    fn texts(&self) -> Vec<Placed> {
         vec![self.text()]
     }
 
@@ -55,12 +52,12 @@ pub(crate) trait Field: Sized {
     }
 
     /// The string for a key, unless it is absent or empty.
-    fn string(&self, key: &str) -> Option<String> {
+    fn string(&self, key: &str) -> Option<Text> {
         Some(self.get(key)?.text().value).filter(|value| !value.is_empty())
     }
 
     /// The string, if all of it is known.
     fn known(&self) -> Option<String> {
-        Some(self.text().value).filter(|value| !is_placeholder(value))
+        self.text().value.known().map(str::to_owned)
     }
 }

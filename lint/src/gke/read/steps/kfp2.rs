@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::calls::Calls;
-use super::field::{Field, Text, UNKNOWN};
+use super::field::{Field, Placed};
 use super::pod::Pod;
 use super::scheduling;
 use super::yaml::{Parameters, Yaml};
-use crate::gke::facts::{Facts, PullSecret, StepLanguage};
+use crate::gke::facts::{Facts, PullSecret, StepLanguage, Text};
 use crate::model::Document;
 
 /// Reads `document` if it is a pipeline spec or holds one. The platform spec may be in `next`.
@@ -47,7 +47,7 @@ pub(super) fn read(document: &Document, next: Option<&Document>, facts: &mut Fac
         if let Some(container) = executors.get(label).and_then(|it| it.get("container"))
             && let Some((name, outer)) = task
         {
-            let mut pod = Pod::new(name, container.place(), StepLanguage::Kfp2);
+            let mut pod = Pod::new(&name, container.place(), StepLanguage::Kfp2);
             pod.step.namespace = root.at(&["metadata", "namespace"]).and_then(|name| name.known());
             read_container(container.with(&parameters), &mut pod);
             if let Some(settings) = settings.get(label) {
@@ -58,7 +58,7 @@ pub(super) fn read(document: &Document, next: Option<&Document>, facts: &mut Fac
     }
 }
 
-fn by_name(map: Option<Yaml<'_>>) -> HashMap<String, Yaml<'_>> {
+fn by_name(map: Option<Yaml<'_>>) -> HashMap<Text, Yaml<'_>> {
     map.and_then(|map| map.entries()).into_iter().flatten().collect()
 }
 
@@ -89,14 +89,15 @@ fn inputs(component: Yaml<'_>, task: Option<Yaml<'_>>, outer: &Parameters) -> Pa
 }
 
 /// The value of an input: a constant, a parameter of the enclosing DAG, or another task's output.
-fn resolve(source: Yaml<'_>, outer: &Parameters) -> Text {
+fn resolve(source: Yaml<'_>, outer: &Parameters) -> Placed {
     let constant = source.at(&["runtimeValue", "constant"]);
     if let Some(constant) =
         constant.or(source.at(&["runtimeValue", "constantValue", "stringValue"]))
     {
         return constant.text();
     }
-    let unknown = |why: String| Text { why: Some(why), ..Text::new(UNKNOWN, source.place()) };
+    let unknown =
+        |why: String| Placed { why: Some(why), ..Placed::new(Text::unknown(), source.place()) };
     let Some(name) = source.str("componentInputParameter") else {
         return unknown("it is another task's output".to_owned());
     };
@@ -106,7 +107,7 @@ fn resolve(source: Yaml<'_>, outer: &Parameters) -> Text {
     {
         Some(given) => {
             let origin = Some(given.origin.as_ref().unwrap_or(&given.place).clone());
-            Text { place: source.place(), origin, ..given.clone() }
+            Placed { place: source.place(), origin, ..given.clone() }
         }
         None => unknown(format!("the parameter `{name}` has no default")),
     }

@@ -5,7 +5,7 @@ use super::library::Library;
 use super::pod::Pod;
 use super::workload;
 use super::yaml::Yaml;
-use crate::gke::facts::Facts;
+use crate::gke::facts::{Facts, Text};
 use crate::model::Document;
 
 const MAIN_CONTAINER: &str = "kserve-container";
@@ -43,8 +43,8 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
             layer.get("workerSpec").inspect(|spec| worker.merge_spec(spec));
         }
         // `model`, or the framework's own name in older services.
-        let is_server = |(key, it): &(String, Yaml<'_>)| {
-            key == "model" || it.get("image").or(it.get("storageUri")).is_some()
+        let is_server = |(key, it): &(Text, Yaml<'_>)| {
+            *key == "model" || it.get("image").or(it.get("storageUri")).is_some()
         };
         for (_, server) in component.entries().into_iter().flatten().filter(is_server) {
             pod.merge_container(MAIN_CONTAINER, &server);

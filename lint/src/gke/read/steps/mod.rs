@@ -19,7 +19,7 @@ mod trainer;
 mod workload;
 mod yaml;
 
-pub(super) use field::{Field, Text, UNKNOWN};
+pub(super) use field::{Field, Placed};
 use link::CallOrder;
 pub(crate) use link::link;
 pub(super) use pod::Pod;

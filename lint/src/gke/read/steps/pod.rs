@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::field::{Field, Text, UNKNOWN};
+use super::field::{Field, Placed};
 use super::scheduling;
 use crate::gke::facts::{
-    Facts, MountedKey, Origin, Placement, PullSecret, Step, StepImage, StepLanguage,
+    Facts, MountedKey, Origin, Placement, PullSecret, Step, StepImage, StepLanguage, Text,
 };
 use crate::model::Place;
-use crate::model::placeholder::is_placeholder;
 
 /// The variables that point Google's libraries and `gcloud` at a key file.
 const KEY_VARIABLES: &[&str] =
@@ -26,24 +25,24 @@ pub(crate) struct Pod {
     /// Everything but the images and the key.
     pub step: Step,
     /// Each after the name of its container.
-    images: Vec<(Option<String>, Text)>,
-    key_paths: Vec<String>,
+    images: Vec<(Option<Text>, Placed)>,
+    key_paths: Vec<Text>,
     mounts: Vec<Mount>,
     /// A volume's name, and the Secret in it.
-    secrets: BTreeMap<String, Text>,
+    secrets: BTreeMap<Text, Placed>,
 }
 
 #[derive(Clone)]
 struct Mount {
-    volume: String,
-    path: String,
+    volume: Text,
+    path: Text,
 }
 
 impl Pod {
-    pub fn new(name: impl Into<String>, place: Place, language: StepLanguage) -> Self {
+    pub fn new(name: &str, place: Place, language: StepLanguage) -> Self {
         let is_kfp = matches!(language, StepLanguage::Kfp1 | StepLanguage::Kfp2);
         let step = Step {
-            name: name.into(),
+            name: name.to_owned(),
             origins: vec![Origin::at(&place)],
             place,
             language,
@@ -51,7 +50,7 @@ impl Pod {
             key: None,
             pull_secrets: Vec::new(),
             namespace: None,
-            service_account: (!is_kfp).then(|| "default".to_owned()),
+            service_account: (!is_kfp).then(|| "default".into()),
             labels: BTreeMap::new(),
             added_labels: match language {
                 StepLanguage::Tekton => TEKTON_LABELS,
@@ -108,7 +107,7 @@ impl Pod {
 
     pub fn set_image(&mut self, container: &str, image: &impl Field) {
         self.images.retain(|(name, _)| name.as_deref() != Some(container));
-        self.images.extend(image.texts().into_iter().map(|it| (Some(container.to_owned()), it)));
+        self.images.extend(image.texts().into_iter().map(|it| (Some(container.into()), it)));
     }
 
     fn read_volumes_and_account(&mut self, spec: &impl Field) {
@@ -122,11 +121,11 @@ impl Pod {
         self.step.pull_secrets.extend(pull_secrets(list, self.step.language));
     }
 
-    pub fn add_pull_secret(&mut self, name: &str, place: &Place) {
+    pub fn add_pull_secret(&mut self, name: Text, place: &Place) {
         self.step.pull_secrets.push(PullSecret::new(name, place.clone()));
     }
 
-    pub fn point_at_key(&mut self, path: String) {
+    pub fn point_at_key(&mut self, path: Text) {
         self.key_paths.push(path);
     }
 
@@ -155,8 +154,8 @@ impl Pod {
     /// All but the image.
     pub fn read_container_settings(&mut self, container: &impl Field) {
         for variable in container.list(&["env"]) {
-            if variable.string("name").is_some_and(|name| KEY_VARIABLES.contains(&name.as_str())) {
-                let unknown = || variable.get("valueFrom").map(|_| UNKNOWN.to_owned());
+            if variable.string("name").is_some_and(|name| KEY_VARIABLES.contains(&&*name)) {
+                let unknown = || variable.get("valueFrom").map(|_| Text::unknown());
                 self.key_paths.extend(variable.string("value").or_else(unknown));
             }
         }
@@ -194,14 +193,14 @@ impl Pod {
     }
 
     /// For the formats that mount a Secret with no named volume in between.
-    pub fn mount_secret(&mut self, secret: Text, path: String) {
+    pub fn mount_secret(&mut self, secret: Placed, path: Text) {
         self.secrets.insert(path.clone(), secret);
         self.mounts.push(Mount { volume: path.clone(), path });
     }
 
     /// Something that could not be read may give it a pull secret.
     pub fn doubt_pull_secrets(&mut self, place: Place) {
-        self.add_pull_secret(UNKNOWN, &place);
+        self.add_pull_secret(Text::unknown(), &place);
     }
 
     /// Adds the step to `facts`, if it has a container.
@@ -212,12 +211,12 @@ impl Pod {
             return;
         }
         let name = &step.name;
-        for secret in step.pull_secrets.iter().filter(|it| key.is_some() && it.name == UNKNOWN) {
+        for secret in step.pull_secrets.iter().filter(|it| key.is_some() && it.name.is_hole()) {
             let message = format!("step `{name}` may get a pull secret here");
             facts.unknown(secret.place.clone(), message);
         }
-        for (_, Text { value, place, origin, why }) in images {
-            if value.split('/').next().is_some_and(is_unknown_registry) {
+        for (_, Placed { value, place, origin, why }) in images {
+            if has_unknown_registry(&value) {
                 let why = why.unwrap_or_else(|| format!("nothing here fills in `{value}`"));
                 let message = format!("the image of step `{name}` is unknown: {why}");
                 facts.unknown(place.clone(), message);
@@ -235,25 +234,28 @@ impl Pod {
                 .iter()
                 .filter_map(|Mount { volume, path }| Some((self.secrets.get(volume)?, path)))
         };
-        let key = |secret: &Text, file: Option<&str>| MountedKey {
+        let key = |secret: &Placed, file: Option<Text>| MountedKey {
             secret: secret.value.clone(),
-            file: file.filter(|file| !file.is_empty() && !is_placeholder(file)).map(str::to_owned),
+            file: file
+                .and_then(|file| file.known().filter(|file| !file.is_empty()).map(str::to_owned)),
             place: secret.place.clone(),
         };
         let pointed_at = self.key_paths.first().and_then(|path| {
             let holders =
                 mounted().filter_map(|(secret, mount)| Some((secret, below(mount, path)?)));
-            holders.min_by_key(|(_, file)| file.len()).map(|(secret, file)| key(secret, Some(file)))
+            holders
+                .min_by_key(|(_, file)| file.len())
+                .map(|(secret, file)| key(secret, Some(path.part(file))))
         });
         let well_known = || {
-            let (secret, _) = mounted()
-                .find(|(it, _)| MountedKey::KUBEFLOW_SECRETS.contains(&it.value.as_str()))?;
+            let (secret, _) =
+                mounted().find(|(it, _)| MountedKey::KUBEFLOW_SECRETS.contains(&&*it.value))?;
             Some(key(secret, None))
         };
         // The path is unknown, but the one Secret is all that it can lead to.
         let only_one = || {
             let (secret, mount) = mounted().next()?;
-            let is_open = |path: &String| is_placeholder(path) || is_placeholder(mount);
+            let is_open = |path: &Text| !path.is_known() || !mount.is_known();
             let is_alone = mounted().all(|(other, _)| other.value == secret.value);
             (is_alone && self.key_paths.iter().any(is_open)).then(|| key(secret, None))
         };
@@ -261,10 +263,10 @@ impl Pod {
     }
 }
 
-/// A placeholder for a region, as in `${REGION}-docker.pkg.dev`, still shows whose registry it is.
-fn is_unknown_registry(host: &str) -> bool {
-    let name = host.split(':').next().unwrap_or(host);
-    is_placeholder(name) && !name.ends_with("gcr.io") && !name.ends_with(".pkg.dev")
+/// An unknown region, as in `${REGION}-docker.pkg.dev`, still shows whose registry it is.
+fn has_unknown_registry(image: &Text) -> bool {
+    let name = image.split(['/', ':']).next().unwrap_or_default();
+    !image.part(name).is_known() && !name.ends_with("gcr.io") && !name.ends_with(".pkg.dev")
 }
 
 /// The rest of `path`, if it is `mount` or lies below it.
@@ -278,12 +280,12 @@ pub(super) fn pull_secrets(list: &impl Field, language: StepLanguage) -> Vec<Pul
     let takes_strings =
         matches!(language, StepLanguage::Kfp1 | StepLanguage::Kfp2 | StepLanguage::Spark);
     let Some(items) = list.items() else {
-        return vec![PullSecret::new(UNKNOWN, list.text().place)];
+        return vec![PullSecret::new(Text::unknown(), list.text().place)];
     };
     let secrets = items.iter().map(|item| {
         let name = item.get("name");
-        let Text { value, place, .. } = name.as_ref().unwrap_or(item).text();
-        let is_bare = name.is_none() && !takes_strings && !is_placeholder(&value);
+        let Placed { value, place, .. } = name.as_ref().unwrap_or(item).text();
+        let is_bare = name.is_none() && !takes_strings && value.is_known();
         PullSecret { name: value, place, is_bare }
     });
     secrets.filter(|secret| !secret.name.is_empty()).collect()

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::mem::take;
 
 use super::field::Field;
-use crate::gke::facts::{Nodes, Operator, Placement, Requirement, Toleration};
-use crate::model::placeholder::is_placeholder;
+use crate::gke::facts::{Nodes, Operator, Placement, Requirement, Text, Toleration};
 
 /// Each of the three that `spec` has replaces what `placement` held.
 pub(super) fn read(spec: &impl Field, placement: &mut Placement) {
@@ -31,8 +30,8 @@ pub(super) fn merge(patch: &impl Field, placement: &mut Placement) {
     let (mut selector, affinity) = (take(&mut placement.selector), take(&mut placement.affinity));
     read(patch, placement);
     let entries = patch.get("nodeSelector").and_then(|it| it.entries()).unwrap_or_default();
-    let keys: HashSet<_> = entries.iter().map(|(key, _)| key).collect();
-    selector.retain(|earlier| !keys.contains(&earlier.key));
+    let keys: HashSet<_> = entries.iter().map(|(key, _)| &**key).collect();
+    selector.retain(|earlier| !keys.contains(&*earlier.key));
     // A null removes its key.
     let is_set = |it: &Requirement| patch.at(&["nodeSelector", &it.key]).is_some();
     placement.selector.retain(is_set);
@@ -57,9 +56,9 @@ pub(super) fn tolerate_chosen_architecture(placement: &mut Placement) {
 }
 
 pub(super) fn read_selector(labels: &impl Field, placement: &mut Placement) {
-    let equals = |(key, value): (String, _)| {
+    let equals = |(key, value): (Text, _)| {
         let values = vec![Field::known(&value)?];
-        (!is_placeholder(&key)).then_some(Requirement { key, operator: Operator::In, values })
+        Some(Requirement { key: key.known()?.to_owned(), operator: Operator::In, values })
     };
     placement.selector = known(labels.entries(), equals, &mut placement.partial);
 }
@@ -86,7 +85,7 @@ fn known<I, T>(items: Option<Vec<I>>, read: impl Fn(I) -> Option<T>, partial: &m
 }
 
 fn requirement(expression: &impl Field) -> Option<Requirement> {
-    let operator = match expression.string("operator")?.as_str() {
+    let operator = match &*expression.string("operator")? {
         "In" => Operator::In,
         "NotIn" => Operator::NotIn,
         "Exists" => Operator::Exists,
@@ -102,10 +101,10 @@ fn requirement(expression: &impl Field) -> Option<Requirement> {
 
 fn toleration(item: &impl Field) -> Option<Toleration> {
     let parts = ["key", "operator", "value", "effect"].map(|name| item.string(name));
-    if parts.iter().flatten().any(|part| is_placeholder(part)) {
+    if parts.iter().flatten().any(|part| !part.is_known()) {
         return None;
     }
-    let [key, operator, value, effect] = parts;
+    let [key, operator, value, effect] = parts.map(|part| part.as_deref().map(str::to_owned));
     let value = (operator.as_deref() != Some("Exists")).then(|| value.unwrap_or_default());
     (key.is_some() || value.is_none()).then_some(Toleration { key, value, effect })
 }

@@ -3,7 +3,7 @@
 use super::field::Field;
 use super::pod::Pod;
 use super::workload;
-use crate::gke::facts::StepLanguage;
+use crate::gke::facts::{StepLanguage, Text};
 
 const MAIN_CONTAINER: &str = "spark";
 
@@ -17,7 +17,9 @@ pub(super) fn pods(object: &impl Field) -> Vec<Pod> {
     shared.step.language = StepLanguage::Spark;
     shared.read_spec(&spec);
     if let Some(names) = setting("container.image.pullSecrets").map(|it| it.text()) {
-        names.value.split(',').for_each(|name| shared.add_pull_secret(name.trim(), &names.place));
+        for name in names.value.split(',') {
+            shared.add_pull_secret(names.value.part(name.trim()), &names.place);
+        }
     }
     let account = spec.at(&["driver", "serviceAccount"]);
     if let Some(account) = account.or_else(|| setting("authenticate.driver.serviceAccountName")) {
@@ -50,7 +52,7 @@ fn read_role(own: &impl Field, pod: &mut Pod) {
     for secret in own.list(&["secrets"]) {
         let Some((name, path)) = secret.get("name").zip(secret.string("path")) else { continue };
         if secret.string("secretType").as_deref() == Some("GCPServiceAccount") {
-            pod.point_at_key(format!("{path}/key.json"));
+            pod.point_at_key(Text::concat([path.clone(), "/key.json".into()]));
         }
         pod.mount_secret(name.text(), path);
     }

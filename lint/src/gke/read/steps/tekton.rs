@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use super::calls::Budget;
-use super::field::{Field, Text};
+use super::field::{Field, Placed};
 use super::library::Library;
 use super::pod::Pod;
 use super::yaml::{Parameters, Yaml};
-use crate::gke::facts::{Facts, StepLanguage};
+use crate::gke::facts::{Facts, StepLanguage, Text};
 use crate::model::Document;
 
 /// A workspace's name, and the Secret that is bound to it.
-type Secrets = HashMap<String, Text>;
+type Secrets = HashMap<Text, Placed>;
 
 /// Reads `document`, unless it is a definition that has been read on behalf of a caller.
 pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts: &mut Facts) {
@@ -85,7 +85,7 @@ impl Call {
         }
     }
 
-    fn set(&mut self, name: &str, value: Text) {
+    fn set(&mut self, name: &str, value: Placed) {
         self.parameters.set(format!("inputs.params.{name}"), value.clone());
         self.parameters.set(format!("params.{name}"), value);
     }
@@ -144,7 +144,7 @@ impl<'a> Reader<'a, '_> {
             let Some(name) = task.get("name").filter(|_| !self.budget.is_spent()) else { continue };
             let mut call = call.clone();
             call.pass(task);
-            call.pod.step.name = name.text().value;
+            call.pod.step.name = name.text().value.to_string();
             call.pod.step.place = name.place();
             if let Some(&settings) = overrides.get(&task.str("name")) {
                 read_settings(settings, &mut call.pod);
@@ -166,9 +166,13 @@ impl<'a> Reader<'a, '_> {
         let Call { mut parameters, secrets, mut pod } = call;
         for workspace in task.list(&["workspaces"]) {
             let Some(name) = workspace.string("name") else { continue };
-            let path =
-                workspace.string("mountPath").unwrap_or_else(|| format!("/workspace/{name}"));
-            parameters.set(format!("workspaces.{name}.path"), Text::new(&path, workspace.place()));
+            let path = workspace
+                .string("mountPath")
+                .unwrap_or_else(|| Text::concat(["/workspace/".into(), name.clone()]));
+            parameters.set(
+                format!("workspaces.{name}.path"),
+                Placed::new(path.clone(), workspace.place()),
+            );
             if let Some(secret) = secrets.get(&name) {
                 pod.mount_secret(secret.clone(), path);
             }

@@ -34,7 +34,7 @@ pub(super) fn blank(object: &impl Field) -> Pod {
     let metadata = object.get("metadata");
     let name = metadata.as_ref().and_then(|it| it.get("name").or_else(|| it.get("generateName")));
     let name = name.as_ref().unwrap_or(object).text();
-    let mut blank = Pod::new(name.value, name.place, StepLanguage::PodSpec);
+    let mut blank = Pod::new(&name.value, name.place, StepLanguage::PodSpec);
     blank.step.namespace = metadata.and_then(|it| it.get("namespace")?.known());
     blank.step.added_labels = added_labels(&object.string("kind").unwrap_or_default());
     blank

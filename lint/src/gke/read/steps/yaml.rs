@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use crdlint_manifest::{Content, Node, Tree};
 
-use super::field::{Field, Text, UNKNOWN};
+use super::field::{Field, Placed};
+use crate::gke::facts::Text;
 use crate::model::{Document, Place, Source};
 
 /// Longer values are no image or name, and would let nested parameters grow without bound.
@@ -17,7 +18,7 @@ const LONGEST_PARAMETER: usize = 4096;
 pub(super) struct Parameters {
     open: &'static str,
     close: &'static str,
-    values: BTreeMap<String, Text>,
+    values: BTreeMap<String, Placed>,
 }
 
 static NO_PARAMETERS: Parameters = Parameters::between("{{", "}}");
@@ -27,13 +28,13 @@ impl Parameters {
         Self { open, close, values: BTreeMap::new() }
     }
 
-    pub fn set(&mut self, expression: String, value: Text) {
+    pub fn set(&mut self, expression: String, value: Placed) {
         if value.value.len() <= LONGEST_PARAMETER {
             self.values.insert(expression, value);
         }
     }
 
-    pub fn get(&self, expression: &str) -> Option<&Text> {
+    pub fn get(&self, expression: &str) -> Option<&Placed> {
         self.values.get(expression)
     }
 
@@ -49,27 +50,31 @@ impl Parameters {
     }
 
     /// An expression with no value stays as it is written, which is a placeholder.
-    fn fill(&self, template: &str, place: Place) -> Text {
-        let mut text = Text::new("", place);
-        let mut rest = template;
+    fn fill(&self, template: Text, place: Place) -> Placed {
+        let (mut parts, mut length, mut origin) = (Vec::new(), 0, None);
+        let mut rest = &*template;
         while let Some((before, opened)) = rest.split_once(self.open)
             && let Some((expression, after)) = opened.split_once(self.close)
-            && text.value.len() <= template.len() + 16 * LONGEST_PARAMETER
+            && length <= template.len() + 16 * LONGEST_PARAMETER
         {
-            text.value.push_str(before);
-            match self.values.get(expression.trim()) {
+            let filled = match self.values.get(expression.trim()) {
                 Some(given) => {
-                    if text.value.is_empty() {
-                        text.origin = Some(given.origin.as_ref().unwrap_or(&given.place).clone());
+                    if length + before.len() == 0 {
+                        origin = Some(given.origin.as_ref().unwrap_or(&given.place).clone());
                     }
-                    text.value.push_str(&given.value);
+                    given.value.clone()
                 }
-                None => text.value.extend([self.open, expression, self.close]),
-            }
+                None => template.part(&rest[before.len()..rest.len() - after.len()]),
+            };
+            length += before.len() + filled.len();
+            parts.extend([template.part(before), filled]);
             rest = after;
         }
-        text.value.push_str(rest);
-        text
+        if parts.is_empty() {
+            return Placed::new(template, place);
+        }
+        parts.push(template.part(rest));
+        Placed { origin, ..Placed::new(Text::concat(parts), place) }
     }
 }
 
@@ -83,12 +88,20 @@ pub(super) struct Yaml<'a> {
     parameters: &'a Parameters,
     /// The string that this node was parsed from, if it was not parsed from the source itself.
     quoted_in: Option<Node<'a>>,
+    /// That string, with its parameters filled in.
+    quoted: Option<&'a Text>,
 }
 
 impl<'a> Yaml<'a> {
     pub fn of(document: &'a Document) -> Self {
         let Document { source, .. } = document;
-        Self { node: document.root(), source, parameters: &NO_PARAMETERS, quoted_in: None }
+        Self {
+            node: document.root(),
+            source,
+            parameters: &NO_PARAMETERS,
+            quoted_in: None,
+            quoted: None,
+        }
     }
 
     pub fn with<'b>(self, parameters: &'b Parameters) -> Yaml<'b>
@@ -118,11 +131,14 @@ impl<'a> Yaml<'a> {
 
     /// Hands each document of the YAML in this string to `read`. False if it does not parse.
     pub fn read_quoted(self, mut read: impl FnMut(Yaml<'_>)) -> bool {
-        let Ok(tree) = Tree::parse(bare_expressions(&self.text().value)) else { return false };
-        let quoted_in = self.quoted_in.or(Some(self.node));
+        let written = self.text().value;
+        let text = written.rewritten(&bare_expressions(&written));
+        let Ok(tree) = Tree::parse(&*text) else { return false };
+        let (quoted_in, quoted) = (self.quoted_in.or(Some(self.node)), Some(&text));
         let mut documents = tree.documents().peekable();
         let is_map = documents.peek().is_some_and(|root| root.is_map());
-        documents.for_each(|node| read(Yaml { node, quoted_in, ..self.with(&NO_PARAMETERS) }));
+        documents
+            .for_each(|node| read(Yaml { node, quoted_in, quoted, ..self.with(&NO_PARAMETERS) }));
         is_map
     }
 }
@@ -139,7 +155,7 @@ impl Field for Yaml<'_> {
         self.node.get(key).filter(|node| !node.is_null()).map(|node| Self { node, ..*self })
     }
 
-    fn entries(&self) -> Option<Vec<(String, Self)>> {
+    fn entries(&self) -> Option<Vec<(Text, Self)>> {
         let child = |node| Self { node, ..*self };
         let entries = self.node.pairs().map(|(key, value)| (child(key).text().value, child(value)));
         self.node.is_map().then(|| entries.collect())
@@ -154,12 +170,18 @@ impl Field for Yaml<'_> {
         nodes.filter(|it| it.is_map() || it.is_list()).map(|node| Self { node, ..*self }).collect()
     }
 
-    fn text(&self) -> Text {
+    fn text(&self) -> Placed {
         match self.node.value() {
-            Content::Str(template) => self.parameters.fill(template, self.place()),
-            Content::Null => Text::new("", self.place()),
-            Content::List | Content::Map => Text::new(UNKNOWN, self.place()),
-            _ => Text::new(self.node.to_json().to_string(), self.place()),
+            Content::Str(written) => {
+                let template = self.quoted.map_or_else(
+                    || written.into(),
+                    |whole| whole.scalar(self.node.span(), written),
+                );
+                self.parameters.fill(template, self.place())
+            }
+            Content::Null => Placed::new("", self.place()),
+            Content::List | Content::Map => Placed::new(Text::unknown(), self.place()),
+            _ => Placed::new(self.node.to_json().to_string(), self.place()),
         }
     }
 }

@@ -12,6 +12,7 @@ use hcl_edit::template::{Element, Template};
 
 use super::functions;
 use super::scope::{ListKeys, Scope, elements};
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value};
 use crate::model::Place;
 
@@ -31,7 +32,7 @@ impl Scope<'_, '_> {
             Expression::Null(_) => Data::Null,
             Expression::Bool(value) => Data::Bool(**value),
             Expression::Number(number) => Data::Number(number.as_f64()?),
-            Expression::String(text) => Data::text(text),
+            Expression::String(text) => Data::text(text.as_str()),
             Expression::Array(items) => Data::list(items.iter().map(|item| self.eval(item))),
             Expression::Object(object) => {
                 let entry = |(key, value): (_, &hcl_edit::expr::ObjectValue)| {
@@ -75,16 +76,18 @@ impl Scope<'_, '_> {
         if let (1, Some(Element::Interpolation(only))) = (template.len(), template.get(0)) {
             return Some(self.eval(&only.expr));
         }
-        let mut text = String::new();
+        let (mut parts, mut length) = (Vec::new(), 0);
         for element in template.iter() {
-            match element {
-                Element::Literal(literal) => text.push_str(literal),
-                Element::Interpolation(part) => text.push_str(&self.eval(&part.expr).spelt()?),
+            let part = match element {
+                Element::Literal(literal) => literal.as_str().into(),
+                Element::Interpolation(part) => self.eval(&part.expr).spelt()?,
                 Element::Directive(_) => return None,
-            }
-            self.run.budget.fits(text.len(), place).then_some(())?;
+            };
+            length += part.len();
+            self.run.budget.fits(length, place).then_some(())?;
+            parts.push(part);
         }
-        Some(Data::text(&text).at(place))
+        Some(Data::text(Text::concat(parts)).at(place))
     }
 
     fn choose(&mut self, choice: &Conditional) -> Option<Value> {

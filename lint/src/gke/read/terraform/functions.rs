@@ -7,7 +7,6 @@ use crate::model::Place;
 
 /// A lookup that finds nothing is one step, so its search for a key that is not known is short.
 const MOST_KEYS_SEARCHED: usize = 64;
-const MOST_BYTES_SEARCHED: usize = 256;
 
 /// `None` if the result is not known.
 pub(super) fn call(
@@ -42,9 +41,8 @@ pub(super) fn index(collection: &Value, key: &Value) -> Option<Value> {
         }
         _ => key.spelt().and_then(|key| collection.get(&key)),
     };
-    let is_unknown = |key: &str| key[..key.floor_char_boundary(MOST_BYTES_SEARCHED)].contains("$(");
     let has_unknown_key =
-        || collection.entries().take(MOST_KEYS_SEARCHED).any(|(key, _)| is_unknown(key));
+        || collection.entries().take(MOST_KEYS_SEARCHED).any(|(key, _)| key.has_hole());
     match found {
         Some(found) => Some(found.clone()),
         None if key.is_unknown() || has_unknown_key() => None,
@@ -55,11 +53,8 @@ pub(super) fn index(collection: &Value, key: &Value) -> Option<Value> {
 /// Whether a value is neither null nor empty text.
 pub(super) fn is_something(value: &Value) -> Option<bool> {
     match &value.data {
-        // An unknown is, if some text stands beside its placeholder.
-        Data::Unknown(text) => {
-            let is_bare = text.starts_with("$(") && text.find(')') == Some(text.len() - 1);
-            (!is_bare).then_some(true)
-        }
+        // An unknown is, if some text stands beside its hole.
+        Data::Unknown(text) => (!text.is_hole()).then_some(true),
         Data::Text(text) => Some(!text.is_empty()),
         _ => Some(!value.is_null()),
     }
@@ -142,7 +137,9 @@ fn collection(name: &str, arguments: &[Value], place: &Place, budget: &mut Budge
             let maps: Vec<_> = maps.collect::<Option<_>>()?;
             Data::map(maps.into_iter().flat_map(Entries::clone))
         }
-        ("keys", [map]) => Data::list(map.as_map()?.keys().map(|key| Data::text(key).at(place))),
+        ("keys", [map]) => {
+            Data::list(map.as_map()?.keys().map(|key| Data::text(key.clone()).at(place)))
+        }
         ("values", [map]) => Data::list(map.as_map()?.values().cloned()),
         ("zipmap", [keys, values]) => {
             let keys: Vec<_> = as_list(keys)?.iter().map(Value::spelt).collect::<Option<_>>()?;
@@ -159,7 +156,7 @@ fn collection(name: &str, arguments: &[Value], place: &Place, budget: &mut Budge
 fn text(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> Option<Data> {
     let first = arguments.first()?;
     Some(match (name, &arguments[1..]) {
-        ("format", values) => Data::text(&first.formatted(values)?),
+        ("format", values) => Data::text(first.formatted(values)?),
         ("formatlist", values) => {
             let length = values.iter().filter_map(as_list).map(<[_]>::len).min()?;
             let row_size =
@@ -171,7 +168,7 @@ fn text(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> 
                     .map(|value| value.items().get(at).unwrap_or(value).clone())
                     .collect();
                 let listed = values.iter().find_map(|value| value.items().get(at))?;
-                Some(Data::text(&first.formatted(&row)?).at(&listed.place))
+                Some(Data::text(first.formatted(&row)?).at(&listed.place))
             };
             Data::list((0..length).map(row).collect::<Option<Vec<_>>>()?)
         }
@@ -180,8 +177,8 @@ fn text(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> 
         ("replace", [from, to]) if !from.as_str()?.starts_with('/') => {
             first.replaced(from, to, budget)?
         }
-        ("lower", []) => Data::text(&first.as_str()?.to_lowercase()),
-        ("upper", []) => Data::text(&first.as_str()?.to_uppercase()),
+        ("lower", []) => Data::text(first.as_str()?.to_lowercase()),
+        ("upper", []) => Data::text(first.as_str()?.to_uppercase()),
         ("trimspace", []) => Data::text(first.as_str()?.trim()),
         ("chomp", []) => Data::text(first.as_str()?.trim_end_matches(['\r', '\n'])),
         ("trimprefix", [prefix]) => {

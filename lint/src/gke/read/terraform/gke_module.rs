@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::version::{self, Version};
-use crate::gke::facts::{Grant, PoolKind, Remedy, Repositories, Scope};
+use crate::gke::facts::{Grant, PoolKind, Remedy, Repositories, Scope, Text};
 use crate::gke::read::cluster::{Gke, email_of};
 use crate::gke::read::evaluation::{Budget, Data, Value, spelt};
 
@@ -36,8 +36,8 @@ pub(super) fn read(
         );
         return Some(call.clone());
     }
-    let text = |text: &str| Data::text(text).at(&call.place);
-    let outputs = Data::map(["name", "cluster_id", "cluster_name"].map(|key| (key, text(&name))));
+    let text = Data::text(name.clone()).at(&call.place);
+    let outputs = Data::map(["name", "cluster_id", "cluster_name"].map(|key| (key, text.clone())));
     if variant.starts_with("gke-") || !variant.is_empty() && !variant.contains("cluster") {
         return None;
     }
@@ -58,7 +58,7 @@ pub(super) fn read(
     }
     for pool in &mut gke.facts.pools[first_pool..] {
         let is_declared = pool.kind == PoolKind::Declared;
-        let key = if is_declared && !pool.name.contains('$') { &pool.name } else { "all" };
+        let key = pool.name.known().filter(|_| is_declared).unwrap_or("all");
         let upgrade = match is_declared || sets_defaults {
             true => String::new(),
             false => format!("with version {} of the module or later, ", first_with_defaults.0),
@@ -71,7 +71,7 @@ pub(super) fn read(
 }
 
 fn cloud_platform(call: &Value) -> Value {
-    Data::list([Data::text(&Scope::url_of("cloud-platform")).at(&call.place)]).at(&call.place)
+    Data::list([Data::text(Scope::url_of("cloud-platform")).at(&call.place)]).at(&call.place)
 }
 
 fn with_default_scope(call: &Value) -> Value {
@@ -84,7 +84,7 @@ fn with_default_scope(call: &Value) -> Value {
 /// The nodes' account. One that the module creates can read the registry only if it is asked to.
 fn account(
     call: &Value,
-    cluster: &str,
+    cluster: &Text,
     is_safer: bool,
     version: Version,
     gke: &mut Gke<'_>,
@@ -98,31 +98,33 @@ fn account(
         return Data::Null.at(&call.place);
     }
     let id = call.field("service_account_name").filter(|id| id.as_str() != Some(""));
-    let id = id.map_or_else(|| format!("tf-gke-{cluster}"), |id| spelt(Some(id)));
-    let email = email_of(&id, call.field("project_id").and_then(Value::as_str));
+    let id =
+        id.map_or_else(|| Text::concat(["tf-gke-".into(), cluster.clone()]), |id| spelt(Some(id)));
+    let email = email_of(id, call.field("project_id").and_then(Value::as_text));
     let access = call.field("grant_registry_access");
     let role = match access.map_or(Some(is_safer), Value::as_bool) {
-        Some(false) => "roles/container.defaultNodeServiceAccount",
-        _ if version < GRANTS_READER => "roles/storage.objectViewer",
-        Some(true) => Grant::REGISTRY_READER,
-        None => "$(grant_registry_access)",
+        Some(false) => "roles/container.defaultNodeServiceAccount".into(),
+        _ if version < GRANTS_READER => "roles/storage.objectViewer".into(),
+        Some(true) => Grant::REGISTRY_READER.into(),
+        None => Text::value_of("grant_registry_access"),
     };
     let listed = ["registry_project_ids", "registry_project_id"].map(|key| call.field(key));
     let listed = listed.into_iter().flatten().flat_map(Value::flattened);
-    let mut projects: Vec<_> = listed.map(Value::as_str).filter(|&id| id != Some("")).collect();
+    let mut projects: Vec<_> =
+        listed.map(Value::as_text).filter(|id| id.as_deref() != Some("")).collect();
     if projects.is_empty() {
-        projects.push(call.field("project_id").and_then(Value::as_str));
+        projects.push(call.field("project_id").and_then(Value::as_text));
     }
     let place = &access.unwrap_or(call).place;
     gke.facts.grants.extend(projects.into_iter().map(|project| Grant {
         member: email.clone(),
-        role: role.to_owned(),
+        role: role.clone(),
         on: Some(Repositories::of_project(project)),
         place: place.clone(),
         remedy: Some(remedy(version)),
         root: None,
     }));
-    Data::Unknown(email.into()).at(place)
+    Data::Unknown(email).at(place)
 }
 
 fn remedy(version: Version) -> Remedy {
@@ -137,14 +139,15 @@ fn remedy(version: Version) -> Remedy {
 
 fn standard(
     call: &Value,
-    cluster: &str,
+    cluster: &Text,
     account: &Value,
     sets_defaults: bool,
     gke: &mut Gke<'_>,
     budget: &mut Budget,
 ) {
     let default_scopes = cloud_platform(call);
-    let shared_scopes = entry(call, "node_pools_oauth_scopes", "all").unwrap_or(&default_scopes);
+    let shared_scopes =
+        entry(call, "node_pools_oauth_scopes", &"all".into()).unwrap_or(&default_scopes);
     if let Some(scaling) = call.field("cluster_autoscaling") {
         let defaults =
             [("service_account", account.clone()), ("oauth_scopes", shared_scopes.clone())];
@@ -158,8 +161,11 @@ fn standard(
         Data::map([("name", Data::text("default-node-pool").at(&call.place))]).at(&call.place);
     let pools = call.field("node_pools").unwrap_or(&default_pool).flattened();
     for pool in pools {
-        let name =
-            if pool.is_unknown() { "$(node_pools)".to_owned() } else { spelt(pool.field("name")) };
+        let name = if pool.is_unknown() {
+            Text::value_of("node_pools")
+        } else {
+            spelt(pool.field("name"))
+        };
         let config = node_config(call, pool, &name, account, shared_scopes);
         let place = &pool.field("name").unwrap_or(pool).place;
         // Each pool gets a copy of what they all share.
@@ -172,17 +178,17 @@ fn standard(
 
 /// A pool's entry in an argument that is keyed by pool. It is unknown if the pool's name may be any
 /// key.
-fn entry<'a>(call: &'a Value, argument: &str, pool: &str) -> Option<&'a Value> {
+fn entry<'a>(call: &'a Value, argument: &str, pool: &Text) -> Option<&'a Value> {
     let map = call.field(argument)?;
     let map = map.items().first().unwrap_or(map);
-    let is_any_key = pool.contains("$(") && map.entries().any(|(key, _)| &**key != "all");
+    let is_any_key = pool.has_hole() && map.entries().any(|(key, _)| &**key != "all");
     map.get(pool).or((map.as_map().is_none() || is_any_key).then_some(map))
 }
 
 fn node_config(
     call: &Value,
     pool: &Value,
-    name: &str,
+    name: &Text,
     account: &Value,
     shared_scopes: &Value,
 ) -> Value {
@@ -195,8 +201,9 @@ fn node_config(
         let place = &call.field(argument).unwrap_or(pool).place;
         Data::list(shared.cloned().into_iter().chain(own)).at(place)
     };
-    let per_pool = |argument| merged(argument, entry(call, argument, "all"));
-    let labels = Data::map([("node_pool", Data::text(name).at(&pool.place))]).at(&pool.place);
+    let per_pool = |argument| merged(argument, entry(call, argument, &"all".into()));
+    let labels =
+        Data::map([("node_pool", Data::text(name.clone()).at(&pool.place))]).at(&pool.place);
     let mut settings = vec![
         ("oauth_scopes", merged("node_pools_oauth_scopes", Some(shared_scopes))),
         ("labels", Data::list([labels, per_pool("node_pools_labels")]).at(&pool.place)),

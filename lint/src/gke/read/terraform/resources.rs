@@ -7,8 +7,12 @@ use hcl_edit::structure::Block;
 use super::module::{Relevance, is_local_source};
 use super::scope::Scope;
 use super::{gke_module, unfollowed};
-use crate::gke::facts::{Aliases, CreatedAccount, Facts, Grant, Language, Remedy, Repositories};
-use crate::gke::read::cluster::{Dialect, Gke, Keys, Target, email_of, grants, repository};
+use crate::gke::facts::{
+    Aliases, CreatedAccount, Facts, Grant, Language, Remedy, Repositories, Text,
+};
+use crate::gke::read::cluster::{
+    Dialect, Gke, Keys, Target, email_in, email_of, grants, repository,
+};
 use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value, spelt};
 
 pub(super) const DIALECT: Dialect = Dialect {
@@ -109,10 +113,10 @@ pub(super) fn add_facts(
             gke.pool(&spelt(Some(name)), cluster.as_deref(), body);
         }
         "google_service_account" => {
-            let email = email_of(&spelt(body.field("account_id")), project.and_then(Value::as_str));
-            let text = |text: &str| Data::Unknown(text.into()).at(&body.place);
-            let member = text(&format!("serviceAccount:{email}"));
-            let body = body.with(&["email"], text(&email)).with(&["member"], member);
+            let email = email_of(spelt(body.field("account_id")), project.and_then(Value::as_text));
+            let text = |text| Data::Unknown(text).at(&body.place);
+            let member = text(member_of(email.clone()));
+            let body = body.with(&["email"], text(email.clone())).with(&["member"], member);
             let remedy = remedy(format!("{address}.member"), project.map(written));
             let place = body.place.clone();
             gke.facts.created_accounts.push(CreatedAccount { email, place, remedy, root: None });
@@ -120,9 +124,9 @@ pub(super) fn add_facts(
         }
         "google_artifact_registry_repository" => {
             let part = |key| spelt(body.field(key));
-            let path = ["project", "location", "repository_id"].map(part).join("/");
+            let path = Text::join(["project", "location", "repository_id"].map(part), &"/".into());
             let id = body.field("repository_id").unwrap_or(&unnamed).clone();
-            return body.with(&["name"], id).with(&["id"], Data::text(&path).at(&body.place));
+            return body.with(&["name"], id).with(&["id"], Data::text(path).at(&body.place));
         }
         _ => {
             let holder = kind.split("_iam_").next().unwrap_or_default();
@@ -136,6 +140,10 @@ pub(super) fn add_facts(
         }
     }
     body.clone()
+}
+
+pub(super) fn member_of(email: Text) -> Text {
+    Text::concat(["serviceAccount:".into(), email])
 }
 
 fn remedy(member: String, own_project: Option<String>) -> Remedy {
@@ -205,8 +213,7 @@ fn doubt_roles(value: &Value, facts: &mut Facts) {
         if text.contains("roles/artifactregistry.") {
             facts.grants.push(Grant::possible(None, &value.place));
         } else if text.ends_with(".gserviceaccount.com") {
-            let member = text.trim_start_matches("serviceAccount:");
-            facts.grants.push(Grant::possible(Some(member), &value.place));
+            facts.grants.push(Grant::possible(Some(email_in(&text)), &value.place));
         }
     }
     let below = value.items().iter().chain(value.entries().map(|(_, below)| below));

@@ -239,6 +239,6 @@ pub(super) fn elements(
         ListKeys::Items => (item.clone(), item.clone()),
     });
     let entries =
-        collection.entries().map(|(key, value)| (Data::text(key).at(place), value.clone()));
+        collection.entries().map(|(key, value)| (Data::text(key.clone()).at(place), value.clone()));
     matches!(collection.data, Data::List(_) | Data::Map(_)).then(|| items.chain(entries))
 }

@@ -7,6 +7,7 @@ use minijinja::machinery::ast::{
 use super::filters;
 use super::output::{printed, quoted};
 use super::statement::Render;
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
 use crate::model::Place;
 
@@ -30,7 +31,7 @@ impl<'a> Render<'a> {
     }
 
     /// What `{{ expression }}` would print.
-    pub fn eval_to_text(&mut self, expression: &'a Expr<'a>) -> String {
+    pub fn eval_to_text(&mut self, expression: &'a Expr<'a>) -> Text {
         let value = self.eval(expression);
         // A scalar is paid for when it is evaluated.
         if value.depth > 0 {
@@ -279,10 +280,10 @@ fn arithmetic(left: &Value, operator: &BinOpKind, right: &Value) -> Option<Data>
         (Data::Number(a), BinOpKind::Mul, Data::Number(b)) => Data::Number(a * b),
         (Data::Number(a), BinOpKind::Rem, Data::Number(b)) => Data::Number(a % b),
         (Data::List(a), BinOpKind::Add, Data::List(b)) => Data::list([&a[..], &b[..]].concat()),
-        (_, BinOpKind::Add, _) => Data::text(&format!("{}{}", left.spelt()?, right.spelt()?)),
-        (_, BinOpKind::Concat, _) => Data::text(&(printed(left) + &printed(right))),
-        (_, BinOpKind::Rem, Data::List(values)) => Data::text(&left.formatted(values)?),
-        (_, BinOpKind::Rem, _) => Data::text(&left.formatted(std::slice::from_ref(right))?),
+        (_, BinOpKind::Add, _) => Data::text(Text::concat([left.spelt()?, right.spelt()?])),
+        (_, BinOpKind::Concat, _) => Data::text(Text::concat([left, right].map(printed))),
+        (_, BinOpKind::Rem, Data::List(values)) => Data::text(left.formatted(values)?),
+        (_, BinOpKind::Rem, _) => Data::text(left.formatted(std::slice::from_ref(right))?),
         _ => return None,
     })
 }

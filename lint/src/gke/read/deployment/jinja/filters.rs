@@ -1,6 +1,7 @@
 //! The filters and Python methods that templates use. Each gives `None` if its result is not known.
 
 use super::output::{printed, quoted};
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value};
 use crate::model::Place;
 
@@ -32,8 +33,8 @@ pub(super) fn apply(
         ("sort", []) if value.depth == 1 => sorted(value.items()),
         ("unique", []) if value.depth == 1 => Data::distinct(value.items().to_vec()),
         ("default" | "d" | "safe" | "list" | "sort" | "unique", _) => value.data.clone(),
-        ("string", []) => Data::text(&printed(value)),
-        ("tojson" | "yaml" | "to_yaml", _) => Data::text(&quoted(value)),
+        ("string", []) => Data::text(printed(value)),
+        ("tojson" | "yaml" | "to_yaml", _) => Data::text(quoted(value)),
         ("int", _) => Data::Number(value.as_number()?.trunc()),
         ("float", _) => Data::Number(value.as_number()?),
         ("length" | "count", []) => Data::Number(match &value.data {
@@ -44,15 +45,12 @@ pub(super) fn apply(
         ("first", []) => value.items().first()?.data.clone(),
         ("last", []) => value.items().last()?.data.clone(),
         ("join", _) => value.joined(arguments.first().map_or(Some(""), Value::as_str)?, budget)?,
-        ("format", _) => Data::text(&value.formatted(arguments)?),
+        ("format", _) => Data::text(value.formatted(arguments)?),
         ("indent", _) => {
             let width = arguments.first().map_or(Some(4.0), Value::as_number)?.min(100.0) as usize;
-            let text = |text: &str| Data::Text(text.into()).at(&value.place);
-            text(&value.spelt()?).replaced(
-                &text("\n"),
-                &text(&format!("\n{:width$}", "")),
-                budget,
-            )?
+            let text = value.spelt()?;
+            budget.fits(text.matches('\n').count() * (width + 1), &value.place).then_some(())?;
+            Data::text(text.rewritten(&text.replace('\n', &format!("\n{:width$}", ""))))
         }
         _ => return method(name, value, arguments, budget),
     })
@@ -78,7 +76,10 @@ pub(super) fn method(
 ) -> Option<Data> {
     let given: usize = arguments.iter().map(|argument| argument.size).sum();
     budget.spend(value.size + given, &value.place).then_some(())?;
-    let key = |key: &str| Data::text(key).at(&value.place);
+    let key = |key: &Text| Data::text(key.clone()).at(&value.place);
+    let rewritten = |change: fn(&str) -> String| {
+        value.spelt().map(|text| Data::text(text.rewritten(&change(&text))))
+    };
     Some(match (name, arguments) {
         ("items" | "iteritems" | "dictsort", []) => Data::list(
             value
@@ -86,12 +87,12 @@ pub(super) fn method(
                 .iter()
                 .map(|(name, item)| Data::list([key(name), item.clone()]).at(&value.place)),
         ),
-        ("keys" | "iterkeys", []) => Data::list(value.as_map()?.keys().map(|name| key(name))),
+        ("keys" | "iterkeys", []) => Data::list(value.as_map()?.keys().map(key)),
         ("values" | "itervalues", []) => Data::list(value.as_map()?.values().cloned()),
         ("has_key", [name]) => Data::Bool(value.as_map()?.contains_key(name.as_str()?)),
-        ("lower", []) => Data::text(&value.spelt()?.to_lowercase()),
-        ("upper", []) => Data::text(&value.spelt()?.to_uppercase()),
-        ("trim" | "strip", []) => Data::text(value.spelt()?.trim()),
+        ("lower", []) => rewritten(str::to_lowercase)?,
+        ("upper", []) => rewritten(str::to_uppercase)?,
+        ("trim" | "strip", []) => rewritten(|text| text.trim().to_owned())?,
         ("startswith", [prefix]) => Data::Bool(value.as_str()?.starts_with(prefix.as_str()?)),
         ("endswith", [suffix]) => Data::Bool(value.as_str()?.ends_with(suffix.as_str()?)),
         ("replace", [from, to]) => value.replaced(from, to, budget)?,

@@ -6,35 +6,42 @@ use std::sync::Arc;
 use crdlint_manifest::Tree;
 
 use super::fault;
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Data, Value};
 use crate::model::{Place, Source, Unchecked};
 
 #[derive(Default)]
 pub(super) struct Output {
-    pub text: String,
+    pub length: usize,
     pieces: Vec<Piece>,
 }
 
 struct Piece {
     start: usize,
+    text: Text,
     origin: Place,
     /// It is the template's own text, byte for byte.
     is_literal: bool,
 }
 
 impl Output {
-    pub fn push(&mut self, text: &str, origin: Place) {
+    pub fn push(&mut self, text: Text, origin: Place) {
         if !text.is_empty() {
-            let is_literal = origin.text() == text;
-            self.pieces.push(Piece { start: self.text.len(), origin, is_literal });
-            self.text.push_str(text);
+            let is_literal = text == origin.text();
+            let start = self.length;
+            self.length += text.len();
+            self.pieces.push(Piece { start, text, origin, is_literal });
         }
+    }
+
+    pub fn text(&self) -> Text {
+        Text::concat(self.pieces.iter().map(|piece| piece.text.clone()))
     }
 
     /// The bytes of the template behind the byte at `offset`.
     fn trace(&self, offset: usize) -> Option<Place> {
         let index = self.pieces.partition_point(|piece| piece.start <= offset).checked_sub(1)?;
-        let Piece { start, origin, is_literal } = self.pieces.get(index)?;
+        let Piece { start, origin, is_literal, .. } = self.pieces.get(index)?;
         let at = origin.span.start + offset - start;
         Some(if *is_literal { origin.source.place(at..at + 1) } else { origin.clone() })
     }
@@ -50,41 +57,43 @@ impl Output {
 
     pub fn to_yaml(&self, template: &Arc<Source>) -> Result<Value, Unchecked> {
         let place = |span| self.place(span).unwrap_or_else(|| template.place(0..0));
-        let tree = Tree::parse(self.text.as_str()).map_err(|error| {
-            let line =
-                crdlint_manifest::Lines::new(&self.text).span(&self.text, error.position.line);
+        let text = self.text();
+        let tree = Tree::parse(&*text).map_err(|error| {
+            let line = crdlint_manifest::Lines::new(&text).span(&text, error.position.line);
             let at = place(line.end.saturating_sub(1)..line.end);
             fault(&at.source, at.span.start, &format!("its output is not YAML: {}", error.cause))
         })?;
         let root = tree.documents().next();
-        Ok(root.map_or_else(|| Data::Null.at(&place(0..0)), |root| Value::from_yaml(root, &place)))
+        Ok(root.map_or_else(
+            || Data::Null.at(&place(0..0)),
+            |root| Value::from_yaml_in(&text, root, &place),
+        ))
     }
 }
 
 /// What `{{ value }}` prints.
-pub(super) fn printed(value: &Value) -> String {
+pub(super) fn printed(value: &Value) -> Text {
     match &value.data {
-        Data::Undefined => String::new(),
-        Data::Text(text) | Data::Unknown(text) => text.to_string(),
+        Data::Undefined => Text::default(),
+        Data::Text(text) | Data::Unknown(text) => text.clone(),
         _ => quoted(value),
     }
 }
 
 /// In YAML's flow style, which reads as Python's own notation does.
-pub(super) fn quoted(value: &Value) -> String {
-    let string = |text: &str| serde_json::Value::from(text).to_string();
+pub(super) fn quoted(value: &Value) -> Text {
+    let string = |text: &Text| text.rewritten(&serde_json::Value::from(&**text).to_string());
+    let list = |open: &str, items: Vec<Text>, close: &str| {
+        Text::concat([open.into(), Text::join(items, &", ".into()), close.into()])
+    };
     match &value.data {
-        Data::Null | Data::Undefined => "null".to_owned(),
-        Data::Bool(value) => value.to_string(),
-        Data::Number(value) => value.to_string(),
+        Data::Null | Data::Undefined => "null".into(),
+        Data::Bool(_) | Data::Number(_) => value.spelt().unwrap_or_default(),
         Data::Text(text) | Data::Unknown(text) => string(text),
-        Data::List(items) => {
-            format!("[{}]", items.iter().map(quoted).collect::<Vec<_>>().join(", "))
-        }
+        Data::List(items) => list("[", items.iter().map(quoted).collect(), "]"),
         Data::Map(map) => {
-            let entries =
-                map.iter().map(|(key, value)| format!("{}: {}", string(key), quoted(value)));
-            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+            let entry = |(key, value)| Text::concat([string(key), ": ".into(), quoted(value)]);
+            list("{", map.iter().map(entry).collect(), "}")
         }
     }
 }

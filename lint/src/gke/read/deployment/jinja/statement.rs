@@ -8,6 +8,7 @@ use minijinja::machinery::ast::{Expr, ForLoop, Macro, Stmt};
 
 use super::output::{Output, printed};
 use super::{Choices, Template, fault, out_of_budget};
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
 use crate::model::{Place, Source, Unchecked};
 
@@ -85,7 +86,7 @@ impl<'a> Render<'a> {
         let outer = std::mem::take(&mut self.output);
         let result = self.run(body);
         let inner = std::mem::replace(&mut self.output, outer);
-        result.map(|()| Data::text(&inner.text))
+        result.map(|()| Data::text(inner.text()))
     }
 
     fn run(&mut self, body: &'a [Stmt<'a>]) -> Result<(), Unchecked> {
@@ -106,11 +107,11 @@ impl<'a> Render<'a> {
                 let mut place = self.place(raw.span());
                 place.span.start += place.text().find(raw.raw).unwrap_or_default();
                 place.span.end = place.span.end.min(place.span.start + raw.raw.len());
-                self.emit(raw.raw, place)?;
+                self.emit(raw.raw.into(), place)?;
             }
             Stmt::EmitExpr(emit) => {
                 let value = self.eval(&emit.expr);
-                self.emit(&printed(&value), with_braces(self.place(emit.span())))?;
+                self.emit(printed(&value), with_braces(self.place(emit.span())))?;
             }
             Stmt::IfCond(choice) => {
                 let holds = self.holds(&choice.expr);
@@ -161,8 +162,8 @@ impl<'a> Render<'a> {
         Ok(())
     }
 
-    fn emit(&mut self, text: &str, place: Place) -> Result<(), Unchecked> {
-        let size = self.output.text.len() + text.len();
+    fn emit(&mut self, text: Text, place: Place) -> Result<(), Unchecked> {
+        let size = self.output.length + text.len();
         if !(self.budget.spend(text.len(), &place) && self.budget.fits(size, &place)) {
             return Err(out_of_budget(&place));
         }
@@ -188,7 +189,7 @@ impl<'a> Render<'a> {
         let place = &collection.place;
         let mut items = match &collection.data {
             Data::Unknown(_) => vec![collection.clone()],
-            Data::Map(map) => map.keys().map(|key| Data::text(key).at(place)).collect(),
+            Data::Map(map) => map.keys().map(|key| Data::text(key.clone()).at(place)).collect(),
             _ => collection.items().to_vec(),
         };
         self.budget.spend(collection.size, place);

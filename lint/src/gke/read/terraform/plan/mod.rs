@@ -121,19 +121,21 @@ fn read_plan(plan: Node<'_>, source: &Arc<Source>, facts: &mut Facts) {
         let (kind, body) = (resource.kind, resource.settings(source));
         let first = facts.pools.len();
         let mut gke = Gke { dialect: DIALECT, home: &source.path, is_conditional: false, facts };
-        let quoted = |value: &Value| format!("{:?}", spelt(Some(value)));
+        let quoted = |value: &Value| format!("{:?}", &*spelt(Some(value)));
         add_facts(kind, &format!("{kind}.{}", resource.name), &body, quoted, &mut gke);
         if kind == "google_container_cluster" {
             inline.extend(facts.pools.drain(first..));
         } else {
             separate.extend(
-                facts.pools[first..].iter().map(|it| (it.cluster.name.clone(), it.name.clone())),
+                facts.pools[first..]
+                    .iter()
+                    .map(|it| (it.cluster.name.clone(), it.name.to_string())),
             );
         }
     }
     inline.retain(|pool| {
         pool.kind != PoolKind::Declared
-            || !separate.contains(&(pool.cluster.name.clone(), pool.name.clone()))
+            || !separate.contains(&(pool.cluster.name.clone(), pool.name.to_string()))
     });
     facts.pools.extend(inline);
 }

@@ -7,6 +7,7 @@ use crdlint_manifest::{Node, Tree};
 
 use super::settings::Setting;
 use super::stand_in;
+use crate::gke::facts::Text;
 use crate::gke::read::cluster::email_of;
 use crate::gke::read::evaluation::{Data, Value};
 use crate::gke::read::terraform::resources::is_wanted;
@@ -21,7 +22,7 @@ pub(super) struct Resource<'a> {
     node: Node<'a>,
     setting: Setting<'a>,
     /// What a reference to each resource of the plan will come to.
-    handles: Arc<HashMap<&'a str, String>>,
+    handles: Arc<HashMap<&'a str, Text>>,
 }
 
 /// The resources in `root` and in the modules below it.
@@ -91,7 +92,7 @@ impl Resource<'_> {
         let place = stand_in(source, self.node, self.address, text);
         let resolve = |address: &str| {
             let address = [self.module, address].join(".");
-            self.handles.get(address.trim_start_matches('.')).map(String::as_str)
+            self.handles.get(address.trim_start_matches('.')).cloned()
         };
         let body = self.setting.read("values", &place, &resolve);
         // A whole policy is a text of JSON.
@@ -107,12 +108,12 @@ impl Resource<'_> {
     }
 
     /// The name by which others will refer to it, once it is made.
-    fn handle(&self) -> Option<String> {
-        let text = |key| self.setting.text(key);
+    fn handle(&self) -> Option<Text> {
+        let text = |key| self.setting.text(key).map(Text::from);
         match self.kind {
             "google_service_account" => Some(email_of(text("account_id")?, text("project"))),
-            "google_artifact_registry_repository" => text("repository_id").map(str::to_owned),
-            "google_container_cluster" => text("name").map(str::to_owned),
+            "google_artifact_registry_repository" => text("repository_id"),
+            "google_container_cluster" => text("name"),
             _ => None,
         }
     }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use crdlint_manifest::Node;
 
+use crate::gke::facts::Text;
 use crate::gke::read::evaluation::{Data, Value};
+use crate::gke::read::terraform::resources::member_of;
 use crate::model::Place;
 
 /// The same part of each. The masks are `true` where they apply.
@@ -19,7 +21,7 @@ pub(super) struct Setting<'a> {
 }
 
 /// The name that a resource will have, given its address in the same module.
-pub(super) type Resolve<'r> = &'r dyn Fn(&str) -> Option<&'r str>;
+pub(super) type Resolve<'r> = &'r dyn Fn(&str) -> Option<Text>;
 
 fn is_set(mask: Option<Node<'_>>) -> bool {
     mask.and_then(Node::as_bool) == Some(true)
@@ -50,7 +52,7 @@ impl<'a> Setting<'a> {
         let data = match self.value {
             _ if self.is_sensitive() => hidden(key, "sensitive"),
             _ if is_set(self.unknown) => match self.referent().and_then(resolve) {
-                Some(name) if key == "member" => Data::text(&format!("serviceAccount:{name}")),
+                Some(name) if key == "member" => Data::text(member_of(name)),
                 Some(name) => Data::text(name),
                 None => hidden(key, "known-after-apply"),
             },
