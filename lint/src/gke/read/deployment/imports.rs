@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::gke::read::evaluation::{Budget, Value, spelt};
+use crate::gke::read::evaluation::{Limits, Value, spelt};
 use crate::input::files::normalize;
 use crate::input::{Input, Unreadable};
 use crate::model::{Place, Source};
@@ -38,13 +38,13 @@ impl<'a> Imports<'a> {
         &mut self,
         name: &str,
         from: &Place,
-        budget: &mut Budget,
+        limits: &mut Limits,
     ) -> Result<Arc<Source>, Unreadable> {
         let beside = || from.source.path.with_file_name(name);
         let path = self.paths.get(name).cloned().unwrap_or_else(beside);
         let source = self.open_path(&path)?;
         // Its text is at least searched.
-        if budget.spend_on_reading(source.text.len(), from) {
+        if limits.spend_on_reading(source.text.len(), from) {
             Ok(source)
         } else {
             Err(Unreadable("the budget ran out".to_owned()))

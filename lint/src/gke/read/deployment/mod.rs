@@ -11,7 +11,7 @@ use crdlint_manifest::{Node, Tree};
 use self::imports::Imports;
 use self::jinja::{Choices, Template};
 use super::cluster::{Dialect, Gke, Target, binding_remedy, grants};
-use super::evaluation::{Budget, Data, Entries, Value, spelt};
+use super::evaluation::{Data, Entries, Limits, Value, spelt};
 use crate::gke::facts::{Facts, Origin, Pool, Repositories};
 use crate::input::{Input, Unreadable};
 use crate::model::{Document, Source};
@@ -35,7 +35,7 @@ pub(super) fn read_config(document: &Document, input: &Input<'_>, facts: &mut Fa
         let mut deployment = Deployment::new(input);
         let mut found = Facts::default();
         deployment.resources(&config, &mut found);
-        deployment.budget.report(&mut found);
+        deployment.limits.report(&mut found);
         found.set_origin(&Origin::at(&config.place));
         facts.extend(found);
     }
@@ -51,7 +51,7 @@ pub(super) fn read_template(input: &Input<'_>, facts: &mut Facts) -> Result<(), 
         let name = Data::unknown("name").at(&source.place(0..0));
         let (mut deployment, mut found) = (Deployment::new(input), Facts::default());
         deployment.expand(&source, &name, None, &mut found);
-        deployment.budget.report(&mut found);
+        deployment.limits.report(&mut found);
         facts.unless_called.push((input.path.to_owned(), found));
     }
     Ok(())
@@ -59,21 +59,21 @@ pub(super) fn read_template(input: &Input<'_>, facts: &mut Facts) -> Result<(), 
 
 struct Deployment<'a> {
     input: &'a Input<'a>,
-    budget: Budget,
+    limits: Limits,
     imports: Imports<'a>,
 }
 
 impl<'a> Deployment<'a> {
     fn new(input: &'a Input<'a>) -> Self {
-        Self { input, budget: Budget::new(), imports: Imports::new(input) }
+        Self { input, limits: Limits::new(), imports: Imports::new(input) }
     }
 
     fn resources(&mut self, config: &Value, facts: &mut Facts) {
         self.imports.add(config);
         for resource in config.get("resources").map_or(&[][..], Value::items) {
-            if self.budget.enter(&resource.place) {
+            if self.limits.enter(&resource.place) {
                 self.resource(resource, facts);
-                self.budget.leave();
+                self.limits.leave();
             }
         }
     }
@@ -114,13 +114,13 @@ impl<'a> Deployment<'a> {
                 grants(resource, &Target { on, remedy }, facts);
             }
         }
-        self.budget.spend_on_pools(&facts.pools[earlier_pools..]);
-        self.budget.spend_on_grants(&facts.grants[earlier_grants..]);
+        self.limits.spend_on_pools(&facts.pools[earlier_pools..]);
+        self.limits.spend_on_grants(&facts.grants[earlier_grants..]);
     }
 
     fn call(&mut self, kind: &Value, name: &Value, properties: &Value, facts: &mut Facts) {
         let written = spelt(Some(kind));
-        let source = match self.imports.open(&written, &kind.place, &mut self.budget) {
+        let source = match self.imports.open(&written, &kind.place, &mut self.limits) {
             Ok(source) => source,
             Err(_) if written.ends_with(".py") => return,
             Err(why) => {
@@ -155,10 +155,10 @@ impl<'a> Deployment<'a> {
         let globals = self.globals(source, name, given);
         let mut choices = Choices::new();
         let mut outcomes = Vec::new();
-        while outcomes.len() < MOST_RENDERS && !self.budget.is_spent() && choices.advance() {
+        while outcomes.len() < MOST_RENDERS && !self.limits.is_spent() && choices.advance() {
             let template = Template { globals: &globals, has_all_properties: given.is_some() };
             let mut found = Facts::default();
-            match template.render(source, &mut self.imports, &mut choices, &mut self.budget) {
+            match template.render(source, &mut self.imports, &mut choices, &mut self.limits) {
                 Ok(config) => self.resources(&config, &mut found),
                 Err(fault) => found.unknowns.push(fault),
             }
@@ -190,7 +190,7 @@ impl<'a> Deployment<'a> {
         let source = self.imports.open_path(&template.path.with_added_extension("schema")).ok()?;
         let tree = Tree::parse(Arc::clone(&source.text)).ok()?;
         let schema = Value::from_yaml(tree.documents().next()?, &|span| source.place(span));
-        self.budget.spend_on_reading(source.text.len() + schema.size, &schema.place);
+        self.limits.spend_on_reading(source.text.len() + schema.size, &schema.place);
         Some(schema)
     }
 }

@@ -4,7 +4,7 @@ use ruff_python_ast::{self as ast, Expr, Operator};
 
 use super::heap::Role;
 use super::machine::Machine;
-use super::strings::BYTES_PER_FUEL;
+use super::strings::BYTES_PER_STEP;
 use super::value::{Kind, Site, Value};
 
 impl<'a> Machine<'a> {
@@ -13,7 +13,7 @@ impl<'a> Machine<'a> {
         let value = self.nested(at, |this| this.expression(expression, at));
         let value = value.unwrap_or(Value::unknown("is beyond the budget", at));
         // Whatever is done with a long string takes longer.
-        self.spend(self.heap.text_length(value) / (4 * BYTES_PER_FUEL), at);
+        self.spend(self.heap.text_length(value) / (4 * BYTES_PER_STEP), at);
         self.spend_on_code(at);
         value.kind.at(at)
     }

@@ -9,7 +9,7 @@ use ruff_text_size::{TextRange, TextSize};
 
 use super::heap::{Role, add};
 use super::machine::Machine;
-use super::strings::{BYTES_PER_FUEL, LONGEST};
+use super::strings::{BYTES_PER_STEP, LONGEST};
 use super::value::{Arguments, Id, Kind, Site, Str, Value};
 use crate::input::files::{display, normalize, shared_depth};
 use crate::model::Source;
@@ -18,7 +18,7 @@ use crate::model::Source;
 const MOST_PARENTS: usize = 5;
 
 /// What it costs to look for a file in every folder that it may be in.
-pub(super) const SEARCH_FUEL: usize = 50;
+pub(super) const SEARCH_STEPS: usize = 50;
 
 impl Machine<'_> {
     /// The `__file__` of the module at `path`.
@@ -60,7 +60,7 @@ impl Machine<'_> {
             if let Some(&text) = this.made_files.get(&normalize(Path::new(&*name))) {
                 return text;
             }
-            let folders = if this.spend(SEARCH_FUEL, at) {
+            let folders = if this.spend(SEARCH_STEPS, at) {
                 this.search_folders(this.input.folder())
             } else {
                 Vec::new()
@@ -124,7 +124,7 @@ impl Machine<'_> {
             let Kind::Str(id) = text.kind else { return text.obscured(at) };
             let whole = this.heap.strings[id].clone();
             let tree = this
-                .spend(whole.text.len() / BYTES_PER_FUEL, at)
+                .spend(whole.text.len() / BYTES_PER_STEP, at)
                 .then(|| Tree::parse(&*whole.text).ok())
                 .flatten();
             let is_verbatim = this.source_text(whole.origin) == &*whole.text;
@@ -143,7 +143,7 @@ impl Machine<'_> {
             Content::Int(number) => Kind::Int(number).at(at),
             Content::Float(_) => Value::not_followed(at),
             Content::Str(text) => {
-                this.spend(text.len() / BYTES_PER_FUEL, at);
+                this.spend(text.len() / BYTES_PER_STEP, at);
                 let text = whole.text.scalar(node.span(), text);
                 let gap = whole.gap.filter(|_| text.has_hole());
                 this.heap.str(Str { text, origin: at, gap, ..*whole }, at)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ruff_python_ast as ast;
 
-use super::files::SEARCH_FUEL;
+use super::files::SEARCH_STEPS;
 use super::heap::External;
 use super::machine::Machine;
 use super::runs::Run;
@@ -126,7 +126,7 @@ impl<'a> Machine<'a> {
             return found;
         }
         let is_known = External { path: name.into(), importer: None }.is_known_package();
-        let paths = if is_known || !self.spend(SEARCH_FUEL, at) {
+        let paths = if is_known || !self.spend(SEARCH_STEPS, at) {
             Vec::new()
         } else {
             self.candidates(importer, name)

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crdlint_manifest::Budget;
 use ruff_text_size::Ranged;
 
 use super::calls::Function;
@@ -16,12 +17,12 @@ use super::value::{Id, Kind, Site, Value, Why};
 use crate::input::Input;
 use crate::model::{Place, Source};
 
-/// Operations allowed for any file, and more for each of its bytes.
-const BASE_FUEL: usize = 300_000;
-const FUEL_PER_BYTE: usize = 4;
-const MOST_FUEL: usize = 3_000_000;
-/// One operation pays for this much of the code that it runs, whose names it may copy or compare.
-const CODE_PER_FUEL: usize = 4096;
+/// Steps allowed for any file, and more for each of its bytes.
+const BASE_STEPS: usize = 300_000;
+const STEPS_PER_BYTE: usize = 4;
+const MOST_STEPS: usize = 3_000_000;
+/// One step pays for this much of the code that it runs, whose names it may copy or compare.
+const CODE_PER_STEP: usize = 4096;
 /// Statements and expressions that may be open at once, across calls and imports.
 const DEEPEST: usize = 120;
 
@@ -50,9 +51,7 @@ pub(super) struct Machine<'a> {
     pub made_files: HashMap<PathBuf, Value>,
     /// What the code added to `sys.path`.
     pub search_path: Vec<PathBuf>,
-    /// The fuel that it started with.
-    pub allowance: usize,
-    fuel: usize,
+    pub budget: Budget,
     depth: usize,
 }
 
@@ -93,7 +92,6 @@ impl<'a> Machine<'a> {
         size: usize,
     ) -> Self {
         let mut heap = Heap::default();
-        let allowance = MOST_FUEL.min(BASE_FUEL + FUEL_PER_BYTE * size);
         Self {
             run: Run::new(&mut heap),
             environment: heap.blank(Role::Environment, None),
@@ -112,8 +110,7 @@ impl<'a> Machine<'a> {
             imports: HashMap::new(),
             made_files: HashMap::new(),
             search_path: Vec::new(),
-            allowance,
-            fuel: allowance,
+            budget: Budget::new(MOST_STEPS.min(BASE_STEPS + STEPS_PER_BYTE * size)),
             depth: 0,
         }
     }
@@ -150,16 +147,15 @@ impl<'a> Machine<'a> {
 
     /// Takes `cost` from the budget. False, and the run is marked, once that has run out.
     pub fn spend(&mut self, cost: usize, at: Site) -> bool {
-        self.fuel = self.fuel.saturating_sub(cost);
-        if self.fuel == 0 {
+        if self.budget.spend(cost).is_err() {
             self.cut_short("the budget for following Python ran out", at);
         }
-        self.fuel > 0
+        !self.budget.is_spent()
     }
 
     /// Pays for going over the code at `at`.
     pub fn spend_on_code(&mut self, at: Site) {
-        self.spend(usize::from(at.range.len()) / CODE_PER_FUEL, at);
+        self.spend(usize::from(at.range.len()) / CODE_PER_STEP, at);
     }
 
     /// Marks the run as not read whole.

@@ -1,10 +1,12 @@
 //! Makes facts of the tasks that the interpreter has built.
 
+use crdlint_manifest::Budget;
+
 use super::heap::{Role, Sdk};
 use super::machine::Machine;
 use super::runs::Run;
-use super::value::{Kind, Site, Value};
-use super::view::{Meter, View, excerpt};
+use super::value::{Kind, Site};
+use super::view::{MOST_VISITS, View, excerpt};
 use crate::gke::facts::{Facts, StepLanguage};
 use crate::gke::read::steps::{Field, Pod, workload_pods};
 
@@ -22,25 +24,27 @@ impl Machine<'_> {
     }
 
     fn warn(&self, cause: &str, at: Site, facts: &mut Facts) {
-        facts.unknown(self.place(at), format!("{cause}, so steps may be missing"));
+        facts.out_of_budget(self.place(at), format!("{cause}, so steps may be missing"));
     }
 
-    /// Fails with the place of the first task that there was no fuel to read.
+    /// Fails with the place of the first task that there was no budget to read.
     fn report_steps(&self, facts: &mut Facts) -> Result<(), Site> {
         // Tasks may share what they hold, so reading them can cost far more than building them did.
-        let mut fuel = 4 * self.allowance;
+        let steps = &Budget::new(4 * (self.budget.spent() + self.budget.left()));
         // A caller shows what a function is really given, and what is done to its tasks.
         let is_best = |run: &&Run| run.trying.is_none_or(|id| !self.functions[id].has_caller);
         for run in self.runs.iter().filter(is_best) {
             for (index, &value) in run.tasks.iter().chain(&run.resources).enumerate() {
-                let meter = Meter::default();
+                let view = View { machine: self, value, visits: &Budget::new(MOST_VISITS), steps };
                 let pods = if index < run.tasks.len() {
-                    self.pod(run, value, &meter).into_iter().collect()
+                    self.pod(run, view).into_iter().collect()
                 } else {
-                    workload_pods(&View { machine: self, value, meter: &meter })
+                    workload_pods(&view)
                 };
-                fuel = fuel.checked_sub(meter.fuel()).ok_or(value.at)?;
-                if meter.is_spent() {
+                if steps.is_spent() {
+                    return Err(value.at);
+                }
+                if view.visits.is_spent() {
                     facts.out_of_budget(
                         self.place(value.at),
                         "this step is too large to read whole",
@@ -56,9 +60,9 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn pod(&self, run: &Run, task: Value, meter: &Meter) -> Option<Pod> {
-        let view = |value| View { machine: self, value, meter };
-        let (conf, spec) = (view(Kind::Object(run.conf).at(task.at)), view(task));
+    fn pod(&self, run: &Run, spec: View<'_, '_>) -> Option<Pod> {
+        let (task, view) = (spec.value, |value| View { value, ..spec });
+        let conf = view(Kind::Object(run.conf).at(task.at));
         let language = match self.heap.role(task)? {
             (Role::Task(Sdk::V2), _) => StepLanguage::Kfp2,
             _ => StepLanguage::Kfp1,
@@ -77,7 +81,9 @@ impl Machine<'_> {
         conf.get("image_pull_secrets").inspect(|list| pod.add_pull_secrets(list));
         pod.step.service_account =
             run.service_account.filter(|it| it.kind != Kind::None).map(|it| view(it).text().value);
-        if let Some(at) = run.cut_short.map(|why| why.at).or(meter.is_spent().then_some(task.at)) {
+        if let Some(at) =
+            run.cut_short.map(|why| why.at).or(spec.visits.is_spent().then_some(task.at))
+        {
             pod.doubt_pull_secrets(self.place(at));
         }
         Some(pod)

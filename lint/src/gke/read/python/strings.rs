@@ -9,7 +9,7 @@ use crate::gke::facts::Text;
 
 /// Room for a component's definition or a configuration file.
 pub(super) const LONGEST: usize = 256 << 10;
-pub(super) const BYTES_PER_FUEL: usize = 64;
+pub(super) const BYTES_PER_STEP: usize = 64;
 const TOO_LONG: &str = "is too long to follow";
 
 impl Heap {
@@ -33,13 +33,13 @@ impl Heap {
 impl<'a> Machine<'a> {
     pub fn literal(&mut self, text: impl Into<Text>, at: Site) -> Value {
         let text = text.into();
-        self.spend(text.len() / BYTES_PER_FUEL, at);
+        self.spend(text.len() / BYTES_PER_STEP, at);
         self.heap.string(text, at)
     }
 
     /// A string made from `original`, with its origin and its doubts.
     pub fn rewritten(&mut self, original: Value, text: Text, at: Site) -> Value {
-        self.spend(1 + text.len() / BYTES_PER_FUEL, at);
+        self.spend(1 + text.len() / BYTES_PER_STEP, at);
         let original = self.heap.to_str(original);
         let gap = original.gap.filter(|_| text.has_hole());
         self.heap.str(Str { text, gap, ..original }, at)
@@ -95,7 +95,7 @@ impl<'a> Machine<'a> {
 
     fn joined(&mut self, parts: &[Str], at: Site) -> Value {
         let length: usize = parts.iter().map(|part| part.text.len()).sum();
-        if length > LONGEST || !self.spend(length / BYTES_PER_FUEL, at) {
+        if length > LONGEST || !self.spend(length / BYTES_PER_STEP, at) {
             return Value::unknown(TOO_LONG, at);
         }
         let string = Str {

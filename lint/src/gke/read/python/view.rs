@@ -1,56 +1,39 @@
 //! Shows the interpreter's values as [`Field`]s.
 
-use std::cell::Cell;
+use crdlint_manifest::Budget;
 
 use super::machine::Machine;
-use super::strings::BYTES_PER_FUEL;
+use super::strings::BYTES_PER_STEP;
 use super::value::{Kind, Value};
 use crate::gke::facts::Text;
 use crate::gke::read::evaluation::snake_case;
 use crate::gke::read::steps::{Field, Placed};
 
 /// Objects may share parts or hold themselves, so reading one is bounded too.
-const MOST_VISITS: usize = 5000;
+pub(super) const MOST_VISITS: usize = 5000;
 /// No image or name is longer, and a text may be shared by any number of steps.
 const LONGEST_TEXT: usize = 4096;
-
-/// Counts the work of reading one task, or one object that a task creates.
-#[derive(Default)]
-pub(super) struct Meter {
-    visits: Cell<usize>,
-    copied_bytes: Cell<usize>,
-}
-
-impl Meter {
-    pub fn is_spent(&self) -> bool {
-        self.visits.get() == MOST_VISITS
-    }
-
-    /// The work so far, in the interpreter's units.
-    pub fn fuel(&self) -> usize {
-        self.visits.get() + self.copied_bytes.get() / BYTES_PER_FUEL
-    }
-
-    fn copy(&self, text: &Text) -> Text {
-        self.copied_bytes.update(|bytes| bytes + text.len());
-        text.clone()
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct View<'m, 'a> {
     pub machine: &'m Machine<'a>,
     pub value: Value,
-    pub meter: &'m Meter,
+    /// For this task, or this object that a task creates.
+    pub visits: &'m Budget,
+    /// For all the tasks of a file.
+    pub steps: &'m Budget,
 }
 
 impl View<'_, '_> {
     fn visit(&self, value: Value) -> Option<Self> {
-        if self.meter.is_spent() {
-            return None;
-        }
-        self.meter.visits.update(|visits| visits + 1);
+        self.visits.spend(1).and_then(|()| self.steps.spend(1)).ok()?;
         Some(Self { value, ..*self })
+    }
+
+    /// Pays for what a step will do with `text`. [`Self::visit`] ends the work once it cannot.
+    fn paid(&self, text: Text) -> Text {
+        self.steps.spend(text.len() / BYTES_PER_STEP).ok();
+        text
     }
 
     /// Each value that this may be, except `None`.
@@ -72,7 +55,7 @@ impl Field for View<'_, '_> {
     fn entries(&self) -> Option<Vec<(Text, Self)>> {
         let Kind::Object(id) = self.value.kind else { return None };
         let fields = self.machine.heap.objects[id].fields.iter();
-        fields.map(|(key, &value)| Some((self.meter.copy(key), self.visit(value)?))).collect()
+        fields.map(|(key, &value)| Some((self.paid(key.clone()), self.visit(value)?))).collect()
     }
 
     fn items(&self) -> Option<Vec<Self>> {
@@ -103,7 +86,7 @@ impl Field for View<'_, '_> {
             why: string
                 .gap
                 .map(|why| format!("`{}` {}", excerpt(machine.source_text(why.at)), why.cause)),
-            ..Placed::new(self.meter.copy(&text), place)
+            ..Placed::new(self.paid(text), place)
         }
     }
 

@@ -9,7 +9,7 @@ use super::ports::PORTS;
 use super::syntax;
 use super::words::{self, Variables};
 use crate::gke::facts::{Facts, Text};
-use crate::gke::read::evaluation::Budget;
+use crate::gke::read::evaluation::Limits;
 use crate::model::Source;
 
 /// What a part of a command that may become a fact costs: an item of a list, or a query for a port.
@@ -23,7 +23,7 @@ pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> 
         return Vec::new();
     };
     let (variables, changes, functions, commands) = Default::default();
-    let mut walk = Walk { source, budget: Budget::new(), variables, changes, functions, commands };
+    let mut walk = Walk { source, limits: Limits::new(), variables, changes, functions, commands };
     walk.visit(tree.root_node(), None);
     // A function runs after the variables that stand below it are set.
     while !walk.functions.is_empty() {
@@ -34,13 +34,13 @@ pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> 
     if tree.root_node().has_error() && walk.commands.is_empty() {
         facts.unknown(source.place(0..0), "no command was found, but the script did not all parse");
     }
-    walk.budget.report(facts);
+    walk.limits.report(facts);
     walk.commands
 }
 
 struct Walk<'a> {
     source: &'a Arc<Source>,
-    budget: Budget,
+    limits: Limits,
     variables: Variables,
     /// Each variable that was given another value.
     changes: Vec<String>,
@@ -50,7 +50,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn visit(&mut self, node: Node<'a>, pipeline: Option<Node<'a>>) {
-        if !self.budget.enter(&self.source.place(node.byte_range())) {
+        if !self.limits.enter(&self.source.place(node.byte_range())) {
             return;
         }
         match node.kind() {
@@ -70,7 +70,7 @@ impl<'a> Walk<'a> {
             "redirected_statement" => self.children(node, pipeline),
             _ => self.children(node, None),
         }
-        self.budget.leave();
+        self.limits.leave();
     }
 
     fn children(&mut self, node: Node<'a>, pipeline: Option<Node<'a>>) {
@@ -117,7 +117,7 @@ impl<'a> Walk<'a> {
                 let items: Vec<_> = array.named_children(&mut array.walk()).collect();
                 self.words(&items).into_iter().map(|word| word.text).collect()
             }
-            Some(value) => vec![words::text(value, self.source, &self.variables, &mut self.budget)],
+            Some(value) => vec![words::text(value, self.source, &self.variables, &mut self.limits)],
             None => vec![Text::default()],
         };
         // Output that is not known is best named after the variable that holds it.
@@ -137,7 +137,7 @@ impl<'a> Walk<'a> {
             self.changes.push(name.to_owned());
         }
         let size = values.iter().map(|value| value.len()).sum::<usize>() + values.len();
-        let is_affordable = self.budget.spend(size, &self.source.place(node.byte_range()));
+        let is_affordable = self.limits.spend(size, &self.source.place(node.byte_range()));
         self.variables.insert(
             name.to_owned(),
             if is_affordable { values } else { vec![Text::variable(name)] },
@@ -155,15 +155,15 @@ impl<'a> Walk<'a> {
         let Some(command) = Command::new(words, whole, node.has_error()) else { return };
         let queries = command.whole.text().matches(PORTS).count();
         // Its whole pipeline is searched for those, here and when it is read.
-        let is_paid = self.budget.spend(command.whole.span.len(), &command.whole)
-            && self.budget.spend_steps((items + queries) * STEPS_PER_ITEM, &command.whole);
+        let is_paid = self.limits.spend(command.whole.span.len(), &command.whole)
+            && self.limits.spend_steps((items + queries) * STEPS_PER_ITEM, &command.whole);
         if is_paid {
             self.commands.push(command);
         }
     }
 
     fn words(&mut self, nodes: &[Node<'a>]) -> Vec<Word> {
-        words::split(nodes, self.source, &self.variables, &mut self.budget)
+        words::split(nodes, self.source, &self.variables, &mut self.limits)
     }
 
     fn text(&self, node: Node<'_>) -> &'a str {

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use super::command::Word;
 use crate::gke::facts::Text;
-use crate::gke::read::evaluation::Budget;
+use crate::gke::read::evaluation::Limits;
 use crate::model::{Place, Source};
 
 /// A variable that is not an array has one item.
@@ -32,9 +32,9 @@ pub(super) fn split(
     nodes: &[Node<'_>],
     source: &Arc<Source>,
     variables: &Variables,
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) -> Vec<Word> {
-    let mut expansion = Expansion::new(source, variables, budget);
+    let mut expansion = Expansion::new(source, variables, limits);
     let mut end = 0;
     for &node in nodes.iter().filter(|node| node.kind() != "comment") {
         // A line break after a backslash does not end a word, though the parser says so.
@@ -56,9 +56,9 @@ pub(super) fn text(
     node: Node<'_>,
     source: &Arc<Source>,
     variables: &Variables,
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) -> Text {
-    let mut expansion = Expansion::new(source, variables, budget);
+    let mut expansion = Expansion::new(source, variables, limits);
     expansion.add(node, true);
     expansion.end_word();
     Text::join(expansion.words.into_iter().map(|word| word.text), &" ".into())
@@ -67,7 +67,7 @@ pub(super) fn text(
 struct Expansion<'a> {
     source: &'a Source,
     variables: &'a Variables,
-    budget: &'a mut Budget,
+    limits: &'a mut Limits,
     place: Place,
     words: Vec<Word>,
     /// The parts of the word being made.
@@ -75,11 +75,11 @@ struct Expansion<'a> {
 }
 
 impl<'a> Expansion<'a> {
-    fn new(source: &'a Arc<Source>, variables: &'a Variables, budget: &'a mut Budget) -> Self {
+    fn new(source: &'a Arc<Source>, variables: &'a Variables, limits: &'a mut Limits) -> Self {
         Self {
             source,
             variables,
-            budget,
+            limits,
             place: source.place(0..0),
             words: Vec::new(),
             current: Vec::new(),
@@ -97,12 +97,12 @@ impl<'a> Expansion<'a> {
 
     fn push(&mut self, text: impl Into<Text>) {
         let text = text.into();
-        let text = if self.budget.spend(text.len(), &self.place) { text } else { beyond_budget() };
+        let text = if self.limits.spend(text.len(), &self.place) { text } else { beyond_budget() };
         self.current.push(text);
     }
 
     fn push_value(&mut self, value: &Text, is_quoted: bool) {
-        if is_quoted || self.budget.is_spent() {
+        if is_quoted || self.limits.is_spent() {
             return self.push(value.clone());
         }
         for (at, field) in value.split(char::is_whitespace).enumerate() {
@@ -111,7 +111,7 @@ impl<'a> Expansion<'a> {
             }
             if !field.is_empty() {
                 self.push(value.part(field));
-            } else if !self.budget.spend(0, &self.place) {
+            } else if !self.limits.spend(0, &self.place) {
                 return;
             }
         }
@@ -122,7 +122,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn add(&mut self, node: Node<'_>, is_quoted: bool) {
-        if !self.budget.enter(&self.place) {
+        if !self.limits.enter(&self.place) {
             return self.push(beyond_budget());
         }
         let (start, end) = (node.start_byte(), node.end_byte());
@@ -135,7 +135,7 @@ impl<'a> Expansion<'a> {
             "word" | "number" => self.literal(self.slice(start, end), is_quoted),
             _ => self.push(output()),
         }
-        self.budget.leave();
+        self.limits.leave();
     }
 
     /// Adds the children of `node` that lie between two offsets, and the text around them.

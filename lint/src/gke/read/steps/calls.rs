@@ -2,45 +2,34 @@
 
 use std::collections::HashSet;
 
+use crdlint_manifest::Budget;
+
 use super::yaml::{NodeId, Parameters, Yaml};
 use crate::gke::facts::Facts;
 
-/// Counts the bytes of the templates that are called, and of the parameters that they are given.
-pub(super) struct Budget(Option<usize>);
+/// A step is a byte of a template that is called.
+const BASE_STEPS: usize = 16 << 20;
+const STEPS_PER_BYTE: usize = 64;
+const CALL_STEPS: usize = 512;
+const PARAMETER_STEPS: usize = 32;
 
-impl Budget {
-    const BASE: usize = 16 << 20;
-    const PER_BYTE: usize = 64;
-    const PER_CALL: usize = 512;
-    const PER_PARAMETER: usize = 32;
+pub(super) fn budget_for(workflow: Yaml<'_>) -> Budget {
+    Budget::new(BASE_STEPS + STEPS_PER_BYTE * workflow.node.span().len())
+}
 
-    pub fn of(workflow: Yaml<'_>) -> Self {
-        Self(Some(Self::BASE + Self::PER_BYTE * workflow.node.span().len()))
+/// Pays for one call. The first that cannot be paid for is reported.
+pub(super) fn affords(
+    budget: &Budget,
+    callee: Yaml<'_>,
+    parameters: &Parameters,
+    facts: &mut Facts,
+) -> bool {
+    let cost = CALL_STEPS + callee.node.span().len() + PARAMETER_STEPS * parameters.count();
+    if !budget.is_spent() && budget.spend(cost).is_err() {
+        let message = "the budget for following calls ran out, so steps may be missing";
+        facts.out_of_budget(callee.place(), message);
     }
-
-    pub fn is_spent(&self) -> bool {
-        self.0.is_none()
-    }
-
-    /// Pays for one call. The first that it cannot pay for is reported.
-    pub fn affords(
-        &mut self,
-        callee: Yaml<'_>,
-        parameters: &Parameters,
-        facts: &mut Facts,
-    ) -> bool {
-        let Some(left) = self.0 else { return false };
-        let cost =
-            Self::PER_CALL + callee.node.span().len() + Self::PER_PARAMETER * parameters.count();
-        self.0 = left.checked_sub(cost);
-        if self.is_spent() {
-            facts.out_of_budget(
-                callee.place(),
-                "the budget for following calls ran out, so steps may be missing",
-            );
-        }
-        !self.is_spent()
-    }
+    !budget.is_spent()
 }
 
 /// The calls that are still to be read, each distinct one once.
@@ -52,7 +41,7 @@ pub(super) struct Calls<'a, T> {
 
 impl<'a, T> Calls<'a, T> {
     pub fn within(workflow: Yaml<'_>) -> Self {
-        Self { budget: Budget::of(workflow), pending: Vec::new(), seen: HashSet::new() }
+        Self { budget: budget_for(workflow), pending: Vec::new(), seen: HashSet::new() }
     }
 
     /// False once the budget is spent.
@@ -63,7 +52,7 @@ impl<'a, T> Calls<'a, T> {
         context: T,
         facts: &mut Facts,
     ) -> bool {
-        let is_paid = self.budget.affords(callee, &parameters, facts);
+        let is_paid = affords(&self.budget, callee, &parameters, facts);
         if is_paid && self.seen.insert((callee.id(), parameters.fingerprint())) {
             self.pending.push((callee, parameters, context));
         }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::calls::Budget;
+use crdlint_manifest::Budget;
+
+use super::calls::{affords, budget_for};
 use super::field::{Field, Placed};
 use super::library::Library;
 use super::pod::Pod;
@@ -27,7 +29,7 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
     // Tekton copies these to the pods.
     pod.read_labels(root.at(&["metadata", "labels"]), None);
 
-    let mut reader = Reader { run: spec, budget: Budget::of(root), library, facts };
+    let mut reader = Reader { run: spec, budget: budget_for(root), library, facts };
     let mut call =
         Call { parameters: Parameters::between("$(", ")"), secrets: Secrets::new(), pod };
     match document.kind() {
@@ -155,7 +157,7 @@ impl<'a> Reader<'a, '_> {
 
     fn called_task(&mut self, caller: Yaml<'a>, call: Call) {
         if let Some(task) = self.callee(caller, "task", "Task")
-            && self.budget.affords(task, &call.parameters, self.facts)
+            && affords(&self.budget, task, &call.parameters, self.facts)
         {
             self.task(task, call);
         }

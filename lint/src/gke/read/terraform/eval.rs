@@ -13,18 +13,18 @@ use hcl_edit::template::{Element, Template};
 use super::functions;
 use super::scope::{ListKeys, Scope, elements};
 use crate::gke::facts::Text;
-use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value};
+use crate::gke::read::evaluation::{Data, Limits, NODE_SIZE, Value};
 use crate::model::Place;
 
 impl Scope<'_, '_> {
     pub fn eval(&mut self, expression: &Expression) -> Value {
         let place = self.place(expression);
-        if !self.run.budget.enter(&place) {
-            return Budget::beyond(&place);
+        if !self.run.limits.enter(&place) {
+            return Limits::beyond(&place);
         }
         let value = self.known(expression, &place);
-        self.run.budget.leave();
-        self.run.budget.admit(value.unwrap_or_else(|| Data::unknown(place.text()).at(&place)))
+        self.run.limits.leave();
+        self.run.limits.admit(value.unwrap_or_else(|| Data::unknown(place.text()).at(&place)))
     }
 
     fn known(&mut self, expression: &Expression, place: &Place) -> Option<Value> {
@@ -84,7 +84,7 @@ impl Scope<'_, '_> {
                 Element::Directive(_) => return None,
             };
             length += part.len();
-            self.run.budget.fits(length, place).then_some(())?;
+            self.run.limits.fits(length, place).then_some(())?;
             parts.push(part);
         }
         Some(Data::text(Text::concat(parts)).at(place))
@@ -105,7 +105,7 @@ impl Scope<'_, '_> {
         let either_is = |wanted| left.as_bool() == Some(wanted) || right.as_bool() == Some(wanted);
         let numbers = left.as_number().zip(right.as_number());
         let order = || numbers.and_then(|(left, right)| left.partial_cmp(&right));
-        self.run.budget.spend(left.size.min(right.size), &left.place).then_some(())?;
+        self.run.limits.spend(left.size.min(right.size), &left.place).then_some(())?;
         Some(match *operation.operator {
             BinaryOperator::And if either_is(false) => Data::Bool(false),
             BinaryOperator::Or if either_is(true) => Data::Bool(true),
@@ -134,7 +134,7 @@ impl Scope<'_, '_> {
         let key_name = each.intro.key_var.as_ref().map_or("", |name| name.as_str());
         let (mut items, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (key, value) in elements(&collection, ListKeys::Positions)? {
-            self.run.budget.spend(key.size, place).then_some(())?;
+            self.run.limits.spend(key.size, place).then_some(())?;
             let mut step = |scope: &mut Self| {
                 let condition = each.cond.as_ref().map(|condition| scope.eval(&condition.expr));
                 if condition.map_or(Some(true), |condition| condition.as_bool())? {
@@ -170,10 +170,10 @@ impl Scope<'_, '_> {
         let mut arguments: Vec<_> = call.args.iter().map(|argument| self.eval(argument)).collect();
         if call.args.expand_final() {
             let last = arguments.pop().filter(|last| matches!(last.data, Data::List(_)))?;
-            self.run.budget.spend_steps(last.items().len(), place).then_some(())?;
+            self.run.limits.spend_steps(last.items().len(), place).then_some(())?;
             arguments.extend_from_slice(last.items());
         }
-        functions::call(name, &arguments, place, &mut self.run.budget)
+        functions::call(name, &arguments, place, &mut self.run.limits)
     }
 
     fn traverse(&mut self, traversal: &Traversal) -> Option<Value> {
@@ -192,7 +192,7 @@ impl Scope<'_, '_> {
         }
         // A resource has attributes that only the provider knows.
         let leaves = value.flattened();
-        let is_searched = self.run.budget.spend_on_reading(leaves.len() * NODE_SIZE, &value.place);
+        let is_searched = self.run.limits.spend_on_reading(leaves.len() * NODE_SIZE, &value.place);
         (is_searched && !leaves.iter().any(|leaf| leaf.is_undefined())).then_some(value)
     }
 
@@ -201,7 +201,7 @@ impl Scope<'_, '_> {
         mut value: Value,
         operators: &[Decorated<TraversalOperator>],
     ) -> Option<Value> {
-        self.run.budget.spend_steps(operators.len() / 2, &value.place).then_some(())?;
+        self.run.limits.spend_steps(operators.len() / 2, &value.place).then_some(())?;
         for (at, operator) in operators.iter().enumerate() {
             let key = match &**operator {
                 TraversalOperator::GetAttr(name) => Data::Text(name.as_str().into()),
@@ -236,14 +236,14 @@ impl Scope<'_, '_> {
             Data::List(_) | Data::Null => value.items(),
             _ => std::slice::from_ref(value),
         };
-        self.run.budget.enter(&value.place).then_some(())?;
+        self.run.limits.enter(&value.place).then_some(())?;
         let each = |item: &Value| {
-            self.run.budget.spend(0, &item.place).then_some(())?;
+            self.run.limits.spend(0, &item.place).then_some(())?;
             self.follow(item.clone(), inside)
         };
         let results: Option<Vec<_>> = items.iter().map(each).collect();
         let result = results.and_then(|all| self.follow(Data::list(all).at(&value.place), after));
-        self.run.budget.leave();
+        self.run.limits.leave();
         result
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::gke::read::evaluation::{Budget, Data, Entries, NODE_SIZE, Value};
+use crate::gke::read::evaluation::{Data, Entries, Limits, NODE_SIZE, Value};
 use crate::model::Place;
 
 /// A lookup that finds nothing is one step, so its search for a key that is not known is short.
@@ -13,7 +13,7 @@ pub(super) fn call(
     name: &str,
     arguments: &[Value],
     place: &Place,
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) -> Option<Value> {
     if name == "can" {
         let value = arguments.first().filter(|value| !value.is_unknown())?;
@@ -26,9 +26,9 @@ pub(super) fn call(
         return Some(chosen);
     }
     let size = arguments.iter().map(|argument| argument.size).sum();
-    budget.spend(size, place).then_some(())?;
-    let data = collection(name, arguments, place, budget)
-        .or_else(|| text(name, arguments, place, budget))?;
+    limits.spend(size, place).then_some(())?;
+    let data = collection(name, arguments, place, limits)
+        .or_else(|| text(name, arguments, place, limits))?;
     Some(data.at(place))
 }
 
@@ -102,7 +102,7 @@ fn concatenated(lists: &[Value]) -> Option<Vec<Value>> {
     Some(lists.iter().map(as_list).collect::<Option<Vec<_>>>()?.concat())
 }
 
-fn collection(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> Option<Data> {
+fn collection(name: &str, arguments: &[Value], place: &Place, limits: &mut Limits) -> Option<Data> {
     Some(match (name, arguments) {
         ("list", _) => Data::list(arguments.to_vec()),
         ("concat", _) => Data::list(concatenated(arguments)?),
@@ -123,7 +123,7 @@ fn collection(name: &str, arguments: &[Value], place: &Place, budget: &mut Budge
             Data::list(as_list(from)?.iter().filter(|item| !taken.contains(&item.spelt())).cloned())
         }
         ("setproduct", [left, right]) => {
-            budget.spend(left.size.saturating_mul(right.size) / NODE_SIZE, place).then_some(())?;
+            limits.spend(left.size.saturating_mul(right.size) / NODE_SIZE, place).then_some(())?;
             let (left, right) = (as_list(left)?, as_list(right)?);
             let pair = |a: &Value, b: &Value| Data::list([a.clone(), b.clone()]).at(place);
             Data::list(left.iter().flat_map(|a| right.iter().map(move |b| pair(a, b))))
@@ -153,7 +153,7 @@ fn collection(name: &str, arguments: &[Value], place: &Place, budget: &mut Budge
     })
 }
 
-fn text(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> Option<Data> {
+fn text(name: &str, arguments: &[Value], place: &Place, limits: &mut Limits) -> Option<Data> {
     let first = arguments.first()?;
     Some(match (name, &arguments[1..]) {
         ("format", values) => Data::text(first.formatted(values)?),
@@ -161,7 +161,7 @@ fn text(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> 
             let length = values.iter().filter_map(as_list).map(<[_]>::len).min()?;
             let row_size =
                 arguments.iter().filter(|value| value.depth == 0).map(|value| value.size);
-            budget.spend(length.saturating_mul(row_size.sum()), place).then_some(())?;
+            limits.spend(length.saturating_mul(row_size.sum()), place).then_some(())?;
             let row = |at: usize| {
                 let row: Vec<_> = values
                     .iter()
@@ -172,10 +172,10 @@ fn text(name: &str, arguments: &[Value], place: &Place, budget: &mut Budget) -> 
             };
             Data::list((0..length).map(row).collect::<Option<Vec<_>>>()?)
         }
-        ("join", [list]) => list.joined(first.as_str()?, budget)?,
-        ("split", [text]) => text.split(first.as_str()?, budget)?,
+        ("join", [list]) => list.joined(first.as_str()?, limits)?,
+        ("split", [text]) => text.split(first.as_str()?, limits)?,
         ("replace", [from, to]) if !from.as_str()?.starts_with('/') => {
-            first.replaced(from, to, budget)?
+            first.replaced(from, to, limits)?
         }
         ("lower", []) => Data::text(first.as_str()?.to_lowercase()),
         ("upper", []) => Data::text(first.as_str()?.to_uppercase()),

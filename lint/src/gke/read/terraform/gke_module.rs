@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::version::{self, Version};
 use crate::gke::facts::{Grant, PoolKind, Remedy, Repositories, Scope, Text};
 use crate::gke::read::cluster::{Gke, email_of};
-use crate::gke::read::evaluation::{Budget, Data, Value, spelt};
+use crate::gke::read::evaluation::{Data, Limits, Value, spelt};
 
 /// The first version that creates an account unless it is told not to.
 const CREATES_ACCOUNT: Version = (2, 0);
@@ -21,7 +21,7 @@ pub(super) fn read(
     source: &str,
     call: &Value,
     gke: &mut Gke<'_>,
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) -> Option<Value> {
     let (_, rest) = (source.split_once("terraform-google-modules/kubernetes-engine"))
         .or_else(|| source.split_once("terraform-google-kubernetes-engine"))?;
@@ -54,7 +54,7 @@ pub(super) fn read(
         let settings = sets_defaults.then(|| ("service_account", account.clone()));
         gke.autopilot_with(&name, &Data::map(settings).at(&call.place));
     } else {
-        standard(call, &name, &account, sets_defaults, gke, budget);
+        standard(call, &name, &account, sets_defaults, gke, limits);
     }
     for pool in &mut gke.facts.pools[first_pool..] {
         let is_declared = pool.kind == PoolKind::Declared;
@@ -143,7 +143,7 @@ fn standard(
     account: &Value,
     sets_defaults: bool,
     gke: &mut Gke<'_>,
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) {
     let default_scopes = cloud_platform(call);
     let shared_scopes =
@@ -169,7 +169,7 @@ fn standard(
         let config = node_config(call, pool, &name, account, shared_scopes);
         let place = &pool.field("name").unwrap_or(pool).place;
         // Each pool gets a copy of what they all share.
-        if !budget.spend(config.size + cluster.len(), place) {
+        if !limits.spend(config.size + cluster.len(), place) {
             break;
         }
         gke.pool(&name, Some(cluster), &Data::map([("node_config", config)]).at(place));

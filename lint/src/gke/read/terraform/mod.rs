@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use self::module::Modules;
 use self::scope::{Run, Scope};
-use super::evaluation::Budget;
+use super::evaluation::Limits;
 use crate::gke::facts::{Facts, Origin, Root};
 use crate::input::{Input, Unreadable};
 
@@ -38,14 +38,14 @@ pub(super) fn read(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadabl
     }
     let root = modules.load_root(&source, &own);
     let home = input.folder().to_owned();
-    let (origin, budget) = (Origin::at(&source.place(0..0)), Budget::new());
-    let mut run = Run { home, origin, source, modules, budget, facts: Facts::default() };
+    let (origin, limits) = (Origin::at(&source.place(0..0)), Limits::new());
+    let mut run = Run { home, origin, source, modules, limits, facts: Facts::default() };
     for (variables, inputs) in variables::assignments(input, &mut run) {
         run.origin.root = Some(Arc::new(Root::Terraform { folder: run.home.clone(), variables }));
         Scope::new(&mut run, &root, inputs).read();
     }
     run.modules.report(&run.source, &mut run.facts);
-    run.budget.report(&mut run.facts);
+    run.limits.report(&mut run.facts);
     facts.unless_called.push((run.home, run.facts));
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::gke::facts::{
 use crate::gke::read::cluster::{
     Dialect, Gke, Keys, Target, email_in, email_of, grants, repository,
 };
-use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value, spelt};
+use crate::gke::read::evaluation::{Data, Limits, NODE_SIZE, Value, spelt};
 
 pub(super) const DIALECT: Dialect = Dialect {
     language: Language::Hcl,
@@ -55,8 +55,8 @@ pub(super) fn read(
     let (kind, label) = address.split_once('.').unwrap_or_default();
     // A local module pays for what it does with its arguments.
     let is_local_call = kind == "module" && is_local_source(source_of(&body));
-    let is_paid = is_local_call || scope.run.budget.spend_on_reading(body.size, &place);
-    let body = if is_paid { body } else { Budget::beyond(&place) };
+    let is_paid = is_local_call || scope.run.limits.spend_on_reading(body.size, &place);
+    let body = if is_paid { body } else { Limits::beyond(&place) };
     let mut found = Facts::default();
     let is_conditional = scope.is_conditional;
     let home = scope.run.home.clone();
@@ -74,8 +74,8 @@ pub(super) fn read(
         };
         add_facts(kind, &instance, &body, |value| value.place.text().to_owned(), &mut gke)
     };
-    scope.run.budget.spend_on_pools(&found.pools);
-    scope.run.budget.spend_on_grants(&found.grants);
+    scope.run.limits.spend_on_pools(&found.pools);
+    scope.run.limits.spend_on_grants(&found.grants);
     if !is_checked {
         // A file that is not being checked raises nothing, but may show that nothing is wrong.
         found.grants.retain(|grant| grant.may_read().is_some());
@@ -181,13 +181,13 @@ fn call(
         && scope.run.modules.can_load(&scope.module.folder.join(source))
     {
         return local(scope, source, arguments).unwrap_or(unknown);
-    } else if let Some(outputs) = gke_module::read(source, arguments, gke, &mut scope.run.budget) {
+    } else if let Some(outputs) = gke_module::read(source, arguments, gke, &mut scope.run.limits) {
         return outputs;
     }
     if source.contains("artifact-registry") || is_local && relevance == Relevance::Grants {
         gke.facts.grants.push(Grant::possible(None, place));
     }
-    if scope.run.budget.spend_on_reading(arguments.size, place) {
+    if scope.run.limits.spend_on_reading(arguments.size, place) {
         doubt_roles(arguments, gke.facts);
     }
     if relevance == Relevance::Pools {
@@ -226,8 +226,8 @@ fn local(scope: &mut Scope<'_, '_>, source: &str, arguments: &Value) -> Option<V
     let inputs = arguments.as_map()?.clone();
     let module = scope.run.modules.load_called(&folder);
     let cost = module.order.len() * NODE_SIZE;
-    (scope.run.budget.spend_on_call(cost, &arguments.place)
-        && scope.run.budget.enter(&arguments.place))
+    (scope.run.limits.spend_on_call(cost, &arguments.place)
+        && scope.run.limits.enter(&arguments.place))
     .then_some(())?;
     if module.folder != scope.module.folder {
         scope.run.facts.called.push(module.folder.clone());
@@ -238,6 +238,6 @@ fn local(scope: &mut Scope<'_, '_>, source: &str, arguments: &Value) -> Option<V
     let outputs: Vec<_> = (module.order.iter())
         .filter_map(|address| Some((address.strip_prefix("output.")?, inner.named(address)?)))
         .collect();
-    scope.run.budget.leave();
+    scope.run.limits.leave();
     Some(Data::map(outputs).at(&arguments.place))
 }

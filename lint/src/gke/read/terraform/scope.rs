@@ -11,7 +11,7 @@ use super::module::{Declaration, Module, Modules};
 use super::syntax::Definition;
 use super::{resources, variables};
 use crate::gke::facts::{Facts, Origin};
-use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
+use crate::gke::read::evaluation::{Data, Entries, Limits, Value};
 use crate::model::{Place, Source};
 
 /// What every instance under one root module shares.
@@ -23,7 +23,7 @@ pub(super) struct Run<'a> {
     /// The file that started the run.
     pub source: Arc<Source>,
     pub modules: Modules<'a>,
-    pub budget: Budget,
+    pub limits: Limits,
     pub facts: Facts,
 }
 
@@ -118,7 +118,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         };
         let mut results = Vec::new();
         for (key, value) in elements {
-            if !self.run.budget.spend(key.size + block.body.len(), &place) {
+            if !self.run.limits.spend(key.size + block.body.len(), &place) {
                 break;
             }
             let text = key.spelt().unwrap_or_default();
@@ -135,7 +135,7 @@ impl<'s, 'a> Scope<'s, 'a> {
     fn counted(&mut self, count: &Value) -> Option<Vec<(Value, Value)>> {
         // Before version 0.12 a boolean was a count.
         let number = count.as_number().or(count.as_bool().map(f64::from))? as usize;
-        self.run.budget.spend(number.saturating_mul(count.size), &count.place).then_some(())?;
+        self.run.limits.spend(number.saturating_mul(count.size), &count.place).then_some(())?;
         let index = |index| Data::Number(index as f64).at(&count.place);
         Some((0..number).map(|at| (index(at), index(at))).collect())
     }
@@ -164,12 +164,12 @@ impl<'s, 'a> Scope<'s, 'a> {
             let dynamic = block.labels.first().filter(|_| block.ident.as_str() == "dynamic");
             let name = dynamic.map_or(block.ident.as_str(), |label| label.as_str());
             let place = self.place(&block.ident);
-            if wanted(name) && self.run.budget.enter(&place) {
+            if wanted(name) && self.run.limits.enter(&place) {
                 let made = match dynamic {
                     Some(_) => self.dynamic(name, block, wanted),
                     None => vec![self.body(&block.body, &place, wanted)],
                 };
-                self.run.budget.leave();
+                self.run.limits.leave();
                 blocks.entry(name).or_default().extend(made);
             }
         }
@@ -179,8 +179,8 @@ impl<'s, 'a> Scope<'s, 'a> {
             }
         }
         // What the budget cut short must not look absent.
-        if self.run.budget.is_spent() {
-            return Budget::beyond(place);
+        if self.run.limits.is_spent() {
+            return Limits::beyond(place);
         }
         Data::Map(entries.into()).at(place)
     }
@@ -209,7 +209,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         for iterator in iterators {
             let iterator = iterator.at(&place);
             let key_size = iterator.get("key").map_or(0, |key| key.size);
-            if !self.run.budget.spend(key_size + content.body.len(), &place) {
+            if !self.run.limits.spend(key_size + content.body.len(), &place) {
                 break;
             }
             made.push(

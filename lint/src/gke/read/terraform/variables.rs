@@ -9,7 +9,7 @@ use hcl_edit::structure::Block;
 use super::module::Module;
 use super::scope::{Run, Scope};
 use super::syntax;
-use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
+use crate::gke::read::evaluation::{Data, Entries, Limits, Value};
 use crate::input::Input;
 
 /// Where files for `-var-file` are usually kept.
@@ -79,8 +79,8 @@ pub(super) fn value(
 /// Fills in a type's `optional` attributes, and turns text into the boolean or number that it
 /// declares.
 fn convert(scope: &mut Scope<'_, '_>, value: Value, declared: &Expression) -> Value {
-    if !scope.run.budget.spend(0, &value.place) {
-        return Budget::beyond(&value.place);
+    if !scope.run.limits.spend(0, &value.place) {
+        return Limits::beyond(&value.place);
     }
     let primitive = match declared.as_variable().map(|name| name.as_str()) {
         Some("bool") => value.as_bool().map(Data::Bool),
@@ -103,7 +103,7 @@ fn convert(scope: &mut Scope<'_, '_>, value: Value, declared: &Expression) -> Va
                 map.iter().map(|(key, item)| (key.clone(), convert(scope, item.clone(), inner))),
             ),
             ("object", Data::Map(map)) => {
-                scope.run.budget.spend_steps(map.len(), &value.place);
+                scope.run.limits.spend_steps(map.len(), &value.place);
                 let mut entries = Entries::clone(map);
                 for (key, declared) in inner.as_object()?.iter() {
                     let key = scope.key(key).spelt()?;

@@ -8,7 +8,7 @@ use super::filters;
 use super::output::{printed, quoted};
 use super::statement::Render;
 use crate::gke::facts::Text;
-use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
+use crate::gke::read::evaluation::{Data, Entries, Limits, Value};
 use crate::model::Place;
 
 #[derive(Default)]
@@ -20,14 +20,14 @@ struct Arguments {
 impl<'a> Render<'a> {
     pub fn eval(&mut self, expression: &'a Expr<'a>) -> Value {
         let place = self.place(expression.span());
-        if !self.budget.enter(&place) {
-            return Budget::beyond(&place);
+        if !self.limits.enter(&place) {
+            return Limits::beyond(&place);
         }
         let data = self.known(expression, &place);
-        self.budget.leave();
+        self.limits.leave();
         let value = data.unwrap_or_else(|| Data::unknown(place.text())).at(&place);
-        self.budget.spend(value.items().len() + value.as_map().map_or(0, Entries::len), &place);
-        self.budget.admit(value)
+        self.limits.spend(value.items().len() + value.as_map().map_or(0, Entries::len), &place);
+        self.limits.admit(value)
     }
 
     /// What `{{ expression }}` would print.
@@ -35,7 +35,7 @@ impl<'a> Render<'a> {
         let value = self.eval(expression);
         // A scalar is paid for when it is evaluated.
         if value.depth > 0 {
-            self.budget.spend(value.size, &value.place);
+            self.limits.spend(value.size, &value.place);
         }
         printed(&value)
     }
@@ -93,7 +93,7 @@ impl<'a> Render<'a> {
             Expr::Filter(filter) => {
                 let value = self.eval(filter.expr.as_ref()?);
                 let arguments = self.arguments(&filter.args)?.positional;
-                filters::apply(filter.name, &value, &arguments, self.budget)?
+                filters::apply(filter.name, &value, &arguments, self.limits)?
             }
             Expr::Test(test) => Data::Bool(self.test(test)),
             Expr::Call(call) => self.call(call, place)?,
@@ -137,7 +137,7 @@ impl<'a> Render<'a> {
             BinOpKind::Gte => CompareOpKind::Gte,
             BinOpKind::In => CompareOpKind::In,
             _ => {
-                self.budget.spend(left.size + right.size, &left.place).then_some(())?;
+                self.limits.spend(left.size + right.size, &left.place).then_some(())?;
                 return arithmetic(&left, &operation.op, &right);
             }
         };
@@ -146,7 +146,7 @@ impl<'a> Render<'a> {
 
     fn compare(&mut self, left: &Value, operator: CompareOpKind, right: &Value) -> bool {
         use CompareOpKind::{Eq, Gt, Gte, In, Lt, Lte, Ne, NotIn};
-        if !self.budget.spend(left.size + right.size, &left.place) {
+        if !self.limits.spend(left.size + right.size, &left.place) {
             return false;
         }
         let order = left.as_number().zip(right.as_number());
@@ -215,7 +215,7 @@ impl<'a> Render<'a> {
                 self.expand(name, Arguments { positional, named }, place)
             }
             (None, "dict" | "namespace") => Some(Data::Map(named.into())),
-            (None, "range") => filters::range(&positional, place, self.budget),
+            (None, "range") => filters::range(&positional, place, self.limits),
             (None, _) => None,
             (Some(receiver), "append" | "extend" | "update" | "pop" | "remove" | "insert") => {
                 let changed = |old: &Value| filters::changed(name, old, positional.first()?);
@@ -232,7 +232,7 @@ impl<'a> Render<'a> {
             }
             (Some(receiver), _) => {
                 let value = self.eval(receiver);
-                filters::method(name, &value, &positional, self.budget)
+                filters::method(name, &value, &positional, self.limits)
             }
         }
     }
@@ -244,7 +244,7 @@ impl<'a> Render<'a> {
         place: &Place,
     ) -> Option<Data> {
         let (definition, source) = *self.macros.get(name)?;
-        self.budget.spend_steps(definition.args.len(), place).then_some(())?;
+        self.limits.spend_steps(definition.args.len(), place).then_some(())?;
         let required = definition.args.len().saturating_sub(definition.defaults.len());
         self.within(source, |render| {
             for (at, parameter) in definition.args.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use super::output::{printed, quoted};
 use crate::gke::facts::Text;
-use crate::gke::read::evaluation::{Budget, Data, NODE_SIZE, Value};
+use crate::gke::read::evaluation::{Data, Limits, NODE_SIZE, Value};
 use crate::model::Place;
 
 pub(super) fn truth(value: &Value) -> Option<bool> {
@@ -21,14 +21,14 @@ pub(super) fn apply(
     name: &str,
     value: &Value,
     arguments: &[Value],
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) -> Option<Data> {
-    budget.spend(value.size, &value.place).then_some(())?;
+    limits.spend(value.size, &value.place).then_some(())?;
     Some(match (name, arguments) {
         ("default" | "d", [default, ..]) if value.is_undefined() => default.data.clone(),
         ("default" | "d", [default, _]) if truth(value) == Some(false) => default.data.clone(),
         ("list" | "sort" | "unique", _) if value.as_map().is_some() => {
-            return method("keys", value, &[], budget);
+            return method("keys", value, &[], limits);
         }
         ("sort", []) if value.depth == 1 => sorted(value.items()),
         ("unique", []) if value.depth == 1 => Data::distinct(value.items().to_vec()),
@@ -44,15 +44,15 @@ pub(super) fn apply(
         } as f64),
         ("first", []) => value.items().first()?.data.clone(),
         ("last", []) => value.items().last()?.data.clone(),
-        ("join", _) => value.joined(arguments.first().map_or(Some(""), Value::as_str)?, budget)?,
+        ("join", _) => value.joined(arguments.first().map_or(Some(""), Value::as_str)?, limits)?,
         ("format", _) => Data::text(value.formatted(arguments)?),
         ("indent", _) => {
             let width = arguments.first().map_or(Some(4.0), Value::as_number)?.min(100.0) as usize;
             let text = value.spelt()?;
-            budget.fits(text.matches('\n').count() * (width + 1), &value.place).then_some(())?;
+            limits.fits(text.matches('\n').count() * (width + 1), &value.place).then_some(())?;
             Data::text(text.rewritten(&text.replace('\n', &format!("\n{:width$}", ""))))
         }
-        _ => return method(name, value, arguments, budget),
+        _ => return method(name, value, arguments, limits),
     })
 }
 
@@ -72,10 +72,10 @@ pub(super) fn method(
     name: &str,
     value: &Value,
     arguments: &[Value],
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) -> Option<Data> {
     let given: usize = arguments.iter().map(|argument| argument.size).sum();
-    budget.spend(value.size + given, &value.place).then_some(())?;
+    limits.spend(value.size + given, &value.place).then_some(())?;
     let key = |key: &Text| Data::text(key.clone()).at(&value.place);
     let rewritten = |change: fn(&str) -> String| {
         value.spelt().map(|text| Data::text(text.rewritten(&change(&text))))
@@ -95,9 +95,9 @@ pub(super) fn method(
         ("trim" | "strip", []) => rewritten(|text| text.trim().to_owned())?,
         ("startswith", [prefix]) => Data::Bool(value.as_str()?.starts_with(prefix.as_str()?)),
         ("endswith", [suffix]) => Data::Bool(value.as_str()?.ends_with(suffix.as_str()?)),
-        ("replace", [from, to]) => value.replaced(from, to, budget)?,
-        ("split", [separator]) => value.split(separator.as_str()?, budget)?,
-        ("join", [list]) => list.joined(value.as_str()?, budget)?,
+        ("replace", [from, to]) => value.replaced(from, to, limits)?,
+        ("split", [separator]) => value.split(separator.as_str()?, limits)?,
+        ("join", [list]) => list.joined(value.as_str()?, limits)?,
         _ => return None,
     })
 }
@@ -116,14 +116,14 @@ pub(super) fn changed(method: &str, old: &Value, argument: &Value) -> Option<Dat
     })
 }
 
-pub(super) fn range(arguments: &[Value], place: &Place, budget: &mut Budget) -> Option<Data> {
+pub(super) fn range(arguments: &[Value], place: &Place, limits: &mut Limits) -> Option<Data> {
     let (from, to) = match arguments {
         [to] => (0, to.as_number()? as i64),
         [from, to] => (from.as_number()? as i64, to.as_number()? as i64),
         _ => return None,
     };
     let length = usize::try_from(to.saturating_sub(from)).unwrap_or_default();
-    budget.fits(length.saturating_mul(NODE_SIZE), place).then_some(())?;
-    budget.spend_steps(length, place).then_some(())?;
+    limits.fits(length.saturating_mul(NODE_SIZE), place).then_some(())?;
+    limits.spend_steps(length, place).then_some(())?;
     Some(Data::list((from..to).map(|number| Data::Number(number as f64).at(place))))
 }

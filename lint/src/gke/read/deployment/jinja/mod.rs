@@ -16,7 +16,7 @@ use minijinja::machinery::{Token, ast, parse, tokenize};
 pub(super) use self::choices::Choices;
 use self::statement::{Parsed, Render};
 use super::imports::Imports;
-use crate::gke::read::evaluation::{Budget, Entries, Value};
+use crate::gke::read::evaluation::{Entries, Limits, Value};
 use crate::model::{Cause, Hides, Place, Source, Unchecked};
 
 /// The parser nests one level for each operator or `elif` in a row, and does not limit that.
@@ -35,18 +35,18 @@ impl Template<'_> {
         source: &Arc<Source>,
         imports: &mut Imports<'_>,
         choices: &mut Choices,
-        budget: &mut Budget,
+        limits: &mut Limits,
     ) -> Result<Value, Unchecked> {
-        let sources = with_imports(source, imports, budget)?;
+        let sources = with_imports(source, imports, limits)?;
         let parsed = sources
             .iter()
             .map(|(name, source)| Ok((name.as_str(), Parsed { source, syntax: syntax(source)? })))
             .collect::<Result<_, _>>()?;
-        let mut render = Render::new(self, source, &parsed, choices, budget);
+        let mut render = Render::new(self, source, &parsed, choices, limits);
         render.file("")?;
         let config = render.output.to_yaml(source)?;
         // Aliases can make much of a short text.
-        budget.spend_on_reading(config.size, &config.place);
+        limits.spend_on_reading(config.size, &config.place);
         Ok(config)
     }
 }
@@ -55,18 +55,18 @@ impl Template<'_> {
 fn with_imports(
     source: &Arc<Source>,
     imports: &mut Imports<'_>,
-    budget: &mut Budget,
+    limits: &mut Limits,
 ) -> Result<IndexMap<String, Arc<Source>>, Unchecked> {
     let mut sources = IndexMap::from([(String::new(), Arc::clone(source))]);
     let mut next = 0;
     while let Some(source) = sources.get_index(next).map(|(_, source)| Arc::clone(source)) {
         let place = source.place(0..0);
-        if !budget.spend_on_call(source.text.len(), &place) {
+        if !limits.spend_on_call(source.text.len(), &place) {
             return Err(out_of_budget(&place));
         }
         for name in scan(&source)? {
-            if !sources.contains_key(&name) && !budget.is_spent() {
-                sources.extend(imports.open(&name, &place, budget).map(|file| (name, file)));
+            if !sources.contains_key(&name) && !limits.is_spent() {
+                sources.extend(imports.open(&name, &place, limits).map(|file| (name, file)));
             }
         }
         next += 1;

@@ -9,7 +9,7 @@ use minijinja::machinery::ast::{Expr, ForLoop, Macro, Stmt};
 use super::output::{Output, printed};
 use super::{Choices, Template, fault, out_of_budget};
 use crate::gke::facts::Text;
-use crate::gke::read::evaluation::{Budget, Data, Entries, Value};
+use crate::gke::read::evaluation::{Data, Entries, Limits, Value};
 use crate::model::{Place, Source, Unchecked};
 
 pub(super) struct Parsed<'a> {
@@ -20,7 +20,7 @@ pub(super) struct Parsed<'a> {
 pub(super) struct Render<'a> {
     pub template: &'a Template<'a>,
     pub choices: &'a mut Choices,
-    pub budget: &'a mut Budget,
+    pub limits: &'a mut Limits,
     pub output: Output,
     /// The innermost last.
     pub scopes: Vec<Entries>,
@@ -37,13 +37,13 @@ impl<'a> Render<'a> {
         source: &'a Arc<Source>,
         files: &'a HashMap<&'a str, Parsed<'a>>,
         choices: &'a mut Choices,
-        budget: &'a mut Budget,
+        limits: &'a mut Limits,
     ) -> Self {
         let (output, macros) = Default::default();
         Self {
             template,
             choices,
-            budget,
+            limits,
             output,
             scopes: vec![template.globals.clone()],
             macros,
@@ -91,11 +91,11 @@ impl<'a> Render<'a> {
 
     fn run(&mut self, body: &'a [Stmt<'a>]) -> Result<(), Unchecked> {
         let place = self.source.place(0..0);
-        if !self.budget.enter(&place) {
+        if !self.limits.enter(&place) {
             return Err(out_of_budget(&place));
         }
         let result = body.iter().try_for_each(|statement| self.statement(statement));
-        self.budget.leave();
+        self.limits.leave();
         result
     }
 
@@ -135,7 +135,7 @@ impl<'a> Render<'a> {
             })?,
             Stmt::Do(call) => drop(self.call(&call.call, &self.place(call.span()))),
             Stmt::Macro(definition) => {
-                self.budget.spend(definition.name.len(), &self.place(definition.span()));
+                self.limits.spend(definition.name.len(), &self.place(definition.span()));
                 self.macros.insert(definition.name, (definition, self.source));
             }
             Stmt::Include(include) => {
@@ -148,7 +148,7 @@ impl<'a> Render<'a> {
             }
             Stmt::FromImport(import) => {
                 let module = self.import(&import.expr)?;
-                self.budget.spend_steps(import.names.len(), &module.place);
+                self.limits.spend_steps(import.names.len(), &module.place);
                 for (name, alias) in &import.names {
                     if let Some(value) = module.get(self.place(name.span()).text()) {
                         self.assign(alias.as_ref().unwrap_or(name), value.clone());
@@ -164,7 +164,7 @@ impl<'a> Render<'a> {
 
     fn emit(&mut self, text: Text, place: Place) -> Result<(), Unchecked> {
         let size = self.output.length + text.len();
-        if !(self.budget.spend(text.len(), &place) && self.budget.fits(size, &place)) {
+        if !(self.limits.spend(text.len(), &place) && self.limits.fits(size, &place)) {
             return Err(out_of_budget(&place));
         }
         self.output.push(text, place);
@@ -192,7 +192,7 @@ impl<'a> Render<'a> {
             Data::Map(map) => map.keys().map(|key| Data::text(key.clone()).at(place)).collect(),
             _ => collection.items().to_vec(),
         };
-        self.budget.spend(collection.size, place);
+        self.limits.spend(collection.size, place);
         if let Some(filter) = &each.filter_expr {
             items.retain(|item| {
                 self.scoped(Entries::new(), |render| {
@@ -222,7 +222,7 @@ impl<'a> Render<'a> {
     fn assign(&mut self, target: &'a Expr<'a>, value: Value) {
         let targets = match target {
             Expr::Var(name) => {
-                self.budget.spend(name.id.len(), &value.place);
+                self.limits.spend(name.id.len(), &value.place);
                 if let Some(scope) = self.scopes.last_mut() {
                     scope.insert(name.id.into(), value);
                 }
@@ -255,9 +255,9 @@ impl<'a> Render<'a> {
             };
         };
         if let Some(slot) = self.scopes.iter_mut().rev().find_map(|scope| scope.get_mut(name)) {
-            self.budget.spend(slot.size, &slot.place);
+            self.limits.spend(slot.size, &slot.place);
             let is_direct = matches!(target, Expr::Var(_));
-            *slot = self.budget.admit(if is_direct {
+            *slot = self.limits.admit(if is_direct {
                 change(slot)
             } else {
                 Data::unknown(name).at(&slot.place)

@@ -1,5 +1,7 @@
 //! Bounds the work, depth and output of evaluating a module, a template or a script.
 
+use crdlint_manifest::Budget;
+
 use super::value::{Data, NODE_SIZE, Value};
 use crate::gke::facts::{Facts, Grant, Pool};
 use crate::model::Place;
@@ -19,20 +21,20 @@ const DEEPEST: usize = 96;
 const LARGEST: usize = 4 << 20;
 
 /// Past a limit, values are unknown.
-pub(crate) struct Budget {
-    fuel: usize,
+pub(crate) struct Limits {
+    steps: Budget,
     depth: usize,
     /// Where a limit was first passed, and which.
     overrun: Option<(Place, String)>,
 }
 
-impl Budget {
+impl Limits {
     pub fn new() -> Self {
-        Self { fuel: STEPS, depth: 0, overrun: None }
+        Self { steps: Budget::new(STEPS), depth: 0, overrun: None }
     }
 
     pub fn is_spent(&self) -> bool {
-        self.fuel == 0
+        self.steps.is_spent()
     }
 
     /// Pays for a step that touches `bytes` of values; false if it cannot.
@@ -67,8 +69,7 @@ impl Budget {
     }
 
     pub fn spend_steps(&mut self, steps: usize, place: &Place) -> bool {
-        self.fuel = self.fuel.saturating_sub(steps);
-        self.require(self.fuel > 0, place, || format!("{STEPS} steps"))
+        self.require(self.steps.spend(steps).is_ok(), place, || format!("{STEPS} steps"))
     }
 
     /// Goes one level down, into the code at `place`; if that is allowed, [`Self::leave`] must
