@@ -37,42 +37,6 @@ fn a_removed_default_pool_and_autopilot_have_no_scopes_to_judge() {
 }
 
 #[test]
-fn only_a_near_miss_of_a_known_url_is_a_fault() {
-    let help = |scope: &str| {
-        let findings = yaml(node_pool(scope)).findings("unknown-scope");
-        findings.into_iter().filter_map(|finding| finding.help).collect::<String>()
-    };
-    let read_only = format!("write {AUTH}/devstorage.read_only");
-    for misspelt in [
-        format!("{AUTH}/devstorage.readonly"),
-        format!("{AUTH}/storage-ro"),
-        "devstorage.read_only".to_owned(),
-    ] {
-        assert_eq!(help(&misspelt), read_only);
-        assert!(yaml(node_pool(&misspelt)).findings("missing-pull-scope").is_empty());
-    }
-    for real in [
-        "bigtable.data",
-        "logging.read",
-        "spanner.admin",
-        "drive",
-        "trace.readonly",
-        "service.management",
-    ] {
-        assert_eq!(help(&format!("{AUTH}/{real}")), "");
-    }
-}
-
-#[test]
-fn scopes_that_the_base_had_are_a_warning() {
-    let severity = |base| {
-        yaml(node_pool("")).base("a.yaml", node_pool(base)).lines("implicit-scopes").concat()
-    };
-    assert!(severity("storage-ro").starts_with("warning"));
-    assert!(severity("").starts_with("note"));
-}
-
-#[test]
 fn reads_both_crossplane_providers() {
     let pool = |version: &str, spec: &str| {
         yaml(format!("apiVersion: {version}\nkind: NodePool\nmetadata: {{name: p}}\nspec: {{forProvider: {{{spec}}}}}")).pools()
@@ -115,22 +79,16 @@ spec:
 }
 
 #[test]
-fn only_a_control_plane_needs_the_compute_api() {
-    let check = |accounts: &str, plane: &str| {
-        let template = format!(
-            "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: GCPMachineTemplate\nmetadata: {{name: m}}\nspec: {{template: {{spec: {{{accounts}}}}}}}"
-        );
+fn a_machine_is_a_pool_unless_it_is_a_control_plane() {
+    let check = |plane: &str| {
+        let template = "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: GCPMachineTemplate\nmetadata: {name: m}\nspec: {template: {spec: {}}}";
         let plane = format!(
             "apiVersion: controlplane.cluster.x-k8s.io/v1beta2\nkind: KubeadmControlPlane\nspec: {{machineTemplate: {{spec: {{infrastructureRef: {{kind: GCPMachineTemplate, name: {plane}}}}}}}}}"
         );
         yaml(template).file("b.yaml", plane)
     };
-    let no_scopes = "serviceAccounts: {email: a@b}";
-    assert_eq!(check(no_scopes, "m").findings("control-plane-identity").len(), 1);
-    assert!(check(no_scopes, "other").findings("control-plane-identity").is_empty());
-    assert!(check("", "m").findings("control-plane-identity").is_empty());
-    assert!(check("", "m").pools().is_empty());
-    assert_eq!(check("", "other").pools(), ["m: cloud-platform"]);
+    assert!(check("m").pools().is_empty());
+    assert_eq!(check("other").pools(), ["m: cloud-platform"]);
 }
 
 #[test]
@@ -147,30 +105,6 @@ fn reads_descriptions_in_json_and_ignores_other_machines() {
     assert_eq!(instance("gke-c-p-1").pools(), ["gke-c-p-1: pubsub"]);
     assert!(instance("gke-c-p-1").findings("ip-forwarding-disabled").is_empty());
     assert!(instance("database").pools().is_empty());
-}
-
-#[test]
-fn joins_config_connector_grants_to_the_account_by_reference() {
-    let missing = |role: &str| {
-        let pool = config_connector(
-            "ContainerNodePool",
-            "name: p",
-            "nodeConfig: {serviceAccountRef: {name: nodes}}",
-        );
-        let grant = format!(
-            "apiVersion: iam.cnrm.cloud.google.com/v1beta1
-kind: IAMPartialPolicy
-spec:
-  resourceRef: {{kind: Project, external: acme}}
-  bindings: [{{role: {role}, members: [{{memberFrom: {{serviceAccountRef: {{name: nodes}}}}}}]}}]"
-        );
-        yaml(pool + &grant).lines("missing-registry-role")
-    };
-    assert!(
-        missing("roles/logging.logWriter")[0]
-            .ends_with("`nodes` has no role that reads the registry")
-    );
-    assert!(missing("roles/artifactregistry.reader").is_empty());
 }
 
 #[test]

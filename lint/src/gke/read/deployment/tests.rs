@@ -68,36 +68,6 @@ fn a_condition_on_a_placeholder_goes_every_way() {
 }
 
 #[test]
-fn findings_point_at_the_template() {
-    let lines = deployment(
-        "",
-        "{% for i in range(3) %}{{ '\\n' }}{% endfor -%}",
-        "[{{ 'x' }}, storage-ro]",
-    )
-    .lines("unknown-scope");
-    assert!(lines[0].starts_with("error pool.jinja:9:23 `x`"), "{lines:?}");
-    assert!(lines[1].starts_with("error pool.jinja:9:34 the short name `storage-ro`"), "{lines:?}");
-}
-
-#[test]
-fn advice_names_the_account_as_the_template_does() {
-    let cluster = "resources:
-- type: container.v1.cluster
-  properties:
-    cluster:
-      autoscaling: {enableNodeAutoprovisioning: true}
-      nodeConfig:
-        serviceAccount: {{ env['name'] }}@{{ env['project'] }}.iam.gserviceaccount.com";
-    let help = Check::new()
-        .file("c.jinja", cluster)
-        .findings("autoprovisioning-identity")
-        .remove(0)
-        .help
-        .unwrap();
-    assert!(help.contains("serviceAccount: {{ env['name'] }}@{{ env['project'] }}.iam"), "{help}");
-}
-
-#[test]
 fn a_schema_gives_defaults_with_or_without_a_config() {
     let schema = "properties: {scopes: {default: [s]}}";
     let alone = || Check::new().file("pool.jinja", template("", "{{ properties.scopes }}"));

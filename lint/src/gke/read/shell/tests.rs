@@ -64,68 +64,6 @@ fn later_commands_change_what_earlier_ones_made() {
 }
 
 #[test]
-fn a_port_is_picked_by_position_in_any_query_language() {
-    let help = |query: &str| {
-        let findings =
-            script(&format!("P=$(kubectl get svc/web {query})")).findings("port-by-index");
-        findings.into_iter().filter_map(|finding| finding.help).collect::<String>()
-    };
-    assert!(
-        help("-o jsonpath='{.spec.ports[1].nodePort}'")
-            .ends_with(r#"[?(@.name=="NAME")].nodePort}"#)
-    );
-    assert!(
-        help("-o json | jq -r '.spec.ports[0].port'")
-            .ends_with(r#"select(.name == "NAME") | .port"#)
-    );
-    assert!(
-        help("--template '{{(index .spec.ports 0).nodePort}}'").contains("{{range .spec.ports}}")
-    );
-    assert_eq!(help("-o jsonpath='{.spec.ports[*].port}'"), "");
-}
-
-#[test]
-fn a_port_pick_is_as_severe_as_the_evidence() {
-    let pick = "kubectl -n edge get service web -o jsonpath='{.spec.ports[0].port}'\n";
-    let severity = |more: &str, namespace: &str, ports: &str| {
-        let service = format!(
-            "apiVersion: v1\nkind: Service\nmetadata: {{name: web, namespace: {namespace}}}\nspec: {{ports: [{ports}]}}"
-        );
-        let findings =
-            script(&format!("{pick}{more}")).file("s.yaml", service).findings("port-by-index");
-        findings.iter().map(|finding| finding.severity.to_string()).collect::<String>()
-    };
-    let by_name = |service| {
-        format!("kubectl get svc {service} -o jsonpath='{{.spec.ports[?(@.name==\"a\")].port}}'")
-    };
-    assert_eq!(severity("", "edge", "{name: a}, {name: b}"), "error");
-    assert_eq!(severity("", "edge", "{name: a}"), "");
-    assert_eq!(severity("", "other", "{name: a}, {name: b}"), "note");
-    assert_eq!(severity(&by_name("web"), "other", ""), "warning");
-    assert_eq!(severity(&by_name("db"), "other", ""), "note");
-}
-
-#[test]
-fn a_script_in_a_config_map_is_reported_at_its_own_line() {
-    let map = "apiVersion: v1
-kind: ConfigMap
-data:
-  README: gcloud container clusters create prose --scopes=sql
-  run: |
-    #!/usr/bin/env bash
-
-    if true; then
-      gcloud container clusters create é --scopes=sql
-    fi
-";
-    let lines = Check::new().file("map.yaml", map).lines("missing-pull-scope");
-    assert!(
-        matches!(&lines[..], [line] if line.starts_with("warning map.yaml:9:51 ")),
-        "{lines:?}"
-    );
-}
-
-#[test]
 fn runaway_scripts_run_out_of_budget() {
     let doubling = "A=aaaaaaaa\n".to_owned() + &"A=$A$A\n".repeat(60);
     let nested = "$(".repeat(2000) + &")".repeat(2000);

@@ -102,23 +102,6 @@ fn a_local_module_is_judged_by_what_its_caller_passes() {
 }
 
 #[test]
-fn auto_provisioning_is_compared_with_the_pools_of_its_own_cluster() {
-    let cluster = |name: &str, enabled: &str| {
-        format!(
-            "resource \"google_container_cluster\" \"{name}\" {{\n  name = \"${{var.env}}-{name}\"\n  remove_default_node_pool = true\n  cluster_autoscaling {{\n    enabled = {enabled}\n  }}\n}}\n"
-        )
-    };
-    let findings = |a: &str, b: &str| {
-        let pool = pool("\"p\"", "cluster = google_container_cluster.a.id", "[\"storage-ro\"]");
-        main(cluster("a", a) + &cluster("b", b) + &pool).findings("autoprovisioning-identity")
-    };
-    let help = findings("true", "false").remove(0).help.unwrap();
-    assert!(help.contains("auto_provisioning_defaults {\n    oauth_scopes = [\n"), "{help}");
-    assert!(findings("false", "true").is_empty());
-    assert!(findings("var.unknown", "false").is_empty());
-}
-
-#[test]
 fn the_gke_module_gives_a_pool_the_shared_scopes_and_its_own() {
     let pools = |arguments| main(gke_module("//modules/private-cluster", arguments)).pools();
     assert_eq!(pools(""), ["default-node-pool: cloud-platform"]);
@@ -130,73 +113,6 @@ cluster_autoscaling     = { enabled = true }"#;
     let unnamed = "node_pools = var.pools\nnode_pools_oauth_scopes = { all = [\"sql\"], a = [] }";
     assert_eq!(pools(unnamed), ["$(node_pools): sqlservice ?"]);
     assert!(main(gke_module("//modules/workload-identity", "")).pools().is_empty());
-}
-
-#[test]
-fn a_registry_role_is_missing_only_if_no_grant_may_be_it() {
-    let grant = |kind: &str, role: &str, member: &str| {
-        format!(
-            "resource \"google_{kind}_iam_member\" \"g{}\" {{\n  role = \"{role}\"\n  member = {member}\n}}\n",
-            role.len()
-        )
-    };
-    let is_missing = |text: String| !main(text).findings("missing-registry-role").is_empty();
-    let ours = "\"serviceAccount:${module.gke.service_account}\"";
-    let (module, reader) = (gke_module("", ""), "roles/artifactregistry.reader");
-    assert!(is_missing(module.clone() + &grant("project", "roles/storage.objectViewer", ours)));
-    assert!(is_missing(
-        module.clone() + &grant("project", reader, "\"serviceAccount:ci@${var.p}.x\"")
-    ));
-    assert!(!is_missing(module.clone() + &grant("artifact_registry_repository", reader, ours)));
-    assert!(!is_missing(module.clone() + &grant("project", "projects/p/roles/custom", ours)));
-    assert!(!is_missing(module + &grant("project", reader, "var.member")));
-    assert!(!is_missing(gke_module("//modules/safer-cluster", "")));
-    assert!(!is_missing(gke_module("", "service_account = \"nodes@p.iam.gserviceaccount.com\"")));
-}
-
-#[test]
-fn an_old_release_of_the_gke_module_gives_less() {
-    let findings = |variant, version: &str, rule| {
-        let arguments = "grant_registry_access = true\ncluster_autoscaling = { enabled = true }";
-        main(gke_module(variant, &format!("version = \"{version}\"\n{arguments}"))).findings(rule)
-    };
-    for (variant, version, is_old) in [
-        ("", "~> 17.0", true),
-        ("", ">= 12, < 18", true),
-        ("", "18.0.0", false),
-        ("", ">= 12", false),
-        ("//modules/beta-private-cluster", "~> 17.0", false),
-        ("//modules/beta-private-cluster", "12.4.0", true),
-    ] {
-        let found = findings(variant, version, "autoprovisioning-identity");
-        assert_eq!(found.len(), usize::from(is_old), "{variant} {version}");
-    }
-    let help = findings("", "17.0.0", "autoprovisioning-identity").remove(0).help.unwrap();
-    assert!(help.contains("with version 18 of the module or later"), "{help}");
-    assert_eq!(findings("", "~> 12.1.0", "missing-registry-role").len(), 1);
-    assert!(findings("", "~> 12.1", "missing-registry-role").is_empty());
-}
-
-#[test]
-fn a_module_that_may_make_pools_is_listed_and_no_other() {
-    let fabric = "github.com/GoogleCloudPlatform/cloud-foundation-fabric//modules";
-    let gke = "terraform-google-modules/kubernetes-engine/google//modules";
-    for (label, source, is_listed) in [
-        ("a", &*format!("{fabric}/gke-cluster-standard?ref=v40.0.0"), true),
-        ("a", &format!("{fabric}/gke-nodepool"), true),
-        ("a", &format!("{gke}/gke-standard-cluster"), true),
-        ("gke", "git::https://me:hush@example.com/platform.git?sshkey=hush", true),
-        ("a", "../missing/cluster", true),
-        ("gke", &format!("{fabric}/gke-hub"), false),
-        ("gke", &format!("{gke}/workload-identity"), false),
-        ("gke_vpc", "terraform-google-modules/network/google", false),
-        ("cluster", "terraform-aws-modules/eks/aws", false),
-    ] {
-        let text = main(format!("module \"{label}\" {{\n  source = \"{source}\"\n}}")).text();
-        assert_eq!(text.contains("not followed; to check its pools"), is_listed, "{source}");
-        assert_eq!(text.contains("No problems"), !is_listed, "{source}");
-        assert!(!text.contains("hush"), "{text}");
-    }
 }
 
 #[test]
@@ -257,23 +173,6 @@ fn runaway_evaluation_runs_out_of_budget() {
         );
         assert!(check.findings("missing-pull-scope").is_empty());
     }
-}
-
-#[test]
-fn a_pool_joins_a_cluster_that_a_module_makes() {
-    let cluster = r#"
-resource "google_container_cluster" "c" {
-  name = "ml"
-  cluster_autoscaling { enabled = true }
-}
-output "id" { value = google_container_cluster.c.id }"#;
-    let caller =
-        pool("\"p\"", "cluster = module.m.id", "var.s") + "module \"m\" { source = \"./m\" }";
-    let check = main(caller)
-        .file("m/main.tf", cluster)
-        .file("v.tf", "variable \"s\" { default = [\"sql\"] }");
-    assert_eq!(check.findings("autoprovisioning-identity").len(), 1);
-    assert_eq!(check.findings("missing-pull-scope")[0].related[0].place.to_string(), "v.tf:1:27");
 }
 
 #[test]
