@@ -65,7 +65,7 @@ impl Loss {
         matches!(self.kind, Property | Map | Emptied | Flattened | Status | Undeclared)
     }
 
-    fn new(written: &Version, pruner: &Version, dropped: Dropped) -> Self {
+    pub(super) fn new(written: &Version, pruner: &Version, dropped: Dropped) -> Self {
         let Dropped { path, kind, probe } = dropped;
         let (version, pruned_by) = (written.name.clone(), pruner.name.clone());
         Self { version, pruned_by, path, kind, hits: Vec::new(), probe }

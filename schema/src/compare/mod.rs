@@ -10,6 +10,7 @@ mod objects;
 mod pruning;
 mod refusals;
 mod requirement;
+mod retention;
 #[cfg(test)]
 mod tests;
 mod validation;
