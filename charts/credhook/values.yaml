@@ -34,6 +34,7 @@ serviceAccount:
   annotations: {}
 
 # For a control plane that cannot reach pod addresses. Port 10250 then becomes 10260.
+# On GKE, credhook then has the node's Google identity.
 hostNetwork: false
 
 webhook:
@@ -46,7 +47,7 @@ webhook:
   timeoutSeconds: 5
   # While credhook is down, Ignore admits pods unpatched and Fail refuses them.
   failurePolicy: Ignore
-  # Pods here never reach credhook, nor do those in kube-system and in its own namespace.
+  # Pods here never reach credhook and no Secret is copied here, as in kube-system and its own namespace.
   excludedNamespaces: []
 
 certificates:
@@ -116,5 +117,8 @@ podLabels: {}
 # More arguments for `credhook serve`, and more environment variables.
 extraArgs: []
 extraEnv: []
+# Such as a federation file and its token, for a rule with `accessToken`.
+extraVolumes: []
+extraVolumeMounts: []
 nameOverride: ""
 fullnameOverride: ""

@@ -25,10 +25,13 @@ pub trait Cluster {
     fn namespace_labels(&self) -> Fact<Labels>;
     /// One of its ServiceAccounts.
     fn service_account(&self, name: &str) -> Fact<ServiceAccount>;
+    /// The same, with every change that was made before the pod was sent. It costs more.
+    fn latest_service_account(&self, name: &str) -> Fact<ServiceAccount> {
+        self.service_account(name)
+    }
     /// One of its Secrets, which the policy names.
     fn secret(&self, name: &str) -> Fact<Arc<SecretShape>>;
     /// Its Kubeflow PodDefaults.
-    #[doc(hidden)]
     fn pod_defaults(&self) -> Vec<Arc<PodDefault>> {
         Vec::new()
     }

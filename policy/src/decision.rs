@@ -7,7 +7,6 @@ use crate::mode::Mode;
 
 /// The answer to one admission request, and how each rule led to it.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Decision {
     /// A JSON Patch of `add` operations; never an empty one.
     pub patch: Option<String>,
@@ -21,7 +20,6 @@ pub struct Decision {
 
 /// What one rule did.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Step {
     /// The rule's name.
     pub rule: Arc<str>,
@@ -30,13 +28,11 @@ pub struct Step {
     /// Why, or what that assumes; may be empty.
     pub reason: Cow<'static, str>,
     /// The rule is only audited, so nothing came of its outcome.
-    #[doc(hidden)]
     pub is_audit: bool,
 }
 
 impl Step {
     /// Its outcome, as metrics and `credhook preview` show it.
-    #[doc(hidden)]
     pub fn label(&self) -> &'static str {
         match self.outcome {
             Outcome::Applied if self.is_audit => "would-apply",

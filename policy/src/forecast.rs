@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Image, Policy, PullSecretRule, Source, Supply};
+use crate::{Image, Policy, PullSecretRule, Source};
 
 /// What is known about a pod from the file that will lead to it.
 #[derive(Debug, Clone, Copy)]
@@ -21,7 +21,6 @@ pub struct PlannedPod<'a> {
 
 /// A rule that would give a pod a pull secret.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Rescue<'a> {
     /// The rule.
     pub rule: &'a PullSecretRule,
@@ -30,17 +29,11 @@ pub struct Rescue<'a> {
 }
 
 impl Policy {
-    /// The `pullSecrets` rule that would apply on the fewest assumptions, if any can.
+    /// The `pullSecrets` rule that would apply on the fewest assumptions, if any can, given which
+    /// labels the pod's controller may add, and perhaps all the labels of its namespace.
     ///
     /// It is for the caller to see whether the pod opts out with `credhook.io/inject: "false"`.
-    pub fn rescue(&self, pod: &PlannedPod<'_>) -> Option<Rescue<'_>> {
-        self.rescue_knowing(pod, &|_| false, None)
-    }
-
-    /// Like [`Self::rescue`], given which labels the pod's controller may add, and perhaps all the
-    /// labels of its namespace.
-    #[doc(hidden)]
-    pub fn rescue_knowing(
+    pub fn rescue(
         &self,
         pod: &PlannedPod<'_>,
         may_get_label: &dyn Fn(&str) -> bool,
@@ -89,13 +82,11 @@ fn assumptions(
         (None, names) => assumed.push(format!("the pod runs as `{}`", names.join("` or `"))),
     }
     let secret = rule.secret();
-    assumed.push(match rule.supply() {
+    assumed.push(match rule.source() {
         None => format!("the namespace has the pull secret `{secret}`"),
-        Some(Supply::Secret(Source::GcpKey(key))) => format!("the namespace has the key `{key}`"),
-        Some(Supply::Secret(Source::CopyFrom(from))) => {
-            format!("namespace `{from}` has the Secret `{secret}`")
-        }
-        Some(Supply::AccessToken(account)) => format!("credhook may impersonate `{account}`"),
+        Some(Source::GcpKey(key)) => format!("the namespace has the key `{key}`"),
+        Some(Source::CopyFrom(from)) => format!("namespace `{from}` has the Secret `{secret}`"),
+        Some(Source::AccessToken(account)) => format!("credhook may impersonate `{account}`"),
     });
     Some(assumed)
 }
@@ -122,7 +113,8 @@ pullSecrets:
             service_account: account,
             namespace: None,
         };
-        Policy::parse(POLICY).unwrap().rescue(&pod).map(|rescue| rescue.assumptions)
+        let policy = Policy::parse(POLICY).unwrap();
+        policy.rescue(&pod, &|_| false, None).map(|rescue| rescue.assumptions)
     }
 
     #[test]

@@ -57,6 +57,13 @@ impl fmt::Display for Image<'_> {
     }
 }
 
+/// Whether Google runs this registry. These are the hosts that GKE's kubelet logs in to.
+pub fn is_google_registry(host: &str) -> bool {
+    matches!(host, "gcr.io" | "container.cloud.google.com")
+        || host.ends_with(".gcr.io")
+        || host.ends_with(".pkg.dev")
+}
+
 /// Whether a reference's first segment is a registry rather than a Docker Hub organisation.
 pub(crate) fn is_host(segment: &str) -> bool {
     segment == "localhost" || segment.bytes().any(|b| matches!(b, b'.' | b':' | b'A'..=b'Z'))

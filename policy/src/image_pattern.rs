@@ -1,9 +1,10 @@
 //! The patterns that select images.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::str::FromStr;
 
-use crate::image::{DOCKER_HUB, Image, OFFICIAL_IMAGES, is_host, normal_host};
+use crate::image::{DOCKER_HUB, Image, OFFICIAL_IMAGES, is_google_registry, is_host, normal_host};
 
 /// Selects images by whole host and leading path segments: `gcr.io/acme-ml`, `*.pkg.dev`.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
@@ -37,6 +38,14 @@ impl ImagePattern {
     /// The one registry that this pattern names; `None` if it starts with `*.`.
     pub fn host(&self) -> Option<&str> {
         (!self.host.starts_with('*')).then_some(&self.host)
+    }
+
+    /// Whether its registry is Google's, or on the node itself.
+    pub(crate) fn may_get_google_credentials(&self) -> bool {
+        let name = without_port(&self.host);
+        is_google_registry(name)
+            || name == "localhost"
+            || name.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 
     fn covers(&self, path: &str) -> bool {
@@ -101,11 +110,15 @@ fn pattern_fault(pattern: &str, host: &str, path: &str) -> Option<&'static str> 
     }
 }
 
-fn is_valid_host(host: &str) -> bool {
-    let name = match host.rsplit_once(':') {
+fn without_port(host: &str) -> &str {
+    match host.rsplit_once(':') {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
         _ => host,
-    };
+    }
+}
+
+fn is_valid_host(host: &str) -> bool {
+    let name = without_port(host);
     let is_label = |label: &str| {
         !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
     };

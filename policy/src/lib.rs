@@ -12,6 +12,7 @@ mod image;
 mod image_pattern;
 mod mode;
 mod names;
+mod narrowing;
 mod patch;
 mod pod;
 mod policy;
@@ -22,20 +23,16 @@ mod selector;
 mod tests;
 
 pub use cluster::{Cluster, Fact, Labels, NoCluster, SecretShape, ServiceAccount};
+pub use crd_guard::{CrdLoss, CrdUpdate, PROFILE_CRD};
 pub use decision::{Decision, Outcome, Step};
 pub use forecast::{PlannedPod, Rescue};
-pub use image::Image;
+pub use image::{Image, is_google_registry};
 pub use image_pattern::{ImagePattern, ImagePatternError};
-pub use pod::Pod;
+pub use names::is_subdomain;
+pub use pod::{Owner, Pod, PodDefault};
 pub use policy::{Needs, Policy};
 pub use profile::{
-    Effect, PluginKind, PluginProblem, Profile, ProfileWrite, Pruning, plugin_problems,
+    Effect, PluginKind, PluginPart, PluginProblem, Profile, ProfileWrite, Pruning, plugin_problems,
 };
 pub use rules::{PullSecretRule, Source};
 pub use selector::Selector;
-#[doc(hidden)]
-pub use {
-    crd_guard::{CrdUpdate, PROFILE_CRD},
-    pod::{Owner, PodDefault},
-    rules::Supply,
-};

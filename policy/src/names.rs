@@ -4,7 +4,7 @@
 macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $is_valid:expr, $expected:expr) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize)]
         #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[serde(try_from = "String")]
         pub(crate) struct $name(pub(crate) String);
@@ -59,7 +59,8 @@ pub(crate) fn is_dns_word(text: &str) -> bool {
     has_plain_ends(text) && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
-pub(crate) fn is_subdomain(text: &str) -> bool {
+/// Whether it can be the name of most kinds of object.
+pub fn is_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_dns_word)
 }
 

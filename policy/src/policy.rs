@@ -2,23 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use crdlint_manifest::{Error, Node, Path, Tree};
+use crdlint_manifest::{Error, Node, Path, Position, Tree};
 use serde::Deserialize;
 
 use crate::crd_guard::CrdGuard;
 use crate::fault::Fault;
 use crate::mode::Mode;
 use crate::names::quoted;
+use crate::narrowing;
 use crate::profile::ProfileRules;
 use crate::rules::{
     Credentials, CredentialsEntry, CredentialsRule, PullSecretEntry, PullSecretRule, Scope,
 };
 
 /// credhook's policy, checked and ready to decide with.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub(crate) pull_secrets: Vec<PullSecretRule>,
-    retired: Vec<PullSecretRule>,
+    pub(crate) retired: Vec<PullSecretRule>,
     pub(crate) credentials: Vec<CredentialsRule>,
     pub(crate) profiles: Option<ProfileRules>,
     pub(crate) crd_guard: Option<CrdGuard>,
@@ -28,7 +29,6 @@ pub struct Policy {
 
 /// What a policy's decisions read from the cluster.
 #[derive(Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Needs<'a> {
     /// Namespaces, for their labels.
     pub namespaces: bool,
@@ -39,7 +39,6 @@ pub struct Needs<'a> {
     /// The Profile CRD.
     pub profile_crd: bool,
     /// Kubeflow's PodDefaults.
-    #[doc(hidden)]
     pub pod_defaults: bool,
 }
 
@@ -60,13 +59,19 @@ struct PolicyFile {
 /// The keys of [`PolicyFile`].
 const SECTIONS: [&str; 5] = ["mode", "pullSecrets", "gcpCredentials", "profiles", "crdGuard"];
 
+/// More likely a write that failed, or a comment that ran on, than a wish to switch everything off.
+const EMPTY: &str = "the policy is empty; write `{}` for no rules";
+
 impl Policy {
     /// Reads a policy file's bytes: YAML or JSON, in UTF-8 or UTF-16. A file with the key `policy`
     /// is taken for the chart's values.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let tree = Tree::parse(crdlint_manifest::decode(bytes)?.0)?;
         let mut documents = tree.documents();
-        let Some(root) = documents.next() else { return Ok(Self::default()) };
+        let Some(root) = documents.next() else {
+            let position = Position { line: 1, column: 1 };
+            return Err(Error { position, cause: EMPTY.into(), limit: None });
+        };
         if let Some(second) = documents.next() {
             return Err(second.error("a policy is one document, and this is a second"));
         }
@@ -74,8 +79,9 @@ impl Policy {
             let name = quoted(key.as_str().unwrap_or_default());
             return Err(key.error(format!("{name} is written again below, which would drop this")));
         }
-        match root.get("policy") {
-            Some(policy) => Self::from_values(root, policy),
+        match root.pair("policy") {
+            Some((key, policy)) if policy.is_null() => Err(key.error(EMPTY)),
+            Some((_, policy)) => Self::from_values(root, policy),
             None => Self::from_node(root),
         }
     }
@@ -86,25 +92,44 @@ impl Policy {
         }
         let listed = values.items_at(&["webhook", "excludedNamespaces"]).filter_map(Node::as_str);
         let excluded = listed.chain(["kube-system"]).map(String::from).collect();
-        let policy = if policy.is_null() { Self::default() } else { Self::from_node(policy)? };
-        Ok(Self { excluded, ..policy })
+        Ok(Self { excluded, ..Self::from_node(policy)? })
     }
 
     fn from_node(node: Node<'_>) -> Result<Self, Error> {
+        narrowing::check(node)?;
         Self::check(node.deserialize()?)
             .map_err(|fault| node.locate(&fault.path).value.error(fault.cause))
     }
 
+    /// The namespaces that the chart's values keep credhook out of.
+    pub fn excluded(&self) -> &[String] {
+        &self.excluded
+    }
+
     /// Whether the chart's values keep this namespace's pods from reaching credhook.
-    #[doc(hidden)]
     pub fn excludes(&self, namespace: &str) -> bool {
         self.excluded.iter().any(|excluded| excluded == namespace)
     }
 
-    /// The rules with `retired: true`, which patch nothing.
-    #[doc(hidden)]
+    /// The rules that are on their way out.
     pub fn retired_pull_secrets(&self) -> &[PullSecretRule] {
         &self.retired
+    }
+
+    /// Every rule that has a `source`, retired or not.
+    pub fn synced_pull_secrets(&self) -> impl Iterator<Item = &PullSecretRule> {
+        self.pull_secrets.iter().chain(&self.retired).filter(|rule| rule.source().is_some())
+    }
+
+    /// Whether some rule has a `source` for this Secret.
+    pub fn syncs(&self, secret: &str) -> bool {
+        self.synced_pull_secrets().any(|rule| rule.secret() == secret)
+    }
+
+    /// The same policy, with these rules of an earlier one as retired.
+    #[must_use]
+    pub fn retiring(&self, earlier: &[PullSecretRule]) -> Self {
+        Self { retired: [&self.retired, earlier].concat(), ..self.clone() }
     }
 
     /// The `pullSecrets` rules, in order.
@@ -116,12 +141,15 @@ impl Policy {
     pub fn needs(&self) -> Needs<'_> {
         let keys = self.credentials.iter().flat_map(|rule| rule.credentials.secrets());
         let pull_secrets = self.pull_secrets.iter().flat_map(PullSecretRule::secrets);
+        let has_source = self.pull_secrets.iter().any(|rule| rule.source().is_some());
+        let stand_ins = self.retired.iter().filter(|_| has_source).map(PullSecretRule::secret);
+        let names_accounts = self.scopes().any(|scope| !scope.service_accounts.is_empty());
         Needs {
             namespaces: self.scopes().any(|scope| !scope.namespace_selector.is_empty()),
             service_accounts: self.scopes().next().is_some(),
-            secrets: pull_secrets.chain(keys).collect(),
+            secrets: pull_secrets.chain(stand_ins).chain(keys).collect(),
             profile_crd: self.profiles.is_some(),
-            pod_defaults: !self.credentials.is_empty(),
+            pod_defaults: names_accounts || !self.credentials.is_empty(),
         }
     }
 
@@ -143,7 +171,6 @@ impl Policy {
 
     fn check(file: PolicyFile) -> Result<Self, Fault> {
         let PolicyFile { mode, profiles, crd_guard, .. } = file;
-        let crd_guard = crd_guard.or_else(|| profiles.as_ref().map(|_| CrdGuard::for_profiles()));
         let mut policy = Self { profiles, crd_guard, ..Self::default() };
         for (index, entry) in file.pull_secrets.into_iter().enumerate() {
             let place = Path::from(["pullSecrets"]).child(index);

@@ -1,5 +1,6 @@
 //! A running `credhook serve`, on loopback.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -46,12 +47,19 @@ impl Credhook {
         command.arg("--drain-delay=3").arg("--policy").arg(scratch.write("policy.yaml", policy));
         command.arg("--tls-cert").arg(scratch.path("tls/tls.crt"));
         command.arg("--tls-key").arg(scratch.path("tls/tls.key"));
+        command.arg("--name").arg(Self::installation());
         match identity {
             Some(client) => command.env("KUBECONFIG", scratch.write("config", client.kubeconfig())),
             None => command.arg("--standalone"),
         };
         adjust(&mut command);
         Self::run(command, scratch, authority)
+    }
+
+    /// The `--name` of those that this test starts. Replicas of one name share their Secrets.
+    pub fn installation() -> String {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        format!("credhook-{:x}", hasher.hash_one(std::thread::current().id()))
     }
 
     /// The program, with no way to Google or to a metadata server.

@@ -21,6 +21,8 @@ pub struct Google {
 pub struct State {
     /// Whether impersonation is denied.
     pub refuses: bool,
+    /// Whether it is granted, with no token in the answer.
+    pub is_empty: bool,
     /// When the tokens end, in RFC 3339.
     pub expiry: String,
     /// Each request that was granted. The first got `token-1`.
@@ -38,7 +40,8 @@ impl Google {
             if request.target.contains("universe") { "googleapis.com".into() } else { token }
         });
         let expiry = "2999-01-01T00:00:00Z".into();
-        let state = Arc::new(Mutex::new(State { refuses: false, expiry, granted: Vec::new() }));
+        let state = State { refuses: false, is_empty: false, expiry, granted: Vec::new() };
+        let state = Arc::new(Mutex::new(state));
         let (authority, scratch, shared) =
             (Authority::generate(), Scratch::create(), state.clone());
         scratch.write("ca.crt", authority.pem());
@@ -65,6 +68,9 @@ impl State {
         if self.refuses {
             let message = "Permission 'iam.serviceAccounts.getAccessToken' denied";
             return json!({"error": {"code": 403, "message": message, "status": "PERMISSION_DENIED"}});
+        }
+        if self.is_empty {
+            return json!({"accessToken": "", "expireTime": self.expiry});
         }
         self.granted.push(request);
         json!({"accessToken": format!("token-{}", self.granted.len()), "expireTime": self.expiry})

@@ -40,12 +40,21 @@ impl Authority {
         self.issue_for(&["127.0.0.1", "localhost"])
     }
 
+    /// The same, with a certificate that has expired.
+    pub fn issue_expired(&self) -> Identity {
+        self.sign(&["127.0.0.1"], |params| params.not_after = rcgen::date_time_ymd(2001, 1, 1))
+    }
+
     pub(crate) fn issue_for(&self, hosts: &[&str]) -> Identity {
+        self.sign(hosts, |_| ())
+    }
+
+    fn sign(&self, hosts: &[&str], adjust: impl FnOnce(&mut CertificateParams)) -> Identity {
         let names: Vec<_> = hosts.iter().map(|&host| host.to_owned()).collect();
         let key = KeyPair::generate().expect("a key");
-        let certificate = CertificateParams::new(names)
-            .and_then(|params| params.signed_by(&key, &self.0))
-            .expect("a server certificate");
+        let mut params = CertificateParams::new(names).expect("host names");
+        adjust(&mut params);
+        let certificate = params.signed_by(&key, &self.0).expect("a server certificate");
         Identity { certificate: certificate.pem(), key: key.serialize_pem() }
     }
 }

@@ -10,7 +10,6 @@ mod cluster;
 mod events;
 mod files;
 #[cfg(feature = "fuzzing")]
-#[doc(hidden)]
 pub mod fuzzing;
 mod http;
 mod log;

@@ -73,7 +73,7 @@ impl Metrics {
             stale_caches: add(r, "stale_caches", "Watches that have failed and are not yet back"),
             token_renewal_failures: add(r, "token_renewal_failures", "Failures to get a token"),
             dropped_log_lines: add(r, "dropped_log_lines", "Lines that the log had no room for"),
-            policy_is_pending: add(r, "policy_pending", "1 while it waits for its pull secrets"),
+            policy_is_pending: add(r, "policy_pending", "1 while a namespace awaits a new Secret"),
             policy_reload_failures: add(r, "policy_reload_failures", "Policy changes refused"),
             policy_is_stale: add(r, "policy_stale", "1 while the policy file is refused"),
             certificate_reload_failures: add(

@@ -23,6 +23,7 @@ pub(crate) struct Ops {
     pub(crate) phase: watch::Receiver<Phase>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) dropped_log_lines: ErrorCounter,
+    pub(crate) has_synced: Arc<AtomicBool>,
     /// Once filled, caches never make a replica unready again. What empties one, a new policy or
     /// an absent API server, comes to every replica at once.
     pub(crate) caches_have_filled: AtomicBool,
@@ -62,7 +63,7 @@ impl Ops {
             if !unfilled.is_empty() {
                 return Some(format!("waiting to list {}", unfilled.join(", ")));
             }
-            if self.metrics.policy_is_pending.get() != 0 {
+            if !self.has_synced.load(Relaxed) {
                 return Some("waiting to sync the pull secrets".into());
             }
             self.caches_have_filled.store(true, Relaxed);

@@ -53,6 +53,11 @@ pub(crate) fn creator(secret: &ObjectMeta) -> Option<&str> {
 }
 
 impl Installation {
+    /// The chart's ClusterRole that owns the copies of a pull secret.
+    pub(crate) fn sync_role(&self, secret: &str) -> String {
+        format!("{}:sync:{secret}", self.name)
+    }
+
     /// A reference to this ClusterRole, under `--owned-secrets`.
     pub(crate) async fn owner(
         &self,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use credhook_policy::Policy;
 use tokio::sync::watch;
 
@@ -27,7 +27,7 @@ impl PolicyFile {
         let (publish, current) = watch::channel(Arc::new(self.parse(&bytes)?));
         tokio::spawn(async move {
             files::poll([self.path.clone()], [bytes], |read| {
-                let policy = read.and_then(|[bytes]| self.parse_change(bytes));
+                let policy = read.and_then(|[bytes]| self.parse(bytes));
                 metrics.policy_is_stale.set(policy.is_err().into());
                 match policy {
                     Ok(policy) => {
@@ -45,13 +45,6 @@ impl PolicyFile {
             publish.closed().await;
         });
         Ok(current)
-    }
-
-    fn parse_change(&self, bytes: &[u8]) -> Result<Policy> {
-        // More likely a write that failed than a wish to switch everything off.
-        let path = self.path.display();
-        ensure!(!bytes.trim_ascii().is_empty(), "{path} is empty; write {{}} for no rules");
-        self.parse(bytes)
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<Policy> {

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -50,6 +51,9 @@ pub(crate) struct Options {
     /// How often to renew the pull secrets that hold an `accessToken`, which lasts an hour
     #[arg(long, value_name = "DURATION", default_value = "20m", value_parser = renewal)]
     token_renewal: Duration,
+    /// A namespace that gets no copy of a pull secret, besides kube-system
+    #[arg(long, value_name = "NAMESPACE")]
+    exclude: Vec<String>,
     #[command(flatten)]
     installation: Installation,
     #[command(flatten)]
@@ -96,10 +100,17 @@ async fn serve(options: Options, dropped_log_lines: ErrorCounter) -> Result<()> 
     }
     let events = client.clone().filter(|_| !options.no_events).map(Events::start);
     let events = Arc::new(events.unwrap_or_default());
+    let has_synced = Arc::new(AtomicBool::new(client.is_none()));
     if let Some(client) = client.clone() {
-        let Options { installation, token_renewal, .. } = options;
-        let (metrics, events) = (metrics.clone(), events.clone());
-        let context = sync::Context { client, installation, metrics, events, token_renewal };
+        let context = sync::Context {
+            client,
+            installation: options.installation,
+            metrics: metrics.clone(),
+            events: events.clone(),
+            token_renewal: options.token_renewal,
+            excluded: options.exclude,
+            is_ready: has_synced.clone(),
+        };
         policy = sync::start(context, policy);
     }
     let active = cluster::follow_policy(policy, client, metrics.clone());
@@ -118,6 +129,7 @@ async fn serve(options: Options, dropped_log_lines: ErrorCounter) -> Result<()> 
         phase,
         metrics: metrics.clone(),
         dropped_log_lines,
+        has_synced,
         caches_have_filled: false.into(),
     })));
     let reviews = tokio::spawn(reviews.serve(admission::router(active, metrics, events)));

@@ -27,15 +27,32 @@ until credhook has removed the last copy and then the role that owned them.
 {{- toJson $rules -}}
 {{- end -}}
 
-{{/* CEL for "the guard is about this CRD"; empty if there is no guard. */}}
-{{- define "credhook.crdCondition" -}}
+{{/* The names and patterns under `crdGuard`. */}}
+{{- define "credhook.listedCrds" -}}
+{{- $guard := .Values.policy.crdGuard -}}
+{{- kindIs "map" $guard | ternary (($guard).crds | default (list "profiles.kubeflow.org")) list | toJson -}}
+{{- end -}}
+
+{{/* Those, and the Profile CRD if there is a `profiles` section. */}}
+{{- define "credhook.guardedCrds" -}}
 {{- $implied := include "credhook.admitsProfiles" . | empty | ternary list (list "profiles.kubeflow.org") -}}
+{{- concat (include "credhook.listedCrds" . | fromJsonArray) $implied | uniq | default list | toJson -}}
+{{- end -}}
+
+{{/* CEL for "this CRD is one of these". Takes names and patterns, as JSON. */}}
+{{- define "credhook.crdCondition" -}}
 {{- $terms := list -}}
-{{- range (.Values.policy.crdGuard).crds | default $implied -}}
+{{- range fromJsonArray . -}}
   {{- $test := hasPrefix "*" . | ternary "request.name.endsWith(%s)" "request.name == %s" -}}
   {{- $terms = append $terms (trimPrefix "*" . | toJson | printf $test) -}}
 {{- end -}}
-{{- join " || " $terms -}}
+{{- join " || " $terms | default "false" -}}
+{{- end -}}
+
+{{/* Not empty if this section of the policy is only audited. Takes (list $ SECTION). */}}
+{{- define "credhook.audits" -}}
+{{- $policy := (first .).Values.policy -}}
+{{- if has "audit" (list $policy.mode (get $policy (last .) | default dict).mode) }}true{{ end -}}
 {{- end -}}
 
 {{/* Not empty if the policy has a `profiles` section, even an empty one. */}}
@@ -99,13 +116,19 @@ adds to a public pod would be missed.
 {{/*
 The conditions of the pod rules, by their namespace requirements. CEL cannot see a namespace's
 labels and selectors have no "or", so each group needs a webhook of its own.
+Takes (list $ KEY), and leaves that key of each rule out.
 */}}
 {{- define "credhook.podConditionsByNamespaces" -}}
 {{- $groups := dict -}}
-{{- range include "credhook.podRules" . | fromJsonArray -}}
+{{- range include "credhook.podRules" (first .) | fromJsonArray -}}
   {{- $namespaces := include "credhook.requirements" .namespaceSelector -}}
-  {{- $conditions := append (get $groups $namespaces | default list) (include "credhook.podCondition" .) -}}
+  {{- $conditions := append (get $groups $namespaces | default list) (omit . (last $) | include "credhook.podCondition") -}}
   {{- $_ := set $groups $namespaces (uniq $conditions) -}}
 {{- end -}}
 {{- toJson $groups -}}
+{{- end -}}
+
+{{/* The namespaces that credhook keeps out of. */}}
+{{- define "credhook.excludedNamespaces" -}}
+{{- concat (list "kube-system" .Release.Namespace) .Values.webhook.excludedNamespaces | uniq | toJson -}}
 {{- end -}}

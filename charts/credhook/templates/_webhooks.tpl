@@ -29,22 +29,98 @@ clientConfig:
 {{- end -}}
 {{- end -}}
 
-{{/* Takes (list $ PATH). */}}
+{{/* Takes (list $ PREFIX CONDITIONS-BY-NAMESPACES FAILURE-POLICY). */}}
+{{- define "credhook.podWebhooks" -}}
+{{- $top := first . -}}
+{{- $groups := index . 2 | fromJson -}}
+{{- $excluded := include "credhook.excludedNamespaces" $top | fromJsonArray -}}
+{{- $notExcluded := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" $excluded -}}
+{{- range $index, $namespaces := keys $groups | sortAlpha }}
+- name: {{ index $ 1 }}-{{ $index }}.credhook.io
+  {{- include "credhook.webhook" (list $top "/mutate") | nindent 2 }}
+  failurePolicy: {{ last $ }}
+  reinvocationPolicy: IfNeeded
+  rules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [CREATE]
+  namespaceSelector:
+    matchExpressions:
+      {{- prepend (fromJsonArray $namespaces) $notExcluded | toYaml | nindent 6 }}
+  matchConditions:
+    - name: not-opted-out
+      expression: >-
+        object.metadata.?annotations[?"credhook.io/inject"].orValue("") != "false"
+    {{- if not (has "true" (get $groups $namespaces)) }}
+    - name: a-rule-can-match
+      expression: {{ get $groups $namespaces | join " || " | quote }}
+    {{- end }}
+    {{- /* One call applies the whole policy. */}}
+    {{- if and (ne $namespaces "[]") (hasKey $groups "[]") }}
+    - name: not-sent-by-the-webhook-for-any-namespace
+      expression: {{ get $groups "[]" | join " || " | printf "!(%s)" | quote }}
+    {{- end }}
+{{- end }}
+{{- end -}}
+
+{{/* Takes (list $ NAME PATH FAILURE-POLICY CONDITION). */}}
 {{- define "credhook.profileWebhook" -}}
-{{- $policy := (first .).Values.policy -}}
-name: profiles.credhook.io
-{{ include "credhook.webhook" . }}
-failurePolicy: {{ has "audit" (list $policy.mode $policy.profiles.mode) | ternary "Ignore" "Fail" }}
-rules:
-  - apiGroups: [kubeflow.org]
-    apiVersions: [v1]
-    {{- /* A status write stores the whole object again, as the CRD has pruned it. */}}
-    resources: [profiles{{ if eq (last .) "/validate" }}, profiles/status{{ end }}]
-    operations: [CREATE, UPDATE]
-matchConditions:
-  {{- /* Only the stored object's deletionTimestamp counts: a request can claim any. */}}
-  - name: not-merely-finalizing
-    expression: >-
-      request.operation != "UPDATE" || !has(oldObject.metadata.deletionTimestamp) ||
-      object.?spec.?plugins.orValue([]) != oldObject.?spec.?plugins.orValue([])
+- name: {{ index . 1 }}.credhook.io
+  {{- include "credhook.webhook" (list (first .) (index . 2)) | nindent 2 }}
+  failurePolicy: {{ index . 3 }}
+  rules:
+    - apiGroups: [kubeflow.org]
+      apiVersions: ["*"]
+      {{- /* A status write stores the whole object again, as the CRD has pruned it. */}}
+      resources: [profiles{{ if eq (index . 2) "/validate" }}, profiles/status{{ end }}]
+      operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: by-its-plugins
+      expression: {{ last . | quote }}
+{{- end -}}
+
+{{/* CEL for "this write changes the Profile's plugins". */}}
+{{- define "credhook.changesPlugins" -}}
+object.?spec.?plugins.orValue([]) != (request.operation == "CREATE" ? [] : oldObject.?spec.?plugins.orValue([]))
+{{- end -}}
+
+{{/*
+CEL for "the CRD seems to have emptied a stored plugin", which any write would make final. Only the
+stored object's deletionTimestamp counts: a request can claim any.
+*/}}
+{{- define "credhook.hasEmptiedPlugin" -}}
+{{- list
+  `request.operation == "UPDATE"`
+  `!has(oldObject.metadata.deletionTimestamp)`
+  `type(oldObject.?spec.?plugins.orValue(null)) == list`
+  `oldObject.spec.plugins.exists(p, type(p) == map && (!has(p.kind) || p.kind in ["WorkloadIdentity", "AwsIamForServiceAccount"] && p.?spec.orValue({}) == {}))`
+  | join " && " -}}
+{{- end -}}
+
+{{/* Takes (list $ NAME FAILURE-POLICY CONDITION). */}}
+{{- define "credhook.crdWebhook" -}}
+- name: {{ index . 1 }}.credhook.io
+  {{- include "credhook.webhook" (list (first .) "/validate") | nindent 2 }}
+  failurePolicy: {{ index . 2 }}
+  rules:
+    - apiGroups: [apiextensions.k8s.io]
+      apiVersions: [v1]
+      resources: [customresourcedefinitions]
+      operations: [UPDATE]
+  matchConditions:
+    - name: guarded
+      expression: {{ include "credhook.guardedCrds" (first .) | include "credhook.crdCondition" | quote }}
+    - name: by-what-it-changes
+      expression: {{ last . | quote }}
+{{- end -}}
+
+{{/* CEL for "this update can make the CRD prune, and does not say that it may". */}}
+{{- define "credhook.mayPrune" -}}
+{{- $changes := list -}}
+{{- range list `spec.versions` `spec.?preserveUnknownFields.orValue(false)` `spec.?conversion.?strategy.orValue("None")` -}}
+  {{- $changes = append $changes (printf "object.%s != oldObject.%s" . .) -}}
+{{- end -}}
+{{- $leave := `metadata.?annotations[?"credhook.io/allow-pruning"].orValue("")` -}}
+({{ join " || " $changes }}) && (object.{{ $leave }} == oldObject.{{ $leave }} || object.{{ $leave }}.lowerAscii() in ["", "false", "no"])
 {{- end -}}

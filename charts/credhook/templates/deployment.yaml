@@ -50,6 +50,9 @@ spec:
             - --ops-listen={{ .Values.webhook.bindAddress }}:{{ $opsPort }}
             - --name={{ $name }}
             - --owned-secrets
+            {{- range without (include "credhook.excludedNamespaces" . | fromJsonArray) "kube-system" }}
+            - --exclude={{ . }}
+            {{- end }}
             {{- if not (.Values.events).enabled }}
             - --no-events
             {{- end }}
@@ -86,10 +89,16 @@ spec:
             {{- if $certificate }}
             - {name: tls, mountPath: /etc/credhook/tls, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: policy
           configMap: {name: {{ $name | quote }}}
         {{- if $certificate }}
         - name: tls
           secret: {secretName: {{ $certificate | quote }}}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

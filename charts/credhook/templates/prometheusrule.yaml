@@ -11,7 +11,7 @@ spec:
         {{- range list
           (list "Down" "5m" "absent(up{%s} == 1)" "No replica is up, so new pods are not patched.")
           (list "PolicyRefused" "5m" "credhook_policy_stale{%s} == 1" "The policy file is invalid, and a restart would fail.")
-          (list "PolicyPending" "10m" "credhook_policy_pending{%s} == 1" "A new policy waits for a pull secret that cannot be synced.")
+          (list "PolicyPending" "10m" "credhook_policy_pending{%s} == 1" "A namespace goes on with a retired pull secret, since the new one cannot be synced.")
           (list "CacheStale" "5m" "credhook_stale_caches{%s} > 0" "A replica cannot watch the cluster.")
           (list "ProfileCrdPrunes" "1m" "credhook_profile_crd_prunes{%s} == 1" "The Profile CRD prunes the specs of plugins.")
           (list "CertificateExpiring" "1h" "credhook_certificate_expiry_timestamp_seconds{%s} - time() < 7 * 86400" "The webhook's certificate ends within a week.")

@@ -1,48 +1,39 @@
-{{- $groups := include "credhook.podConditionsByNamespaces" . | fromJson }}
+{{- /*
+Where only some requests must fail while credhook is down, there are two webhooks: one for those,
+and one for the others, which still reach credhook while it is up.
+*/}}
+{{- $matching := include "credhook.podConditionsByNamespaces" (list . "") }}
+{{- /* A PodDefault may yet give the pod another ServiceAccount. */}}
+{{- $anyAccount := include "credhook.podConditionsByNamespaces" (list . "serviceAccounts") }}
+{{- $podsFail := and (eq .Values.webhook.failurePolicy "Fail") (not (include "credhook.audits" (list . "pods"))) }}
 {{- $profiles := include "credhook.admitsProfiles" . }}
-{{- $crds := include "credhook.crdCondition" . }}
-{{- $excluded := concat (list "kube-system" .Release.Namespace) .Values.webhook.excludedNamespaces | uniq }}
-{{- $notExcluded := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" $excluded }}
-{{- if or $groups $profiles }}
+{{- $auditsProfiles := include "credhook.audits" (list . "profiles") }}
+{{- $profilePolicy := empty $auditsProfiles | ternary "Fail" "Ignore" }}
+{{- if or (fromJson $matching) $profiles }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   {{- include "credhook.registrationMetadata" . | nindent 2 }}
 webhooks:
-  {{- range $index, $namespaces := keys $groups | sortAlpha }}
-  - name: pods-{{ $index }}.credhook.io
-    {{- include "credhook.webhook" (list $ "/mutate") | nindent 4 }}
-    failurePolicy: {{ eq ($.Values.policy.mode | default "") "audit" | ternary "Ignore" $.Values.webhook.failurePolicy }}
-    reinvocationPolicy: IfNeeded
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-    namespaceSelector:
-      matchExpressions:
-        {{- prepend (fromJsonArray $namespaces) $notExcluded | toYaml | nindent 8 }}
-    matchConditions:
-      - name: not-opted-out
-        expression: >-
-          object.metadata.?annotations[?"credhook.io/inject"].orValue("") != "false"
-      {{- if not (has "true" (get $groups $namespaces)) }}
-      - name: a-rule-can-match
-        expression: {{ get $groups $namespaces | join " || " | quote }}
-      {{- end }}
-      {{- /* One call applies the whole policy. */}}
-      {{- if and (ne $namespaces "[]") (hasKey $groups "[]") }}
-      - name: not-sent-by-the-webhook-for-any-namespace
-        expression: {{ get $groups "[]" | join " || " | printf "!(%s)" | quote }}
-      {{- end }}
+  {{- if not $podsFail }}
+  {{- include "credhook.podWebhooks" (list . "pods" $anyAccount "Ignore") | indent 2 }}
+  {{- else }}
+  {{- include "credhook.podWebhooks" (list . "pods" $matching "Fail") | indent 2 }}
+  {{- if ne $matching $anyAccount }}
+  {{- include "credhook.podWebhooks" (list . "other-pods" $anyAccount "Ignore") | indent 2 }}
+  {{- end }}
   {{- end }}
   {{- if $profiles }}
-  - {{ include "credhook.profileWebhook" (list . "/mutate") | indent 4 | trim }}
+  {{- $mayNeedDefault := include "credhook.changesPlugins" . }}
+  {{- if .Values.policy.profiles.defaults }}
+  {{- $mayNeedDefault = print $mayNeedDefault ` || request.operation == "CREATE" && object.metadata.?annotations[?"credhook.io/inject"].orValue("") != "false"` }}
+  {{- end }}
+  {{- include "credhook.profileWebhook" (list . "profiles" "/mutate" $profilePolicy $mayNeedDefault) | nindent 2 }}
     reinvocationPolicy: IfNeeded
   {{- end }}
 {{- end }}
-{{- if $crds }}
+{{- if include "credhook.guardedCrds" . | fromJsonArray }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -50,17 +41,13 @@ metadata:
   {{- include "credhook.registrationMetadata" . | nindent 2 }}
 webhooks:
   {{- if $profiles }}
-  - {{ include "credhook.profileWebhook" (list . "/validate") | indent 4 | trim }}
+  {{- $mayHarm := printf "%s || %s" (include "credhook.changesPlugins" .) (include "credhook.hasEmptiedPlugin" .) }}
+  {{- include "credhook.profileWebhook" (list . "profiles" "/validate" $profilePolicy $mayHarm) | nindent 2 }}
+  {{- include "credhook.profileWebhook" (list . "other-profiles" "/validate" "Ignore" (printf "!(%s)" $mayHarm)) | nindent 2 }}
   {{- end }}
-  - name: crds.credhook.io
-    {{- include "credhook.webhook" (list . "/validate") | nindent 4 }}
-    failurePolicy: Ignore
-    rules:
-      - apiGroups: [apiextensions.k8s.io]
-        apiVersions: [v1]
-        resources: [customresourcedefinitions]
-        operations: [UPDATE]
-    matchConditions:
-      - name: guarded
-        expression: {{ quote $crds }}
+  {{- $isListed := include "credhook.listedCrds" . | include "credhook.crdCondition" }}
+  {{- $auditsListed := include "credhook.audits" (list . "crdGuard") }}
+  {{- $mayPrune := printf "(%s ? %t : %t) && %s" $isListed (empty $auditsListed) (empty $auditsProfiles) (include "credhook.mayPrune" .) }}
+  {{- include "credhook.crdWebhook" (list . "crds" (and $auditsListed $auditsProfiles | empty | ternary "Fail" "Ignore") $mayPrune) | nindent 2 }}
+  {{- include "credhook.crdWebhook" (list . "other-crds" "Ignore" (printf "!(%s)" $mayPrune)) | nindent 2 }}
 {{- end }}

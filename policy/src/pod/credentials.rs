@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::mounts::{Mounting, VolumeMount};
 use super::view::Container;
-use super::{Admission, Stop, not_listed};
+use super::{Admission, Stop, not_listed, yield_to};
 use crate::cluster::TOKEN_EXPIRATION;
 use crate::mode::Mode;
 use crate::names::{FileName, quoted};
@@ -29,19 +29,20 @@ impl<'a> Admission<'a> {
         for rule in rules {
             let is_audit = rule.scope.mode == Mode::Audit;
             let is_late = if is_audit { would_be_taken } else { is_taken };
-            let has_the_pod =
-                self.run(&rule.scope, |admission| match admission.injection_of(rule) {
-                    Err(Stop::Unmatched(reason)) => Err(Stop::Unmatched(reason)),
-                    _ if is_late => Err(Stop::Unmatched("an earlier rule matches")),
-                    injection => admission.apply_credentials(rule, &*injection?),
-                });
+            let has_the_pod = self.run(&rule.scope, |admission| {
+                match admission.select(&rule.scope) {
+                    Err(Stop::Unmatched(reason)) => return Err(Stop::Unmatched(reason)),
+                    _ if is_late => return Err(Stop::Unmatched("an earlier rule matches")),
+                    selected => selected?,
+                }
+                admission.apply_credentials(rule, &*admission.injection_of(rule)?)
+            });
             is_taken |= has_the_pod && !is_audit;
             would_be_taken |= has_the_pod;
         }
     }
 
     fn injection_of(&self, rule: &'a CredentialsRule) -> Result<Cow<'a, Injection>, Stop> {
-        self.select(&rule.scope)?;
         Ok(match &rule.credentials {
             Credentials::Fixed(injection) => Cow::Borrowed(injection),
             Credentials::FromLabels(secrets) => Cow::Owned(self.key_from_labels(secrets)?),
@@ -60,8 +61,7 @@ impl<'a> Admission<'a> {
         }
         let pod_defaults = self.cluster.pod_defaults();
         if let Some(first) = pod_defaults.iter().find(|it| it.may_clash(self.pod, injection)) {
-            let reason = format!("the PodDefault {} has the first say", quoted(&first.name));
-            return Err(Stop::Unneeded(reason.into()));
+            return Err(yield_to(first));
         }
         let account = self.service_account();
         self.check_usable(injection, &account)?;
@@ -100,7 +100,9 @@ impl<'a> Admission<'a> {
     }
 
     fn federation_from_annotations(&self) -> Result<Injection, Stop> {
-        let account = match self.cluster.service_account(self.service_account_name()) {
+        let name = self.service_account_name();
+        self.await_account(|next| next != name)?;
+        let account = match self.cluster.latest_service_account(name) {
             Fact::Known(account) => account,
             Fact::Absent => return Err(Stop::Unmatched("the pod's ServiceAccount does not exist")),
             Fact::Unchecked => {

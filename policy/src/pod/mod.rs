@@ -19,6 +19,7 @@ use view::Spec;
 pub use view::{Owner, Pod};
 
 use crate::mode::Mode;
+use crate::names::quoted;
 use crate::patch::Patch;
 use crate::rules::Scope;
 use crate::{Cluster, Decision, Fact, Outcome, Policy, ServiceAccount};
@@ -58,7 +59,7 @@ impl Policy {
             }
         };
         let mut admission = Admission::new(pod, spec, cluster);
-        admission.add_pull_secrets(&self.pull_secrets);
+        admission.add_pull_secrets(&self.pull_secrets, &self.retired);
         admission.add_credentials(&self.credentials);
         admission.annotations.write(&mut admission.patch);
         Decision { patch: admission.patch.finish(), ..admission.decision }
@@ -121,11 +122,31 @@ impl<'a> Admission<'a> {
         }
     }
 
-    /// Checks a rule's selectors, leaving the one that asks the cluster for last.
+    /// Stops if a PodDefault is about to give the pod an account for which a rule decides otherwise.
+    fn await_account(&self, differs: impl Fn(&str) -> bool) -> Result<(), Stop> {
+        let changes_it = |pod_default: &PodDefault| {
+            pod_default.service_account.as_deref().is_some_and(&differs)
+                && pod_default.is_pending(self.pod)
+        };
+        let pod_defaults = self.cluster.pod_defaults();
+        let first = pod_defaults.iter().find(|pod_default| changes_it(pod_default));
+        first.map_or(Ok(()), |first| Err(yield_to(first)))
+    }
+
+    /// Checks a rule's selectors, leaving the one that may ask the API server for last.
     fn select(&self, scope: &Scope) -> Result<(), Stop> {
-        if !scope.covers_service_account(self.service_account_name()) {
+        if scope.service_accounts.is_empty() {
+            return self.select_by_labels(scope);
+        }
+        let is_covered = scope.covers_service_account(self.service_account_name());
+        let settled = self.await_account(|next| scope.covers_service_account(next) != is_covered);
+        if settled.is_ok() && !is_covered {
             return Err(Stop::Unmatched("the pod's ServiceAccount is not in `serviceAccounts`"));
         }
+        self.select_by_labels(scope).and(settled)
+    }
+
+    fn select_by_labels(&self, scope: &Scope) -> Result<(), Stop> {
         if !scope.pod_selector.matches(|key| self.pod.label(key)) {
             return Err(Stop::Unmatched("the pod's labels do not match `podSelector`"));
         }
@@ -153,6 +174,11 @@ impl<'a> Admission<'a> {
         }
         "".into()
     }
+}
+
+/// The API server calls credhook again once the PodDefault has been applied.
+fn yield_to(pod_default: &PodDefault) -> Stop {
+    Stop::Unneeded(format!("the PodDefault {} has the first say", quoted(&pod_default.name)).into())
 }
 
 /// Why a Secret must be left out under `kubernetes.io/enforce-mountable-secrets`.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Admission, Stop, not_listed};
-use crate::{Fact, Image, PullSecretRule, Source, Supply};
+use crate::{Fact, Image, PullSecretRule, Source};
 
 #[derive(Serialize, PartialEq)]
 struct Reference<'a> {
@@ -11,14 +11,20 @@ struct Reference<'a> {
 }
 
 impl<'a> Admission<'a> {
-    pub(super) fn add_pull_secrets(&mut self, rules: &'a [PullSecretRule]) {
+    pub(super) fn add_pull_secrets(
+        &mut self,
+        rules: &'a [PullSecretRule],
+        retired: &'a [PullSecretRule],
+    ) {
         if rules.is_empty() {
             return;
         }
         let images = self.spec.images();
         let mut added = Vec::new();
         for rule in rules {
-            self.run(&rule.scope, |admission| admission.add_pull_secret(rule, &images, &mut added));
+            self.run(&rule.scope, |admission| {
+                admission.add_pull_secret(rule, retired, &images, &mut added)
+            });
         }
         self.patch.extend("/spec/imagePullSecrets", self.spec.image_pull_secrets.exists(), &added);
     }
@@ -26,6 +32,7 @@ impl<'a> Admission<'a> {
     fn add_pull_secret(
         &mut self,
         rule: &'a PullSecretRule,
+        retired: &'a [PullSecretRule],
         images: &[Image<'_>],
         added: &mut Vec<Reference<'a>>,
     ) -> Result<(), Stop> {
@@ -33,7 +40,8 @@ impl<'a> Admission<'a> {
             return Err(Stop::Unmatched("no image matches `images`"));
         }
         self.select(&rule.scope)?;
-        let name = rule.secret();
+        let stand_in = self.stand_in(rule, retired, images);
+        let name = stand_in.unwrap_or(rule.secret());
         if self.spec.image_pull_secrets.contains(name) {
             return Err(Stop::Unneeded("the pod already lists the pull secret".into()));
         }
@@ -45,34 +53,56 @@ impl<'a> Admission<'a> {
         }
         // Unlike a volume, a missing pull secret stops nothing, and works once it appears.
         if let Some(warning) = self.pull_secret_warning(rule) {
-            self.decision.warn(rule.name(), &warning);
+            let instead = stand_in.map(|old| format!("; the pod gets the retired `{old}` instead"));
+            self.decision.warn(rule.name(), &(warning + &instead.unwrap_or_default()));
         }
         added.extend((!rule.is_audit()).then_some(Reference { name }));
         self.annotations.add(&rule.scope.annotation, format!("pull secret {name}"));
         Ok(())
     }
 
+    /// The retired Secret that this namespace goes on with until the rule's own has been made. That
+    /// a namespace has no key is its own doing, and nothing to wait for.
+    fn stand_in(
+        &self,
+        rule: &PullSecretRule,
+        retired: &'a [PullSecretRule],
+        images: &[Image<'_>],
+    ) -> Option<&'a str> {
+        let is_absent = |secret: &str| self.cluster.secret(secret) == Fact::Absent;
+        let is_awaited = match rule.source().filter(|_| !retired.is_empty() && !rule.is_audit())? {
+            Source::GcpKey(key) => is_absent(rule.secret()) && !is_absent(key),
+            _ => is_absent(rule.secret()),
+        };
+        let serves = |old: &&PullSecretRule| {
+            old.covers_any(images)
+                && self.select(&old.scope).is_ok()
+                && matches!(self.cluster.secret(old.secret()), Fact::Known(_))
+        };
+        retired.iter().filter(|_| is_awaited).find(serves).map(PullSecretRule::secret)
+    }
+
     fn pull_secret_warning(&self, rule: &PullSecretRule) -> Option<String> {
         let name = rule.secret();
-        let state = match (self.cluster.secret(name), rule.supply()) {
+        let state = match (self.cluster.secret(name), rule.source()) {
             (Fact::Known(secret), _) if !secret.is_pull_secret() => {
                 "is not of type kubernetes.io/dockerconfigjson, so the kubelet ignores it".into()
             }
             (Fact::Absent, None) => "is not in this namespace".into(),
-            (Fact::Absent, Some(Supply::Secret(Source::GcpKey(key))))
+            (Fact::Absent, Some(Source::GcpKey(key)))
                 if self.cluster.secret(key) == Fact::Absent =>
             {
                 format!("cannot be built, because this namespace has no Secret `{key}`")
             }
             // An audited rule has no copies made.
             (Fact::Absent, Some(_)) if rule.is_audit() => return None,
-            (Fact::Absent, Some(Supply::Secret(Source::GcpKey(key)))) => {
+            (Fact::Absent, Some(Source::GcpKey(key))) => {
                 format!("is not in this namespace yet; it is built from the Secret `{key}`")
             }
-            (Fact::Absent, Some(Supply::Secret(Source::CopyFrom(from)))) => {
+            (Fact::Absent, Some(Source::CopyFrom(from))) => {
                 format!("is not in this namespace yet; it is copied from namespace `{from}`")
             }
-            (Fact::Absent, Some(Supply::AccessToken(account))) => {
+            (Fact::Absent, Some(Source::AccessToken(account))) => {
                 format!("is not in this namespace yet; it holds a token of `{account}`")
             }
             _ => return None,

@@ -95,7 +95,6 @@ struct ImageSource<'a> {
 /// An object that owns a pod.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Owner {
     /// Its `apiVersion`.
     pub api_version: String,
@@ -110,7 +109,6 @@ pub struct Owner {
 
 impl Pod<'_> {
     /// The controller that is creating it, if one is.
-    #[doc(hidden)]
     pub fn controller(&self) -> Option<Owner> {
         let owners = self.metadata.as_ref()?.owner_references?;
         let owners: Vec<Owner> = serde_json::from_str(owners.get()).ok()?;

@@ -14,7 +14,8 @@ use crate::{Decision, Outcome, Policy};
 const DEFAULTS: &str = "profiles.defaults";
 
 impl Policy {
-    /// Adds the default plugins to a new Profile, and fills the gaps in new or changed ones.
+    /// Adds each default plugin that a write leaves the Profile without, and fills the gaps in new
+    /// or changed ones.
     pub fn default_profile(&self, write: &ProfileWrite<'_>) -> Decision {
         let mut decision = Decision::default();
         let (Some(rules), Ok(changed)) = (&self.profiles, write.changed_plugins()) else {
@@ -50,7 +51,10 @@ impl Defaulting<'_> {
     ) -> Result<Outcome, String> {
         let kind = default.kind;
         let of_kind = changed.iter().filter(|(_, plugin)| PluginKind::of(plugin) == Some(kind));
-        let is_missing = self.write.old.is_none() && of_kind.clone().next().is_none();
+        let ProfileWrite { new, old, .. } = self.write;
+        // One that never had it is left so, or the controller's next update would hand it out.
+        let is_due = old.is_none_or(|old| old.has(kind) && !old.is_terminating());
+        let is_missing = is_due && !new.has(kind) && !new.declines_defaults();
         let gaps: Vec<_> = of_kind.filter(|(_, plugin)| lacks_identity(kind, plugin)).collect();
         if !is_missing && gaps.is_empty() {
             return Ok(Outcome::Unneeded);
@@ -59,10 +63,10 @@ impl Defaulting<'_> {
         if *self.write.pruning == Pruning::Unavailable {
             return Err("the Profile CRD could not be read".into());
         }
-        if self.write.pruning.version_at_fault(kind).is_some() {
-            return Err("the Profile CRD prunes plugin specs".into());
+        if self.write.pruning.of_plugin(Some(kind)).is_some() {
+            return Err("the Profile CRD prunes plugins".into());
         }
-        let spec = default.render(self.write.new.name())?;
+        let spec = default.render(new.name())?;
         for (index, plugin) in gaps {
             self.fill(*index, &plugin["spec"], &spec);
         }

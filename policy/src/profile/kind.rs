@@ -9,7 +9,7 @@ use crate::names::{is_dns_word, is_subdomain};
 pub(super) const ACCOUNT_SUFFIX: &str = ".iam.gserviceaccount.com";
 
 /// A kind of plugin that the profile controller applies.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum PluginKind {
     /// Binds a Google service account.

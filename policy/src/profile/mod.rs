@@ -6,11 +6,13 @@
 mod defaulting;
 mod kind;
 mod problems;
+mod pruning;
 mod rules;
 mod validation;
 mod write;
 
 pub use kind::PluginKind;
 pub use problems::{Effect, PluginProblem, plugin_problems};
+pub use pruning::{PluginPart, Pruning};
 pub(crate) use rules::ProfileRules;
-pub use write::{Profile, ProfileWrite, Pruning};
+pub use write::{Profile, ProfileWrite};

@@ -12,7 +12,6 @@ use crate::names::quoted;
 
 /// Something wrong with one of a Profile's plugins.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PluginProblem {
     /// The place in the Profile. For a missing field, where it should be.
     pub path: Path,

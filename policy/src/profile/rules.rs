@@ -12,18 +12,18 @@ use crate::names::{checked_string, quoted};
 
 const PLACEHOLDER: &str = "{profile}";
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, expecting = "a map", deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct ProfileRules {
     pub(crate) mode: Mode,
     pub(super) defaults: Vec<DefaultPlugin>,
-    /// `None` for any identity.
+    #[cfg_attr(test, schemars(extend("type" = "array"), skip_serializing_if = "Option::is_none"))]
     allow: Option<Vec<Glob>>,
     trusted_users: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(expecting = "a map of kind and spec", deny_unknown_fields)]
 pub(super) struct DefaultPlugin {
@@ -52,12 +52,14 @@ impl ProfileRules {
 
     /// Whether `user` may make the Profile called `profile` name this identity.
     pub(super) fn allows(&self, identity: &str, profile: &str, user: &str) -> bool {
-        let Some(allow) = &self.allow else { return true };
+        if self.allow.is_none() && self.defaults.is_empty() {
+            return true;
+        }
         let is_default = |default: &DefaultPlugin| {
             default.render(profile).is_ok_and(|spec| default.identity(&spec) == identity)
         };
         self.trusted_users.iter().any(|trusted| trusted == user)
-            || allow.iter().any(|glob| glob.matches(identity, profile))
+            || self.allow.iter().flatten().any(|glob| glob.matches(identity, profile))
             || self.defaults.iter().any(is_default)
     }
 

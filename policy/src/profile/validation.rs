@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::problems::{entry_path, entry_problems};
 use super::rules::ProfileRules;
-use super::{Effect, PluginKind, ProfileWrite};
+use super::{Effect, PluginKind, ProfileWrite, Pruning};
 use crate::mode::Mode;
 use crate::names::quoted;
 use crate::{Decision, Outcome, Policy};
@@ -62,24 +62,29 @@ fn is_emptied(plugin: &Value) -> bool {
     PluginKind::of(plugin).is_some() && (spec.is_null() || *spec == json!({}))
 }
 
-/// Refuses or warns if the CRD prunes plugin specs; true if it prunes one that this Profile has.
+/// Refuses or warns if the CRD prunes plugins; true if it may prune one that this Profile has.
 fn check_pruning(write: &ProfileWrite<'_>, decision: &mut Decision) -> bool {
-    let at_fault = |kind| write.pruning.version_at_fault(kind);
-    let Some(any_version) = PluginKind::ALL.into_iter().find_map(at_fault) else { return false };
-    let plugins = write.new.plugins().unwrap_or_default();
-    let lost = plugins.iter().filter_map(PluginKind::of).find_map(at_fault);
-    let advice = format!(
-        "the Profile CRD prunes spec.plugins[*].spec; in version {} of profiles.kubeflow.org, \
-         add `x-kubernetes-preserve-unknown-fields: true` to that field's schema",
-        lost.unwrap_or(any_version)
-    );
-    if lost.is_some() && !write.new.is_terminating() {
-        let reason = format!("this write would lose the specs of the Profile's plugins: {advice}");
+    let (pruning, is_going) = (write.pruning, write.new.is_terminating());
+    if *pruning == Pruning::Unavailable && write.old.is_some() && !is_going {
+        let reason = "the Profile CRD could not be read, so this write might erase a plugin";
         decision.record(&CRD.into(), Outcome::Refused, reason);
-    } else {
-        decision.warn(CRD, &advice);
     }
-    lost.is_some()
+    // The stored ones too: no default can take the place of one that this write leaves out.
+    let profiles = write.old.into_iter().chain([write.new]);
+    let mut plugins = profiles.flat_map(|profile| profile.plugins().unwrap_or(vec![Value::Null]));
+    let lost = pruning
+        .of_list()
+        .or_else(|| plugins.find_map(|plugin| pruning.of_plugin(PluginKind::of(&plugin))));
+    let is_lost = lost.is_some();
+    match lost.or_else(|| pruning.of_known_kinds()) {
+        Some(advice) if is_lost && !is_going => {
+            let reason = format!("this write would lose what the Profile's plugins hold: {advice}");
+            decision.record(&CRD.into(), Outcome::Refused, reason);
+        }
+        Some(advice) => decision.warn(CRD, &advice),
+        None => {}
+    }
+    is_lost
 }
 
 fn check_plugin(index: usize, plugin: &Value, decision: &mut Decision) {
@@ -108,7 +113,8 @@ fn check_allowed(
     }
     let allowed: Vec<_> = rules.allowed_for(profile).iter().map(|text| quoted(text)).collect();
     let reason = format!(
-        "{}: {} is not allowed by credhook's `profiles.allow` (this Profile may name {})",
+        "{}: {} is not allowed by credhook's `profiles.allow` (this Profile may name {}); \
+         to allow it, add the line `- {identity:.300}` there",
         entry_path(index).child("spec").child(field),
         quoted(identity),
         if allowed.is_empty() { "none".to_owned() } else { allowed.join(", ") },

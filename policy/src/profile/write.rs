@@ -1,13 +1,11 @@
 //! One write of a Profile, as admission sees it.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::PluginKind;
 use super::problems::not_a_list;
+use super::{PluginKind, Pruning};
 
 /// Real plugins take a few hundred bytes. Decoded JSON can take forty times its size in memory.
 const MOST_PLUGIN_BYTES: usize = 128 << 10;
@@ -29,6 +27,13 @@ pub struct Profile<'a> {
 struct Metadata {
     name: String,
     deletion_timestamp: Option<String>,
+    annotations: Option<Annotations>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Annotations {
+    #[serde(rename = "credhook.io/inject")]
+    inject: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -50,26 +55,6 @@ pub struct ProfileWrite<'a> {
     pub pruning: &'a Pruning,
 }
 
-/// Which plugins' specs the live CRD would prune from a write.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Pruning {
-    /// For each kind that loses its spec, the version of the CRD that is at fault.
-    Known(BTreeMap<&'static str, String>),
-    /// The CRD could not be read.
-    Unavailable,
-}
-
-impl Pruning {
-    /// Nothing is pruned, or there is no CRD to check.
-    pub const NONE: Self = Self::Known(BTreeMap::new());
-
-    /// The version that prunes this kind's spec.
-    pub(super) fn version_at_fault(&self, kind: PluginKind) -> Option<&str> {
-        let Self::Known(versions) = self else { return None };
-        versions.get(kind.name()).map(String::as_str)
-    }
-}
-
 impl<'a> Profile<'a> {
     /// Its name. With `generateName`, empty until after mutating admission.
     pub fn name(&self) -> &str {
@@ -78,6 +63,17 @@ impl<'a> Profile<'a> {
 
     pub(super) fn is_terminating(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
+    }
+
+    pub(super) fn declines_defaults(&self) -> bool {
+        let inject = self.metadata.annotations.as_ref().and_then(|all| all.inject.as_ref());
+        inject.is_some_and(|inject| inject.eq_ignore_ascii_case("false"))
+    }
+
+    /// Whether it has a plugin of this kind.
+    pub(super) fn has(&self, kind: PluginKind) -> bool {
+        self.plugins()
+            .is_ok_and(|all| all.iter().any(|plugin| PluginKind::of(plugin) == Some(kind)))
     }
 
     pub(super) fn has_spec(&self) -> bool {

@@ -11,14 +11,14 @@ use crate::mode::Mode;
 use crate::names::{FileName, ObjectName, ShortName};
 
 /// Gives the containers of matching pods a Google identity.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct CredentialsRule {
     pub(crate) scope: Scope,
     pub(crate) skip_containers: Vec<String>,
     pub(crate) credentials: Credentials,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum Credentials {
     /// The same for every pod, and so worked out once.
     Fixed(Injection),
@@ -54,6 +54,7 @@ pub(crate) struct CredentialsEntry {
     namespace_selector: Selector,
     #[serde(default)]
     pod_selector: Selector,
+    #[cfg_attr(test, schemars(extend("type" = "array")))]
     service_accounts: Option<Vec<ObjectName>>,
 }
 

@@ -4,6 +4,7 @@ mod credentials;
 mod federation;
 mod injection;
 mod pull_secret;
+mod source;
 
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ pub(crate) use credentials::{Credentials, CredentialsEntry, CredentialsRule};
 pub(crate) use federation::Federation;
 pub(crate) use injection::{CREDENTIAL_CONFIG, Injection, LIBRARY_VARIABLE, Mount, Variable};
 pub(crate) use pull_secret::PullSecretEntry;
-pub use pull_secret::{PullSecretRule, Source, Supply};
+pub use pull_secret::PullSecretRule;
+pub use source::Source;
 
 use crate::Selector;
 use crate::fault::Fault;
@@ -26,7 +28,7 @@ checked_string!(
 );
 
 /// What every pod rule has: a name, and the pods that it is about.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Scope {
     pub(crate) name: Arc<str>,
     pub(crate) mode: Mode,

@@ -2,39 +2,21 @@
 
 use crdlint_manifest::Path;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::federation::Email;
-use super::{RuleName, Scope, not_empty};
+use super::{RuleName, Scope, Source, not_empty};
 use crate::fault::Fault;
 use crate::mode::Mode;
-use crate::names::{ObjectName, ShortName};
+use crate::names::ObjectName;
 use crate::{Image, ImagePattern, Selector};
 
 /// Gives matching pods a pull secret.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct PullSecretRule {
     pub(crate) scope: Scope,
     secret: String,
     images: Vec<ImagePattern>,
-    supply: Option<Supply>,
-}
-
-/// Where credhook gets a pull secret that it keeps in each selected namespace.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Source {
-    /// Built from the key in the Secret of this name, in the same namespace.
-    GcpKey(String),
-    /// Copied from this namespace, where it has the same name.
-    CopyFrom(String),
-}
-
-/// A rule's `source`, of any kind.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Supply {
-    /// A Secret in the cluster.
-    Secret(Source),
-    /// Short-lived tokens of the Google service account with this address.
-    AccessToken(String),
+    source: Option<Source>,
 }
 
 impl PullSecretRule {
@@ -48,10 +30,10 @@ impl PullSecretRule {
         &self.secret
     }
 
-    /// The images that it is for; empty for any pod. With `gcpKey` or `accessToken`, each names
-    /// one host.
-    pub fn images(&self) -> &[ImagePattern] {
-        &self.images
+    /// The registries that a key or a token of its source logs in to.
+    pub fn google_hosts(&self) -> impl Iterator<Item = &str> {
+        let patterns = self.images.iter().filter(|pattern| pattern.may_get_google_credentials());
+        patterns.filter_map(ImagePattern::host)
     }
 
     /// The namespaces that it is for. Never empty when there is a source.
@@ -59,23 +41,24 @@ impl PullSecretRule {
         &self.scope.namespace_selector
     }
 
-    /// `None` if someone else provides the Secret, or if it holds an `accessToken`. Rules for one
-    /// Secret never differ in source.
+    /// `None` if someone else provides the Secret. Rules for one Secret never differ in source.
     pub fn source(&self) -> Option<&Source> {
-        match self.supply()? {
-            Supply::Secret(source) => Some(source),
-            Supply::AccessToken(_) => None,
-        }
+        self.source.as_ref()
     }
 
-    /// `None` if someone else provides the Secret.
-    #[doc(hidden)]
-    pub fn supply(&self) -> Option<&Supply> {
-        self.supply.as_ref()
+    /// Its entry in a policy that has retired it.
+    pub fn to_retired(&self) -> Value {
+        let mut entry = json!({
+            "secret": self.secret, "source": self.source, "retired": true,
+            "namespaceSelector": {"matchExpressions": self.namespace_selector().requirements()},
+        });
+        if !self.images.is_empty() {
+            entry["images"] = self.images.iter().map(ImagePattern::to_string).collect();
+        }
+        entry
     }
 
     /// Whether it patches nothing.
-    #[doc(hidden)]
     pub fn is_audit(&self) -> bool {
         self.scope.mode == Mode::Audit
     }
@@ -98,7 +81,7 @@ impl PullSecretRule {
         mut earlier: impl Iterator<Item = &'a Self>,
     ) -> Result<(), Fault> {
         let conflicts = |other: &&Self| {
-            let sources = self.supply().zip(other.supply());
+            let sources = self.source().zip(other.source());
             other.secret == self.secret && sources.is_some_and(|(ours, theirs)| ours != theirs)
         };
         earlier.find(conflicts).map_or(Ok(()), |other| {
@@ -107,36 +90,45 @@ impl PullSecretRule {
         })
     }
 
-    fn check_source(&self) -> Result<(), Fault> {
+    fn check_source(&self, is_retired: bool) -> Result<(), Fault> {
         let at_source = |cause: &str| Err(Fault::at(["source"], cause));
-        let Some(supply) = &self.supply else { return Ok(()) };
+        let Some(source) = &self.source else { return Ok(()) };
         if self.scope.namespace_selector.is_empty() {
             return at_source(
                 "`source` requires a `namespaceSelector` that is not empty: \
                  whoever runs pods in a namespace can read its Secrets",
             );
         }
-        let (kind, password) = match supply {
-            Supply::Secret(Source::CopyFrom(_)) => return Ok(()),
-            Supply::Secret(Source::GcpKey(key)) if *key == self.secret => {
+        let (kind, password) = match source {
+            Source::CopyFrom(_) => return Ok(()),
+            Source::GcpKey(key) if *key == self.secret => {
                 return at_source(
                     "a key cannot be its own pull secret; give `secret` another name",
                 );
             }
-            Supply::Secret(Source::GcpKey(_)) => ("gcpKey", "key"),
-            Supply::AccessToken(_) => ("accessToken", "token"),
+            Source::GcpKey(_) => ("gcpKey", "key"),
+            Source::AccessToken(_) => ("accessToken", "token"),
         };
         if self.images.is_empty() {
             return at_source(&format!(
                 "`{kind}` requires `images`, to know which registries the {password} is for"
             ));
         }
-        self.images.iter().position(|pattern| pattern.host().is_none()).map_or(Ok(()), |index| {
-            let cause = format!(
-                "`*.` cannot be used with `{kind}`; name each registry that gets the {password}"
-            );
-            Err(Fault::at(Path::from(["images"]).child(index), cause))
-        })
+        for (index, pattern) in self.images.iter().enumerate() {
+            let cause = match pattern.host() {
+                None => format!(
+                    "`*.` cannot be used with `{kind}`; name each registry that gets the {password}"
+                ),
+                // Removing such a rule retires it, and that must work. Its other hosts get nothing.
+                Some(host) if !is_retired && !pattern.may_get_google_credentials() => format!(
+                    "`{kind}` would offer a Google {password} to {host}; start the pattern with one \
+                     of Google's registries, such as `gcr.io/` or `us-docker.pkg.dev/`, or remove it"
+                ),
+                Some(_) => continue,
+            };
+            return Err(Fault::at(Path::from(["images"]).child(index), cause));
+        }
+        Ok(())
     }
 }
 
@@ -150,29 +142,15 @@ pub(crate) struct PullSecretEntry {
     #[serde(default)]
     pub(crate) retired: bool,
     secret: ObjectName,
+    #[cfg_attr(test, schemars(extend("type" = "array")))]
     images: Option<Vec<ImagePattern>>,
-    source: Option<SourceEntry>,
+    source: Option<Source>,
     #[serde(default)]
     namespace_selector: Selector,
     #[serde(default)]
     pod_selector: Selector,
+    #[cfg_attr(test, schemars(extend("type" = "array")))]
     service_accounts: Option<Vec<ObjectName>>,
-}
-
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
-enum SourceEntry {
-    GcpKey(ObjectName),
-    CopyFrom(ShortName),
-    AccessToken(AccessTokenEntry),
-}
-
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(expecting = "a map with `serviceAccount`", deny_unknown_fields, rename_all = "camelCase")]
-struct AccessTokenEntry {
-    service_account: Email,
 }
 
 impl PullSecretEntry {
@@ -192,13 +170,9 @@ impl PullSecretEntry {
             )?,
             secret: self.secret.0,
             images: not_empty(self.images, "images")?,
-            supply: self.source.map(|source| match source {
-                SourceEntry::GcpKey(secret) => Supply::Secret(Source::GcpKey(secret.0)),
-                SourceEntry::CopyFrom(namespace) => Supply::Secret(Source::CopyFrom(namespace.0)),
-                SourceEntry::AccessToken(token) => Supply::AccessToken(token.service_account.0),
-            }),
+            source: self.source,
         };
-        rule.check_source()?;
+        rule.check_source(self.retired)?;
         Ok(rule)
     }
 }

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{admit_pod, patched};
-use crate::{CrdUpdate, Decision, NoCluster, PROFILE_CRD, Policy, ProfileWrite, Pruning, Step};
+use crate::{
+    CrdLoss, CrdUpdate, Decision, NoCluster, PROFILE_CRD, Policy, ProfileWrite, Pruning, Step,
+};
 
 fn labels(decision: &Decision) -> Vec<&str> {
     decision.steps.iter().map(Step::label).collect()
@@ -61,25 +63,58 @@ fn an_audited_profile_is_warned_of_only_what_would_be_refused() {
 }
 
 #[test]
-fn the_guard_covers_the_listed_crds_or_else_audits_the_profiles() {
+fn the_guard_covers_the_listed_crds() {
     let listed = Policy::parse("crdGuard: {crds: [widgets.example.com, '*.acme.io']}").unwrap();
     for (name, expected) in [
         ("widgets.example.com", true),
         ("big-widgets.example.com", false),
         ("gears.tools.acme.io", true),
         ("gears.notacme.io", false),
+        ("secrets?x=.acme.io", false),
         (PROFILE_CRD, false),
     ] {
         assert_eq!(listed.guards_crd(name), expected, "{name}");
     }
-    let implied = Policy::parse("profiles: {}").unwrap();
-    assert!(implied.guards_crd(PROFILE_CRD));
+}
 
-    let update = |losses| CrdUpdate { annotation: &|_| None, losses };
-    let lossy = update(Ok(vec!["v1 drops spec.size".into()]));
-    assert!(listed.validate_crd(&lossy).refusal.unwrap().contains("v1 drops spec.size"));
-    assert_eq!(labels(&implied.validate_crd(&lossy)), ["would-refuse"]);
-    let unknown = listed.validate_crd(&update(Err("it is too large".into())));
-    assert_eq!(unknown.refusal, None);
-    assert_eq!(unknown.warnings, ["credhook (crdGuard): not checked: it is too large"]);
+fn guard(policy: &str, annotation: [Option<&'static str>; 2], loss: CrdLoss) -> Decision {
+    let update = CrdUpdate { name: PROFILE_CRD, annotation: &|_| annotation, loss };
+    Policy::parse(policy).unwrap().validate_crd(&update)
+}
+
+fn lost_plugins() -> CrdLoss {
+    CrdLoss::Plugins { places: "v1 drops spec.plugins".into() }
+}
+
+#[test]
+fn a_profiles_section_guards_its_crd_unless_that_very_crd_is_audited() {
+    for (policy, expected) in [
+        ("profiles: {}", "refused"),
+        ("{profiles: {}, crdGuard: {crds: [a.b.io], mode: audit}}", "refused"),
+        ("{profiles: {mode: audit}, crdGuard: {crds: ['*.kubeflow.org']}}", "refused"),
+        ("{profiles: {}, crdGuard: {crds: ['*.kubeflow.org'], mode: audit}}", "would-refuse"),
+        ("{profiles: {}, crdGuard: {mode: audit}}", "would-refuse"),
+        ("profiles: {mode: audit}", "would-refuse"),
+        ("{profiles: {}, mode: audit}", "would-refuse"),
+    ] {
+        assert_eq!(labels(&guard(policy, [None; 2], lost_plugins())), [expected], "{policy}");
+    }
+    let unknown =
+        guard("profiles: {}", [None; 2], CrdLoss::Uncompared { cause: "too large".into() });
+    assert!(unknown.refusal.unwrap().contains("could not be checked for pruning: too large"));
+}
+
+#[test]
+fn the_annotation_counts_only_in_the_update_that_adds_or_changes_it() {
+    for (annotation, words) in [
+        ([None, Some("true")], "let through by"),
+        ([Some("true"), Some("2.0")], "let through by"),
+        ([Some("true"), Some("true")], "a new value in this update"),
+        ([Some("true"), Some("False")], "If that is meant"),
+        ([Some("true"), None], "add the annotation"),
+    ] {
+        let decision = guard("profiles: {}", annotation, lost_plugins());
+        assert!(decision.steps[0].reason.contains(words), "{decision:?}");
+        assert_eq!(decision.refusal.is_none(), words == "let through by");
+    }
 }

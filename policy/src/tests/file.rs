@@ -99,7 +99,7 @@ fn a_default_that_no_profile_could_use_is_refused() {
 
 #[test]
 fn a_policy_needs_only_what_it_uses() {
-    for empty in ["", "# nothing yet\n", "{}", "pullSecrets:\ngcpCredentials: []\nprofiles:"] {
+    for empty in ["{}", "pullSecrets:\ngcpCredentials: []\nprofiles:"] {
         assert_eq!(Policy::parse(empty).unwrap().needs(), Default::default(), "{empty}");
     }
     let text = "pullSecrets: [{secret: a}]\ngcpCredentials: [{key: {fromLabels: [b, c]}}]";
@@ -148,7 +148,85 @@ policy:
     assert_eq!(policy.needs().secrets, ["pull"].into());
     let excluded = ["istio-system", "kube-system", "team"].map(|name| policy.excludes(name));
     assert_eq!(excluded, [true, true, false]);
-    assert_eq!(Policy::parse("policy:").unwrap().needs(), Default::default());
+    assert_eq!(Policy::parse("policy: {}").unwrap().needs(), Default::default());
     assert_refused(&values.replace(": pull", ": Pull"), "line 5, column 15: `Pull` is not");
     assert_refused("policy: {}\nprofiles: {}", "line 2, column 1: in the chart's values, this");
+}
+
+#[test]
+fn a_policy_that_says_nothing_is_refused() {
+    for empty in ["", "# nothing yet\n", "---\n", "\u{feff}# pullSecrets: []\r\n", "~", "policy:"] {
+        assert_refused(empty, "line 1, column 1: the policy is empty; write `{}` for no rules");
+    }
+}
+
+#[test]
+fn a_key_that_narrows_needs_a_value() {
+    for section in ["pullSecrets:\n- secret: a", "gcpCredentials:\n- key: {secret: a}"] {
+        for key in ["serviceAccounts", "namespaceSelector", "podSelector"] {
+            let text = format!("{section}\n  {key}:\n  # its last entry");
+            assert_refused(&text, &format!("line 3, column 3: `{key}` has no value; give it one"));
+        }
+        for key in ["matchLabels", "matchExpressions"] {
+            let text = format!("{section}\n  podSelector:\n    {key}:");
+            assert_refused(&text, &format!("line 4, column 5: `{key}` has no value"));
+        }
+    }
+    assert_refused("pullSecrets: [{secret: a, images: null}]", "`images` has no value");
+    assert_refused("pullSecrets: [{<<: {images: ~}, secret: a}]", "`images` has no value");
+    let allow = "policy:\n  profiles:\n    allow:\n    # - a@b.iam.gserviceaccount.com";
+    assert_refused(allow, "line 3, column 5: `allow` has no value; write `[]` for no identity");
+}
+
+#[test]
+fn a_google_credential_goes_only_to_google_or_to_the_node() {
+    let policy = |source: &str, pattern: &str| {
+        format!(
+            "pullSecrets:\n- {{secret: a, namespaceSelector: {{matchLabels: {{a: b}}}}, {source},\n  \
+             images: [gcr.io/a, '{pattern}']}}"
+        )
+    };
+    let token = "source: {accessToken: {serviceAccount: a@b.iam.gserviceaccount.com}}";
+    for source in ["source: {gcpKey: key}", token] {
+        for (pattern, host) in [
+            ("acme-ml/train", "docker.io"),
+            ("gcr.io.example.com/a", "gcr.io.example.com"),
+            ("notgcr.io", "notgcr.io"),
+            ("localhost.example.com:5000", "localhost.example.com:5000"),
+            ("10.0.0.1:5000", "10.0.0.1:5000"),
+        ] {
+            assert_refused(&policy(source, pattern), "line 3, column 22: `");
+            assert_refused(&policy(source, pattern), &format!(" to {host}; start the pattern"));
+        }
+        let google = ["EU.gcr.io/a", "us-docker.pkg.dev", "docker.me-central2.rep.pkg.dev/a"];
+        for pattern in google.into_iter().chain(["localhost:5000", "127.0.0.1", "[::1]:5000"]) {
+            let policy = Policy::parse(policy(source, pattern)).unwrap();
+            assert_eq!(policy.pull_secrets()[0].google_hosts().count(), 2, "{pattern}");
+        }
+        let retired = Policy::parse(policy(&format!("retired: true, {source}"), "acme-ml/train"));
+        let retired = retired.unwrap();
+        assert_eq!(
+            retired.retired_pull_secrets()[0].google_hosts().collect::<Vec<_>>(),
+            ["gcr.io"]
+        );
+    }
+}
+
+#[test]
+fn a_rule_that_is_written_out_as_retired_reads_back_the_same() {
+    let text = "pullSecrets:
+      - {secret: a, source: {copyFrom: b}, namespaceSelector: {matchLabels: {team: ml}}}
+      - secret: c
+        images: [gcr.io/a, 'localhost:5000']
+        source: {accessToken: {serviceAccount: a@b.iam.gserviceaccount.com}}
+        namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}";
+    for rule in Policy::parse(text).unwrap().pull_secrets() {
+        let read = Policy::parse(format!("pullSecrets: [{}]", rule.to_retired())).unwrap();
+        let read = &read.retired_pull_secrets()[0];
+        assert_eq!(
+            (read.secret(), read.source(), read.namespace_selector()),
+            (rule.secret(), rule.source(), rule.namespace_selector())
+        );
+        assert!(read.google_hosts().eq(rule.google_hosts()));
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::patched;
-use crate::{Decision, Policy, ProfileWrite, Pruning};
+use crate::{Decision, PluginKind, PluginPart, Policy, ProfileWrite, Pruning};
 
 const POLICY: &str = r#"
 profiles:
@@ -96,7 +96,8 @@ fn nothing_is_defaulted_without_a_name_or_sight_of_the_crd() {
 
 #[test]
 fn a_pruning_crd_neither_blocks_a_deletion_nor_lifts_allow() {
-    let pruning = Pruning::Known([("AwsIamForServiceAccount", "v1beta1".into())].into());
+    let part = PluginPart::Spec(Some(PluginKind::AwsIamForServiceAccount));
+    let pruning = Pruning::Known([(part, "v1beta1".into())].into());
     let terminating = |plugin: Value| {
         let mut profile = profile(&json!([plugin]));
         profile["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
@@ -110,4 +111,22 @@ fn a_pruning_crd_neither_blocks_a_deletion_nor_lifts_allow() {
 
     let refusal = admit(&terminating(amazon("admin")), &old, &pruning).1.refusal;
     assert!(refusal.unwrap().contains("is not allowed"));
+}
+
+#[test]
+fn no_profile_is_updated_without_sight_of_the_crd() {
+    let plain = profile(&json!([]));
+    let refusal = admit(&plain, &plain, &Pruning::Unavailable).1.refusal;
+    assert!(refusal.unwrap().contains("the Profile CRD could not be read"));
+}
+
+#[test]
+fn an_update_gets_a_default_only_in_place_of_a_plugin_that_it_removes() {
+    let (plain, own) = (profile(&json!([])), profile(&json!([amazon("ada-gpu")])));
+    assert_eq!(admit(&plain, &plain, &Pruning::NONE).0, plain);
+    assert_eq!(admit(&plain, &own, &Pruning::NONE).0, create(&plain).0);
+
+    let mut going = own;
+    going["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+    assert_eq!(admit(&plain, &going, &Pruning::NONE).0, plain);
 }

@@ -127,7 +127,9 @@ impl Dice {
         let pull_secret = |dice: &mut Self| {
             let mut rule = dice.selectors();
             rule["secret"] = dice.text(&["a", "b"]);
-            rule["images"] = dice.pick(&[json!(null), json!(["gcr.io/team"]), json!(["*.gcr.io"])]);
+            if let Some(pattern) = dice.pick(&[None, Some("gcr.io/team"), Some("*.gcr.io")]) {
+                rule["images"] = json!([pattern]);
+            }
             rule
         };
         let credentials = |dice: &mut Self| {

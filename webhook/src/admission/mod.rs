@@ -5,19 +5,20 @@ mod response;
 mod review;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use credhook_policy::{Decision, Outcome, ProfileWrite};
-use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::{StatusCode, Uri};
 use k8s_openapi::api::core::v1::ObjectReference;
 use tokio::sync::watch;
 
+use crate::certs::duration;
 use crate::cluster::Active;
 use crate::events::{self, Events};
 use crate::http::{BodyReader, Rejection};
@@ -52,8 +53,8 @@ pub(crate) fn router(
     events: Arc<Events>,
 ) -> Router {
     let handler = |endpoint| {
-        post(async move |State(webhook): State<Arc<Webhook>>, body: Body| {
-            webhook.handle(endpoint, body).await
+        post(async move |State(webhook): State<Arc<Webhook>>, request: Request| {
+            webhook.handle(endpoint, request).await
         })
     };
     Router::new()
@@ -63,9 +64,9 @@ pub(crate) fn router(
 }
 
 impl Webhook {
-    async fn handle(&self, endpoint: Endpoint, body: Body) -> Response {
+    async fn handle(&self, endpoint: Endpoint, request: Request) -> Response {
         let start = Instant::now();
-        match self.answer(endpoint, body, start).await {
+        match self.answer(endpoint, request, start).await {
             Ok(json) => {
                 let mut response = Response::new(Body::from(json));
                 let content_type = HeaderValue::from_static("application/json");
@@ -85,15 +86,16 @@ impl Webhook {
     async fn answer(
         &self,
         endpoint: Endpoint,
-        body: Body,
+        request: Request,
         start: Instant,
     ) -> Result<Vec<u8>, Rejection> {
-        let body = self.bodies.read(body).await?;
+        let uri = request.uri().clone();
+        let body = self.bodies.read(request.into_body()).await?;
         let malformed =
             |why| (StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {why}"));
         let review = Review::parse(&body.bytes).map_err(malformed)?;
         let active = self.active.borrow().clone();
-        let decision = decide(&active, endpoint, &review).await;
+        let decision = decide(&active, endpoint, &review, || start + patience(&uri)).await;
         let json = response::respond(&review.head, &decision);
         let labels = labels(endpoint, &review, &decision);
         self.metrics.count_request(&labels, &decision.steps, start.elapsed());
@@ -103,7 +105,18 @@ impl Webhook {
     }
 }
 
-async fn decide(active: &Active, endpoint: Endpoint, review: &Review<'_>) -> Decision {
+/// Most of the time that the API server says it will wait, so that the answer still reaches it.
+fn patience(uri: &Uri) -> Duration {
+    let timeout = uri.query().and_then(|query| duration(query.strip_prefix("timeout=")?).ok());
+    timeout.unwrap_or(Duration::from_secs(10)).min(Duration::from_secs(30)) * 4 / 5
+}
+
+async fn decide(
+    active: &Active,
+    endpoint: Endpoint,
+    review: &Review<'_>,
+    deadline: impl FnOnce() -> Instant,
+) -> Decision {
     let head = &review.head;
     match (&review.subject, endpoint) {
         (Subject::NewPod(pod), Endpoint::Mutate) => active.admit_pod(pod, &head.namespace).await,
@@ -113,7 +126,9 @@ async fn decide(active: &Active, endpoint: Endpoint, review: &Review<'_>) -> Dec
             decision
         }
         (Subject::Profile { new, old }, _) => {
-            let pruning = active.profile_pruning(&head.version).await;
+            let is_last_word = endpoint == Endpoint::Validate;
+            let pruning =
+                Box::pin(active.profile_pruning(&head.version, old.is_some(), is_last_word)).await;
             let write =
                 ProfileWrite { new, old: old.as_ref(), user: &head.user, pruning: &pruning };
             match endpoint {
@@ -122,7 +137,7 @@ async fn decide(active: &Active, endpoint: Endpoint, review: &Review<'_>) -> Dec
             }
         }
         (Subject::Crd { new, old }, Endpoint::Validate) => {
-            Box::pin(crd::guard(&active.policy, new, old)).await
+            Box::pin(crd::guard(active, new, old, deadline().into())).await
         }
         _ => Decision::default(),
     }

@@ -13,6 +13,7 @@ use crate::metrics::Metrics;
 pub(crate) struct Active {
     pub(crate) policy: Arc<Policy>,
     pub(crate) caches: Caches,
+    pub(crate) client: Option<Client>,
 }
 
 /// Pairs each policy with its caches. Watches that the last one needed too carry on.
@@ -23,7 +24,7 @@ pub(crate) fn follow_policy(
 ) -> watch::Receiver<Arc<Active>> {
     let activate = move |policy: Arc<Policy>, old: &Caches| {
         let caches = client.as_ref().map(|client| old.revised(&policy, client, &metrics));
-        Arc::new(Active { policy, caches: caches.unwrap_or_default() })
+        Arc::new(Active { policy, caches: caches.unwrap_or_default(), client: client.clone() })
     };
     let first = activate(policies.borrow_and_update().clone(), &Caches::default());
     let (publish, active) = watch::channel(first);

@@ -37,17 +37,25 @@ impl Active {
         }
     }
 
-    /// What the Profile CRD does to a write in this version.
-    pub(crate) async fn profile_pruning(&self, version: &str) -> Pruning {
+    /// What the Profile CRD does to a write in this version. The last word on a write is not left
+    /// to a watch, which may be behind the API server.
+    pub(crate) async fn profile_pruning(
+        &self,
+        version: &str,
+        is_update: bool,
+        is_last_word: bool,
+    ) -> Pruning {
         let Some(crds) = &self.caches.profile_crd else { return Pruning::NONE };
-        let crd = match crds.cached("", PROFILE_CRD) {
-            Some(crd) => Fact::Known(crd),
-            None => Box::pin(crds.fetch("", PROFILE_CRD, Instant::now() + PATIENCE)).await,
+        let cached = crds.cached("", PROFILE_CRD);
+        let latest = match &cached {
+            Some(crd) if !is_last_word => Fact::Known(crd.clone()),
+            _ => crds.get("", PROFILE_CRD, Instant::now() + PATIENCE).await,
         };
-        match crd {
-            Fact::Known(crd) => crd.pruning(version),
-            Fact::Unavailable => Pruning::Unavailable,
-            Fact::Absent | Fact::Unchecked => Pruning::NONE,
+        match (latest, cached) {
+            (Fact::Known(crd), Some(cached)) if is_update => crd.pruning_since(&cached, version),
+            (Fact::Known(crd), _) | (Fact::Unavailable, Some(crd)) => crd.pruning(version),
+            (Fact::Unavailable, None) => Pruning::Unavailable,
+            (Fact::Absent | Fact::Unchecked, _) => Pruning::NONE,
         }
     }
 }
@@ -55,6 +63,7 @@ impl Active {
 enum Miss<'a> {
     Namespace(&'a Mirror<Namespaces>),
     ServiceAccount(&'a Mirror<ServiceAccounts>, String),
+    LatestServiceAccount(&'a Mirror<ServiceAccounts>, String),
     Secret(&'a Mirror<Secrets>, String),
 }
 
@@ -63,6 +72,7 @@ enum Miss<'a> {
 struct Fetched {
     namespace: Option<Fact<Labels>>,
     service_account: Option<Fact<ServiceAccount>>,
+    latest_service_account: Option<Fact<ServiceAccount>>,
     secrets: Vec<(String, Fact<Arc<SecretShape>>)>,
 }
 
@@ -72,6 +82,9 @@ impl Fetched {
             Miss::Namespace(mirror) => self.namespace = Some(mirror.fetch("", namespace, by).await),
             Miss::ServiceAccount(mirror, name) => {
                 self.service_account = Some(mirror.fetch(namespace, &name, by).await);
+            }
+            Miss::LatestServiceAccount(mirror, name) => {
+                self.latest_service_account = Some(mirror.latest(namespace, &name, by).await);
             }
             Miss::Secret(mirror, name) => {
                 let secret = mirror.fetch(namespace, &name, by).await;
@@ -116,6 +129,14 @@ impl Cluster for Lookup<'_, '_> {
         let mirror = self.caches.service_accounts.as_ref();
         let miss = |mirror| Miss::ServiceAccount(mirror, name.to_owned());
         self.find(mirror, (self.namespace, name), self.fetched.service_account.as_ref(), miss)
+    }
+
+    fn latest_service_account(&self, name: &str) -> Fact<ServiceAccount> {
+        let Some(mirror) = &self.caches.service_accounts else { return Fact::Unchecked };
+        self.fetched.latest_service_account.clone().unwrap_or_else(|| {
+            self.miss.get_or_init(|| Miss::LatestServiceAccount(mirror, name.to_owned()));
+            Fact::Unavailable
+        })
     }
 
     fn secret(&self, name: &str) -> Fact<Arc<SecretShape>> {

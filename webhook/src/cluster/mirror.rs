@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::ops::Bound;
 use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
 
 use credhook_policy::Fact;
 use k8s_openapi::NamespaceResourceScope;
@@ -12,11 +13,14 @@ use kube::runtime::watcher::Event;
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Watch;
-use super::absence::Absences;
+use super::answers::Answers;
 use crate::metrics::Metrics;
+
+/// More than a healthy watch takes to deliver a change.
+const WATCH_DELAY: Duration = Duration::from_millis(50);
 
 /// A kind of object that can be cached.
 pub(crate) trait Mirrored: 'static {
@@ -28,6 +32,10 @@ pub(crate) trait Mirrored: 'static {
     /// The API in one namespace, or across the cluster.
     fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object>;
     fn summarise(object: Self::Object) -> Self::Summary;
+    /// The summary of a changed object, which may carry something over from its last.
+    fn revise(object: Self::Object, _last: Option<&Self::Summary>) -> Self::Summary {
+        Self::summarise(object)
+    }
 }
 
 /// [`Mirrored::api`] for a kind that lives in namespaces.
@@ -53,7 +61,7 @@ struct Shared<R: Mirrored> {
     metrics: Arc<Metrics>,
     /// `None` until the first list is complete.
     entries: Arc<RwLock<Option<Entries<R>>>>,
-    absences: Absences,
+    answers: Answers<R::Summary>,
     watch: AbortHandle,
 }
 
@@ -94,7 +102,7 @@ impl<R: Mirrored> Mirror<R> {
             client,
             metrics,
             entries,
-            absences: Absences::default(),
+            answers: Answers::default(),
             watch,
         }))
     }
@@ -129,32 +137,73 @@ impl<R: Mirrored> Mirror<R> {
         keys.filter_map(|key| Some(key.split_once('/')?.1.to_owned())).collect()
     }
 
-    /// Asks the API server, for an object that may be newer than the watch knows.
-    pub(super) async fn fetch(&self, namespace: &str, name: &str, by: Instant) -> Fact<R::Summary> {
-        let Shared { what, client, metrics, absences, .. } = &*self.0;
-        let fail = |error: String| {
-            tracing::warn!(what, namespace, name, error, "cannot ask the API server");
-            Fact::Unavailable
+    /// Asks the API server, whatever is cached.
+    pub(super) async fn get(&self, namespace: &str, name: &str, by: Instant) -> Fact<R::Summary> {
+        let Shared { what, client, metrics, .. } = &*self.0;
+        metrics.cache_misses.inc();
+        let api = R::api(client.clone(), Some(namespace));
+        let error = match timeout_at(by, api.get_opt(name)).await {
+            Ok(Ok(found)) => return found.map(R::summarise).map_or(Fact::Absent, Fact::Known),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "timed out".into(),
         };
-        let fetch = async {
-            // The watch may have caught up while this waited its turn.
-            if let Some(summary) = self.cached(namespace, name) {
-                return Fact::Known(summary);
-            }
-            metrics.cache_misses.inc();
-            match R::api(client.clone(), Some(namespace)).get_opt(name).await {
-                Ok(found) => found.map(R::summarise).map_or(Fact::Absent, Fact::Known),
-                Err(error) => fail(error.to_string()),
-            }
-        };
-        let answer = timeout_at(by, absences.ask(key(namespace, name), fetch)).await;
-        answer.unwrap_or_else(|_| fail("timed out".into()))
+        tracing::warn!(what, namespace, name, error, "cannot ask the API server");
+        Fact::Unavailable
     }
 
     /// What it caches, if that has not been listed yet.
     pub(crate) fn unfilled(&self) -> Option<String> {
         let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
         entries.is_none().then(|| self.0.what.clone())
+    }
+}
+
+impl<R: Mirrored<Summary: PartialEq>> Mirror<R> {
+    /// Asks the API server for an object that is not cached, and may be newer than the watch knows.
+    pub(super) async fn fetch(&self, namespace: &str, name: &str, by: Instant) -> Fact<R::Summary> {
+        let fetch = async {
+            // The watch may have caught up while this waited its turn.
+            match self.cached(namespace, name) {
+                Some(summary) => Fact::Known(summary),
+                None => self.get(namespace, name, by).await,
+            }
+        };
+        self.ask(namespace, name, by, fetch).await.unwrap_or_else(|| self.recall(namespace, name))
+    }
+
+    /// An object with every change that was made before now. In a burst it waits for the watch.
+    pub(super) async fn latest(
+        &self,
+        namespace: &str,
+        name: &str,
+        by: Instant,
+    ) -> Fact<R::Summary> {
+        match self.ask(namespace, name, by, self.get(namespace, name, by)).await {
+            Some(Fact::Unavailable) => {
+                self.cached(namespace, name).map_or(Fact::Unavailable, Fact::Known)
+            }
+            Some(fact) => fact,
+            None => {
+                sleep(WATCH_DELAY).await;
+                self.recall(namespace, name)
+            }
+        }
+    }
+
+    async fn ask(
+        &self,
+        namespace: &str,
+        name: &str,
+        by: Instant,
+        fetch: impl Future<Output = Fact<R::Summary>>,
+    ) -> Option<Fact<R::Summary>> {
+        let answer =
+            self.0.answers.ask(key(namespace, name), || self.recall(namespace, name), fetch);
+        timeout_at(by, answer).await.unwrap_or(Some(Fact::Unavailable))
+    }
+
+    fn recall(&self, namespace: &str, name: &str) -> Fact<R::Summary> {
+        self.cached(namespace, name).map_or(Fact::Absent, Fact::Known)
     }
 }
 
@@ -171,7 +220,9 @@ fn apply<R: Mirrored>(
         }
         (Event::InitDone, entries) => *entries = Some(std::mem::take(listing)),
         (Event::Apply(object), Some(entries)) => {
-            entries.insert(key_of(&object), R::summarise(object));
+            let key = key_of(&object);
+            let summary = R::revise(object, entries.get(&key));
+            entries.insert(key, summary);
         }
         (Event::Delete(object), Some(entries)) => {
             entries.remove(&key_of(&object));

@@ -1,7 +1,7 @@
 //! What credhook knows of the cluster: just what the current policy needs, kept fresh by watches.
 
-mod absence;
 mod active;
+mod answers;
 mod caches;
 mod follow;
 mod listing;

@@ -1,50 +1,74 @@
-//! Whether the Profile CRD prunes the specs of plugins.
+//! Which parts of the plugins the Profile CRD prunes.
 //!
 //! Only the CRD can tell: pruning comes before admission, so a pruned spec looks like an empty one.
 
-use crdlint_manifest::Path;
-use crdlint_schema::{Crd, Version};
-use credhook_policy::{PluginKind, Pruning};
+use std::time::{Duration, Instant};
+
+use crdlint_schema::Crd;
+use credhook_policy::{PluginPart, Pruning};
 use serde_json::Value;
 
-/// Each kind of plugin that a version prunes.
-pub(crate) struct ProfileCrd(Vec<Loss>);
+/// An API server goes on pruning by the old CRD until its own watch has brought the new one.
+const AFTERMATH: Duration = Duration::from_secs(2);
 
+pub(crate) struct ProfileCrd {
+    losses: Vec<Loss>,
+    /// Those of the CRDs just before it, each with the time when it was mended.
+    mended: Vec<(Loss, Instant)>,
+}
+
+#[derive(Clone)]
 struct Loss {
-    kind: PluginKind,
+    part: PluginPart,
     version: String,
-    is_storage: bool,
+    /// Objects are pruned by the version that they are stored in, whichever a client uses.
+    is_stored: bool,
 }
 
 impl ProfileCrd {
     pub(crate) fn new(crd: &Value) -> Self {
         let crd = Crd::from_json(crd);
-        let versions = crd.versions.iter().filter(|version| version.served || version.storage);
-        let losses = versions.flat_map(|version| {
-            let lost = PluginKind::ALL.into_iter().filter(|kind| loses(version, *kind));
-            lost.map(|kind| Loss {
-                kind,
-                version: version.name.clone(),
-                is_storage: version.storage,
-            })
-        });
-        Self(losses.collect())
+        let mut losses = Vec::new();
+        for version in &crd.versions {
+            let is_stored = version.storage || crd.stored_versions.contains(&version.name);
+            let is_lost = |part: &PluginPart| !part.paths().iter().all(|path| version.keeps(path));
+            let lost = PluginPart::all().filter(is_lost).filter(|_| is_stored || version.served);
+            losses.extend(lost.map(|part| Loss { part, version: version.name.clone(), is_stored }));
+        }
+        Self { losses, mended: Vec::new() }
     }
 
-    /// What happens to a write in this version, which must survive the storage version too.
+    /// The same CRD, as the one that has just replaced `last`.
+    pub(super) fn after(self, last: Option<&Self>) -> Self {
+        let now = Instant::now();
+        let ended = last.iter().flat_map(|last| &last.losses).map(|loss| (loss.clone(), now));
+        let recent = last.into_iter().flat_map(Self::just_mended).cloned();
+        Self { mended: recent.chain(ended).collect(), ..self }
+    }
+
+    /// What happens to a write in this version.
     pub(crate) fn pruning(&self, version: &str) -> Pruning {
-        let losses = self.0.iter().filter(|loss| loss.is_storage || loss.version == version);
-        Pruning::Known(losses.map(|loss| (loss.kind.name(), loss.version.clone())).collect())
+        pruning(self.losses.iter(), version)
+    }
+
+    /// The same, for an API server that may still go by `earlier`, or by the CRD before that.
+    pub(super) fn pruning_since(&self, earlier: &Self, version: &str) -> Pruning {
+        let mended = earlier.just_mended().map(|(loss, _)| loss);
+        pruning(mended.chain(&earlier.losses).chain(&self.losses), version)
     }
 
     pub(super) fn prunes_any(&self) -> bool {
-        !self.0.is_empty()
+        self.losses.iter().any(|loss| loss.part != PluginPart::Spec(None))
+    }
+
+    fn just_mended(&self) -> impl Iterator<Item = &(Loss, Instant)> {
+        self.mended.iter().filter(|(_, time)| time.elapsed() < AFTERMATH)
     }
 }
 
-fn loses(version: &Version, kind: PluginKind) -> bool {
-    let spec = Path::from(["spec", "plugins"]).child(0).child("spec");
-    kind.fields().iter().any(|field| !version.keeps(&spec.child(*field)))
+fn pruning<'a>(losses: impl Iterator<Item = &'a Loss>, version: &str) -> Pruning {
+    let losses = losses.filter(|loss| loss.is_stored || loss.version == version);
+    Pruning::Known(losses.map(|loss| (loss.part, loss.version.clone())).collect())
 }
 
 #[cfg(test)]
@@ -57,7 +81,8 @@ mod tests {
     fn crd(v1: &Value, v1beta1: &Value, preserve_unknown_fields: bool) -> ProfileCrd {
         let object = |properties| json!({"type": "object", "properties": properties});
         let version = |name, spec| {
-            let plugins = json!({"type": "array", "items": object(json!({"spec": spec}))});
+            let plugins =
+                json!({"type": "array", "items": object(json!({"kind": {}, "spec": spec}))});
             let root = object(json!({"spec": object(json!({"plugins": plugins}))}));
             json!({"name": name, "served": true, "storage": name == "v1",
                    "schema": {"openAPIV3Schema": root}})
@@ -69,7 +94,11 @@ mod tests {
 
     fn lost(crd: &ProfileCrd, version: &str) -> Vec<String> {
         let Pruning::Known(lost) = crd.pruning(version) else { panic!("the CRD is at hand") };
-        lost.iter().map(|(kind, version)| format!("{kind} in {version}")).collect()
+        let known = lost.iter().filter_map(|(part, version)| match part {
+            PluginPart::Spec(kind) => Some(format!("{} in {version}", kind.as_ref()?.name())),
+            _ => Some(format!("{part:?} in {version}")),
+        });
+        known.collect()
     }
 
     #[test]

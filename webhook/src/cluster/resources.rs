@@ -76,11 +76,14 @@ impl Mirrored for Crds {
         Api::all_with(client, &ApiResource::erase::<CustomResourceDefinition>(&()))
     }
 
-    fn summarise(mut crd: Self::Object) -> Arc<ProfileCrd> {
+    fn summarise(crd: Self::Object) -> Arc<ProfileCrd> {
+        Self::revise(crd, None)
+    }
+
+    fn revise(mut crd: Self::Object, last: Option<&Arc<ProfileCrd>>) -> Arc<ProfileCrd> {
         // The items of a list do not say what they are.
-        let spec = crd.data.get_mut("spec").map(serde_json::Value::take);
-        let crd = serde_json::json!({"apiVersion": "apiextensions.k8s.io/v1", "spec": spec});
-        Arc::new(ProfileCrd::new(&crd))
+        crd.data["apiVersion"] = "apiextensions.k8s.io/v1".into();
+        Arc::new(ProfileCrd::new(&crd.data).after(last.map(Arc::as_ref)))
     }
 }
 

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use credhook_policy::Source;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use serde::{Deserialize, Serialize};
@@ -89,9 +90,9 @@ impl Content {
         [(self.format.entry.into(), ByteString(self.config.clone()))].into()
     }
 
-    pub(super) fn annotations(&self, source: String) -> BTreeMap<String, String> {
+    pub(super) fn annotations(&self, source: &Source) -> BTreeMap<String, String> {
         let stamp = self.stamp.as_ref().map(|stamp| (STAMP.into(), json!(stamp).to_string()));
-        stamp.into_iter().chain([(SOURCE.into(), source)]).collect()
+        stamp.into_iter().chain([(SOURCE.into(), source.to_string())]).collect()
     }
 
     fn login(user: &str, password: &str, hosts: &Hosts) -> Self {
@@ -148,8 +149,8 @@ pub(super) struct CopyState {
     /// `None` if it must be deleted to be changed.
     pub(super) writable_as: Option<Format>,
     pub(super) digest: Option<Digest>,
-    /// What it was made from. Version 0.1.0 did not record that.
-    pub(super) source: Option<String>,
+    /// What it was made from. The first format did not record that.
+    pub(super) source: Option<Source>,
     /// Only if it still holds that token.
     pub(super) stamp: Option<Stamp>,
 }
@@ -161,7 +162,7 @@ impl From<Secret> for Held {
         };
         let content = Content::take_from(&mut secret);
         let (format, digest) = content.map(|content| (content.format, content.digest)).unzip();
-        let mut annotations = secret.metadata.annotations.unwrap_or_default();
+        let annotations = secret.metadata.annotations.unwrap_or_default();
         let stamp =
             annotations.get(STAMP).and_then(|text| serde_json::from_str::<Stamp>(text).ok());
         Self::Copy(CopyState {
@@ -169,13 +170,14 @@ impl From<Secret> for Held {
             version: secret.metadata.resource_version.unwrap_or_default(),
             writable_as: format.filter(|_| secret.immutable != Some(true)),
             digest,
-            source: annotations.remove(SOURCE),
+            source: annotations.get(SOURCE).and_then(|text| Source::parse(text)),
             stamp: stamp.filter(|stamp| digest.is_some_and(|it| it.password == stamp.digest)),
         })
     }
 }
 
 /// The source of `copyFrom`, or why it cannot be one.
+#[derive(PartialEq)]
 pub(super) struct Original(pub(super) Result<Arc<Content>, &'static str>);
 
 impl From<Secret> for Original {

@@ -1,40 +1,42 @@
 //! Keeps one pull secret in step across the namespaces.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::Context;
 use super::pace::Pace;
 use super::plan::{Change, Obstacle, Plan};
-use super::target::Target;
+use super::target::{Role, Target};
 use super::view::View;
 use super::writer::Writer;
+use super::{Context, Progresses};
 use crate::events;
 
 /// Namespaces that are being changed at a time. A slow one holds only its own place.
 const MOST_IN_FLIGHT: usize = 32;
 const LONGEST_REST: Duration = Duration::from_secs(5);
 
-/// How far the selected namespaces are from all having their copy.
+/// How far the work on one Secret has come.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Progress {
-    Working,
-    /// All that can be done is done, and some still lack it.
-    Blocked,
-    Done,
+    /// Some selected namespace has not been tried yet.
+    Starting,
+    Running,
+    /// It is retired, and some namespace goes on with it for want of its successor.
+    StandingIn,
+    /// It is retired, and has no copy left.
+    Closed,
 }
 
 pub(super) struct Controller {
     writer: Arc<Writer>,
     view: View,
     pace: Pace,
-    progress: watch::Sender<Progress>,
+    progress: Progresses,
     /// These go first, so that a new namespace need not wait for a sweep of thousands.
     changed: BTreeSet<String>,
     sweep: Vec<String>,
@@ -43,19 +45,19 @@ pub(super) struct Controller {
     in_flight: HashMap<String, bool>,
     /// The namespaces that wait for a copy, and whether something stands in its way.
     lacking: HashMap<String, bool>,
+    /// The namespaces whose pods are given this Secret for want of its successor.
+    standing_in: HashSet<String>,
     /// What has been logged, by the namespace at fault.
     reported: HashMap<String, Obstacle>,
 }
 
 impl Controller {
-    pub(super) fn new(
-        context: &Arc<Context>,
-        target: Target,
-        progress: watch::Sender<Progress>,
-    ) -> Self {
+    pub(super) fn new(context: &Arc<Context>, target: &Target, progress: Progresses) -> Self {
+        let first = if target.has(Role::Syncs) { Progress::Starting } else { Progress::Running };
+        progress.send_modify(|all| all.extend([(target.secret.clone(), first)]));
         Self {
-            view: View::start(context, &target),
-            writer: Arc::new(Writer::new(context.clone(), target)),
+            view: View::start(context, target),
+            writer: Arc::new(Writer::new(context.clone(), target.clone())),
             pace: Pace::default(),
             progress,
             changed: BTreeSet::new(),
@@ -63,6 +65,7 @@ impl Controller {
             flights: JoinSet::new(),
             in_flight: HashMap::new(),
             lacking: HashMap::new(),
+            standing_in: HashSet::new(),
             reported: HashMap::new(),
         }
     }
@@ -78,9 +81,12 @@ impl Controller {
                 continue;
             }
             if has_room && self.view.is_filled() {
-                self.progress.send_replace(self.assess());
                 if self.close_if_retired().await {
-                    return;
+                    return self.publish(Progress::Closed);
+                }
+                if self.lacking.values().all(|is_blocked| *is_blocked) {
+                    let is_idle = self.standing_in.is_empty();
+                    self.publish(if is_idle { Progress::Running } else { Progress::StandingIn });
                 }
             }
             self.rest(has_room).await;
@@ -91,7 +97,7 @@ impl Controller {
         let stale = self.view.take_stale();
         if stale.all {
             self.sweep = self.view.namespaces();
-            self.sweep.extend(self.lacking.keys().cloned());
+            self.sweep.extend(self.lacking.keys().chain(&self.standing_in).cloned());
         }
         for namespace in stale.named {
             self.reported.remove(&namespace);
@@ -114,12 +120,9 @@ impl Controller {
         }
     }
 
-    fn assess(&self) -> Progress {
-        match self.lacking.values().all(|is_blocked| *is_blocked) {
-            true if self.lacking.is_empty() => Progress::Done,
-            true => Progress::Blocked,
-            false => Progress::Working,
-        }
+    fn publish(&self, progress: Progress) {
+        let secret = self.writer.target.secret.clone();
+        self.progress.send_if_modified(|all| all.insert(secret, progress) != Some(progress));
     }
 
     async fn close_if_retired(&self) -> bool {
@@ -140,12 +143,18 @@ impl Controller {
             return;
         }
         let writer = self.writer.clone();
-        let Plan { change, obstacle, lacks_copy } =
+        let Plan { change, obstacle, lacks_copy, stands_in } =
             self.view.plan(&writer.target, &writer.context.installation.name, &namespace);
         let was_blocked = self.lacking.remove(&namespace) == Some(true);
         if lacks_copy {
             let is_blocked = obstacle.map_or(was_blocked, |it| it != Obstacle::AwaitingToken);
             self.lacking.insert(namespace.clone(), is_blocked);
+        }
+        if !stands_in {
+            self.standing_in.remove(&namespace);
+        } else if self.standing_in.insert(namespace.clone()) {
+            // Its pods have been given the name until now, so a release starts its wait anew.
+            self.pace.forget(&namespace);
         }
         if let Some(obstacle) = obstacle {
             self.report(&namespace, obstacle);
@@ -164,7 +173,7 @@ impl Controller {
         let done = match change {
             Change::Write { replaces: None, .. } => "created",
             Change::Write { .. } => "updated",
-            Change::Delete { .. } | Change::Release { .. } => "deleted",
+            Change::Delete { .. } | Change::Release { .. } | Change::Verify { .. } => "deleted",
         };
         let secret = &self.writer.target.secret;
         match &result {

@@ -5,27 +5,29 @@
 
 mod content;
 mod controller;
+mod lease;
 mod pace;
 mod plan;
-mod roster;
 mod target;
 mod token;
 mod view;
 mod writer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use credhook_policy::Policy;
+use credhook_policy::{Policy, PullSecretRule};
 use kube::Client;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use controller::{Controller, Progress};
-use roster::Claims;
+use lease::Notice;
 use target::Target;
 
+use crate::cluster::status_code;
 use crate::events::Events;
 use crate::metrics::Metrics;
 use crate::ownership::Installation;
@@ -37,34 +39,34 @@ pub(crate) struct Context {
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) events: Arc<Events>,
     pub(crate) token_renewal: Duration,
+    /// Namespaces that get no copy, besides those that the policy excludes.
+    pub(crate) excluded: Vec<String>,
+    /// Set once each namespace has been tried.
+    pub(crate) is_ready: Arc<AtomicBool>,
 }
 
-type Targets = BTreeMap<String, Target>;
+/// By the name of the Secret.
+type Progresses = watch::Sender<BTreeMap<String, Progress>>;
 
-/// Syncs the Secrets of each policy, and passes it on once they are in place. The first is passed on
-/// at once, and readiness waits for it.
+/// Syncs the Secrets of each policy, and passes it on at once. A rule that has left it is passed on
+/// as retired, until its copies are gone.
 pub(crate) fn start(
     context: Context,
     policies: watch::Receiver<Arc<Policy>>,
 ) -> watch::Receiver<Arc<Policy>> {
     let (in_force, passed_on) = watch::channel(policies.borrow().clone());
-    let (context, (claims, claimed)) = (Arc::new(context), watch::channel(Claims::new()));
-    context.metrics.policy_is_pending.set(1);
-    tokio::spawn(roster::enrol(context.clone(), claimed));
-    tokio::spawn(Controllers { context, claims, running: BTreeMap::new() }.run(policies, in_force));
+    let (context, (notice, noticed)) = (Arc::new(context), watch::channel(Notice::default()));
+    tokio::spawn(lease::keep_up(context.clone(), noticed));
+    let (progress, running) = Default::default();
+    tokio::spawn(Controllers { context, notice, progress, running }.run(policies, in_force));
     passed_on
 }
 
 struct Controllers {
     context: Arc<Context>,
-    claims: watch::Sender<Claims>,
-    running: BTreeMap<String, Running>,
-}
-
-struct Running {
-    target: Target,
-    progress: watch::Receiver<Progress>,
-    task: AbortHandle,
+    notice: watch::Sender<Notice>,
+    progress: Progresses,
+    running: BTreeMap<String, (Target, AbortHandle)>,
 }
 
 impl Controllers {
@@ -73,76 +75,84 @@ impl Controllers {
         mut policies: watch::Receiver<Arc<Policy>>,
         in_force: watch::Sender<Arc<Policy>>,
     ) {
-        let mut old = Targets::new();
+        let mut earlier = lease::recall(&self.context).await;
         loop {
-            let policy = policies.borrow_and_update().clone();
-            let new = Target::all_in(&policy);
-            self.context.metrics.policy_is_pending.set(1);
-            let is_replacing = self.follow(&old, &new);
-            tokio::select! {
-                biased;
-                () = self.wait_for_copies(&old, &new, is_replacing) => {}
-                Ok(()) = policies.changed() => continue,
+            let written = policies.borrow_and_update().clone();
+            let mut retired = Vec::new();
+            for rule in &earlier {
+                if !written.syncs(rule.secret()) && self.may_retire(rule.secret()).await {
+                    retired.push(rule.clone());
+                }
             }
+            let policy = Arc::new(written.retiring(&retired));
+            self.follow(&policy);
+            let (closed, forgotten) = (self.closed(), earlier);
+            let synced = policy.synced_pull_secrets();
+            earlier = synced.filter(|rule| !closed.contains(rule.secret())).cloned().collect();
+            self.announce(&forgotten, &earlier);
             in_force.send_replace(policy);
-            self.context.metrics.policy_is_pending.set(0);
-            self.follow(&new, &new);
-            old = new;
-            if policies.changed().await.is_err() {
-                return;
+            tokio::select! {
+                changed = policies.changed() => if changed.is_err() { return },
+                () = self.report_until_one_closes(&closed) => {}
             }
         }
     }
 
-    /// Runs a controller for each new target, and for each old one that pods are still given.
-    /// True if there is such an old one.
-    fn follow(&mut self, old: &Targets, new: &Targets) -> bool {
-        let claims = old.values().chain(new.values());
-        self.claims
-            .send_replace(claims.filter_map(|it| Some((it.secret.clone(), it.reach()?))).collect());
-        let mut leaving = old.clone();
-        leaving.retain(|secret, it| {
-            it.reach().is_some() && new.get(secret).and_then(Target::reach).is_none()
-        });
-        let is_replacing = !leaving.is_empty();
-        let mut wanted = new.clone();
-        wanted.append(&mut leaving);
-        // The chart retires a rule in the policy itself, since that decides credhook's rights.
-        if !self.context.installation.owned_secrets {
-            for (secret, running) in &self.running {
-                wanted.entry(secret.clone()).or_insert_with(|| running.target.retired());
-            }
+    /// Under the chart, the role that owns a Secret's copies also holds the rights to them.
+    async fn may_retire(&self, secret: &str) -> bool {
+        if self.closed().contains(secret) {
+            return false;
         }
-        let outdated =
-            self.running.extract_if(.., |secret, it| wanted.get(secret) != Some(&it.target));
-        outdated.for_each(|(_, running)| running.task.abort());
+        let Context { client, installation, .. } = &*self.context;
+        let role = installation.sync_role(secret);
+        let code = installation.owner(client, &role).await.err().as_ref().and_then(status_code);
+        let is_lost = matches!(code, Some(403 | 404));
+        if is_lost {
+            tracing::info!(secret, role, "forgetting a pull secret whose role is gone");
+        }
+        !is_lost
+    }
+
+    /// Runs a controller for each Secret that the policy syncs.
+    fn follow(&mut self, policy: &Policy) {
+        let wanted = Target::all_in(policy, &self.context.excluded);
+        self.running.retain(|secret, (target, task)| {
+            let is_wanted = wanted.get(secret) == Some(target);
+            if !is_wanted {
+                task.abort();
+                self.progress.send_modify(|all| all.retain(|name, _| name != secret));
+            }
+            is_wanted
+        });
         for (secret, target) in wanted {
             self.running.entry(secret).or_insert_with(|| {
-                let (report, progress) = watch::channel(Progress::Working);
-                let task =
-                    tokio::spawn(Controller::new(&self.context, target.clone(), report).run());
-                Running { target, progress, task: task.abort_handle() }
+                let controller = Controller::new(&self.context, &target, self.progress.clone());
+                (target, tokio::spawn(controller.run()).abort_handle())
             });
         }
-        is_replacing
     }
 
-    /// A Secret that cannot be had holds the change up only if it may be taking another's place.
-    /// Otherwise no pod is worse off for naming it.
-    async fn wait_for_copies(&mut self, old: &Targets, new: &Targets, is_replacing: bool) {
-        for (secret, Running { progress, .. }) in &mut self.running {
-            let reach = |targets: &Targets| targets.get(secret).and_then(Target::reach);
-            if reach(new).is_none() || reach(new) == reach(old) {
-                continue;
-            }
-            let settled = progress.wait_for(|it| *it != Progress::Working).await.map(|it| *it);
-            if is_replacing && matches!(settled, Ok(Progress::Blocked)) {
-                tracing::warn!(
-                    secret,
-                    "keeping the old policy until the new pull secret is synced"
-                );
-                let _ = progress.wait_for(|it| *it == Progress::Done).await;
-            }
+    fn announce(&self, before: &[PullSecretRule], now: &[PullSecretRule]) {
+        let reach = |(target, _): &(Target, _)| Some((target.secret.clone(), target.reach()?));
+        let claims = self.running.values().filter_map(reach).collect();
+        self.notice.send_modify(|notice| notice.revise(claims, before, now));
+    }
+
+    /// The retired Secrets that have no copy left.
+    fn closed(&self) -> BTreeSet<String> {
+        let all = self.progress.borrow();
+        let closed = all.iter().filter(|(_, progress)| **progress == Progress::Closed);
+        closed.map(|(secret, _)| secret.clone()).collect()
+    }
+
+    async fn report_until_one_closes(&self, closed: &BTreeSet<String>) {
+        let mut progress = self.progress.subscribe();
+        while self.closed() == *closed {
+            let any_is = |wanted| self.progress.borrow().values().any(|each| *each == wanted);
+            let is_pending = any_is(Progress::Starting) || any_is(Progress::StandingIn);
+            self.context.metrics.policy_is_pending.set(is_pending.into());
+            self.context.is_ready.fetch_or(!any_is(Progress::Starting), Relaxed);
+            let _ = progress.changed().await;
         }
     }
 }

@@ -4,6 +4,7 @@
 //! upgrade, for one, the replicas hold different policies. So each repeat waits twice as long.
 
 use std::collections::{BTreeSet, HashMap};
+use std::mem::{Discriminant, discriminant};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -17,6 +18,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const PAUSE_FOR_EACH_WAITING: Duration = Duration::from_millis(200);
 /// Lets one cache catch up with another, and a source be deleted and created anew.
 const BEFORE_DELETING: Duration = Duration::from_secs(2);
+/// A pod that was just given the name is not yet in any list.
+const BEFORE_RELEASING: Duration = Duration::from_secs(5);
 const MEMORY: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
@@ -26,6 +29,7 @@ pub(super) struct Pace {
 }
 
 struct Attempt {
+    kind: Discriminant<Change>,
     /// The digest of what is written; `None` for a deletion.
     digest: Option<Digest>,
     next: Instant,
@@ -39,10 +43,13 @@ impl Pace {
         let (digest, next, longest) = match change {
             Change::Write { filling, .. } => (Some(filling.digest()), now, LONGEST_PAUSE),
             Change::Delete { .. } => (None, now + BEFORE_DELETING, LONGEST_PAUSE),
-            Change::Release { .. } => (None, now + BEFORE_DELETING, LONGEST_PAUSE.max(spread)),
+            Change::Release { .. } | Change::Verify { .. } => {
+                (None, now + BEFORE_RELEASING, LONGEST_PAUSE.max(spread))
+            }
         };
-        let repeated = self.attempts.remove(namespace).filter(|last| last.digest == digest);
-        let mut attempt = repeated.unwrap_or(Attempt { digest, next, pause: FIRST_PAUSE });
+        let (kind, last) = (discriminant(change), self.attempts.remove(namespace));
+        let repeated = last.filter(|last| (last.kind, last.digest) == (kind, digest));
+        let mut attempt = repeated.unwrap_or(Attempt { kind, digest, next, pause: FIRST_PAUSE });
         let is_permitted = now >= attempt.next;
         if is_permitted {
             attempt.next = now + attempt.pause;
@@ -100,6 +107,17 @@ mod tests {
     fn repeats_slow_down_and_a_deletion_waits_first() {
         assert_eq!(times_made(&write("a")), [0, 1, 3, 7, 15, 31, 61, 91]);
         assert_eq!(times_made(&Change::Delete { version: "7".into() })[..3], [2, 3, 5]);
+    }
+
+    #[test]
+    fn a_withdrawal_does_not_inherit_the_pause_of_a_release() {
+        let (mut pace, start) = (Pace::default(), Instant::now());
+        let at = |second| start + Duration::from_secs(second);
+        let release = Change::Release { version: "7".into(), earlier: None };
+        let made = (0..40).filter(|second| pace.permits("team", &release, at(*second)));
+        assert_eq!(made.collect::<Vec<_>>(), [5, 6, 8, 12, 20, 36]);
+        let delete = Change::Delete { version: "7".into() };
+        assert_eq!((40..).find(|second| pace.permits("team", &delete, at(*second))), Some(42));
     }
 
     #[test]

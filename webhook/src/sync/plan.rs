@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use credhook_policy::{Labels, Source, Supply};
+use credhook_policy::{Labels, Source};
 
 use super::content::{
     CURRENT, Content, CopyState, Digest, Format, Held, Hosts, Key, KeyDigest, Original,
@@ -15,14 +15,22 @@ pub(super) struct Situation<'a> {
     pub(super) installation: &'a str,
     pub(super) namespace: &'a str,
     pub(super) labels: &'a Labels,
-    /// What has the pull secret's name here.
-    pub(super) existing: Option<&'a Held>,
-    /// For `copyFrom`, what has that name in the source namespace.
-    pub(super) original: Option<&'a Original>,
-    /// For `gcpKey`, the key in this namespace.
-    pub(super) key: Option<&'a Key>,
+    pub(super) found: Found,
+    /// The same for each of the target's successors.
+    pub(super) successors: Vec<Found>,
     /// For `accessToken`.
     pub(super) token: &'a Supplied,
+}
+
+/// The Secrets that bear on one target in one namespace.
+#[derive(Default)]
+pub(super) struct Found {
+    /// What has the pull secret's name here.
+    pub(super) existing: Option<Arc<Held>>,
+    /// For `copyFrom`, what has that name in the source namespace.
+    pub(super) original: Option<Arc<Original>>,
+    /// For `gcpKey`, the key in this namespace.
+    pub(super) key: Option<Arc<Key>>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -35,9 +43,15 @@ pub(super) enum Change {
     Delete {
         version: String,
     },
-    /// Deletes the copy, unless a replica or a pod still needs it.
+    /// Deletes the copy if its earlier source is gone, or else if no replica and no pod needs it.
     Release {
         version: String,
+        earlier: Option<Source>,
+    },
+    /// Deletes the copy if its earlier source is gone.
+    Verify {
+        version: String,
+        earlier: Source,
     },
 }
 
@@ -67,6 +81,8 @@ pub(super) struct Plan {
     pub(super) obstacle: Option<Obstacle>,
     /// It should have a copy and has none, for a reason that is not the namespace's own.
     pub(super) lacks_copy: bool,
+    /// Its pods are given this retired copy, until it has one of a successor.
+    pub(super) stands_in: bool,
 }
 
 impl Target {
@@ -74,64 +90,97 @@ impl Target {
         if self.origin() == Some(situation.namespace) {
             return Plan::default();
         }
-        let hosts = self.hosts_for(situation.labels, &[Role::Syncs]);
-        let ours = match situation.existing {
+        let hosts = self.selects(situation, Role::Syncs);
+        let ours = match situation.found.existing.as_deref() {
             None => None,
             Some(Held::Copy(copy)) if copy.creator == situation.installation => Some(copy),
             Some(_) => return Plan { obstacle: hosts.map(|_| Obstacle::Taken), ..Plan::default() },
         };
-        let Some(hosts) = hosts else {
-            let change = ours.and_then(|copy| self.wind_down(situation, copy));
-            return Plan { change, ..Plan::default() };
-        };
         let delete = |copy: &CopyState| Change::Delete { version: copy.version.clone() };
+        let is_ours = |copy: &CopyState| self.earlier_source(copy).is_none();
+        // Deleting the source withdraws the credentials, so no copy outlives it.
+        let Found { original, key, .. } = &situation.found;
+        let is_gone = (self.origin().is_some() && original.is_none())
+            || (self.key().is_some() && key.is_none());
+        if let Some(copy) = ours.filter(|copy| is_gone && is_ours(copy)) {
+            let obstacle = hosts.map(|_| Obstacle::NoSource);
+            return Plan { change: Some(delete(copy)), obstacle, ..Plan::default() };
+        }
+        let Some(hosts) = hosts else {
+            return ours.map(|copy| self.wind_down(situation, copy)).unwrap_or_default();
+        };
         let (change, obstacle) = match (self.filling(situation, hosts), ours) {
             (Ok(filling), None) => (Some(Change::Write { filling, replaces: None }), None),
-            (Ok(filling), Some(copy)) if self.made(copy) && filling.is_in(copy) => (None, None),
+            (Ok(filling), Some(copy)) if is_ours(copy) && filling.is_in(copy) => (None, None),
             (Ok(filling), Some(copy)) => (filling.over(copy).or_else(|| Some(delete(copy))), None),
-            // Deleting the source withdraws the credentials, so no copy outlives it.
-            (Err(Obstacle::NoSource), Some(copy)) if self.made(copy) => {
-                (Some(delete(copy)), Some(Obstacle::NoSource))
-            }
             // A botched edit of the source or the policy, or a failed renewal, leaves the last good copy.
-            (Err(obstacle), _) => (None, Some(obstacle)),
+            (Err(obstacle), copy) => (copy.and_then(|copy| self.keep(copy)), Some(obstacle)),
         };
         let lacks_copy = ours.is_none() && (obstacle.is_none() || self.key().is_none());
-        Plan { change, obstacle, lacks_copy }
+        Plan { change, obstacle, lacks_copy, stands_in: false }
     }
 
-    /// Whether the copy is from this source, and not from that of an earlier policy.
-    fn made(&self, copy: &CopyState) -> bool {
-        copy.source.as_ref().is_none_or(|source| *source == self.source())
+    fn selects(&self, situation: &Situation<'_>, role: Role) -> Option<Hosts> {
+        self.hosts_for(situation.namespace, situation.labels, role)
     }
 
-    /// For a copy that no rule asks for. Anyone can forge one, so it is renewed only in a namespace
-    /// that some rule with a source selects.
-    fn wind_down(&self, situation: &Situation<'_>, copy: &CopyState) -> Option<Change> {
-        let release = Change::Release { version: copy.version.clone() };
-        let Some(hosts) = self.hosts_for(situation.labels, &[Role::Audited, Role::Retired]) else {
-            return Some(release);
+    /// What the copy was made from, if that is the source of an earlier policy.
+    fn earlier_source(&self, copy: &CopyState) -> Option<Source> {
+        copy.source.clone().filter(|source| *source != self.source)
+    }
+
+    /// Leaves a copy as it is. No watch says when an earlier source is deleted, so that is asked.
+    fn keep(&self, copy: &CopyState) -> Option<Change> {
+        Some(Change::Verify { version: copy.version.clone(), earlier: self.earlier_source(copy)? })
+    }
+
+    /// For a copy that no rule asks for. Anyone can forge one, so it is given only what the
+    /// namespace gets under another name anyway.
+    fn wind_down(&self, situation: &Situation<'_>, copy: &CopyState) -> Plan {
+        let retired = self.selects(situation, Role::Retired);
+        let mut successors =
+            self.successors.iter().zip(&situation.successors).filter(|(next, _)| {
+                retired.is_some() && next.selects(situation, Role::Syncs).is_some()
+            });
+        let stands_in = successors.clone().any(|(next, found)| {
+            found.existing.is_none() && (next.key().is_none() || found.key.is_some())
+        });
+        let is_renamed = successors.any(|(next, found)| match (&self.source, &next.source) {
+            (Source::CopyFrom(_), Source::CopyFrom(_)) => {
+                situation.found.original == found.original
+            }
+            (ours, theirs) => ours == theirs,
+        });
+        let is_selected = retired.is_some() || self.selects(situation, Role::Audited).is_some();
+        let is_named = is_selected && self.selects(situation, Role::Names).is_some();
+        let newer = retired.filter(|_| is_renamed).and_then(|to| self.filling(situation, to).ok());
+        let change = match newer.filter(|new| !new.is_in(copy)).and_then(|new| new.over(copy)) {
+            Some(renewal) => Some(renewal),
+            None if stands_in || is_named => self.keep(copy),
+            None => {
+                let (version, earlier) = (copy.version.clone(), self.earlier_source(copy));
+                Some(Change::Release { version, earlier })
+            }
         };
-        let newer = self.filling(situation, hosts).ok().filter(|filling| !filling.is_in(copy));
-        let is_named = self.hosts_for(situation.labels, &[Role::Names]).is_some();
-        newer.and_then(|filling| filling.over(copy)).or((!is_named).then_some(release))
+        Plan { change, stands_in, ..Plan::default() }
     }
 
     fn filling(&self, situation: &Situation<'_>, hosts: Hosts) -> Result<Filling, Obstacle> {
-        match (&self.supply, situation.token) {
-            (Supply::Secret(Source::GcpKey(_)), _) => {
-                let Key(key) = situation.key.ok_or(Obstacle::NoSource)?;
+        let Found { original, key, .. } = &situation.found;
+        match (&self.source, situation.token) {
+            (Source::GcpKey(_), _) => {
+                let Key(key) = key.as_deref().ok_or(Obstacle::NoSource)?;
                 Ok(Filling::FromKey(key.map_err(Obstacle::Unusable)?, hosts))
             }
-            (Supply::Secret(Source::CopyFrom(_)), _) => {
-                let Original(content) = situation.original.ok_or(Obstacle::NoSource)?;
+            (Source::CopyFrom(_), _) => {
+                let Original(content) = original.as_deref().ok_or(Obstacle::NoSource)?;
                 content.clone().map(Filling::Ready).map_err(Obstacle::Unusable)
             }
-            (Supply::AccessToken(_), Supplied::Token(token)) => {
+            (Source::AccessToken(_), Supplied::Token(token)) => {
                 Ok(Filling::Ready(Content::from_token(token, &hosts).into()))
             }
-            (Supply::AccessToken(_), Supplied::NotYet) => Err(Obstacle::AwaitingToken),
-            (Supply::AccessToken(_), Supplied::Failed) => Err(Obstacle::NoToken),
+            (Source::AccessToken(_), Supplied::NotYet) => Err(Obstacle::AwaitingToken),
+            (Source::AccessToken(_), Supplied::Failed) => Err(Obstacle::NoToken),
         }
     }
 }
@@ -195,21 +244,36 @@ mod tests {
         Token { text: format!("token-{issued}"), issued }
     }
 
-    fn plan(
+    /// Every target has a key, and every successor its copy and the original `next`.
+    fn plan_beside(
         policy: &str,
         labels: &[&str],
-        existing: Option<&Held>,
-        original: Option<&Original>,
+        (existing, original): (Option<&Arc<Held>>, Option<&Arc<Original>>),
+        next: Option<&Arc<Original>>,
     ) -> Plan {
-        Target::all_in(&Policy::parse(policy).unwrap())["pull"].plan(&Situation {
+        let target = &Target::all_in(&Policy::parse(policy).unwrap(), &[])["pull"];
+        let found = |existing, original: Option<&Arc<Original>>| {
+            let key = Some(Key(Ok(KeyDigest::of("{}"))).into());
+            Found { existing, original: original.cloned(), key }
+        };
+        let successor = |_| found(Some(Held::Foreign.into()), next);
+        target.plan(&Situation {
             installation: "credhook",
             namespace: "team",
             labels: &labels.iter().map(|key| (key, "x")).collect(),
-            existing,
-            original,
-            key: Some(&Key(Ok(KeyDigest::of("{}")))),
+            found: found(existing.cloned(), original),
+            successors: target.successors.iter().map(successor).collect(),
             token: &Supplied::Token(token(5)),
         })
+    }
+
+    fn plan(
+        policy: &str,
+        labels: &[&str],
+        existing: Option<&Arc<Held>>,
+        original: Option<&Arc<Original>>,
+    ) -> Plan {
+        plan_beside(policy, labels, (existing, original), None)
     }
 
     fn hosts(hosts: &[&str]) -> Hosts {
@@ -220,15 +284,19 @@ mod tests {
         Content::from_key("{}", &hosts(to))
     }
 
-    fn copy(creator: &str, content: &Content, is_writable: bool) -> Held {
-        Held::Copy(CopyState {
+    fn state(creator: &str, content: &Content, is_writable: bool) -> CopyState {
+        CopyState {
             creator: creator.into(),
             version: "7".into(),
             writable_as: is_writable.then_some(content.format),
             digest: Some(content.digest),
             source: None,
             stamp: content.stamp.clone(),
-        })
+        }
+    }
+
+    fn copy(creator: &str, content: &Content, is_writable: bool) -> Arc<Held> {
+        Held::Copy(state(creator, content, is_writable)).into()
     }
 
     fn verb(plan: &Plan) -> &'static str {
@@ -238,6 +306,7 @@ mod tests {
             Some(Change::Write { .. }) => "update",
             Some(Change::Delete { .. }) => "delete",
             Some(Change::Release { .. }) => "release",
+            Some(Change::Verify { .. }) => "verify",
         }
     }
 
@@ -268,7 +337,7 @@ mod tests {
 
     #[test]
     fn the_secrets_of_users_and_of_other_installations_are_left_alone() {
-        for theirs in [copy("other", &login(&["old.example"]), true), Held::Foreign] {
+        for theirs in [copy("other", &login(&["old.example"]), true), Held::Foreign.into()] {
             let selected = plan(BY_KEY, &["a"], Some(&theirs), None);
             assert!(selected.change.is_none());
             assert_eq!(selected.obstacle, Some(Obstacle::Taken));
@@ -282,7 +351,7 @@ mod tests {
         let ours = copy("credhook", &login(&["gcr.io"]), true);
         let missing = plan(BY_COPY, &["a"], Some(&ours), None);
         assert_eq!((verb(&missing), missing.obstacle), ("delete", Some(Obstacle::NoSource)));
-        let opaque = plan(BY_COPY, &["a"], Some(&ours), Some(&Original(Err("its type"))));
+        let opaque = plan(BY_COPY, &["a"], Some(&ours), Some(&Original(Err("its type")).into()));
         assert_eq!(
             (verb(&opaque), opaque.obstacle),
             ("leave", Some(Obstacle::Unusable("its type")))
@@ -291,9 +360,10 @@ mod tests {
 
     #[test]
     fn a_copy_from_an_earlier_source_is_replaced_and_never_just_deleted() {
-        let Held::Copy(ours) = copy("credhook", &login(&["gcr.io"]), true) else { unreachable!() };
-        let ours = Held::Copy(CopyState { source: Some("copyFrom elsewhere".into()), ..ours });
-        assert_eq!(verb(&plan(BY_COPY, &["a"], Some(&ours), None)), "leave");
+        let source = Source::parse("copyFrom elsewhere");
+        let ours = CopyState { source, ..state("credhook", &login(&["gcr.io"]), true) };
+        let ours = Held::Copy(ours).into();
+        assert_eq!(verb(&plan(BY_COPY, &["a"], Some(&ours), None)), "verify");
         assert_eq!(verb(&plan(BY_KEY, &["a"], Some(&ours), None)), "update");
     }
 
@@ -312,19 +382,41 @@ mod tests {
         }
     }
 
+    fn with(key: &str, policy: &str) -> String {
+        policy.replace("{secret:", &format!("{{{key}, secret:"))
+    }
+
+    /// Adds the same rule under another name.
+    fn renamed(old: &str, new: &str) -> String {
+        format!("{old}{}", new.replace("pullSecrets:", "").replace("secret: pull", "secret: new"))
+    }
+
     #[test]
-    fn a_retired_or_audited_rule_makes_no_copy_and_renews_only_where_it_selects() {
-        let holding = |issued| {
-            copy("credhook", &Content::from_token(&token(issued), &hosts(&["gcr.io"])), true)
-        };
-        for key in ["retired: true", "mode: audit"] {
-            let policy = BY_TOKEN.replace("{secret:", &format!("{{{key}, secret:"));
+    fn a_retired_or_audited_rule_writes_nothing_but_in_a_rename() {
+        let old = copy("credhook", &Content::from_token(&token(4), &hosts(&["gcr.io"])), true);
+        for (key, in_a_rename) in [("retired: true", "update"), ("mode: audit", "release")] {
+            let policy = with(key, BY_TOKEN);
+            let verb_under = |policy: &str, labels| verb(&plan(policy, labels, Some(&old), None));
             assert_eq!(verb(&plan(&policy, &["a"], None, None)), "leave");
-            assert_eq!(verb(&plan(&policy, &["a"], Some(&holding(4)), None)), "update");
-            assert_eq!(verb(&plan(&policy, &["a"], Some(&holding(5)), None)), "release");
-            assert_eq!(verb(&plan(&policy, &[], Some(&holding(4)), None)), "release");
-            let still_named = format!("{policy}\n      - {{secret: pull}}");
-            assert_eq!(verb(&plan(&still_named, &["a"], Some(&holding(5)), None)), "leave");
+            assert_eq!(verb_under(&policy, &["a"]), "release");
+            assert_eq!(verb_under(&format!("{policy}\n      - {{secret: pull}}"), &["a"]), "leave");
+            assert_eq!(verb_under(&renamed(&policy, BY_TOKEN), &["a"]), in_a_rename);
+            assert_eq!(verb_under(&renamed(&policy, BY_TOKEN), &[]), "release");
+            for other in [BY_TOKEN.replace("a@b", "c@b"), BY_TOKEN.replace("{a: x}", "{b: x}")] {
+                assert_eq!(verb_under(&renamed(&policy, &other), &["a"]), "release");
+            }
         }
+    }
+
+    #[test]
+    fn two_originals_are_the_same_credential_only_if_they_hold_the_same() {
+        let policy = renamed(&with("retired: true", BY_COPY), BY_COPY);
+        let original = |host| Arc::new(Original(Ok(login(&[host]).into())));
+        let forged = copy("credhook", &login(&["forged.example"]), true);
+        let verb_beside = |next| {
+            let own = (Some(&forged), Some(&original("a.example")));
+            verb(&plan_beside(&policy, &["a"], own, Some(&original(next))))
+        };
+        assert_eq!(["a.example", "b.example"].map(verb_beside), ["update", "release"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use credhook_policy::{Labels, Policy, Selector, Source, Supply};
+use credhook_policy::{Labels, Policy, Selector, Source};
 
 use super::content::{Hosts, hash};
 
@@ -10,8 +10,11 @@ use super::content::{Hosts, hash};
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Target {
     pub(super) secret: String,
-    pub(super) supply: Supply,
+    pub(super) source: Source,
     rules: Vec<Rule>,
+    excluded: Vec<String>,
+    /// If it has a retired rule, the other Secrets that are synced: it may have been renamed to one.
+    pub(super) successors: Vec<Self>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -26,7 +29,7 @@ struct Rule {
 pub(super) enum Role {
     /// A fresh copy.
     Syncs,
-    /// No new copy, and an old one kept fresh while pods use it.
+    /// That an old copy stays while pods use it.
     Audited,
     /// The same, and then nothing more.
     Retired,
@@ -36,9 +39,17 @@ pub(super) enum Role {
 
 impl Target {
     /// By the name of the Secret.
-    pub(super) fn all_in(policy: &Policy) -> BTreeMap<String, Self> {
+    pub(super) fn all_in(policy: &Policy, excluded: &[String]) -> BTreeMap<String, Self> {
+        let excluded = [excluded, policy.excluded(), &["kube-system".into()]].concat();
+        let mut targets = BTreeMap::new();
+        for rule in policy.synced_pull_secrets() {
+            let Some(source) = rule.source().cloned() else { continue };
+            let (secret, excluded) = (rule.secret().to_owned(), excluded.clone());
+            let (rules, successors) = Default::default();
+            targets.insert(secret.clone(), Self { secret, source, rules, excluded, successors });
+        }
         let live = policy.pull_secrets().iter().filter_map(|rule| {
-            match (rule.supply().is_some(), rule.is_audit()) {
+            match (rule.source().is_some(), rule.is_audit()) {
                 (true, false) => Some((rule, Role::Syncs)),
                 (true, true) => Some((rule, Role::Audited)),
                 (false, false) => Some((rule, Role::Names)),
@@ -46,71 +57,66 @@ impl Target {
             }
         });
         let retired = policy.retired_pull_secrets().iter().map(|rule| (rule, Role::Retired));
-        let rules = live.chain(retired);
-        let mut targets = BTreeMap::new();
-        for (rule, _) in rules.clone() {
-            let (secret, supply) = (rule.secret().to_owned(), rule.supply().cloned());
-            targets.extend(
-                supply.map(|supply| (secret.clone(), Self { secret, supply, rules: Vec::new() })),
-            );
-        }
-        for (rule, role) in rules {
+        for (rule, role) in live.chain(retired) {
             let Some(target) = targets.get_mut(rule.secret()) else { continue };
-            let hosts = rule.images().iter().filter_map(|image| Some(image.host()?.to_owned()));
-            let namespaces = rule.namespace_selector().clone();
-            target.rules.push(Rule { role, namespaces, hosts: hosts.collect() });
+            let hosts = rule.google_hosts().map(String::from).collect();
+            target.rules.push(Rule { role, namespaces: rule.namespace_selector().clone(), hosts });
+        }
+        let synced: Vec<_> = targets.values().filter(|it| it.has(Role::Syncs)).cloned().collect();
+        for target in targets.values_mut().filter(|target| target.has(Role::Retired)) {
+            let others = synced.iter().filter(|other| other.secret != target.secret);
+            target.successors = others.cloned().collect();
         }
         targets
     }
 
-    /// The same Secret, once its rules have left the policy.
-    pub(super) fn retired(&self) -> Self {
-        let sourced = self.rules.iter().filter(|rule| rule.role != Role::Names);
-        let rules = sourced.map(|rule| Rule { role: Role::Retired, ..rule.clone() }).collect();
-        Self { rules, ..self.clone() }
+    pub(super) fn has(&self, role: Role) -> bool {
+        self.rules.iter().any(|rule| rule.role == role)
     }
 
     pub(super) fn is_retired(&self) -> bool {
-        self.rules.iter().all(|rule| matches!(rule.role, Role::Retired | Role::Names))
+        !self.has(Role::Syncs) && !self.has(Role::Audited)
     }
 
     /// Stands for the namespaces that get a copy; `None` if none do.
     pub(super) fn reach(&self) -> Option<u64> {
         let syncing = self.rules.iter().filter(|rule| rule.role == Role::Syncs);
         let selectors: Vec<_> = syncing.map(|rule| rule.namespaces.to_string()).collect();
-        (!selectors.is_empty()).then(|| hash(selectors))
-    }
-
-    /// Its source, as each copy records it.
-    pub(super) fn source(&self) -> String {
-        match &self.supply {
-            Supply::Secret(Source::CopyFrom(namespace)) => format!("copyFrom {namespace}"),
-            Supply::Secret(Source::GcpKey(name)) => format!("gcpKey {name}"),
-            Supply::AccessToken(account) => format!("accessToken {account}"),
-        }
+        (!selectors.is_empty()).then(|| hash((selectors, &self.excluded)))
     }
 
     /// The namespace of the one original, for `copyFrom`.
     pub(super) fn origin(&self) -> Option<&str> {
-        match &self.supply {
-            Supply::Secret(Source::CopyFrom(namespace)) => Some(namespace),
+        match &self.source {
+            Source::CopyFrom(namespace) => Some(namespace),
             _ => None,
         }
     }
 
     /// The name of each namespace's key, for `gcpKey`.
     pub(super) fn key(&self) -> Option<&str> {
-        match &self.supply {
-            Supply::Secret(Source::GcpKey(name)) => Some(name),
+        match &self.source {
+            Source::GcpKey(name) => Some(name),
             _ => None,
         }
     }
 
-    /// The registries of the rules in these roles that select a namespace; `None` if none does.
-    pub(super) fn hosts_for(&self, labels: &Labels, roles: &[Role]) -> Option<Hosts> {
-        let selects = |rule: &&Rule| {
-            roles.contains(&rule.role) && rule.namespaces.matches(|key| labels.get(key))
-        };
+    /// The account of an `accessToken`, if its tokens may be written anywhere.
+    pub(super) fn account(&self) -> Option<&str> {
+        let is_renamed = self.successors.iter().any(|next| next.source == self.source);
+        match &self.source {
+            Source::AccessToken(account) if self.has(Role::Syncs) || is_renamed => Some(account),
+            _ => None,
+        }
+    }
+
+    /// The registries of the rules in this role that select a namespace; `None` if none does.
+    pub(super) fn hosts_for(&self, namespace: &str, labels: &Labels, role: Role) -> Option<Hosts> {
+        if self.excluded.iter().any(|excluded| excluded == namespace) {
+            return None;
+        }
+        let selects =
+            |rule: &&Rule| rule.role == role && rule.namespaces.matches(|key| labels.get(key));
         let mut selecting = self.rules.iter().filter(selects).peekable();
         selecting.peek()?;
         Some(selecting.flat_map(|rule| &rule.hosts).cloned().collect())

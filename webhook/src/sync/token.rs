@@ -62,6 +62,7 @@ impl<F: Fn()> Renewal<F> {
         while last.is_none() || Instant::now() < end {
             let answer = timeout(PATIENCE, credentials.access_token()).await;
             let text = answer.context("Google did not answer")??.token;
+            ensure!(!text.trim().is_empty(), "Google gave an empty token");
             if last.replace(text.clone()).as_ref() != Some(&text) {
                 let issued = Timestamp::now().as_millisecond();
                 self.supplied.send_replace(Supplied::Token(Token { text, issued }));

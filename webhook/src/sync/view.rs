@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use credhook_policy::{Labels, Supply};
+use credhook_policy::Labels;
 use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::api::{ObjectMeta, PartialObjectMeta};
 use kube::{Api, Client};
@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 
 use super::Context;
 use super::content::{Held, Key, Original};
-use super::plan::{Plan, Situation};
+use super::plan::{Found, Plan, Situation};
 use super::target::Target;
 use super::token::{Renewal, Supplied};
 use crate::cluster::{Mirror, Mirrored, namespaced_api};
@@ -75,11 +75,31 @@ impl Marks {
     }
 }
 
-pub(super) struct View {
-    namespaces: Mirror<LiveNamespaces>,
+/// The Secrets that bear on one target.
+struct Secrets {
     pull_secrets: Mirror<SecretsAs<Held>>,
     original: Option<Mirror<SecretsAs<Original>>>,
     keys: Option<Mirror<SecretsAs<Key>>>,
+}
+
+impl Secrets {
+    fn is_filled(&self) -> bool {
+        let unfilled = self.pull_secrets.unfilled().or_else(|| self.original.as_ref()?.unfilled());
+        unfilled.or_else(|| self.keys.as_ref()?.unfilled()).is_none()
+    }
+
+    fn find(&self, target: &Target, namespace: &str) -> Found {
+        let original = || self.original.as_ref()?.cached(target.origin()?, &target.secret);
+        let key = || self.keys.as_ref()?.cached(namespace, target.key()?);
+        let existing = self.pull_secrets.cached(namespace, &target.secret);
+        Found { existing, original: original(), key: key() }
+    }
+}
+
+pub(super) struct View {
+    namespaces: Mirror<LiveNamespaces>,
+    own: Secrets,
+    successors: Vec<Secrets>,
     token: watch::Receiver<Supplied>,
     /// Ends the renewal when dropped.
     _renewal: JoinSet<Infallible>,
@@ -94,19 +114,25 @@ impl View {
             move |object: Option<&ObjectMeta>| marks.note(object, is_shared)
         };
         let ((supplied, token), mut renewal) = (watch::channel(Supplied::NotYet), JoinSet::new());
-        if let Supply::AccessToken(account) = target.supply.clone() {
+        if let Some(account) = target.account().map(String::from) {
             let (context, secret, mark) = (context.clone(), target.secret.clone(), mark(true));
             let changed = move || mark(None);
             renewal.spawn(Renewal { context, secret, account, supplied, changed }.run());
         }
-        let name = Some(target.secret.as_str());
-        let original = |origin| Mirror::observed(client, Some(origin), name, metrics, mark(true));
-        let keys = |key| Mirror::observed(client, None, Some(key), metrics, mark(false));
+        let secrets = |target: &Target| {
+            let name = Some(target.secret.as_str());
+            let original = |from| Mirror::observed(client, Some(from), name, metrics, mark(true));
+            let keys = |key| Mirror::observed(client, None, Some(key), metrics, mark(false));
+            Secrets {
+                pull_secrets: Mirror::observed(client, None, name, metrics, mark(false)),
+                original: target.origin().map(original),
+                keys: target.key().map(keys),
+            }
+        };
         Self {
             namespaces: Mirror::observed(client, None, None, metrics, mark(false)),
-            pull_secrets: Mirror::observed(client, None, name, metrics, mark(false)),
-            original: target.origin().map(original),
-            keys: target.key().map(keys),
+            own: secrets(target),
+            successors: target.successors.iter().map(secrets).collect(),
             token,
             _renewal: renewal,
             marks,
@@ -118,9 +144,8 @@ impl View {
     }
 
     pub(super) fn is_filled(&self) -> bool {
-        let unfilled = self.namespaces.unfilled().or_else(|| self.pull_secrets.unfilled());
-        let unfilled = unfilled.or_else(|| self.original.as_ref()?.unfilled());
-        unfilled.or_else(|| self.keys.as_ref()?.unfilled()).is_none()
+        let mut secrets = self.successors.iter().chain([&self.own]);
+        self.namespaces.unfilled().is_none() && secrets.all(Secrets::is_filled)
     }
 
     /// Nothing until every cache is filled, since before that any source would seem deleted.
@@ -136,7 +161,8 @@ impl View {
     }
 
     pub(super) fn has_copies_of(&self, installation: &str) -> bool {
-        self.pull_secrets
+        self.own
+            .pull_secrets
             .any(|held| matches!(&**held, Held::Copy(it) if it.creator == installation))
     }
 
@@ -144,15 +170,13 @@ impl View {
         let Some(labels) = self.namespaces.cached("", namespace).flatten() else {
             return Plan::default();
         };
-        let original = || self.original.as_ref()?.cached(target.origin()?, &target.secret);
-        let key = || self.keys.as_ref()?.cached(namespace, target.key()?);
+        let successors = self.successors.iter().zip(&target.successors);
         target.plan(&Situation {
             installation,
             namespace,
             labels: &labels,
-            existing: self.pull_secrets.cached(namespace, &target.secret).as_deref(),
-            original: original().as_deref(),
-            key: key().as_deref(),
+            found: self.own.find(target, namespace),
+            successors: successors.map(|(secrets, next)| secrets.find(next, namespace)).collect(),
             token: &self.token.borrow(),
         })
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
+use credhook_policy::Source;
 use k8s_openapi::api::core::v1::{LocalObjectReference, Pod, Secret, Volume};
 use k8s_openapi::api::rbac::v1::ClusterRole;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -16,7 +17,7 @@ use tokio::time::Instant;
 use super::content::{Content, key_in};
 use super::plan::{Change, Filling};
 use super::target::Target;
-use super::{Context, roster};
+use super::{Context, lease};
 use crate::cluster::{UNFINISHED_PODS, Written, ask, list, status_code};
 use crate::ownership::{self, Draft};
 
@@ -54,23 +55,31 @@ impl Writer {
 
     /// False if the change proved needless, or must wait.
     pub(super) async fn make(&self, namespace: &str, change: &Change) -> Result<bool> {
-        let written = match change {
+        let version = match change {
             Change::Write { filling, replaces } => {
-                self.write(namespace, filling, replaces.as_deref()).await?
+                let written = self.write(namespace, filling, replaces.as_deref()).await?;
+                return Ok(written == Written::Done);
             }
-            Change::Release { .. } if self.is_needed_in(namespace).await? => return Ok(false),
-            Change::Delete { version } | Change::Release { version } => {
-                ownership::delete(&self.secrets(namespace), &self.target.secret, version).await?
+            Change::Delete { version } => version,
+            Change::Release { version, earlier: Some(earlier) }
+            | Change::Verify { version, earlier }
+                if self.is_gone(earlier, namespace).await? =>
+            {
+                version
             }
+            Change::Release { version, .. } if !self.is_needed_in(namespace).await? => version,
+            Change::Release { .. } | Change::Verify { .. } => return Ok(false),
         };
-        Ok(written == Written::Done)
+        let deleted =
+            ownership::delete(&self.secrets(namespace), &self.target.secret, version).await;
+        Ok(deleted? == Written::Done)
     }
 
     /// Once a retired Secret has no copies, removes the role that owned them, which tells the chart
     /// to forget it. False while some replica still names it.
     pub(super) async fn close(&self) -> Result<bool> {
         let Context { client, installation, .. } = &*self.context;
-        if !roster::all_agree(&self.context, &self.target).await? {
+        if !lease::all_agree(&self.context, &self.target).await? {
             return Ok(false);
         }
         if installation.owned_secrets {
@@ -109,15 +118,28 @@ impl Writer {
             secret_type: content.format.secret_type,
             owner: self.owner().await?,
             data: content.to_data(),
-            annotations: content.annotations(self.target.source()),
+            annotations: content.annotations(&self.target.source),
             replaces,
         };
         self.context.installation.write(&self.context.client, draft).await
     }
 
+    /// Whether the source of the copy in this namespace is known to have been deleted.
+    async fn is_gone(&self, source: &Source, namespace: &str) -> Result<bool> {
+        let (namespace, name) = match source {
+            Source::CopyFrom(origin) => (origin.as_str(), &self.target.secret),
+            Source::GcpKey(key) => (namespace, key),
+            Source::AccessToken(_) => return Ok(false),
+        };
+        match ask(self.secrets(namespace).get_metadata_opt(name)).await {
+            Err(error) if status_code(&error) == Some(403) => Ok(false),
+            found => Ok(found?.is_none()),
+        }
+    }
+
     /// Replicas first: once none names the Secret, no new pod gets it.
     async fn is_needed_in(&self, namespace: &str) -> Result<bool> {
-        if !roster::all_agree(&self.context, &self.target).await? {
+        if !lease::all_agree(&self.context, &self.target).await? {
             return Ok(true);
         }
         let (name, mut is_used) = (self.target.secret.as_str(), false);
@@ -143,7 +165,7 @@ impl Writer {
     }
 
     fn role(&self) -> String {
-        format!("{}:sync:{}", self.context.installation.name, self.target.secret)
+        self.context.installation.sync_role(&self.target.secret)
     }
 
     fn secrets(&self, namespace: &str) -> Api<Secret> {

@@ -4,7 +4,8 @@ mod from_files;
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use k8s_openapi::jiff::Timestamp;
 use prometheus_client::metrics::gauge::Gauge;
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
@@ -31,7 +32,8 @@ impl ServingCertificate {
         Self { current: Arc::default(), expiry: metrics.certificate_expiry.clone() }
     }
 
-    /// Serves this pair from now on. If it is incomplete or does not match, the old one stays.
+    /// Serves this pair from now on. If it is incomplete, has expired or does not match, the old one
+    /// stays.
     pub(crate) fn set(&self, chain_pem: &[u8], key_pem: &[u8]) -> Result<()> {
         // The PEM errors are left out, since they can quote the key.
         let chain = CertificateDer::pem_slice_iter(chain_pem).collect::<Result<Vec<_>, _>>();
@@ -39,6 +41,7 @@ impl ServingCertificate {
         let key = PrivateKeyDer::from_pem_slice(key_pem);
         let key = key.map_err(|_| anyhow!("there is no complete PEM private key"))?;
         let expires = expiry(chain.first().context("there is no PEM certificate")?)?;
+        ensure!(expires > Timestamp::now().as_second(), "the certificate has expired");
         let pair = CertifiedKey::from_der(chain, key, &provider());
         let pair = pair.context("the key cannot be used with the certificate")?;
         *self.current.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(pair));

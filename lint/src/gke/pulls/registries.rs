@@ -1,5 +1,7 @@
 //! Tells the images that need a Google identity from the rest.
 
+use credhook_policy::is_google_registry;
+
 use crate::gke::facts::Text;
 
 const BUILT_IN: &str = include_str!("public-registries.txt");
@@ -33,9 +35,7 @@ impl<'a> Registries<'a> {
         // Where the region is left open, the project decides.
         let is_any_region = !reference.part(host).is_known();
         let (host, path) = (host.to_ascii_lowercase(), reference.part(path));
-        let is_google = matches!(host.as_str(), "gcr.io" | "container.cloud.google.com")
-            || host.ends_with(if is_any_region { "gcr.io" } else { ".gcr.io" })
-            || host.ends_with(".pkg.dev");
+        let is_google = is_google_registry(&host) || (is_any_region && host.ends_with("gcr.io"));
         let is_listed = |public: &Public<'_>| {
             let is_same_host = match public.host.strip_prefix('*') {
                 Some(domain) => host.ends_with(domain),

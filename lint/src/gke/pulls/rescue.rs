@@ -53,7 +53,7 @@ impl<'a> Rescuer<'a> {
                 service_account,
                 namespace,
             };
-            self.policy.rescue_knowing(&pod, &may_get_label, namespace_labels)
+            self.policy.rescue(&pod, &may_get_label, namespace_labels)
         };
         match account_names(step) {
             Some(names) => names.into_iter().find_map(|name| running_as(Some(name))),

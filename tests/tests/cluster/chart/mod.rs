@@ -4,6 +4,8 @@ mod certificates;
 mod confinement;
 pub mod fixture;
 mod guard;
+mod profiles;
 mod registration;
 mod render;
 mod sync;
+mod withdrawal;

@@ -1,4 +1,6 @@
-//! The Profile failure, from the CRD that prunes to the status write that would erase an account.
+//! The Profile failure, from the CRD that prunes to the write that would erase an account.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cluster_tests::{Client, ControlPlane, Credhook, Release, Reply, eventually};
 use serde_json::{Value, json};
@@ -6,21 +8,58 @@ use serde_json::{Value, json};
 use super::fixture::wait_until_refused;
 use crate::credhook::profiles::{CRD, PROFILES, crd, google};
 
-const BOTH: &[&str] = &["v1", "v1beta1"];
+const ADA: &str = "/apis/kubeflow.org/v1/profiles/ada";
+const PLUGINS: &str = "/properties/spec/properties/plugins";
+const DOWN: &str = "failed calling webhook";
 
-/// With a status subresource, and a description that makes each one differ.
-fn profile_crd(keeping: &[&str], description: &str) -> Value {
-    let mut crd = crd(keeping);
+/// With a status subresource, and with this schema at this pointer in each version's.
+fn profile_crd(pointer: &str, schema: &Value) -> Value {
+    let mut crd = crd(&["v1", "v1beta1"]);
     for version in crd["spec"]["versions"].as_array_mut().unwrap() {
         version["subresources"] = json!({"status": {}});
-        version["schema"]["openAPIV3Schema"]["properties"]["status"] = json!({
-            "type": "object", "x-kubernetes-preserve-unknown-fields": true, "description": description,
-        });
+        let root = &mut version["schema"]["openAPIV3Schema"];
+        root["properties"]["status"] = open();
+        *root.pointer_mut(pointer).unwrap() = schema.clone();
     }
     crd
 }
 
-fn annotated(mut crd: Value, value: Option<&str>) -> Value {
+fn open() -> Value {
+    json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+fn object(properties: Value) -> Value {
+    json!({"type": "object", "properties": properties})
+}
+
+fn sound_crd() -> Value {
+    profile_crd("/properties/status", &open())
+}
+
+/// Each CRD that prunes, with what the guard says that it drops.
+fn pruning_crds() -> [(Value, &'static str); 7] {
+    let (bare, text) = (json!({"type": "object"}), json!({"type": "string"}));
+    let (item, spec) = (format!("{PLUGINS}/items"), format!("{PLUGINS}/items/properties/spec"));
+    let known =
+        json!({"gcpServiceAccount": text, "awsIamRole": text, "annotateOnly": {"type": "boolean"}});
+    let under_spec = "v1 drops what is under spec.plugins[*].spec \
+                      (give it `x-kubernetes-preserve-unknown-fields: true` in v1)";
+    [
+        (profile_crd(&spec, &bare), under_spec),
+        (profile_crd(&spec, &object(known)), under_spec),
+        (profile_crd(&item, &object(json!({"kind": text}))), under_spec),
+        (profile_crd(&item, &bare), "v1 drops spec.plugins[*].kind (declare it again in v1)"),
+        (profile_crd(&item, &object(json!({"spec": open()}))), "v1 drops spec.plugins[*].kind"),
+        (profile_crd("/properties/spec", &bare), "v1 drops spec.plugins (declare it again in v1)"),
+        (
+            profile_crd("/properties/spec", &object(json!({"owner": text}))),
+            "v1 drops spec.plugins ",
+        ),
+    ]
+}
+
+fn annotated(crd: &Value, value: Option<&str>) -> Value {
+    let mut crd = crd.clone();
     crd["metadata"]["annotations"] = json!({"credhook.io/allow-pruning": value});
     crd
 }
@@ -29,54 +68,99 @@ fn rehearse(admin: &Client, crd: &Value) -> Reply {
     admin.patch(&format!("{CRD}?dryRun=All"), crd)
 }
 
+fn profile(name: &str, plugins: &Value) -> Value {
+    json!({
+        "apiVersion": "kubeflow.org/v1", "kind": "Profile",
+        "metadata": {"name": name}, "spec": {"plugins": plugins},
+    })
+}
+
+fn plugins() -> Value {
+    let custom = json!({"kind": "Vault", "spec": {"role": "ada"}});
+    json!([google("kf-ada@acme-ml.iam.gserviceaccount.com"), custom])
+}
+
+fn install(admin: &Client) -> Option<(Release, Credhook)> {
+    let mut release = Release::new(admin)?;
+    admin.install_crd(&sound_crd()).ok();
+    release.apply(&json!({"policy": {"profiles": {}}, "webhook": {"timeoutSeconds": 30}}));
+    let [credhook] = release.start().map(Credhook::when_ready);
+    eventually("Profiles are admitted", || {
+        admin.dry_run(PROFILES, &profile("ada", &plugins())).is_ok().then_some(())?;
+        (credhook.metric(r#"credhook_requests_total{endpoint="validate""#) > 0.0).then_some(())
+    });
+    Some((release, credhook))
+}
+
 #[test]
-fn the_pruning_crd_is_refused_and_if_it_is_forced_in_no_status_write_erases_the_account() {
+fn each_pruning_crd_is_refused_and_if_it_is_forced_in_no_write_erases_a_plugin() {
     let Some(cluster) = ControlPlane::private(&[]) else { return };
     let admin = cluster.admin();
-    let Some(mut release) = Release::new(admin) else { return };
-    let (pruning, fixed) = (profile_crd(&[], "pruning"), profile_crd(BOTH, "fixed"));
-    admin.install_crd(&profile_crd(BOTH, "first")).ok();
-    let plugins = json!([google("kf-ada@acme-ml.iam.gserviceaccount.com")]);
-    let profile = json!({
-        "apiVersion": "kubeflow.org/v1", "kind": "Profile",
-        "metadata": {"name": "ada"}, "spec": {"plugins": plugins},
-    });
-    admin.create(PROFILES, &profile).ok();
-    let values = |policy: Value| json!({"policy": policy, "webhook": {"timeoutSeconds": 30}});
-
-    release.apply(&values(json!({"profiles": {}})));
-    let [credhook] = release.start().map(Credhook::when_ready);
-    eventually("the guard audits", || {
-        let reply = rehearse(admin, &pruning);
-        assert!(reply.is_ok(), "{reply:?}");
-        reply.warnings.concat().contains("audit only, or this would be refused").then_some(())
-    });
-
-    release.apply(&values(json!({"profiles": {}, "crdGuard": {"crds": ["*.kubeflow.org"]}})));
-    let reason = "v1 drops what is under spec.plugins[*].spec \
-                  (give it `x-kubernetes-preserve-unknown-fields: true` in v1)";
-    wait_until_refused(reason, || rehearse(admin, &pruning));
-    assert!(admin.patch(CRD, &annotated(pruning.clone(), Some("no"))).refusal().contains(reason));
-    let reply = admin.patch(CRD, &fixed);
-    assert!(reply.is_ok() && reply.warnings.is_empty(), "{reply:?}");
-    let (path, status) = (format!("{PROFILES}/ada"), json!({"status": {"seen": true}}));
-    admin.patch(&format!("{path}/status"), &status).ok();
-
-    let reply = admin.patch(CRD, &annotated(pruning.clone(), Some("true")));
-    assert!(reply.is_ok() && reply.warnings.concat().contains("let through by"), "{reply:?}");
-    let stored = || admin.get(&path).ok()["spec"]["plugins"].clone();
-    eventually("the CRD prunes", || {
-        (stored() != plugins && credhook.metric("credhook_profile_crd_prunes") == 1.0).then_some(())
-    });
-    let refusal =
-        admin.patch(&format!("{path}/status"), &json!({"status": {"seen": false}})).refusal();
-    assert!(refusal.contains("would lose the specs of the Profile's plugins"), "{refusal}");
-    admin.patch(CRD, &annotated(fixed.clone(), None)).ok();
-    eventually("the account is back", || (stored() == plugins).then_some(()));
-
-    drop(credhook);
-    for crd in [&pruning, &annotated(pruning.clone(), Some("true")), &fixed] {
-        let reply = rehearse(admin, crd);
-        assert!(reply.is_ok() && reply.warnings.is_empty(), "{reply:?}");
+    let Some(_running) = install(admin) else { return };
+    // Nothing is stored yet, and that makes no difference.
+    for (crd, reason) in pruning_crds() {
+        wait_until_refused(reason, || rehearse(admin, &crd));
     }
+    let mut typed = open();
+    typed["properties"] = json!({"gcpServiceAccount": {"type": "string"}});
+    rehearse(admin, &profile_crd(&format!("{PLUGINS}/items/properties/spec"), &typed)).ok();
+
+    admin.create(PROFILES, &profile("ada", &plugins())).ok();
+    let stored = || admin.get(ADA).body["spec"]["plugins"].clone();
+    let write_status =
+        |turn: usize| admin.patch(&format!("{ADA}/status"), &json!({"status": {"turn": turn}}));
+    let is_over = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        // As a controller does, so that some writes come while the CRD is changing.
+        scope.spawn(|| (1..5000).take_while(|_| !is_over.load(Relaxed)).map(write_status).count());
+        for (crd, _) in pruning_crds() {
+            let reply = admin.patch(CRD, &annotated(&crd, Some("true")));
+            assert!(
+                reply.is_ok() && reply.warnings.concat().contains("let through by"),
+                "{reply:?}"
+            );
+            eventually("the CRD prunes", || (stored() != plugins()).then_some(()));
+            let lost = "would lose what the Profile's plugins hold";
+            wait_until_refused(lost, || write_status(0));
+            wait_until_refused(lost, || admin.patch(ADA, &json!({"spec": {"plugins": []}})));
+            wait_until_refused(lost, || admin.dry_run(PROFILES, &profile("bob", &plugins())));
+            admin.patch(CRD, &annotated(&sound_crd(), None)).ok();
+            eventually("the plugins are back", || (stored() == plugins()).then_some(()));
+        }
+        eventually("the status can be written again", || write_status(0).is_ok().then_some(()));
+        is_over.store(true, Relaxed);
+    });
+    assert_eq!(stored(), plugins());
+}
+
+#[test]
+fn an_outage_refuses_only_what_could_change_a_plugin() {
+    let Some(cluster) = ControlPlane::private(&[]) else { return };
+    let admin = cluster.admin();
+    let Some((_release, credhook)) = install(admin) else { return };
+    admin.create(PROFILES, &profile("ada", &plugins())).ok();
+    drop(credhook);
+
+    admin.patch(ADA, &json!({"metadata": {"finalizers": ["profile-finalizer"]}})).ok();
+    admin.patch(&format!("{ADA}/status"), &json!({"status": {"seen": true}})).ok();
+    admin.replace(ADA, &admin.get(ADA).ok()).ok();
+    admin.create(PROFILES, &profile("plain", &json!([]))).ok();
+    assert!(admin.patch(ADA, &json!({"spec": {"plugins": []}})).refusal().contains(DOWN));
+    assert!(admin.create(PROFILES, &profile("bob", &plugins())).refusal().contains(DOWN));
+
+    let [(bare_spec, _), ..] = pruning_crds();
+    admin.patch(CRD, &json!({"metadata": {"labels": {"a": "b"}}})).ok();
+    for value in [None, Some("false")] {
+        assert!(rehearse(admin, &annotated(&bare_spec, value)).refusal().contains(DOWN));
+    }
+    admin.patch(CRD, &annotated(&bare_spec, Some("true"))).ok();
+    eventually("the CRD prunes", || {
+        (admin.get(ADA).body["spec"]["plugins"][0]["spec"] == json!({})).then_some(())
+    });
+    let status = json!({"status": {"seen": false}});
+    assert!(admin.patch(&format!("{ADA}/status"), &status).refusal().contains(DOWN));
+
+    admin.delete(ADA).ok();
+    admin.patch(ADA, &json!({"metadata": {"finalizers": null}})).ok();
+    assert_eq!(admin.get(ADA).status, 404);
 }

@@ -1,9 +1,14 @@
 //! Which pods the API server sends. Where no replica runs, each one that is sent fails.
 
-use cluster_tests::{ControlPlane, Credhook, Helm, Release, eventually, pod, pods_in, unique};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cluster_tests::{
+    Authority, ControlPlane, Credhook, Helm, Release, eventually, key_secret, pod, pods_in,
+    register_webhook, secrets_in, serve, unique,
+};
 use serde_json::{Value, json};
 
 use super::fixture::wait_until_refused;
+use crate::credhook::kubeflow::install_pod_defaults;
 
 #[test]
 fn only_pods_that_a_rule_can_match_reach_the_webhook() {
@@ -103,4 +108,66 @@ fn helm_installs_it_and_a_selected_pod_is_patched() {
         let stored = admin.dry_run(&pods_in(&team), &pod).ok();
         (stored["spec"]["imagePullSecrets"] == json!([{"name": "pull"}])).then_some(())
     });
+}
+
+/// A stand-in for Kubeflow's webhook, which runs after credhook and makes `trainer` the account.
+#[test]
+fn a_pod_gets_what_is_for_the_account_that_a_pod_default_gives_it() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    let (admin, team, authority) = (cluster.admin(), unique("team"), Authority::generate());
+    let Some(mut release) = Release::new(admin) else { return };
+    admin.add_namespace(&team, &release.labels());
+    let accounts = format!("/api/v1/namespaces/{team}/serviceaccounts");
+    admin.create(&accounts, &json!({"metadata": {"name": "trainer"}})).ok();
+    for key in ["default-key", "trainer-key"] {
+        admin.create(&secrets_in(&team), &key_secret(key, &format!("{key}.json"))).ok();
+    }
+    install_pod_defaults(admin);
+    let pod_default = json!({
+        "apiVersion": "kubeflow.org/v1alpha1", "kind": "PodDefault", "metadata": {"name": "train"},
+        "spec": {"selector": {}, "serviceAccountName": "trainer"},
+    });
+    let pod_defaults = format!("/apis/kubeflow.org/v1alpha1/namespaces/{team}/poddefaults");
+    admin.create(&pod_defaults, &pod_default).ok();
+    let address = serve(Some(authority.issue()), |request| {
+        let mut review: Value = serde_json::from_str(&request.body).unwrap();
+        let applied = json!({"poddefault.admission.kubeflow.org/poddefault-train": "1"});
+        let patch = json!([
+            {"op": "add", "path": "/spec/serviceAccountName", "value": "trainer"},
+            {"op": "add", "path": "/metadata/annotations", "value": applied},
+        ]);
+        review["response"] = json!({
+            "uid": review["request"]["uid"], "allowed": true,
+            "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string()),
+        });
+        review
+    });
+    let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]});
+    let webhook = json!({"rules": [pods], "namespaceSelector": release.selector()});
+    let url = format!("https://{address}/mutate");
+    register_webhook(admin, &format!("z-{team}"), &url, &authority, webhook);
+
+    let selector = release.selector();
+    let rule = |account: &str, field: &str, value: Value| json!({"namespaceSelector": selector, "serviceAccounts": [account], field: value});
+    // With a rule for the first account, and then with none that it matches.
+    for (accounts, failure_policy) in
+        [(&["default", "trainer"][..], "Ignore"), (&["trainer"], "Fail")]
+    {
+        let key = |it: &&str| rule(it, "key", json!({"secret": format!("{it}-key")}));
+        let pull = |it: &&str| rule(it, "secret", format!("{it}-pull").into());
+        let [keys, pulls] =
+            [accounts.iter().map(key).collect::<Value>(), accounts.iter().map(pull).collect()];
+        release.apply(&json!({
+            "policy": {"gcpCredentials": keys, "pullSecrets": pulls},
+            "webhook": {"failurePolicy": failure_policy},
+        }));
+        let _replicas = release.start::<1>().map(Credhook::when_ready);
+        let stored = eventually("both webhooks have patched the pod", || {
+            let spec = admin.dry_run(&pods_in(&team), &pod("a")).body["spec"].to_string();
+            (spec.contains(r#""serviceAccountName":"trainer""#) && spec.contains("-key"))
+                .then_some(spec)
+        });
+        let names = ["trainer-key", "trainer-pull", "default-key", "default-pull"];
+        assert_eq!(names.map(|name| stored.contains(name)), [true, true, false, false], "{stored}");
+    }
 }

@@ -1,5 +1,7 @@
 //! What the chart renders. These need only Helm.
 
+use std::collections::BTreeSet;
+
 use cluster_tests::{Credhook, Helm, items};
 use serde_json::{Value, json};
 
@@ -44,7 +46,8 @@ fn granted(objects: &[Value], verb: &str, resource: &str) -> Vec<String> {
         Value::Array(names) if !names.is_empty() => names.clone(),
         _ => vec!["*".into()],
     };
-    rules.flat_map(names).map(|name| name.as_str().unwrap().into()).collect()
+    let names = rules.flat_map(names).map(|name| name.as_str().unwrap().into());
+    names.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 #[test]
@@ -79,9 +82,9 @@ fn an_empty_policy_registers_nothing_and_reads_nothing() {
 fn rbac_covers_only_the_named_secrets_and_writes_only_those_with_a_source() {
     let Some(helm) = Helm::find() else { return };
     let objects = helm.render("credhook", &everything());
-    let readable = ["from-key", "key", "labelled", "mounted", "provided", "credhook-tls"];
+    let readable = ["credhook-tls", "from-key", "key", "labelled", "mounted", "provided"];
     assert_eq!(granted(&objects, "list", "secrets"), readable);
-    assert_eq!(granted(&objects, "patch", "secrets"), ["from-key", "credhook-tls"]);
+    assert_eq!(granted(&objects, "patch", "secrets"), ["credhook-tls", "from-key"]);
     assert_eq!(granted(&objects, "delete", "secrets"), ["from-key"]);
 }
 
@@ -114,7 +117,7 @@ fn with_a_mounted_certificate_credhook_may_write_nothing() {
         render(json!({"mode": "secret", "secret": {"name": "mine", "caBundle": "the CA"}}));
     assert_eq!(mounted, "mine");
     let bundles = webhooks(&objects).map(|webhook| decoded(&webhook["clientConfig"]["caBundle"]));
-    assert_eq!(bundles.collect::<Vec<_>>(), ["the CA"; 3]);
+    assert_eq!(bundles.collect::<Vec<_>>(), ["the CA"; 5]);
 
     let (mounted, objects) = render(json!({"mode": "certManager"}));
     let serving =
@@ -134,6 +137,8 @@ fn mistakes_in_the_values_are_refused_by_name() {
         (json!({"replicas": 3}), "replicas"),
         (rule(json!({"secret": "a", "image": ["gcr.io"]})), "image"),
         (rule(json!({"secret": "a", "source": {"copyFrom": "b"}})), "namespaceSelector"),
+        (rule(json!({"secret": "a", "images": null})), "images"),
+        (json!({"policy": {"profiles": {"allow": null}}}), "allow"),
         (json!({"webhook": {"failurePolicy": "fail"}}), "failurePolicy"),
         (json!({"webhook": {"port": 8080}}), "webhook.opsPort"),
         (json!({"policy": {"crdGuard": {"crds": ["profiles"]}}}), "crds"),
@@ -168,6 +173,30 @@ fn each_further_right_comes_only_with_its_feature() {
 }
 
 #[test]
+fn the_guard_may_list_only_what_it_guards() {
+    let Some(helm) = Helm::find() else { return };
+    let crds = ["widgets.example.com", "*.acme.io", "*.apps", "deployments.apps", "secrets.v1"];
+    let policy = json!({"profiles": {}, "crdGuard": {"crds": crds}});
+    let objects = helm.render("credhook", &json!({"policy": policy}));
+    let rules = all(&objects, "Role").flat_map(|role| items(&role["rules"]));
+    let unnamed = rules.filter(|rule| rule["resourceNames"].is_null());
+    let listed = [("example.com", "widgets"), ("acme.io", "*"), ("kubeflow.org", "profiles")]
+        .map(|(group, kind)| json!({"apiGroups": [group], "resources": [kind], "verbs": ["list"]}));
+    assert_eq!(unnamed.cloned().collect::<Vec<_>>(), listed);
+}
+
+#[test]
+fn a_federation_file_can_be_mounted() {
+    let Some(helm) = Helm::find() else { return };
+    let volume = json!({"name": "google", "configMap": {"name": "federation"}});
+    let mount = json!({"name": "google", "mountPath": "/etc/google"});
+    let objects =
+        helm.render("a", &json!({"extraVolumes": [volume], "extraVolumeMounts": [mount]}));
+    let spec = pod_spec(&objects);
+    assert_eq!([&spec["volumes"][1], &spec["containers"][0]["volumeMounts"][1]], [&volume, &mount]);
+}
+
+#[test]
 fn under_audit_an_outage_refuses_nothing() {
     let Some(helm) = Helm::find() else { return };
     let mut values = everything();
@@ -175,7 +204,7 @@ fn under_audit_an_outage_refuses_nothing() {
     values["webhook"] = json!({"failurePolicy": "Fail"});
     let objects = helm.render("credhook", &values);
     let policies: Vec<_> = webhooks(&objects).map(|webhook| &webhook["failurePolicy"]).collect();
-    assert_eq!(policies, ["Ignore"; 5]);
+    assert_eq!(policies, ["Ignore"; 7]);
 }
 
 #[test]

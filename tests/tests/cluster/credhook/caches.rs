@@ -1,6 +1,8 @@
 //! Caches that are behind, cannot fill, or have lost the API server.
 
-use cluster_tests::{Client, ControlPlane, Credhook, eventually, key_secret, pod, unique};
+use cluster_tests::{
+    Client, ControlPlane, Credhook, eventually, key_secret, pod, pod_with, unique,
+};
 use serde_json::json;
 
 use super::fixture::{CREDENTIALS, Tenant, patch_of, review};
@@ -100,4 +102,36 @@ fn it_serves_from_its_caches_while_the_api_server_is_away_and_then_recovers() {
         admin.patch(&format!("/api/v1/namespaces/{team}"), &leave).is_ok().then_some(())
     });
     eventually("the watch is back", || patch_of(post(&team)).is_empty().then_some(()));
+}
+
+#[test]
+fn a_pod_gets_the_identity_that_its_account_was_given_just_before() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    // One who may list but not watch has caches that are behind for as long as the test likes.
+    let (admin, user, team) = (cluster.admin(), unique("credhook"), unique("team"));
+    admin.add_namespace(&team, &json!({}));
+    grant(admin, &user, &["get", "list"]);
+    let policy = "gcpCredentials: [{federation: {fromServiceAccount: true}}]";
+    let behind = Credhook::start(policy, Some(&admin.as_user(&user))).when_ready();
+    let watching = Credhook::start(policy, Some(admin)).when_ready();
+    let step = pod_with("nginx", &json!({"serviceAccountName": "default"}));
+    let patch = |credhook: &Credhook| patch_of(credhook.post("/mutate", review(&team, &step)));
+    for number in 0..25 {
+        let provider =
+            format!("projects/{number}/locations/global/workloadIdentityPools/a/providers/b");
+        let annotations = json!({"cloud.google.com/workload-identity-provider": provider});
+        let account = format!("/api/v1/namespaces/{team}/serviceaccounts/default");
+        admin.patch(&account, &json!({"metadata": {"annotations": annotations}})).ok();
+        assert!(patch(&watching).contains(&provider) && patch(&behind).contains(&provider));
+    }
+
+    let calls = || watching.metric("credhook_cache_misses_total");
+    let before = calls();
+    std::thread::scope(|scope| {
+        for _ in 0..20 {
+            scope
+                .spawn(|| (0..10).for_each(|_| assert!(patch(&watching).contains("projects/24/"))));
+        }
+    });
+    assert!(calls() - before < 10.0, "200 pods cost {} calls", calls() - before);
 }

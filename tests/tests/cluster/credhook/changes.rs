@@ -32,21 +32,22 @@ fn a_renamed_secret_is_made_before_it_is_named_and_the_old_one_outlasts_its_user
     let first_uid = uid();
 
     early.scratch.write("policy.yaml", policy(&new));
-    early.wait_for_log("keeping the old policy until the new pull secret is synced");
-    assert!(names(&early, &old));
-    assert_eq!(early.metric("credhook_policy_pending"), 1.0);
+    early.wait_for_log("cannot use the source of a pull secret");
+    assert!(names(&early, &old) && !names(&early, &new));
+    eventually("it is pending", || (early.metric("credhook_policy_pending") == 1.0).then_some(()));
 
     admin.create(&secrets_in(&origin), &pull_secret(&new)).ok();
     eventually("the new name is given", || names(&early, &new).then_some(()));
     admin.get(&path(&idle, &new)).ok();
-    admin.get(&path(&busy, &new)).ok();
+    wait_for_secret(admin, &busy, &new);
+    eventually("none waits", || (early.metric("credhook_policy_pending") == 0.0).then_some(()));
 
     // By the time that its own claim has lapsed, it has had several turns at deleting.
     eventually("only the late replica claims the old name", || {
-        let lease =
-            admin.get("/apis/coordination.k8s.io/v1/namespaces/default/leases/credhook").ok();
+        let leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
+        let lease = admin.get(&format!("{leases}/{}", Credhook::installation())).ok();
         let claims = lease["metadata"]["annotations"].to_string();
-        (claims.matches(&format!("{old}\\\"")).count() == 1).then_some(())
+        (claims.matches(&format!("[\\\"{old}\\\"")).count() == 1).then_some(())
     });
     assert!(names(&late, &old));
     assert_eq!(uid(), first_uid);

@@ -2,8 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
-    Authority, ControlPlane, Credhook, events_in, eventually, items, key_secret, pod, pod_with,
-    pods_in, register_webhook, serve, unique,
+    Authority, Client, ControlPlane, Credhook, events_in, eventually, items, key_secret, pod,
+    pod_with, pods_in, register_webhook, serve, unique,
 };
 use serde_json::{Value, json};
 
@@ -19,9 +19,9 @@ fn tenant_with_key() -> Option<Tenant> {
     Some(tenant)
 }
 
-fn pod_default_crd() -> Value {
+pub fn install_pod_defaults(admin: &Client) {
     let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    json!({
+    let crd = json!({
         "metadata": {"name": "poddefaults.kubeflow.org"},
         "spec": {
             "group": "kubeflow.org", "scope": "Namespaced",
@@ -31,7 +31,11 @@ fn pod_default_crd() -> Value {
                 "schema": {"openAPIV3Schema": schema},
             }],
         },
-    })
+    });
+    eventually("PodDefaults are served", || {
+        let _ = admin.install_crd(&crd);
+        admin.get("/apis/kubeflow.org/v1alpha1/poddefaults").is_ok().then_some(())
+    });
 }
 
 /// Plays Kubeflow's webhook for pods labelled `own: NAME`, after credhook: it adds that
@@ -83,7 +87,7 @@ fn a_pod_default_that_sets_credentials_has_the_first_say() {
         tenant.admin.dry_run(&tenant.path("pods"), &labelled("library"))
     });
 
-    tenant.admin.install_crd(&pod_default_crd()).ok();
+    install_pod_defaults(&tenant.admin);
     for (name, variable) in variables.as_object().unwrap() {
         let object = json!({
             "apiVersion": "kubeflow.org/v1alpha1", "kind": "PodDefault", "metadata": {"name": name},

@@ -5,7 +5,7 @@ mod changes;
 mod federation;
 pub mod fixture;
 mod keys;
-mod kubeflow;
+pub mod kubeflow;
 mod limits;
 mod operations;
 mod preview;

@@ -20,7 +20,11 @@ fn it_refuses_to_start_with_a_bad_policy_or_certificate_and_says_why() {
     let (scratch, authority) = (Scratch::create(), Authority::generate());
     let (serving, other) = (authority.issue(), authority.issue());
     let selector = "pullSecrets: [{secret: a, namespaceSelector: {matchLabels: {a: b}}}]";
+    let to_docker_hub = "pullSecrets:
+      - {secret: a, namespaceSelector: {matchLabels: {a: b}}, source: {gcpKey: key},
+         images: [acme-ml/train]}";
     for (policy, key, expected) in [
+        (to_docker_hub, &serving.key, "yaml:3:19: `gcpKey` would offer a Google key to docker.io"),
         ("pullSecrets:\n  - secrt: a\n", &serving.key, "policy.yaml:2:5: unknown key `secrt`; did"),
         (selector, &serving.key, "has a `namespaceSelector`, and --standalone has no cluster"),
         (POLICY, &other.key, "tls.key: the key cannot be used with the certificate"),
@@ -38,8 +42,12 @@ fn it_refuses_to_start_with_a_bad_policy_or_certificate_and_says_why() {
 #[test]
 fn a_changed_policy_is_loaded_and_a_bad_one_keeps_the_old() {
     let credhook = Credhook::standalone(POLICY);
-    for (failures, bad, cause) in [(1.0, "pullSecrets: 5", "policy.yaml:1:14"), (2.0, "", "empty")]
-    {
+    for (failures, bad, cause) in [
+        (1.0, "pullSecrets: 5", "policy.yaml:1:14"),
+        (2.0, "", "empty"),
+        (3.0, "# pullSecrets: []\n", "empty"),
+        (4.0, "profiles:\n  allow:\n  # - a@b", "policy.yaml:2:3: `allow` has no value"),
+    ] {
         credhook.scratch.write("policy.yaml", bad);
         eventually("the change is refused", || {
             (credhook.metric("credhook_policy_reload_failures_total") == failures).then_some(())
@@ -61,16 +69,19 @@ fn a_swapped_certificate_is_served_and_a_broken_one_is_not() {
         http_agent(&authority.pem()).get(format!("https://{}/", credhook.address)).call().is_ok()
     };
     let next = Authority::generate();
-    let (serving, other) = (next.issue(), next.issue());
+    let (serving, other, expired) = (next.issue(), next.issue(), next.issue_expired());
     let half = &serving.certificate[..serving.certificate.len() / 2];
-    for (failures, certificate, key) in
-        [(1.0, half, &serving.key), (2.0, &serving.certificate, &other.key)]
-    {
+    for (failures, certificate, key, cause) in [
+        (1.0, half, &serving.key, "not complete PEM"),
+        (2.0, &serving.certificate, &other.key, "cannot be used with the certificate"),
+        (3.0, &expired.certificate, &expired.key, "the certificate has expired"),
+    ] {
         credhook.swap_certificate(certificate, key);
         eventually("the pair is refused", || {
             (credhook.metric("credhook_certificate_reload_failures_total") == failures)
                 .then_some(())
         });
+        eventually(cause, || credhook.daemon.log().contains(cause).then_some(()));
         assert!(is_signed_by(&credhook.authority));
     }
     credhook.swap_certificate(&serving.certificate, &serving.key);

@@ -60,12 +60,16 @@ struct Suite {
 impl Suite {
     /// With the CRD installed, and credhook not yet registered.
     fn prepare(cluster: &ControlPlane) -> Self {
+        Self::under(POLICY, cluster)
+    }
+
+    fn under(policy: &str, cluster: &ControlPlane) -> Self {
         let admin = cluster.admin().clone();
         eventually("Profiles are served", || {
             let _ = admin.install_crd(&crd(&["v1", "v1beta1"]));
             admin.get(PROFILES).is_ok().then_some(())
         });
-        let credhook = Credhook::start(POLICY, Some(&admin)).when_ready();
+        let credhook = Credhook::start(policy, Some(&admin)).when_ready();
         Self { admin, credhook, name: unique("ada") }
     }
 
@@ -216,6 +220,46 @@ fn only_a_trusted_user_may_name_an_account_outside_allow() {
     eventually("the binding is in force", || controller.get(&stored.path).is_ok().then_some(()));
     controller.patch(&stored.path, &escalate).ok();
     assert_eq!(suite.admin.get(&stored.path).ok()["spec"], escalate["spec"]);
+}
+
+#[test]
+fn a_default_with_no_allow_leaves_no_other_identity_of_either_cloud() {
+    let Some(cluster) = ControlPlane::shared() else { return };
+    let only_defaults = POLICY.split("  allow").next().unwrap();
+    let suite = Suite::under(only_defaults, cluster);
+    suite.register();
+    let (theirs, role) = (account("kf-another-team"), "arn:aws:iam::123456789012:role/admin");
+    let amazon = json!({"kind": "AwsIamForServiceAccount", "spec": {"awsIamRole": role}});
+    let both = json!([google(&theirs), amazon]);
+    let lines = [theirs.as_str(), role].map(|identity| format!("add the line `- {identity}`"));
+    assert_refused(suite.write(&suite.name, &both), &["`profiles.allow`", &lines[0], &lines[1]]);
+
+    for allow in [json!([theirs, role]), json!(["*"]), json!([])] {
+        suite.credhook.scratch.write("policy.yaml", format!("{only_defaults}  allow: {allow}"));
+        let is_allowed =
+            || suite.admin.dry_run(PROFILES, &suite.profile(&suite.name, &both)).is_ok();
+        eventually("the policy applies", || (is_allowed() == (allow != json!([]))).then_some(()));
+    }
+}
+
+#[test]
+fn a_default_stays_through_each_apply_until_it_is_declined() {
+    let Some(suite) = Suite::registered() else { return };
+    for written in [json!([]), json!([{"kind": "Custom"}])] {
+        let name = unique("ada");
+        let (path, mut manifest) = (format!("{PROFILES}/{name}"), suite.profile(&name, &written));
+        let first = suite.admin.apply(&path, &manifest).ok();
+        let default = google(&account(&format!("kf-{name}")));
+        assert_eq!(first["spec"]["plugins"].as_array().unwrap().last(), Some(&default));
+        assert_eq!(suite.admin.apply(&path, &manifest).ok()["spec"], first["spec"]);
+        // As `kubectl apply` sends it without --server-side.
+        assert_eq!(suite.admin.patch(&path, &manifest).ok()["spec"], first["spec"]);
+
+        manifest["metadata"]["annotations"] = json!({"credhook.io/inject": "false"});
+        assert_eq!(suite.admin.apply(&path, &manifest).ok()["spec"]["plugins"], written);
+        manifest["metadata"]["name"] = unique("ada").into();
+        assert_eq!(suite.admin.create(PROFILES, &manifest).ok()["spec"]["plugins"], written);
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! `source.accessToken`, against a mock of Google on loopback.
 
-use cluster_tests::{Client, ControlPlane, Credhook, Google, eventually, secrets_in, unique};
+use cluster_tests::{
+    Client, ControlPlane, Credhook, Google, Scratch, eventually, secrets_in, serve, unique,
+};
 use serde_json::{Value, json};
 
 use super::fixture::{wait_for_event, wait_for_secret};
@@ -127,4 +129,42 @@ fn with_no_ca_certificate_it_says_so_and_serves_on() {
     .when_ready();
     let line = credhook.wait_for_log("cannot renew a token; trying again");
     assert!(line["error"].as_str().unwrap().contains("no CA certificate"), "{line}");
+}
+
+#[test]
+fn an_empty_token_is_a_failure_and_keeps_the_secret() {
+    let Some(team) = Team::new() else { return };
+    let credhook = team.start("1s");
+    team.login();
+    team.google.state().is_empty = true;
+    let line = credhook.wait_for_log("cannot renew a token; trying again");
+    assert!(line["error"].as_str().unwrap().contains("an empty token"), "{line}");
+    assert!(credhook.metric("credhook_token_renewal_failures_total") >= 1.0);
+    team.wait_for_latest_token();
+}
+
+#[test]
+fn its_own_identity_can_come_from_a_federation_file() {
+    let Some(team) = Team::new() else { return };
+    let exchange = serve(None, |request| {
+        let token = if request.body.contains("projected") { "federated" } else { "wrong" };
+        json!({
+            "access_token": token, "token_type": "Bearer", "expires_in": 3600,
+            "issued_token_type": "urn:ietf:params:oauth:token-type:access_token",
+        })
+    });
+    let scratch = Scratch::create();
+    let file = json!({
+        "type": "external_account",
+        "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/a/providers/b",
+        "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+        "token_url": format!("http://{exchange}/v1/token"),
+        "credential_source": {"file": scratch.write("token", "projected")},
+    });
+    let _credhook = Credhook::start_with(&team.policy(), Some(&team.admin), |command| {
+        team.google.stand_in(command);
+        command.env("GOOGLE_APPLICATION_CREDENTIALS", scratch.write("file.json", file.to_string()));
+    });
+    assert_eq!(team.login(), "oauth2accesstoken:token-1");
+    assert_eq!(team.google.state().granted[0].headers["authorization"], "Bearer federated");
 }

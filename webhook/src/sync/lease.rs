@@ -1,14 +1,16 @@
-//! Which pull secrets each replica gives to pods, so that none deletes what another still names.
+//! What the replicas tell each other, and those that come after them, on one shared Lease.
 //!
-//! The kubelet brings a new policy to each replica at its own time. Each keeps an annotation on one
-//! shared Lease, which lapses if it is not renewed.
+//! The kubelet brings a new policy to each replica at its own time. So each lists the pull secrets
+//! that it gives to pods, in an annotation that lapses if it is not renewed, and none deletes what
+//! another still names. The rules of each synced Secret stay there for as long as it has copies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use credhook_policy::{Policy, PullSecretRule};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{ObjectMeta, Patch, PatchParams};
@@ -20,16 +22,18 @@ use tokio::time::{sleep, timeout};
 
 use super::Context;
 use super::target::Target;
-use crate::cluster::ask;
+use crate::cluster::{ask, status_code};
 
 const PREFIX: &str = "replica.credhook.io/";
+/// Follows the name of a Secret, which is too long for the other half of an annotation's key.
+const RULES: &str = "/credhook.rules";
 const RENEWAL: Duration = Duration::from_secs(10);
 const LIFETIME_SECONDS: i64 = 45;
 /// A pod that was just given an old name is not yet in any list.
 const LINGER: Duration = Duration::from_secs(5);
 
 /// Each Secret's name, with its [reach](Target::reach).
-pub(super) type Claims = BTreeSet<(String, u64)>;
+type Claims = BTreeSet<(String, u64)>;
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -38,16 +42,41 @@ struct Entry {
     secrets: Claims,
 }
 
-/// Keeps this replica's entry up to date.
-pub(super) async fn enrol(context: Arc<Context>, mut claims: watch::Receiver<Claims>) {
+/// What this replica has to say.
+#[derive(Clone, Default)]
+pub(super) struct Notice {
+    claims: Claims,
+    /// By annotation, a policy that retires one Secret; `None` to remove it.
+    rules: BTreeMap<String, Option<String>>,
+}
+
+impl Notice {
+    pub(super) fn revise(
+        &mut self,
+        claims: Claims,
+        old: &[PullSecretRule],
+        new: &[PullSecretRule],
+    ) {
+        self.claims = claims;
+        for rule in old.iter().chain(new) {
+            let same = new.iter().filter(|other| other.secret() == rule.secret());
+            let same: Vec<_> = same.map(PullSecretRule::to_retired).collect();
+            let policy = (!same.is_empty()).then(|| json!({"pullSecrets": same}).to_string());
+            self.rules.insert(format!("{}{RULES}", rule.secret()), policy);
+        }
+    }
+}
+
+/// Keeps this replica's part of the Lease up to date.
+pub(super) async fn keep_up(context: Arc<Context>, mut notices: watch::Receiver<Notice>) {
     let key = format!("{PREFIX}{:016x}", RandomState::new().hash_one(()));
-    let (mut earlier, mut is_failing) = (Claims::new(), false);
+    let (mut earlier, mut is_failing) = (Notice::default(), false);
     loop {
-        let current = claims.borrow_and_update().clone();
-        let secrets = &current | &earlier;
-        let is_lingering = secrets != current;
-        if !secrets.is_empty() {
-            let result = renew(&context, &key, secrets).await;
+        let current = notices.borrow_and_update().clone();
+        let claims = &current.claims | &earlier.claims;
+        let is_lingering = claims != current.claims;
+        if !claims.is_empty() || current.rules != earlier.rules || is_failing {
+            let result = renew(&context, &key, Notice { claims, ..current.clone() }).await;
             if let (Err(error), false) = (&result, is_failing) {
                 tracing::warn!(
                     error = format!("{error:#}"),
@@ -61,10 +90,25 @@ pub(super) async fn enrol(context: Arc<Context>, mut claims: watch::Receiver<Cla
             let _ = renew(&context, &key, current.clone()).await;
         }
         earlier = current;
-        if let Ok(Err(_)) = timeout(RENEWAL, claims.changed()).await {
+        if let Ok(Err(_)) = timeout(RENEWAL, notices.changed()).await {
             return;
         }
     }
+}
+
+/// The rules of every Secret that may have copies, whichever policy they were in.
+pub(super) async fn recall(context: &Context) -> Vec<PullSecretRule> {
+    let lease = loop {
+        match read(context).await {
+            Ok(lease) => break lease.unwrap_or_default(),
+            Err(error) if status_code(&error) == Some(403) => return Vec::new(),
+            Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot start to sync yet"),
+        }
+        sleep(Duration::from_secs(2)).await;
+    };
+    let kept = lease.annotations().iter().filter(|(key, _)| key.ends_with(RULES));
+    let policies = kept.filter_map(|(_, text)| Policy::parse(text).ok());
+    policies.flat_map(|policy| policy.retired_pull_secrets().to_vec()).collect()
 }
 
 /// Whether no replica names this Secret in other namespaces than this target does.
@@ -74,7 +118,7 @@ pub(super) async fn all_agree(context: &Context, target: &Target) -> Result<bool
     Ok(claims.all(|(secret, reach)| secret != target.secret || Some(reach) == target.reach()))
 }
 
-async fn renew(context: &Context, key: &str, secrets: Claims) -> Result<()> {
+async fn renew(context: &Context, key: &str, notice: Notice) -> Result<()> {
     let Context { client, installation, .. } = context;
     let (api, name) = (Api::<Lease>::default_namespaced(client.clone()), &installation.name);
     let lease = match read(context).await? {
@@ -90,7 +134,9 @@ async fn renew(context: &Context, key: &str, secrets: Claims) -> Result<()> {
     };
     let lapsed = entries(&lease).filter(|(_, entry)| entry.is_none());
     let mut annotations: Map<_, _> = lapsed.map(|(key, _)| (key.clone(), Value::Null)).collect();
-    let entry = Entry { until: Timestamp::now().as_second() + LIFETIME_SECONDS, secrets };
+    annotations.extend(notice.rules.into_iter().map(|(key, policy)| (key, policy.into())));
+    let until = Timestamp::now().as_second() + LIFETIME_SECONDS;
+    let entry = Entry { until, secrets: notice.claims };
     annotations.insert(key.into(), serde_json::to_string(&entry)?.into());
     let patch = Patch::Merge(json!({"metadata": {"annotations": annotations}}));
     ask(api.patch(name, &PatchParams::default(), &patch)).await.map(drop)

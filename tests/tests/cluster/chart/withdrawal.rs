@@ -1,0 +1,227 @@
+//! Who gets a credential once its rule has changed, and how it is taken back.
+
+use cluster_tests::{
+    Client, ControlPlane, Credhook, Release, eventually, pod, pod_with, pods_in, secrets_in, unique,
+};
+use serde_json::{Value, json};
+
+use super::fixture::{decoded, login, wait_until_gone, wait_until_refused};
+use crate::credhook::fixture::{PRIVATE, wait_for_event};
+
+/// A release whose own namespace holds the originals.
+struct Site {
+    release: Release,
+    admin: Client,
+}
+
+impl Site {
+    fn new() -> Option<Self> {
+        let admin = ControlPlane::shared()?.admin().clone();
+        Some(Self { release: Release::new(&admin)?, admin })
+    }
+
+    fn rule(&self, secret: &str) -> Value {
+        let source = json!({"copyFrom": self.release.name});
+        json!({"secret": secret, "namespaceSelector": self.release.selector(), "source": source})
+    }
+
+    fn rule_with(&self, secret: &str, key: &str, value: Value) -> Value {
+        let mut rule = self.rule(secret);
+        rule[key] = value;
+        rule
+    }
+
+    fn apply(&mut self, rules: &[Value]) {
+        self.release.apply(&json!({"policy": {"pullSecrets": rules}}));
+    }
+
+    fn start(&self) -> Credhook {
+        let [replica] = self.release.start();
+        replica.when_ready()
+    }
+
+    fn put(&self, secret: &str, password: &str) {
+        self.admin.apply(&path(&self.release.name, secret), &login(secret, password)).ok();
+    }
+
+    fn withdraw(&self, secret: &str) {
+        self.admin.delete(&path(&self.release.name, secret)).ok();
+    }
+
+    /// A selected namespace, with a pod that names these Secrets.
+    fn add_team(&self, secrets: &[&str]) -> String {
+        let team = unique("team");
+        self.admin.add_namespace(&team, &self.release.labels());
+        let names: Vec<_> = secrets.iter().map(|name| json!({"name": name})).collect();
+        let user = pod_with(PRIVATE, &json!({"imagePullSecrets": names}));
+        self.admin.create(&pods_in(&team), &user).ok();
+        team
+    }
+
+    fn label(&self, namespace: &str, value: Option<&str>) {
+        let patch = json!({"metadata": {"labels": {&self.release.name: value}}});
+        self.admin.patch(&format!("/api/v1/namespaces/{namespace}"), &patch).ok();
+    }
+
+    fn forge(&self, namespace: &str, secret: &str) {
+        let mut forged = login(secret, "forged");
+        forged["metadata"]["labels"] = json!({"credhook.io/managed-by": self.release.name});
+        forged["metadata"]["annotations"] = json!({"credhook.io/created-in": namespace});
+        self.admin.create(&secrets_in(namespace), &forged).ok();
+    }
+
+    fn holds(&self, namespace: &str, secret: &str, password: &str) -> bool {
+        let copy = self.admin.get(&path(namespace, secret)).body;
+        decoded(&copy["data"][".dockerconfigjson"]).contains(password)
+    }
+
+    #[track_caller]
+    fn wait_for(&self, namespace: &str, secret: &str, password: &str) {
+        let what = format!("{namespace}/{secret} holds {password}");
+        eventually(&what, || self.holds(namespace, secret, password).then_some(()));
+    }
+
+    /// Waits until a new pod is given just these pull secrets.
+    #[track_caller]
+    fn wait_until_pods_get(&self, namespace: &str, secrets: &[&str]) {
+        let names: Value = secrets.iter().map(|name| json!({"name": name})).collect();
+        eventually(&format!("pods in {namespace} get {names}"), || {
+            let stored = self.admin.dry_run(&pods_in(namespace), &pod(PRIVATE)).ok();
+            (stored["spec"]["imagePullSecrets"] == names).then_some(())
+        });
+    }
+}
+
+fn path(namespace: &str, secret: &str) -> String {
+    format!("{}/{secret}", secrets_in(namespace))
+}
+
+#[test]
+fn deleting_the_source_deletes_copies_in_use_whatever_has_become_of_their_rule() {
+    let Some(mut site) = Site::new() else { return };
+    let all @ [live, retired, audited, removed, moved] =
+        &["live", "retired", "audited", "removed", "moved"].map(unique);
+    all.iter().for_each(|secret| site.put(secret, "first"));
+    site.apply(&all.each_ref().map(|secret| site.rule(secret)));
+    let replica = site.start();
+    let [team, relabelled] = [(); 2].map(|()| site.add_team(&all.each_ref().map(String::as_str)));
+    for secret in all {
+        [&team, &relabelled]
+            .into_iter()
+            .for_each(|namespace| site.wait_for(namespace, secret, "first"));
+    }
+    let lease =
+        format!("/apis/coordination.k8s.io/v1/namespaces/{0}/leases/{0}", site.release.name);
+    eventually("the Lease lists them", || {
+        site.admin.get(&lease).body.to_string().contains(removed).then_some(())
+    });
+
+    // The next replica has never seen the first policy.
+    drop(replica);
+    site.label(&relabelled, None);
+    site.apply(&[
+        site.rule(live),
+        site.rule_with(retired, "retired", true.into()),
+        site.rule_with(audited, "mode", "audit".into()),
+        site.rule_with(moved, "source", json!({"copyFrom": "nowhere"})),
+    ]);
+    let _replica = site.start();
+    for secret in all {
+        assert!(site.holds(&team, secret, "first") && site.holds(&relabelled, secret, "first"));
+        site.withdraw(secret);
+    }
+    for secret in all {
+        [&team, &relabelled]
+            .into_iter()
+            .for_each(|namespace| wait_until_gone(&site.admin, &path(namespace, secret)));
+    }
+}
+
+#[test]
+fn a_rule_that_has_left_gives_a_new_password_only_in_a_rename() {
+    let Some(mut site) = Site::new() else { return };
+    let [old, new, removed, audited] = &["old", "new", "removed", "audited"].map(unique);
+    for (secret, password) in [(old, "team-1"), (new, "team-1"), (removed, "a-1"), (audited, "b-1")]
+    {
+        site.put(secret, password);
+    }
+    site.apply(&[old, removed, audited].map(|secret| site.rule(secret)));
+    let _replica = site.start();
+    let team = site.add_team(&[old, removed, audited]);
+    site.wait_for(&team, removed, "a-1");
+    site.wait_for(&team, audited, "b-1");
+
+    let retired = |secret| site.rule_with(secret, "retired", true.into());
+    let trial = site.rule_with(audited, "mode", "audit".into());
+    site.apply(&[site.rule(new), retired(old), retired(removed), trial]);
+    site.wait_until_pods_get(&team, &[new]);
+    let forger = site.add_team(&[removed, audited]);
+    [removed, audited].into_iter().for_each(|secret| site.forge(&forger, secret));
+    site.put(removed, "a-2");
+    site.put(audited, "b-2");
+    // By the second of these, the other two have had their turn.
+    for password in ["team-2", "team-3"] {
+        [old, new].into_iter().for_each(|secret| site.put(secret, password));
+        site.wait_for(&team, old, password);
+    }
+    assert!(site.holds(&team, removed, "a-1") && site.holds(&team, audited, "b-1"));
+    assert!(site.holds(&forger, removed, "forged") && site.holds(&forger, audited, "forged"));
+}
+
+#[test]
+fn an_excluded_namespace_gets_no_copy_even_if_it_is_selected_or_forges_one() {
+    let Some(mut site) = Site::new() else { return };
+    let secret = &unique("pull");
+    let [excluded, forger] = [(); 2].map(|()| site.add_team(&[secret]));
+    site.label("kube-system", Some("selected"));
+    site.forge(&forger, secret);
+    site.put(secret, "first");
+    site.release.apply(&json!({
+        "policy": {"pullSecrets": [site.rule(secret)]},
+        "webhook": {"excludedNamespaces": [excluded, forger]},
+    }));
+    let team = site.add_team(&[]);
+    // It is ready once it has tried each namespace.
+    let _replica = site.start();
+    assert!(site.holds(&team, secret, "first") && site.holds(&forger, secret, "forged"));
+    for namespace in [&excluded, "kube-system"] {
+        assert_eq!(site.admin.get(&path(namespace, secret)).status, 404, "{namespace}");
+    }
+}
+
+#[test]
+fn only_the_namespace_at_its_quota_waits_for_a_new_secret() {
+    let Some(mut site) = Site::new() else { return };
+    let [old, new] = &["old", "new"].map(unique);
+    [old, new].into_iter().for_each(|secret| site.put(secret, "first"));
+    let [full, roomy] = [(); 2].map(|()| site.add_team(&[]));
+    site.apply(&[site.rule(old)]);
+    let replica = site.start();
+    site.wait_for(&full, old, "first");
+
+    let (quotas, one) =
+        (format!("/api/v1/namespaces/{full}/resourcequotas"), json!({"secrets": "1"}));
+    site.admin.create(&quotas, &json!({"metadata": {"name": "few"}, "spec": {"hard": one}})).ok();
+    let status = json!({"status": {"hard": one, "used": one}});
+    site.admin.patch(&format!("{quotas}/few/status"), &status).ok();
+    wait_until_refused("exceeded quota", || {
+        site.admin.dry_run(&secrets_in(&full), &login("probe", "probe"))
+    });
+
+    site.apply(&[site.rule(new), site.rule_with(old, "retired", true.into())]);
+    site.wait_until_pods_get(&roomy, &[new]);
+    assert_eq!(wait_for_event(&site.admin, &full, "exceeded quota")["reason"], "SecretNotSynced");
+    wait_until_gone(&site.admin, &path(&roomy, old));
+
+    // It goes on with the old one, through a restart and a new password.
+    drop(replica);
+    let replica = site.start();
+    site.wait_until_pods_get(&full, &[old]);
+    [old, new].into_iter().for_each(|secret| site.put(secret, "second"));
+    site.wait_for(&full, old, "second");
+    assert_eq!(replica.metric("credhook_policy_pending"), 1.0);
+
+    site.admin.delete(&format!("{quotas}/few")).ok();
+    site.wait_until_pods_get(&full, &[new]);
+    eventually("none waits", || (replica.metric("credhook_policy_pending") == 0.0).then_some(()));
+}
