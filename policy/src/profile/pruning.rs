@@ -58,8 +58,13 @@ impl PluginPart {
 /// What the CRD does to one write.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Pruning {
-    /// For each part that is lost, the version of the CRD that is at fault.
-    Known(BTreeMap<PluginPart, String>),
+    /// The CRD was read.
+    Known {
+        /// For each part that is lost, the version of the CRD that is at fault.
+        losses: BTreeMap<PluginPart, String>,
+        /// It pruned more until a moment ago, so a client may still hold a pruned Profile.
+        is_just_mended: bool,
+    },
     /// The CRD could not be read.
     Unavailable,
 }
@@ -67,7 +72,7 @@ pub enum Pruning {
 /// Each of these gives the fault and its fix, if there is one.
 impl Pruning {
     /// Nothing is pruned, or there is no CRD to check.
-    pub const NONE: Self = Self::Known(BTreeMap::new());
+    pub const NONE: Self = Self::Known { losses: BTreeMap::new(), is_just_mended: false };
 
     pub(super) fn of_list(&self) -> Option<String> {
         self.of(PluginPart::List)
@@ -83,8 +88,8 @@ impl Pruning {
     }
 
     fn of(&self, part: PluginPart) -> Option<String> {
-        let Self::Known(versions) = self else { return None };
-        let (version, place, fix) = (versions.get(&part)?, part.place(), part.fix());
+        let Self::Known { losses, .. } = self else { return None };
+        let (version, place, fix) = (losses.get(&part)?, part.place(), part.fix());
         Some(format!(
             "the Profile CRD prunes {place}; in version {version} of profiles.kubeflow.org, {fix}"
         ))

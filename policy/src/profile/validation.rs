@@ -69,6 +69,15 @@ fn check_pruning(write: &ProfileWrite<'_>, decision: &mut Decision) -> bool {
         let reason = "the Profile CRD could not be read, so this write might erase a plugin";
         decision.record(&CRD.into(), Outcome::Refused, reason);
     }
+    // Mending the CRD changes no resourceVersion, so nothing else stops such a write.
+    if matches!(pruning, Pruning::Known { is_just_mended: true, .. })
+        && !is_going
+        && write.drops_plugin()
+    {
+        let reason = "the Profile CRD pruned plugins until a moment ago, and this write changes one \
+                      as if it had been read then; read the Profile again, and try in a minute";
+        decision.record(&CRD.into(), Outcome::Refused, reason);
+    }
     // The stored ones too: no default can take the place of one that this write leaves out.
     let profiles = write.old.into_iter().chain([write.new]);
     let mut plugins = profiles.flat_map(|profile| profile.plugins().unwrap_or(vec![Value::Null]));

@@ -99,19 +99,29 @@ impl<'a> Profile<'a> {
             Err(error) => Err(format!("spec.plugins: {error}")),
         }
     }
+
+    fn plugins_not_in(&self, other: Option<&Profile<'_>>) -> Result<Vec<(usize, Value)>, String> {
+        if other.is_some_and(|other| other.plugins_text() == self.plugins_text()) {
+            return Ok(Vec::new());
+        }
+        let theirs = other.and_then(|other| other.plugins().ok()).unwrap_or_default();
+        let mut theirs: Vec<_> = theirs.iter().map(meaning).collect();
+        theirs.sort_unstable();
+        let ours = self.plugins()?.into_iter().enumerate();
+        Ok(ours.filter(|(_, plugin)| theirs.binary_search(&meaning(plugin)).is_err()).collect())
+    }
 }
 
 impl ProfileWrite<'_> {
     /// The entries that this write adds or changes, each with its index.
     pub(super) fn changed_plugins(&self) -> Result<Vec<(usize, Value)>, String> {
-        if self.old.is_some_and(|old| old.plugins_text() == self.new.plugins_text()) {
-            return Ok(Vec::new());
-        }
-        let old = self.old.and_then(|old| old.plugins().ok()).unwrap_or_default();
-        let mut old: Vec<_> = old.iter().map(meaning).collect();
-        old.sort_unstable();
-        let new = self.new.plugins()?.into_iter().enumerate();
-        Ok(new.filter(|(_, plugin)| old.binary_search(&meaning(plugin)).is_err()).collect())
+        self.new.plugins_not_in(self.old)
+    }
+
+    /// Whether it removes or changes a stored entry.
+    pub(super) fn drops_plugin(&self) -> bool {
+        let dropped = self.old.and_then(|old| old.plugins_not_in(Some(self.new)).ok());
+        dropped.is_some_and(|dropped| !dropped.is_empty())
     }
 }
 

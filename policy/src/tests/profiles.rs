@@ -97,7 +97,8 @@ fn nothing_is_defaulted_without_a_name_or_sight_of_the_crd() {
 #[test]
 fn a_pruning_crd_neither_blocks_a_deletion_nor_lifts_allow() {
     let part = PluginPart::Spec(Some(PluginKind::AwsIamForServiceAccount));
-    let pruning = Pruning::Known([(part, "v1beta1".into())].into());
+    let pruning =
+        Pruning::Known { losses: [(part, "v1beta1".into())].into(), is_just_mended: false };
     let terminating = |plugin: Value| {
         let mut profile = profile(&json!([plugin]));
         profile["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();

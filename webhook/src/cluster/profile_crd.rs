@@ -9,7 +9,9 @@ use credhook_policy::{PluginPart, Pruning};
 use serde_json::Value;
 
 /// An API server goes on pruning by the old CRD until its own watch has brought the new one.
-const AFTERMATH: Duration = Duration::from_secs(2);
+const SERVER_DELAY: Duration = Duration::from_secs(2);
+/// A controller goes on with the Profiles that it read then, until it has listed them again.
+const CLIENT_DELAY: Duration = Duration::from_secs(60);
 
 pub(crate) struct ProfileCrd {
     losses: Vec<Loss>,
@@ -17,7 +19,7 @@ pub(crate) struct ProfileCrd {
     mended: Vec<(Loss, Instant)>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Loss {
     part: PluginPart,
     version: String,
@@ -40,35 +42,42 @@ impl ProfileCrd {
 
     /// The same CRD, as the one that has just replaced `last`.
     pub(super) fn after(self, last: Option<&Self>) -> Self {
-        let now = Instant::now();
-        let ended = last.iter().flat_map(|last| &last.losses).map(|loss| (loss.clone(), now));
-        let recent = last.into_iter().flat_map(Self::just_mended).cloned();
+        let ended =
+            last.iter().flat_map(|last| &last.losses).filter(|loss| !self.losses.contains(loss));
+        let ended = ended.map(|loss| (loss.clone(), Instant::now()));
+        let recent = last.into_iter().flat_map(|last| last.mended_within(CLIENT_DELAY)).cloned();
         Self { mended: recent.chain(ended).collect(), ..self }
     }
 
     /// What happens to a write in this version.
     pub(crate) fn pruning(&self, version: &str) -> Pruning {
-        pruning(self.losses.iter(), version)
+        pruning(self.losses.iter(), version, false)
     }
 
-    /// The same, for an API server that may still go by `earlier`, or by the CRD before that.
+    /// The same, where others may still go by `earlier`, or by the CRD before that.
     pub(super) fn pruning_since(&self, earlier: &Self, version: &str) -> Pruning {
-        let mended = earlier.just_mended().map(|(loss, _)| loss);
-        pruning(mended.chain(&earlier.losses).chain(&self.losses), version)
+        let lingering = earlier.mended_within(SERVER_DELAY).map(|(loss, _)| loss);
+        let is_just_mended = earlier.mended_within(CLIENT_DELAY).next().is_some();
+        pruning(lingering.chain(&earlier.losses).chain(&self.losses), version, is_just_mended)
     }
 
     pub(super) fn prunes_any(&self) -> bool {
         self.losses.iter().any(|loss| loss.part != PluginPart::Spec(None))
     }
 
-    fn just_mended(&self) -> impl Iterator<Item = &(Loss, Instant)> {
-        self.mended.iter().filter(|(_, time)| time.elapsed() < AFTERMATH)
+    fn mended_within(&self, period: Duration) -> impl Iterator<Item = &(Loss, Instant)> {
+        self.mended.iter().filter(move |(_, time)| time.elapsed() < period)
     }
 }
 
-fn pruning<'a>(losses: impl Iterator<Item = &'a Loss>, version: &str) -> Pruning {
+fn pruning<'a>(
+    losses: impl Iterator<Item = &'a Loss>,
+    version: &str,
+    is_just_mended: bool,
+) -> Pruning {
     let losses = losses.filter(|loss| loss.is_stored || loss.version == version);
-    Pruning::Known(losses.map(|loss| (loss.part, loss.version.clone())).collect())
+    let losses = losses.map(|loss| (loss.part, loss.version.clone())).collect();
+    Pruning::Known { losses, is_just_mended }
 }
 
 #[cfg(test)]
@@ -93,7 +102,9 @@ mod tests {
     }
 
     fn lost(crd: &ProfileCrd, version: &str) -> Vec<String> {
-        let Pruning::Known(lost) = crd.pruning(version) else { panic!("the CRD is at hand") };
+        let Pruning::Known { losses: lost, .. } = crd.pruning(version) else {
+            panic!("the CRD is at hand")
+        };
         let known = lost.iter().filter_map(|(part, version)| match part {
             PluginPart::Spec(kind) => Some(format!("{} in {version}", kind.as_ref()?.name())),
             _ => Some(format!("{part:?} in {version}")),

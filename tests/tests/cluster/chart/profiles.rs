@@ -131,6 +131,16 @@ fn each_pruning_crd_is_refused_and_if_it_is_forced_in_no_write_erases_a_plugin()
         is_over.store(true, Relaxed);
     });
     assert_eq!(stored(), plugins());
+
+    // A client that read the Profile while it was pruned still has the right resourceVersion.
+    let [.., (dropping, _)] = pruning_crds();
+    admin.patch(CRD, &annotated(&dropping, Some("true"))).ok();
+    let read = eventually("the CRD prunes", || {
+        Some(admin.get(ADA).body).filter(|read| read["spec"] == json!({}))
+    });
+    admin.patch(CRD, &annotated(&sound_crd(), None)).ok();
+    wait_until_refused("pruned plugins until a moment ago", || admin.replace(ADA, &read));
+    assert_eq!(stored(), plugins());
 }
 
 #[test]
