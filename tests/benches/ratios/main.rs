@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark fails by panicking")]
 
+mod guard;
 mod inputs;
 mod latency;
 mod linter;
@@ -42,6 +43,7 @@ enum Part {
     Credhook,
     Scale,
     Memory,
+    Guard,
 }
 
 fn main() {
@@ -66,5 +68,8 @@ fn main() {
     }
     if wants(Part::Memory) {
         restart::among_large_secrets();
+    }
+    if wants(Part::Guard) {
+        guard::among_stored_objects();
     }
 }
