@@ -1,11 +1,12 @@
-//! What was written against a release, or stored by it, still works. See `tests/released/`.
+//! What was written against a release of credhook, or stored by it, still works. See `tests/released/`.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
 use cluster_tests::{
-    ControlPlane, Credhook, Helm, Release, eventually, items, object_path, pod, program, repository,
+    Client, ControlPlane, Credhook, Helm, Release, eventually, items, object_path, pod, program,
+    repository, secrets_in,
 };
 use crdlint_manifest::Tree;
 use serde_json::{Value, json};
@@ -13,21 +14,30 @@ use serde_json::{Value, json};
 use crate::chart::fixture::{Certificates, decoded, login};
 use crate::credhook::fixture::{patch_of, review};
 
-fn released(name: &str) -> PathBuf {
-    repository().join("tests/released/0.1.0").join(name)
-}
+/// Each release's folder, and the word that its objects' names start with.
+const RELEASES: [Released; 2] =
+    [Released("0.1.0", "released"), Released("0.1.0-3dbc597", "second")];
 
-fn read(name: &str) -> Value {
-    let tree = Tree::parse(std::fs::read_to_string(released(name)).unwrap()).unwrap();
-    tree.documents().next().unwrap().to_json()
-}
+#[derive(Clone, Copy)]
+struct Released(&'static str, &'static str);
 
-/// The exit status and output of a command line, which is split at spaces.
-fn run(folder: &str, line: &str) -> (i32, String) {
-    let mut words = line.split(' ');
-    let mut command = Command::new(program(words.next().unwrap()));
-    let output = command.args(words).current_dir(released(folder)).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+impl Released {
+    fn path(self, name: &str) -> PathBuf {
+        repository().join("tests/released").join(self.0).join(name)
+    }
+
+    fn read(self, name: &str) -> Value {
+        let tree = Tree::parse(std::fs::read_to_string(self.path(name)).unwrap()).unwrap();
+        tree.documents().next().unwrap().to_json()
+    }
+
+    /// The exit status and output of a command line, which is split at spaces.
+    fn run(self, line: &str) -> (i32, String) {
+        let mut words = line.split(' ');
+        let mut command = Command::new(program(words.next().unwrap()));
+        let output = command.args(words).current_dir(self.path("")).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    }
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
@@ -61,66 +71,58 @@ fn columns<'a>(rows: impl Iterator<Item = &'a Value>, keys: &[&str]) -> Vec<Valu
 }
 
 #[test]
-fn every_command_flag_and_rule_is_still_there() {
-    let interface = read("interface.yaml");
-    for (command, words) in interface["commands"].as_object().unwrap() {
-        let (status, help) = run("", &format!("{command} --help"));
-        let offered: BTreeSet<_> = help.split(|c: char| " \n,:=[]".contains(c)).collect();
-        let lost: Vec<_> = texts(words).filter(|word| !offered.contains(word)).collect();
-        assert!(status == 0 && lost.is_empty(), "`{command}` has lost {lost:?}");
-    }
-    for rule in texts(&interface["rules"]) {
-        let (_, page) = run("", &format!("crdlint explain {rule}"));
-        assert!(page.starts_with(&format!("# {rule}\n")), "{rule} is gone");
+fn every_command_and_flag_is_still_there() {
+    for released in RELEASES {
+        let interface = released.read("interface.yaml");
+        let commands = interface["commands"].as_object().unwrap();
+        for (command, words) in commands.iter().filter(|(name, _)| name.starts_with("credhook")) {
+            let (status, help) = released.run(&format!("{command} --help"));
+            let offered: BTreeSet<_> = help.split(|c: char| " \n,:=[]".contains(c)).collect();
+            let lost: Vec<_> = texts(words).filter(|word| !offered.contains(word)).collect();
+            assert!(status == 0 && lost.is_empty(), "`{command}` has lost {lost:?}");
+        }
     }
 }
 
 #[test]
 fn every_route_and_metric_is_still_there() {
-    let interface = read("interface.yaml");
     let credhook = Credhook::standalone("pullSecrets: [{secret: pull}]");
-    for route in texts(&interface["routes"]["reviews"]) {
-        patch_of(credhook.post(route, review("any", &pod("nginx"))));
+    for interface in RELEASES.map(|released| released.read("interface.yaml")) {
+        for route in texts(&interface["routes"]["reviews"]) {
+            patch_of(credhook.post(route, review("any", &pod("nginx"))));
+        }
+        for route in texts(&interface["routes"]["operations"]) {
+            assert_eq!(credhook.probe(route).0, 200, "{route}");
+        }
+        let metrics = credhook.probe("/metrics").1;
+        for start in texts(&interface["metrics"]) {
+            assert!(metrics.lines().any(|line| line.starts_with(start)), "{start} is gone");
+        }
     }
-    for route in texts(&interface["routes"]["operations"]) {
-        assert_eq!(credhook.probe(route).0, 200, "{route}");
-    }
-    let metrics = credhook.probe("/metrics").1;
-    for start in texts(&interface["metrics"]) {
-        assert!(metrics.lines().any(|line| line.starts_with(start)), "{start} is gone");
-    }
-}
-
-#[test]
-fn a_configuration_means_the_same_and_the_report_keeps_its_fields() {
-    let (status, printed) = run("project", "crdlint check --base base --format json");
-    let (old, new) = (read("report.json"), serde_json::from_str(&printed).unwrap());
-    assert_keeps_fields(&old, &new);
-    let interface = read("interface.yaml");
-    let findings = |report: &Value| {
-        let is_released = |it: &&Value| items(&interface["rules"]).any(|rule| *rule == it["rule"]);
-        let keys = ["rule", "severity", "file", "line", "resource", "path"];
-        columns(items(&report["findings"]).filter(is_released), &keys)
-    };
-    assert_eq!((status, findings(&new)), (1, findings(&old)));
-    assert_eq!(new["summary"]["suppressed"], old["summary"]["suppressed"]);
 }
 
 #[test]
 fn a_policy_decides_the_same_and_the_preview_keeps_its_fields() {
-    let (status, printed) =
-        run("", "credhook preview objects.yaml --policy policy.yaml --format json");
-    let (old, new) = (read("preview.json"), serde_json::from_str(&printed).unwrap());
-    assert_keeps_fields(&old, &new);
-    let decisions = |preview: &Value| columns(items(&preview["objects"]), &["result", "object"]);
-    assert_eq!((status, decisions(&new)), (1, decisions(&old)));
+    for released in RELEASES {
+        let (status, printed) =
+            released.run("credhook preview objects.yaml --policy policy.yaml --format json");
+        let (old, new) = (released.read("preview.json"), serde_json::from_str(&printed).unwrap());
+        assert_keeps_fields(&old, &new);
+        let decisions =
+            |preview: &Value| columns(items(&preview["objects"]), &["result", "object"]);
+        assert_eq!((status, decisions(&new)), (1, decisions(&old)));
+    }
 }
 
 #[test]
 fn every_chart_value_still_reaches_what_is_rendered() {
     let Some(helm) = Helm::find() else { return };
-    let mut values = read("values.yaml");
-    values["policy"] = read("policy.yaml");
+    RELEASES.into_iter().for_each(|released| assert_values_have_effect(&helm, released));
+}
+
+fn assert_values_have_effect(helm: &Helm, released: Released) {
+    let mut values = released.read("values.yaml");
+    values["policy"] = released.read("policy.yaml");
     let mut rendered = Vec::new();
     for mode in ["selfManaged", "certManager", "secret"] {
         let mut values = values.clone();
@@ -155,35 +157,45 @@ fn every_chart_value_still_reaches_what_is_rendered() {
 #[test]
 fn the_secrets_of_a_release_are_taken_over_as_they_are() {
     let Some(cluster) = ControlPlane::shared() else { return };
-    let admin = cluster.admin();
-    let Some(mut release) = Release::named(admin, "released-credhook") else { return };
-    admin.add_namespace("released-team", &json!({"released": "selected"}));
-    let secrets = read("secrets.json");
+    RELEASES.into_iter().for_each(|released| assert_taken_over(cluster.admin(), released));
+}
+
+fn assert_taken_over(admin: &Client, released @ Released(_, word): Released) {
+    let [own, team, later, copied, from_key] =
+        ["credhook", "team", "later", "copy", "from-key"].map(|name| format!("{word}-{name}"));
+    let Some(mut release) = Release::named(admin, &own) else { return };
+    admin.add_namespace(&team, &json!({word: "selected"}));
+    let secrets = released.read("secrets.json");
+    let lease = released.path("lease.json").exists().then(|| released.read("lease.json"));
     let stored = |secret: &Value| admin.get(&object_path(secret)).ok();
-    for secret in items(&secrets) {
-        admin.create(object_path(secret).rsplit_once('/').unwrap().0, secret).ok();
+    for object in items(&secrets).chain(&lease) {
+        admin.create(object_path(object).rsplit_once('/').unwrap().0, object).ok();
     }
     let before: Vec<_> = items(&secrets).map(stored).collect();
 
     release.apply(&json!({
-        "policy": {"pullSecrets": read("policy.yaml")["pullSecrets"]},
+        "policy": {"pullSecrets": released.read("policy.yaml")["pullSecrets"]},
         "certificates": {"selfManaged": {"certLifetime": "36500d", "caLifetime": "36500d"}},
     }));
     let [replica] = release.start().map(Credhook::when_ready);
     let certificates = Certificates { admin, release: &release.name };
     certificates.served_by(std::slice::from_ref(&replica.address), "");
+    if let Some(lease) = lease {
+        let has_rules = || stored(&lease).to_string().contains("credhook.rules");
+        eventually("the Lease is taken over", || has_rules().then_some(()));
+    }
 
     // A namespace that is selected later gets its copy after the first has had its turn.
-    admin.add_namespace("released-later", &json!({"released": "selected"}));
-    let copy = |namespace| format!("/api/v1/namespaces/{namespace}/secrets/released-copy");
-    eventually("Secrets are synced", || admin.get(&copy("released-later")).is_ok().then_some(()));
+    admin.add_namespace(&later, &json!({word: "selected"}));
+    let copy = |namespace: &str| format!("{}/{copied}", secrets_in(namespace));
+    eventually("Secrets are synced", || admin.get(&copy(&later)).is_ok().then_some(()));
     assert_eq!(items(&secrets).map(stored).collect::<Vec<_>>(), before);
 
-    admin.apply(&copy("released-credhook"), &login("released-copy", "changed")).ok();
-    admin.delete("/api/v1/namespaces/released-team/secrets/user-gcp-sa").ok();
+    admin.apply(&copy(&own), &login(&copied, "changed")).ok();
+    admin.delete(&format!("{}/user-gcp-sa", secrets_in(&team))).ok();
     eventually("the old copies still follow their sources", || {
-        let config = decoded(&admin.get(&copy("released-team")).body["data"][".dockerconfigjson"]);
-        let from_key = admin.get("/api/v1/namespaces/released-team/secrets/released-from-key");
-        (config.contains("changed") && from_key.status == 404).then_some(())
+        let config = decoded(&admin.get(&copy(&team)).body["data"][".dockerconfigjson"]);
+        let built = admin.get(&format!("{}/{from_key}", secrets_in(&team)));
+        (config.contains("changed") && built.status == 404).then_some(())
     });
 }

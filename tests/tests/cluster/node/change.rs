@@ -92,3 +92,30 @@ pub fn pods_pull_throughout_a_rename_of_the_pull_secret(node: &Node) {
         &format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{RELEASE}:sync:{BY_COPY}"),
     );
 }
+
+/// A rollback retires nothing, and takes away the binding of the Secret's role.
+pub fn a_secret_whose_rule_was_rolled_back_can_still_be_withdrawn(node: &Node) {
+    let (admin, secret) = (&node.admin, "rolled-back");
+    let [source, copy] = ["default", BY_COPY].map(|it| format!("{}/{secret}", secrets_in(it)));
+    admin.create(&secrets_in("default"), &login(secret, "password")).ok();
+    let mut user = private_pod();
+    user["spec"]["imagePullSecrets"] = json!([{"name": secret}]);
+    user["spec"]["schedulingGates"] = json!([{"name": "test"}]);
+    let user = node.run(BY_COPY, &user, Value::is_null);
+
+    let mut policy = renamed_policy();
+    let mut rule = policy["pullSecrets"][0].clone();
+    rule["secret"] = secret.into();
+    policy["pullSecrets"].as_array_mut().unwrap().push(rule);
+    node.install(&policy, "Ignore");
+    eventually("the copy is made", || admin.get(&copy).is_ok().then_some(()));
+    node.helm.run(&["rollback", "--wait", "--namespace", RELEASE, RELEASE]).unwrap();
+    let old = node.replicas();
+    admin.delete(&format!("{}?labelSelector=app.kubernetes.io/instance", pods_in(RELEASE))).ok();
+    node.wait_for_new_replicas(&old);
+
+    admin.get(&copy).ok();
+    admin.delete(&source).ok();
+    wait_until_gone(admin, &copy);
+    admin.delete(&user).ok();
+}

@@ -40,20 +40,21 @@ fn install_and_pull(node: &Node) {
 #[test]
 #[ignore = "needs a node: run scripts/test-node"]
 fn the_chart_installs_and_pods_pull() {
-    let Some(node) = Node::current() else { return };
+    let Some(node) = Node::current(&["0.1.0-3dbc597"]) else { return };
     install_and_pull(&node);
 }
 
 #[test]
 #[ignore = "needs a node: run scripts/test-node --all"]
 fn the_chart_from_install_to_uninstall() {
-    let Some(node) = Node::current() else { return };
+    let Some(node) = Node::current(&["0.1.0", "0.1.0-3dbc597"]) else { return };
     install_and_pull(&node);
     steps! {
         &node,
         operate::a_renewal_a_ca_rotation_and_a_rolling_restart_miss_no_pod,
         change::a_bad_policy_fails_the_upgrade_and_changes_nothing,
         change::pods_pull_throughout_a_rename_of_the_pull_secret,
+        change::a_secret_whose_rule_was_rolled_back_can_still_be_withdrawn,
         operate::an_upgrade_changes_the_policy_without_a_restart,
         operate::an_outage_blocks_neither_its_own_pods_nor_a_profiles_deletion,
         operate::an_uninstall_leaves_pods_able_to_pull_until_the_roles_are_deleted,
@@ -65,10 +66,12 @@ struct Node {
     admin: Client,
     helm: Helm,
     directory: PathBuf,
+    /// The charts to install in turn, before the current one.
+    releases: &'static [&'static str],
 }
 
 impl Node {
-    fn current() -> Option<Self> {
+    fn current(releases: &'static [&'static str]) -> Option<Self> {
         let Some(directory) = std::env::var_os("ONE_NODE").map(PathBuf::from) else {
             skip("it runs only inside scripts/one-node; run scripts/test-node");
             return None;
@@ -78,7 +81,7 @@ impl Node {
         let chain = read("apiserver.crt");
         let authority = &chain[chain.rfind("-----BEGIN").unwrap()..];
         let admin = Client::new("https://10.96.0.1", authority, &read("token"));
-        Some(Self { admin, helm: Helm::find()?, directory })
+        Some(Self { admin, helm: Helm::find()?, directory, releases })
     }
 
     fn file(&self, name: &str) -> String {

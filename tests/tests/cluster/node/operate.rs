@@ -24,8 +24,10 @@ fn synced_secret(namespace: &str) -> String {
 pub fn the_released_chart_installs_under_the_restricted_profile_and_upgrades(node: &Node) {
     node.admin.install_crd(&crd(&["v1", "v1beta1"])).ok();
     node.admin.add_namespace(RELEASE, &json!({"pod-security.kubernetes.io/enforce": "restricted"}));
-    node.try_install("tests/released/0.1.0-3dbc597/chart", &policy(), "Ignore").unwrap();
-    node.wait_for_new_replicas(&[]);
+    for release in node.releases {
+        node.try_install(&format!("tests/released/{release}/chart"), &policy(), "Ignore").unwrap();
+        node.wait_for_new_replicas(&[]);
+    }
     let copies =
         || [BY_COPY, BY_KEY].map(|namespace| node.admin.get(&synced_secret(namespace)).ok());
     let (old, before) = (node.replicas(), copies());
