@@ -7,9 +7,9 @@ use crate::check::registry;
 use crate::check::{Linter, Settings};
 use crate::gke::facts::{Pool, PoolKind, Scopes};
 use crate::input::files::{Files, Filter};
-use crate::model::{Finding, Verdict};
 use crate::report::{self, Format, Style};
 use crate::triage::config::Config;
+use crate::triage::{Judged, Verdict};
 
 /// Files are discovered in a folder, not named.
 #[derive(Default)]
@@ -89,7 +89,7 @@ impl Check {
     }
 
     /// The findings of one rule, merged and ordered as in a report.
-    pub fn findings(&self, rule: &str) -> Vec<Finding> {
+    pub fn findings(&self, rule: &str) -> Vec<Judged> {
         assert!(registry::find(rule).is_ok(), "there is no rule {rule}");
         let mut findings = self.verdict().findings;
         findings.retain(|finding| finding.rule == rule);
@@ -116,7 +116,7 @@ impl Check {
     pub fn lines(&self, rule: &str) -> Vec<String> {
         self.findings(rule)
             .iter()
-            .map(|found| format!("{} {} {}", found.severity, found.place, found.message))
+            .map(|found| format!("{} {} {}", found.severity(), found.place, found.message))
             .collect()
     }
 }

@@ -3,14 +3,17 @@
 pub(crate) mod inventory;
 pub(crate) mod registry;
 
+use std::ops::Deref;
+
 use crdlint_schema::ApiServer;
 
 use self::inventory::{Facts, Inventory};
 use crate::crd::facts::CrdCopy;
 use crate::input::files::display;
-use crate::model::{Coverage, Finding, Range, Unchecked, Verdict};
+use crate::model::difference::Differences;
+use crate::model::{Range, Unchecked};
 use crate::triage::config::Config;
-use crate::triage::{Scope, Triage, Triaged};
+use crate::triage::{Coverage, Gate, Scope, Triaged, Verdict, merge};
 use crate::{crd, gke};
 
 /// What the user told us beyond the files.
@@ -29,6 +32,11 @@ impl Settings {
         let version = kubernetes.map(|range| range.newest).unwrap_or_default();
         Self { server: ApiServer::default().with_version(version), kubernetes, ..Self::default() }
     }
+
+    fn context<'a>(&'a self, head: &'a Facts, base: Option<&'a Facts>) -> crd::Context<'a> {
+        let base = base.map(|base| &base.crd);
+        crd::Context::new(&head.crd, base, &self.extra_crds, &self.server, self.kubernetes)
+    }
 }
 
 pub(crate) struct Linter<'a> {
@@ -43,18 +51,26 @@ pub(crate) struct Linter<'a> {
 impl Linter<'_> {
     pub fn verdict(&self, head: &Inventory, base: Option<&Inventory>) -> Verdict {
         let (facts, base) = (&head.facts, base.map(|base| &base.facts));
-        let (findings, context) = self.run(facts, base);
-        let baseline = base.filter(|_| self.only_new).map(|base| self.run(base, None).0);
+        let context = self.settings.context(facts, base);
+        let gke = |head, base| gke::check(&gke::Context::new(head, base, &self.settings.gke));
+        let (mut found, pulls) =
+            rayon::join(|| crd::check(&context), || gke(&facts.gke, base.map(|base| &base.gke)));
+        found.findings.extend(pulls);
+        if let Some(base) = base.filter(|_| self.only_new) {
+            let alone = self.settings.context(base, None);
+            let (crds, pulls) = rayon::join(|| crd::baseline(&alone), || gke(&base.gke, None));
+            found.baseline.extend(crds.into_iter().chain(pulls));
+        }
         let scope = Scope {
             has_base: base.is_some(),
             is_whole_project: self.sees_whole_project,
             crd_names: head.crd_names(),
         };
-        let triage = Triage { config: self.config, ignores: &facts.ignores, scope };
-        let Triaged { findings, suppressed, preexisting, stale } =
-            triage.apply(findings, baseline.unwrap_or_default());
+        let gate =
+            Gate { config: self.config, ignores: &facts.ignores, scope, only_new: self.only_new };
+        let Triaged { reported, accepted, preexisting, stale } = gate.apply(found);
         Verdict {
-            findings,
+            findings: merge(reported),
             skipped: head.skipped.clone(),
             coverage: coverage(head, &context),
             has_base: base.is_some(),
@@ -63,32 +79,26 @@ impl Linter<'_> {
                 [context.into_unknowns(), facts.gke.unknowns.clone(), facts.unknowns.clone()]
                     .concat(),
             ),
-            suppressed,
-            preexisting,
+            suppressed: merge(accepted).len(),
+            preexisting: merge(preexisting).len(),
             stale,
             rules: registry::rules().collect(),
             config_file: display(self.config.file()),
         }
     }
+}
 
-    fn run<'a>(
-        &'a self,
-        head: &'a Facts,
-        base: Option<&'a Facts>,
-    ) -> (Vec<Finding>, crd::Context<'a>) {
-        let Settings { extra_crds, server, kubernetes, gke } = self.settings;
-        let crd = crd::Context::new(
-            &head.crd,
-            base.map(|base| &base.crd),
-            extra_crds,
-            server,
-            *kubernetes,
-        );
-        let gke = gke::Context::new(&head.gke, base.map(|base| &base.gke), gke);
-        let (mut findings, more) = rayon::join(|| crd::check(&crd), || gke::check(&gke));
-        findings.extend(more);
-        (findings, crd)
-    }
+/// The changes to each CRD. A break is marked if it would block with no configuration.
+pub(crate) fn differences(
+    settings: &Settings,
+    head: &Inventory,
+    base: Option<&Inventory>,
+) -> Differences {
+    let context = settings.context(&head.facts, base.map(|base| &base.facts));
+    let scope = Scope { has_base: base.is_some(), ..Scope::default() };
+    let gate = Gate { config: &Config::default(), ignores: &[], scope, only_new: false };
+    let reported = gate.apply(crd::breaks(&context)).reported;
+    crd::diff::of(&context, reported.iter().filter(|judged| judged.blocks()).map(Deref::deref))
 }
 
 fn in_order(mut unknowns: Vec<Unchecked>) -> Vec<Unchecked> {

@@ -1,5 +1,6 @@
 //! `crdlint accept`.
 
+use std::ops::Deref;
 use std::path::Path;
 
 use anyhow::{Context as _, ensure};
@@ -8,7 +9,6 @@ use super::{Outcome, check};
 use crate::check::registry;
 use crate::crd::edit;
 use crate::input::files::display;
-use crate::model::{Finding, Severity};
 use crate::terminal::{self, inert, plural};
 use crate::triage::config::Config;
 use crate::triage::entries::entries_for;
@@ -41,15 +41,17 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     checked.sides.head.require_complete()?;
 
     let is_meant = |name: &'static str| rule.is_empty() || rule.contains(&name);
-    let blocks = |finding: &&Finding| {
-        finding.severity > Severity::Note && finding.rule != stale_acceptance::RULE.name
-    };
-    let findings = checked.verdict.findings.iter().filter(blocks);
+    let findings = checked
+        .verdict
+        .findings
+        .iter()
+        .filter(|judged| judged.blocks() && judged.rule != stale_acceptance::RULE.name)
+        .map(Deref::deref);
     let findings: Vec<_> = findings.filter(|it| reason.is_some() && is_meant(it.rule)).collect();
     let mut stale = checked.verdict.stale.clone();
     stale.retain(|&it| *prune && is_meant(config.acceptances.entries[it].rule));
 
-    let entries = entries_for(&findings, reason.as_deref().unwrap_or_default());
+    let entries = entries_for(findings.iter().copied(), reason.as_deref().unwrap_or_default());
     let file = inert(&display(config.file()));
     if !entries.is_empty() || !stale.is_empty() {
         write(&config, &config.rewritten(&stale, &entries)?, cwd)

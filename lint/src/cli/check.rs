@@ -9,8 +9,9 @@ use super::subject::{Sides, Subject};
 use super::{Outcome, inputs};
 use crate::check::inventory::Inventory;
 use crate::check::{Linter, Settings};
-use crate::model::{Range, Severity, Verdict};
+use crate::model::{Range, Severity};
 use crate::report::{self, Format, Style};
+use crate::triage::Verdict;
 use crate::triage::config::Config;
 use crate::{crd, gke, terminal};
 
@@ -52,11 +53,11 @@ enum FailOn {
 }
 
 impl FailOn {
-    fn is_met_by(self, severity: Severity) -> bool {
+    fn threshold(self) -> Option<Severity> {
         match self {
-            Self::Error => severity >= Severity::Error,
-            Self::Warning => severity >= Severity::Warning,
-            Self::Never => false,
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Never => None,
         }
     }
 }
@@ -83,8 +84,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     let style = Style { verbose: arguments.verbose, colour: terminal::wants_colour() };
     terminal::print(&report::render(verdict, arguments.format, style))?;
     sides.head.require_complete()?;
-    let fails =
-        verdict.findings.iter().any(|finding| arguments.fail_on.is_met_by(finding.severity));
+    let fails = arguments.fail_on.threshold().is_some_and(|least| verdict.fails_at(least));
     // The process is about to end, and freeing every schema one by one would only delay that.
     // A fuzzer's goes on.
     if !cfg!(feature = "fuzzing") {

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::Outcome;
 use super::subject::{Sides, Subject};
-use crate::check::Settings;
+use crate::check::{self, Settings};
 use crate::report::diff::{self, Format};
-use crate::{crd, terminal};
+use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(mut_arg("base", |it| it.required(true)))]
@@ -25,9 +25,7 @@ pub(super) fn run(
     let config = subject.config(cwd)?;
     let Sides { head, base, .. } = subject.read(&config, cwd)?;
     head.require_complete()?;
-    let Settings { server, kubernetes, .. } = Settings::for_range(subject.range(&config));
-    let base = base.as_ref().map(|base| &base.facts.crd);
-    let context = crd::Context::new(&head.facts.crd, base, &[], &server, kubernetes);
-    terminal::print(&diff::render(&crd::diff::of(&context), *format))?;
+    let settings = Settings::for_range(subject.range(&config));
+    terminal::print(&diff::render(&check::differences(&settings, &head, base.as_ref()), *format))?;
     Ok(Outcome::Clean)
 }

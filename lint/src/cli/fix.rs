@@ -7,8 +7,9 @@ use std::sync::Arc;
 use crdlint_schema::ApiServer;
 
 use crate::crd::edit::{self, Applied};
-use crate::model::{Finding, Fix, Severity, Source};
+use crate::model::{Fix, Source};
 use crate::terminal;
+use crate::triage::Judged;
 
 /// A corrected keyword can bring a whole subtree into view, with faults of its own.
 const MOST_ROUNDS: usize = 20;
@@ -31,14 +32,14 @@ impl<'a> Fixer<'a> {
     }
 
     /// Fixes the errors and warnings that it can. If it says that it did, the findings are stale.
-    pub fn fix(&mut self, findings: &[Finding]) -> anyhow::Result<bool> {
+    pub fn fix(&mut self, findings: &[Judged]) -> anyhow::Result<bool> {
         self.rounds += 1;
         if self.rounds > MOST_ROUNDS {
             return Ok(false);
         }
         let (first, rest): (Vec<_>, Vec<_>) = findings
             .iter()
-            .filter(|finding| finding.severity > Severity::Note)
+            .filter(|finding| finding.blocks())
             .filter_map(|finding| finding.fix.as_ref())
             .partition(|fix| fix.goes_first);
         Ok(self.fix_files(&first)? || self.fix_files(&rest)?)

@@ -1,15 +1,17 @@
 //! All that a rule about CRDs may look at.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ptr;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crdlint_manifest::Path;
-use crdlint_schema::ApiServer;
+use crdlint_schema::{ApiServer, Crd};
 
 use super::analysis::admissions::{self, Admitted};
-use super::analysis::copies::{self, ByKind, GroupKind};
+use super::analysis::audits::Audits;
+use super::analysis::copies::{self, ByKind, CopyIndex, GroupKind};
 use super::analysis::installability::{self, Installability};
+use super::analysis::objects::{self, ObjectIndex};
 use super::analysis::pairing::{self, Pair, Pairing};
 use super::facts::{CrdCopy, Facts, Object, Release};
 use super::go::generated::{self, Generated};
@@ -24,12 +26,20 @@ pub(crate) struct Context<'a> {
     /// The versions of Kubernetes that the user named.
     pub range: Option<Range>,
     by_kind: ByKind<'a>,
+    copies: CopyIndex<'a>,
+    base_copies: CopyIndex<'a>,
     unknowns: Mutex<Vec<Unchecked>>,
-    // Analyses that several rules share. One that runs in parallel must be started by `crd::check`.
+    // Analyses that several rules share. One that runs in parallel must be started by `prepare`.
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
     installability: OnceLock<Vec<Installability<'a>>>,
     generated: OnceLock<Vec<Generated<'a>>>,
+    audits: OnceLock<Audits<'a>>,
+    objects: OnceLock<ObjectIndex<'a>>,
+    all_objects: OnceLock<ObjectIndex<'a>>,
+    whole_objects: OnceLock<ObjectIndex<'a>>,
+    first_objects: OnceLock<HashMap<(GroupKind<'a>, &'a str), &'a Object>>,
+    kinds_with_status: OnceLock<HashSet<GroupKind<'a>>>,
 }
 
 impl<'a> Context<'a> {
@@ -49,12 +59,38 @@ impl<'a> Context<'a> {
             server,
             range,
             by_kind,
+            copies: CopyIndex::of(&head.crds),
+            base_copies: CopyIndex::of(base.map_or(&[], |base| &base.crds)),
             unknowns: Mutex::default(),
             pairing: OnceLock::new(),
             admissions: OnceLock::new(),
             installability: OnceLock::new(),
             generated: OnceLock::new(),
+            audits: OnceLock::new(),
+            objects: OnceLock::new(),
+            all_objects: OnceLock::new(),
+            whole_objects: OnceLock::new(),
+            first_objects: OnceLock::new(),
+            kinds_with_status: OnceLock::new(),
         }
+    }
+
+    /// A thread that waits inside a parallel analysis could pick up a rule that waits for it in
+    /// turn, so these come before the rules.
+    pub(super) fn prepare(&self) {
+        rayon::join(
+            || self.admissions(),
+            || self.installability.get_or_init(|| installability::of_each(self)),
+        );
+    }
+
+    pub(super) fn copies(&self) -> &CopyIndex<'a> {
+        &self.copies
+    }
+
+    /// Empty without a base.
+    pub(super) fn base_copies(&self) -> &CopyIndex<'a> {
+        &self.base_copies
     }
 
     /// Each CRD that differs from its base, with that base.
@@ -92,8 +128,50 @@ impl<'a> Context<'a> {
     }
 
     /// The objects of the inputs, and then those of the base.
-    pub(super) fn objects_of_both_sides(&self) -> impl Iterator<Item = &'a Object> + use<'a> {
+    fn objects_of_both_sides(&self) -> impl Iterator<Item = &'a Object> + use<'a> {
         [self.head].into_iter().chain(self.base).flat_map(|facts| &facts.objects)
+    }
+
+    /// The objects of the inputs, as evidence.
+    pub(super) fn objects(&self) -> &ObjectIndex<'a> {
+        self.objects.get_or_init(|| ObjectIndex::of(&self.head.objects))
+    }
+
+    /// Those of the base too.
+    pub(super) fn all_objects(&self) -> &ObjectIndex<'a> {
+        self.all_objects.get_or_init(|| ObjectIndex::of(self.objects_of_both_sides()))
+    }
+
+    /// Those of both sides that the server would judge as they are written.
+    pub(super) fn whole_objects(&self) -> &ObjectIndex<'a> {
+        let whole = || self.objects_of_both_sides().filter(|it| objects::is_whole(self, it));
+        self.whole_objects.get_or_init(|| ObjectIndex::of(whole()))
+    }
+
+    /// Whether an object of `crd`, on either side, has something in its status.
+    pub(super) fn has_object_with_status(&self, crd: &Crd) -> bool {
+        let has_status = |object: &&Object| {
+            object.document.root().get("status").is_some_and(|it| it.entries().next().is_some())
+        };
+        let kinds: &HashSet<GroupKind<'_>> = self.kinds_with_status.get_or_init(|| {
+            self.objects_of_both_sides().filter(has_status).map(GroupKind::of).collect()
+        });
+        kinds.contains(&GroupKind::defined_by(crd))
+    }
+
+    /// The first object among the inputs that is written in this version of `crd`.
+    pub(super) fn object_in(&self, crd: &Crd, version: &str) -> Option<&'a Object> {
+        let first: &HashMap<(GroupKind<'_>, &str), &'a Object> =
+            self.first_objects.get_or_init(|| {
+                let key =
+                    |object: &'a Object| (GroupKind::of(object), object.document.group_version().1);
+                self.head.objects.iter().rev().map(|object| (key(object), object)).collect()
+            });
+        first.get(&(GroupKind::defined_by(crd), version)).copied()
+    }
+
+    pub(super) fn audits(&self) -> &Audits<'a> {
+        self.audits.get_or_init(|| Audits::of(self))
     }
 
     /// Each object that has a CRD, with what the server would do with it.
@@ -102,9 +180,10 @@ impl<'a> Context<'a> {
             .get_or_init(|| admissions::admit_all(self.server, &self.head.objects, &self.by_kind))
     }
 
-    /// Each CRD of the head, with what each version of Kubernetes would say to it.
-    pub(super) fn installability(&self) -> &[Installability<'a>] {
-        self.installability.get_or_init(|| installability::of_each(self))
+    /// What each version of Kubernetes would say to a copy in the head.
+    pub(super) fn installability(&self, copy: &CrdCopy) -> Option<&Installability<'a>> {
+        let all = self.installability.get_or_init(|| installability::of_each(self));
+        all.get(all.binary_search_by_key(&ptr::from_ref(copy), |it| ptr::from_ref(it.copy)).ok()?)
     }
 
     /// Each version of a CRD that has a Go type, beside that type.

@@ -72,11 +72,6 @@ pub(crate) struct Object {
 }
 
 impl Object {
-    /// Why its faults hurt no user.
-    pub fn excuse(&self) -> Option<&'static str> {
-        self.role.test_use?.excuse()
-    }
-
     pub fn name(&self) -> &str {
         self.document.name().unwrap_or("(unnamed)")
     }

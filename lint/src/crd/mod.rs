@@ -1,6 +1,7 @@
 //! CRDs and their objects: what the API server would do with them, and how to repair them.
 
 mod analysis;
+mod checks;
 pub(crate) mod cluster;
 mod context;
 pub(crate) mod diff;
@@ -14,25 +15,42 @@ pub(crate) mod suites;
 
 pub(crate) use analysis::breaks::touched;
 pub(crate) use context::Context;
+use rayon::prelude::*;
 pub(crate) use read::Reader;
 pub(crate) use rules::RULES;
 
-use crate::model::{Finding, rule};
+use self::checks::Check;
+use crate::model::{About, Finding, Found, Rule};
 
-pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
-    // A thread that waits inside a parallel analysis could pick up a rule that waits for it in
-    // turn.
-    rayon::join(|| context.admissions(), || context.installability());
-    let mut findings = rule::run(RULES, context);
-    // An edit to a snapshot is still a change to what its users have.
-    let alone = findings.iter_mut().filter(|finding| !is_break(finding));
-    analysis::bystanders::excuse(context, alone);
-    go::link(context.head, &mut findings);
-    findings
+pub(crate) fn check(context: &Context<'_>) -> Found {
+    context.prepare();
+    run(context, |_, _| true)
 }
 
-/// Whether it is about a CRD against its base.
-fn is_break(finding: &Finding) -> bool {
-    RULES.iter().any(|(rule, _)| rule.name == finding.rule && rule.needs_base())
-        && finding.rule != "invalid-update"
+/// For `--only-new`: what the rules find in a base, and have not looked for there already.
+pub(crate) fn baseline(base: &Context<'_>) -> Vec<Finding> {
+    base.prepare();
+    run(base, |_, check| !check.has_baseline()).findings
+}
+
+/// What the rules about a change find.
+pub(crate) fn breaks(context: &Context<'_>) -> Found {
+    run(context, |rule, _| rule.about == About::Change)
+}
+
+fn run(context: &Context<'_>, is_wanted: fn(&Rule, Check) -> bool) -> Found {
+    let checks = RULES.iter().flat_map(|&(rule, checks)| checks.iter().map(move |&it| (rule, it)));
+    let checks: Vec<_> = checks.filter(|&(rule, check)| is_wanted(rule, check)).collect();
+    let roles = analysis::roles::Reasons::of(context);
+    let run_one = |&(rule, check): &(&Rule, Check)| {
+        let mut found = check.run(context);
+        found.iter_mut().for_each(|finding| finding.rule = rule.name);
+        if rule.about != About::Change {
+            found.findings.iter_mut().for_each(|finding| roles.add_to(finding));
+        }
+        found
+    };
+    let mut found: Found = checks.par_iter().with_max_len(1).map(run_one).sum();
+    go::link(context.head, &mut found.findings);
+    found
 }

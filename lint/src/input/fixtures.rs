@@ -24,16 +24,6 @@ pub(crate) enum TestUse {
     Refused,
 }
 
-impl TestUse {
-    pub fn excuse(self) -> Option<&'static str> {
-        match self {
-            Self::Assertion => Some("it is a test's assertion, which is never sent to the server"),
-            Self::Refused => Some("its test expects it to be refused"),
-            Self::Patch | Self::Applied => None,
-        }
-    }
-}
-
 /// The files that one test uses, in its order.
 type Script = Vec<(PathBuf, TestUse)>;
 

@@ -1,11 +1,12 @@
 //! What a rule reports.
 
 use std::fmt;
+use std::iter::Sum;
 
 use crdlint_manifest::Path;
 use serde_json::Value;
 
-use super::Place;
+use super::{Place, Reason};
 
 /// How sure the linter is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -33,7 +34,13 @@ impl fmt::Display for Severity {
 pub(crate) struct Finding {
     /// Filled in when the rule returns.
     pub rule: &'static str,
-    pub severity: Severity,
+    /// How sure the rule is. Nothing changes it.
+    severity: Severity,
+    /// Why it should not block, each with its evidence in words.
+    pub reasons: Vec<(Reason, String)>,
+    /// It blocks only the change that brings it.
+    pub only_if_new: Option<Sameness>,
+    pub basis: Basis,
     pub message: String,
     pub place: Place,
     /// What `place` is generated from. It is among the related places too.
@@ -60,6 +67,62 @@ pub(crate) struct Finding {
     pub fix: Option<Fix>,
     /// The same fault in another version was merged into it.
     pub spans_versions: bool,
+}
+
+/// Where the base must have a fault for it to be the same one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Sameness {
+    /// At the same path in what one copy was before. The number tells that copy from the others.
+    InCopy(usize),
+    /// In any field of that name, or else in a resource of that name.
+    ByName,
+}
+
+/// What a finding depends on in its CRD. A step of the build that may change that puts it in doubt.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Basis {
+    /// The schema at its path; without one, all that is no schema.
+    #[default]
+    Field,
+    /// That, and this key of the CRD's document.
+    FieldAndKey(Path),
+    Key(Path),
+    /// One key in its own copy, and another in the copy that it is compared with.
+    Keys {
+        own: Path,
+        other: Path,
+    },
+    Nothing,
+}
+
+/// What rules found.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub findings: Vec<Finding>,
+    /// What they find in the base, as far as the gate needs it to tell what is new.
+    pub baseline: Vec<Finding>,
+}
+
+impl Found {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.findings.iter_mut().chain(&mut self.baseline)
+    }
+
+    pub fn only_if_new(mut self, sameness: Sameness) -> Self {
+        self.iter_mut().for_each(|finding| finding.only_if_new = Some(sameness));
+        self
+    }
+}
+
+impl Sum for Found {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let joined = parts.reduce(|mut all, part| {
+            all.findings.extend(part.findings);
+            all.baseline.extend(part.baseline);
+            all
+        });
+        joined.unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,6 +164,9 @@ impl Finding {
         Self {
             rule: "",
             severity,
+            reasons: Vec::new(),
+            only_if_new: None,
+            basis: Basis::default(),
             message: message.into(),
             place,
             origin: None,
@@ -118,6 +184,16 @@ impl Finding {
             fix: None,
             spans_versions: false,
         }
+    }
+
+    /// As its rule says, whatever the configuration and the reasons make of that.
+    pub fn own_severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// Whether it is an error or a warning with no reason against it.
+    pub fn stands(&self) -> bool {
+        self.severity > Severity::Note && self.reasons.is_empty()
     }
 
     /// What stays the same when lines move.
@@ -179,12 +255,20 @@ impl Finding {
         self
     }
 
-    /// Makes a note of what would block, and says why.
-    pub fn excuse(&mut self, reason: impl Into<String>) {
-        if self.severity > Severity::Note {
-            self.severity = Severity::Note;
-            self.notes.insert(0, reason.into());
+    pub fn add_reason(&mut self, reason: Reason, why: impl Into<String>) {
+        let reason = (reason, why.into());
+        if !self.reasons.contains(&reason) {
+            self.reasons.push(reason);
         }
+    }
+
+    pub fn with_reason(mut self, reason: Reason, why: impl Into<String>) -> Self {
+        self.add_reason(reason, why);
+        self
+    }
+
+    pub fn basis(self, basis: Basis) -> Self {
+        Self { basis, ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

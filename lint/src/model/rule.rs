@@ -1,12 +1,9 @@
 //! What every rule has: a name, and a page in the manual.
 
-use rayon::prelude::*;
-
-use super::Finding;
-
 pub(crate) struct Rule {
     /// States the fault, never the remedy.
     pub name: &'static str,
+    pub about: About,
     /// What it finds, in one sentence.
     pub summary: &'static str,
     /// Why that matters, and how the severity is chosen. Markdown.
@@ -16,6 +13,22 @@ pub(crate) struct Rule {
     /// A rule that finds some of the same faults. Where both do, only that one reports.
     pub overlaps: Option<&'static str>,
     pub example: Example,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum About {
+    /// A CRD against its base. An edit to a snapshot is still a change to what its users have.
+    Change,
+    /// A CRD as it is.
+    Crd,
+    /// An object against its CRD.
+    Object,
+    /// An object against its base.
+    Update,
+    /// A pipeline, or the cluster that it runs on.
+    Gke,
+    /// The text of a file.
+    File,
 }
 
 /// Files that raise the rule and files that do not. They run as tests.
@@ -41,21 +54,10 @@ pub(crate) enum Sample {
     Go(&'static str),
 }
 
-/// Runs each rule's check, and names the rule in its findings.
-pub(crate) fn run<C: Sync>(
-    rules: &[(&Rule, impl Fn(&C) -> Vec<Finding> + Sync)],
-    context: &C,
-) -> Vec<Finding> {
-    let found = rules.par_iter().with_max_len(1).flat_map_iter(|(rule, check)| {
-        check(context).into_iter().map(|finding| Finding { rule: rule.name, ..finding })
-    });
-    found.collect()
-}
-
 impl Rule {
-    /// Whether it is about a change, and so finds nothing without a base.
+    /// Whether it compares, and so blocks nothing without a base.
     pub fn needs_base(&self) -> bool {
-        !self.example.base.is_empty()
+        matches!(self.about, About::Change | About::Update)
     }
 
     /// The page in Markdown, without a title.

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 
 use super::{Style, shown};
-use crate::model::{Finding, Severity, Verdict};
+use crate::model::Severity;
 use crate::terminal::{inert, plural};
+use crate::triage::{Judged, Verdict};
 
 /// How many entries of a list are shown without `--verbose`.
 const LISTED: usize = 5;
 
 /// A finding that is shown in full, and those that are only listed under it.
 pub(super) struct Fold<'a> {
-    pub first: &'a Finding,
-    pub alike: Vec<&'a Finding>,
+    pub first: &'a Judged,
+    pub alike: Vec<&'a Judged>,
 }
 
 /// How much a format folds.
@@ -37,7 +38,7 @@ pub(super) fn folds(verdict: &Verdict, style: Style, folding: Folding) -> Vec<Fo
     let mut known = HashMap::new();
     for finding in shown(verdict, style) {
         let keys = likenesses(finding, folding).into_iter().flatten().filter(|_| !style.verbose);
-        let keys: Vec<_> = keys.map(|it| (finding.rule, finding.severity, it)).collect();
+        let keys: Vec<_> = keys.map(|it| (finding.rule, finding.severity(), it)).collect();
         let index = keys.iter().find_map(|key| known.get(key).copied()).unwrap_or(folds.len());
         keys.into_iter().for_each(|key| _ = known.entry(key).or_insert(index));
         match folds.get_mut(index) {
@@ -48,9 +49,10 @@ pub(super) fn folds(verdict: &Verdict, style: Style, folding: Folding) -> Vec<Fo
     folds
 }
 
-fn likenesses(finding: &Finding, folding: Folding) -> [Option<Likeness<'_>>; 2] {
+fn likenesses(finding: &Judged, folding: Folding) -> [Option<Likeness<'_>>; 2] {
     let is_loose = folding == Folding::OneSort;
-    let theme = finding.theme.as_deref().filter(|_| is_loose || finding.severity == Severity::Note);
+    let theme =
+        finding.theme.as_deref().filter(|_| is_loose || finding.severity() == Severity::Note);
     match (theme, finding.cause.as_deref()) {
         (None, Some(cause)) => {
             let field = finding.path.as_ref().and_then(|path| path.last_key());
@@ -66,7 +68,7 @@ fn likenesses(finding: &Finding, folding: Folding) -> [Option<Likeness<'_>>; 2] 
 impl Fold<'_> {
     /// "the same at 39 more places:", and the first few of them.
     pub fn others(&self, style: Style) -> Option<String> {
-        let describe = |other: &&Finding| match &other.path {
+        let describe = |other: &&Judged| match &other.path {
             Some(path) => format!("{path} ({})", other.place),
             None => other.place.to_string(),
         };

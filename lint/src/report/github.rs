@@ -2,8 +2,9 @@
 
 use super::fold::{Fold, Folding, folds};
 use super::{Style, details, text};
-use crate::model::{Severity, Verdict};
+use crate::model::Severity;
 use crate::terminal::inert_lines;
+use crate::triage::Verdict;
 
 /// The text report follows the annotations, since GitHub shows only ten of each level.
 pub(super) fn render(verdict: &Verdict, style: Style) -> String {
@@ -15,7 +16,7 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
 fn annotation(fold: &Fold<'_>, style: Style) -> String {
     let finding = fold.first;
     let others = fold.others(style).map(|others| format!("\n{others}")).unwrap_or_default();
-    let level = match finding.severity {
+    let level = match finding.severity() {
         Severity::Error => "error",
         Severity::Warning => "warning",
         Severity::Note => "notice",

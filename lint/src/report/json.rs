@@ -3,9 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Coverage, Finding, Place, Severity, Verdict};
+use crate::model::{Place, Severity};
 use crate::terminal::inert_json;
 use crate::triage::entries::{ANY_REASON, entries_for};
+use crate::triage::{Coverage, Judged, Verdict};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -19,6 +20,7 @@ struct Document<'a> {
 struct Entry<'a> {
     rule: &'a str,
     severity: Severity,
+    reason: Option<String>,
     message: &'a str,
     help: Option<&'a str>,
     #[serde(flatten)]
@@ -28,7 +30,7 @@ struct Entry<'a> {
     path: Option<String>,
     witness: Option<&'a Value>,
     related: Vec<Remark<'a>>,
-    notes: &'a [String],
+    notes: Vec<String>,
     fixable: bool,
     accept: String,
 }
@@ -92,10 +94,11 @@ pub(super) fn render(verdict: &Verdict) -> String {
     })
 }
 
-fn entry(finding: &Finding) -> Entry<'_> {
+fn entry(finding: &Judged) -> Entry<'_> {
     Entry {
         rule: finding.rule,
-        severity: finding.severity,
+        severity: finding.severity(),
+        reason: finding.reason().map(|reason| reason.to_string()),
         message: &finding.message,
         help: finding.help.as_deref(),
         location: location(&finding.place),
@@ -108,9 +111,9 @@ fn entry(finding: &Finding) -> Entry<'_> {
             .iter()
             .map(|related| remark(&related.place, &related.message))
             .collect(),
-        notes: &finding.notes,
+        notes: finding.all_notes().collect(),
         fixable: finding.fix.is_some(),
-        accept: entries_for(&[finding], ANY_REASON).concat(),
+        accept: entries_for([&**finding], ANY_REASON).concat(),
     }
 }
 

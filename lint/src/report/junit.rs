@@ -1,8 +1,9 @@
 //! `--format junit`: a test case for each finding and each skipped file, and one for the run.
 
 use super::{Style, coverage_line, details, shown};
-use crate::model::{Finding, Place, Severity, Verdict};
+use crate::model::{Finding, Place, Severity};
 use crate::terminal::inert_lines;
+use crate::triage::{Judged, Verdict};
 
 pub(super) const PROLOG: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
@@ -29,9 +30,9 @@ pub(super) fn render(verdict: &Verdict, style: Style) -> String {
     )
 }
 
-fn case(finding: &Finding) -> String {
-    let Finding { rule, place, message, .. } = finding;
-    let outcome = match finding.severity {
+fn case(finding: &Judged) -> String {
+    let Finding { rule, place, message, .. } = &**finding;
+    let outcome = match finding.severity() {
         Severity::Note => format!("<skipped message=\"{}\"/>", escape(message)),
         severity => failure(&severity.to_string(), message, &details(finding)),
     };

@@ -2,8 +2,9 @@
 
 use super::fold::{Fold, Folding, folds};
 use super::{Style, coverage_line, tally};
-use crate::model::{Unchecked, Verdict};
+use crate::model::Unchecked;
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
+use crate::triage::Verdict;
 
 /// GitHub drops a job summary over 1 MiB. These leave room for the lines around them.
 const MOST_FINDING_BYTES: usize = 900_000;
@@ -41,19 +42,25 @@ fn fitting(pieces: impl Iterator<Item = String>, room: usize, noun: &str) -> Str
 
 fn section(fold: &Fold<'_>, style: Style) -> String {
     let finding = fold.first;
-    let mut out =
-        format!("\n### {} `{}`\n\n{}\n\n", finding.severity, finding.rule, prose(&finding.message));
+    let mut out = format!(
+        "\n### {} `{}`\n\n{}\n\n",
+        finding.severity(),
+        finding.rule,
+        prose(&finding.message)
+    );
     out += &format!("- {}", code(&finding.place.to_string()));
     out.extend(finding.label.iter().map(|label| format!(": {}", prose(label))));
     out.extend(finding.related.iter().map(|related| {
         format!("\n- {}: {}", code(&related.place.to_string()), prose(&related.message))
     }));
     out += "\n";
-    for advice in fold.others(style).iter().chain(&finding.notes).chain(&finding.help) {
+    for advice in
+        fold.others(style).into_iter().chain(finding.all_notes()).chain(finding.help.clone())
+    {
         out += &if advice.contains('\n') {
-            fenced("text", advice)
+            fenced("text", &advice)
         } else {
-            format!("\n{}\n", prose(advice))
+            format!("\n{}\n", prose(&advice))
         };
     }
     if let Some(witness) = &finding.witness {

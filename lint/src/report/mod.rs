@@ -11,8 +11,9 @@ mod snippet;
 pub(crate) mod test_run;
 mod text;
 
-use crate::model::{Coverage, Finding, Severity, Verdict};
+use crate::model::Severity;
 use crate::terminal::{inert, inert_lines, plural};
+use crate::triage::{Coverage, Judged, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -48,10 +49,11 @@ pub(crate) fn render(verdict: &Verdict, format: Format, style: Style) -> String 
 }
 
 /// The findings for a format that people read, where notes are only counted unless asked for.
-fn shown(verdict: &Verdict, style: Style) -> impl Iterator<Item = &Finding> {
-    verdict.findings.iter().filter(move |finding| {
-        style.verbose || finding.is_always_shown || finding.severity > Severity::Note
-    })
+fn shown(verdict: &Verdict, style: Style) -> impl Iterator<Item = &Judged> {
+    verdict
+        .findings
+        .iter()
+        .filter(move |finding| style.verbose || finding.is_always_shown || finding.blocks())
 }
 
 /// "1 error, 2 notes", or "No problems" if that is earned.
@@ -111,7 +113,7 @@ fn coverage_line(verdict: &Verdict) -> String {
 }
 
 /// A finding in plain lines, for a format that cannot quote the source.
-fn details(finding: &Finding) -> String {
+fn details(finding: &Judged) -> String {
     let related = finding
         .related
         .iter()
@@ -124,7 +126,7 @@ fn details(finding: &Finding) -> String {
         .join("\n")
 }
 
-fn advice(finding: &Finding) -> impl Iterator<Item = String> {
-    let notes = finding.notes.iter().map(|note| format!("note: {}", inert_lines(note)));
+fn advice(finding: &Judged) -> impl Iterator<Item = String> {
+    let notes = finding.all_notes().map(|note| format!("note: {}", inert_lines(&note)));
     notes.chain(finding.help.iter().map(|help| format!("help: {}", inert_lines(help))))
 }

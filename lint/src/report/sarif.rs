@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use sha1::{Digest as _, Sha1};
 
 use super::{Style, advice, shown};
-use crate::model::{Finding, Fix, Place, Rule, Verdict};
+use crate::model::{Fix, Place, Rule};
 use crate::terminal::{inert, inert_json, inert_lines, plural};
+use crate::triage::{Judged, Verdict};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -69,7 +70,7 @@ fn descriptor(rule: &Rule) -> Value {
 }
 
 /// Free of line numbers, so that an alert survives edits around it. Equal findings are numbered.
-fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
+fn fingerprint(finding: &Judged, seen: &mut HashMap<String, usize>) -> String {
     let hash = format!(
         "{:x}",
         Sha1::digest(format!("{}\0{}", finding.place.source.file(), finding.identity()))
@@ -78,7 +79,7 @@ fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
     format!("{hash}:{count}")
 }
 
-fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
+fn result(finding: &Judged, rules: &[&Rule], fingerprint: &str) -> Value {
     let related = elsewhere(finding).take(MOST_RELATED).enumerate().map(|(index, (place, text))| {
         json!({
             "id": index + 1, "physicalLocation": location(place), "message": message(&inert(text)),
@@ -94,7 +95,7 @@ fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
     let mut result = json!({
         "ruleId": finding.rule,
         "ruleIndex": rules.iter().position(|rule| rule.name == finding.rule),
-        "level": finding.severity,
+        "level": finding.severity(),
         "message": message(&text.join("\n")),
         "locations": [{"physicalLocation": location(finding.edited_place())}],
         "relatedLocations": related.collect::<Value>(),
@@ -108,7 +109,7 @@ fn result(finding: &Finding, rules: &[&Rule], fingerprint: &str) -> Value {
 }
 
 /// The places to list beside an annotation, which may have left the finding's own.
-fn elsewhere(finding: &Finding) -> impl Iterator<Item = (&Place, &str)> {
+fn elsewhere(finding: &Judged) -> impl Iterator<Item = (&Place, &str)> {
     finding.related.iter().map(|it| match finding.origin.as_ref() == Some(&it.place) {
         true => (&finding.place, "the CRD that is generated from it"),
         false => (&it.place, it.message.as_str()),

@@ -6,8 +6,9 @@ use annotate_snippets::{Group, Level, Message, Renderer};
 
 use super::fold::{Fold, Folding, folds, list};
 use super::{Style, coverage_line, snippet, tally};
-use crate::model::{Severity, Verdict};
+use crate::model::Severity;
 use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
+use crate::triage::Verdict;
 use crate::triage::entries::{ANY_REASON, entries_for};
 
 /// Without `--verbose`, findings are shown in full until they have taken this many lines.
@@ -45,7 +46,7 @@ fn findings(verdict: &Verdict, style: Style) -> String {
     let (mut rules_shown, mut lines) = (HashSet::new(), 0);
     for fold in folds(verdict, style, Folding::OneSort) {
         let Fold { first, .. } = fold;
-        if !style.verbose && first.severity == Severity::Note {
+        if !style.verbose && first.severity() == Severity::Note {
             let help = first.help.as_ref().map(|help| format!("; {}", inert(help)));
             notes.push(one_line(&fold) + &help.unwrap_or_default());
         } else if !style.verbose && lines > LINES_IN_FULL {
@@ -54,7 +55,7 @@ fn findings(verdict: &Verdict, style: Style) -> String {
             // A break is often intended. For the other rules, once is enough to show how.
             let is_break = verdict.rules.iter().any(|it| it.name == first.rule && it.needs_base());
             let shows_acceptance = rules_shown.insert(first.rule) || style.verbose || is_break;
-            let acceptance = (shows_acceptance && first.severity > Severity::Note)
+            let acceptance = (shows_acceptance && first.blocks())
                 .then(|| acceptance(&fold, &verdict.config_file));
             let text = renderer.render(&[diagnostic(&fold, style).elements(acceptance)]) + "\n\n";
             lines += text.lines().count();
@@ -75,12 +76,18 @@ fn one_line(Fold { first, alike }: &Fold<'_>) -> String {
     let more = Some(alike.len()).filter(|count| *count > 0);
     let more =
         more.map(|count| format!(" and {}", plural(count, "more place"))).unwrap_or_default();
-    inert(&format!("{}[{}]: {} ({}{more})", first.severity, first.rule, first.message, first.place))
+    inert(&format!(
+        "{}[{}]: {} ({}{more})",
+        first.severity(),
+        first.rule,
+        first.message,
+        first.place
+    ))
 }
 
 fn diagnostic(fold: &Fold<'_>, style: Style) -> Group<'static> {
     let finding = fold.first;
-    let level = match finding.severity {
+    let level = match finding.severity() {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
@@ -89,7 +96,7 @@ fn diagnostic(fold: &Fold<'_>, style: Style) -> Group<'static> {
     let mut notes =
         vec![list(repeats.map(|repeat| format!("{}: {}", repeat.message, repeat.place)), style)];
     notes.extend(fold.others(style));
-    notes.extend(finding.notes.iter().map(|note| inert_lines(note)));
+    notes.extend(finding.all_notes().map(|note| inert_lines(&note)));
     if let Some(witness) = finding.witness.as_ref().filter(|_| style.verbose) {
         notes.push(format!(
             "an object that shows it:\n{}",
@@ -107,7 +114,9 @@ fn diagnostic(fold: &Fold<'_>, style: Style) -> Group<'static> {
 }
 
 fn acceptance(Fold { first, alike }: &Fold<'_>, config_file: &str) -> Message<'static> {
-    let entries = entries_for(&[&[*first], &alike[..]].concat(), ANY_REASON).join("\n");
+    let entries =
+        entries_for([first].into_iter().chain(alike).map(|judged| &***judged), ANY_REASON)
+            .join("\n");
     let how = match entries.lines().count() {
         ..=LINES_OF_ACCEPTANCE => format!("add to {}\n{entries}", inert(config_file)),
         _ => ACCEPT_COMMAND.to_owned(),

@@ -11,7 +11,10 @@ pub(crate) const ANY_REASON: &str = "why this is intended";
 const WIDTH: usize = 100;
 
 /// Findings that differ only in their paths share an entry.
-pub(crate) fn entries_for(findings: &[&Finding], reason: &str) -> Vec<String> {
+pub(crate) fn entries_for<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    reason: &str,
+) -> Vec<String> {
     let mut entries = IndexMap::<_, IndexSet<_>>::new();
     for finding in findings {
         let path = finding.path.as_ref().filter(|path| !path.is_root());

@@ -5,30 +5,31 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::Judged;
 use crate::check::registry;
 use crate::model::{Edit, Finding, Related};
 
 /// Returns the findings in the order of every report: worst first, then by rule and by place.
-pub(super) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
+pub(crate) fn merge(mut findings: Vec<Judged>) -> Vec<Judged> {
     findings.sort_by_cached_key(|finding| {
         let place = finding.place.in_file();
         (
-            Reverse(finding.severity),
+            Reverse(finding.severity()),
             registry::rules().position(|rule| rule.name == finding.rule),
             place.source.path.clone(),
             place.span.start,
             finding.message.clone(),
         )
     });
-    let mut merged = Vec::<Finding>::with_capacity(findings.len());
-    let mut first_of_fault = HashMap::new();
+    let mut merged = Vec::<Judged>::with_capacity(findings.len());
+    let mut first_of_fault = HashMap::<_, usize>::new();
     for finding in findings {
-        let is_duplicate = |last: &Finding| {
+        let is_duplicate = |last: &Judged| {
             (last.rule, &last.place, &last.message)
                 == (finding.rule, &finding.place, &finding.message)
         };
         if let Some(last) = merged.last_mut().filter(|last| is_duplicate(last)) {
-            last.spans_versions |= last.version != finding.version;
+            last.finding.spans_versions |= last.version != finding.version;
             continue;
         }
         let Some(cause) = finding.cause.clone() else {
@@ -41,7 +42,7 @@ pub(super) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
             finding.path.clone(),
             cause,
         )) {
-            Entry::Occupied(first) => absorb(&mut merged[*first.get()], finding),
+            Entry::Occupied(first) => absorb(&mut merged[*first.get()].finding, finding.finding),
             Entry::Vacant(unseen) => {
                 unseen.insert(merged.len());
                 merged.push(finding);
@@ -49,7 +50,7 @@ pub(super) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         }
     }
     // Versions that share a schema by an anchor ask for the same edit.
-    for fix in merged.iter_mut().filter_map(|finding| finding.fix.as_mut()) {
+    for fix in merged.iter_mut().filter_map(|judged| judged.finding.fix.as_mut()) {
         let mut seen = HashSet::new();
         fix.edits.retain(|Edit { place, replacement }| {
             seen.insert((Arc::as_ptr(&place.source), place.span.clone(), replacement.clone()))

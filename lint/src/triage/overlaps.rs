@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use crdlint_manifest::Path;
 
+use super::Judged;
 use crate::check::registry;
 use crate::model::{Finding, Severity};
-use crate::triage::config::Config;
 
 /// What a finding shares with one that it overlaps.
 #[derive(PartialEq, Eq, Hash)]
@@ -31,22 +31,17 @@ impl Subject {
 
 /// Takes out and returns each finding that overlaps an error or a warning which is at least as
 /// grave.
-pub(super) fn remove(findings: &mut Vec<Finding>, config: &Config) -> Vec<Finding> {
+pub(super) fn remove(findings: &mut Vec<Judged>) -> Vec<Judged> {
     let mut removed = Vec::new();
     for (rule, original) in registry::rules().filter_map(|rule| Some((rule.name, rule.overlaps?))) {
-        let mut gravest = HashMap::<_, Option<Severity>>::new();
-        for finding in findings
-            .iter()
-            .filter(|finding| finding.rule == original && finding.severity > Severity::Note)
-        {
-            let severity = gravest.entry(Subject::of(finding)).or_default();
-            *severity = config.severity(finding).max(*severity);
+        let mut gravest = HashMap::new();
+        for judged in findings.iter().filter(|judged| judged.rule == original && judged.stands()) {
+            let severity = gravest.entry(Subject::of(judged)).or_insert(Severity::Note);
+            *severity = judged.severity().max(*severity);
         }
-        removed.extend(findings.extract_if(.., |finding| {
-            finding.rule == rule
-                && gravest
-                    .get(&Subject::of(finding))
-                    .is_some_and(|&told| told >= config.severity(finding))
+        removed.extend(findings.extract_if(.., |judged| {
+            judged.rule == rule
+                && gravest.get(&Subject::of(judged)).is_some_and(|&told| told >= judged.severity())
         }));
     }
     removed

@@ -1,9 +1,10 @@
 //! `stale-acceptance`: an acceptance matches no finding.
 
-use crate::model::{Example, Finding, Place, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Place, Rule, Sample, Severity};
 
 pub(crate) const RULE: Rule = Rule {
     name: "stale-acceptance",
+    about: About::File,
     summary: "An `[[accept]]` entry or an ignore comment matches no finding.",
     why: "It would hide the next fault at that place. An accepted break goes stale as soon as it is merged,
 which must not fail the next change, so this is a note, and one that is always shown. A comment that names
@@ -18,12 +19,10 @@ no rule is a warning.",
 };
 
 pub(crate) fn stale(place: &Place, rule: &str) -> Finding {
-    let finding = Finding::new(
-        Severity::Note,
-        place.clone(),
-        format!("this acceptance is stale: it matches no {rule} finding"),
-    );
-    Finding { rule: RULE.name, is_always_shown: true, ..finding }.theme("comment").help("delete it")
+    let message = format!("this acceptance is stale: it matches no {rule} finding");
+    let mut finding = Finding::new(Severity::Note, place.clone(), message);
+    (finding.rule, finding.is_always_shown) = (RULE.name, true);
+    finding.theme("comment").help("delete it")
 }
 
 pub(crate) fn stale_entry(place: &Place, rule: &str) -> Finding {
@@ -31,6 +30,7 @@ pub(crate) fn stale_entry(place: &Place, rule: &str) -> Finding {
 }
 
 pub(crate) fn misspelt(place: &Place, complaint: String) -> Finding {
-    Finding { rule: RULE.name, ..Finding::new(Severity::Warning, place.clone(), complaint) }
-        .label("this comment ignores nothing")
+    let mut finding = Finding::new(Severity::Warning, place.clone(), complaint);
+    finding.rule = RULE.name;
+    finding.label("this comment ignores nothing")
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::comments::Comments;
 use super::config::{Acceptance, Acceptances};
-use super::{Ignore, Scope, Triage, stale_acceptance};
+use super::{Gate, Ignore, Scope, stale_acceptance};
 use crate::check::registry;
 use crate::model::{Finding, Rule};
 
@@ -18,25 +18,30 @@ pub(super) struct Suppressions<'a> {
 }
 
 impl<'a> Suppressions<'a> {
-    pub fn new(Triage { config, ignores, scope }: &'a Triage<'a>) -> Self {
+    pub fn new(Gate { config, ignores, scope, .. }: &'a Gate<'a>) -> Self {
         let comments = Comments::new(ignores);
         Self { acceptances: &config.acceptances, used: HashSet::new(), comments, scope }
     }
 
-    /// Takes the accepted findings out, and returns them.
-    pub fn remove_accepted(&mut self, findings: &mut Vec<Finding>) -> Vec<Finding> {
-        let is_accepted = |finding: &mut Finding| {
-            // Both are asked, so that each acceptance that applies counts as used.
-            let is_ignored = self.comments.apply_to(finding);
-            let entries = self.acceptances.matching(finding);
-            self.used.extend(&entries);
-            is_ignored || !entries.is_empty()
-        };
-        findings.extract_if(.., is_accepted).collect()
+    /// Each acceptance that applies now counts as used.
+    pub fn accepts(&mut self, finding: &Finding) -> bool {
+        let is_ignored = self.comments.apply_to(finding);
+        let entries = self.acceptances.matching(finding);
+        self.used.extend(&entries);
+        is_ignored || !entries.is_empty()
+    }
+
+    /// The findings about acceptances that have matched nothing: those that stay, and those that
+    /// are accepted in turn.
+    pub fn stale(&mut self) -> (Vec<Finding>, Vec<Finding>) {
+        let mut stale = self.unmatched(|rule| rule != stale_acceptance::RULE.name);
+        let accepted = stale.extract_if(.., |finding| self.accepts(finding)).collect();
+        stale.extend(self.unmatched(|rule| rule == stale_acceptance::RULE.name));
+        (stale, accepted)
     }
 
     /// A finding for each acceptance that has matched nothing, of those whose rule `is_wanted`.
-    pub fn stale(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
+    fn unmatched(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
         let entries = self.unused_entries().filter(|(_, entry)| is_wanted(entry.rule));
         let comments = self.comments.unused().filter(|comment| is_wanted(&comment.rule));
         entries

@@ -5,7 +5,8 @@ use regex::Regex;
 use crate::project::repository;
 
 /// Each folder, and the modules that it must not use.
-const BARRED: [(&str, &str); 5] = [
+const BARRED: [(&str, &str); 6] = [
+    ("model", "crd|gke|check::inventory|triage|report|cli"),
     ("input", "crd|gke|check|triage|report|cli"),
     ("crd", "gke|check|triage|report|cli"),
     ("gke", "crd|check|triage|report|cli"),
@@ -39,6 +40,13 @@ fn crd_and_gke_use_neither_each_other_nor_a_later_step() {
             let text = if is_top { text.replace("super::", "crate::") } else { text };
             assert_eq!(barred.find(&text).map(|found| found.as_str()), None, "in {path}");
         }
+    }
+}
+
+#[test]
+fn no_rule_about_crds_reads_a_path() {
+    for (path, text) in sources("crd/rules") {
+        assert!(!text.contains("source.path") && !text.contains("copy.file()"), "{path}");
     }
 }
 

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use super::copies::{ByKind, GroupKind};
 use super::nearest::Nearest;
 use crate::crd::facts::{CrdCopy, Object};
-use crate::model::Finding;
 
 pub(crate) struct Admitted<'a> {
     pub object: &'a Object,
@@ -44,28 +43,11 @@ pub(crate) fn admit_all<'a>(
     objects.par_iter().map_init(Programs::default, admit).flatten_iter().collect()
 }
 
-impl Admitted<'_> {
+impl<'a> Admitted<'a> {
     /// The copies that serve the object's version.
-    pub fn served(&self) -> impl Iterator<Item = &(&CrdCopy, Admission)> + Clone {
+    pub fn served(&self) -> impl Iterator<Item = &(&'a CrdCopy, Admission)> + Clone {
         self.by_copy.iter().filter(|(_, admission)| {
             admission.violations.iter().all(|violation| violation.kind != ViolationKind::NotServed)
         })
-    }
-
-    /// Names the object and `path` in `finding`. The same fault in other objects of its kind folds
-    /// with it.
-    pub fn describe(
-        &self,
-        finding: Finding,
-        copy: &CrdCopy,
-        path: &crdlint_manifest::Path,
-    ) -> Finding {
-        let document = &self.object.document;
-        finding
-            .resource(self.object.name())
-            .version(document.group_version().1)
-            .path(path.clone())
-            .theme(format!("{} {}", document.kind(), path.with_any_items()))
-            .resting_on(copy)
     }
 }

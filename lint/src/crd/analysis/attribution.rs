@@ -4,9 +4,10 @@ use crdlint_manifest::{Path, Segment};
 use crdlint_schema::Version;
 
 use super::mentions::described_field;
-use crate::crd::facts::CrdCopy;
+use super::pairing::Pair;
+use crate::crd::facts::{CrdCopy, Object};
 use crate::input::files::display;
-use crate::model::{Finding, Severity, Unchecked};
+use crate::model::{Basis, Finding, Reason, Unchecked};
 
 /// Keys whose values have no say in what becomes of an object.
 const COSMETIC: [&str; 7] = [
@@ -29,13 +30,40 @@ const STRUCTURAL: [&str; 6] = [
 ];
 
 impl Finding {
-    /// Names `copy` as the resource, and [rests on](Self::resting_on) it.
+    /// Names `copy` as the resource, and rests on it.
     pub(crate) fn about(self, copy: &CrdCopy) -> Self {
-        self.resting_on(copy).naming(copy)
+        self.resting_on(copy, Side::Own).naming(copy)
+    }
+
+    pub(crate) fn about_change(self, Pair { base, head }: Pair<'_>) -> Self {
+        self.about(head).also_resting_on(base)
+    }
+
+    /// Names `object`, and rests on `copy`. The same fault in other objects of its kind folds with it.
+    pub(crate) fn about_object(self, object: &Object, copy: &CrdCopy) -> Self {
+        let (document, path) = (&object.document, self.path.clone().unwrap_or_default());
+        self.resource(object.name())
+            .version(document.group_version().1)
+            .theme(format!("{} {}", document.kind(), path.with_any_items()))
+            .resting_on(copy, Side::Own)
+    }
+
+    /// For a fault that something which is added to `object` may mend.
+    pub(crate) fn unless_patched(mut self, object: &Object) -> Self {
+        if object.is_partial {
+            let why = "a patch or a template changes this object before it is applied";
+            self.add_reason(Reason::Patched, why);
+        }
+        self
+    }
+
+    /// For a finding that compares its own copy with `other`.
+    pub(crate) fn also_resting_on(self, other: &CrdCopy) -> Self {
+        self.resting_on(other, Side::Other)
     }
 
     /// Names `copy` as the resource, and says how it was built.
-    pub(crate) fn naming(self, copy: &CrdCopy) -> Self {
+    fn naming(self, copy: &CrdCopy) -> Self {
         let mut finding = self.resource(&copy.crd.name);
         if copy.has_other_forms {
             let roots: Vec<_> = copy
@@ -58,31 +86,39 @@ impl Finding {
         }
     }
 
-    /// Drops to a note if a step that was not followed may change its field in `copy`.
-    pub(crate) fn resting_on(self, copy: &CrdCopy) -> Self {
-        let doubt = copy.doubts_that_matter().find(|doubt| may_change(doubt, copy, &self));
-        self.lowered_by(doubt)
-    }
-
-    /// The same, for a place in the CRD's own document.
-    pub(crate) fn resting_on_key(self, copy: &CrdCopy, path: &Path) -> Self {
-        let is_written = |above: &Path| {
-            let next: Path =
-                path.segments().iter().take(above.segments().len() + 1).cloned().collect();
-            copy.document.root().locate(&next).exact
+    /// It is in doubt if a step that was not followed may change its basis in `copy`.
+    fn resting_on(mut self, copy: &CrdCopy, side: Side) -> Self {
+        let of_field = || copy.doubts_that_matter().find(|doubt| may_change(doubt, copy, &self));
+        let doubts = match (&self.basis, side) {
+            (Basis::Field, _) => [of_field(), None],
+            (Basis::FieldAndKey(key), _) => [of_field(), doubt_about_key(copy, key)],
+            (Basis::Key(key), _)
+            | (Basis::Keys { own: key, .. }, Side::Own)
+            | (Basis::Keys { other: key, .. }, Side::Other) => [doubt_about_key(copy, key), None],
+            (Basis::Nothing, _) => [None, None],
         };
-        let touches = |doubt: &&Unchecked| {
-            let at = &doubt.at;
-            path.covers(at) || at.covers(path) && !(doubt.only_adds() && is_written(at))
-        };
-        self.lowered_by(copy.doubts.iter().find(touches))
+        for Unchecked { place, message, .. } in doubts.into_iter().flatten() {
+            self.add_reason(Reason::InDoubt, format!("it may not be so: at {place}, {message}"));
+        }
+        self
     }
+}
 
-    fn lowered_by(self, doubt: Option<&Unchecked>) -> Self {
-        let Some(Unchecked { place, message, .. }) = doubt else { return self };
-        Self { severity: Severity::Note, ..self }
-            .note(format!("it may not be so: at {place}, {message}"))
-    }
+/// Which of two copies that a finding compares.
+enum Side {
+    Own,
+    Other,
+}
+
+fn doubt_about_key<'a>(copy: &'a CrdCopy, key: &Path) -> Option<&'a Unchecked> {
+    let is_written = |above: &Path| {
+        let next: Path = key.segments().iter().take(above.segments().len() + 1).cloned().collect();
+        copy.document.root().locate(&next).exact
+    };
+    copy.doubts.iter().find(|doubt| {
+        let at = &doubt.at;
+        key.covers(at) || at.covers(key) && !(doubt.only_adds() && is_written(at))
+    })
 }
 
 impl CrdCopy {

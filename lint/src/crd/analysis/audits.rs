@@ -1,62 +1,108 @@
-//! Runs a rule that searches for a fault inside one CRD.
+//! Searches each CRD for the faults inside it. Copies that are alike share one search.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
-use crdlint_schema::{Audit, Crd, Version};
-use rayon::prelude::*;
+use crdlint_schema::{Audit, Bypass, Crd, Failure, Unusable, Version};
 
-use super::novelty::unless_old;
-use crate::crd::facts::{CrdCopy, Facts};
-use crate::crd::{Context, go};
-use crate::model::{Cause, Finding, Severity};
+use super::copies::CopyIndex;
+use crate::crd::Context;
+use crate::crd::facts::CrdCopy;
+use crate::model::Cause;
 
-/// The faults of each served version, in the order of the versions.
-type Faults<T> = Arc<Vec<Vec<T>>>;
-/// The forms of one CRD that have been searched.
-type Searched<T> = Mutex<Vec<(Arc<Crd>, Faults<T>)>>;
+/// The copies that are worth a search. A snapshot is only if there is no other copy.
+pub(crate) struct Audits<'a> {
+    pub head: Vec<Searched<'a>>,
+    /// Only of the CRDs that the head has too.
+    pub base: Vec<Searched<'a>>,
+}
 
-/// A `finding` for each fault that `search` sees in a served version, which blocks only if it is
-/// new. Equal copies are searched once, and a snapshot only if there is no other copy.
-pub(crate) fn audit<T: Send + Sync>(
-    context: &Context<'_>,
-    search: fn(&Audit<'_>) -> Vec<T>,
-    finding: fn(&CrdCopy, &Version, &T) -> Finding,
-) -> Vec<Finding> {
-    let by_name: HashMap<_, Searched<T>> =
-        context.head.crds.iter().map(|copy| (&copy.crd.name, Mutex::default())).collect();
-    let faults = |copy: &CrdCopy| {
-        let crd = &copy.crd;
-        let mut searched = by_name.get(&crd.name)?.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, faults)) = searched.iter().find(|(it, _)| are_alike(it, crd)) {
-            return Some(Arc::clone(faults));
-        }
-        let of_version = |version| within_budget(context, copy, version, search);
-        let faults: Faults<T> = Arc::new(served(copy).map(of_version).collect());
-        searched.push((Arc::clone(crd), Arc::clone(&faults)));
-        Some(faults)
-    };
-    let of_copy = |copy: &CrdCopy| {
-        let faults = faults(copy).unwrap_or_default();
-        let findings = served(copy).zip(faults.iter()).flat_map(|(version, faults)| {
-            faults.iter().map(move |it| finding(copy, version, it).version(&version.name))
-        });
-        let excused = |it: Finding| match go::is_foreign(&context.head.go, copy, &it) {
-            true => Finding { severity: Severity::Note, ..it }
-                .note("it is inside a Go type from elsewhere, and has to be put right there"),
-            false => it,
+#[derive(Clone)]
+pub(crate) struct Searched<'a> {
+    pub copy: &'a CrdCopy,
+    /// The first copy that is alike, in which the search is made.
+    first: &'a CrdCopy,
+    by_version: Arc<[Faults]>,
+}
+
+#[derive(Default)]
+struct Faults {
+    failures: OnceLock<Vec<Failure>>,
+    bypasses: OnceLock<Vec<Bypass>>,
+    unusable: OnceLock<Vec<Unusable>>,
+}
+
+/// One served version of a copy.
+pub(crate) struct Search<'s, 'a> {
+    pub copy: &'a CrdCopy,
+    pub version: &'a Version,
+    context: &'s Context<'a>,
+    first: (&'a CrdCopy, &'a Version),
+    faults: &'s Faults,
+}
+
+impl<'a> Audits<'a> {
+    pub fn of(context: &Context<'a>) -> Self {
+        let mut by_name = HashMap::<_, Vec<Searched<'a>>>::new();
+        let mut share = |copy: &'a CrdCopy| {
+            let forms = by_name.entry(&copy.crd.name).or_default();
+            if let Some(alike) = forms.iter().find(|form| are_alike(&form.first.crd, &copy.crd)) {
+                return Searched { copy, ..alike.clone() };
+            }
+            let by_version = copy.crd.versions.iter().map(|_| Faults::default()).collect();
+            let searched = Searched { copy, first: copy, by_version };
+            forms.push(searched.clone());
+            searched
         };
-        findings.map(|it| excused(it).about(copy)).collect::<Vec<_>>()
-    };
-    let of_side = |side: &Facts| {
-        let current = side.crds.iter().filter(|copy| !copy.role.is_snapshot);
-        let current: HashSet<_> = current.map(|copy| &copy.crd.name).collect();
-        let copies = side.crds.par_iter().with_max_len(1);
-        let copies =
-            copies.filter(|copy| !copy.role.is_snapshot || !current.contains(&copy.crd.name));
-        copies.flat_map_iter(of_copy).collect()
-    };
-    unless_old(context, of_side(context.head), of_side)
+        let mut of_side = |crds: &'a [CrdCopy], side: &CopyIndex<'a>| {
+            let counts = |copy: &&CrdCopy| {
+                !context.copies().named(&copy.crd.name).is_empty()
+                    && (!copy.role.is_snapshot
+                        || side.named(&copy.crd.name).iter().all(|other| other.role.is_snapshot))
+            };
+            crds.iter().filter(counts).map(&mut share).collect()
+        };
+        Self {
+            head: of_side(&context.head.crds, context.copies()),
+            base: of_side(context.base_crds(), context.base_copies()),
+        }
+    }
+}
+
+impl<'a> Searched<'a> {
+    pub fn versions<'s>(
+        &'s self,
+        context: &'s Context<'a>,
+    ) -> impl Iterator<Item = Search<'s, 'a>> {
+        let Self { copy, first, by_version } = self;
+        let versions = copy.crd.versions.iter().zip(&first.crd.versions).zip(by_version.iter());
+        let search = move |((version, in_first), faults)| Search {
+            copy,
+            version,
+            context,
+            first: (first, in_first),
+            faults,
+        };
+        versions.map(search).filter(|search| search.version.served)
+    }
+}
+
+impl Search<'_, '_> {
+    pub fn failing_rules(&self) -> &[Failure] {
+        self.faults.failures.get_or_init(|| self.ask(|audit| audit.failing_rules()))
+    }
+
+    pub fn bypasses(&self) -> &[Bypass] {
+        self.faults.bypasses.get_or_init(|| self.ask(|audit| audit.bypasses()))
+    }
+
+    pub fn unusable_fields(&self) -> &[Unusable] {
+        self.faults.unusable.get_or_init(|| self.ask(|audit| audit.unusable_fields()))
+    }
+
+    fn ask<T>(&self, search: fn(&Audit<'_>) -> T) -> T {
+        within_budget(self.context, self.first.0, self.first.1, search)
+    }
 }
 
 /// Asks about one version, and records it if the searches were cut short.
@@ -84,8 +130,4 @@ fn are_alike(a: &Arc<Crd>, b: &Arc<Crd>) -> bool {
     Arc::ptr_eq(a, b)
         || (&a.names, &a.scope, a.converts_by_webhook(), &a.versions)
             == (&b.names, &b.scope, b.converts_by_webhook(), &b.versions)
-}
-
-fn served(copy: &CrdCopy) -> impl Iterator<Item = &Version> {
-    copy.crd.versions.iter().filter(|version| version.served)
 }

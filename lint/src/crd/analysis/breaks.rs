@@ -5,55 +5,63 @@ use std::ptr;
 use std::sync::Arc;
 
 use crdlint_schema::Loss;
-use rayon::prelude::*;
 
 use super::copies::{by_name, prefer};
 use super::pairing::Pair;
 use crate::crd::Context;
 use crate::crd::facts::{CrdCopy, Release};
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, Reason, Severity};
 
 /// Whether a break against the base, and one against another old copy, are one break.
 pub(crate) type IsSame = fn(&Finding, &Finding) -> bool;
 
-/// The findings of `of_pair` in each changed copy. A break is a note unless the same comparison
-/// finds it against what users have.
-pub(crate) fn breaks<'a>(
+/// What `compare` finds in a changed copy. A break has a reason not to block, unless the same
+/// comparison finds it against what users have.
+pub(crate) fn of<'a>(
     context: &Context<'a>,
+    pair: Pair<'a>,
     is_same: IsSame,
-    of_pair: impl Fn(Pair<'a>) -> Vec<Finding> + Sync,
+    compare: impl Fn(Pair<'a>) -> Vec<Finding>,
 ) -> Vec<Finding> {
-    let weighed = |&pair: &Pair<'a>| {
-        let mut findings = of_pair(pair);
-        if findings.iter().all(|it| it.severity == Severity::Note) {
-            return findings;
-        }
-        let released = released(context, pair.base).map(|old| (old, unreleased(context)));
-        let leaders = leaders(context, pair).into_iter().map(|leader| {
-            let file = leader.document.source.file();
-            (vec![leader], format!("this copy only catches up: the base had this in {file}"))
-        });
-        for (olds, reason) in leaders.chain(released) {
-            let mut unconfirmed: Vec<_> =
-                findings.iter_mut().filter(|it| it.severity > Severity::Note).collect();
-            for old in olds {
-                unconfirmed.retain(|it| !keeps_witness(context, old, it));
-                if unconfirmed.is_empty() {
-                    break;
-                }
-                let mut found = of_pair(Pair { base: old, ..pair });
-                // A doubt makes notes of breaks that may well be real.
-                let is_in_doubt = old.doubts_that_matter().next().is_some();
-                found.retain(|it| is_in_doubt || it.severity > Severity::Note);
-                unconfirmed.retain(|it| {
-                    !found.iter().any(|other| it.version == other.version && is_same(it, other))
-                });
+    let mut findings = compare(pair);
+    if findings.iter().all(|finding| !finding.reasons.is_empty()) {
+        return findings;
+    }
+    let released =
+        released(context, pair.base).map(|olds| (olds, Reason::Unreleased, unreleased(context)));
+    let ahead = copies_ahead(context, pair).into_iter().map(|copy| {
+        let file = copy.document.source.file();
+        (
+            vec![copy],
+            Reason::CatchesUp,
+            format!("this copy only catches up: the base had this in {file}"),
+        )
+    });
+    for (olds, reason, why) in ahead.chain(released) {
+        let mut unconfirmed: Vec<_> =
+            findings.iter_mut().filter(|finding| finding.reasons.is_empty()).collect();
+        for old in olds {
+            unconfirmed.retain(|finding| !keeps_witness(context, old, finding));
+            if unconfirmed.is_empty() {
+                break;
             }
-            unconfirmed.into_iter().for_each(|it| it.excuse(reason.clone()));
+            let against_old = compare(Pair { base: old, ..pair });
+            // A doubt is a reason against breaks that may well be real.
+            let is_in_doubt = old.doubts_that_matter().next().is_some();
+            let confirms = |other: &Finding, finding: &Finding| match finding.stands() {
+                true => (is_in_doubt || other.stands()) && is_same(finding, other),
+                // The configuration may raise a note, whose path may be only an example.
+                false => is_same(finding, other) || finding.cause == other.cause,
+            };
+            unconfirmed.retain(|finding| {
+                !against_old
+                    .iter()
+                    .any(|other| finding.version == other.version && confirms(other, finding))
+            });
         }
-        findings
-    };
-    context.pairs().par_iter().flat_map_iter(weighed).collect()
+        unconfirmed.into_iter().for_each(|finding| finding.add_reason(reason, &why));
+    }
+    findings
 }
 
 pub(crate) fn has_same_cause(one: &Finding, other: &Finding) -> bool {
@@ -65,17 +73,16 @@ pub(crate) fn overlaps(one: &Finding, other: &Finding) -> bool {
     one.path.as_ref().zip(other.path.as_ref()).is_some_and(|(a, b)| a.covers(b) || b.covers(a))
 }
 
-/// Makes a note of a finding about all of the base's copy `old`, if no release had one like it.
-pub(crate) fn if_released(
+/// A finding about all of the base's copy `old` does not block if no release had one like it.
+pub(crate) fn weigh_removal(
     context: &Context<'_>,
     old: &CrdCopy,
-    is_alike: impl Fn(&CrdCopy) -> bool,
-    mut finding: Finding,
-) -> Finding {
-    if released(context, old).is_some_and(|copies| !copies.into_iter().any(is_alike)) {
-        finding.excuse(unreleased(context));
+    is_alike: fn(&CrdCopy, &CrdCopy) -> bool,
+    finding: &mut Finding,
+) {
+    if released(context, old).is_some_and(|copies| !copies.iter().any(|copy| is_alike(copy, old))) {
+        finding.add_reason(Reason::Unreleased, unreleased(context));
     }
-    finding
 }
 
 /// What the base's copy `old` was in each release; `None` if everything counts as released.
@@ -99,19 +106,20 @@ fn unreleased(context: &Context<'_>) -> String {
 
 /// The object that proves a break proves it against every copy that takes it whole.
 fn keeps_witness(context: &Context<'_>, old: &CrdCopy, finding: &Finding) -> bool {
-    finding.witness.as_ref().filter(|_| finding.severity == Severity::Error).is_some_and(|it| {
-        let admission = context.server.admit(&old.crd, it);
-        admission.violations.is_empty() && admission.pruned.is_empty()
-    })
+    finding.witness.as_ref().filter(|_| finding.own_severity() == Severity::Error).is_some_and(
+        |it| {
+            let admission = context.server.admit(&old.crd, it);
+            admission.violations.is_empty() && admission.pruned.is_empty()
+        },
+    )
 }
 
 /// The other copies in the base that `pair` may be following: each now has all that it has.
-fn leaders<'a>(context: &Context<'a>, Pair { base, head }: Pair<'a>) -> Vec<&'a CrdCopy> {
+fn copies_ahead<'a>(context: &Context<'a>, Pair { base, head }: Pair<'a>) -> Vec<&'a CrdCopy> {
     // A chart or a bundle is made from a generator's file, and never that from them.
     let is_derived = |copy: &CrdCopy| copy.install.chart.is_some() || copy.install.is_in_bundle;
     let may_lead = |other: &&CrdCopy| {
-        other.crd.name == head.crd.name
-            && other.file() != base.file()
+        other.file() != base.file()
             && !other.role.is_snapshot
             && !other.role.is_in_test_folder
             && other.role.channel.is_none_or(|it| Some(it) == head.role.channel)
@@ -127,7 +135,14 @@ fn leaders<'a>(context: &Context<'a>, Pair { base, head }: Pair<'a>) -> Vec<&'a 
         other.crd.versions != base.crd.versions
             && (has_all(other) || now.any(|pair| has_all(pair.head)))
     };
-    context.base_crds().iter().filter(may_lead).filter(is_ahead).collect()
+    context
+        .base_copies()
+        .named(&head.crd.name)
+        .iter()
+        .copied()
+        .filter(may_lead)
+        .filter(is_ahead)
+        .collect()
 }
 
 /// The copies in the base that are not in the head as they were, which a release is read for.

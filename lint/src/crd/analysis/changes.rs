@@ -7,8 +7,17 @@ use crdlint_schema::{Evidence, ListType, Loss, Version};
 use crate::crd::facts::CrdCopy;
 use crate::model::{Finding, Place, Severity};
 
-/// Attaches the witness. Without a checked one an error is a warning, and says why.
-pub(crate) fn with_evidence(finding: Finding, evidence: Evidence) -> Finding {
+/// An error takes a witness that was checked. Without one it is a warning.
+pub(crate) fn as_shown(severity: Severity, evidence: Option<&Evidence>) -> Severity {
+    match evidence {
+        Some(Evidence::Witness(_)) => severity,
+        _ => severity.min(Severity::Warning),
+    }
+}
+
+/// Attaches the witness, or says why there is no checked one.
+pub(crate) fn with_evidence(finding: Finding, evidence: Option<Evidence>) -> Finding {
+    let Some(evidence) = evidence else { return finding };
     let finding = match evidence.object() {
         Some(object) => finding.witness(object.clone()),
         None => finding,
@@ -24,7 +33,7 @@ pub(crate) fn with_evidence(finding: Finding, evidence: Evidence) -> Finding {
         Evidence::NotFound => "no object was found that shows it, and it was not shown to be safe".to_owned(),
         Evidence::OutOfBudget => "the search for an object that shows it ran out of budget".to_owned(),
     };
-    Finding { severity: finding.severity.min(Severity::Warning), ..finding }.note(doubt)
+    finding.note(doubt)
 }
 
 /// A place in an object, for a sentence.

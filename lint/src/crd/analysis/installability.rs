@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
 use crate::model::placeholder::hides_problem;
-use crate::model::{Cause, Finding, Memo, Severity};
+use crate::model::{Basis, Cause, Finding, Memo, Severity};
 
 pub(crate) struct Installability<'a> {
     pub copy: &'a CrdCopy,
@@ -70,8 +70,9 @@ impl Installability<'_> {
     /// A finding at the place of `problem`, with its help.
     pub fn finding(&self, severity: Severity, message: String, problem: &Problem) -> Finding {
         let (copy, path) = (self.copy, &problem.path);
-        let finding = Finding::new(severity, copy.document.place(path), message);
-        let mut finding = Finding { help: problem.help.clone(), ..finding }.cause(&problem.message);
+        let mut finding =
+            Finding::new(severity, copy.document.place(path), message).cause(&problem.message);
+        finding.help.clone_from(&problem.help);
         if let Some((version, place)) = super::mentions::described_field(&copy.crd, path) {
             finding = finding.version(&version.name).path(place);
         }
@@ -80,6 +81,6 @@ impl Installability<'_> {
                 finding = finding.related(patch.clone(), "patched here");
             }
         }
-        finding.about(copy).resting_on_key(copy, path)
+        finding.basis(Basis::FieldAndKey(path.clone()))
     }
 }

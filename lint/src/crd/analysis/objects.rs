@@ -3,11 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use crdlint_schema::{Crd, Hit};
+use crdlint_schema::{Crd, Hit, Request};
 use serde_json::Value;
 
 use super::copies::GroupKind;
-use crate::crd::facts::Object;
+use crate::crd::Context;
+use crate::crd::facts::{CrdCopy, Object};
+use crate::input::fixtures::TestUse;
 use crate::model::Finding;
 
 /// How many other objects a finding names.
@@ -34,8 +36,11 @@ static NO_OBJECTS: Objects<'_> = Objects { facts: Vec::new(), values: Vec::new()
 
 impl<'a> ObjectIndex<'a> {
     pub fn of(objects: impl IntoIterator<Item = &'a Object>) -> Self {
+        let is_meant_to_work = |object: &&Object| {
+            !matches!(object.role.test_use, Some(TestUse::Assertion | TestUse::Refused))
+        };
         let mut by_kind = HashMap::<_, OfKind<'_>>::new();
-        for object in objects.into_iter().filter(|object| object.excuse().is_none()) {
+        for object in objects.into_iter().filter(is_meant_to_work) {
             by_kind.entry(GroupKind::of(object)).or_default().all.push(object);
         }
         Self { by_kind }
@@ -73,6 +78,23 @@ impl Objects<'_> {
         }
         finding.note(format!("other objects that this hits: {}", names.join(", ")))
     }
+}
+
+/// Whether nothing is added to it, and no placeholder in it changes what the server says.
+pub(crate) fn is_whole(context: &Context<'_>, object: &Object) -> bool {
+    !object.is_partial && !is_misjudged_as_written(context, object)
+}
+
+/// Whether a copy of its CRD would refuse a placeholder in it, if that were the value.
+fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
+    let server = context.server;
+    let differs = |copy: &&CrdCopy| {
+        let written = object.document.root().to_json();
+        let unfilled =
+            server.admit(&copy.crd, Request::from(&written).with_unknowns(&object.unknowns));
+        server.admit(&copy.crd, &written).violations != unfilled.violations
+    };
+    !object.unknowns.is_empty() && context.copies_for(object).iter().any(differs)
 }
 
 fn title(object: &Object) -> String {

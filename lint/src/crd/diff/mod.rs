@@ -7,19 +7,21 @@ use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 
+use super::Context;
 use super::analysis::pairing::Pair;
 use super::facts::CrdCopy;
-use super::{Context, is_break};
+use crate::model::Finding;
 use crate::model::difference::{Action, Change, Difference, Differences};
-use crate::model::{Finding, Severity};
 
 /// By the name of the CRD, and then by the file of the copy.
 type Copies<'a> = BTreeMap<&'a str, BTreeMap<String, Vec<Change>>>;
 
-pub(crate) fn of(context: &Context<'_>) -> Differences {
+pub(crate) fn of<'f>(
+    context: &Context<'_>,
+    breaks: impl Iterator<Item = &'f Finding>,
+) -> Differences {
     let mut copies = changed_copies(context);
-    let findings = super::check(context);
-    for finding in findings.iter().filter(|it| is_break(it) && it.severity > Severity::Note) {
+    for finding in breaks {
         let files = copies.entry(finding.resource.as_deref().unwrap_or_default()).or_default();
         // A finding may stand in a patch, and not in the file of its copy.
         let own = finding.place.source.file();

@@ -3,18 +3,15 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crdlint_schema::{Audit, Version};
-use rayon::prelude::*;
+use crdlint_schema::Version;
 
 use super::types::{Resolved, Types};
 use super::walk::GoNode;
 use crate::crd::Context;
-use crate::crd::analysis::audits::within_budget;
 use crate::crd::analysis::copies::by_name;
-use crate::crd::analysis::novelty::unless_old;
 use crate::crd::facts::CrdCopy;
 use crate::input::files::shared_depth;
-use crate::model::{Finding, Place};
+use crate::model::Place;
 
 /// One version of a CRD, beside its Go type.
 pub(crate) struct Generated<'a> {
@@ -69,34 +66,14 @@ pub(super) fn root<'a>(
     Some((place, root))
 }
 
-/// The findings of `faults` in each generated version.
-pub(crate) fn in_each(
-    all: &[Generated<'_>],
-    faults: impl Fn(&Generated<'_>) -> Vec<Finding> + Sync,
-) -> Vec<Finding> {
-    let named = |it: &Generated<'_>| {
-        let findings = faults(it).into_iter();
-        findings.map(|found| found.version(&it.version.name).about(it.copy)).collect::<Vec<_>>()
-    };
-    all.par_iter().flat_map_iter(named).collect()
-}
-
-/// The `fault` at each node, which is a note unless this change brings it, in Go or in the CRD.
-pub(crate) fn if_new(
-    context: &Context<'_>,
-    fault: fn(&Generated<'_>, &GoNode<'_>, &Audit<'_>) -> Option<Finding>,
-) -> Vec<Finding> {
-    let faults = |it: &Generated<'_>| {
-        within_budget(context, it.copy, it.version, |audit| {
-            it.nodes.iter().filter_map(|node| fault(it, node, audit)).collect()
-        })
-    };
-    unless_old(context, in_each(context.generated(), faults), |base| {
-        let mut old = generated(&base.go, &base.crds);
-        // A base that is only a CRD, or a cluster, is taken to have had today's types.
-        let known: HashSet<_> = old.iter().map(|it| &it.copy.crd.name).collect();
+/// The same in the base. One that is only a CRD, or a cluster, is taken to have had today's types.
+pub(crate) fn in_base<'a>(context: &Context<'a>) -> Vec<Generated<'a>> {
+    let Some(base) = context.base else { return Vec::new() };
+    let mut old = generated(&base.go, &base.crds);
+    let known: HashSet<_> = old.iter().map(|it| &it.copy.crd.name).collect();
+    if base.crds.iter().any(|copy| !known.contains(&copy.crd.name)) {
         let more = generated(&context.head.go, &base.crds).into_iter();
         old.extend(more.filter(|it| !known.contains(&it.copy.crd.name)));
-        in_each(&old, faults)
-    })
+    }
+    old
 }

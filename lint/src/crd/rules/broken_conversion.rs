@@ -9,13 +9,15 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use crate::crd::Context;
-use crate::crd::analysis::breaks::{breaks, has_same_cause};
+use crate::crd::analysis::breaks::has_same_cause;
 use crate::crd::analysis::pairing::Pair;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Basis, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "broken-conversion",
+    about: About::Crd,
     summary: "The conversion webhook cannot work, or is gone while the versions differ.",
     why: "From Kubernetes 1.31, a new CRD whose `caBundle` holds no certificate is never served, and an update to
 such a bundle is refused. That is an error. A webhook that still has kubebuilder's service or certificate
@@ -46,11 +48,16 @@ conversion:
 const CLIENT: [&str; 4] = ["spec", "conversion", "webhook", "clientConfig"];
 const INJECTION: [&str; 3] = ["metadata", "annotations", "cert-manager.io/inject-ca-from"];
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let converting = context.head.crds.iter().filter(|copy| copy.crd.converts_by_webhook());
-    let faults = converting.flat_map(|copy| [bad_bundle(context, copy), scaffold_name(copy)]);
-    let gone = breaks(context, has_same_cause, |pair| Vec::from_iter(webhook_gone(pair)));
-    faults.flatten().chain(gone).collect()
+pub(super) const CHECKS: &[Check] = &[
+    Check::Crd(of_crd),
+    Check::Change(has_same_cause, |_, pair| Vec::from_iter(webhook_gone(pair))),
+];
+
+fn of_crd(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
+    if !copy.crd.converts_by_webhook() {
+        return Vec::new();
+    }
+    bad_bundle(context, copy).into_iter().chain(scaffold_name(copy)).collect()
 }
 
 fn bad_bundle(context: &Context<'_>, copy: &CrdCopy) -> Option<Finding> {
@@ -69,7 +76,7 @@ fn bad_bundle(context: &Context<'_>, copy: &CrdCopy) -> Option<Finding> {
     let finding = Finding::new(severity, copy.document.place(&path), message)
         .note(format!("from Kubernetes {since}, a new cluster does not serve the CRD, and one that has it refuses the upgrade"))
         .help("remove the key: an injector such as cert-manager adds it after the install");
-    Some(finding.cause("caBundle").naming(copy).resting_on_key(copy, &path))
+    Some(finding.cause("caBundle").basis(Basis::Key(path)))
 }
 
 fn scaffold_name(copy: &CrdCopy) -> Option<Finding> {
@@ -93,7 +100,7 @@ fn scaffold_name(copy: &CrdCopy) -> Option<Finding> {
     let finding = Finding::new(severity, copy.document.place(&path), message)
         .note("the server cannot reach it, so each request that needs a conversion fails")
         .help("name the real one, or ship the CRD as `kustomize build config/default` prints it");
-    Some(finding.cause("scaffold").naming(copy).resting_on_key(copy, &path))
+    Some(finding.cause("scaffold").basis(Basis::Key(path)))
 }
 
 fn webhook_gone(Pair { base, head }: Pair<'_>) -> Option<Finding> {
@@ -117,11 +124,5 @@ fn webhook_gone(Pair { base, head }: Pair<'_>) -> Option<Finding> {
         .related(base.document.place(&path), "the base had this")
         .note("an object that is read in the other version only gets its apiVersion, and loses what that does not declare")
         .help(format!("restore it; or first migrate the stored objects to {} and stop serving {}, and remove it in a later release", storage.name, other.name));
-    Some(
-        finding
-            .cause("removed")
-            .naming(head)
-            .resting_on_key(head, &path)
-            .resting_on_key(base, &path),
-    )
+    Some(finding.cause("removed").basis(Basis::Key(path)))
 }

@@ -3,14 +3,15 @@
 use crdlint_schema::{Bypass, Version};
 use serde_json::json;
 
-use crate::crd::Context;
-use crate::crd::analysis::audits::audit;
+use crate::crd::analysis::audits::Search;
 use crate::crd::analysis::changes::named;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "bypassable-immutability",
+    about: About::Crd,
     summary: "A field that must equal `oldSelf` can be changed by removing it and setting it again.",
     why: "A rule that reads `oldSelf` runs only if the field is set both before and after the update. One update
 can therefore remove an optional field, or an optional parent, and the next can set any value. It is a
@@ -40,8 +41,10 @@ properties:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    audit(context, |audit| audit.bypasses(), finding)
+pub(super) const CHECKS: &[Check] = &[Check::Search(check)];
+
+fn check(search: &Search<'_, '_>) -> Vec<Finding> {
+    search.bypasses().iter().map(|bypass| finding(search.copy, search.version, bypass)).collect()
 }
 
 fn finding(copy: &CrdCopy, version: &Version, bypass: &Bypass) -> Finding {

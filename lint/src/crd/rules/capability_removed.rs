@@ -3,13 +3,14 @@
 use crdlint_manifest::Path;
 use crdlint_schema::Version;
 
-use crate::crd::Context;
-use crate::crd::analysis::breaks::{breaks, has_same_cause};
+use crate::crd::analysis::breaks::has_same_cause;
 use crate::crd::analysis::pairing::Pair;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::crd::checks::Check;
+use crate::model::{About, Basis, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "capability-removed",
+    about: About::Change,
     summary: "A subresource, a selectable field, a short name or a category of the base is gone.",
     why: "The CRD and its objects still apply, and the programs that use them fail. Without the status or the scale
 subresource, a request to it gets 404. Without a selectable field, a list or a watch by that field is
@@ -31,9 +32,8 @@ struct Gone {
     effect: String,
 }
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    breaks(context, has_same_cause, |pair| of_versions(pair).chain(of_names(pair)).collect())
-}
+pub(super) const CHECKS: &[Check] =
+    &[Check::Change(has_same_cause, |_, pair| of_versions(pair).chain(of_names(pair)).collect())];
 
 fn of_versions(pair: Pair<'_>) -> impl Iterator<Item = Finding> {
     let served = pair.base.crd.versions.iter().filter(|old| old.served);
@@ -109,7 +109,5 @@ fn finding(Pair { base, head }: Pair<'_>, severity: Severity, owner: &str, gone:
         .cause(what)
         .related(base.document.place(&before), "the base had this")
         .note(effect)
-        .naming(head)
-        .resting_on_key(head, &after)
-        .resting_on_key(base, &before)
+        .basis(Basis::Keys { own: after, other: before })
 }

@@ -1,16 +1,15 @@
 //! `crd-removed`: a CRD of the base is gone.
 
-use std::collections::{HashMap, HashSet};
-
 use crdlint_manifest::Path;
 
 use crate::crd::Context;
-use crate::crd::analysis::breaks::if_released;
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "crd-removed",
+    about: About::Change,
     summary: "A CRD of the base is gone.",
     why: "Deleting a CRD from a cluster deletes every object of its kind, and tools that prune what has left the
 repository do that unasked. It is a warning, since the CRD may now be installed from elsewhere.",
@@ -24,27 +23,22 @@ its new home with `--crds`.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let current = context.base_crds().iter().filter(|copy| !copy.role.is_snapshot);
-    let current: HashSet<_> = current.map(|copy| &copy.crd.group).collect();
+pub(super) const CHECKS: &[Check] = &[Check::Removal(|_, _| true, check)];
+
+fn check<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Option<InCopy<'a>> {
+    let (name, base) = (&old.crd.name, context.base_copies());
     // A snapshot stays when its CRD goes, and goes when its release is forgotten.
-    let counts = |copy: &&CrdCopy| !copy.role.is_snapshot || !current.contains(&copy.crd.group);
-    let old_files: HashSet<_> = context.base_crds().iter().map(CrdCopy::file).collect();
-    let present =
-        context.head.crds.iter().filter(|it| counts(it) || !old_files.contains(it.file()));
-    let present = present.chain(context.extra_crds);
-    let names: HashSet<&str> = present.map(|copy| copy.crd.name.as_str()).collect();
-    let old_names: HashSet<_> = context.base_crds().iter().map(|copy| &copy.crd.name).collect();
-    let mut new_by_kind = HashMap::new();
-    for copy in context.head.crds.iter().filter(|copy| !old_names.contains(&copy.crd.name)) {
-        new_by_kind.entry(&copy.crd.names.kind).or_insert(copy);
+    let counts = |copy: &&CrdCopy| !base.is_archived(copy) || !base.has_file_of(copy);
+    if base.is_archived(old)
+        || context.copies().named(name).iter().any(counts)
+        || context.extra_crds.iter().any(|copy| copy.crd.name == *name)
+    {
+        return None;
     }
-    let gone = context.base_crds().iter().filter(counts);
-    let report = |copy: &CrdCopy| {
-        let successor = new_by_kind.get(&copy.crd.names.kind).copied();
-        if_released(context, copy, |_| true, finding(copy, successor))
-    };
-    gone.filter(|copy| !names.contains(copy.crd.name.as_str())).map(report).collect()
+    let successor = context.head.crds.iter().find(|copy| {
+        copy.crd.names.kind == old.crd.names.kind && base.named(&copy.crd.name).is_empty()
+    });
+    Some((old, finding(old, successor)))
 }
 
 /// A `successor` is a new CRD of the same kind.
@@ -53,7 +47,6 @@ fn finding(gone: &CrdCopy, successor: Option<&CrdCopy>) -> Finding {
     let kind = &gone.crd.names.kind;
     let finding =
         Finding::new(Severity::Warning, name(gone), format!("the CRD {} is gone", gone.crd.name))
-            .about(gone)
             .cause("removed")
             .label("only in the base")
             .note(format!("deleting it from a cluster deletes every {kind} there"))

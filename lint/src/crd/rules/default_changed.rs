@@ -5,14 +5,15 @@ use crdlint_schema::DefaultChange;
 use serde_json::Value;
 
 use crate::crd::Context;
-use crate::crd::analysis::breaks::breaks;
 use crate::crd::analysis::changes::{atomic_list_around, named, schema_path};
 use crate::crd::analysis::pairing::Pair;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "default-changed",
+    about: About::Change,
     summary: "The default of a field differs from its base.",
     why: "The same manifest now makes a different object, and objects created before keep the old value, so
 clusters drift apart. A default that is changed or removed is a warning. One that is added to an
@@ -28,15 +29,11 @@ the finding.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    breaks(
-        context,
-        |one, other| one.path == other.path,
-        |pair| {
-            let changes = context.server.compare(&pair.base.crd, &pair.head.crd).default_changes();
-            changes.iter().map(|change| finding(pair, change)).collect()
-        },
-    )
+pub(super) const CHECKS: &[Check] = &[Check::Change(|one, other| one.path == other.path, check)];
+
+fn check(context: &Context<'_>, pair: Pair<'_>) -> Vec<Finding> {
+    let changes = context.server.compare(&pair.base.crd, &pair.head.crd).default_changes();
+    changes.iter().map(|change| finding(pair, change)).collect()
 }
 
 fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
@@ -68,9 +65,7 @@ fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
     .version(&change.version)
     .path(change.path.clone())
     .cause(cause)
-    .label(label)
-    .about(head)
-    .resting_on(base);
+    .label(label);
     if change.old.is_none() {
         let version = head.crd.version(&change.version);
         return match version.and_then(|version| atomic_list_around(version, &change.path)) {

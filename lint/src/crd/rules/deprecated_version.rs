@@ -2,15 +2,16 @@
 
 use crdlint_manifest::Path;
 
-use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::crd::checks::{Check, InCopy};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 const WIDGET: Sample =
     Sample::File("widget.yaml", "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}");
 
 pub(super) const RULE: Rule = Rule {
     name: "deprecated-version",
+    about: About::Object,
     summary: "An object uses a version that is marked deprecated.",
     why: "The server takes it with a warning today, and will refuse it once the version is no longer served. It is
 a note.",
@@ -23,11 +24,10 @@ a note.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.admissions().iter().filter_map(finding).collect()
-}
+pub(super) const CHECKS: &[Check] =
+    &[Check::Object(|_, admitted| Vec::from_iter(finding(admitted)))];
 
-fn finding(admitted: &Admitted<'_>) -> Option<Finding> {
+fn finding<'a>(admitted: &Admitted<'a>) -> Option<InCopy<'a>> {
     let (object, path) = (admitted.object, Path::from(["apiVersion"]));
     let (document, name) = (&object.document, object.document.group_version().1);
     let (copy, version) = admitted
@@ -47,5 +47,5 @@ fn finding(admitted: &Admitted<'_>) -> Option<Finding> {
         .max_by_key(|it| it.storage);
     finding.help =
         current.map(|it| format!("move it to {} before {name} is no longer served", it.name));
-    Some(admitted.describe(finding, copy, &path))
+    Some((copy, finding.path(path)))
 }

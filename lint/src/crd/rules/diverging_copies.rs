@@ -1,19 +1,19 @@
 //! `diverging-copies`: two copies of a CRD keep different fields.
 
-use std::collections::HashSet;
-
 use crdlint_schema::{Crd, Loss};
 use rayon::prelude::*;
 
 use crate::crd::Context;
-use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
+use crate::crd::analysis::changes::{as_shown, blame, declaration, named, with_evidence};
 use crate::crd::analysis::copies;
-use crate::crd::analysis::objects::{ObjectIndex, Objects};
+use crate::crd::analysis::objects::Objects;
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Reason, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "diverging-copies",
+    about: About::Crd,
     summary: "Two copies of one CRD keep different fields.",
     why: "A repository often has a generated CRD and a copy in a chart or a bundle. When only one is updated,
 whoever installs the other loses the new fields.
@@ -49,12 +49,12 @@ spec:
 /// How many more lost places a finding names.
 const NAMED_PLACES: usize = 5;
 
-pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
-    let index = ObjectIndex::of(&context.head.objects);
-    let in_base: HashSet<_> =
-        context.base_crds().iter().map(|it| (it.file(), &it.crd.name)).collect();
+pub(super) const CHECKS: &[Check] = &[Check::Copies(check)];
+
+fn check<'a>(context: &Context<'a>) -> Vec<InCopy<'a>> {
     let history = |now: &'a CrdCopy| {
-        let is_old = context.base.is_none() || in_base.contains(&(now.file(), &now.crd.name));
+        let is_old =
+            context.base.is_none() || context.base_copies().in_place_of(now).next().is_some();
         let before = context.changed_from(now).or(is_old.then_some(now));
         History { now, before: before.map(|it| &*it.crd) }
     };
@@ -63,7 +63,7 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
         .filter(|copies| copies.len() > 1 && !copies[0].role.is_snapshot)
         .map(|copies| copies.into_iter().map(history).collect())
         .collect();
-    groups.par_iter().flat_map_iter(|copies| findings(context, copies, &index)).collect()
+    groups.par_iter().flat_map_iter(|copies| findings(context, copies)).collect()
 }
 
 /// A copy, and what it was before this change: itself if there is no base, and nothing if it
@@ -75,11 +75,7 @@ struct History<'a> {
 
 /// Any two copies that differ also differ from a third, so each is compared with only one: a
 /// changed one, if any is.
-fn findings(
-    context: &Context<'_>,
-    copies: &[History<'_>],
-    index: &ObjectIndex<'_>,
-) -> Vec<Finding> {
+fn findings<'a>(context: &Context<'a>, copies: &[History<'a>]) -> Vec<InCopy<'a>> {
     let is_changed = |copy: &&History<'_>| {
         copy.before.is_some_and(|before| !std::ptr::eq(before, &*copy.now.crd))
     };
@@ -92,10 +88,14 @@ fn findings(
             && copy.now.document.id() != reference.now.document.id()
     };
     let others: Vec<_> = copies.iter().filter(differs).collect();
+    if others.is_empty() {
+        return Vec::new();
+    }
+    let objects = context.objects().objects(&reference.now.crd);
     let both_ways = others.iter().flat_map(|other| [(reference, *other), (*other, reference)]);
     both_ways
         .filter_map(|(fuller, lagging)| {
-            finding(context, fuller, lagging, index.objects(&reference.now.crd))
+            Some((lagging.now, finding(context, fuller, lagging, objects)?))
         })
         .collect()
 }
@@ -117,21 +117,20 @@ fn finding(
     };
     let agreed =
         fuller.before.zip(lagging.before).is_some_and(|(a, b)| !loses(a, b) && !loses(b, a));
-    let channels = fuller.now.role.channel.zip(lagging.now.role.channel);
-    let is_parted = agreed && channels.is_none_or(|(a, b)| a == b);
-    let severity_of = |loss: &Loss| match (is_parted, loss.hits.is_empty()) {
-        (false, _) => Severity::Note,
-        (true, true) => Severity::Warning,
-        (true, false) => Severity::Error,
-    };
+    let channels = fuller.now.role.channel.zip(lagging.now.role.channel).filter(|(a, b)| a != b);
+    let is_parted = agreed && channels.is_none();
     losses.sort_by_key(|loss| loss.hits.is_empty());
     let (worst, rest) = losses.split_first()?;
 
-    let severity = severity_of(worst);
+    let evidence = (is_parted && !worst.hits.is_empty()).then(|| comparison.prove(worst));
+    let severity =
+        if agreed { as_shown(Severity::Error, evidence.as_ref()) } else { Severity::Note };
     let mut finding = describe(fuller.now, lagging.now, worst, severity);
-    finding = objects.show(finding, &worst.hits, "this value would be lost");
-    if severity == Severity::Error {
-        finding = with_evidence(finding, comparison.prove(worst));
+    finding =
+        with_evidence(objects.show(finding, &worst.hits, "this value would be lost"), evidence);
+    if let Some((other, own)) = channels {
+        let why = format!("this is the {own} channel, and the other copy the {other} one");
+        finding.add_reason(Reason::OtherCopy, why);
     }
     if is_parted {
         finding = finding.note("the copies agreed in the base");
@@ -147,7 +146,7 @@ fn finding(
     if !others.is_empty() {
         finding = finding.note(format!("it also loses {}", others.join(", ")));
     }
-    Some(finding.about(lagging.now).resting_on(fuller.now))
+    Some(finding.also_resting_on(fuller.now))
 }
 
 fn describe(fuller: &CrdCopy, lagging: &CrdCopy, loss: &Loss, severity: Severity) -> Finding {

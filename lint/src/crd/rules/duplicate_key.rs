@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use crdlint_manifest::{Node, Path, Segment};
 
 use crate::crd::Context;
+use crate::crd::checks::Check;
 use crate::crd::facts::Duplicate;
-use crate::model::{Document, Example, Finding, Place, Rule, Sample, Severity};
+use crate::model::{About, Document, Example, Finding, Place, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "duplicate-key",
+    about: About::File,
     summary: "A CRD or a checked object has a key twice.",
     why: "kubectl keeps the last and says nothing, so this is a warning. A merge can leave one behind. So can a
 forgotten `---`: the next object's keys then take the place of the first's, and the first is never installed.",
@@ -25,7 +27,9 @@ forgotten `---`: the next object's keys then take the place of the first's, and 
 /// How many of one document's are reported.
 const MOST_REPORTED: usize = 100;
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+pub(super) const CHECKS: &[Check] = &[Check::Inputs(check)];
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
     let crds = context.head.crds.iter().chain(context.extra_crds);
     let kinds: HashSet<_> =
         crds.map(|it| &*it.crd.names.kind).chain(["CustomResourceDefinition"]).collect();
@@ -55,8 +59,8 @@ fn repeated(duplicate: &Duplicate) -> Finding {
     let subject = format!("{} {}", document.kind(), document.name().unwrap_or_default());
     let message = format!("{} has `{}` twice", subject.trim(), path.last_key().unwrap_or_default());
     let winner = document.part(document.written()).key_place(&path);
-    let finding = Finding::new(Severity::Warning, place_of(&duplicate.key), message);
-    let finding = Finding { resource: document.name().map(str::to_owned), ..finding };
+    let mut finding = Finding::new(Severity::Warning, place_of(&duplicate.key), message);
+    finding.resource = document.name().map(str::to_owned);
     finding
         .label("this one is dropped")
         .related(winner, "only this one counts")

@@ -2,14 +2,15 @@
 
 use crdlint_schema::{Failure, Version};
 
-use crate::crd::Context;
-use crate::crd::analysis::audits::audit;
+use crate::crd::analysis::audits::Search;
 use crate::crd::analysis::changes::named;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "failing-rule",
+    about: About::Crd,
     summary: "A CEL rule stops with an error, such as a missing key, on an object that the schema allows.",
     why: "The server refuses an object on which a rule fails, so an optional field that a rule reads without
 `has()` is required after all. If the rule reads `oldSelf`, the object is created and then cannot be
@@ -37,8 +38,14 @@ properties:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    audit(context, |audit| audit.failing_rules(), finding)
+pub(super) const CHECKS: &[Check] = &[Check::Search(check)];
+
+fn check(search: &Search<'_, '_>) -> Vec<Finding> {
+    search
+        .failing_rules()
+        .iter()
+        .map(|failure| finding(search.copy, search.version, failure))
+        .collect()
 }
 
 fn finding(copy: &CrdCopy, version: &Version, failure: &Failure) -> Finding {

@@ -3,15 +3,16 @@
 use crdlint_manifest::Path;
 
 use crate::crd::Context;
-use crate::crd::analysis::breaks::if_released;
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::input::helm::TopChart;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Basis, Example, Finding, Rule, Sample, Severity};
 
 const CHART: Sample = Sample::File("Chart.yaml", "{apiVersion: v2, name: widgets, version: 1.0.0}");
 
 pub(super) const RULE: Rule = Rule {
     name: "helm-ownership",
+    about: About::Change,
     summary: "A CRD leaves a chart's `templates/`, or moves there from `crds/`.",
     why: "A release owns what its templates print. When a CRD leaves them, `helm upgrade` deletes it, and every
 object of its kind with it, unless the installed CRD has `helm.sh/resource-policy: keep`. That is an
@@ -32,25 +33,25 @@ For the other direction, tell users to upgrade with `--take-ownership`.",
 
 const POLICY: [&str; 3] = ["metadata", "annotations", "helm.sh/resource-policy"];
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let Some(base) = context.base else { return Vec::new() };
-    let of_copy = |old: &CrdCopy| {
-        let home = old.install.chart.as_ref()?;
-        let chart = successor(context.head, &home.top)?;
-        let now = |is_template| in_chart(context.head, chart, &old.crd.name, is_template);
-        if home.is_template {
-            let is_kept = old.document.root().str_at(&POLICY) == Some("keep");
-            (!is_kept && now(true).is_none()).then(|| deleted(old, chart, now(false)))
-        } else {
-            let was_owned = in_chart(base, &home.top, &old.crd.name, true).is_some();
-            now(true).filter(|_| !was_owned).map(|new| not_owned(old, new, chart))
-        }
-    };
-    let for_users = |old: &CrdCopy| {
-        let part = |copy: &CrdCopy| copy.install.chart.as_ref().map(|home| home.is_template);
-        Some(if_released(context, old, |it| part(it) == part(old), of_copy(old)?))
-    };
-    base.crds.iter().filter_map(for_users).collect()
+pub(super) const CHECKS: &[Check] = &[Check::Removal(is_in_same_part, check)];
+
+fn is_in_same_part(one: &CrdCopy, other: &CrdCopy) -> bool {
+    let part = |copy: &CrdCopy| copy.install.chart.as_ref().map(|chart| chart.is_template);
+    part(one) == part(other)
+}
+
+fn check<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Option<InCopy<'a>> {
+    let before = old.install.chart.as_ref()?;
+    let chart = successor(context.head, &before.top)?;
+    let now = |is_template| in_chart(context.copies().named(&old.crd.name), chart, is_template);
+    if before.is_template {
+        let is_kept = old.document.root().str_at(&POLICY) == Some("keep");
+        (!is_kept && now(true).is_none()).then(|| (old, deleted(old, chart, now(false))))
+    } else {
+        let was_owned =
+            in_chart(context.base_copies().named(&old.crd.name), &before.top, true).is_some();
+        now(true).filter(|_| !was_owned).map(|new| (new, not_owned(old, new, chart)))
+    }
 }
 
 /// The chart that users of `old` upgrade to: the one in its folder, or else the only one of its name.
@@ -61,12 +62,11 @@ fn successor<'a>(head: &'a Facts, old: &TopChart) -> Option<&'a TopChart> {
 }
 
 fn in_chart<'a>(
-    facts: &'a Facts,
+    copies: &[&'a CrdCopy],
     chart: &TopChart,
-    name: &str,
     is_template: bool,
 ) -> Option<&'a CrdCopy> {
-    facts.crds.iter().filter(|copy| copy.crd.name == name).find(|copy| {
+    copies.iter().copied().find(|copy| {
         copy.install
             .chart
             .as_ref()
@@ -82,26 +82,24 @@ fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding 
         old.crd.names.kind,
         chart.name()
     );
-    let mut finding = Finding::new(Severity::Error, name(moved.unwrap_or(old)), message).help(
+    let old_dependencies: Vec<_> =
+        old.install.chart.iter().flat_map(|it| it.top.dependencies()).collect();
+    let may_print_it =
+        chart.includes_files || chart.dependencies().any(|it| !old_dependencies.contains(&it));
+    let is_unsure = chart.has_unread_files || may_print_it && !chart.is_rendered;
+    let severity = if is_unsure { Severity::Warning } else { Severity::Error };
+    let mut finding = Finding::new(severity, name(moved.unwrap_or(old)), message).help(
         "first release it in templates/ with the annotation `helm.sh/resource-policy: keep`,\nand move it in a later release",
     );
     if moved.is_some() {
         finding = finding.related(name(old), "the base had it here");
     }
-    let old_dependencies: Vec<_> =
-        old.install.chart.iter().flat_map(|it| it.top.dependencies()).collect();
-    let may_print_it =
-        chart.includes_files || chart.dependencies().any(|it| !old_dependencies.contains(&it));
-    if chart.has_unread_files || may_print_it && !chart.is_rendered {
-        finding.severity = Severity::Warning;
+    if is_unsure {
         finding = finding.note(
             "the chart may still print it, from a file or a dependency; --render settles that",
         );
     }
-    finding
-        .cause(format!("leaves {}", chart.name()))
-        .naming(old)
-        .resting_on_key(old, &Path::from(POLICY))
+    finding.cause(format!("leaves {}", chart.name())).basis(Basis::Key(Path::from(POLICY)))
 }
 
 fn not_owned(old: &CrdCopy, new: &CrdCopy, chart: &TopChart) -> Finding {
@@ -116,5 +114,5 @@ fn not_owned(old: &CrdCopy, new: &CrdCopy, chart: &TopChart) -> Finding {
         .note("the installed CRD lacks the label and the annotations that mark it as the release's")
         .help("tell users to upgrade with `--take-ownership`, or to add those marks first")
         .cause(format!("enters {}", chart.name()))
-        .naming(new)
+        .basis(Basis::Nothing)
 }

@@ -2,13 +2,14 @@
 
 use crdlint_manifest::Path;
 
-use crate::crd::Context;
-use crate::crd::analysis::breaks::{breaks, has_same_cause};
+use crate::crd::analysis::breaks::has_same_cause;
 use crate::crd::analysis::pairing::Pair;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::crd::checks::Check;
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "identity-changed",
+    about: About::Change,
     summary: "A CRD's scope or kind differs from its base.",
     why: "Neither can change once a CRD is established, so every upgrade fails while fresh installs work.
 Deleting the CRD to get past that deletes all of its objects. It is an error.",
@@ -34,9 +35,8 @@ spec:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    breaks(context, has_same_cause, |pair| findings(pair).collect())
-}
+pub(super) const CHECKS: &[Check] =
+    &[Check::Change(has_same_cause, |_, pair| findings(pair).collect())];
 
 fn findings(Pair { base, head }: Pair<'_>) -> impl Iterator<Item = Finding> {
     let fields = [
@@ -55,7 +55,5 @@ fn findings(Pair { base, head }: Pair<'_>) -> impl Iterator<Item = Finding> {
             .help(format!(
                 "keep {old}; for another {field}, add a new CRD and move the objects over"
             ))
-            .about(head)
-            .resting_on(base)
     })
 }

@@ -1,17 +1,16 @@
 //! `incompatible-versions`: with no conversion webhook, one version refuses what another accepts.
 
-use std::collections::HashSet;
-
 use crdlint_schema::{Evidence, Refusal, Version};
 
 use crate::crd::Context;
 use crate::crd::analysis::changes::named;
-use crate::crd::analysis::novelty::if_new;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Cause, Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Basis, Cause, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "incompatible-versions",
+    about: About::Crd,
     summary: "With no conversion webhook, a value that one served version accepts is refused by another.",
     why: "Conversion `None` checks nothing, so a client of the stricter version reads objects that break its schema.
 It cannot create them again, as a restore from backup must, and its edits near the value are refused.
@@ -38,21 +37,16 @@ schema:
 /// Each pair of versions costs a comparison.
 const MOST_VERSIONS: usize = 6;
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let copies = context.head.crds.iter().chain(context.extra_crds);
-    let converted: HashSet<_> =
-        copies.filter(|it| it.crd.converts_by_webhook()).map(|it| &it.crd.name).collect();
-    if_new(context, |copy| {
-        if copy.crd.converts_by_webhook() || converted.contains(&copy.crd.name) {
-            Vec::new()
-        } else {
-            faults(context, copy)
-        }
-    })
-}
+pub(super) const CHECKS: &[Check] = &[Check::NewInCrd(check)];
 
-fn faults(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
+fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
     let mut served: Vec<_> = copy.crd.versions.iter().filter(|it| it.served).collect();
+    let extra = context.extra_crds.iter().filter(|extra| extra.crd.name == copy.crd.name);
+    let mut copies =
+        context.copies().named(&copy.crd.name).iter().copied().chain(extra).chain([copy]);
+    if served.len() < 2 || copies.any(|copy| copy.crd.converts_by_webhook()) {
+        return Vec::new();
+    }
     served.sort_by_key(|it| !it.storage);
     if let Some(first) = served.get(MOST_VERSIONS) {
         let place = copy.document.place(&first.path.child("name"));
@@ -98,5 +92,5 @@ fn finding(copy: &CrdCopy, lax: &Version, strict: &Version, refusal: Refusal) ->
         .witness(witness)
         .note(format!("nothing converts them, so a client of {strict} reads such an object and cannot create it again"))
         .help("give both versions the same constraint, or convert between them with a webhook");
-    Some(finding.about(copy).resting_on_key(copy, &["spec", "conversion", "strategy"].into()))
+    Some(finding.basis(Basis::FieldAndKey(["spec", "conversion", "strategy"].into())))
 }

@@ -4,10 +4,13 @@ use crdlint_schema::{Kubernetes, Problem};
 
 use crate::crd::Context;
 use crate::crd::analysis::installability::Installability;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::crd::checks::Check;
+use crate::crd::facts::CrdCopy;
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-crd",
+    about: About::Crd,
     summary: "The API server would refuse the CRD.",
     why: "It cannot be installed, so this is an error. A v1 CRD is judged as Kubernetes 1.29 to 1.37 would judge it,
 under kubectl's default strict validation, and a v1beta1 CRD as 1.21 would. That covers names, versions,
@@ -26,12 +29,11 @@ some versions refuse is left to `unsupported-kubernetes`.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let refused = context.installability().iter().filter(|it| it.versions().next().is_none());
-    refused.flat_map(|install| findings(context, install)).collect()
-}
+pub(super) const CHECKS: &[Check] = &[Check::Crd(check)];
 
-fn findings(context: &Context<'_>, install: &Installability<'_>) -> Vec<Finding> {
+fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
+    let refused = context.installability(copy).filter(|it| it.versions().next().is_none());
+    let Some(install) = refused else { return Vec::new() };
     // Of these, the version with the fewest problems has none that a newer library would cure.
     let from = context.server.version().max(Kubernetes::default());
     let newer = install.by_version.iter().filter(|(version, _)| *version >= from);

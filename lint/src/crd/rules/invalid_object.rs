@@ -8,8 +8,9 @@ use crdlint_schema::{Admission, Violation, ViolationKind};
 use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::spelling::letters;
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::{CrdCopy, Object};
-use crate::model::{Cause, Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Cause, Example, Finding, Reason, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "
@@ -24,6 +25,7 @@ properties:
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-object",
+    about: About::Object,
     summary: "The API server would refuse to create an object.",
     why: "The object is pruned, defaulted and validated in the server's order, with scalars typed as kubectl types
 them. It is a note if another copy of the CRD accepts the object, or if it is a patch or a template
@@ -37,10 +39,7 @@ that only another tool can complete. A placeholder, such as `${NAME}`, is an unk
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let refused = context.admissions().iter().flat_map(|admitted| refusals(admitted, context));
-    refused.chain(misspelt_kinds(context)).collect()
-}
+pub(super) const CHECKS: &[Check] = &[Check::Object(refusals), Check::Inputs(misspelt_kinds)];
 
 /// Objects with no CRD whose kind differs from a known one only in case or punctuation.
 fn misspelt_kinds(context: &Context<'_>) -> Vec<Finding> {
@@ -65,12 +64,12 @@ fn misspelt_kinds(context: &Context<'_>) -> Vec<Finding> {
     context.head.objects.iter().filter(unmatched).filter_map(misspelt).collect()
 }
 
-fn refusals(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
+fn refusals<'a>(context: &Context<'a>, admitted: &Admitted<'a>) -> Vec<InCopy<'a>> {
     let object = admitted.object;
     let refuses = |admission: &Admission| {
         admission.violations.iter().any(|violation| is_certain(violation, object))
     };
-    let accepter =
+    let accepting =
         admitted.by_copy.iter().find(|(_, admission)| !refuses(admission)).map(|(copy, _)| *copy);
     // The copy that serves the version has more to say than one that does not.
     let mut copies = admitted.served().chain(&admitted.by_copy);
@@ -90,7 +89,10 @@ fn refusals(admitted: &Admitted<'_>, context: &Context<'_>) -> Vec<Finding> {
         let place = object.document.place(&unchecked.path);
         context.unchecked(place, Cause::Unfollowed, unchecked.cause.to_string());
     }
-    certain.into_iter().map(|violation| finding(admitted, copy, violation, accepter)).collect()
+    certain
+        .into_iter()
+        .map(|violation| (*copy, finding(admitted, copy, violation, accepting)))
+        .collect()
 }
 
 /// What a partial object lacks may be added later.
@@ -103,14 +105,12 @@ fn finding(
     admitted: &Admitted<'_>,
     copy: &CrdCopy,
     violation: &Violation,
-    accepter: Option<&CrdCopy>,
+    accepting: Option<&CrdCopy>,
 ) -> Finding {
     let (object, path) = (admitted.object, &violation.path);
     let document = &object.document;
-    let severity =
-        if accepter.is_some() || object.is_partial { Severity::Note } else { Severity::Error };
     let message = format!("{} {} is refused: {violation}", document.kind(), object.name());
-    let mut finding = Finding::new(severity, document.place(path), message);
+    let mut finding = Finding::new(Severity::Error, document.place(path), message);
 
     let version = copy.crd.version(document.group_version().1);
     let declaration = version.and_then(|version| version.locate(path)).filter(|_| !path.is_root());
@@ -122,14 +122,13 @@ fn finding(
             "the versions of its CRD",
         );
     }
-    if let Some(other) = accepter {
-        finding = finding.related(
-            other.document.place(&["metadata", "name"].into()),
-            "this copy of the CRD accepts it",
-        );
-    }
-    if object.is_partial {
-        finding = finding.note("a patch or a template changes this object before it is applied");
+    if let Some(other) = accepting {
+        finding = finding
+            .related(
+                other.document.place(&["metadata", "name"].into()),
+                "this copy of the CRD accepts it",
+            )
+            .with_reason(Reason::OtherCopy, "another copy of the CRD accepts it");
     }
     let found = document.written().locate(path);
     let wants_string =
@@ -142,5 +141,5 @@ fn finding(
         let written = document.source.text.get(found.value.span()).unwrap_or_default();
         finding = finding.help(format!("write it in quotes: \"{written}\""));
     }
-    admitted.describe(finding, copy, path)
+    finding.path(path.clone()).unless_patched(object)
 }

@@ -3,11 +3,13 @@
 use credhook_policy::{Effect, PluginProblem, plugin_problems};
 
 use crate::crd::Context;
+use crate::crd::checks::Check;
 use crate::crd::facts::Object;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-profile-plugin",
+    about: About::Object,
     summary: "A Kubeflow Profile has a plugin that would crash the profile controller, or be skipped by it.",
     why: "The CRD does not validate plugin specs. The controller cuts `.iam.gserviceaccount.com` off
 `gcpServiceAccount` by length, so an empty or short value panics it, for every user of the cluster. One wrongly
@@ -45,7 +47,9 @@ spec:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+pub(super) const CHECKS: &[Check] = &[Check::Inputs(check)];
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
     let is_profile = |object: &&Object| {
         object.document.kind() == "Profile" && object.document.group() == "kubeflow.org"
     };
@@ -63,7 +67,6 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 
 fn finding(profile: &Object, problem: PluginProblem) -> Finding {
     let severity = match problem.effect {
-        _ if profile.is_partial => Severity::Note,
         Effect::Stall | Effect::Misread => Severity::Warning,
         _ => Severity::Error,
     };
@@ -76,4 +79,5 @@ fn finding(profile: &Object, problem: PluginProblem) -> Finding {
     .version(profile.document.group_version().1)
     .path(problem.path)
     .help(problem.help)
+    .unless_patched(profile)
 }

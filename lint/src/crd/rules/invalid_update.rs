@@ -1,15 +1,12 @@
 //! `invalid-update`: an object is changed in a way that the server refuses as an update.
 
-use std::collections::HashMap;
-
 use crdlint_schema::{Request, Write};
-use rayon::prelude::*;
 
 use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
-use crate::crd::analysis::copies::GroupKind;
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::Object;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "
@@ -23,6 +20,7 @@ properties:
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-update",
+    about: About::Update,
     summary: "An object of the base is changed in a way that the server refuses as an update.",
     why: "The manifest is fine on a new cluster, and is refused wherever the object exists. An object is the same
 if it has the same kind, namespace and name, and is in the same file or kustomize root, or is the only
@@ -37,53 +35,14 @@ note in a folder of tests.",
     },
 };
 
-type Identity<'a> = (GroupKind<'a>, Option<&'a str>, &'a str);
+pub(super) const CHECKS: &[Check] =
+    &[Check::Update(|context, admitted, old| findings(context, admitted, old).unwrap_or_default())];
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let Some(base) = context.base else { return Vec::new() };
-    let [before, after] = [base, context.head].map(|facts| by_identity(&facts.objects));
-    let of_object = |admitted: &Admitted<'_>| {
-        let name = identity(admitted.object)?;
-        let old = predecessor(admitted.object, before.get(&name)?, after.get(&name)?)?;
-        findings(context, admitted, old)
-    };
-    context.admissions().par_iter().filter_map(of_object).flatten_iter().collect()
-}
-
-fn identity(object: &Object) -> Option<Identity<'_>> {
-    let [namespace, name] =
-        ["namespace", "name"].map(|key| object.document.root().str_at(&["metadata", key]));
-    Some((GroupKind::of(object), namespace, name.filter(|_| !object.is_partial)?))
-}
-
-fn by_identity(objects: &[Object]) -> HashMap<Identity<'_>, Vec<&Object>> {
-    let mut groups = HashMap::<_, Vec<_>>::new();
-    for (name, object) in objects.iter().filter_map(|it| Some((identity(it)?, it))) {
-        groups.entry(name).or_default().push(object);
-    }
-    groups
-}
-
-/// Samples and tests use one name many times over, so the match must be the only one.
-fn predecessor<'a>(
-    object: &Object,
-    before: &[&'a Object],
-    after: &[&Object],
-) -> Option<&'a Object> {
-    if let ([only], [_]) = (before, after) {
-        return Some(only);
-    }
-    let is_near = |other: &&&Object| match &object.install.roots[..] {
-        [] => other.document.source.path == object.document.source.path,
-        roots => roots.iter().any(|root| other.install.roots.contains(root)),
-    };
-    let mut near = before.iter().filter(is_near);
-    near.next()
-        .filter(|_| near.next().is_none() && after.iter().filter(is_near).count() == 1)
-        .copied()
-}
-
-fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Option<Vec<Finding>> {
+fn findings<'a>(
+    context: &Context<'a>,
+    admitted: &Admitted<'a>,
+    old: &Object,
+) -> Option<Vec<InCopy<'a>>> {
     let (object, server) = (admitted.object, context.server);
     let [before, after] = [old, object].map(|it| it.document.root().to_json());
     let (copy, created) = admitted.served().next().filter(|_| before != after)?;
@@ -106,11 +65,7 @@ fn findings(context: &Context<'_>, admitted: &Admitted<'_>, old: &Object) -> Opt
             .help(
                 "undo the edit; or add an object of another name, and remove this one afterwards",
             );
-        let mut finding = admitted.describe(finding, copy, path);
-        if object.role.is_in_test_folder {
-            finding.excuse("it belongs to a test, which starts from a new cluster");
-        }
-        finding
+        (*copy, finding.path(path.clone()))
     });
     Some(findings.collect())
 }

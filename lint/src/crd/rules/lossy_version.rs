@@ -5,16 +5,16 @@ use std::collections::HashSet;
 
 use crdlint_manifest::Path;
 use crdlint_schema::Loss;
-use rayon::prelude::*;
 
 use crate::crd::Context;
-use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
-use crate::crd::analysis::objects::{ObjectIndex, Objects};
+use crate::crd::analysis::changes::{as_shown, blame, declaration, named, with_evidence};
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Basis, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "lossy-version",
+    about: About::Crd,
     summary: "With no conversion webhook, the storage version prunes what a served version declares.",
     why: "Conversion `None` changes only the `apiVersion`, and the result is pruned by the storage version's
 schema. The write succeeds with no warning, even under strict field validation, and the value is gone.
@@ -52,18 +52,14 @@ spec:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let index = ObjectIndex::of(&context.head.objects);
-    let of_copy = |copy: &CrdCopy| findings(context, copy, index.objects(&copy.crd));
-    let may_lose = |copy: &&CrdCopy| {
-        copy.crd.versions.len() > 1
-            && !copy.crd.converts_by_webhook()
-            && !copy.crd.preserve_unknown_fields
-    };
-    context.head.crds.par_iter().filter(may_lose).flat_map_iter(of_copy).collect()
-}
+pub(super) const CHECKS: &[Check] = &[Check::Crd(check)];
 
-fn findings(context: &Context<'_>, copy: &CrdCopy, objects: &Objects<'_>) -> Vec<Finding> {
+fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
+    let crd = &copy.crd;
+    if crd.versions.len() < 2 || crd.converts_by_webhook() || crd.preserve_unknown_fields {
+        return Vec::new();
+    }
+    let objects = context.objects().objects(crd);
     let regressions = LazyCell::new(|| {
         let losses = context
             .changed_from(copy)
@@ -83,23 +79,18 @@ fn findings(context: &Context<'_>, copy: &CrdCopy, objects: &Objects<'_>) -> Vec
         let lossless = copy.crd.with_only(&version.name);
         let comparison = context.server.compare(&lossless, &copy.crd);
         for loss in comparison.losses(&objects.values).into_iter().filter(is_reported) {
-            let mut found =
-                objects.show(finding(copy, &loss), &loss.hits, "this value would be lost");
             // Only an error needs its witness, and a CRD may lose hundreds of fields this way.
-            if !loss.hits.is_empty() {
-                found = with_evidence(found, comparison.prove(&loss));
-            }
-            findings.push(
-                found.about(copy).resting_on_key(copy, &["spec", "conversion", "strategy"].into()),
-            );
+            let evidence = (!loss.hits.is_empty()).then(|| comparison.prove(&loss));
+            let found = finding(copy, &loss, as_shown(Severity::Error, evidence.as_ref()));
+            let found = objects.show(found, &loss.hits, "this value would be lost");
+            findings.push(with_evidence(found, evidence));
         }
     }
     findings
 }
 
-fn finding(copy: &CrdCopy, loss: &Loss) -> Finding {
+fn finding(copy: &CrdCopy, loss: &Loss, severity: Severity) -> Finding {
     let Loss { version, pruned_by: storage, path, .. } = loss;
-    let severity = if loss.hits.is_empty() { Severity::Warning } else { Severity::Error };
     let (place, label) = blame(copy, loss);
     let part = if declaration(copy, storage, path).is_some() { "data under " } else { "" };
     let message = format!(
@@ -123,5 +114,5 @@ fn finding(copy: &CrdCopy, loss: &Loss) -> Finding {
     if copy.document.root().locate(&strategy).exact {
         finding = finding.related(copy.document.place(&strategy), "changes only the apiVersion");
     }
-    finding
+    finding.basis(Basis::FieldAndKey(strategy))
 }

@@ -3,17 +3,17 @@
 use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{ListType, MapType, Schema, Type};
 
-use crate::crd::Context;
-use crate::crd::analysis::breaks::{breaks, overlaps};
+use crate::crd::analysis::breaks::overlaps;
 use crate::crd::analysis::changes::{named, schema_path};
 use crate::crd::analysis::mentions::search;
-use crate::crd::analysis::novelty::if_new;
 use crate::crd::analysis::pairing::Pair;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "merge-changed",
+    about: About::Change,
     summary: "A list or a map no longer merges as it did under server-side apply.",
     why: "Where two managers share a keyed list, a set or a map, each owns its entries. Once it is atomic they
 conflict, and a forced apply erases the other's entries. With other keys, applying an edited item adds a
@@ -68,9 +68,10 @@ impl std::fmt::Display for Merge<'_> {
     }
 }
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    [if_new(context, sets_of_objects), breaks(context, overlaps, of_pair)].concat()
-}
+pub(super) const CHECKS: &[Check] = &[
+    Check::NewInCrd(|_, copy| sets_of_objects(copy)),
+    Check::Change(overlaps, |_, pair| of_pair(pair)),
+];
 
 fn of_pair(pair: Pair<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -149,8 +150,6 @@ fn changed(
         .related(place(base), "the base had this")
         .note(format!("under server-side apply, {effect}"))
         .help("keep it as it was in this version, and change it in a new one")
-        .about(head)
-        .resting_on(base)
 }
 
 /// By the fields of the types that Kubernetes itself marks as atomic.
@@ -180,7 +179,7 @@ fn sets_of_objects(copy: &CrdCopy) -> Vec<Finding> {
                 Finding::new(Severity::Warning, place, message).version(&version.name).path(path);
             let help =
                 "give the list the type `map` with `x-kubernetes-list-map-keys`, or `atomic`";
-            findings.push(finding.cause("set of objects").help(help).about(copy));
+            findings.push(finding.cause("set of objects").help(help));
         }
     }
     findings

@@ -6,13 +6,15 @@ use crdlint_manifest::Path;
 
 use crate::crd::Context;
 use crate::crd::analysis::spelling::letters;
+use crate::crd::checks::Check;
 use crate::crd::facts::Object;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema("type: object\nx-kubernetes-preserve-unknown-fields: true");
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-crd",
+    about: About::Object,
     summary: "An object's group has CRDs among the inputs, and its kind has none.",
     why: "The object was not checked, and the server refuses it unless something else defines its kind. It is a
 warning if the kind is a slip away from a known one, and otherwise a note.",
@@ -25,7 +27,9 @@ warning if the kind is a slip away from a known one, and otherwise a note.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+pub(super) const CHECKS: &[Check] = &[Check::Inputs(check)];
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut kinds =
         HashMap::from([("apiextensions.k8s.io", BTreeSet::from(["CustomResourceDefinition"]))]);
     for copy in context.head.crds.iter().chain(context.extra_crds) {

@@ -6,12 +6,13 @@ use crdlint_schema::{Column, Type, Version};
 use crate::crd::Context;
 use crate::crd::analysis::changes::declaration;
 use crate::crd::analysis::mentions::field_of;
-use crate::crd::analysis::novelty::if_new;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Basis, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "mistyped-column",
+    about: About::Crd,
     summary: "A printer column's type cannot show its field.",
     why: "`kubectl get` leaves the column empty, or prints `<invalid>` for a `date` of other text. A `string` column
 shows anything. A `date` column of a plain string is not reported, since that may hold a time. It is a
@@ -33,15 +34,13 @@ schema:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    if_new(context, |copy| {
-        let served = copy.crd.versions.iter().filter(|version| version.served);
-        served
-            .flat_map(|version| {
-                version.columns.iter().filter_map(|column| finding(copy, version, column))
-            })
-            .collect()
-    })
+pub(super) const CHECKS: &[Check] = &[Check::NewInCrd(check)];
+
+fn check(_: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
+    let served = copy.crd.versions.iter().filter(|version| version.served);
+    let columns =
+        served.flat_map(|version| version.columns.iter().map(move |column| (version, column)));
+    columns.filter_map(|(version, column)| finding(copy, version, column)).collect()
 }
 
 /// The type of a field, and whether it may hold a time.
@@ -86,12 +85,5 @@ fn finding(copy: &CrdCopy, version: &Version, column: &Column) -> Option<Finding
     if let Some(place) = declaration(copy, &version.name, &path) {
         finding = finding.related(place, "declared here");
     }
-    Some(
-        finding
-            .version(&version.name)
-            .path(path)
-            .cause(&column.ty)
-            .about(copy)
-            .resting_on_key(copy, &at),
-    )
+    Some(finding.version(&version.name).path(path).cause(&column.ty).basis(Basis::FieldAndKey(at)))
 }

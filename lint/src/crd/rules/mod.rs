@@ -37,52 +37,50 @@ mod unusable_field;
 mod validation_regression;
 mod version_removed;
 
-use super::Context;
-use crate::model::{Finding, Rule};
-
-type Check = fn(&Context<'_>) -> Vec<Finding>;
+use super::checks::Check;
+use crate::model::Rule;
 
 /// In the order of the manual.
-pub(crate) const RULES: &[(&Rule, Check)] = &[
+pub(crate) const RULES: &[(&Rule, &[Check])] = &[
     // A CRD against its base.
-    (&pruning_regression::RULE, pruning_regression::check),
-    (&validation_regression::RULE, validation_regression::check),
-    (&version_removed::RULE, version_removed::check),
-    (&crd_removed::RULE, crd_removed::check),
-    (&identity_changed::RULE, identity_changed::check),
-    (&default_changed::RULE, default_changed::check),
-    (&capability_removed::RULE, capability_removed::check),
-    (&merge_changed::RULE, merge_changed::check),
-    (&helm_ownership::RULE, helm_ownership::check),
+    (&pruning_regression::RULE, pruning_regression::CHECKS),
+    (&validation_regression::RULE, validation_regression::CHECKS),
+    (&version_removed::RULE, version_removed::CHECKS),
+    (&crd_removed::RULE, crd_removed::CHECKS),
+    (&identity_changed::RULE, identity_changed::CHECKS),
+    (&default_changed::RULE, default_changed::CHECKS),
+    (&capability_removed::RULE, capability_removed::CHECKS),
+    (&merge_changed::RULE, merge_changed::CHECKS),
+    (&helm_ownership::RULE, helm_ownership::CHECKS),
     // A CRD alone.
-    (&invalid_crd::RULE, invalid_crd::check),
-    (&unsupported_kubernetes::RULE, unsupported_kubernetes::check),
-    (&removed_api::RULE, removed_api::check),
-    (&opaque_object::RULE, opaque_object::check),
-    (&unknown_keyword::RULE, unknown_keyword::check),
-    (&unreachable_field::RULE, unreachable_field::check),
-    (&unusable_field::RULE, unusable_field::check),
-    (&failing_rule::RULE, failing_rule::check),
-    (&bypassable_immutability::RULE, bypassable_immutability::check),
-    (&lossy_version::RULE, lossy_version::check),
-    (&incompatible_versions::RULE, incompatible_versions::check),
-    (&broken_conversion::RULE, broken_conversion::check),
-    (&name_conflict::RULE, name_conflict::check),
-    (&mistyped_column::RULE, mistyped_column::check),
-    (&diverging_copies::RULE, diverging_copies::check),
-    (&oversized_crd::RULE, oversized_crd::check),
+    (&invalid_crd::RULE, invalid_crd::CHECKS),
+    (&unsupported_kubernetes::RULE, unsupported_kubernetes::CHECKS),
+    (&removed_api::RULE, removed_api::CHECKS),
+    (&opaque_object::RULE, opaque_object::CHECKS),
+    (&unknown_keyword::RULE, unknown_keyword::CHECKS),
+    (&unreachable_field::RULE, unreachable_field::CHECKS),
+    (&unusable_field::RULE, unusable_field::CHECKS),
+    (&failing_rule::RULE, failing_rule::CHECKS),
+    (&bypassable_immutability::RULE, bypassable_immutability::CHECKS),
+    (&lossy_version::RULE, lossy_version::CHECKS),
+    (&incompatible_versions::RULE, incompatible_versions::CHECKS),
+    (&broken_conversion::RULE, broken_conversion::CHECKS),
+    (&name_conflict::RULE, name_conflict::CHECKS),
+    (&mistyped_column::RULE, mistyped_column::CHECKS),
+    (&diverging_copies::RULE, diverging_copies::CHECKS),
+    (&oversized_crd::RULE, oversized_crd::CHECKS),
     // A CRD against its Go types.
-    (&undeclared_go_field::RULE, undeclared_go_field::check),
-    (&unsendable_value::RULE, unsendable_value::check),
-    (&undecodable_value::RULE, undecodable_value::check),
+    (&undeclared_go_field::RULE, undeclared_go_field::CHECKS),
+    (&unsendable_value::RULE, unsendable_value::CHECKS),
+    (&undecodable_value::RULE, undecodable_value::CHECKS),
     // An object against its CRD.
-    (&pruned_field::RULE, pruned_field::check),
-    (&invalid_object::RULE, invalid_object::check),
-    (&invalid_update::RULE, invalid_update::check),
-    (&deprecated_version::RULE, deprecated_version::check),
-    (&invalid_profile_plugin::RULE, invalid_profile_plugin::check),
+    (&pruned_field::RULE, pruned_field::CHECKS),
+    (&invalid_object::RULE, invalid_object::CHECKS),
+    (&invalid_update::RULE, invalid_update::CHECKS),
+    (&deprecated_version::RULE, deprecated_version::CHECKS),
+    (&invalid_profile_plugin::RULE, invalid_profile_plugin::CHECKS),
     // What was not checked.
-    (&unreadable_file::RULE, unreadable_file::check),
-    (&duplicate_key::RULE, duplicate_key::check),
-    (&missing_crd::RULE, missing_crd::check),
+    (&unreadable_file::RULE, unreadable_file::CHECKS),
+    (&duplicate_key::RULE, duplicate_key::CHECKS),
+    (&missing_crd::RULE, missing_crd::CHECKS),
 ];

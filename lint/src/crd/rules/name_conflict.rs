@@ -5,12 +5,14 @@ use std::collections::{HashMap, HashSet};
 use crdlint_manifest::Path;
 
 use crate::crd::Context;
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::CrdCopy;
 use crate::model::placeholder::is_placeholder;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Basis, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "name-conflict",
+    about: About::Crd,
     summary: "Two CRDs of a group share a kind, a plural, a singular or a short name.",
     why: "The server creates both, and never serves the second: its `NamesAccepted` condition is false. Which one is
 second depends on the order of the install. This is an error.",
@@ -33,7 +35,9 @@ spec:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+pub(super) const CHECKS: &[Check] = &[Check::Copies(check)];
+
+fn check<'a>(context: &Context<'a>) -> Vec<InCopy<'a>> {
     let claims_of = |copy| claims(copy).into_iter().map(move |(name, at)| (name, copy, at));
     let old: HashSet<_> = context
         .base_crds()
@@ -52,7 +56,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         .collect();
     let conflicts = own.into_iter().filter_map(|(name, copy, at)| {
         let (holder, held_at) = holders.entry(name.clone()).or_insert((copy, at.clone()));
-        finding(&name, [(copy, &at), (holder, held_at)])
+        Some((copy, finding(&name, [(copy, &at), (holder, held_at)])?))
     });
     conflicts.collect()
 }
@@ -100,6 +104,6 @@ fn finding(
         .related(holder.document.place(held_at), "claimed here too")
         .note("the one that is installed second is created and never served")
         .help("choose another name; to hand one over, first release the CRD that gives it up");
-    (own != other)
-        .then(|| finding.naming(copy).resting_on_key(copy, at).resting_on_key(holder, held_at))
+    let basis = Basis::Keys { own: at.clone(), other: held_at.clone() };
+    (own != other).then(|| finding.basis(basis).also_resting_on(holder))
 }

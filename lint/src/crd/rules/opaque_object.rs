@@ -1,21 +1,19 @@
 //! `opaque-object`: a `type: object` can hold nothing.
 
-use std::collections::HashSet;
-
 use crdlint_manifest::{Path, Segment};
 use crdlint_schema::{Pruning, Schema, Type, Version};
 
 use super::pruning_regression;
 use crate::crd::Context;
-use crate::crd::analysis::copies::GroupKind;
 use crate::crd::analysis::mentions::search;
-use crate::crd::analysis::versions::in_each_version;
+use crate::crd::checks::Check;
 use crate::crd::edit::{self, MARKER};
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "opaque-object",
+    about: About::Crd,
     summary: "A `type: object` can hold nothing.",
     why: "An object with no `properties`, no `additionalProperties` and no preserve marker is stored as `{}`,
 whatever was written in it.
@@ -40,15 +38,7 @@ warning. With controller-gen, put `+kubebuilder:pruning:PreserveUnknownFields` o
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let with_status = context.objects_of_both_sides().filter(|it| {
-        it.document.root().get("status").is_some_and(|status| status.entries().next().is_some())
-    });
-    let with_status: HashSet<_> = with_status.map(GroupKind::of).collect();
-    in_each_version(context, |copy, version| {
-        check_version(copy, version, with_status.contains(&GroupKind::defined_by(&copy.crd)))
-    })
-}
+pub(super) const CHECKS: &[Check] = &[Check::Version(check)];
 
 /// Names that no one gives to an empty marker.
 const DATA_NAMES: &[&str] = &[
@@ -86,14 +76,13 @@ enum Purpose {
     Marker,
 }
 
-/// `has_status` says that an object of its kind has one.
-fn check_version(copy: &CrdCopy, version: &Version, has_status: bool) -> Vec<Finding> {
+fn check(context: &Context<'_>, copy: &CrdCopy, version: &Version) -> Vec<Finding> {
     if !version.prunes {
         return Vec::new();
     }
     let opaque = search(version, |schema, place| holds_nothing(schema, place).then_some(()));
     let findings = opaque.into_iter().filter_map(|(path, ())| finding(copy, version, path));
-    findings.chain(undeclared_status(copy, version, has_status)).collect()
+    findings.chain(undeclared_status(context, copy, version)).collect()
 }
 
 fn holds_nothing(schema: &Schema, place: Pruning<'_>) -> bool {
@@ -160,7 +149,7 @@ fn finding(copy: &CrdCopy, version: &Version, path: Path) -> Option<Finding> {
     )
 }
 
-fn undeclared_status(copy: &CrdCopy, version: &Version, has_status: bool) -> Option<Finding> {
+fn undeclared_status(context: &Context<'_>, copy: &CrdCopy, version: &Version) -> Option<Finding> {
     let has_fields = version.schema.as_ref().is_some_and(|root| !root.properties.is_empty());
     if !has_fields || !version.status_subresource || version.pruning().key("status").is_some() {
         return None;
@@ -177,7 +166,8 @@ fn undeclared_status(copy: &CrdCopy, version: &Version, has_status: bool) -> Opt
             || it.columns.iter().any(|column| column.json_path.starts_with(".status"))
     };
     // A scaffold turns the subresource on for every kind, also for one with nothing to report.
-    let is_used = has_status || copy.crd.versions.iter().any(reads_status);
+    let is_used =
+        context.has_object_with_status(&copy.crd) || copy.crd.versions.iter().any(reads_status);
     let finding = Finding::new(
         if is_used { Severity::Warning } else { Severity::Note },
         place,

@@ -1,17 +1,17 @@
 //! `oversized-crd`: a CRD is too large for client-side apply, or a chart for its release.
 
 use crdlint_manifest::{Content, Node};
-use rayon::prelude::*;
 
 use crate::crd::Context;
-use crate::crd::analysis::copies;
 use crate::crd::analysis::release_size::{SECRET_BYTES, overflow};
-use crate::crd::facts::CrdCopy;
+use crate::crd::checks::Check;
+use crate::crd::facts::{CrdCopy, Facts};
 use crate::input::helm::TopChart;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Reason, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "oversized-crd",
+    about: About::Crd,
     summary: "A CRD is too large for client-side `kubectl apply`, or a chart's CRDs for a Helm release.",
     why: "Client-side apply stores the whole manifest, as JSON, in an annotation, and an object's annotations may
 total 262,144 bytes. `kubectl create`, server-side apply and Helm are not affected. Helm has a limit of its
@@ -43,59 +43,43 @@ properties:
 const MOST_BYTES: usize = 256 * 1024;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let old = copies::by_name(context.base_crds());
-    let of_copy = |copy: &CrdCopy| {
-        let mut finding =
-            finding(copy, old.get(copy.crd.name.as_str()).map_or(&[], Vec::as_slice))?;
-        let beside =
-            context.base_crds().iter().filter(|it| it.file().parent() == copy.file().parent());
-        let mut beside =
-            beside.filter(|it| finding.severity > Severity::Note && !it.role.is_snapshot);
-        if let Some(other) = beside.find(|it| excess(it).is_some()) {
-            finding.excuse(format!("{}, beside it, was too large already", other.crd.name));
-        }
-        Some(finding)
-    };
-    let charts = context.head.charts.par_iter().filter_map(|it| chart_finding(context, it));
-    context.head.crds.par_iter().filter_map(of_copy).chain(charts).collect()
-}
+pub(super) const CHECKS: &[Check] =
+    &[Check::Crd(|context, copy| Vec::from_iter(of_crd(context, copy))), Check::Chart(of_chart)];
 
 fn excess(copy: &CrdCopy) -> Option<usize> {
     Some(annotation_bytes(copy.document.root())).filter(|&bytes| bytes > MOST_BYTES)
 }
 
-/// `old` holds the base's copies of the CRD.
-fn finding(copy: &CrdCopy, old: &[&CrdCopy]) -> Option<Finding> {
-    let bytes = excess(copy)?;
-    let mut before = old.to_vec();
-    if old.iter().any(|it| it.document.source.path == copy.document.source.path) {
-        before.retain(|it| it.document.source.path == copy.document.source.path);
+fn of_crd(context: &Context<'_>, copy: &CrdCopy) -> Option<Finding> {
+    let (bytes, base) = (excess(copy)?, context.base_copies());
+    let mut before: Vec<_> = base.in_place_of(copy).collect();
+    if before.is_empty() {
+        before = base.named(&copy.crd.name).to_vec();
     }
     let crosses = !before.is_empty() && before.iter().all(|it| excess(it).is_none());
     let (severity, now) = if crosses { (Severity::Warning, "now ") } else { (Severity::Note, "") };
     let message = format!("{} is {now}too large for client-side `kubectl apply`", copy.crd.name);
-    let finding = Finding::new(severity, copy.document.place(&["metadata", "name"].into()), message)
+    let mut finding = Finding::new(severity, copy.document.place(&["metadata", "name"].into()), message)
         .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
         .help(if crosses {
             "shrink it; or first have users install it with `kubectl apply --server-side`, and then release this"
         } else {
             "install it with `kubectl apply --server-side`"
         });
-    Some(finding.cause("size").about(copy))
+    let beside = context.base_crds().iter().filter(|other| crosses && other.is_beside(copy));
+    if let Some(other) =
+        beside.filter(|other| !other.role.is_snapshot).find(|other| excess(other).is_some())
+    {
+        let why = format!("{}, beside it, was too large already", other.crd.name);
+        finding.add_reason(Reason::Preexisting, why);
+    }
+    Some(finding.cause("size"))
 }
 
-fn chart_finding(context: &Context<'_>, chart: &TopChart) -> Option<Finding> {
-    let bytes = overflow(chart, &context.head.crds)?;
-    let crosses = context.base.is_some_and(|base| {
-        base.charts
-            .iter()
-            .filter(|old| old.name() == chart.name())
-            .all(|old| overflow(old, &base.crds).is_none())
-    });
-    let severity = if crosses { Severity::Warning } else { Severity::Note };
+fn of_chart(chart: &TopChart, facts: &Facts) -> Option<Finding> {
+    let bytes = overflow(chart, &facts.crds)?;
     let message = format!("a release of the chart {} is too large for Helm's Secret", chart.name());
-    let finding = Finding::new(severity, chart.document.place(&["name"].into()), message)
+    let finding = Finding::new(Severity::Warning, chart.document.place(&["name"].into()), message)
         .label(format!("its CRDs alone would take about {bytes} bytes, of {SECRET_BYTES} allowed"))
         .note("`helm install` and `helm upgrade` are refused")
         .help("leave out the descriptions, or move the CRDs to the crds/ of a subchart");

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use crdlint_manifest::Path;
 use crdlint_schema::{Pruned, PrunedBy, Schema, Version};
 
-use crate::crd::Context;
 use crate::crd::analysis::admissions::Admitted;
 use crate::crd::analysis::path_set::PathSet;
 use crate::crd::analysis::spelling::{MOST_PROPERTIES, similar_property};
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Reason, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "
@@ -25,6 +25,7 @@ properties:
 
 pub(super) const RULE: Rule = Rule {
     name: "pruned-field",
+    about: About::Object,
     summary: "An object has a key that its CRD does not declare, so the API server drops it.",
     why: "kubectl refuses such an object by default. Helm, operators and most client libraries do not: the write
 succeeds and the value is gone. There is one finding for each top-most dropped key. It is a note if another
@@ -38,11 +39,9 @@ copy of the CRD keeps the key.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.admissions().iter().flat_map(findings).collect()
-}
+pub(super) const CHECKS: &[Check] = &[Check::Object(|_, admitted| findings(admitted))];
 
-fn findings(admitted: &Admitted<'_>) -> Vec<Finding> {
+fn findings<'a>(admitted: &Admitted<'a>) -> Vec<InCopy<'a>> {
     let dropped_by_copy: Vec<_> = admitted
         .served()
         .map(|(copy, admission)| {
@@ -59,22 +58,22 @@ fn findings(admitted: &Admitted<'_>) -> Vec<Finding> {
             {
                 continue;
             }
-            let keeper = dropped_by_copy.iter().find(|(_, dropped)| !dropped.covers(&pruned.path));
-            findings.push(finding(admitted, copy, pruned, keeper.map(|(keeper, _)| *keeper)));
+            let keeping = dropped_by_copy.iter().find(|(_, dropped)| !dropped.covers(&pruned.path));
+            findings
+                .push((*copy, finding(admitted, copy, pruned, keeping.map(|(other, _)| *other))));
         }
     }
     findings
 }
 
-/// A `keeper` is another copy, which does not drop the key.
+/// `keeping` is another copy, which does not drop the key.
 fn finding(
     admitted: &Admitted<'_>,
     copy: &CrdCopy,
     pruned: &Pruned,
-    keeper: Option<&CrdCopy>,
+    keeping: Option<&CrdCopy>,
 ) -> Finding {
     let (document, path) = (&admitted.object.document, &pruned.path);
-    let severity = if keeper.is_some() { Severity::Note } else { Severity::Error };
     let message =
         format!("the API server drops {path} from {} {}", document.kind(), admitted.object.name());
     let (version, label) = match pruned.by {
@@ -83,17 +82,19 @@ fn finding(
             (copy.crd.storage_version(), "not in the schema of the storage version")
         }
     };
-    let mut finding = Finding::new(severity, document.key_place(path), message).label(label);
+    let mut finding = Finding::new(Severity::Error, document.key_place(path), message).label(label);
     if let Some(version) = version {
         finding = explain(finding, admitted, copy, version, path);
     }
-    if let Some(other) = keeper {
-        finding = finding.related(
-            other.document.place(&["metadata", "name"].into()),
-            "this copy of the CRD keeps it",
-        );
+    if let Some(other) = keeping {
+        finding = finding
+            .related(
+                other.document.place(&["metadata", "name"].into()),
+                "this copy of the CRD keeps it",
+            )
+            .with_reason(Reason::OtherCopy, "another copy of the CRD keeps it");
     }
-    admitted.describe(finding, copy, path)
+    finding.path(path.clone())
 }
 
 fn explain(

@@ -3,17 +3,18 @@
 use crdlint_manifest::Path;
 use crdlint_schema::{Loss, LossKind};
 
-use crate::crd::analysis::breaks::{breaks, overlaps};
-use crate::crd::analysis::changes::{blame, declaration, named, with_evidence};
-use crate::crd::analysis::objects::ObjectIndex;
+use crate::crd::analysis::breaks::overlaps;
+use crate::crd::analysis::changes::{as_shown, blame, declaration, named, with_evidence};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::analysis::spelling::similar_property;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
 use crate::crd::{Context, edit};
-use crate::model::{Example, Finding, Fix, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Fix, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "pruning-regression",
+    about: About::Change,
     summary: "Data that the base kept is now dropped.",
     why: "The API server drops every key that a v1 schema does not declare, from new objects and from stored
 ones as they are read. A controller then sees an empty value, far from the cause.
@@ -47,35 +48,28 @@ const MARKER: &str = "`x-kubernetes-preserve-unknown-fields: true`";
 const IF_GENERATED: &str =
     "generated, put `+kubebuilder:pruning:PreserveUnknownFields` on the Go field";
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let index = ObjectIndex::of(context.objects_of_both_sides());
-    breaks(context, overlaps, |pair| findings(context, pair, &index))
-}
+pub(super) const CHECKS: &[Check] = &[Check::Change(overlaps, check)];
 
-fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
+fn check(context: &Context<'_>, pair: Pair<'_>) -> Vec<Finding> {
     let comparison = context.server.compare(&pair.base.crd, &pair.head.crd);
-    let objects = index.objects(&pair.base.crd);
+    let objects = context.all_objects().objects(&pair.base.crd);
     let report = |loss: Loss| {
-        let mut finding =
-            objects.show(finding(pair, &loss), &loss.hits, "this value would be lost");
-        if finding.severity > Severity::Note {
-            finding = with_evidence(finding, comparison.prove(&loss));
-        }
+        let evidence = (severity(&loss) > Severity::Note).then(|| comparison.prove(&loss));
+        let severity = as_shown(severity(&loss), evidence.as_ref());
+        let finding =
+            objects.show(finding(pair, &loss, severity), &loss.hits, "this value would be lost");
+        let mut finding = with_evidence(finding, evidence);
         if apply_keeps_pruning_off(pair) && loss.kind != LossKind::StatusIgnored {
             finding = finding
                 .note("clusters upgraded with `kubectl apply` hide this; fresh installs break");
         }
-        let fix = marker_fix(pair, &loss, finding.severity);
-        finding
-            .help(help(pair, &loss, fix.as_ref()))
-            .fix(fix)
-            .about(pair.head)
-            .resting_on(pair.base)
+        let fix = marker_fix(pair, &loss, severity);
+        finding.help(help(pair, &loss, fix.as_ref())).fix(fix)
     };
     comparison.losses(&objects.values).into_iter().map(report).collect()
 }
 
-fn finding(pair: Pair<'_>, loss: &Loss) -> Finding {
+fn finding(pair: Pair<'_>, loss: &Loss, severity: Severity) -> Finding {
     let Pair { base, head } = pair;
     let (place, label) = match head.crd.version(&loss.version) {
         Some(version) if loss.kind == LossKind::StatusIgnored => (
@@ -86,7 +80,7 @@ fn finding(pair: Pair<'_>, loss: &Loss) -> Finding {
     };
     let (cause, effect) = effect(loss);
     let message = format!("{} {} now {effect}", head.crd.names.kind, loss.version);
-    let mut finding = Finding::new(severity(loss), place, message)
+    let mut finding = Finding::new(severity, place, message)
         .version(&loss.version)
         .path(loss.path.clone())
         .cause(cause)

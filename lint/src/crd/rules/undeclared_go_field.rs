@@ -2,12 +2,14 @@
 
 use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
-use crate::crd::go::generated::{Generated, in_each};
+use crate::crd::checks::Check;
+use crate::crd::go::generated::Generated;
 use crate::crd::go::{GoNode, MOST_NODES};
-use crate::model::{Cause, Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Cause, Example, Finding, Reason, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "undeclared-go-field",
+    about: About::Crd,
     summary: "A serialised Go field is missing from the CRD, so the server prunes it.",
     why: "Whatever a controller or a user puts in the field is dropped, and the write succeeds. The usual cause
 is that the CRD was not generated again. It is an error, unless some current copy of the CRD keeps the
@@ -27,18 +29,16 @@ field, or a comment puts the field behind a feature gate or in an experimental c
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    in_each(context.generated(), |it| {
-        if it.nodes.len() >= MOST_NODES {
-            let place = it.copy.document.place(&it.version.path.child("name"));
-            context.unchecked(
-                place,
-                Cause::Budget,
-                format!("only the first {MOST_NODES} Go fields are checked"),
-            );
-        }
-        it.nodes.iter().filter_map(|node| finding(it, node)).collect()
-    })
+pub(super) const CHECKS: &[Check] = &[Check::GoType(check)];
+
+fn check(context: &Context<'_>, generated: &Generated<'_>) -> Vec<Finding> {
+    let Generated { copy, version, nodes, .. } = generated;
+    if nodes.len() >= MOST_NODES {
+        let place = copy.document.place(&version.path.child("name"));
+        let message = format!("only the first {MOST_NODES} Go fields are checked");
+        context.unchecked(place, Cause::Budget, message);
+    }
+    nodes.iter().filter_map(|node| finding(generated, node)).collect()
 }
 
 fn finding(generated: &Generated<'_>, node: &GoNode<'_>) -> Option<Finding> {
@@ -62,7 +62,8 @@ fn finding(generated: &Generated<'_>, node: &GoNode<'_>) -> Option<Finding> {
     let properties = schema_path(copy, &version.name, path).child("properties");
     let mut finding = Finding::new(Severity::Error, copy.document.place(&properties), message);
     if copy.document.written().locate(&properties.child(key.name)).exact {
-        finding.excuse("the generator declares it, and a patch takes it away on purpose");
+        let why = "the generator declares it, and a patch takes it away on purpose";
+        finding.add_reason(Reason::Patched, why);
     }
     let finding = finding.label(format!("does not declare `{}`", key.name));
     Some(finding.path(path.clone()).cause("undeclared").help(help))

@@ -3,17 +3,18 @@
 use crdlint_manifest::Path;
 use crdlint_schema::Audit;
 
-use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
+use crate::crd::checks::Check;
 use crate::crd::go::GoNode;
-use crate::crd::go::generated::{Generated, if_new};
+use crate::crd::go::generated::Generated;
 use crate::crd::go::values::Undecodable;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 const GO: Sample = Sample::Go("Every metav1.Duration `json:\"every\"`");
 
 pub(super) const RULE: Rule = Rule {
     name: "undecodable-value",
+    about: About::Crd,
     summary: "The schema accepts a value that the Go type cannot decode.",
     why: "A controller lists all of its objects at once, and one that does not decode fails the whole list. So one
 user's `1d` in a `metav1.Duration` stops the controller for everyone. The values tried are those that people
@@ -41,9 +42,7 @@ properties:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    if_new(context, finding)
-}
+pub(super) const CHECKS: &[Check] = &[Check::GoValue(finding)];
 
 fn finding(generated: &Generated<'_>, node: &GoNode<'_>, audit: &Audit<'_>) -> Option<Finding> {
     let (Generated { copy, version, .. }, path) = (generated, &node.path);

@@ -4,14 +4,15 @@ use crdlint_manifest::{Node, Path, suggest};
 use crdlint_schema::{Misread, MisreadKind, Schema, Type, Version};
 
 use crate::crd::analysis::mentions::{described_field, search};
-use crate::crd::analysis::versions::in_each_version;
+use crate::crd::checks::Check;
+use crate::crd::edit;
 use crate::crd::facts::CrdCopy;
-use crate::crd::{Context, edit};
 use crate::model::placeholder::is_placeholder;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-keyword",
+    about: About::Crd,
     summary: "A keyword of a CRD is misspelt or misplaced, so it does nothing.",
     why: "The server drops a keyword that it does not know. Strict validation refuses some, but sees none below
 `items` or `additionalProperties`, and none in v1beta1. A misspelt preserve marker then loses data, and a
@@ -36,12 +37,13 @@ const ANNOTATIONS: &[&str] =
 const NEVER_PROPERTIES: &[&str] =
     &["additionalProperties", "description", "nullable", "required", "type"];
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let mut findings = in_each_version(context, inapplicable);
-    for copy in &context.head.crds {
-        findings.extend(copy.crd.misreads.iter().filter_map(|misread| misread_key(copy, misread)));
-    }
-    findings
+pub(super) const CHECKS: &[Check] = &[
+    Check::Version(|_, copy, version| inapplicable(copy, version)),
+    Check::Crd(|_, copy| misread_keys(copy)),
+];
+
+fn misread_keys(copy: &CrdCopy) -> Vec<Finding> {
+    copy.crd.misreads.iter().filter_map(|misread| misread_key(copy, misread)).collect()
 }
 
 fn misread_key(copy: &CrdCopy, Misread { path, kind }: &Misread) -> Option<Finding> {
@@ -66,7 +68,7 @@ fn misread_key(copy: &CrdCopy, Misread { path, kind }: &Misread) -> Option<Findi
         Some((version, place)) => finding.version(&version.name).path(place),
         None => finding,
     };
-    Some(finding.cause(key).about(copy))
+    Some(finding.cause(key))
 }
 
 fn unknown(copy: &CrdCopy, path: &Path, key: &str, known: &'static [&'static str]) -> Finding {

@@ -6,13 +6,14 @@ use crdlint_schema::Version;
 use crate::crd::Context;
 use crate::crd::analysis::mentions::{self, Mention, Mentioner};
 use crate::crd::analysis::spelling::similar_property;
-use crate::crd::analysis::versions::in_each_version;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
 use crate::model::placeholder::is_placeholder;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unreachable-field",
+    about: About::Crd,
     summary: "`required`, a printer column or a scale path names a field that is pruned.",
     why: "The server prunes before it does anything else. An object that requires an undeclared field is
 therefore refused however it is written, which is an error. A column that shows one is always empty, and
@@ -26,11 +27,9 @@ scaling through one does nothing; those are warnings.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    in_each_version(context, check_version)
-}
+pub(super) const CHECKS: &[Check] = &[Check::Version(check)];
 
-fn check_version(copy: &CrdCopy, version: &Version) -> Vec<Finding> {
+fn check(_: &Context<'_>, copy: &CrdCopy, version: &Version) -> Vec<Finding> {
     if !version.served || version.schema.is_none() {
         return Vec::new();
     }

@@ -1,10 +1,12 @@
 //! `unreadable-file`: what looks like a CRD or a custom object could not be read.
 
 use crate::crd::Context;
-use crate::model::{Cause, Example, Finding, Hides, Rule, Sample, Severity, Unchecked};
+use crate::crd::checks::Check;
+use crate::model::{About, Cause, Example, Finding, Hides, Rule, Sample, Severity, Unchecked};
 
 pub(super) const RULE: Rule = Rule {
     name: "unreadable-file",
+    about: About::File,
     summary: "A file that looks like a CRD or a custom object does not parse, or is past a limit.",
     why: "Nothing in it was checked, so this is a warning. So it is for a broken kustomization or chart package, a
 Helm template of a CRD that only Helm can follow, and a build that fails under `--render`. It is a note for
@@ -19,7 +21,9 @@ any other template, which is not meant to parse.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+pub(super) const CHECKS: &[Check] = &[Check::Inputs(check)];
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
     context.head.unparsed.iter().filter_map(finding).collect()
 }
 

@@ -3,11 +3,11 @@
 use crdlint_manifest::Path;
 use crdlint_schema::Audit;
 
-use crate::crd::Context;
 use crate::crd::analysis::changes::schema_path;
+use crate::crd::checks::Check;
 use crate::crd::go::GoNode;
-use crate::crd::go::generated::{Generated, if_new};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::crd::go::generated::Generated;
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
     "
@@ -19,6 +19,7 @@ properties:
 
 pub(super) const RULE: Rule = Rule {
     name: "unsendable-value",
+    about: About::Crd,
     summary: "`omitempty` on a Go field that is no pointer hides a valid zero value, and the default is another.",
     why: "A Go client leaves out `false`, `0` or an empty value, and the server fills in the default. So no Go
 program can set the value, and one that updates the object, if only to add a finalizer, undoes what a
@@ -35,9 +36,7 @@ for port 0 or an empty string that no `enum` lists, since those seldom mean anyt
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    if_new(context, finding)
-}
+pub(super) const CHECKS: &[Check] = &[Check::GoValue(finding)];
 
 fn finding(generated: &Generated<'_>, node: &GoNode<'_>, audit: &Audit<'_>) -> Option<Finding> {
     let (Generated { copy, version, .. }, path) = (generated, &node.path);

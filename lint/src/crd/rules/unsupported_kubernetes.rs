@@ -2,10 +2,13 @@
 
 use crate::crd::Context;
 use crate::crd::analysis::installability::Installability;
-use crate::model::{Example, Finding, Range, Rule, Sample, Severity};
+use crate::crd::checks::Check;
+use crate::crd::facts::CrdCopy;
+use crate::model::{About, Example, Finding, Range, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unsupported-kubernetes",
+    about: About::Crd,
     summary: "Some versions of Kubernetes refuse the CRD, and others install it.",
     why: "A CEL function that your cluster has may be missing on a user's, where the install or the upgrade then
 fails. It is an error if such a version is in the range that `--kubernetes`, the configuration or the
@@ -24,8 +27,10 @@ of Kubernetes, and then the rule.",
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    context.installability().iter().filter_map(|install| finding(context, install)).collect()
+pub(super) const CHECKS: &[Check] = &[Check::Crd(check)];
+
+fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
+    Vec::from_iter(context.installability(copy).and_then(|install| finding(context, install)))
 }
 
 fn finding(context: &Context<'_>, install: &Installability<'_>) -> Option<Finding> {

@@ -2,14 +2,15 @@
 
 use crdlint_schema::{Type, Unusable, Version};
 
-use crate::crd::Context;
-use crate::crd::analysis::audits::audit;
+use crate::crd::analysis::audits::Search;
 use crate::crd::analysis::changes::named;
+use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unusable-field",
+    about: About::Crd,
     summary: "No value of a declared field is accepted, or a value of its `enum` never is.",
     why: "The server installs a CRD whose constraints contradict each other: an `enum` on a list that was meant for
 its items, a listed value that fails the `pattern`, a `minimum` above the `maximum`, a pattern in slashes, or
@@ -35,8 +36,14 @@ properties:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    audit(context, |audit| audit.unusable_fields(), finding)
+pub(super) const CHECKS: &[Check] = &[Check::Search(check)];
+
+fn check(search: &Search<'_, '_>) -> Vec<Finding> {
+    search
+        .unusable_fields()
+        .iter()
+        .map(|field| finding(search.copy, search.version, field))
+        .collect()
 }
 
 fn finding(copy: &CrdCopy, version: &Version, unusable: &Unusable) -> Finding {

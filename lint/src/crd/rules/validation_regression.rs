@@ -1,20 +1,21 @@
 //! `validation-regression`: an object that the base accepted is now refused.
 
-use crdlint_schema::{Evidence, Refusal, Request};
+use crdlint_schema::{Evidence, Refusal};
 use serde_json::Value;
 
 use crate::crd::Context;
-use crate::crd::analysis::breaks::{breaks, overlaps};
-use crate::crd::analysis::changes::{declaration, named, with_evidence};
-use crate::crd::analysis::objects::ObjectIndex;
+use crate::crd::analysis::breaks::overlaps;
+use crate::crd::analysis::changes::{as_shown, declaration, named, with_evidence};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::analysis::ratcheting::fate_of_stored;
 use crate::crd::analysis::upstream;
-use crate::crd::facts::{CrdCopy, Object};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::crd::checks::Check;
+use crate::crd::facts::CrdCopy;
+use crate::model::{About, Example, Finding, Reason, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "validation-regression",
+    about: About::Change,
     summary: "An object that the base accepted is now refused.",
     why: "Manifests that applied yesterday stop applying, and a stored object may no longer be edited. Schemas
 are compared by meaning, so descriptions, reordering, widening and equivalent patterns are silent.
@@ -40,15 +41,7 @@ object in use breaks it, which `--cluster` can check, accept the finding.",
 
 const UNDECLARED: &str = "newly declared";
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    if context.pairs().is_empty() {
-        return Vec::new();
-    }
-    let is_evidence =
-        |object: &&Object| !object.is_partial && !is_misjudged_as_written(context, object);
-    let index = ObjectIndex::of(context.objects_of_both_sides().filter(is_evidence));
-    breaks(context, is_same, |pair| findings(context, pair, &index))
-}
+pub(super) const CHECKS: &[Check] = &[Check::Change(is_same, check)];
 
 /// One line of the head asks it, or the other copy had no such place to ask it of.
 fn is_same(found: &Finding, other: &Finding) -> bool {
@@ -57,43 +50,32 @@ fn is_same(found: &Finding, other: &Finding) -> bool {
         || stands_for_all && overlaps(found, other)
 }
 
-/// Whether a copy of its CRD would refuse a placeholder in it, if that were the value.
-fn is_misjudged_as_written(context: &Context<'_>, object: &Object) -> bool {
-    let server = context.server;
-    let differs = |copy: &&CrdCopy| {
-        let written = object.document.root().to_json();
-        let unfilled =
-            server.admit(&copy.crd, Request::from(&written).with_unknowns(&object.unknowns));
-        server.admit(&copy.crd, &written).violations != unfilled.violations
-    };
-    !object.unknowns.is_empty() && context.copies_for(object).iter().any(differs)
-}
-
-fn findings(context: &Context<'_>, pair: Pair<'_>, index: &ObjectIndex<'_>) -> Vec<Finding> {
-    let objects = index.objects(&pair.base.crd);
+fn check(context: &Context<'_>, pair: Pair<'_>) -> Vec<Finding> {
+    let objects = context.whole_objects().objects(&pair.base.crd);
     let report = |refusal: Refusal| {
         let mut finding =
             objects.show(finding(pair, &refusal), &refusal.hits, "this object would be refused");
         finding.notes.extend(rule_message(pair.head, &refusal));
         finding.notes.extend(fate_of_stored(context, pair.head, &refusal));
-        let excuse = excuse(pair.head, &refusal);
-        let mut finding = with_evidence(finding, refusal.evidence);
-        excuse.into_iter().for_each(|it| finding.excuse(it));
-        finding.about(pair.head).resting_on(pair.base)
+        finding.reasons.extend(reason(pair.head, &refusal));
+        with_evidence(finding, Some(refusal.evidence))
     };
     let refusals = context.server.compare(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
     refusals.into_iter().map(report).collect()
 }
 
 /// Why a refusal is not worth stopping for.
-fn excuse(head: &CrdCopy, refusal: &Refusal) -> Option<String> {
+fn reason(head: &CrdCopy, refusal: &Refusal) -> Option<(Reason, String)> {
     match refusal.keyword {
-        "x-kubernetes-validations" if refusal.evidence == Evidence::NotFound => {
-            Some("the rule may only be looser, or spelt another way".to_owned())
-        }
+        "x-kubernetes-validations" if refusal.evidence == Evidence::NotFound => Some((
+            Reason::NoWitness,
+            "the rule may only be looser, or spelt another way".to_owned(),
+        )),
         "required" | "x-kubernetes-list-type" if refusal.hits.is_empty() => {
             let name = upstream::type_around(head.crd.version(&refusal.version)?, &refusal.path)?;
-            Some(format!("this comes with Kubernetes' own {name}, and none of your objects is hit"))
+            let why =
+                format!("this comes with Kubernetes' own {name}, and none of your objects is hit");
+            Some((Reason::Upstream, why))
         }
         _ => None,
     }
@@ -118,7 +100,8 @@ fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
         }
         keyword => keyword.to_owned(),
     };
-    let finding = Finding::new(Severity::Error, head.document.place(&refusal.source), message)
+    let severity = as_shown(Severity::Error, Some(&refusal.evidence));
+    let finding = Finding::new(severity, head.document.place(&refusal.source), message)
         .version(version)
         .path(path.clone())
         .cause(cause)

@@ -1,19 +1,18 @@
 //! `version-removed`: a version of the base is gone or unserved.
 
-use std::collections::HashMap;
-
 use crdlint_manifest::Path;
 use crdlint_schema::Version;
 
 use crate::crd::Context;
-use crate::crd::analysis::breaks::{breaks, has_same_cause, released};
-use crate::crd::analysis::copies::GroupKind;
+use crate::crd::analysis::breaks::{has_same_cause, released};
 use crate::crd::analysis::pairing::Pair;
+use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::Object;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "version-removed",
+    about: About::Change,
     summary: "A version that was served or stored is gone, or is no longer served.",
     why: "Every client and manifest that uses the version gets 404. If objects were ever stored in it, the API
 server refuses the CRD itself: a version in `status.storedVersions` cannot leave `spec.versions`.
@@ -58,50 +57,54 @@ spec:
     },
 };
 
-pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let mut first_users = HashMap::new();
-    for object in &context.head.objects {
-        first_users
-            .entry((GroupKind::of(object), object.document.group_version().1))
-            .or_insert(object);
-    }
-    let of_version = |pair: Pair<'_>, old: &Version| {
-        let user = first_users.get(&(GroupKind::defined_by(&pair.base.crd), old.name.as_str()));
-        finding(pair, old, user.copied())
-    };
-    let of_pair = |pair: Pair<'_>| {
-        pair.base.crd.versions.iter().filter_map(|old| of_version(pair, old)).collect()
-    };
-    let mut findings = breaks(context, has_same_cause, of_pair);
-    for &pair in context.pairs() {
-        // The base may have retired it, but no user has had the time to migrate.
-        let is_retired = |name: &str| {
-            pair.head.crd.version(name).is_none()
-                && pair.base.crd.version(name).is_some_and(|it| of_version(pair, it).is_none())
-        };
-        let stored = released(context, pair.base).into_iter().flatten().filter_map(|base| {
-            let old = base.crd.storage_version().filter(|it| is_retired(&it.name))?;
-            let release = base.document.source.revision.as_deref()?;
-            let finding = finding(Pair { base, ..pair }, old, None)?;
-            let message = format!("{}, and {release} stored its objects in it", finding.message);
-            Some(Finding { severity: finding.severity.min(Severity::Warning), message, ..finding })
-        });
-        findings.extend(stored);
-    }
-    findings
+pub(super) const CHECKS: &[Check] =
+    &[Check::Change(has_same_cause, against_base), Check::Copies(against_releases)];
+
+fn against_base(context: &Context<'_>, pair: Pair<'_>) -> Vec<Finding> {
+    let versions = pair.base.crd.versions.iter().filter(|old| is_missed(pair, old));
+    versions
+        .map(|old| finding(pair, old, context.object_in(&pair.base.crd, &old.name), None))
+        .collect()
 }
 
-/// A `user` is an object among the inputs that is written in the `old` version.
-fn finding(Pair { base, head }: Pair<'_>, old: &Version, user: Option<&Object>) -> Option<Finding> {
+/// The base may have retired the version that a release stored, but no user has had the time to
+/// migrate.
+fn against_releases<'a>(context: &Context<'a>) -> Vec<InCopy<'a>> {
+    let of_pair = |&pair: &Pair<'a>| {
+        let is_retired = move |name: &str| {
+            pair.head.crd.version(name).is_none()
+                && pair.base.crd.version(name).is_some_and(|old| !is_missed(pair, old))
+        };
+        released(context, pair.base).into_iter().flatten().filter_map(move |base| {
+            let old = base.crd.storage_version().filter(|stored| is_retired(&stored.name))?;
+            let release = base.document.source.revision.as_deref()?;
+            let finding = finding(Pair { base, ..pair }, old, None, Some(release));
+            Some((pair.head, finding.also_resting_on(base)))
+        })
+    };
+    context.pairs().iter().flat_map(of_pair).collect()
+}
+
+fn strands_objects(Pair { base, head }: Pair<'_>, old: &Version) -> bool {
+    head.crd.version(&old.name).is_none()
+        && (old.storage || base.crd.stored_versions.contains(&old.name))
+}
+
+/// Whether stored objects or clients need what is gone.
+fn is_missed(pair: Pair<'_>, old: &Version) -> bool {
+    strands_objects(pair, old)
+        || old.served && pair.head.crd.version(&old.name).is_none_or(|new| !new.served)
+}
+
+/// A `user` is an object among the inputs that is written in the `old` version. With a `release`,
+/// that stands in for the base.
+fn finding(pair: Pair<'_>, old: &Version, user: Option<&Object>, release: Option<&str>) -> Finding {
+    let Pair { base, head } = pair;
     let (kind, name) = (&base.crd.names.kind, &old.name);
-    let new = head.crd.version(name);
-    let strands_objects = new.is_none() && (old.storage || base.crd.stored_versions.contains(name));
-    let strands_clients = old.served && new.is_none_or(|new| !new.served);
-    if !strands_objects && !strands_clients {
-        return None;
-    }
+    let (new, strands_objects) = (head.crd.version(name), strands_objects(pair, old));
     let was_announced = old.deprecated && !strands_objects && user.is_none();
-    let severity = if was_announced { Severity::Warning } else { Severity::Error };
+    let severity =
+        if was_announced || release.is_some() { Severity::Warning } else { Severity::Error };
     let mut finding = match new {
         Some(new) => {
             let place = head.document.place(&new.path.child("served"));
@@ -123,6 +126,9 @@ fn finding(Pair { base, head }: Pair<'_>, old: &Version, user: Option<&Object>) 
             .related(base.document.place(&old.path.child("name")), "the base had it here")
         }
     };
+    if let Some(release) = release {
+        finding.message += &format!(", and {release} stored its objects in it");
+    }
     if let Some(user) = user {
         finding = finding
             .related(user.document.place(&Path::from(["apiVersion"])), "this object still uses it");
@@ -138,5 +144,5 @@ fn finding(Pair { base, head }: Pair<'_>, old: &Version, user: Option<&Object>) 
             "serve it for one more release with `deprecated: true`, so that its clients are warned",
         )
     };
-    Some(finding.version(name).cause(format!("{name} removed")).about(head).resting_on(base))
+    finding.version(name).cause(format!("{name} removed"))
 }

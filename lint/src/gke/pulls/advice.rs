@@ -5,7 +5,7 @@ use credhook_policy::ImagePattern;
 use super::NodePull;
 use crate::gke::facts::{MountedKey, StepLanguage};
 use crate::gke::placement::{Fleet, Pull};
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, Reason, Severity};
 
 const SECRET: &str = "gcr-pull";
 
@@ -38,7 +38,7 @@ pub(crate) fn at_fault(pull: &NodePull<'_>, severity: Severity, message: String)
 }
 
 /// Adds the pool and both ways out, the second of which is `secret`. If credhook would take that
-/// one, the finding becomes a note.
+/// one, that is a reason not to block.
 pub(crate) fn explain(
     mut finding: Finding,
     pull: &NodePull<'_>,
@@ -62,8 +62,8 @@ pub(crate) fn explain(
     }
     let Some(rescue) = &pull.rescue else { return finding.help(format!("{scopes}\n{secret}")) };
     let (rule, assumed) = (rescue.rule.name(), rescue.assumptions.join(", and "));
-    let note = format!("credhook's rule `{rule}` would add a pull secret, provided that {assumed}");
-    Finding { severity: Severity::Note, ..finding }.note(note)
+    let why = format!("credhook's rule `{rule}` would add a pull secret, provided that {assumed}");
+    finding.with_reason(Reason::Rescued, why)
 }
 
 /// For a step with no key to make one from.

@@ -3,10 +3,11 @@
 use crate::gke::Context;
 use crate::gke::facts::{Account, Pool};
 use crate::gke::pulls::advice;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "autoprovisioning-identity",
+    about: About::Gke,
     summary: "Auto-provisioned nodes lack the account or the scopes that the cluster's pools set.",
     why: "A pool that GKE creates on demand inherits nothing from the pools that you declared. A pod that pulls on
 those can end in `ImagePullBackOff` on the day that it needs a GPU or more room. Setting the account alone is not

@@ -3,10 +3,11 @@
 use crate::gke::Context;
 use crate::gke::facts::{Machine, Scope};
 use crate::gke::pulls::advice;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "control-plane-identity",
+    about: About::Gke,
     summary: "A control-plane machine on Compute Engine cannot call the Compute API.",
     why: "The cloud controller runs there. It looks up nodes and makes routes, load balancers and disks with the machine's
 own identity, which needs the `compute` or `cloud-platform` scope. In Cluster API, setting `serviceAccounts` replaces

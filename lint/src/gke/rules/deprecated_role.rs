@@ -1,10 +1,11 @@
 //! `deprecated-role`: a grant uses a role that Google deprecated.
 
 use crate::gke::Context;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "deprecated-role",
+    about: About::Gke,
     summary: "A grant uses `roles/iam.serviceAccountActor`, which Google deprecated.",
     why: "Google replaced it with two narrower roles. It is a warning.",
     fix: "Grant `roles/iam.serviceAccountUser` to start machines that run as an account, and

@@ -3,10 +3,11 @@
 use crate::gke::Context;
 use crate::gke::placement::Pull;
 use crate::gke::pulls::{NodePull, advice};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "gcp-secret-image-pull",
+    about: About::Gke,
     summary: "A step mounts a Google key and runs a private Google image, with no pull secret.",
     why: "The kubelet pulls an image before the pod's volumes matter, with the node's service account and
 OAuth scopes. A key from `use_gcp_secret` serves only the code in the container, so the step works until it

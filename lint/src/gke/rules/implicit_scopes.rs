@@ -6,10 +6,11 @@ use std::path::Path;
 use crate::gke::Context;
 use crate::gke::facts::{Pool, PoolKind, Scopes};
 use crate::gke::pulls::advice;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "implicit-scopes",
+    about: About::Gke,
     summary: "A pool's OAuth scopes are left to a default.",
     why: "Today's defaults can pull. They depend on the tool and on the account, though, and until at least January 2022
 the API's own gave only logging and monitoring.
@@ -44,12 +45,12 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
             |urls| pool.identity.spelling.write(None, &urls),
         );
         let message = format!("the scopes of {} are left to a default", pool.title());
-        let finding = Finding::new(Severity::Note, pool.identity.place.clone(), message)
+        let severity = if old.is_some() { Severity::Warning } else { Severity::Note };
+        let finding = Finding::new(severity, pool.identity.place.clone(), message)
             .resource(&pool.name)
             .help(advice::with_snippet("set them:", &scopes));
         match old {
-            Some(old) => Finding { severity: Severity::Warning, ..finding }
-                .related(old.identity.place.clone(), "the base set them here"),
+            Some(old) => finding.related(old.identity.place.clone(), "the base set them here"),
             None => finding,
         }
     };

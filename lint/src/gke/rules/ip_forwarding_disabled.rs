@@ -2,10 +2,11 @@
 
 use crate::gke::Context;
 use crate::gke::facts::Machine;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "ip-forwarding-disabled",
+    about: About::Gke,
     summary: "A cluster's machine on Compute Engine cannot forward packets.",
     why: "With kubenet or any other routed pod network, a node sends and receives packets for addresses that are not its
 own, and Compute Engine drops them unless IP forwarding is on.

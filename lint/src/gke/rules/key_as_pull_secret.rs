@@ -6,10 +6,11 @@ use crate::gke::Context;
 use crate::gke::facts::{MountedKey, PullSecret, Step};
 use crate::gke::placement::Answer;
 use crate::gke::pulls::{Credentials, advice, holds_logins};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "key-as-pull-secret",
+    about: About::Gke,
     summary: "The Secret that holds a Google key is named as a pull secret, which it cannot be.",
     why: "The kubelet reads only Secrets of type `kubernetes.io/dockerconfigjson` or `kubernetes.io/dockercfg`.
 It passes over any other without a word and pulls as the node.
@@ -60,7 +61,10 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             }
             let found = finding(step, secret, mounted);
             let place = (secret.place.to_string(), &secret.name);
-            if by_place.get(&place).is_none_or(|earlier| earlier.severity < found.severity) {
+            if by_place
+                .get(&place)
+                .is_none_or(|earlier| earlier.own_severity() < found.own_severity())
+            {
                 by_place.insert(place, found);
             }
         }

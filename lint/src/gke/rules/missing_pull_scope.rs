@@ -4,10 +4,11 @@ use crate::gke::Context;
 use crate::gke::facts::Pool;
 use crate::gke::placement::Answer;
 use crate::gke::pulls::{NodePull, advice};
-use crate::model::{Example, Finding, Place, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Place, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-pull-scope",
+    about: About::Gke,
     summary: "A pool's OAuth scopes cannot pull from a Google registry.",
     why: "The kubelet pulls with a token that has only the node's scopes, whatever roles its account holds, and a
 list of scopes replaces the defaults. Without a `devstorage` or `cloud-platform` scope, every private image

@@ -8,10 +8,11 @@ use crate::gke::Context;
 use crate::gke::facts::{Account, Grant, Pool, Repositories};
 use crate::gke::pulls::advice;
 use crate::gke::pulls::roles::{Holdings, Roles, account_id};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-registry-role",
+    about: About::Gke,
     summary: "The roles of a pool's account are among the inputs, and none reads the registry.",
     why: "A pull needs a scope on the node and a role on its account. Since Container Registry shut down, `gcr.io` is
 served by Artifact Registry too, so `roles/storage.objectViewer` is no longer enough.
@@ -85,8 +86,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
                 let is_due = if reads_others { !is_elsewhere } else { told.insert(at) };
                 if is_due {
                     let label = format!("step `{}` can land there, and needs this", pull.step.name);
-                    let found = finding(&pools[at], email, held, &wanted, reads_others);
-                    let found = Finding { severity: Severity::Warning, ..found };
+                    let found =
+                        finding(Severity::Warning, &pools[at], email, held, &wanted, reads_others);
                     findings.push(found.related(image.place.clone(), label));
                 }
             }
@@ -94,12 +95,15 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     }
     for (email, _, held, users) in accounts.iter().filter(|(_, reads_some, ..)| !reads_some) {
         let unused = users.iter().filter(|at| !told.contains(*at));
-        findings.extend(unused.map(|&at| finding(&pools[at], email, held, &anything, false)));
+        findings.extend(
+            unused.map(|&at| finding(Severity::Note, &pools[at], email, held, &anything, false)),
+        );
     }
     findings
 }
 
 fn finding(
+    severity: Severity,
     pool: &Pool,
     email: &str,
     held: &Holdings<'_>,
@@ -115,7 +119,7 @@ fn finding(
         format!("the nodes' account `{}` has no role that reads {what}", account_id(email));
     let is_granted = held.grants.iter().any(|grant| grant.place == *held.place);
     let remedy = (held.remedy)(wanted.project.as_deref());
-    let finding = Finding::new(Severity::Note, held.place.clone(), message)
+    let finding = Finding::new(severity, held.place.clone(), message)
         .resource(&pool.name)
         .label(if is_granted { "its roles are granted here" } else { "it is created here" })
         .help(advice::with_snippet(&format!("grant {}:", Grant::REGISTRY_READER), &remedy));

@@ -17,7 +17,7 @@ mod unpullable_image;
 use super::Context;
 use crate::model::{Finding, Rule};
 
-type Check = fn(&Context<'_>) -> Vec<Finding>;
+pub(super) type Check = fn(&Context<'_>) -> Vec<Finding>;
 
 /// In the order of the manual.
 pub(crate) const RULES: &[(&Rule, Check)] = &[

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use crate::gke::Context;
 use crate::gke::facts::{PortPick, Service};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "port-by-index",
+    about: About::Gke,
     summary: "A script picks a Service's port by its position.",
     why: "The order of a Service's ports means nothing, and changes when one is added. The script then goes on, with
 another port.

@@ -3,10 +3,11 @@
 use crate::gke::Context;
 use crate::gke::facts::{Identity, Scope};
 use crate::gke::pulls::advice;
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-scope",
+    about: About::Gke,
     summary: "An OAuth scope is misspelt, or is a short name that this tool does not expand.",
     why: "Google refuses the request, so this is an error. gcloud and Terraform each expand a table of short names, and
 the tools built on Terraform's provider share its table. `gke-default` is only in gcloud's. The API itself takes

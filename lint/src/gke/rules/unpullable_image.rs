@@ -3,7 +3,7 @@
 use crate::gke::Context;
 use crate::gke::placement::{Answer, Pull};
 use crate::gke::pulls::{NodePull, advice};
-use crate::model::{Example, Finding, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 const JOB: Sample = Sample::File(
     "job.yaml",
@@ -20,6 +20,7 @@ spec:
 
 pub(super) const RULE: Rule = Rule {
     name: "unpullable-image",
+    about: About::Gke,
     summary: "A step has no pull secret for its private Google image, and can land on a pool that cannot pull.",
     why: "The pod stays in `ImagePullBackOff`. `missing-pull-scope` reports the pool once; this reports each step,
 so `--only-new` stops a new workload on a pool whose fault is old. A step that mounts a key is reported by

@@ -12,7 +12,7 @@ use ignore::gitignore::GitignoreBuilder;
 
 use super::patterns::Index;
 use super::syntax::{AcceptEntry, EnvironmentEntry, File, Level, Levels, Text};
-use super::{Acceptance, Acceptances, Config, Override, Patterns};
+use super::{Acceptance, Acceptances, Config, Override, Patterns, Setting};
 use crate::check::registry;
 use crate::input::files::normalize;
 use crate::model::{Severity, Source};
@@ -98,15 +98,12 @@ impl Reader<'_> {
             .map_err(|unknown| self.error(name.span(), &unknown))
     }
 
-    fn severities(
-        &self,
-        levels: &Levels,
-    ) -> anyhow::Result<BTreeMap<&'static str, Option<Severity>>> {
+    fn severities(&self, levels: &Levels) -> anyhow::Result<BTreeMap<&'static str, Setting>> {
         let severity = |level| match level {
-            Level::Error => Some(Severity::Error),
-            Level::Warning => Some(Severity::Warning),
-            Level::Note => Some(Severity::Note),
-            Level::Off => None,
+            Level::Error => Setting::To(Severity::Error),
+            Level::Warning => Setting::To(Severity::Warning),
+            Level::Note => Setting::To(Severity::Note),
+            Level::Off => Setting::Off,
         };
         levels.iter().map(|(rule, &level)| Ok((self.rule(rule)?, severity(level)))).collect()
     }

@@ -41,8 +41,16 @@ pub(crate) struct Config {
 struct Override {
     /// `None` is every file.
     files: Option<Patterns>,
-    /// `None` turns the rule off.
-    severities: BTreeMap<&'static str, Option<Severity>>,
+    severities: BTreeMap<&'static str, Setting>,
+}
+
+/// What the configuration says of a finding's severity.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Setting {
+    /// Nothing, so it is as its rule says.
+    Own,
+    To(Severity),
+    Off,
 }
 
 impl Config {
@@ -75,8 +83,7 @@ impl Config {
         self.file().parent().unwrap_or(Path::new(""))
     }
 
-    /// The severity that `finding` is reported with; `None` if its rule is off.
-    pub fn severity(&self, finding: &Finding) -> Option<Severity> {
+    pub(super) fn setting(&self, finding: &Finding) -> Setting {
         let applies = |entry: &&Override| {
             entry.files.as_ref().is_none_or(|files| files.matches(&finding.place.source.path))
         };
@@ -85,7 +92,7 @@ impl Config {
         let latest_first = candidates.into_iter().rev().map(|at| &self.overrides[at]);
         let configured =
             latest_first.filter(applies).find_map(|it| it.severities.get(finding.rule));
-        configured.copied().unwrap_or(Some(finding.severity))
+        configured.copied().unwrap_or(Setting::Own)
     }
 }
 

@@ -12,9 +12,9 @@ fn parse(text: &str) -> Result<Config, String> {
 
 fn finding(file: &str, path: ObjectPath) -> Finding {
     let place = Source::new(file.into(), "", Encoding::default(), None).place(0..0);
-    Finding { rule: "removed-api", ..Finding::new(Severity::Error, place, "") }
-        .resource("w\"x")
-        .path(path)
+    let mut finding = Finding::new(Severity::Error, place, "");
+    finding.rule = "removed-api";
+    finding.resource("w\"x").path(path)
 }
 
 #[test]
@@ -55,15 +55,18 @@ fn paths_are_relative_to_the_file() {
 #[test]
 fn an_override_wins_for_its_files() {
     let config = parse("severity.removed-api = 'warning'\n[[override]]\nfiles = ['legacy/']\nseverity.removed-api = 'off'").unwrap();
-    let severity = |file| config.severity(&finding(file, ObjectPath::root()));
-    assert_eq!((severity("a.yaml"), severity("legacy/a.yaml")), (Some(Severity::Warning), None));
+    let severity = |file| config.setting(&finding(file, ObjectPath::root()));
+    assert_eq!(
+        (severity("a.yaml"), severity("legacy/a.yaml")),
+        (Setting::To(Severity::Warning), Setting::Off)
+    );
 }
 
 #[test]
 fn the_printed_lines_accept_their_finding_and_nothing_near_it() {
     let path = ObjectPath::from(["spec", "a.b"]).child(0);
     let entries =
-        crate::triage::entries::entries_for(&[&finding("a.yaml", path.with_any_items())], "x");
+        crate::triage::entries::entries_for([&finding("a.yaml", path.with_any_items())], "x");
     let config = parse(&entries.concat()).unwrap();
     let accepts = |path| !config.acceptances.matching(&finding("b.yaml", path)).is_empty();
     assert!(accepts(path.with_any_items()) && accepts(path.clone()) && !accepts(path.child("c")));

@@ -90,7 +90,7 @@ fn an_account_that_is_not_made_yet_is_joined_by_reference() {
         check(&plan).findings("missing-registry-role")
     };
     assert!(findings("acme").is_empty());
-    let help = findings("gke").remove(0).help.unwrap();
+    let help = findings("gke")[0].help.clone().unwrap();
     assert!(
         help.contains("member  = \"serviceAccount:nodes@gke.iam.gserviceaccount.com\""),
         "{help}"

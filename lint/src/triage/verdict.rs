@@ -1,10 +1,11 @@
 //! What a check came to, and all that a reporter sees.
 
-use super::{Finding, Rule, Severity, Unchecked};
+use super::Judged;
+use crate::model::{Rule, Severity, Unchecked};
 
 pub(crate) struct Verdict {
     /// Worst first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Judged>,
     pub skipped: Vec<Unchecked>,
     pub unknowns: Vec<Unchecked>,
     pub coverage: Coverage,
@@ -38,7 +39,12 @@ pub(crate) struct Coverage {
 
 impl Verdict {
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+        self.findings.iter().filter(|finding| finding.severity() == severity).count()
+    }
+
+    /// Whether a finding is at least as grave as `threshold`.
+    pub fn fails_at(&self, threshold: Severity) -> bool {
+        self.findings.iter().any(|finding| finding.severity() >= threshold)
     }
 
     /// Whether a file was skipped without which the check cannot pass.

@@ -1,0 +1,187 @@
+//! What a rule may ask to be shown. Its findings get their resource, their reasons and their
+//! baseline here, so that it need only say what is wrong.
+
+use std::ptr;
+
+use crdlint_schema::{Audit, Version};
+use rayon::prelude::*;
+
+use super::Context;
+use super::analysis::admissions::Admitted;
+use super::analysis::audits::{Search, Searched, within_budget};
+use super::analysis::breaks::{self, IsSame};
+use super::analysis::pairing::Pair;
+use super::analysis::updates;
+use super::facts::{CrdCopy, Facts, Object};
+use super::go::generated::{self, Generated};
+use super::go::{self, GoNode};
+use crate::input::helm::TopChart;
+use crate::model::{Finding, Found, Reason, Sameness};
+
+/// A finding, and the copy of a CRD that it rests on.
+pub(crate) type InCopy<'a> = (&'a CrdCopy, Finding);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Check {
+    /// Each copy that differs from its base. A break must also be one for users.
+    Change(IsSame, for<'a> fn(&Context<'a>, Pair<'a>) -> Vec<Finding>),
+    /// Each copy in the base, for what became of it. A release must have had one that is alike.
+    Removal(
+        fn(&CrdCopy, &CrdCopy) -> bool,
+        for<'a> fn(&Context<'a>, &'a CrdCopy) -> Option<InCopy<'a>>,
+    ),
+    /// Each copy.
+    Crd(fn(&Context<'_>, &CrdCopy) -> Vec<Finding>),
+    /// Each copy. A fault blocks only if it is new there.
+    NewInCrd(fn(&Context<'_>, &CrdCopy) -> Vec<Finding>),
+    /// Each version that objects pass through.
+    Version(fn(&Context<'_>, &CrdCopy, &Version) -> Vec<Finding>),
+    /// Each served version, with what a search finds in it. A fault blocks only if it is new.
+    Search(fn(&Search<'_, '_>) -> Vec<Finding>),
+    /// Each version that has a Go type.
+    GoType(fn(&Context<'_>, &Generated<'_>) -> Vec<Finding>),
+    /// Each value of such a type. A fault blocks only if it is new, in Go or in the CRD.
+    GoValue(fn(&Generated<'_>, &GoNode<'_>, &Audit<'_>) -> Option<Finding>),
+    /// Each chart, with the facts of its side. A fault blocks only if it is new.
+    Chart(fn(&TopChart, &Facts) -> Option<Finding>),
+    /// Each object that has a CRD.
+    Object(for<'a> fn(&Context<'a>, &Admitted<'a>) -> Vec<InCopy<'a>>),
+    /// Each such object, with what it was in the base.
+    Update(for<'a> fn(&Context<'a>, &Admitted<'a>, &Object) -> Vec<InCopy<'a>>),
+    /// Everything, for a fault that lies between copies.
+    Copies(for<'a> fn(&Context<'a>) -> Vec<InCopy<'a>>),
+    /// Everything, for a fault that rests on no copy.
+    Inputs(fn(&Context<'_>) -> Vec<Finding>),
+}
+
+impl Check {
+    /// Whether [`Self::run`] looks at the base for a baseline of its own.
+    pub fn has_baseline(self) -> bool {
+        matches!(self, Self::NewInCrd(_) | Self::Search(_) | Self::GoValue(_) | Self::Chart(_))
+    }
+
+    pub fn run<'a>(self, context: &Context<'a>) -> Found {
+        let head = context.head;
+        let findings = match self {
+            Self::Change(is_same, check) => {
+                let compare = |pair: Pair<'a>| {
+                    let about = |finding: Finding| finding.about_change(pair);
+                    check(context, pair).into_iter().map(about).collect()
+                };
+                each(context.pairs(), |&pair| breaks::of(context, pair, is_same, compare))
+            }
+            Self::Removal(is_alike, check) => each(context.base_crds(), |old| {
+                let (copy, mut finding) = check(context, old)?;
+                breaks::weigh_removal(context, old, is_alike, &mut finding);
+                Some(finding.about(copy))
+            }),
+            Self::Crd(check) => each(&head.crds, |copy| about(copy, check(context, copy))),
+            Self::NewInCrd(check) => {
+                return head.crds.par_iter().map(|copy| new_in_copy(context, copy, check)).sum();
+            }
+            Self::Version(check) => each(&head.crds, |copy| {
+                let in_use = copy.crd.versions.iter().filter(|it| it.served || it.storage);
+                in_use.flat_map(|version| in_version(copy, version, check(context, copy, version)))
+            }),
+            Self::Search(check) => {
+                let search = |side: &[Searched<'a>]| each(side, |it| searched(context, it, check));
+                let audits = context.audits();
+                return if_new(search(&audits.head), || search(&audits.base));
+            }
+            Self::GoType(check) => each(context.generated(), |generated| {
+                in_version(generated.copy, generated.version, check(context, generated))
+            }),
+            Self::GoValue(check) => {
+                let of_type = |generated: &Generated<'a>| {
+                    let Generated { copy, version, nodes, .. } = generated;
+                    let findings = within_budget(context, copy, version, |audit| {
+                        nodes.iter().filter_map(|node| check(generated, node, audit)).collect()
+                    });
+                    in_version(copy, version, findings)
+                };
+                let in_base = || each(&generated::in_base(context), of_type);
+                return if_new(each(context.generated(), of_type), in_base);
+            }
+            Self::Chart(check) => {
+                let of_side = |side: &Facts| each(&side.charts, |chart| check(chart, side));
+                return if_new(of_side(head), || context.base.map(of_side).unwrap_or_default());
+            }
+            Self::Object(check) => each(context.admissions(), |admitted| {
+                about_object(admitted.object, check(context, admitted))
+            }),
+            Self::Update(check) => each(&updates::of(context), |&(admitted, old)| {
+                let mut findings = about_object(admitted.object, check(context, admitted, old));
+                for finding in
+                    findings.iter_mut().filter(|_| admitted.object.role.is_in_test_folder)
+                {
+                    let why = "it belongs to a test, which starts from a new cluster";
+                    finding.add_reason(Reason::Test, why);
+                }
+                findings
+            }),
+            Self::Copies(check) => {
+                check(context).into_iter().map(|(copy, finding)| finding.about(copy)).collect()
+            }
+            Self::Inputs(check) => check(context),
+        };
+        Found { findings, baseline: Vec::new() }
+    }
+}
+
+fn each<'s, T: Sync, F: IntoIterator<Item = Finding>>(
+    subjects: &'s [T],
+    check: impl Fn(&'s T) -> F + Sync + Send,
+) -> Vec<Finding> {
+    subjects.par_iter().with_max_len(1).flat_map_iter(check).collect()
+}
+
+fn about(copy: &CrdCopy, findings: Vec<Finding>) -> Vec<Finding> {
+    findings.into_iter().map(|finding| finding.about(copy)).collect()
+}
+
+fn in_version(copy: &CrdCopy, version: &Version, findings: Vec<Finding>) -> Vec<Finding> {
+    findings.into_iter().map(|finding| finding.version(&version.name).about(copy)).collect()
+}
+
+fn about_object(object: &Object, findings: Vec<InCopy<'_>>) -> Vec<Finding> {
+    findings.into_iter().map(|(copy, finding)| finding.about_object(object, copy)).collect()
+}
+
+/// A new version, or one more use of a type, is not to blame for what it inherits.
+fn if_new(findings: Vec<Finding>, in_base: impl FnOnce() -> Vec<Finding>) -> Found {
+    let baseline = if findings.is_empty() { Vec::new() } else { in_base() };
+    Found { findings, baseline }.only_if_new(Sameness::ByName)
+}
+
+fn new_in_copy(
+    context: &Context<'_>,
+    copy: &CrdCopy,
+    check: fn(&Context<'_>, &CrdCopy) -> Vec<Finding>,
+) -> Found {
+    let findings = about(copy, check(context, copy));
+    let baseline = match context.changed_from(copy) {
+        _ if findings.is_empty() => Vec::new(),
+        Some(old) => check(context, old),
+        None if context.base_copies().named(&copy.crd.name).is_empty() => Vec::new(),
+        // It is as it was, or is one more copy of a CRD that the base has.
+        None => findings.clone(),
+    };
+    Found { findings, baseline }.only_if_new(Sameness::InCopy(ptr::from_ref(copy).addr()))
+}
+
+fn searched<'a>(
+    context: &Context<'a>,
+    searched: &Searched<'a>,
+    check: fn(&Search<'_, '_>) -> Vec<Finding>,
+) -> Vec<Finding> {
+    let of_version =
+        |search: Search<'_, '_>| in_version(search.copy, search.version, check(&search));
+    let mut findings: Vec<_> = searched.versions(context).flat_map(of_version).collect();
+    for finding in &mut findings {
+        if go::is_foreign(&context.head.go, searched.copy, finding) {
+            let why = "it is inside a Go type from elsewhere, and has to be put right there";
+            finding.add_reason(Reason::Upstream, why);
+        }
+    }
+    findings
+}
