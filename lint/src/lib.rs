@@ -11,10 +11,10 @@ mod input;
 mod model;
 mod report;
 mod terminal;
-#[cfg(test)]
-mod testing;
 mod triage;
 
+#[cfg(test)]
+use check::testing;
 #[cfg(feature = "fuzzing")]
 pub use cli::fuzzing;
 pub use cli::main;

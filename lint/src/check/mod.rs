@@ -2,6 +2,8 @@
 
 pub(crate) mod inventory;
 pub(crate) mod registry;
+#[cfg(test)]
+pub(crate) mod testing;
 
 use std::ops::Deref;
 

@@ -80,11 +80,13 @@ impl Check {
                 return head.crds.par_iter().map(|copy| new_in_copy(context, copy, check)).sum();
             }
             Self::Version(check) => each(&head.crds, |copy| {
-                let in_use = copy.crd.versions.iter().filter(|it| it.served || it.storage);
+                let in_use =
+                    copy.crd.versions.iter().filter(|version| version.served || version.storage);
                 in_use.flat_map(|version| in_version(copy, version, check(context, copy, version)))
             }),
             Self::Search(check) => {
-                let search = |side: &[Searched<'a>]| each(side, |it| searched(context, it, check));
+                let search =
+                    |side: &[Searched<'a>]| each(side, |copy| searched(context, copy, check));
                 let audits = context.audits();
                 return if_new(search(&audits.head), || search(&audits.base));
             }
@@ -132,7 +134,8 @@ fn each<'s, T: Sync, F: IntoIterator<Item = Finding>>(
     subjects: &'s [T],
     check: impl Fn(&'s T) -> F + Sync + Send,
 ) -> Vec<Finding> {
-    subjects.par_iter().with_max_len(1).flat_map_iter(check).collect()
+    // One CRD may be most of the work, but one of many objects is less than handing it out.
+    subjects.par_iter().with_max_len(1 + subjects.len() / 1024).flat_map_iter(check).collect()
 }
 
 fn about(copy: &CrdCopy, findings: Vec<Finding>) -> Vec<Finding> {
@@ -162,9 +165,10 @@ fn new_in_copy(
     let baseline = match context.changed_from(copy) {
         _ if findings.is_empty() => Vec::new(),
         Some(old) => check(context, old),
+        None if context.is_compared(copy) => findings.clone(),
         None if context.base_copies().named(&copy.crd.name).is_empty() => Vec::new(),
-        // It is as it was, or is one more copy of a CRD that the base has.
-        None => findings.clone(),
+        // One more copy of a CRD that the base has.
+        None => return Found { findings, baseline: Vec::new() }.only_if_new(Sameness::NoBase),
     };
     Found { findings, baseline }.only_if_new(Sameness::InCopy(ptr::from_ref(copy).addr()))
 }

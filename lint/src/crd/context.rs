@@ -29,7 +29,12 @@ pub(crate) struct Context<'a> {
     copies: CopyIndex<'a>,
     base_copies: CopyIndex<'a>,
     unknowns: Mutex<Vec<Unchecked>>,
-    // Analyses that several rules share. One that runs in parallel must be started by `prepare`.
+    shared: Shared<'a>,
+}
+
+/// What is worked out once for all rules. One that runs in parallel must be started by `prepare`.
+#[derive(Default)]
+struct Shared<'a> {
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
     installability: OnceLock<Vec<Installability<'a>>>,
@@ -62,16 +67,7 @@ impl<'a> Context<'a> {
             copies: CopyIndex::of(&head.crds),
             base_copies: CopyIndex::of(base.map_or(&[], |base| &base.crds)),
             unknowns: Mutex::default(),
-            pairing: OnceLock::new(),
-            admissions: OnceLock::new(),
-            installability: OnceLock::new(),
-            generated: OnceLock::new(),
-            audits: OnceLock::new(),
-            objects: OnceLock::new(),
-            all_objects: OnceLock::new(),
-            whole_objects: OnceLock::new(),
-            first_objects: OnceLock::new(),
-            kinds_with_status: OnceLock::new(),
+            shared: Shared::default(),
         }
     }
 
@@ -80,7 +76,7 @@ impl<'a> Context<'a> {
     pub(super) fn prepare(&self) {
         rayon::join(
             || self.admissions(),
-            || self.installability.get_or_init(|| installability::of_each(self)),
+            || self.shared.installability.get_or_init(|| installability::of_each(self)),
         );
     }
 
@@ -100,12 +96,20 @@ impl<'a> Context<'a> {
 
     /// How many CRDs are held against a base.
     pub fn compared(&self) -> usize {
-        self.pairing().compared
+        self.pairing().compared.len()
+    }
+
+    /// Whether a copy in the head has a predecessor in the base, changed or not.
+    pub(super) fn is_compared(&self, copy: &CrdCopy) -> bool {
+        let compared = &self.pairing().compared;
+        compared.binary_search_by_key(&ptr::from_ref(copy), |&head| ptr::from_ref(head)).is_ok()
     }
 
     fn pairing(&self) -> &Pairing<'a> {
         let is_apart = self.base.is_some_and(|base| base.is_apart);
-        self.pairing.get_or_init(|| pairing::pair(&self.head.crds, self.base_crds(), is_apart))
+        self.shared
+            .pairing
+            .get_or_init(|| pairing::pair(&self.head.crds, self.base_crds(), is_apart))
     }
 
     /// What a copy in the head was in the base, if that differs.
@@ -134,26 +138,31 @@ impl<'a> Context<'a> {
 
     /// The objects of the inputs, as evidence.
     pub(super) fn objects(&self) -> &ObjectIndex<'a> {
-        self.objects.get_or_init(|| ObjectIndex::of(&self.head.objects))
+        self.shared.objects.get_or_init(|| ObjectIndex::of(&self.head.objects))
     }
 
     /// Those of the base too.
     pub(super) fn all_objects(&self) -> &ObjectIndex<'a> {
-        self.all_objects.get_or_init(|| ObjectIndex::of(self.objects_of_both_sides()))
+        self.shared.all_objects.get_or_init(|| ObjectIndex::of(self.objects_of_both_sides()))
     }
 
     /// Those of both sides that the server would judge as they are written.
     pub(super) fn whole_objects(&self) -> &ObjectIndex<'a> {
-        let whole = || self.objects_of_both_sides().filter(|it| objects::is_whole(self, it));
-        self.whole_objects.get_or_init(|| ObjectIndex::of(whole()))
+        let whole =
+            || self.objects_of_both_sides().filter(|object| objects::is_whole(self, object));
+        self.shared.whole_objects.get_or_init(|| ObjectIndex::of(whole()))
     }
 
     /// Whether an object of `crd`, on either side, has something in its status.
     pub(super) fn has_object_with_status(&self, crd: &Crd) -> bool {
         let has_status = |object: &&Object| {
-            object.document.root().get("status").is_some_and(|it| it.entries().next().is_some())
+            object
+                .document
+                .root()
+                .get("status")
+                .is_some_and(|status| status.entries().next().is_some())
         };
-        let kinds: &HashSet<GroupKind<'_>> = self.kinds_with_status.get_or_init(|| {
+        let kinds: &HashSet<GroupKind<'_>> = self.shared.kinds_with_status.get_or_init(|| {
             self.objects_of_both_sides().filter(has_status).map(GroupKind::of).collect()
         });
         kinds.contains(&GroupKind::defined_by(crd))
@@ -162,7 +171,7 @@ impl<'a> Context<'a> {
     /// The first object among the inputs that is written in this version of `crd`.
     pub(super) fn object_in(&self, crd: &Crd, version: &str) -> Option<&'a Object> {
         let first: &HashMap<(GroupKind<'_>, &str), &'a Object> =
-            self.first_objects.get_or_init(|| {
+            self.shared.first_objects.get_or_init(|| {
                 let key =
                     |object: &'a Object| (GroupKind::of(object), object.document.group_version().1);
                 self.head.objects.iter().rev().map(|object| (key(object), object)).collect()
@@ -171,24 +180,28 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn audits(&self) -> &Audits<'a> {
-        self.audits.get_or_init(|| Audits::of(self))
+        self.shared.audits.get_or_init(|| Audits::of(self))
     }
 
     /// Each object that has a CRD, with what the server would do with it.
     pub(super) fn admissions(&self) -> &[Admitted<'a>] {
-        self.admissions
+        self.shared
+            .admissions
             .get_or_init(|| admissions::admit_all(self.server, &self.head.objects, &self.by_kind))
     }
 
     /// What each version of Kubernetes would say to a copy in the head.
     pub(super) fn installability(&self, copy: &CrdCopy) -> Option<&Installability<'a>> {
-        let all = self.installability.get_or_init(|| installability::of_each(self));
-        all.get(all.binary_search_by_key(&ptr::from_ref(copy), |it| ptr::from_ref(it.copy)).ok()?)
+        let all = self.shared.installability.get_or_init(|| installability::of_each(self));
+        all.get(
+            all.binary_search_by_key(&ptr::from_ref(copy), |entry| ptr::from_ref(entry.copy))
+                .ok()?,
+        )
     }
 
     /// Each version of a CRD that has a Go type, beside that type.
     pub(super) fn generated(&self) -> &[Generated<'a>] {
-        self.generated.get_or_init(|| generated::generated(&self.head.go, &self.head.crds))
+        self.shared.generated.get_or_init(|| generated::generated(&self.head.go, &self.head.crds))
     }
 
     /// The versions of Kubernetes that a CRD is meant for.

@@ -39,7 +39,8 @@ pub(crate) fn breaks(context: &Context<'_>) -> Found {
 }
 
 fn run(context: &Context<'_>, is_wanted: fn(&Rule, Check) -> bool) -> Found {
-    let checks = RULES.iter().flat_map(|&(rule, checks)| checks.iter().map(move |&it| (rule, it)));
+    let checks =
+        RULES.iter().flat_map(|&(rule, checks)| checks.iter().map(move |&check| (rule, check)));
     let checks: Vec<_> = checks.filter(|&(rule, check)| is_wanted(rule, check)).collect();
     let roles = analysis::roles::Reasons::of(context);
     let run_one = |&(rule, check): &(&Rule, Check)| {

@@ -29,7 +29,8 @@ type Script = Vec<(PathBuf, TestUse)>;
 
 pub(super) fn uses(resources: &[Resource]) -> HashMap<DocumentId, TestUse> {
     let mut by_file = BTreeMap::<&Path, Vec<&Document>>::new();
-    for Resource { document, .. } in resources.iter().filter(|it| !it.document.is_crd()) {
+    for Resource { document, .. } in resources.iter().filter(|resource| !resource.document.is_crd())
+    {
         by_file.entry(&document.source.path).or_default().push(document);
     }
     let mut uses = HashMap::new();

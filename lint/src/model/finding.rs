@@ -76,6 +76,8 @@ pub(crate) enum Sameness {
     InCopy(usize),
     /// In any field of that name, or else in a resource of that name.
     ByName,
+    /// Nowhere: there is nothing that its copy is compared with.
+    NoBase,
 }
 
 /// What a finding depends on in its CRD. A step of the build that may change that puts it in doubt.

@@ -67,6 +67,7 @@ impl<'a> Fault<'a> {
         // `spec` and `status` are in every CRD, and are no type that they share.
         let field = path.filter(|path| path.segments().len() > 1).and_then(Path::last_key);
         let site = match (finding.only_if_new?, field) {
+            (Sameness::NoBase, _) => return None,
             (Sameness::InCopy(copy), _) => Site::InCopy { copy, version, path },
             (Sameness::ByName, Some(name)) => Site::FieldName(name),
             (Sameness::ByName, None) => {

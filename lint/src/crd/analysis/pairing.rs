@@ -16,8 +16,8 @@ pub(crate) struct Pair<'a> {
 pub(crate) struct Pairing<'a> {
     /// Each copy that differs from a predecessor, in the order of the head.
     pub changed: Vec<Pair<'a>>,
-    /// How many copies have a predecessor, changed or not.
-    pub compared: usize,
+    /// The copies that have a predecessor, changed or not, in the same order.
+    pub compared: Vec<&'a CrdCopy>,
 }
 
 /// How a copy in the base may be the predecessor of one in the head, from the likeliest down.
@@ -73,7 +73,7 @@ pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy], is_apart: bool)
                 likeliest.filter_map(matching).next().filter(|group| !group.iter().all(goes_on)),
             );
         }
-        pairing.compared += usize::from(!groups.is_empty());
+        pairing.compared.extend((!groups.is_empty()).then_some(head));
         let is_same = |base: &&CrdCopy| Arc::ptr_eq(&base.crd, &head.crd) || base.crd == head.crd;
         let mut seen = HashSet::new();
         groups.retain(|group| {

@@ -29,7 +29,7 @@ fn identity(object: &Object) -> Option<Identity<'_>> {
 
 fn by_identity(objects: &[Object]) -> HashMap<Identity<'_>, Vec<&Object>> {
     let mut groups = HashMap::<_, Vec<_>>::new();
-    for (name, object) in objects.iter().filter_map(|it| Some((identity(it)?, it))) {
+    for (name, object) in objects.iter().filter_map(|object| Some((identity(object)?, object))) {
         groups.entry(name).or_default().push(object);
     }
     groups

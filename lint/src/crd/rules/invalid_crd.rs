@@ -32,7 +32,8 @@ some versions refuse is left to `unsupported-kubernetes`.",
 pub(super) const CHECKS: &[Check] = &[Check::Crd(check)];
 
 fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
-    let refused = context.installability(copy).filter(|it| it.versions().next().is_none());
+    let refused =
+        context.installability(copy).filter(|install| install.versions().next().is_none());
     let Some(install) = refused else { return Vec::new() };
     // Of these, the version with the fewest problems has none that a newer library would cure.
     let from = context.server.version().max(Kubernetes::default());

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use crate::check::inventory::{Facts, Inventory, Options, has_reader};
-use crate::check::registry;
-use crate::check::{Linter, Settings};
+use super::inventory::{Facts, Inventory, Options, has_reader};
+use super::{Linter, Settings, registry};
 use crate::gke::facts::{Pool, PoolKind, Scopes};
 use crate::input::files::{Files, Filter};
 use crate::report::{self, Format, Style};
