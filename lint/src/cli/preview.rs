@@ -15,6 +15,9 @@ use crate::model::Range;
 use crate::terminal::{self, inert_json};
 use crate::triage::config::Config;
 
+/// Of both sides together. Finding the shortest diff takes quadratic time.
+const MOST_LINES_ALIGNED: usize = 20_000;
+
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// A file with one or more custom resources; `-` is standard input
@@ -156,9 +159,12 @@ fn diff(object: &Object, stored: &Value) -> String {
     if written == stored {
         return format!("{title} is stored as written\n");
     }
-    let diff = similar::TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(2))
-        .diff_lines(&written, &stored);
+    let mut config = similar::TextDiff::configure();
+    if written.lines().count() + stored.lines().count() > MOST_LINES_ALIGNED {
+        // With no time to search, all from the first difference to the last is one change.
+        config.timeout(std::time::Duration::ZERO);
+    }
+    let diff = config.diff_lines(&written, &stored);
     diff.unified_diff()
         .header(&format!("{title} as written"), &format!("{title} as stored"))
         .to_string()

@@ -23,6 +23,23 @@ fn preview_prints_what_would_be_stored() {
 }
 
 #[test]
+fn a_very_long_diff_is_one_change() {
+    let project = Project::broken();
+    let removed_kinds = |plugins| {
+        let plugins = vec![json!({"kind": "A", "spec": {"dropped": 1}}); plugins];
+        let object = json!({
+            "apiVersion": "kubeflow.org/v1", "kind": "Profile", "metadata": {"name": "p"},
+            "spec": {"plugins": plugins},
+        });
+        let run = project.pipe(&object.to_string(), "preview - --crd crd.yaml --format diff");
+        run.assert_prints(0, "-      dropped: 1\n");
+        run.out.matches("-  - kind: A").count()
+    };
+    assert_eq!(removed_kinds(10), 0);
+    assert!(removed_kinds(4100) > 4000);
+}
+
+#[test]
 fn preview_says_why_nothing_would_be_stored() {
     let project = Project::broken();
     let refused =

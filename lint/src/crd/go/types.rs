@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::Arc;
 
+use crdlint_manifest::Budget;
+
 use super::scalars::Scalar;
 use super::syntax::{Declaration, Field, File, Type};
 use crate::model::{Place, Source};
@@ -111,7 +113,7 @@ impl Types {
         let declared = packages.filter_map(|(folder, package)| {
             let (declaration, written) = package.declaration(self, kind)?;
             let place = written.source.place(declaration.span.clone());
-            Some((folder.as_path(), place, written.named(declaration, &mut 0)))
+            Some((folder.as_path(), place, written.named(declaration, &Budget::new(MOST_STEPS))))
         });
         declared.filter(|(.., it)| matches!(it.shape, Shape::Struct(_))).collect()
     }
@@ -125,7 +127,7 @@ impl<'a> Resolved<'a> {
 
 impl<'a> Written<'a> {
     pub fn resolve(self) -> Resolved<'a> {
-        self.follow(&mut 0)
+        self.follow(&Budget::new(MOST_STEPS))
     }
 
     fn with(self, ty: &'a Type) -> Self {
@@ -136,20 +138,19 @@ impl<'a> Written<'a> {
         if let Type::Struct(fields) = self.ty { fields } else { &[] }
     }
 
-    fn follow(self, steps: &mut usize) -> Resolved<'a> {
-        *steps += 1;
+    fn follow(self, budget: &Budget) -> Resolved<'a> {
         Resolved::plain(match self.ty {
-            _ if *steps > MOST_STEPS => Shape::Unknown,
+            _ if budget.spend(1).is_err() => Shape::Unknown,
             Type::Unknown => Shape::Unknown,
             Type::Pointer(to) => {
-                return Resolved { is_pointer: true, ..self.with(to).follow(steps) };
+                return Resolved { is_pointer: true, ..self.with(to).follow(budget) };
             }
             Type::Slice(item) if matches!(&**item, Type::Named(None, it) if it == "byte" || it == "uint8") => {
                 Shape::Scalar(Scalar::Bytes)
             }
             Type::Slice(item) => Shape::List(self.with(item)),
             Type::Map(value) => Shape::Map(self.with(value)),
-            Type::Struct(_) => return self.with_promoted_methods(steps),
+            Type::Struct(_) => return self.with_promoted_methods(budget),
             Type::Named(path, name) => {
                 let package = match path {
                     Some(path) => {
@@ -158,7 +159,7 @@ impl<'a> Written<'a> {
                     None => Some(self.package),
                 };
                 match package.and_then(|it| it.declaration(self.types, name)) {
-                    Some((declaration, written)) => return written.named(declaration, steps),
+                    Some((declaration, written)) => return written.named(declaration, budget),
                     None => {
                         Scalar::named(path.as_deref(), name).map_or(Shape::Unknown, Shape::Scalar)
                     }
@@ -168,8 +169,8 @@ impl<'a> Written<'a> {
     }
 
     /// The type that `declaration` gives this one's shape.
-    fn named(self, declaration: &Declaration, steps: &mut usize) -> Resolved<'a> {
-        let mut found = self.follow(steps);
+    fn named(self, declaration: &Declaration, budget: &Budget) -> Resolved<'a> {
+        let mut found = self.follow(budget);
         // `type A B` lacks the methods of `B`, which are all that is known of a duration or a time.
         if !declaration.is_alias && matches!(found.shape, Shape::Scalar(it) if it.has_methods()) {
             found.shape = Shape::Unknown;
@@ -182,10 +183,10 @@ impl<'a> Written<'a> {
     }
 
     /// A struct has the methods of what it embeds, whatever the tag says.
-    fn with_promoted_methods(self, steps: &mut usize) -> Resolved<'a> {
+    fn with_promoted_methods(self, budget: &Budget) -> Resolved<'a> {
         let mut found = Resolved::plain(Shape::Struct(self));
         for field in self.fields().iter().filter(|it| it.is_embedded) {
-            let inner = self.with(&field.ty).follow(steps);
+            let inner = self.with(&field.ty).follow(budget);
             if matches!(inner.shape, Shape::Scalar(it) if it.has_methods()) {
                 return Resolved::plain(inner.shape);
             }

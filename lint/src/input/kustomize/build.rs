@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crdlint_manifest::{Growth, Node, Path};
+use crdlint_manifest::{Budget, Growth, Node, Path};
 use serde_json::{Map, Value, json};
 
 use super::FOLLOW;
@@ -25,7 +25,8 @@ pub(super) struct Build<'a> {
     pub has_schema: bool,
     /// The kustomizations that are being built, outermost first.
     open: Vec<PathBuf>,
-    started: usize,
+    /// A step is one kustomization.
+    budget: Budget,
 }
 
 /// The items of some lists in a document, each as a document.
@@ -38,7 +39,8 @@ pub(super) fn entries<'d>(
 
 impl<'a> Build<'a> {
     pub fn new(loader: &'a Loader<'a>) -> Self {
-        Self { loader, growth: Growth::default(), has_schema: false, open: Vec::new(), started: 0 }
+        let budget = Budget::new(MOST_KUSTOMIZATIONS + 1);
+        Self { loader, growth: Growth::default(), has_schema: false, open: Vec::new(), budget }
     }
 
     pub fn emit(&mut self, kustomization: &Document) -> Result<Arc<Vec<Item>>, Unreadable> {
@@ -56,10 +58,9 @@ impl<'a> Build<'a> {
     /// A component works on the items of its user, and any other kustomization starts with none.
     fn run(&mut self, kustomization: &Document, items: &mut Vec<Item>) -> Result<(), Unreadable> {
         let folder = folder_of(kustomization).to_owned();
-        self.started += 1;
         if self.open.contains(&folder) {
             return Err(Unreadable("it includes itself".into()));
-        } else if self.started > MOST_KUSTOMIZATIONS || self.open.len() == MOST_LEVELS {
+        } else if self.budget.spend(1).is_err() || self.open.len() == MOST_LEVELS {
             let limits = format!("{MOST_KUSTOMIZATIONS} kustomizations, or {MOST_LEVELS} levels");
             return Err(Unreadable(format!("the build is past the limit of {limits}")));
         }
