@@ -32,7 +32,7 @@ impl ProfileCrd {
         let crd = Crd::from_json(crd);
         let mut losses = Vec::new();
         for version in &crd.versions {
-            let is_stored = version.storage || crd.stored_versions.contains(&version.name);
+            let is_stored = crd.stores(version);
             let is_lost = |part: &PluginPart| !part.paths().iter().all(|path| version.keeps(path));
             let lost = PluginPart::all().filter(is_lost).filter(|_| is_stored || version.served);
             losses.extend(lost.map(|part| Loss { part, version: version.name.clone(), is_stored }));

@@ -180,6 +180,37 @@ fn the_stored_objects_decide_and_an_annotation_counts_once() {
 }
 
 #[test]
+fn an_object_that_is_still_stored_in_an_earlier_version_is_seen_there() {
+    let Some(guard) = Guard::start() else { return };
+    let kind = guard.install(&[v1(&sized())]);
+    kind.store(&json!({"size": 3}));
+    let versions =
+        |spec| [version("v1", true, false, spec), version("v2", true, true, &sizeless())];
+    let annotations = json!({"credhook.io/allow-pruning": "true"});
+    let (keeps, prunes) = (sized(), sizeless());
+    let moved =
+        json!({"metadata": {"annotations": annotations}, "spec": {"versions": versions(&keeps)}});
+    kind.admin.patch(&kind.path(), &moved).ok();
+    wait_until_refused("would erase spec.size", || kind.rehearse(&versions(&prunes)));
+}
+
+#[test]
+fn behind_a_webhook_a_version_that_is_neither_served_nor_stored_holds_nothing_up() {
+    let Some(guard) = Guard::start() else { return };
+    let versions = |spec| [v1(spec), version("v1alpha1", false, false, spec)];
+    let (keeps, prunes) = (sized(), sizeless());
+    let kind = guard.install(&versions(&keeps));
+    kind.store(&json!({"zone": "a"}));
+    let webhook =
+        json!({"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://127.0.0.1:1"}});
+    let conversion = json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": webhook}}});
+    kind.admin.patch(&kind.path(), &conversion).ok();
+    let reply = kind.rehearse(&versions(&prunes));
+    assert!(reply.is_ok() && reply.warnings.concat().contains("v1alpha1 drops"), "{reply:?}");
+    kind.admin.delete(&kind.path()).ok();
+}
+
+#[test]
 fn what_cannot_be_listed_is_refused_on_the_schemas_alone() {
     let Some(guard) = Guard::start() else { return };
     let admin = guard.release.admin();

@@ -1,6 +1,6 @@
 //! What one CRD keeps and the next drops, in each version that an object passes through. Pure.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use crdlint_manifest::Path;
@@ -21,6 +21,8 @@ pub(super) struct Change {
 pub(super) struct Listing<'a> {
     pub(super) version: &'a Version,
     passages: Vec<Passage<'a>>,
+    /// A version whose losses no served one shows, so that any object may have a value there.
+    unseen: Option<&'a Version>,
 }
 
 /// A version of the old CRD, and one of the new that prunes its objects from then on.
@@ -56,55 +58,63 @@ impl Change {
 
     /// As few as show all that may be lost.
     pub(super) fn listings(&self) -> Result<Vec<Listing<'_>>> {
-        let mut listings: Vec<Listing<'_>> = Vec::new();
+        let mut listings = BTreeMap::new();
         for (from, to) in passages(&self.old, &self.new) {
-            let is_here = |loss: &Loss| loss.version == from.name && loss.pruned_by == to.name;
-            if !self.losses.iter().any(is_here) {
+            let is_here = |loss: &&Loss| loss.version == from.name && loss.pruned_by == to.name;
+            let losses: Vec<_> = self.losses.iter().filter(is_here).collect();
+            // No object passes through it, and only the webhook knows what one would hold there.
+            let is_idle = !from.served && !to.served && !to.storage && !self.old.stores(from);
+            if losses.is_empty() || (is_idle && self.old.converts_by_webhook()) {
                 continue;
             }
             let served = || self.old.versions.iter().filter(|version| version.served);
-            let showing = served().filter(|version| self.shows(version, from));
-            let version = showing.max_by_key(|version| version.storage).or_else(|| served().next());
-            let version = version.context("no version is served")?;
-            match listings.iter_mut().find(|listing| listing.version.name == version.name) {
-                Some(listing) => listing.passages.push((from, to)),
-                None => listings.push(Listing { version, passages: vec![(from, to)] }),
+            let showing = served().filter(|version| self.shows(version, from, &losses));
+            let showing = showing.max_by_key(|version| version.storage);
+            let version = showing.or_else(|| served().next()).context("no version is served")?;
+            let empty = Listing { version, passages: Vec::new(), unseen: None };
+            let listing = listings.entry(&version.name).or_insert(empty);
+            match showing {
+                Some(_) => listing.passages.push((from, to)),
+                None => listing.unseen = Some(from),
             }
         }
-        Ok(listings)
+        Ok(listings.into_values().collect())
     }
 
     /// What a listed object would lose, if anything.
     pub(super) fn loss_of(&self, listing: &Listing<'_>, mut object: Value) -> Option<CrdLoss> {
         let metadata = object.get_mut("metadata").map(Value::take).unwrap_or_default();
-        listing.passages.iter().find_map(|(from, to)| {
-            if !self.shows(listing.version, from) {
-                return Some(self.unlisted(format!("{} is not served", from.name)));
-            }
+        let pruned = |(from, to): &Passage<'_>| {
             let mut kept = object.clone();
             from.prune(&mut kept);
-            let path = to.prune(&mut kept).into_iter().next()?;
-            let names = ["namespace", "name"].into_iter().filter_map(|key| metadata[key].as_str());
-            let name = names.collect::<Vec<_>>().join("/");
-            let at_fault = self.losses.iter().filter(|loss| loss.path.covers(&path));
-            Some(CrdLoss::Stored {
-                places: joined(at_fault.map(describe)),
-                object: format!("the {} {name}", self.old.names.kind),
-                path: format!("{:.200}", path.to_string()),
-            })
+            to.prune(&mut kept).into_iter().next()
+        };
+        let Some(path) = listing.passages.iter().find_map(pruned) else {
+            return Some(self.unlisted(format!("{} is not served", listing.unseen?.name)));
+        };
+        let names = ["namespace", "name"].into_iter().filter_map(|key| metadata[key].as_str());
+        let at_fault = self.losses.iter().filter(|loss| loss.path.covers(&path));
+        Some(CrdLoss::Stored {
+            places: joined(at_fault.map(describe)),
+            object: format!("the {} {}", self.old.names.kind, names.collect::<Vec<_>>().join("/")),
+            path: format!("{:.200}", path.to_string()),
         })
     }
 
-    /// Whether objects that are listed in one version show all that they have in another.
-    fn shows(&self, listed: &Version, other: &Version) -> bool {
+    /// Whether objects that are listed in one version show what they have at these places of another.
+    fn shows(&self, listed: &Version, other: &Version, places: &[&Loss]) -> bool {
+        let hides = |hidden: &Loss| {
+            let meets = |path: &Path| path.covers(&hidden.path) || hidden.path.covers(path);
+            places.iter().any(|place| meets(&place.path))
+        };
         listed.name == other.name
-            || !self.old.converts_by_webhook()
-                && (listed.storage || self.old.pruned_by(other, listed).is_empty())
+            || !(self.old.converts_by_webhook()
+                || self.old.pruned_by(other, listed).iter().any(hides))
     }
 
     fn lost_plugins(&self) -> String {
-        let storage = self.old.storage_version();
         let parts = passages(&self.old, &self.new).filter_map(|(from, to)| {
+            let storage = self.old.storage_version().filter(|_| !self.old.stores(from));
             let was_kept = |path: &Path| storage.into_iter().chain([from]).all(|v| v.keeps(path));
             let is_lost = |path: &Path| was_kept(path) && !to.keeps(path);
             let part = PluginPart::all().find(|part| part.paths().iter().any(is_lost))?;
@@ -130,10 +140,9 @@ fn passages<'a>(old: &'a Crd, new: &'a Crd) -> impl Iterator<Item = Passage<'a>>
     let namesakes = new.versions.iter().filter_map(|to| Some((old.version(&to.name)?, to)));
     // The profile controller reads `spec.plugins` in any case.
     let is_converted = new.converts_by_webhook() && new.name != PROFILE_CRD;
-    let is_stored = move |from: &&Version| from.storage || old.stored_versions.contains(&from.name);
-    let stored = old.versions.iter().filter(is_stored).filter(move |_| !is_converted);
+    let stored = old.versions.iter().filter(move |from| old.stores(from) && !is_converted);
     let others = stored.flat_map(move |from| {
-        let is_withdrawn = from.served && !new.version(&from.name).is_some_and(|it| it.served);
+        let is_withdrawn = from.served && !new.version(&from.name).is_some_and(|same| same.served);
         let is_rerouted = (from.storage && is_withdrawn)
             || (old.converts_by_webhook() && !new.converts_by_webhook());
         let is_new_to_it = move |to: &&Version| {

@@ -12,7 +12,7 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use kube::{Api, Client};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, timeout_at};
 
 use super::review::has_too_many_nodes;
@@ -98,17 +98,21 @@ async fn weigh(change: &Change, client: Option<&Client>, deadline: Instant) -> C
     if let Some(loss) = change.loss_by_schemas() {
         return loss;
     }
-    let mut loss = None;
+    let (found, mut first) = mpsc::channel(1);
     let search = async {
         let client = client.context("credhook has no cluster")?;
         for listing in change.listings()? {
-            let each = |object| loss = loss.take().or_else(|| change.loss_of(&listing, object));
+            let each =
+                |object| drop(change.loss_of(&listing, object).map(|loss| found.try_send(loss)));
             list(&objects(client, change.name(), &listing)?, None, each).await?;
         }
         Ok(())
     };
-    let searched = timeout_at(deadline, search).await.context(TOO_SLOW).flatten();
-    loss.unwrap_or_else(|| match searched {
+    let searched = tokio::select! {
+        Some(loss) = first.recv() => return loss,
+        searched = timeout_at(deadline, search) => searched.context(TOO_SLOW).flatten(),
+    };
+    first.try_recv().unwrap_or_else(|_| match searched {
         Ok(()) => CrdLoss::Unused { places: change.places() },
         Err(error) => change.unlisted(format!("{error:#}")),
     })
