@@ -86,16 +86,15 @@ object.?spec.?plugins.orValue([]) != (request.operation == "CREATE" ? [] : oldOb
 {{- end -}}
 
 {{/*
-CEL for "the CRD seems to have emptied a stored plugin", which any write would make final. Only the
-stored object's deletionTimestamp counts: a request can claim any.
+CEL for "the CRD seems to hide a stored plugin", which any write would make final. managedFields is
+not pruned. Only the stored object's deletionTimestamp counts: a request can claim any.
 */}}
-{{- define "credhook.hasEmptiedPlugin" -}}
-{{- list
-  `request.operation == "UPDATE"`
-  `!has(oldObject.metadata.deletionTimestamp)`
-  `type(oldObject.?spec.?plugins.orValue(null)) == list`
-  `oldObject.spec.plugins.exists(p, type(p) == map && (!has(p.kind) || p.kind in ["WorkloadIdentity", "AwsIamForServiceAccount"] && p.?spec.orValue({}) == {}))`
-  | join " && " -}}
+{{- define "credhook.hidesPlugin" -}}
+{{- $isEmptied := `!has(p.kind) || (has(p.spec) ? p.spec == {} : p.kind in ["WorkloadIdentity", "AwsIamForServiceAccount"])` -}}
+{{- $wasWritten := `oldObject.metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?"f:spec"][?"f:plugins"].hasValue())` -}}
+request.operation == "UPDATE" && !has(oldObject.metadata.deletionTimestamp) && (
+{{- printf "type(oldObject.?spec.?plugins.orValue(null)) == list ? oldObject.spec.plugins.exists(p, type(p) == map && (%s)) : %s" $isEmptied $wasWritten -}}
+)
 {{- end -}}
 
 {{/* Takes (list $ NAME FAILURE-POLICY CONDITION). */}}

@@ -41,7 +41,7 @@ metadata:
   {{- include "credhook.registrationMetadata" . | nindent 2 }}
 webhooks:
   {{- if $profiles }}
-  {{- $mayHarm := printf "%s || %s" (include "credhook.changesPlugins" .) (include "credhook.hasEmptiedPlugin" .) }}
+  {{- $mayHarm := printf "%s || %s" (include "credhook.changesPlugins" .) (include "credhook.hidesPlugin" .) }}
   {{- include "credhook.profileWebhook" (list . "profiles" "/validate" $profilePolicy $mayHarm) | nindent 2 }}
   {{- include "credhook.profileWebhook" (list . "other-profiles" "/validate" "Ignore" (printf "!(%s)" $mayHarm)) | nindent 2 }}
   {{- end }}

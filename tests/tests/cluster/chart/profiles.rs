@@ -149,12 +149,15 @@ fn an_outage_refuses_only_what_could_change_a_plugin() {
     let admin = cluster.admin();
     let Some((_release, credhook)) = install(admin) else { return };
     admin.create(PROFILES, &profile("ada", &plugins())).ok();
+    admin.create(PROFILES, &profile("custom", &json!([plugins()[1]]))).ok();
     drop(credhook);
 
     admin.patch(ADA, &json!({"metadata": {"finalizers": ["profile-finalizer"]}})).ok();
     admin.patch(&format!("{ADA}/status"), &json!({"status": {"seen": true}})).ok();
     admin.replace(ADA, &admin.get(ADA).ok()).ok();
     admin.create(PROFILES, &profile("plain", &json!([]))).ok();
+    admin.patch(&format!("{PROFILES}/plain"), &json!({"spec": {"plugins": null}})).ok();
+    admin.patch(&format!("{PROFILES}/plain/status"), &json!({"status": {"seen": true}})).ok();
     assert!(admin.patch(ADA, &json!({"spec": {"plugins": []}})).refusal().contains(DOWN));
     assert!(admin.create(PROFILES, &profile("bob", &plugins())).refusal().contains(DOWN));
 
@@ -163,12 +166,22 @@ fn an_outage_refuses_only_what_could_change_a_plugin() {
     for value in [None, Some("false")] {
         assert!(rehearse(admin, &annotated(&bare_spec, value)).refusal().contains(DOWN));
     }
-    admin.patch(CRD, &annotated(&bare_spec, Some("true"))).ok();
-    eventually("the CRD prunes", || {
-        (admin.get(ADA).body["spec"]["plugins"][0]["spec"] == json!({})).then_some(())
-    });
-    let status = json!({"status": {"seen": false}});
-    assert!(admin.patch(&format!("{ADA}/status"), &status).refusal().contains(DOWN));
+    let custom = format!("{PROFILES}/custom/status");
+    let [_, (known_keys, _), .., (no_list, _)] = pruning_crds();
+    let ada = format!("{ADA}/status");
+    for (turn, (crd, path)) in
+        [(bare_spec, &ada), (known_keys, &custom), (no_list, &ada)].iter().enumerate()
+    {
+        let before = admin.get(path).ok()["spec"].take();
+        admin.patch(CRD, &annotated(crd, Some(&turn.to_string()))).ok();
+        eventually("the CRD prunes", || {
+            let now = admin.get(path);
+            (now.is_ok() && now.body["spec"] != before).then_some(())
+        });
+        assert!(admin.patch(path, &json!({"status": {"seen": false}})).refusal().contains(DOWN));
+        admin.patch(CRD, &annotated(&sound_crd(), Some("mend"))).ok();
+        eventually("it is back", || (admin.get(path).body["spec"] == before).then_some(()));
+    }
 
     admin.delete(ADA).ok();
     admin.patch(ADA, &json!({"metadata": {"finalizers": null}})).ok();
