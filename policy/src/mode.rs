@@ -1,9 +1,9 @@
 //! Whether a decision is acted on.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The value of a `mode` key.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Mode {

@@ -12,7 +12,7 @@ until credhook has removed the last copy and then the role that owned them.
 {{- $installed := lookup "v1" "ConfigMap" .Release.Namespace $name | dig "data" "policy.yaml" "" | fromYaml -}}
 {{- range $installed.pullSecrets -}}
   {{- if and .source (not (has .secret $synced)) (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (printf "%s:sync:%s" $name .secret)) -}}
-    {{- $retired := set (pick . "secret" "images" "namespaceSelector" "source") "retired" true -}}
+    {{- $retired := set (omit . "name") "retired" true -}}
     {{- $_ := set $policy "pullSecrets" (append ($policy.pullSecrets | default list) $retired) -}}
   {{- end -}}
 {{- end -}}

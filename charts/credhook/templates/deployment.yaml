@@ -50,7 +50,7 @@ spec:
             - --ops-listen={{ .Values.webhook.bindAddress }}:{{ $opsPort }}
             - --name={{ $name }}
             - --owned-secrets
-            {{- range without (include "credhook.excludedNamespaces" . | fromJsonArray) "kube-system" }}
+            {{- range include "credhook.excludedNamespaces" . | fromJsonArray }}
             - --exclude={{ . }}
             {{- end }}
             {{- if not (.Values.events).enabled }}

@@ -40,8 +40,7 @@ impl<'a> Admission<'a> {
             return Err(Stop::Unmatched("no image matches `images`"));
         }
         self.select(&rule.scope)?;
-        let stand_in = self.stand_in(rule, retired, images);
-        let name = stand_in.unwrap_or(rule.secret());
+        let name = rule.secret();
         if self.spec.image_pull_secrets.contains(name) {
             return Err(Stop::Unneeded("the pod already lists the pull secret".into()));
         }
@@ -51,12 +50,20 @@ impl<'a> Admission<'a> {
         if self.service_account().forbids_pulling_with(name) {
             return Err(not_listed(name, "imagePullSecrets"));
         }
+        let is_addable = |old: &&str| {
+            !self.spec.image_pull_secrets.contains(old)
+                && !added.contains(&Reference { name: old })
+                && !self.service_account().forbids_pulling_with(old)
+        };
+        let stand_in = self.stand_in(rule, retired, images).filter(is_addable);
         // Unlike a volume, a missing pull secret stops nothing, and works once it appears.
         if let Some(warning) = self.pull_secret_warning(rule) {
-            let instead = stand_in.map(|old| format!("; the pod gets the retired `{old}` instead"));
-            self.decision.warn(rule.name(), &(warning + &instead.unwrap_or_default()));
+            let too = stand_in.map(|old| format!("; the pod also gets the retired `{old}`"));
+            self.decision.warn(rule.name(), &(warning + &too.unwrap_or_default()));
         }
-        added.extend((!rule.is_audit()).then_some(Reference { name }));
+        if !rule.is_audit() {
+            added.extend(stand_in.into_iter().chain([name]).map(|name| Reference { name }));
+        }
         self.annotations.add(&rule.scope.annotation, format!("pull secret {name}"));
         Ok(())
     }
@@ -75,7 +82,8 @@ impl<'a> Admission<'a> {
             _ => is_absent(rule.secret()),
         };
         let serves = |old: &&PullSecretRule| {
-            old.covers_any(images)
+            rule.replaces(old)
+                && old.covers_any(images)
                 && self.select(&old.scope).is_ok()
                 && matches!(self.cluster.secret(old.secret()), Fact::Known(_))
         };

@@ -46,14 +46,26 @@ impl PullSecretRule {
         self.source.as_ref()
     }
 
+    /// Whether it is taken to have come in place of a retired rule: both act, on the same images.
+    pub fn replaces(&self, old: &Self) -> bool {
+        let shares_images = self.images == old.images
+            || self.images.iter().any(|pattern| old.images.contains(pattern));
+        shares_images && self.source.is_some() && !self.is_audit() && !old.is_audit()
+    }
+
     /// Its entry in a policy that has retired it.
     pub fn to_retired(&self) -> Value {
+        let Scope { mode, namespace_selector, pod_selector, service_accounts, .. } = &self.scope;
         let mut entry = json!({
-            "secret": self.secret, "source": self.source, "retired": true,
-            "namespaceSelector": {"matchExpressions": self.namespace_selector().requirements()},
+            "secret": self.secret, "source": self.source, "retired": true, "mode": mode,
+            "namespaceSelector": {"matchExpressions": namespace_selector.requirements()},
+            "podSelector": {"matchExpressions": pod_selector.requirements()},
         });
-        if !self.images.is_empty() {
-            entry["images"] = self.images.iter().map(ImagePattern::to_string).collect();
+        let images: Vec<_> = self.images.iter().map(ImagePattern::to_string).collect();
+        for (key, list) in [("images", &images), ("serviceAccounts", service_accounts)] {
+            if !list.is_empty() {
+                entry[key] = json!(list);
+            }
         }
         entry
     }

@@ -1,6 +1,6 @@
 //! Reading the policy file.
 
-use crate::Policy;
+use crate::{Policy, PullSecretRule};
 
 const PROVIDER: &str = "projects/1/locations/global/workloadIdentityPools/p/providers/c";
 
@@ -218,15 +218,15 @@ fn a_rule_that_is_written_out_as_retired_reads_back_the_same() {
       - {secret: a, source: {copyFrom: b}, namespaceSelector: {matchLabels: {team: ml}}}
       - secret: c
         images: [gcr.io/a, 'localhost:5000']
+        mode: audit
+        serviceAccounts: [trainer]
+        podSelector: {matchLabels: {app: train}}
         source: {accessToken: {serviceAccount: a@b.iam.gserviceaccount.com}}
         namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}";
     for rule in Policy::parse(text).unwrap().pull_secrets() {
         let read = Policy::parse(format!("pullSecrets: [{}]", rule.to_retired())).unwrap();
         let read = &read.retired_pull_secrets()[0];
-        assert_eq!(
-            (read.secret(), read.source(), read.namespace_selector()),
-            (rule.secret(), rule.source(), rule.namespace_selector())
-        );
-        assert!(read.google_hosts().eq(rule.google_hosts()));
+        let described = |rule: &PullSecretRule| format!("{rule:?}").replace(rule.name(), "");
+        assert_eq!(described(read), described(rule));
     }
 }

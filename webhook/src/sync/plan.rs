@@ -87,15 +87,16 @@ pub(super) struct Plan {
 
 impl Target {
     pub(super) fn plan(&self, situation: &Situation<'_>) -> Plan {
-        if self.origin() == Some(situation.namespace) {
-            return Plan::default();
-        }
-        let hosts = self.selects(situation, Role::Syncs);
+        let is_origin = self.origin() == Some(situation.namespace);
+        let hosts = self.selects(situation, Role::Syncs).filter(|_| !is_origin);
         let ours = match situation.found.existing.as_deref() {
             None => None,
             Some(Held::Copy(copy)) if copy.creator == situation.installation => Some(copy),
             Some(_) => return Plan { obstacle: hosts.map(|_| Obstacle::Taken), ..Plan::default() },
         };
+        if is_origin {
+            return Plan { change: ours.and_then(|copy| self.keep(copy)), ..Plan::default() };
+        }
         let delete = |copy: &CopyState| Change::Delete { version: copy.version.clone() };
         let is_ours = |copy: &CopyState| self.earlier_source(copy).is_none();
         // Deleting the source withdraws the credentials, so no copy outlives it.
@@ -143,7 +144,9 @@ impl Target {
                 retired.is_some() && next.selects(situation, Role::Syncs).is_some()
             });
         let stands_in = successors.clone().any(|(next, found)| {
-            found.existing.is_none() && (next.key().is_none() || found.key.is_some())
+            self.replaced_by.contains(&next.secret)
+                && found.existing.is_none()
+                && (next.key().is_none() || found.key.is_some())
         });
         let is_renamed = successors.any(|(next, found)| match (&self.source, &next.source) {
             (Source::CopyFrom(_), Source::CopyFrom(_)) => {
@@ -364,6 +367,8 @@ mod tests {
         let ours = CopyState { source, ..state("credhook", &login(&["gcr.io"]), true) };
         let ours = Held::Copy(ours).into();
         assert_eq!(verb(&plan(BY_COPY, &["a"], Some(&ours), None)), "verify");
+        let from_here = BY_COPY.replace("origin", "team");
+        assert_eq!(verb(&plan(&from_here, &["a"], Some(&ours), None)), "verify");
         assert_eq!(verb(&plan(BY_KEY, &["a"], Some(&ours), None)), "update");
     }
 

@@ -15,6 +15,8 @@ pub(super) struct Target {
     excluded: Vec<String>,
     /// If it has a retired rule, the other Secrets that are synced: it may have been renamed to one.
     pub(super) successors: Vec<Self>,
+    /// Those of them that it stands in for, where they have no copy yet.
+    pub(super) replaced_by: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -45,8 +47,9 @@ impl Target {
         for rule in policy.synced_pull_secrets() {
             let Some(source) = rule.source().cloned() else { continue };
             let (secret, excluded) = (rule.secret().to_owned(), excluded.clone());
-            let (rules, successors) = Default::default();
-            targets.insert(secret.clone(), Self { secret, source, rules, excluded, successors });
+            let (rules, successors, replaced_by) = Default::default();
+            let target = Self { secret, source, rules, excluded, successors, replaced_by };
+            targets.insert(target.secret.clone(), target);
         }
         let live = policy.pull_secrets().iter().filter_map(|rule| {
             match (rule.source().is_some(), rule.is_audit()) {
@@ -59,6 +62,9 @@ impl Target {
         let retired = policy.retired_pull_secrets().iter().map(|rule| (rule, Role::Retired));
         for (rule, role) in live.chain(retired) {
             let Some(target) = targets.get_mut(rule.secret()) else { continue };
+            let next = policy.pull_secrets().iter().filter(|next| next.replaces(rule));
+            let next = next.filter(|_| role == Role::Retired);
+            target.replaced_by.extend(next.map(|next| next.secret().to_owned()));
             let hosts = rule.google_hosts().map(String::from).collect();
             target.rules.push(Rule { role, namespaces: rule.namespace_selector().clone(), hosts });
         }

@@ -216,7 +216,7 @@ fn only_the_namespace_at_its_quota_waits_for_a_new_secret() {
     // It goes on with the old one, through a restart and a new password.
     drop(replica);
     let replica = site.start();
-    site.wait_until_pods_get(&full, &[old]);
+    site.wait_until_pods_get(&full, &[old, new]);
     [old, new].into_iter().for_each(|secret| site.put(secret, "second"));
     site.wait_for(&full, old, "second");
     assert_eq!(replica.metric("credhook_policy_pending"), 1.0);
@@ -224,4 +224,20 @@ fn only_the_namespace_at_its_quota_waits_for_a_new_secret() {
     site.admin.delete(&format!("{quotas}/few")).ok();
     site.wait_until_pods_get(&full, &[new]);
     eventually("none waits", || (replica.metric("credhook_policy_pending") == 0.0).then_some(()));
+}
+
+#[test]
+fn a_removed_rule_does_not_stand_in_for_one_about_other_images() {
+    let Some(mut site) = Site::new() else { return };
+    let [removed, sourceless] = &["removed", "sourceless"].map(unique);
+    site.put(removed, "first");
+    let team = site.add_team(&[]);
+    site.apply(&[site.rule(removed)]);
+    let replica = site.start();
+    site.wait_until_pods_get(&team, &[removed]);
+
+    site.apply(&[site.rule_with(sourceless, "images", json!(["gcr.io/team"]))]);
+    site.wait_until_pods_get(&team, &[sourceless]);
+    wait_until_gone(&site.admin, &path(&team, removed));
+    assert_eq!(replica.metric("credhook_policy_pending"), 0.0);
 }

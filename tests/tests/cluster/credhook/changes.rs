@@ -33,11 +33,12 @@ fn a_renamed_secret_is_made_before_it_is_named_and_the_old_one_outlasts_its_user
 
     early.scratch.write("policy.yaml", policy(&new));
     early.wait_for_log("cannot use the source of a pull secret");
-    assert!(names(&early, &old) && !names(&early, &new));
+    assert!(names(&early, &old));
     eventually("it is pending", || (early.metric("credhook_policy_pending") == 1.0).then_some(()));
 
     admin.create(&secrets_in(&origin), &pull_secret(&new)).ok();
-    eventually("the new name is given", || names(&early, &new).then_some(()));
+    eventually("the old name is no longer given", || (!names(&early, &old)).then_some(()));
+    assert!(names(&early, &new));
     admin.get(&path(&idle, &new)).ok();
     wait_for_secret(admin, &busy, &new);
     eventually("none waits", || (early.metric("credhook_policy_pending") == 0.0).then_some(()));
