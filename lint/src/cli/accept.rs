@@ -68,7 +68,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     Ok(Outcome::Clean)
 }
 
-fn write(config: &Config, text: &str, cwd: &Path) -> anyhow::Result<()> {
+pub(super) fn write(config: &Config, text: &str, cwd: &Path) -> anyhow::Result<()> {
     config.check_text(text, cwd).context("with the change it would not be valid")?;
     match &config.source {
         Some(source) => edit::save(source, text, cwd),

@@ -8,6 +8,7 @@ mod explain;
 mod fix;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod init;
 mod inputs;
 mod migrate;
 mod preview;
@@ -41,6 +42,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write .crdlint.toml for this repository, or add to it, and print the lines for CI
+    Init,
     /// Check CRDs, objects, pipelines and cluster definitions
     Check(check::Arguments),
     /// Record in .crdlint.toml that the present findings are intended, or remove stale entries
@@ -101,6 +104,7 @@ fn guarded(job: impl FnOnce() -> anyhow::Result<Outcome>) -> anyhow::Result<Outc
 
 fn dispatch(command: Command, cwd: &Path) -> anyhow::Result<Outcome> {
     match command {
+        Command::Init => init::run(cwd),
         Command::Check(arguments) => check::run(&arguments, cwd),
         Command::Accept(arguments) => accept::run(&arguments, cwd),
         Command::Diff(arguments) => diff::run(&arguments, cwd),

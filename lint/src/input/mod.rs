@@ -13,6 +13,7 @@ pub(crate) mod manifest;
 mod program;
 pub(crate) mod resource;
 pub(crate) mod role;
+pub(crate) mod shipped;
 pub(crate) mod unparsed;
 
 pub(crate) use file::{Input, Unreadable};

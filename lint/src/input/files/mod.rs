@@ -96,6 +96,11 @@ impl Files {
         Git::around(&self.on_disk_at(self.roots.first()), &self.cwd)
     }
 
+    pub fn has_tags(&self) -> bool {
+        let tags = self.git().ok().and_then(|git| git.line(&["tag", "--list"]));
+        tags.is_some_and(|tags| !tags.is_empty())
+    }
+
     pub fn has(&self, path: &Path) -> bool {
         let entries = if is_go(path) { &self.go } else { &self.entries };
         entries.binary_search_by(|entry| entry.path.as_path().cmp(path)).is_ok()

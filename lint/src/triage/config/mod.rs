@@ -1,6 +1,7 @@
 //! `.crdlint.toml`. Its paths and patterns are relative to the folder that it is in.
 
 mod acceptance;
+mod additions;
 mod file;
 mod patterns;
 mod rewrite;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use anyhow::Context as _;
 
 pub(crate) use self::acceptance::{Acceptance, Acceptances};
+pub(crate) use self::additions::{Additions, Line};
 use self::patterns::Patterns;
 use crate::input::files::{ReleaseChoice, display, normalize, read_bounded};
 use crate::model::{Finding, Range, Severity, Source};
@@ -81,6 +83,14 @@ impl Config {
 
     pub fn folder(&self) -> &Path {
         self.file().parent().unwrap_or(Path::new(""))
+    }
+
+    /// Whether an `[[override]]` names `file`.
+    pub fn has_override_for(&self, file: &Path) -> bool {
+        let candidates = self.overrides_by_file.candidates(file).into_iter();
+        candidates
+            .filter_map(|at| self.overrides[at].files.as_ref())
+            .any(|files| files.matches(file))
     }
 
     pub(super) fn setting(&self, finding: &Finding) -> Setting {
