@@ -28,27 +28,62 @@ pub(crate) async fn list<K: Resource + Clone, T: DeserializeOwned + Send + 'stat
     fields: Option<&str>,
     mut each: impl FnMut(T),
 ) -> Result<String> {
-    let (client, collection) = (api.clone().into_client(), Request::new(api.resource_url()));
     let mut params = ListParams::default().limit(PAGE_SIZE);
     params.field_selector = fields.map(String::from);
-    loop {
-        let request = if K::metadata_api() { Request::list_metadata } else { Request::list };
-        let body = Box::pin(ask(client.request_stream(request(&collection, &params)?)).await?);
-        let (sender, mut objects) = mpsc::channel(1);
-        let body = BufReader::with_capacity(64 << 10, Blocking(body, Handle::current()));
-        // serde cannot wait for input, so it gets a thread.
-        let page = tokio::task::spawn_blocking(move || {
-            serde_json::Deserializer::from_reader(body).deserialize_map(Page(&sender))
-        });
-        while let Some(object) = objects.recv().await {
-            each(object);
-        }
-        let page = page.await?.context("cannot read the list")?;
-        params.continue_token = page.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return page.resource_version.context("the list has no resourceVersion");
-        }
+    let first = page(api, &params, "", &mut each).await?;
+    rest(api, params, first, each).await
+}
+
+/// Like [`list`], but more than a page comes from the API server's cache, so that some objects are
+/// passed on twice. That is a moment behind etcd, and several times faster.
+pub(crate) async fn list_quickly<K: Resource + Clone, T: DeserializeOwned + Send + 'static>(
+    api: &Api<K>,
+    mut each: impl FnMut(T),
+) -> Result<()> {
+    let params = ListParams::default().limit(PAGE_SIZE);
+    if page(api, &params, "", &mut each).await?.continue_.is_some() {
+        // kube leaves this out beside a limit, and with no limit a cache that is filling refuses.
+        let cached = page(api, &params, "&resourceVersion=0", &mut each).await?;
+        rest(api, params, cached, each).await?;
     }
+    Ok(())
+}
+
+async fn rest<K: Resource + Clone, T: DeserializeOwned + Send + 'static>(
+    api: &Api<K>,
+    mut params: ListParams,
+    mut last: ListMeta,
+    mut each: impl FnMut(T),
+) -> Result<String> {
+    while last.continue_.is_some() {
+        params.continue_token = last.continue_;
+        last = page(api, &params, "", &mut each).await?;
+    }
+    last.resource_version.context("the list has no resourceVersion")
+}
+
+async fn page<K: Resource + Clone, T: DeserializeOwned + Send + 'static>(
+    api: &Api<K>,
+    params: &ListParams,
+    more_query: &str,
+    each: &mut impl FnMut(T),
+) -> Result<ListMeta> {
+    let build = if K::metadata_api() { Request::list_metadata } else { Request::list };
+    let mut request = build(&Request::new(api.resource_url()), params)?;
+    *request.uri_mut() = format!("{}{more_query}", request.uri()).parse()?;
+    let body = Box::pin(ask(api.clone().into_client().request_stream(request)).await?);
+    let (sender, mut objects) = mpsc::channel(1);
+    let body = BufReader::with_capacity(64 << 10, Blocking(body, Handle::current()));
+    // serde cannot wait for input, so it gets a thread.
+    let page = tokio::task::spawn_blocking(move || {
+        serde_json::Deserializer::from_reader(body).deserialize_map(Page(&sender))
+    });
+    while let Some(object) = objects.recv().await {
+        each(object);
+    }
+    let mut page = page.await?.context("cannot read the list")?;
+    page.continue_.take_if(|token| token.is_empty());
+    Ok(page)
 }
 
 struct Blocking<R>(R, Handle);

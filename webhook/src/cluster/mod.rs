@@ -20,7 +20,7 @@ use kube::{Client, Config};
 
 pub(crate) use active::{Active, follow_policy};
 pub(crate) use follow::Watch;
-pub(crate) use listing::{UNFINISHED_PODS, list};
+pub(crate) use listing::{UNFINISHED_PODS, list, list_quickly};
 pub(crate) use mirror::{Mirror, Mirrored, namespaced_api};
 pub(crate) use profile_crd::ProfileCrd;
 pub(crate) use requests::{Written, ask, guarded, status_code};

@@ -69,14 +69,18 @@ impl<'a> Kind<'a> {
 
     /// Stores an object called `stored`, in `v1`.
     fn store(&self, spec: &Value) {
+        self.store_as("stored", spec);
+    }
+
+    fn store_as(&self, name: &str, spec: &Value) {
         let (group, names) =
             (self.crd["spec"]["group"].as_str().unwrap(), &self.crd["spec"]["names"]);
         let plural = names["plural"].as_str().unwrap();
         let object = json!({
             "apiVersion": format!("{group}/v1"), "kind": names["kind"],
-            "metadata": {"name": "stored"}, "spec": spec,
+            "metadata": {"name": name}, "spec": spec,
         });
-        let path = format!("/apis/{group}/v1/namespaces/default/{plural}/stored");
+        let path = format!("/apis/{group}/v1/namespaces/default/{plural}/{name}");
         self.admin.apply(&path, &object).ok();
     }
 
@@ -165,6 +169,9 @@ fn the_stored_objects_decide_and_an_annotation_counts_once() {
         kind.rehearse(&[v1(&timed(sized())), version("v2", true, false, &timed(sized()))]);
     assert!(harmless.is_ok() && harmless.warnings.is_empty(), "{harmless:?}");
 
+    // More than a page, and all listed before the one that matters.
+    (0..260).for_each(|number| kind.store_as(&format!("other-{number}"), &json!({"zone": "a"})));
+    assert_warns(kind.rehearse(&pruning), unused);
     kind.store(&json!({"zone": "a", "size": 3}));
     let update = |value: &str, spec: &Value| {
         let annotations = json!({"credhook.io/allow-pruning": value});

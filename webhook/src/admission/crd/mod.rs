@@ -16,7 +16,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, timeout_at};
 
 use super::review::has_too_many_nodes;
-use crate::cluster::{Active, list};
+use crate::cluster::{Active, list_quickly};
 use change::{Change, Listing};
 
 /// Two CRDs take many times their size once decoded, so one pair is compared at a time.
@@ -69,7 +69,7 @@ pub(super) async fn guard(
     let loss = if new.spec.get() == old.spec.get() {
         CrdLoss::Nothing
     } else {
-        match timeout_at(deadline, compare(old, new)).await.context(TOO_SLOW).flatten() {
+        match timeout_at(deadline, compare(old, new)).await.ok().context(TOO_SLOW).flatten() {
             Ok(change) => weigh(&change, active.client.as_ref(), deadline).await,
             Err(error) => CrdLoss::Uncompared { cause: error.to_string() },
         }
@@ -104,13 +104,13 @@ async fn weigh(change: &Change, client: Option<&Client>, deadline: Instant) -> C
         for listing in change.listings()? {
             let each =
                 |object| drop(change.loss_of(&listing, object).map(|loss| found.try_send(loss)));
-            list(&objects(client, change.name(), &listing)?, None, each).await?;
+            list_quickly(&objects(client, change.name(), &listing)?, each).await?;
         }
         Ok(())
     };
     let searched = tokio::select! {
         Some(loss) = first.recv() => return loss,
-        searched = timeout_at(deadline, search) => searched.context(TOO_SLOW).flatten(),
+        searched = timeout_at(deadline, search) => searched.ok().context(TOO_SLOW).flatten(),
     };
     first.try_recv().unwrap_or_else(|_| match searched {
         Ok(()) => CrdLoss::Unused { places: change.places() },
