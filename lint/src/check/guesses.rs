@@ -120,7 +120,9 @@ fn unfinished(object: &Object) -> Option<&'static str> {
     let names = ["name", "namespace"].map(|key| object.document.root().str_at(&["metadata", key]));
     let is_plain = |name: &&str| !name.contains(['$', '{', '<']);
     let mut parts = names.into_iter().flatten().filter(is_plain).flat_map(|name| name.split('-'));
-    if parts.any(|part| is_blank(part) && (part.contains('_') || names.contains(&Some(part)))) {
+    if parts.any(|part| is_blank(part) && (part.contains('_') || names.contains(&Some(part))))
+        || object.document.source.text.contains("PLACEHOLDER")
+    {
         return Some("looks like a template");
     }
     let mut nearest = object.document.source.path.ancestors().take(2).flat_map(words);

@@ -58,11 +58,12 @@ impl Linter<'_> {
         let gke = |head, base| gke::check(&gke::Context::new(head, base, &self.settings.gke));
         let (mut found, pulls) =
             rayon::join(|| crd::check(&context), || gke(&facts.gke, base.map(|base| &base.gke)));
-        found.findings.extend(pulls);
+        found.findings.extend(pulls.findings);
+        found.baseline.extend(pulls.baseline);
         if let Some(base) = base.filter(|_| self.only_new) {
             let alone = self.settings.context(base, None);
             let (crds, pulls) = rayon::join(|| crd::baseline(&alone), || gke(&base.gke, None));
-            found.baseline.extend(crds.into_iter().chain(pulls));
+            found.baseline.extend(crds.into_iter().chain(pulls.findings));
         }
         let scope = Scope {
             has_base: base.is_some(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::base::Base;
+use super::history;
 use super::release::Releases;
 use crate::check::inventory::{self, Inventory, Options};
 use crate::input::files::{Files, Filter, ReleaseChoice};
@@ -87,6 +88,9 @@ impl Subject {
                 let (tags, is_named) = (&released.tags(files)?, *released != ReleaseChoice::Auto);
                 let releases = Releases { tags, is_named, files, filter, options };
                 base.facts.crd.releases = releases.read(&head, &base)?;
+                if !base.facts.crd.is_apart {
+                    base.facts.crd.earlier = history::read(&releases, name, [&head, &base], config);
+                }
                 (head, Some(base))
             }
             None => {

@@ -1,8 +1,6 @@
 //! What a rule may ask to be shown. Its findings get their resource, their reasons and their
 //! baseline here, so that it need only say what is wrong.
 
-use std::ptr;
-
 use crdlint_schema::{Audit, Version};
 use rayon::prelude::*;
 
@@ -11,15 +9,18 @@ use super::analysis::admissions::Admitted;
 use super::analysis::audits::{Search, Searched, within_budget};
 use super::analysis::breaks::{self, IsSame};
 use super::analysis::pairing::Pair;
-use super::analysis::updates;
+use super::analysis::{rivals, sites, updates};
 use super::facts::{CrdCopy, Facts, Object};
+use super::go::GoNode;
 use super::go::generated::{self, Generated};
-use super::go::{self, GoNode};
 use crate::input::helm::TopChart;
-use crate::model::{Finding, Found, Reason, Sameness};
+use crate::model::{Finding, Found};
 
 /// A finding, and the copy of a CRD that it rests on.
 pub(crate) type InCopy<'a> = (&'a CrdCopy, Finding);
+
+/// Gives a finding in a copy its [`sites`].
+type Locate = fn(&Context<'_>, &CrdCopy, Finding) -> Finding;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Check {
@@ -48,6 +49,8 @@ pub(crate) enum Check {
     Object(for<'a> fn(&Context<'a>, &Admitted<'a>) -> Vec<InCopy<'a>>),
     /// Each such object, with what it was in the base.
     Update(for<'a> fn(&Context<'a>, &Admitted<'a>, &Object) -> Vec<InCopy<'a>>),
+    /// Two copies of one CRD that differ, for a fault in the second. It blocks only if it is new.
+    Rivals(fn(&Context<'_>, [&CrdCopy; 2]) -> Option<Finding>),
     /// Everything, for a fault that lies between copies.
     Copies(for<'a> fn(&Context<'a>) -> Vec<InCopy<'a>>),
     /// Everything, for a fault that rests on no copy.
@@ -57,7 +60,14 @@ pub(crate) enum Check {
 impl Check {
     /// Whether [`Self::run`] looks at the base for a baseline of its own.
     pub fn has_baseline(self) -> bool {
-        matches!(self, Self::NewInCrd(_) | Self::Search(_) | Self::GoValue(_) | Self::Chart(_))
+        matches!(
+            self,
+            Self::Rivals(_)
+                | Self::NewInCrd(_)
+                | Self::Search(_)
+                | Self::GoValue(_)
+                | Self::Chart(_)
+        )
     }
 
     pub fn run<'a>(self, context: &Context<'a>) -> Found {
@@ -85,42 +95,73 @@ impl Check {
                 in_use.flat_map(|version| in_version(copy, version, check(context, copy, version)))
             }),
             Self::Search(check) => {
-                let search =
-                    |side: &[Searched<'a>]| each(side, |copy| searched(context, copy, check));
+                let search = |side: &[Searched<'a>], locate: Locate| {
+                    each(side, |searched| {
+                        let of_version = |search: Search<'_, '_>| {
+                            let mut findings = check(&search);
+                            let pairs = context.pairs().iter();
+                            for pair in
+                                pairs.filter(|pair| pair.base.address() == search.copy.address())
+                            {
+                                findings
+                                    .extend(search.unhidden(pair.head, check).unwrap_or_default());
+                            }
+                            in_version(search.copy, search.version, findings)
+                        };
+                        let findings = searched.versions(context).flat_map(of_version);
+                        Vec::from_iter(
+                            findings.map(|finding| locate(context, searched.copy, finding)),
+                        )
+                    })
+                };
                 let audits = context.audits();
-                return if_new(search(&audits.head), || search(&audits.base));
+                return if_new(search(&audits.head, sites::in_head), || {
+                    search(&audits.base, sites::in_base)
+                });
             }
             Self::GoType(check) => each(context.generated(), |generated| {
                 in_version(generated.copy, generated.version, check(context, generated))
             }),
             Self::GoValue(check) => {
-                let of_type = |generated: &Generated<'a>| {
+                let of_type = |generated: &Generated<'a>, locate: Locate| {
                     let Generated { copy, version, nodes, .. } = generated;
                     let findings = within_budget(context, copy, version, |audit| {
                         nodes.iter().filter_map(|node| check(generated, node, audit)).collect()
                     });
-                    in_version(copy, version, findings)
+                    let findings = in_version(copy, version, findings).into_iter();
+                    Vec::from_iter(findings.map(|finding| {
+                        // The copy that fits the Go type best may be another one on each side.
+                        let site = format!("{} {} {:?}", copy.crd.name, version.name, finding.path);
+                        locate(context, copy, finding).only_if_new(vec![site])
+                    }))
                 };
-                let in_base = || each(&generated::in_base(context), of_type);
-                return if_new(each(context.generated(), of_type), in_base);
+                let in_base =
+                    || each(&generated::in_base(context), |old| of_type(old, sites::in_base));
+                return if_new(
+                    each(context.generated(), |new| of_type(new, sites::in_head)),
+                    in_base,
+                );
             }
             Self::Chart(check) => {
-                let of_side = |side: &Facts| each(&side.charts, |chart| check(chart, side));
+                let of_side = |side: &Facts| {
+                    each(&side.charts, |chart| {
+                        Some(check(chart, side)?.only_if_new(vec![chart.name().to_owned()]))
+                    })
+                };
                 return if_new(of_side(head), || context.base.map(of_side).unwrap_or_default());
             }
             Self::Object(check) => each(context.admissions(), |admitted| {
                 about_object(admitted.object, check(context, admitted))
             }),
             Self::Update(check) => each(&updates::of(context), |&(admitted, old)| {
-                let mut findings = about_object(admitted.object, check(context, admitted, old));
-                for finding in
-                    findings.iter_mut().filter(|_| admitted.object.role.is_in_test_folder)
-                {
-                    let why = "it belongs to a test, which starts from a new cluster";
-                    finding.add_reason(Reason::Test, why);
-                }
-                findings
+                about_object(admitted.object, check(context, admitted, old))
             }),
+            Self::Rivals(check) => {
+                return rivals::of(context)
+                    .par_iter()
+                    .map(|&copies| between(context, copies, check))
+                    .sum();
+            }
             Self::Copies(check) => {
                 check(context).into_iter().map(|(copy, finding)| finding.about(copy)).collect()
             }
@@ -150,10 +191,10 @@ fn about_object(object: &Object, findings: Vec<InCopy<'_>>) -> Vec<Finding> {
     findings.into_iter().map(|(copy, finding)| finding.about_object(object, copy)).collect()
 }
 
-/// A new version, or one more use of a type, is not to blame for what it inherits.
+/// The base is looked at only if there is something to look for.
 fn if_new(findings: Vec<Finding>, in_base: impl FnOnce() -> Vec<Finding>) -> Found {
     let baseline = if findings.is_empty() { Vec::new() } else { in_base() };
-    Found { findings, baseline }.only_if_new(Sameness::ByName)
+    Found { findings, baseline }
 }
 
 fn new_in_copy(
@@ -161,31 +202,34 @@ fn new_in_copy(
     copy: &CrdCopy,
     check: fn(&Context<'_>, &CrdCopy) -> Vec<Finding>,
 ) -> Found {
-    let findings = about(copy, check(context, copy));
-    let baseline = match context.changed_from(copy) {
-        _ if findings.is_empty() => Vec::new(),
-        Some(old) => check(context, old),
-        None if context.is_compared(copy) => findings.clone(),
-        None if context.base_copies().named(&copy.crd.name).is_empty() => Vec::new(),
-        // One more copy of a CRD that the base has.
-        None => return Found { findings, baseline: Vec::new() }.only_if_new(Sameness::NoBase),
-    };
-    Found { findings, baseline }.only_if_new(Sameness::InCopy(ptr::from_ref(copy).addr()))
+    let found = about(copy, check(context, copy));
+    let findings = found.iter().map(|finding| sites::in_head(context, copy, finding.clone()));
+    if_new(findings.collect(), || {
+        let Some(old) = context.predecessor(copy) else { return Vec::new() };
+        let before = if old.document.source.text == copy.document.source.text && old.crd == copy.crd
+        {
+            found
+        } else {
+            check(context, old)
+        };
+        before.into_iter().map(|finding| sites::in_base(context, old, finding)).collect()
+    })
 }
 
-fn searched<'a>(
-    context: &Context<'a>,
-    searched: &Searched<'a>,
-    check: fn(&Search<'_, '_>) -> Vec<Finding>,
-) -> Vec<Finding> {
-    let of_version =
-        |search: Search<'_, '_>| in_version(search.copy, search.version, check(&search));
-    let mut findings: Vec<_> = searched.versions(context).flat_map(of_version).collect();
-    for finding in &mut findings {
-        if go::is_foreign(&context.head.go, searched.copy, finding) {
-            let why = "it is inside a Go type from elsewhere, and has to be put right there";
-            finding.add_reason(Reason::Upstream, why);
-        }
-    }
-    findings
+fn between(
+    context: &Context<'_>,
+    copies: [&CrdCopy; 2],
+    check: fn(&Context<'_>, [&CrdCopy; 2]) -> Option<Finding>,
+) -> Found {
+    let [one, other] = copies;
+    // A copy that is new has no users yet, and so nothing that it could part from.
+    let before = context.predecessor(one).zip(context.predecessor(other)).map(<[_; 2]>::from);
+    let sites = Vec::from_iter(before.map(|_| format!("{one:p} {other:p}")));
+    let found =
+        check(context, copies).map(|finding| finding.about(other).only_if_new(sites.clone()));
+    if_new(Vec::from_iter(found.clone()), || {
+        let is_changed = copies.iter().any(|copy| context.changed_from(copy).is_some());
+        let old = before.and_then(|before| if is_changed { check(context, before) } else { found });
+        Vec::from_iter(old.map(|finding| finding.only_if_new(sites)))
+    })
 }

@@ -9,7 +9,7 @@ use crdlint_schema::{ApiServer, Crd};
 
 use super::analysis::admissions::{self, Admitted};
 use super::analysis::audits::Audits;
-use super::analysis::copies::{self, ByKind, CopyIndex, GroupKind};
+use super::analysis::copies::{ByKind, CopyIndex, GroupKind};
 use super::analysis::installability::{self, Installability};
 use super::analysis::objects::{self, ObjectIndex};
 use super::analysis::pairing::{self, Pair, Pairing};
@@ -26,8 +26,11 @@ pub(crate) struct Context<'a> {
     /// The versions of Kubernetes that the user named.
     pub range: Option<Range>,
     by_kind: ByKind<'a>,
+    extra_by_kind: ByKind<'a>,
     copies: CopyIndex<'a>,
     base_copies: CopyIndex<'a>,
+    /// The copies in the base that a break may be following.
+    pub(super) leaders: Mutex<Vec<&'a CrdCopy>>,
     unknowns: Mutex<Vec<Unchecked>>,
     shared: Shared<'a>,
 }
@@ -55,17 +58,22 @@ impl<'a> Context<'a> {
         server: &'a ApiServer,
         range: Option<Range>,
     ) -> Self {
-        let mut by_kind = copies::by_kind(extra_crds);
-        by_kind.extend(copies::by_kind(&head.crds));
+        let base_copies = CopyIndex::of(base.map_or(&[], |base| &base.crds));
+        let copies = match base {
+            Some(base) => CopyIndex::changed(&head.crds, base, &base_copies),
+            None => CopyIndex::of(&head.crds),
+        };
         Self {
             head,
             base,
             extra_crds,
             server,
             range,
-            by_kind,
-            copies: CopyIndex::of(&head.crds),
-            base_copies: CopyIndex::of(base.map_or(&[], |base| &base.crds)),
+            by_kind: copies.by_kind(&head.crds),
+            extra_by_kind: CopyIndex::of(extra_crds).by_kind(extra_crds),
+            copies,
+            base_copies,
+            leaders: Mutex::default(),
             unknowns: Mutex::default(),
             shared: Shared::default(),
         }
@@ -99,26 +107,26 @@ impl<'a> Context<'a> {
         self.pairing().compared.len()
     }
 
-    /// Whether a copy in the head has a predecessor in the base, changed or not.
-    pub(super) fn is_compared(&self, copy: &CrdCopy) -> bool {
-        let compared = &self.pairing().compared;
-        compared.binary_search_by_key(&ptr::from_ref(copy), |&head| ptr::from_ref(head)).is_ok()
+    /// What a copy in the head was in the base, changed or not.
+    pub(super) fn predecessor(&self, copy: &CrdCopy) -> Option<&'a CrdCopy> {
+        base_of(&self.pairing().compared, copy)
+    }
+
+    /// The copies in the head that count for each kind.
+    pub(super) fn kinds_in_head(&self) -> impl Iterator<Item = &Vec<&'a CrdCopy>> {
+        self.by_kind.values()
     }
 
     fn pairing(&self) -> &Pairing<'a> {
         let is_apart = self.base.is_some_and(|base| base.is_apart);
-        self.shared
-            .pairing
-            .get_or_init(|| pairing::pair(&self.head.crds, self.base_crds(), is_apart))
+        self.shared.pairing.get_or_init(|| {
+            pairing::pair(&self.head.crds, &self.copies, self.base_crds(), is_apart)
+        })
     }
 
     /// What a copy in the head was in the base, if that differs.
     pub(super) fn changed_from(&self, copy: &CrdCopy) -> Option<&'a CrdCopy> {
-        // The pairs are in the order of the head's copies, and so of their addresses.
-        let pairs = self.pairs();
-        let found =
-            pairs.binary_search_by_key(&ptr::from_ref(copy), |pair| ptr::from_ref(pair.head));
-        Some(pairs[found.ok()?].base)
+        base_of(self.pairs(), copy)
     }
 
     /// The copies in the base; none without one.
@@ -185,9 +193,7 @@ impl<'a> Context<'a> {
 
     /// Each object that has a CRD, with what the server would do with it.
     pub(super) fn admissions(&self) -> &[Admitted<'a>] {
-        self.shared
-            .admissions
-            .get_or_init(|| admissions::admit_all(self.server, &self.head.objects, &self.by_kind))
+        self.shared.admissions.get_or_init(|| admissions::admit_all(self))
     }
 
     /// What each version of Kubernetes would say to a copy in the head.
@@ -201,7 +207,9 @@ impl<'a> Context<'a> {
 
     /// Each version of a CRD that has a Go type, beside that type.
     pub(super) fn generated(&self) -> &[Generated<'a>] {
-        self.shared.generated.get_or_init(|| generated::generated(&self.head.go, &self.head.crds))
+        self.shared
+            .generated
+            .get_or_init(|| generated::generated(&self.head.go, &self.head.crds, &self.copies))
     }
 
     /// The versions of Kubernetes that a CRD is meant for.
@@ -210,10 +218,14 @@ impl<'a> Context<'a> {
         self.range.or_else(declared).unwrap_or_default()
     }
 
-    /// The copies of the CRD that `object` belongs to. See [`copies::by_kind`] for which count.
+    /// The copies of the CRD that `object` belongs to. See [`CopyIndex::by_kind`] for which count.
     pub fn copies_for<'s>(&'s self, object: &'s Object) -> &'s [&'a CrdCopy] {
-        let by_kind: &HashMap<GroupKind<'_>, Vec<&'a CrdCopy>> = &self.by_kind;
-        by_kind.get(&GroupKind::of(object)).map_or(&[], Vec::as_slice)
+        let sides: [&HashMap<GroupKind<'_>, Vec<&'a CrdCopy>>; 2] =
+            [&self.by_kind, &self.extra_by_kind];
+        sides
+            .into_iter()
+            .find_map(|side| side.get(&GroupKind::of(object)))
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Records something that a rule could not check, for `--verbose`.
@@ -251,4 +263,9 @@ impl<'a> Context<'a> {
         unknowns.extend(self.unknowns.into_inner().unwrap_or_else(PoisonError::into_inner));
         unknowns
     }
+}
+
+/// `pairs` are in the order of the head's copies, and so of their addresses.
+fn base_of<'a>(pairs: &[Pair<'a>], copy: &CrdCopy) -> Option<&'a CrdCopy> {
+    Some(pairs[pairs.binary_search_by_key(&copy.address(), |pair| pair.head.address()).ok()?].base)
 }

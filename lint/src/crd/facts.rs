@@ -24,6 +24,8 @@ pub(crate) struct Facts {
     pub is_apart: bool,
     /// For a base: what users have. Empty if everything counts as released.
     pub releases: Vec<Release>,
+    /// For a base: what the copies that a break may be following were before.
+    pub earlier: Vec<CrdCopy>,
 }
 
 /// A release of the project, as far as this change touches its CRDs.

@@ -13,6 +13,8 @@ mod read;
 mod rules;
 pub(crate) mod suites;
 
+use std::sync::PoisonError;
+
 pub(crate) use analysis::breaks::touched;
 pub(crate) use context::Context;
 use rayon::prelude::*;
@@ -20,6 +22,7 @@ pub(crate) use read::Reader;
 pub(crate) use rules::RULES;
 
 use self::checks::Check;
+use self::facts::CrdCopy;
 use crate::model::{About, Finding, Found, Rule};
 
 pub(crate) fn check(context: &Context<'_>) -> Found {
@@ -38,6 +41,18 @@ pub(crate) fn breaks(context: &Context<'_>) -> Found {
     run(context, |rule, _| rule.about == About::Change)
 }
 
+/// The other copies whose history may show that a break only catches up with them.
+pub(crate) fn leaders(context: Context<'_>) -> Vec<&CrdCopy> {
+    if context
+        .pairs()
+        .iter()
+        .any(|&pair| !analysis::breaks::copies_ahead(&context, pair).is_empty())
+    {
+        breaks(&context);
+    }
+    context.leaders.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
 fn run(context: &Context<'_>, is_wanted: fn(&Rule, Check) -> bool) -> Found {
     let checks =
         RULES.iter().flat_map(|&(rule, checks)| checks.iter().map(move |&check| (rule, check)));
@@ -52,6 +67,6 @@ fn run(context: &Context<'_>, is_wanted: fn(&Rule, Check) -> bool) -> Found {
         found
     };
     let mut found: Found = checks.par_iter().with_max_len(1).map(run_one).sum();
-    go::link(context.head, &mut found.findings);
+    go::link(context, &mut found.findings);
     found
 }

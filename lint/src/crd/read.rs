@@ -10,10 +10,10 @@ use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::facts::{CrdCopy, Duplicate, Facts, Object};
-use crate::input::fixtures;
+use crate::input::fixtures::{self, TestUse};
 use crate::input::resource::{Resource, is_custom_group};
 use crate::model::Memo;
-use crate::model::placeholder::{is_placeholder, is_placeholder_name};
+use crate::model::placeholder::is_placeholder;
 
 /// Remembers the CRDs that it has read, since the head and a git base share unchanged files.
 #[derive(Default)]
@@ -103,13 +103,9 @@ fn object(resource: Resource) -> Option<Object> {
         }
         None => Unknowns::of_object(root, is_placeholder),
     };
-    for key in ["name", "namespace"] {
-        if !is_literal && root.str_at(&["metadata", key]).is_some_and(is_placeholder_name) {
-            unknowns.add(root, &["metadata", key].into(), false);
-        }
-    }
     doubts.iter().for_each(|doubt| unknowns.add(root, &doubt.at, doubt.only_adds()));
-    let is_partial = is_partial || role.is_patch;
+    let is_partial =
+        is_partial || matches!(role.test_use, Some(TestUse::Assertion | TestUse::Patch));
     Some(Object { document, role, install, doubts, is_partial, unknowns })
 }
 

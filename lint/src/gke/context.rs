@@ -31,6 +31,11 @@ impl<'a> Context<'a> {
         Self { head, base, settings, node_pulls: OnceLock::new(), fleet: OnceLock::new() }
     }
 
+    /// The base by itself.
+    pub(super) fn of_base(&self) -> Option<Self> {
+        Some(Self::new(self.base?, None, self.settings))
+    }
+
     /// Each step whose private image the node must pull.
     pub(super) fn node_pulls(&self) -> &[NodePull<'a>] {
         let environments = &self.fleet().environments;

@@ -15,15 +15,19 @@ pub(crate) use placement::Declared as Environment;
 use rayon::prelude::*;
 pub(crate) use rules::RULES;
 
-use crate::model::{Finding, Rule};
+use crate::model::{Finding, Found, Rule};
 
-pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
+pub(crate) fn check(context: &Context<'_>) -> Found {
     let of_rule = |(rule, check): &(&Rule, rules::Check)| {
-        let mut findings = check(context);
-        findings.iter_mut().for_each(|finding| finding.rule = rule.name);
-        findings
+        let findings = check(context);
+        let has_sites =
+            findings.iter().any(|finding| finding.sites.iter().any(|sites| !sites.is_empty()));
+        let base = context.of_base().filter(|_| has_sites);
+        let mut found = Found { findings, baseline: base.as_ref().map(check).unwrap_or_default() };
+        found.iter_mut().for_each(|finding| finding.rule = rule.name);
+        found
     };
-    let mut findings: Vec<_> = RULES.par_iter().with_max_len(1).flat_map_iter(of_rule).collect();
+    let Found { mut findings, baseline } = RULES.par_iter().with_max_len(1).map(of_rule).sum();
     // What several environments share is reported once, as it is in the worst of them.
     findings.sort_by_key(|finding| Reverse(finding.stands().then(|| finding.own_severity())));
     let mut seen = HashSet::new();
@@ -31,5 +35,5 @@ pub(crate) fn check(context: &Context<'_>) -> Vec<Finding> {
         let (file, part) = (place.source.path.clone(), place.source.part().map(str::to_owned));
         seen.insert((*rule, file, part, place.in_file().span, resource.clone(), message.clone()))
     });
-    findings
+    Found { findings, baseline }
 }

@@ -40,7 +40,7 @@ pub(super) fn uses(resources: &[Resource]) -> HashMap<DocumentId, TestUse> {
             .or_insert(usage);
     };
     let written = resources.iter().filter_map(|it| script(&it.document));
-    for script in written.chain(numbered_steps(by_file.keys().copied())) {
+    for script in written.chain(numbered_steps(&by_file)) {
         let mut applied = HashSet::new();
         for (pattern, usage) in script {
             for document in matching(&by_file, &pattern) {
@@ -71,11 +71,28 @@ fn matching<'a>(by_file: &BTreeMap<&Path, Vec<&'a Document>>, pattern: &Path) ->
     near.filter(|(file, _)| glob.is_match(file)).flat_map(|(_, it)| it.clone()).collect()
 }
 
-/// By convention `01-assert.yaml` and `01-errors.yaml` check what `01-install.yaml` applies.
-fn numbered_steps<'a>(files: impl Iterator<Item = &'a Path>) -> impl Iterator<Item = Script> {
+/// `01-assert.yaml` and `01-errors.yaml` check what `01-install.yaml` applies, in a folder that
+/// has a step of either tool, or that one of kuttl's suites lists.
+fn numbered_steps(by_file: &BTreeMap<&Path, Vec<&Document>>) -> Vec<Script> {
+    let (mut tests, mut suites) = (HashSet::new(), HashSet::new());
+    for document in by_file.values().flatten().filter(|document| is_of_a_tool(document)) {
+        let file = &document.source.path;
+        if ["TestAssert", "TestStep"].contains(&document.kind()) {
+            tests.insert(file.parent());
+        }
+        // They are relative to where kuttl runs.
+        for listed in document.root().items_at(&["testDirs"]).filter_map(Node::as_str) {
+            suites.extend(file.ancestors().skip(1).map(|from| normalize(&from.join(listed))));
+        }
+    }
+    let files = by_file.keys().copied().filter(|file| {
+        tests.contains(&file.parent())
+            || file.ancestors().nth(2).is_some_and(|suite| suites.contains(suite))
+    });
     let usage = |file: &Path| {
-        let (number, rest) = file.file_stem()?.to_str()?.split_once('-')?;
-        let is_assertion = ["assert", "error"].iter().any(|it| rest.starts_with(it));
+        let mut words = file.file_stem()?.to_str()?.split(['-', '.']);
+        let (number, word) = (words.next()?, words.next()?);
+        let is_assertion = ["assert", "error", "errors"].contains(&word);
         number
             .parse::<u32>()
             .ok()
@@ -85,9 +102,11 @@ fn numbered_steps<'a>(files: impl Iterator<Item = &'a Path>) -> impl Iterator<It
     for (file, usage) in files.filter_map(|file| Some((file, usage(file)?))) {
         by_folder.entry(file.parent()).or_default().push((file.to_owned(), usage));
     }
-    by_folder
-        .into_values()
-        .filter(|steps| steps.iter().any(|(_, usage)| *usage == TestUse::Assertion))
+    by_folder.into_values().collect()
+}
+
+fn is_of_a_tool(document: &Document) -> bool {
+    ["chainsaw.kyverno.io", "kudo.dev", "kuttl.dev"].contains(&document.group())
 }
 
 fn script(test: &Document) -> Option<Script> {
@@ -115,9 +134,9 @@ fn chainsaw_operation<'a>((verb, operation): (&str, Node<'a>)) -> Vec<(&'a str, 
     let is_refused = checks.flat_map(Node::entries).any(expects_error);
     let usage = match verb {
         _ if is_refused => TestUse::Refused,
-        "assert" | "delete" | "error" => TestUse::Assertion,
+        "assert" | "error" => TestUse::Assertion,
         "patch" => TestUse::Patch,
-        "apply" | "create" | "update" => TestUse::Applied,
+        "apply" | "command" | "create" | "script" | "update" => TestUse::Applied,
         _ => return Vec::new(),
     };
     let texts = ["file", "content"].into_iter().filter_map(|key| operation.str_at(&[key]));
@@ -138,16 +157,16 @@ fn kuttl_step(step: Node<'_>) -> Vec<(&str, TestUse)> {
     let mut uses: Vec<_> =
         asserted.filter_map(Node::as_str).map(|it| (it, TestUse::Assertion)).collect();
     for command in step.items_at(&["commands"]) {
-        let may_fail = command.get("ignoreFailure").and_then(Node::as_bool) == Some(true);
         let text = ["command", "script"].iter().find_map(|key| command.str_at(&[key]));
-        let is_refused = |line: &&str| {
-            may_fail
-                || ["! kubectl", "if kubectl", "&& exit 1", "2>&1 |"]
-                    .iter()
-                    .any(|it| line.contains(it))
-        };
-        let refused = text.unwrap_or_default().lines().filter(is_refused);
-        uses.extend(refused.flat_map(files_in).map(|file| (file, TestUse::Refused)));
+        for line in text.unwrap_or_default().lines() {
+            let has_any = |texts: &[&str]| texts.iter().any(|text| line.contains(text));
+            let is_refused = has_any(&[" apply ", " create ", " replace "])
+                && (has_any(&["&& exit 1", "2>&1 | grep"])
+                    || line.trim_start().starts_with("! ")
+                    || line.trim_start().starts_with("if kubectl"));
+            let usage = if is_refused { TestUse::Refused } else { TestUse::Applied };
+            uses.extend(files_in(line).map(|file| (file, usage)));
+        }
     }
     uses
 }

@@ -38,8 +38,9 @@ pub(crate) struct Finding {
     severity: Severity,
     /// Why it should not block, each with its evidence in words.
     pub reasons: Vec<(Reason, String)>,
-    /// It blocks only the change that brings it.
-    pub only_if_new: Option<Sameness>,
+    /// It blocks only the change that brings it, and is old if the base has it at one of these
+    /// sites. With none, there is nothing to compare it with.
+    pub sites: Option<Vec<String>>,
     pub basis: Basis,
     pub message: String,
     pub place: Place,
@@ -67,17 +68,6 @@ pub(crate) struct Finding {
     pub fix: Option<Fix>,
     /// The same fault in another version was merged into it.
     pub spans_versions: bool,
-}
-
-/// Where the base must have a fault for it to be the same one.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Sameness {
-    /// At the same path in what one copy was before. The number tells that copy from the others.
-    InCopy(usize),
-    /// In any field of that name, or else in a resource of that name.
-    ByName,
-    /// Nowhere: there is nothing that its copy is compared with.
-    NoBase,
 }
 
 /// What a finding depends on in its CRD. A step of the build that may change that puts it in doubt.
@@ -108,11 +98,6 @@ pub(crate) struct Found {
 impl Found {
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
         self.findings.iter_mut().chain(&mut self.baseline)
-    }
-
-    pub fn only_if_new(mut self, sameness: Sameness) -> Self {
-        self.iter_mut().for_each(|finding| finding.only_if_new = Some(sameness));
-        self
     }
 }
 
@@ -167,7 +152,7 @@ impl Finding {
             rule: "",
             severity,
             reasons: Vec::new(),
-            only_if_new: None,
+            sites: None,
             basis: Basis::default(),
             message: message.into(),
             place,
@@ -266,6 +251,11 @@ impl Finding {
 
     pub fn with_reason(mut self, reason: Reason, why: impl Into<String>) -> Self {
         self.add_reason(reason, why);
+        self
+    }
+
+    pub fn only_if_new(mut self, sites: Vec<String>) -> Self {
+        self.sites.get_or_insert_default().extend(sites);
         self
     }
 

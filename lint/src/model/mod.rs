@@ -13,7 +13,7 @@ pub(crate) mod test_run;
 mod unchecked;
 
 pub(crate) use document::{Document, DocumentId, Overwrite};
-pub(crate) use finding::{Basis, Edit, Finding, Fix, Found, Related, Sameness, Severity};
+pub(crate) use finding::{Basis, Edit, Finding, Fix, Found, Related, Severity};
 pub(crate) use kubernetes::Range;
 pub(crate) use memo::Memo;
 pub(crate) use reason::Reason;

@@ -2,11 +2,10 @@
 
 use crdlint_manifest::{Node, Path};
 
-/// Whether `text` holds `${X}`, `$(X)`, `$X`, `$$x$$`, `{{x}}`, `{X_Y}`, `<x>` or `PLACEHOLDER`, or
-/// is encrypted with SOPS.
+/// Whether `text` holds `${X}`, `$(X)`, `$X`, `$$x$$`, `{{x}}` or `<x>`, or is encrypted with SOPS.
 pub(crate) fn is_placeholder(text: &str) -> bool {
     // Every key and string of every object comes here, and few have any of these.
-    if !text.bytes().any(|byte| b"${<[P".contains(&byte)) {
+    if !text.bytes().any(|byte| b"${<[".contains(&byte)) {
         return false;
     }
     let encloses = |open: &str, close: &str| {
@@ -17,19 +16,8 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
         || encloses("$$", "$$")
         || encloses("{{", "}}")
         || text.starts_with("ENC[") && text.ends_with(']')
-        || text.contains("PLACEHOLDER")
-        || has_braced_capitals(text)
         || has_variable(text)
         || has_angle_word(text)
-}
-
-/// No name may have capitals, so one that is, or holds, a word such as `ROLLOUT_NAME` is filled in.
-pub(crate) fn is_placeholder_name(name: &str) -> bool {
-    let is_capitals = |word: &str| {
-        word.contains(|c: char| c.is_ascii_uppercase()) && !word.contains(char::is_lowercase)
-    };
-    name.len() > 2 && is_capitals(name)
-        || name.split(['-', '.']).any(|word| word.contains('_') && is_capitals(word))
 }
 
 /// Whether there is a placeholder anywhere in `node`.
@@ -49,11 +37,6 @@ pub(crate) fn hides_problem(crd: Node<'_>, path: &Path) -> bool {
     is_unknown(crd.locate(path).value)
         || path.last_key().is_some_and(is_placeholder)
         || is_name && names.any(holds_placeholder)
-}
-
-fn has_braced_capitals(text: &str) -> bool {
-    let mut braced = text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-    braced.any(|it| it.contains('_') && it.chars().all(|it| it == '_' || it.is_ascii_uppercase()))
 }
 
 fn has_variable(text: &str) -> bool {
@@ -76,13 +59,7 @@ fn has_angle_word(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{is_placeholder, is_placeholder_name};
-
-    #[test]
-    fn a_name_in_capitals_is_a_placeholder_and_one_with_a_capital_is_a_mistake() {
-        let names = ["ROLLOUT_NAME", "NAME", "a-__X_Y__", "MyApp", "my_app", "my-DB"];
-        assert_eq!(names.map(is_placeholder_name), [true, true, true, false, false, false]);
-    }
+    use super::is_placeholder;
 
     #[test]
     fn tells_placeholders_from_values() {
@@ -93,12 +70,12 @@ mod tests {
             "gcr.io/<your project>/x",
             "$PROJECT_ID",
             "a-$$name$$",
-            "{CLASS_NAME}",
-            "PLACEHOLDER_ADDRESS",
         ] {
             assert!(is_placeholder(text), "{text}");
         }
-        for text in ["a < b && b > c", "^[a-z]+$", "(?P<name>x)", "$5", "{a}", "<>"] {
+        for text in
+            ["a < b && b > c", "^[a-z]+$", "(?P<name>x)", "$5", "{A_B}", "PLACEHOLDER", "<>"]
+        {
             assert!(!is_placeholder(text), "{text}");
         }
     }

@@ -11,17 +11,15 @@ pub(crate) enum Reason {
     Preexisting,
     /// The fault blocks only if it is new, and there is no base.
     NoBase,
-    /// Another copy had made this change already.
+    /// Another copy had what is broken, and gave it up before this change.
     CatchesUp,
     /// It is in a record of an old release.
     Archived,
-    /// It is in a test, which never sends it, expects it to be refused, or starts afresh.
+    /// A test uses it as an assertion or a patch, or expects it to be refused.
     Test,
-    /// It is inside a type that the project does not own.
-    Upstream,
     /// credhook would give the pod a pull secret.
     Rescued,
-    /// Another copy of the CRD takes the object, or is another channel.
+    /// Another current copy of the CRD declares the object's fields, and takes it.
     OtherCopy,
     /// A patch or a template has the last word.
     Patched,
@@ -41,7 +39,6 @@ impl fmt::Display for Reason {
             Self::CatchesUp => "catches-up",
             Self::Archived => "archived",
             Self::Test => "test",
-            Self::Upstream => "upstream",
             Self::Rescued => "rescued",
             Self::OtherCopy => "other-copy",
             Self::Patched => "patched",

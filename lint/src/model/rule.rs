@@ -17,7 +17,7 @@ pub(crate) struct Rule {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum About {
-    /// A CRD against its base. An edit to a snapshot is still a change to what its users have.
+    /// A CRD against its base. An edit to an old release is still a change to what its users have.
     Change,
     /// A CRD as it is.
     Crd,

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use super::config::{Config, Setting};
 use super::suppression::Suppressions;
 use super::{Ignore, novelty, overlaps};
-use crate::model::{Finding, Found, Reason, Sameness, Severity};
+use crate::model::{Finding, Found, Reason, Severity};
 
 pub(crate) struct Gate<'a> {
     pub config: &'a Config,
@@ -79,9 +79,8 @@ impl Gate<'_> {
                 // That there is no base is no evidence, so it does not undo what the user asks for.
                 Setting::To(severity) => severity,
                 Setting::Own => {
-                    let lacks_base =
-                        |sameness| !self.scope.has_base || matches!(sameness, Sameness::NoBase);
-                    if finding.only_if_new.is_some_and(lacks_base) && finding.stands() {
+                    let lacks_base = |sites: &Vec<_>| !self.scope.has_base || sites.is_empty();
+                    if finding.sites.as_ref().is_some_and(lacks_base) && finding.stands() {
                         let why = "it stops only the change that brings it, and there is no base";
                         finding.add_reason(Reason::NoBase, why);
                     }

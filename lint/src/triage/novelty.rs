@@ -3,25 +3,30 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use crdlint_manifest::Path;
-
 use super::Judged;
-use crate::model::{Finding, Sameness};
+use crate::model::{Finding, Reason};
 
 /// For each of `findings`, whether `baseline` has it.
 pub(super) fn are_old(findings: &[Judged], baseline: &[Judged]) -> Vec<bool> {
-    let faults: HashSet<_> = baseline.iter().filter_map(|old| Fault::of(old)).collect();
-    let is_inherited = |new: &Judged| Fault::of(new).is_some_and(|fault| faults.contains(&fault));
+    let old: HashSet<_> = baseline.iter().flat_map(|old| faults(old)).collect();
+    let is_inherited = |new: &Judged| faults(new).any(|fault| old.contains(&fault));
     let mut are_old: Vec<_> = findings.iter().map(is_inherited).collect();
 
-    // Any other finding must read the same. Each old one stands for one new one, in its own file if
+    // A finding without sites must read the same. Each old one stands for one new one, in its own file if
     // possible, so that a moved fault stays old and a copied one does not.
-    let identity = |judged: &Judged| (judged.severity(), judged.identity());
+    // An edit takes a file out of the archive, and does not make its faults new.
+    let is_archived = |judged: &Judged| judged.reason() == Some(Reason::Archived);
+    let identity = |judged: &Judged| {
+        let severity = if is_archived(judged) { judged.own_severity() } else { judged.severity() };
+        (severity, judged.identity())
+    };
     let with_file = |judged: &Judged| (identity(judged), judged.place.source.path.clone());
-    let exact = baseline.iter().filter(|old| old.only_if_new.is_none());
+    let exact = baseline.iter().filter(|old| old.sites.is_none());
     let left = take(findings, &mut are_old, exact.map(|old| (with_file(old), 1)), with_file);
-    let elsewhere = left.into_iter().map(|((identity, _file), count)| (identity, count));
-    take(findings, &mut are_old, elsewhere, identity);
+    let archive = baseline.iter().filter(|old| is_archived(old));
+    let archive: HashSet<_> = archive.map(|old| &old.place.source.path).collect();
+    let left = left.into_iter().filter(|((_, file), _)| !archive.contains(file));
+    take(findings, &mut are_old, left.map(|((identity, _), count)| (identity, count)), identity);
     are_old
 }
 
@@ -46,34 +51,7 @@ fn take<K: Eq + Hash>(
     left
 }
 
-/// What a finding that blocks only if it is new shares with one that it inherits.
-#[derive(PartialEq, Eq, Hash)]
-struct Fault<'a> {
-    rule: &'a str,
-    cause: Option<&'a str>,
-    site: Site<'a>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-enum Site<'a> {
-    InCopy { copy: usize, version: Option<&'a str>, path: Option<&'a Path> },
-    FieldName(&'a str),
-    InResource { name: Option<&'a str>, path: Option<&'a Path> },
-}
-
-impl<'a> Fault<'a> {
-    fn of(finding: &'a Finding) -> Option<Self> {
-        let (version, path) = (finding.version.as_deref(), finding.path.as_ref());
-        // `spec` and `status` are in every CRD, and are no type that they share.
-        let field = path.filter(|path| path.segments().len() > 1).and_then(Path::last_key);
-        let site = match (finding.only_if_new?, field) {
-            (Sameness::NoBase, _) => return None,
-            (Sameness::InCopy(copy), _) => Site::InCopy { copy, version, path },
-            (Sameness::ByName, Some(name)) => Site::FieldName(name),
-            (Sameness::ByName, None) => {
-                Site::InResource { name: finding.resource.as_deref(), path }
-            }
-        };
-        Some(Self { rule: finding.rule, cause: finding.cause.as_deref(), site })
-    }
+/// The same rule and cause at the same site are the same fault.
+fn faults(finding: &Finding) -> impl Iterator<Item = (&str, Option<&str>, &String)> {
+    finding.sites.iter().flatten().map(|site| (finding.rule, finding.cause.as_deref(), site))
 }

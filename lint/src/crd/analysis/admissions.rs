@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use crdlint_schema::{Admission, ApiServer, Programs, Request, ViolationKind};
+use crdlint_manifest::{Node, Path, Segment};
+use crdlint_schema::{Admission, Programs, Request, ViolationKind};
 use rayon::prelude::*;
 
-use super::copies::{ByKind, GroupKind};
-use super::nearest::Nearest;
+use super::copies::{GroupKind, distinct};
+use crate::crd::Context;
 use crate::crd::facts::{CrdCopy, Object};
 
 pub(crate) struct Admitted<'a> {
@@ -15,17 +16,14 @@ pub(crate) struct Admitted<'a> {
     pub by_copy: Vec<(&'a CrdCopy, Admission)>,
 }
 
-/// Each of `objects` that has a CRD.
-pub(crate) fn admit_all<'a>(
-    server: &ApiServer,
-    objects: &'a [Object],
-    crds: &ByKind<'a>,
-) -> Vec<Admitted<'a>> {
+/// Each object that has a CRD.
+pub(crate) fn admit_all<'a>(context: &Context<'a>) -> Vec<Admitted<'a>> {
+    let (server, objects) = (context.server, &context.head.objects);
     let mut in_use = HashMap::new();
-    for kind in objects.iter().map(GroupKind::of) {
-        if let Some(all) = crds.get(&kind) {
-            in_use.entry(kind).or_insert_with(|| Nearest::among(all));
-        }
+    for object in objects {
+        in_use
+            .entry(GroupKind::of(object))
+            .or_insert_with(|| Copies::of(context.copies_for(object)));
     }
     let admit = |programs: &mut Programs<'a>, object: &'a Object| {
         let Some(copies) = in_use.get(&GroupKind::of(object)) else { return Vec::new() };
@@ -43,11 +41,67 @@ pub(crate) fn admit_all<'a>(
     objects.par_iter().map_init(Programs::default, admit).flatten_iter().collect()
 }
 
+/// The copies of one kind.
+struct Copies<'a> {
+    all: Vec<&'a CrdCopy>,
+    by_root: HashMap<&'a std::path::Path, Vec<&'a CrdCopy>>,
+}
+
+impl<'a> Copies<'a> {
+    fn of(copies: &[&'a CrdCopy]) -> Self {
+        let mut by_root = HashMap::<_, Vec<_>>::new();
+        for &copy in copies {
+            copy.install
+                .roots
+                .iter()
+                .for_each(|root| by_root.entry(&**root).or_default().push(copy));
+        }
+        Self { all: distinct(copies), by_root }
+    }
+
+    /// Each set of copies that may get `object`. None is empty.
+    fn to(&self, object: &Object) -> Vec<Vec<&'a CrdCopy>> {
+        // Where one root installs both, no other copy can speak for the object.
+        let roots = &object.install.roots;
+        let of_roots: Vec<_> = roots.iter().filter_map(|root| self.by_root.get(&**root)).collect();
+        let meets_any = !self.all.is_empty() && of_roots.len() < roots.len().max(1);
+        let own = distinct(&Vec::from_iter(of_roots.into_iter().flatten().copied()));
+        own.into_iter().map(|copy| vec![copy]).chain(meets_any.then(|| self.all.clone())).collect()
+    }
+}
+
 impl<'a> Admitted<'a> {
+    /// Whether `copy` declares each field of the object that any copy does. One that only lets a
+    /// field through, or drops it, cannot speak for the object.
+    pub fn is_declared_by(&self, copy: &CrdCopy) -> bool {
+        let version = self.object.document.group_version().1;
+        let declares = |copy: &CrdCopy, path: &Path| {
+            copy.crd.version(version).is_some_and(|version| version.locate(path).is_some())
+        };
+        let mut next: Vec<(_, Node<'_>)> = vec![(Path::root(), self.object.document.root())];
+        while let Some((path, node)) = next.pop() {
+            if declares(copy, &path) {
+                let items = node.items().enumerate().map(|(at, item)| (Segment::Index(at), item));
+                let fields = node.entries().map(|(key, value)| (key.into(), value));
+                next.extend(items.chain(fields).map(|(step, node)| (path.child(step), node)));
+            } else if !is_the_servers(&path)
+                && self.by_copy.iter().any(|(other, _)| declares(other, &path))
+            {
+                return false;
+            }
+        }
+        true
+    }
+
     /// The copies that serve the object's version.
     pub fn served(&self) -> impl Iterator<Item = &(&'a CrdCopy, Admission)> + Clone {
         self.by_copy.iter().filter(|(_, admission)| {
             admission.violations.iter().all(|violation| violation.kind != ViolationKind::NotServed)
         })
     }
+}
+
+/// The server knows these, whether or not a schema repeats them.
+fn is_the_servers(path: &Path) -> bool {
+    ["apiVersion", "kind", "metadata"].iter().any(|&key| Path::from([key]).covers(path))
 }

@@ -1,19 +1,20 @@
 //! Searches each CRD for the faults inside it. Copies that are alike share one search.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use crdlint_manifest::{Segment, Tree};
 use crdlint_schema::{Audit, Bypass, Crd, Failure, Unusable, Version};
 
-use super::copies::CopyIndex;
+use super::copies::are_alike;
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
 use crate::model::Cause;
 
-/// The copies that are worth a search. A snapshot is only if there is no other copy.
+/// The copies that are worth a search. An archived one is not.
 pub(crate) struct Audits<'a> {
     pub head: Vec<Searched<'a>>,
-    /// Only of the CRDs that the head has too.
+    /// Only of the CRDs that the head has too. An archived one counts if it has a successor.
     pub base: Vec<Searched<'a>>,
 }
 
@@ -34,10 +35,10 @@ struct Faults {
 
 /// One served version of a copy.
 pub(crate) struct Search<'s, 'a> {
-    pub copy: &'a CrdCopy,
-    pub version: &'a Version,
+    pub copy: &'s CrdCopy,
+    pub version: &'s Version,
     context: &'s Context<'a>,
-    first: (&'a CrdCopy, &'a Version),
+    first: (&'s CrdCopy, &'s Version),
     faults: &'s Faults,
 }
 
@@ -54,18 +55,16 @@ impl<'a> Audits<'a> {
             forms.push(searched.clone());
             searched
         };
-        let mut of_side = |crds: &'a [CrdCopy], side: &CopyIndex<'a>| {
-            let counts = |copy: &&CrdCopy| {
-                !context.copies().named(&copy.crd.name).is_empty()
-                    && (!copy.role.is_snapshot
-                        || side.named(&copy.crd.name).iter().all(|other| other.role.is_snapshot))
-            };
-            crds.iter().filter(counts).map(&mut share).collect()
+        let current = context.head.crds.iter().filter(|copy| !context.copies().is_archived(copy));
+        let head: Vec<_> = current.map(&mut share).collect();
+        let succeeded = head.iter().filter_map(|searched| context.predecessor(searched.copy));
+        let succeeded: HashSet<_> = succeeded.map(CrdCopy::address).collect();
+        let counts = |old: &&CrdCopy| {
+            succeeded.contains(&old.address())
+                || !context.copies().named(&old.crd.name).is_empty()
+                    && !context.base_copies().is_archived(old)
         };
-        Self {
-            head: of_side(&context.head.crds, context.copies()),
-            base: of_side(context.base_crds(), context.base_copies()),
-        }
+        Self { base: context.base_crds().iter().filter(counts).map(share).collect(), head }
     }
 }
 
@@ -88,6 +87,39 @@ impl<'a> Searched<'a> {
 }
 
 impl Search<'_, '_> {
+    /// What `check` finds once the failing rules that `successor` has dropped are taken out. Such
+    /// a rule refuses the objects that would show another fault.
+    pub fn unhidden<T>(&self, successor: &CrdCopy, check: fn(&Search<'_, '_>) -> T) -> Option<T> {
+        let (root, next) = (self.copy.document.root(), successor.crd.version(&self.version.name)?);
+        let mut edited = None;
+        for Failure { path, source, .. } in self.failing_rules() {
+            let rule = root.locate(source).value.as_str()?;
+            let (_, now) = next.locate(path)?;
+            let mut rules = successor
+                .document
+                .root()
+                .locate(&now)
+                .value
+                .items_at(&["x-kubernetes-validations"]);
+            if !rule.contains("oldSelf") && !rules.any(|kept| kept.str_at(&["rule"]) == Some(rule))
+            {
+                let whole = edited.get_or_insert_with(|| root.to_json());
+                let written = source.segments().iter().try_fold(whole, |value, step| match step {
+                    Segment::Key(key) => value.get_mut(key.as_str()),
+                    Segment::Index(index) => value.get_mut(index),
+                    _ => None,
+                });
+                *written? = "true".into();
+            }
+        }
+        let tree = Tree::from_json(&edited?).ok()?;
+        let crd = Arc::new(Crd::read(tree.documents().next()?));
+        let copy = &CrdCopy { crd, ..self.copy.clone() };
+        let version = copy.crd.version(&self.version.name)?;
+        let (context, faults) = (self.context, &Faults::default());
+        Some(check(&Search { copy, version, context, first: (copy, version), faults }))
+    }
+
     pub fn failing_rules(&self) -> &[Failure] {
         self.faults.failures.get_or_init(|| self.ask(|audit| audit.failing_rules()))
     }
@@ -123,11 +155,4 @@ pub(crate) fn within_budget<T>(
         );
     }
     answer
-}
-
-/// Wider than sharing a canonical form, which takes the same text: a chart indents its copy anew.
-fn are_alike(a: &Arc<Crd>, b: &Arc<Crd>) -> bool {
-    Arc::ptr_eq(a, b)
-        || (&a.names, &a.scope, a.converts_by_webhook(), &a.versions)
-            == (&b.names, &b.scope, b.converts_by_webhook(), &b.versions)
 }

@@ -2,11 +2,11 @@
 //! that a copy only repeats.
 
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use crdlint_schema::Loss;
 
-use super::copies::{by_name, prefer};
+use super::copies::{by_name, distinct, prefer};
 use super::pairing::Pair;
 use crate::crd::Context;
 use crate::crd::facts::{CrdCopy, Release};
@@ -24,42 +24,51 @@ pub(crate) fn of<'a>(
     compare: impl Fn(Pair<'a>) -> Vec<Finding>,
 ) -> Vec<Finding> {
     let mut findings = compare(pair);
-    if findings.iter().all(|finding| !finding.reasons.is_empty()) {
-        return findings;
-    }
-    let released =
-        released(context, pair.base).map(|olds| (olds, Reason::Unreleased, unreleased(context)));
-    let ahead = copies_ahead(context, pair).into_iter().map(|copy| {
-        let file = copy.document.source.file();
-        (
-            vec![copy],
-            Reason::CatchesUp,
-            format!("this copy only catches up: the base had this in {file}"),
-        )
-    });
-    for (olds, reason, why) in ahead.chain(released) {
-        let mut unconfirmed: Vec<_> =
-            findings.iter_mut().filter(|finding| finding.reasons.is_empty()).collect();
-        for old in olds {
-            unconfirmed.retain(|finding| !keeps_witness(context, old, finding));
-            if unconfirmed.is_empty() {
-                break;
+    let open = |findings: &[Finding]| {
+        Vec::from_iter((0..findings.len()).filter(|&at| findings[at].reasons.is_empty()))
+    };
+    // Of the findings at some positions, those that are no break against any of `olds`.
+    let unconfirmed =
+        |findings: &[Finding], mut unconfirmed: Vec<usize>, olds: Vec<&'a CrdCopy>| {
+            for old in olds {
+                unconfirmed.retain(|&at| !keeps_witness(context, old, &findings[at]));
+                if unconfirmed.is_empty() {
+                    break;
+                }
+                let against_old = compare(Pair { base: old, ..pair });
+                // A doubt is a reason against breaks that may well be real.
+                let is_in_doubt = old.doubts_that_matter().next().is_some();
+                let confirms = |other: &Finding, finding: &Finding| match finding.stands() {
+                    true => (is_in_doubt || other.stands()) && is_same(finding, other),
+                    // The configuration may raise a note, whose path may be only an example.
+                    false => is_same(finding, other) || finding.cause == other.cause,
+                };
+                unconfirmed.retain(|&at| {
+                    let finding = &findings[at];
+                    !against_old
+                        .iter()
+                        .any(|other| finding.version == other.version && confirms(other, finding))
+                });
             }
-            let against_old = compare(Pair { base: old, ..pair });
-            // A doubt is a reason against breaks that may well be real.
-            let is_in_doubt = old.doubts_that_matter().next().is_some();
-            let confirms = |other: &Finding, finding: &Finding| match finding.stands() {
-                true => (is_in_doubt || other.stands()) && is_same(finding, other),
-                // The configuration may raise a note, whose path may be only an example.
-                false => is_same(finding, other) || finding.cause == other.cause,
-            };
-            unconfirmed.retain(|finding| {
-                !against_old
-                    .iter()
-                    .any(|other| finding.version == other.version && confirms(other, finding))
-            });
+            unconfirmed
+        };
+    if let Some(olds) = released(context, pair.base) {
+        for at in unconfirmed(&findings, open(&findings), olds) {
+            findings[at].add_reason(Reason::Unreleased, unreleased(context));
         }
-        unconfirmed.into_iter().for_each(|finding| finding.add_reason(reason, &why));
+    }
+    let leaders = if open(&findings).is_empty() { Vec::new() } else { copies_ahead(context, pair) };
+    for leader in leaders {
+        let lacking = unconfirmed(&findings, open(&findings), vec![leader]);
+        if !lacking.is_empty() {
+            context.leaders.lock().unwrap_or_else(PoisonError::into_inner).push(leader);
+        }
+        let never_had = unconfirmed(&findings, lacking.clone(), earlier(context, leader));
+        let file = leader.document.source.file();
+        for at in lacking.into_iter().filter(|at| never_had.binary_search(at).is_err()) {
+            let why = format!("{file} had what this breaks, and gave it up before this change");
+            findings[at].add_reason(Reason::CatchesUp, why);
+        }
     }
     findings
 }
@@ -91,8 +100,6 @@ pub(crate) fn released<'a>(context: &Context<'a>, old: &CrdCopy) -> Option<Vec<&
         let mut copies: Vec<_> =
             release.crds.iter().filter(|it| it.crd.name == old.crd.name).collect();
         prefer(&mut copies, |it| it.file() == old.file());
-        prefer(&mut copies, |it| !it.role.is_snapshot);
-        prefer(&mut copies, |it| it.role.channel == old.role.channel);
         copies
     };
     let releases = context.releases();
@@ -114,16 +121,28 @@ fn keeps_witness(context: &Context<'_>, old: &CrdCopy, finding: &Finding) -> boo
     )
 }
 
+/// What `leader` was in a release or in git's history.
+fn earlier<'a>(context: &Context<'a>, leader: &CrdCopy) -> Vec<&'a CrdCopy> {
+    let is_leader = |old: &&CrdCopy| {
+        (&old.crd.name, old.file()) == (&leader.crd.name, leader.file())
+            && (old.install.roots == leader.install.roots
+                || !old.has_other_forms && !leader.has_other_forms)
+    };
+    let all = context.base.iter().flat_map(|base| &base.earlier);
+    distinct(&Vec::from_iter(all.filter(is_leader).filter(|old| is_known(old))))
+}
+
+fn is_known(copy: &CrdCopy) -> bool {
+    copy.has_schema() && copy.doubts_that_matter().next().is_none()
+}
+
 /// The other copies in the base that `pair` may be following: each now has all that it has.
-fn copies_ahead<'a>(context: &Context<'a>, Pair { base, head }: Pair<'a>) -> Vec<&'a CrdCopy> {
-    // A chart or a bundle is made from a generator's file, and never that from them.
-    let is_derived = |copy: &CrdCopy| copy.install.chart.is_some() || copy.install.is_in_bundle;
+pub(crate) fn copies_ahead<'a>(
+    context: &Context<'a>,
+    Pair { base, head }: Pair<'a>,
+) -> Vec<&'a CrdCopy> {
     let may_lead = |other: &&CrdCopy| {
-        other.file() != base.file()
-            && !other.role.is_snapshot
-            && !other.role.is_in_test_folder
-            && other.role.channel.is_none_or(|it| Some(it) == head.role.channel)
-            && (is_derived(head) || !is_derived(other))
+        other.file() != base.file() && !context.base_copies().is_archived(other) && is_known(other)
     };
     let has_all = |other: &CrdCopy| {
         let losses = || context.server.compare(&head.crd, &other.crd).losses(&[]);

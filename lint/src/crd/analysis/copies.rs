@@ -2,11 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::ptr;
 use std::sync::Arc;
 
-use crdlint_schema::Crd;
+use crdlint_schema::{Crd, Version};
 
-use crate::crd::facts::{CrdCopy, Object};
+use super::archive;
+use crate::crd::facts::{CrdCopy, Facts, Object};
+
+const ENVELOPE: [&str; 4] = ["apiVersion", "kind", "metadata", "status"];
 
 /// What ties an object to its CRD.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,19 +43,32 @@ pub(crate) fn by_name(copies: &[CrdCopy]) -> HashMap<&str, Vec<&CrdCopy>> {
 /// The copies of one side.
 pub(crate) struct CopyIndex<'a> {
     by_name: HashMap<&'a str, Vec<&'a CrdCopy>>,
-    /// Those with a copy that is no snapshot.
-    current_groups: HashSet<&'a str>,
+    /// By address.
+    archived: HashSet<usize>,
     files: HashSet<&'a Path>,
 }
 
 impl<'a> CopyIndex<'a> {
     pub fn of(copies: &'a [CrdCopy]) -> Self {
-        let current = copies.iter().filter(|copy| !copy.role.is_snapshot);
+        let by_name = by_name(copies);
+        let archived = by_name.values().flat_map(|copies| archive::superseded(copies));
         Self {
-            by_name: by_name(copies),
-            current_groups: current.map(|copy| copy.crd.group.as_str()).collect(),
+            archived: archived.map(CrdCopy::address).collect(),
+            by_name,
             files: copies.iter().map(CrdCopy::file).collect(),
         }
+    }
+
+    /// Those of the head, where what the change edits is not archived.
+    pub fn changed(copies: &'a [CrdCopy], base: &Facts, before: &Self) -> Self {
+        let index = Self::of(copies);
+        // A cluster, or a base of one file, does not show what became of an archive.
+        if base.is_apart && before.archived.is_empty() {
+            return index;
+        }
+        let archived = (copies.iter().filter(|copy| index.is_archived(copy)))
+            .filter(|copy| archive::stays_archived(copy, &index, before));
+        Self { archived: archived.map(CrdCopy::address).collect(), ..index }
     }
 
     pub fn named(&self, name: &str) -> &[&'a CrdCopy] {
@@ -68,24 +85,25 @@ impl<'a> CopyIndex<'a> {
         self.files.contains(copy.file())
     }
 
-    /// Whether `copy` is a snapshot, and its group has a current CRD on this side.
+    /// Whether `copy`, which is of this side, is only the record of an old release.
     pub fn is_archived(&self, copy: &CrdCopy) -> bool {
-        copy.role.is_snapshot && self.current_groups.contains(copy.crd.group.as_str())
+        self.archived.contains(&copy.address())
     }
-}
 
-/// The copies that define each group and kind, without snapshots where there is a current copy,
-/// and without v1beta1 copies where there is a v1.
-pub(crate) fn by_kind(copies: &[CrdCopy]) -> ByKind<'_> {
-    let mut groups = HashMap::<_, Vec<&CrdCopy>>::new();
-    for copy in copies {
-        groups.entry(GroupKind::defined_by(&copy.crd)).or_default().push(copy);
+    /// The current copies that define each group and kind. Those without a schema do not count
+    /// beside one with, nor v1beta1 copies beside a v1.
+    pub fn by_kind(&self, copies: &'a [CrdCopy]) -> ByKind<'a> {
+        let mut groups = HashMap::<_, Vec<&CrdCopy>>::new();
+        for copy in copies {
+            groups.entry(GroupKind::defined_by(&copy.crd)).or_default().push(copy);
+        }
+        for group in groups.values_mut() {
+            prefer(group, |copy| !self.is_archived(copy));
+            prefer(group, CrdCopy::has_schema);
+            prefer(group, |copy| !copy.is_v1beta1());
+        }
+        groups
     }
-    for group in groups.values_mut() {
-        prefer(group, |copy| !copy.role.is_snapshot);
-        prefer(group, |copy| !copy.is_v1beta1());
-    }
-    groups
 }
 
 /// Keeps the copies that are wanted, if any is.
@@ -100,10 +118,32 @@ impl CrdCopy {
         &self.document.source.path
     }
 
-    /// Whether one `kubectl apply` of a folder would send both.
-    pub(crate) fn is_beside(&self, other: &Self) -> bool {
-        self.file().parent() == other.file().parent()
+    /// What tells it from every other copy.
+    pub(crate) fn address(&self) -> usize {
+        ptr::from_ref(self).addr()
     }
+
+    /// Whether some version says anything of what is in an object's `spec`.
+    pub(crate) fn has_schema(&self) -> bool {
+        let says_something = |version: &Version| {
+            let Some(root) = &version.schema else { return false };
+            let is_open = |key| version.pruning().key(key).is_some_and(|at| at.keeps_everything());
+            match root.properties.get("spec") {
+                Some(spec) => !spec.properties.is_empty() || !is_open("spec"),
+                None => {
+                    root.properties.names().any(|key| !ENVELOPE.contains(&key)) || !is_open("spec")
+                }
+            }
+        };
+        self.crd.versions.iter().any(says_something)
+    }
+}
+
+/// Wider than sharing a canonical form, which takes the same text: a chart indents its copy anew.
+pub(super) fn are_alike(a: &Arc<Crd>, b: &Arc<Crd>) -> bool {
+    Arc::ptr_eq(a, b)
+        || (&a.names, &a.scope, a.converts_by_webhook(), &a.versions)
+            == (&b.names, &b.scope, b.converts_by_webhook(), &b.versions)
 }
 
 /// Leaves out each copy that has the `spec` of an earlier one.

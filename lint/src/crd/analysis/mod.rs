@@ -1,6 +1,7 @@
 //! What several rules need to work out.
 
 pub(super) mod admissions;
+mod archive;
 pub(super) mod attribution;
 pub(super) mod audits;
 pub(crate) mod breaks;
@@ -8,13 +9,13 @@ pub(super) mod changes;
 pub(super) mod copies;
 pub(super) mod installability;
 pub(super) mod mentions;
-mod nearest;
 pub(super) mod objects;
 pub(super) mod pairing;
 pub(super) mod path_set;
 pub(super) mod ratcheting;
 pub(super) mod release_size;
+pub(super) mod rivals;
 pub(super) mod roles;
+pub(super) mod sites;
 pub(super) mod spelling;
 pub(super) mod updates;
-pub(super) mod upstream;

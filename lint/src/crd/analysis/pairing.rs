@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::archive;
+use super::copies::CopyIndex;
 use crate::crd::facts::CrdCopy;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,8 +18,8 @@ pub(crate) struct Pair<'a> {
 pub(crate) struct Pairing<'a> {
     /// Each copy that differs from a predecessor, in the order of the head.
     pub changed: Vec<Pair<'a>>,
-    /// The copies that have a predecessor, changed or not, in the same order.
-    pub compared: Vec<&'a CrdCopy>,
+    /// The copies that have a predecessor, changed or not, each with the likeliest, in the same order.
+    pub compared: Vec<Pair<'a>>,
 }
 
 /// How a copy in the base may be the predecessor of one in the head, from the likeliest down.
@@ -34,8 +36,14 @@ enum Match<'a> {
     CopiedFrom(&'a Path),
 }
 
-/// A new copy beside those that stay replaces none of them, unless the base `is_apart`.
-pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy], is_apart: bool) -> Pairing<'a> {
+/// A new copy beside those that stay replaces none of them, unless the base `is_apart`, or it is
+/// the next in a series.
+pub(crate) fn pair<'a>(
+    head: &'a [CrdCopy],
+    index: &CopyIndex<'_>,
+    base: &'a [CrdCopy],
+    is_apart: bool,
+) -> Pairing<'a> {
     let file = CrdCopy::file;
     let roots = |copy: &'a CrdCopy| copy.install.roots.iter().map(PathBuf::as_path);
     let homes = |copy: &'a CrdCopy| roots(copy).chain([file(copy)]).map(|it| (&*copy.crd.name, it));
@@ -58,6 +66,11 @@ pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy], is_apart: bool)
                 .or_else(|| named_endings(root).map(Match::MovedRoot).find_map(matching))
         };
         let mut groups: Vec<_> = roots(head).filter_map(of_root).collect();
+        let is_next = groups.is_empty()
+            && matching(Match::SameFile(file(head))).is_none()
+            && !index.is_archived(head);
+        let in_series = Vec::from_iter(is_next.then(|| archive::one_before(head, base)).flatten());
+        groups.extend(Some(&in_series).filter(|group| !group.is_empty()));
         if groups.is_empty() {
             let likeliest = ([Match::SameFile(file(head))].into_iter())
                 .chain(endings(file(head)).map(Match::MovedFrom))
@@ -73,8 +86,10 @@ pub(crate) fn pair<'a>(head: &'a [CrdCopy], base: &'a [CrdCopy], is_apart: bool)
                 likeliest.filter_map(matching).next().filter(|group| !group.iter().all(goes_on)),
             );
         }
-        pairing.compared.extend((!groups.is_empty()).then_some(head));
         let is_same = |base: &&CrdCopy| Arc::ptr_eq(&base.crd, &head.crd) || base.crd == head.crd;
+        let likeliest =
+            groups.first().map(|group| group.iter().copied().find(is_same).unwrap_or(group[0]));
+        pairing.compared.extend(likeliest.map(|base| Pair { base, head }));
         let mut seen = HashSet::new();
         groups.retain(|group| {
             seen.insert(std::ptr::from_ref(group[0])) && !group.iter().any(is_same)
@@ -119,7 +134,8 @@ mod tests {
         };
         let base = check(&["a/crd.yaml", "old/v1/crd.yaml", "old/v2/crd.yaml"]);
         let head = check(&["a/crd.yaml", "new/a/crd.yaml", "new/v2/crd.yaml", "x.yaml"]);
-        let pairs = super::pair(&head.crds, &base.crds, true).changed;
+        let pairs =
+            super::pair(&head.crds, &super::CopyIndex::of(&head.crds), &base.crds, true).changed;
         let predecessors: Vec<_> =
             pairs.iter().map(|pair| pair.base.document.source.file()).collect();
         assert_eq!(

@@ -8,7 +8,7 @@ use crdlint_schema::Version;
 use super::types::{Resolved, Types};
 use super::walk::GoNode;
 use crate::crd::Context;
-use crate::crd::analysis::copies::by_name;
+use crate::crd::analysis::copies::{CopyIndex, by_name};
 use crate::crd::facts::CrdCopy;
 use crate::input::files::shared_depth;
 use crate::model::Place;
@@ -18,18 +18,23 @@ pub(crate) struct Generated<'a> {
     pub copy: &'a CrdCopy,
     pub version: &'a Version,
     pub nodes: Vec<GoNode<'a>>,
-    /// That version in each copy of the CRD, but for the snapshots of releases.
+    /// That version in each current copy of the CRD.
     pub in_all_copies: Vec<&'a Version>,
 }
 
 /// For each served version that has a Go type, the copy that fits it best. The others are stale or
 /// are other editions, and holding them to today's Go would report what was put right long ago.
-pub(crate) fn generated<'a>(types: &'a Types, crds: &'a [CrdCopy]) -> Vec<Generated<'a>> {
+pub(crate) fn generated<'a>(
+    types: &'a Types,
+    crds: &'a [CrdCopy],
+    index: &CopyIndex<'_>,
+) -> Vec<Generated<'a>> {
     if types.packages.is_empty() {
         return Vec::new();
     }
     let mut found = Vec::new();
-    for copies in by_name(crds).into_values() {
+    for mut copies in by_name(crds).into_values() {
+        copies.retain(|copy| !index.is_archived(copy));
         let versions = copies.iter().flat_map(|copy| &copy.crd.versions).filter(|it| it.served);
         for name in versions.map(|it| &it.name).collect::<HashSet<_>>() {
             let fits = copies.iter().filter_map(|&copy| {
@@ -62,17 +67,17 @@ pub(super) fn root<'a>(
     let mut found = types.of_kind([&copy.crd.group, version, &copy.crd.names.kind]);
     let nearest = found.iter().map(|(folder, ..)| nearness(folder)).max()?;
     found.retain(|(folder, ..)| nearness(folder) == nearest);
-    let (_, place, root) = found.pop().filter(|_| found.is_empty() && !copy.role.is_snapshot)?;
+    let (_, place, root) = found.pop().filter(|_| found.is_empty())?;
     Some((place, root))
 }
 
 /// The same in the base. One that is only a CRD, or a cluster, is taken to have had today's types.
 pub(crate) fn in_base<'a>(context: &Context<'a>) -> Vec<Generated<'a>> {
     let Some(base) = context.base else { return Vec::new() };
-    let mut old = generated(&base.go, &base.crds);
+    let mut old = generated(&base.go, &base.crds, context.base_copies());
     let known: HashSet<_> = old.iter().map(|it| &it.copy.crd.name).collect();
     if base.crds.iter().any(|copy| !known.contains(&copy.crd.name)) {
-        let more = generated(&context.head.go, &base.crds).into_iter();
+        let more = generated(&context.head.go, &base.crds, context.base_copies()).into_iter();
         old.extend(more.filter(|it| !known.contains(&it.copy.crd.name)));
     }
     old

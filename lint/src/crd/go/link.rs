@@ -3,9 +3,9 @@
 use crdlint_manifest::Segment;
 
 use super::generated::root;
-use super::types::{Shape, Types};
-use crate::crd::analysis::copies::by_name;
-use crate::crd::facts::{CrdCopy, Facts};
+use super::types::{Shape, Types, Written};
+use crate::crd::Context;
+use crate::crd::facts::CrdCopy;
 use crate::model::{Finding, Place};
 
 /// The Go field at a finding's path, or else the last one on the way there.
@@ -13,20 +13,24 @@ struct Origin {
     place: Place,
     name: String,
     is_exact: bool,
+    /// The innermost named type around it with the way from there, and the project's own type
+    /// that it has.
+    types: [Option<String>; 2],
 }
 
-pub(crate) fn link(facts: &Facts, findings: &mut [Finding]) {
+pub(crate) fn link(context: &Context<'_>, findings: &mut [Finding]) {
+    let (facts, copies) = (context.head, context.copies());
     if facts.go.packages.is_empty() {
         return;
     }
-    let copies = by_name(&facts.crds);
     // No edit of a Go type brings a stale copy up to date.
     for finding in findings.iter_mut().filter(|it| it.rule != "diverging-copies") {
-        let named = finding.resource.as_deref().and_then(|name| copies.get(name));
+        let named = finding.resource.as_deref().map(|name| copies.named(name));
         // One that a kustomize patch causes is in that patch.
         let holds_it = |copy: &&&CrdCopy| copy.document.source.path == finding.place.source.path;
-        let copy = named.and_then(|copies| copies.iter().find(holds_it));
-        if let Some(Origin { place, name, is_exact }) =
+        let copy = named.and_then(|named| named.iter().find(holds_it));
+        let copy = copy.filter(|copy| !copies.is_archived(copy));
+        if let Some(Origin { place, name, is_exact, .. }) =
             copy.and_then(|copy| origin(&facts.go, copy, finding))
         {
             let message = if is_exact { name } else { format!("within {name}") };
@@ -36,9 +40,9 @@ pub(crate) fn link(facts: &Facts, findings: &mut [Finding]) {
     }
 }
 
-/// Whether the CRD has Go types, and the finding's field is in none that was read.
-pub(crate) fn is_foreign(types: &Types, copy: &CrdCopy, finding: &Finding) -> bool {
-    origin(types, copy, finding).is_some_and(|it| !it.is_exact)
+/// What a finding's field has in common with the other uses of its Go type.
+pub(crate) fn types_at(types: &Types, copy: &CrdCopy, finding: &Finding) -> Vec<String> {
+    origin(types, copy, finding).into_iter().flat_map(|origin| origin.types).flatten().collect()
 }
 
 fn origin(types: &Types, copy: &CrdCopy, finding: &Finding) -> Option<Origin> {
@@ -46,18 +50,26 @@ fn origin(types: &Types, copy: &CrdCopy, finding: &Finding) -> Option<Origin> {
     let version = finding.version.as_ref().or(copy.crd.storage_version().map(|it| &it.name))?;
     let (mut place, mut ty) = root(types, copy, version)?;
     let mut name = format!("the Go type `{}`", copy.crd.names.kind);
-    for step in path.segments() {
-        ty = match (ty.shape, step) {
-            (Shape::List(item), Segment::AnyItem | Segment::Index(_)) => item.resolve(),
-            (Shape::Map(value), Segment::AnyValue | Segment::Key(_)) => value.resolve(),
+    let (mut own, mut around): (Option<Written<'_>>, _) = (None, None);
+    for (depth, step) in path.segments().iter().enumerate() {
+        let from_here = |name: String| format!("{name} {:?}", &path.segments()[depth..]);
+        (own, ty) = match (ty.shape, step) {
+            (Shape::List(item), Segment::AnyItem | Segment::Index(_))
+            | (Shape::Map(item), Segment::AnyValue | Segment::Key(_)) => {
+                (Some(item), item.resolve())
+            }
             (Shape::Struct(it), Segment::Key(wanted))
                 if let Some(key) = it.keys().into_iter().find(|key| key.name == wanted) =>
             {
                 (place, name) = (key.place(), format!("the Go field `{}`", key.field()));
-                key.resolve()
+                around = key.within.own_name().map(from_here).or(around);
+                (Some(key.written()), key.resolve())
             }
-            _ => return Some(Origin { place, name, is_exact: false }),
+            _ => {
+                let around = own.and_then(Written::imported_name).map(from_here).or(around);
+                return Some(Origin { place, name, is_exact: false, types: [around, None] });
+            }
         };
     }
-    Some(Origin { place, name, is_exact: true })
+    Some(Origin { place, name, is_exact: true, types: [around, own.and_then(Written::own_name)] })
 }

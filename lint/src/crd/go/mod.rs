@@ -9,7 +9,7 @@ mod types;
 pub(super) mod values;
 mod walk;
 
-pub(super) use link::{is_foreign, link};
+pub(super) use link::{link, types_at};
 pub(crate) use read::Reader;
 pub(crate) use types::Types;
 pub(super) use walk::{GoNode, MOST_NODES};

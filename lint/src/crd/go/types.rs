@@ -64,7 +64,7 @@ pub(super) enum Shape<'a> {
 pub(crate) struct Key<'a> {
     pub name: &'a str,
     field: &'a Field,
-    within: Written<'a>,
+    pub(super) within: Written<'a>,
     /// A generator may leave it out on purpose.
     pub is_gated: bool,
 }
@@ -130,6 +130,34 @@ impl<'a> Written<'a> {
         self.follow(&Budget::new(MOST_STEPS))
     }
 
+    /// The declaration that it names, if that was read.
+    fn declaration(self) -> Option<(&'a Declaration, Self)> {
+        let Type::Named(path, name) = self.ty else { return None };
+        let package = match path {
+            Some(path) => self.types.packages.get(self.package.imports.get(path)?)?,
+            None => self.package,
+        };
+        package.declaration(self.types, name)
+    }
+
+    fn behind_pointer(self) -> Self {
+        if let Type::Pointer(to) = self.ty { self.with(to) } else { self }
+    }
+
+    /// Its folder and its name, if the project declares it.
+    pub fn own_name(self) -> Option<String> {
+        let Self { package, source, ty, .. } =
+            self.behind_pointer().declaration().map_or(self, |(_, declared)| declared);
+        let mut declarations = package.files.iter().flat_map(|(_, file)| &file.types);
+        let declaration = declarations.find(|declaration| ptr::eq(&declaration.ty, ty))?;
+        Some(format!("{}.{}", source.path.parent()?.display(), declaration.name))
+    }
+
+    pub fn imported_name(self) -> Option<String> {
+        let Type::Named(Some(path), name) = self.behind_pointer().ty else { return None };
+        Some(format!("{path}.{name}"))
+    }
+
     fn with(self, ty: &'a Type) -> Self {
         Self { ty, ..self }
     }
@@ -151,20 +179,10 @@ impl<'a> Written<'a> {
             Type::Slice(item) => Shape::List(self.with(item)),
             Type::Map(value) => Shape::Map(self.with(value)),
             Type::Struct(_) => return self.with_promoted_methods(budget),
-            Type::Named(path, name) => {
-                let package = match path {
-                    Some(path) => {
-                        self.package.imports.get(path).and_then(|it| self.types.packages.get(it))
-                    }
-                    None => Some(self.package),
-                };
-                match package.and_then(|it| it.declaration(self.types, name)) {
-                    Some((declaration, written)) => return written.named(declaration, budget),
-                    None => {
-                        Scalar::named(path.as_deref(), name).map_or(Shape::Unknown, Shape::Scalar)
-                    }
-                }
-            }
+            Type::Named(path, name) => match self.declaration() {
+                Some((declaration, written)) => return written.named(declaration, budget),
+                None => Scalar::named(path.as_deref(), name).map_or(Shape::Unknown, Shape::Scalar),
+            },
         })
     }
 
@@ -257,10 +275,14 @@ impl<'a> Key<'a> {
         self.field.tag.split(',').skip(1).any(|it| it == option)
     }
 
+    pub(super) fn written(&self) -> Written<'a> {
+        self.within.with(&self.field.ty)
+    }
+
     pub(super) fn resolve(&self) -> Resolved<'a> {
         match self.has_option("string") {
             true => Resolved::plain(Shape::Unknown),
-            false => self.within.with(&self.field.ty).resolve(),
+            false => self.written().resolve(),
         }
     }
 }

@@ -28,8 +28,8 @@ pub(super) const RULE: Rule = Rule {
     about: About::Object,
     summary: "The API server would refuse to create an object.",
     why: "The object is pruned, defaulted and validated in the server's order, with scalars typed as kubectl types
-them. It is a note if another copy of the CRD accepts the object, or if it is a patch or a template
-that only another tool can complete. A placeholder, such as `${NAME}`, is an unknown value: only a check that reads it is left out.",
+them. It is a note if another current copy of the CRD declares the object's fields and accepts it, or if what a
+template adds may mend it. A placeholder, such as `${NAME}`, is an unknown value: only a check that reads it is left out.",
     fix: "Correct the value, or the schema if the value is right.",
     overlaps: None,
     example: Example {
@@ -69,12 +69,15 @@ fn refusals<'a>(context: &Context<'a>, admitted: &Admitted<'a>) -> Vec<InCopy<'a
     let refuses = |admission: &Admission| {
         admission.violations.iter().any(|violation| is_certain(violation, object))
     };
-    let accepting =
-        admitted.by_copy.iter().find(|(_, admission)| !refuses(admission)).map(|(copy, _)| *copy);
     // The copy that serves the version has more to say than one that does not.
     let mut copies = admitted.served().chain(&admitted.by_copy);
     let refuser = copies.clone().find(|(_, admission)| refuses(admission));
     let Some((copy, admission)) = refuser.or_else(|| copies.next()) else { return Vec::new() };
+
+    let accepting = admitted.by_copy.iter().find(|(other, admission)| {
+        refuser.is_some() && !refuses(admission) && admitted.is_declared_by(other)
+    });
+    let accepting = accepting.map(|(copy, _)| *copy);
 
     let (certain, uncertain): (Vec<_>, Vec<_>) =
         admission.violations.iter().partition(|violation| is_certain(violation, object));
@@ -141,5 +144,8 @@ fn finding(
         let written = document.source.text.get(found.value.span()).unwrap_or_default();
         finding = finding.help(format!("write it in quotes: \"{written}\""));
     }
-    finding.path(path.clone()).unless_patched(object)
+    // Nothing that is added to an object mends a single value.
+    let value = document.root().locate(path).value;
+    let finding = finding.path(path.clone());
+    if value.is_map() || value.is_list() { finding.unless_patched(object) } else { finding }
 }

@@ -2,12 +2,11 @@
 
 use crdlint_manifest::{Content, Node};
 
-use crate::crd::Context;
 use crate::crd::analysis::release_size::{SECRET_BYTES, overflow};
 use crate::crd::checks::Check;
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::input::helm::TopChart;
-use crate::model::{About, Example, Finding, Reason, Rule, Sample, Severity};
+use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
     name: "oversized-crd",
@@ -17,8 +16,7 @@ pub(super) const RULE: Rule = Rule {
 total 262,144 bytes. `kubectl create`, server-side apply and Helm are not affected. Helm has a limit of its
 own: it keeps a release, compressed, in one Secret of 1 MiB. Only the files with CRDs are counted for that.
 
-Either is a warning in the change that crosses the limit, and otherwise a note. So is a CRD beside one that was
-too large already, since its users apply server-side.",
+Either is a warning, and blocks only the change that brings it.",
     fix: "Install it with `kubectl apply --server-side`; in Argo CD, set `ServerSideApply=true`. To shrink it, leave
 out the descriptions, which controller-gen does with `crd:maxDescLen=0`. In a chart, move the CRDs to the
 `crds/` of a subchart, which a release does not keep.",
@@ -44,35 +42,15 @@ const MOST_BYTES: usize = 256 * 1024;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub(super) const CHECKS: &[Check] =
-    &[Check::Crd(|context, copy| Vec::from_iter(of_crd(context, copy))), Check::Chart(of_chart)];
+    &[Check::NewInCrd(|_, copy| Vec::from_iter(of_crd(copy))), Check::Chart(of_chart)];
 
-fn excess(copy: &CrdCopy) -> Option<usize> {
-    Some(annotation_bytes(copy.document.root())).filter(|&bytes| bytes > MOST_BYTES)
-}
-
-fn of_crd(context: &Context<'_>, copy: &CrdCopy) -> Option<Finding> {
-    let (bytes, base) = (excess(copy)?, context.base_copies());
-    let mut before: Vec<_> = base.in_place_of(copy).collect();
-    if before.is_empty() {
-        before = base.named(&copy.crd.name).to_vec();
-    }
-    let crosses = !before.is_empty() && before.iter().all(|it| excess(it).is_none());
-    let (severity, now) = if crosses { (Severity::Warning, "now ") } else { (Severity::Note, "") };
-    let message = format!("{} is {now}too large for client-side `kubectl apply`", copy.crd.name);
-    let mut finding = Finding::new(severity, copy.document.place(&["metadata", "name"].into()), message)
-        .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
-        .help(if crosses {
-            "shrink it; or first have users install it with `kubectl apply --server-side`, and then release this"
-        } else {
-            "install it with `kubectl apply --server-side`"
-        });
-    let beside = context.base_crds().iter().filter(|other| crosses && other.is_beside(copy));
-    if let Some(other) =
-        beside.filter(|other| !other.role.is_snapshot).find(|other| excess(other).is_some())
-    {
-        let why = format!("{}, beside it, was too large already", other.crd.name);
-        finding.add_reason(Reason::Preexisting, why);
-    }
+fn of_crd(copy: &CrdCopy) -> Option<Finding> {
+    let bytes = Some(annotation_bytes(copy.document.root())).filter(|&bytes| bytes > MOST_BYTES)?;
+    let message = format!("{} is too large for client-side `kubectl apply`", copy.crd.name);
+    let finding =
+        Finding::new(Severity::Warning, copy.document.place(&["metadata", "name"].into()), message)
+            .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
+            .help("shrink it, or have its users install it with `kubectl apply --server-side`");
     Some(finding.cause("size"))
 }
 

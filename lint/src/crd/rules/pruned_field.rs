@@ -29,7 +29,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "An object has a key that its CRD does not declare, so the API server drops it.",
     why: "kubectl refuses such an object by default. Helm, operators and most client libraries do not: the write
 succeeds and the value is gone. There is one finding for each top-most dropped key. It is a note if another
-copy of the CRD keeps the key.",
+current copy of the CRD declares that key and the object's other fields.",
     fix: "Correct the key, or declare it in the CRD.",
     overlaps: None,
     example: Example {
@@ -58,7 +58,12 @@ fn findings<'a>(admitted: &Admitted<'a>) -> Vec<InCopy<'a>> {
             {
                 continue;
             }
-            let keeping = dropped_by_copy.iter().find(|(_, dropped)| !dropped.covers(&pruned.path));
+            let keeping = dropped_by_copy.iter().find(|(other, dropped)| {
+                let version = other.crd.version(admitted.object.document.group_version().1);
+                !dropped.covers(&pruned.path)
+                    && version.is_some_and(|version| version.locate(&pruned.path).is_some())
+                    && admitted.is_declared_by(other)
+            });
             findings
                 .push((*copy, finding(admitted, copy, pruned, keeping.map(|(other, _)| *other))));
         }
@@ -66,7 +71,7 @@ fn findings<'a>(admitted: &Admitted<'a>) -> Vec<InCopy<'a>> {
     findings
 }
 
-/// `keeping` is another copy, which does not drop the key.
+/// `keeping` is another copy, which declares the key.
 fn finding(
     admitted: &Admitted<'_>,
     copy: &CrdCopy,

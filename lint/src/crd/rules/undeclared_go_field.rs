@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     about: About::Crd,
     summary: "A serialised Go field is missing from the CRD, so the server prunes it.",
     why: "Whatever a controller or a user puts in the field is dropped, and the write succeeds. The usual cause
-is that the CRD was not generated again. It is an error, unless some current copy of the CRD keeps the
+is that the CRD was not generated again. It is an error, unless some current copy of the CRD declares the
 field, or a comment puts the field behind a feature gate or in an experimental channel.",
     fix: "Generate the CRD again. If the field is not meant to be stored, tag it `json:\"-\"`.",
     overlaps: None,
@@ -46,7 +46,7 @@ fn finding(generated: &Generated<'_>, node: &GoNode<'_>) -> Option<Finding> {
     let key =
         node.key.filter(|it| node.pruning.is_none() && node.is_encoded_plainly && !it.is_gated)?;
     let path = &node.path;
-    if in_all_copies.iter().any(|it| it.pruning().follow(path).is_some()) {
+    if in_all_copies.iter().any(|version| version.locate(path).is_some()) {
         return None;
     }
     let message = format!(

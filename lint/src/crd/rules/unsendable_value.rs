@@ -26,7 +26,7 @@ program can set the value, and one that updates the object, if only to add a fin
 user set. The witness is an object with the value.
 
 It is a warning in the change that brings it, and otherwise a note. It is always a note in `status`, and
-for port 0 or an empty string that no `enum` lists, since those seldom mean anything.",
+for an empty string that no `enum` lists, since that seldom means anything.",
     fix: "Make the field a pointer. If the zero value means nothing, refuse it with a constraint.",
     overlaps: None,
     example: Example {
@@ -45,10 +45,8 @@ fn finding(generated: &Generated<'_>, node: &GoNode<'_>, audit: &Audit<'_>) -> O
     let zero =
         node.omitted_zero().filter(|zero| zero != default && default.as_f64() != Some(0.0))?;
     let (zero, witness) = audit.first_accepted(path, &[zero])?;
-    let is_port = path.last_key().is_some_and(|key| key == "port" || key.ends_with("Port"));
-    let is_idle = Path::from(["status"]).covers(path)
-        || zero.is_string() && own.enumeration.is_empty()
-        || zero.is_number() && is_port;
+    let is_idle =
+        Path::from(["status"]).covers(path) || zero.is_string() && own.enumeration.is_empty();
     let message = format!(
         "a Go client cannot set {path} of {} {} to {zero}: it is left out, and the default is {default}",
         copy.crd.names.kind, version.name

@@ -8,7 +8,6 @@ use crate::crd::analysis::breaks::overlaps;
 use crate::crd::analysis::changes::{as_shown, declaration, named, with_evidence};
 use crate::crd::analysis::pairing::Pair;
 use crate::crd::analysis::ratcheting::fate_of_stored;
-use crate::crd::analysis::upstream;
 use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
 use crate::model::{About, Example, Finding, Reason, Rule, Sample, Severity};
@@ -23,8 +22,7 @@ are compared by meaning, so descriptions, reordering, widening and equivalent pa
 It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
 CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
 a new rule restricts only updates, and when only writes to the status subresource are affected.
-It is a note when no witness is found for a CEL rule, and when a type of Kubernetes itself, such as a
-`PodSpec`, has gained a required field or a list type that none of your objects breaks.
+It is a note when no witness is found for a CEL rule.
 
 The finding tells existing clusters from new ones. Ratcheting lets a stored object live on while the value is
 unchanged. It does not if the value is in an atomic list that changes, or if the check sits on a parent
@@ -57,7 +55,7 @@ fn check(context: &Context<'_>, pair: Pair<'_>) -> Vec<Finding> {
             objects.show(finding(pair, &refusal), &refusal.hits, "this object would be refused");
         finding.notes.extend(rule_message(pair.head, &refusal));
         finding.notes.extend(fate_of_stored(context, pair.head, &refusal));
-        finding.reasons.extend(reason(pair.head, &refusal));
+        finding.reasons.extend(reason(&refusal));
         with_evidence(finding, Some(refusal.evidence))
     };
     let refusals = context.server.compare(&pair.base.crd, &pair.head.crd).refusals(&objects.values);
@@ -65,18 +63,12 @@ fn check(context: &Context<'_>, pair: Pair<'_>) -> Vec<Finding> {
 }
 
 /// Why a refusal is not worth stopping for.
-fn reason(head: &CrdCopy, refusal: &Refusal) -> Option<(Reason, String)> {
+fn reason(refusal: &Refusal) -> Option<(Reason, String)> {
     match refusal.keyword {
         "x-kubernetes-validations" if refusal.evidence == Evidence::NotFound => Some((
             Reason::NoWitness,
             "the rule may only be looser, or spelt another way".to_owned(),
         )),
-        "required" | "x-kubernetes-list-type" if refusal.hits.is_empty() => {
-            let name = upstream::type_around(head.crd.version(&refusal.version)?, &refusal.path)?;
-            let why =
-                format!("this comes with Kubernetes' own {name}, and none of your objects is hit");
-            Some((Reason::Upstream, why))
-        }
         _ => None,
     }
 }

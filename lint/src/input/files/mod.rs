@@ -101,6 +101,17 @@ impl Files {
         tags.is_some_and(|tags| !tags.is_empty())
     }
 
+    /// The parents of the last commits, up to `revision`, that changed `file`.
+    pub fn commits_before_changes(&self, file: &Path, revision: &str, most: usize) -> Vec<String> {
+        let parents = self.git().ok().and_then(|git| {
+            let (commit, most) = (git.commit(revision)?, format!("--max-count={most}"));
+            let file = self.on_disk_at(file);
+            let file = format!(":(literal){}", display(file.strip_prefix(&git.folder).ok()?));
+            git.line(&["log", "--no-show-signature", "--format=%P", &most, &commit, "--", &file])
+        });
+        parents.unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+    }
+
     pub fn has(&self, path: &Path) -> bool {
         let entries = if is_go(path) { &self.go } else { &self.entries };
         entries.binary_search_by(|entry| entry.path.as_path().cmp(path)).is_ok()
