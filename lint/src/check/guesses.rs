@@ -18,7 +18,7 @@ const FOLDERS: [(&str, &str); 4] = [
 ];
 /// They add nothing to the word before them, as in `invalid-examples`.
 const FILLERS: &str = "cases crds crs data docs examples files manifests resources samples suite";
-/// In one of these, `test` is a place that is deployed to.
+/// In one of these, or beside a `prod`, `test` is a place that is deployed to.
 const ENVIRONMENTS: &str = "clusters env environments envs overlays stages";
 
 pub(crate) struct Guesses {
@@ -29,8 +29,10 @@ pub(crate) struct Guesses {
 impl Guesses {
     /// Leaves alone each folder that `config` has an override in.
     pub fn about(files: &Files, facts: &Facts, config: &Config) -> Self {
+        let names = Names::of(files);
+        let looks = |folder: &Path| names.looks(folder).into_iter();
         let shipped = shipped::among(files, |folder| looks(folder).next().is_some());
-        let excluded = spare_crds(facts, &shipped, config);
+        let excluded = spare_crds(facts, &names, &shipped, config);
         let of_folder = |file: &Path| looks(file.parent()?).next();
         let objects = facts.objects.iter().map(|object| {
             let file = object.document.source.path.as_path();
@@ -79,13 +81,14 @@ fn files_below<'a>(files: &'a Files, folder: &'a Path) -> impl Iterator<Item = &
 /// objects may be held to it, and so do all if the project has no other.
 fn spare_crds<'a>(
     facts: &'a Facts,
+    names: &Names<'_>,
     shipped: &HashSet<PathBuf>,
     config: &Config,
 ) -> BTreeMap<&'a Path, &'static str> {
     let guess = |copy: &CrdCopy| {
         let file = copy.file();
         let is_decided = shipped.contains(file) || config.has_override_for(file);
-        Some(looks(file.parent().filter(|_| !is_decided)?).last()?.1)
+        Some(names.looks(file.parent().filter(|_| !is_decided)?).last()?.1)
     };
     let own = facts.crds.iter().filter(|copy| guess(copy).is_none());
     let own: HashSet<_> = own.map(|copy| &copy.crd.name).collect();
@@ -98,17 +101,34 @@ fn spare_crds<'a>(
     others.filter_map(|copy| Some((copy.file(), spare(copy)?))).collect()
 }
 
-/// `folder` and those above it that look like something, from the outermost in.
-fn looks(folder: &Path) -> impl Iterator<Item = (PathBuf, &'static str)> {
-    let mut found = Vec::from_iter(folder.ancestors().filter_map(|folder| {
-        let last = words(folder).into_iter().rfind(|word| !is_one_of(word, FILLERS))?;
-        let &(why, _) = FOLDERS.iter().find(|(_, endings)| is_one_of(&last, endings))?;
-        let is_environment =
-            words(folder.parent()?).iter().any(|word| is_one_of(word, ENVIRONMENTS));
-        (!is_environment).then(|| (folder.to_owned(), why))
-    }));
-    found.reverse();
-    found.into_iter()
+struct Names<'a> {
+    /// The folders that hold one for each environment.
+    deployments: HashSet<&'a Path>,
+}
+
+impl<'a> Names<'a> {
+    fn of(files: &'a Files) -> Self {
+        let folders = files.entries.iter().flat_map(|entry| entry.path.ancestors().skip(1));
+        let folders: HashSet<_> = folders.collect();
+        let deployments = folders.into_iter().filter_map(|folder| match words(folder).last()? {
+            word if is_one_of(word, ENVIRONMENTS) => Some(folder),
+            word if is_one_of(word, "prod production staging") => folder.parent(),
+            _ => None,
+        });
+        Self { deployments: deployments.collect() }
+    }
+
+    /// `folder` and those above it that look like something, from the outermost in.
+    fn looks(&self, folder: &Path) -> Vec<(PathBuf, &'static str)> {
+        let mut found = Vec::from_iter(folder.ancestors().filter_map(|folder| {
+            let last = words(folder).into_iter().rfind(|word| !is_one_of(word, FILLERS))?;
+            let &(why, _) = FOLDERS.iter().find(|(_, endings)| is_one_of(&last, endings))?;
+            let is_deployed = why == TESTS && self.deployments.contains(folder.parent()?);
+            (!is_deployed).then(|| (folder.to_owned(), why))
+        }));
+        found.reverse();
+        found
+    }
 }
 
 /// Whether something seems to complete `object` before it is applied.

@@ -9,11 +9,7 @@ use super::release::Releases;
 use crate::check::inventory::Inventory;
 use crate::crd::facts::CrdCopy;
 use crate::crd::{self, Context};
-use crate::input::files::{ReleaseChoice, Tag};
 use crate::triage::config::Config;
-
-/// How many of the last changes to a file are looked at.
-const MOST_COMMITS: usize = 10;
 
 /// Those copies in `releases`, and before the last commits up to `revision` that changed them.
 /// What cannot be read shows nothing.
@@ -34,15 +30,13 @@ pub(super) fn read(
     }
     let mut earlier = Vec::new();
     for (file, leaders) in by_file {
-        let commits = files.commits_before_changes(file, revision, MOST_COMMITS).into_iter();
-        let commits = commits.filter_map(|commit| ReleaseChoice::Named(commit).tags(files).ok());
-        let commits: Vec<_> = commits.flatten().collect();
-        let read = |tag: &Tag| {
-            let then = files.at(tag.open(files).ok()?, filter).whole();
+        let commits = files.history_of(file, revision, tags).unwrap_or_default();
+        let read = |commit: &String| {
+            let then = files.at(files.open_commit(commit).ok()?, filter).whole();
             let found = then.has(file).then(|| base.in_release(&leaders, then, options))?;
             Some(found.ok()??.facts.crd.crds)
         };
-        earlier.par_extend(tags.par_iter().chain(&commits).filter_map(read).flatten_iter());
+        earlier.par_extend(commits.par_iter().filter_map(read).flatten_iter());
     }
     earlier
 }

@@ -6,7 +6,8 @@ use std::sync::{Arc, PoisonError};
 
 use crdlint_schema::Loss;
 
-use super::copies::{by_name, distinct, prefer};
+use super::archive;
+use super::copies::{CopyIndex, by_name, distinct, prefer};
 use super::pairing::Pair;
 use crate::crd::Context;
 use crate::crd::facts::{CrdCopy, Release};
@@ -164,7 +165,8 @@ pub(crate) fn copies_ahead<'a>(
         .collect()
 }
 
-/// The copies in the base that are not in the head as they were, which a release is read for.
+/// The copies in the base that are not in the head as they were, or that a series goes on from.
+/// A release is read for these.
 pub(crate) fn touched<'a>(head: &[CrdCopy], base: &'a [CrdCopy]) -> Vec<&'a CrdCopy> {
     let now = by_name(head);
     let is_as_before = |old: &CrdCopy| {
@@ -173,5 +175,8 @@ pub(crate) fn touched<'a>(head: &[CrdCopy], base: &'a [CrdCopy]) -> Vec<&'a CrdC
             copies.filter(|it| it.file() == old.file() && it.install.roots == old.install.roots);
         in_place.any(|it| Arc::ptr_eq(&it.crd, &old.crd) || it.crd == old.crd)
     };
-    base.iter().filter(|old| !is_as_before(old)).collect()
+    let before = CopyIndex::of(base);
+    let added = head.iter().filter(|copy| before.in_place_of(copy).next().is_none());
+    let succeeded = added.filter_map(|copy| archive::one_before(copy, base));
+    base.iter().filter(|old| !is_as_before(old)).chain(succeeded).collect()
 }

@@ -5,6 +5,7 @@ mod bounded;
 mod fetch;
 mod folders;
 mod git;
+mod history;
 mod package;
 mod paths;
 mod revision;
@@ -99,17 +100,6 @@ impl Files {
     pub fn has_tags(&self) -> bool {
         let tags = self.git().ok().and_then(|git| git.line(&["tag", "--list"]));
         tags.is_some_and(|tags| !tags.is_empty())
-    }
-
-    /// The parents of the last commits, up to `revision`, that changed `file`.
-    pub fn commits_before_changes(&self, file: &Path, revision: &str, most: usize) -> Vec<String> {
-        let parents = self.git().ok().and_then(|git| {
-            let (commit, most) = (git.commit(revision)?, format!("--max-count={most}"));
-            let file = self.on_disk_at(file);
-            let file = format!(":(literal){}", display(file.strip_prefix(&git.folder).ok()?));
-            git.line(&["log", "--no-show-signature", "--format=%P", &most, &commit, "--", &file])
-        });
-        parents.unwrap_or_default().split_whitespace().map(str::to_owned).collect()
     }
 
     pub fn has(&self, path: &Path) -> bool {

@@ -21,7 +21,7 @@ pub(crate) enum ReleaseChoice {
 
 pub(crate) struct Tag {
     pub name: String,
-    commit: String,
+    pub(super) commit: String,
     git: Git,
 }
 
