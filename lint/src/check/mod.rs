@@ -16,7 +16,7 @@ use crate::input::files::display;
 use crate::model::difference::Differences;
 use crate::model::{Range, Unchecked};
 use crate::triage::config::Config;
-use crate::triage::{Coverage, Gate, Scope, Triaged, Verdict, merge};
+use crate::triage::{Coverage, Earlier, Gate, Scope, Triaged, Verdict, merge};
 use crate::{crd, gke};
 
 /// What the user told us beyond the files.
@@ -60,7 +60,10 @@ impl Linter<'_> {
             rayon::join(|| crd::check(&context), || gke(&facts.gke, base.map(|base| &base.gke)));
         found.findings.extend(pulls.findings);
         found.baseline.extend(pulls.baseline);
-        if let Some(base) = base.filter(|_| self.only_new) {
+        let earlier =
+            base.map(|base| Earlier { acceptances: &base.acceptances, ignores: &base.ignores });
+        let needs_baseline = self.only_new || earlier.as_ref().is_some_and(Earlier::needs_baseline);
+        if let Some(base) = base.filter(|_| needs_baseline) {
             let alone = self.settings.context(base, None);
             let (crds, pulls) = rayon::join(|| crd::baseline(&alone), || gke(&base.gke, None));
             found.baseline.extend(crds.into_iter().chain(pulls.findings));
@@ -70,8 +73,13 @@ impl Linter<'_> {
             is_whole_project: self.sees_whole_project,
             crd_names: head.crd_names(),
         };
-        let gate =
-            Gate { config: self.config, ignores: &facts.ignores, scope, only_new: self.only_new };
+        let gate = Gate {
+            config: self.config,
+            ignores: &facts.ignores,
+            earlier,
+            scope,
+            only_new: self.only_new,
+        };
         let Triaged { reported, accepted, preexisting, stale } = gate.apply(found);
         Verdict {
             findings: merge(reported),
@@ -100,7 +108,8 @@ pub(crate) fn differences(
 ) -> Differences {
     let context = settings.context(&head.facts, base.map(|base| &base.facts));
     let scope = Scope { has_base: base.is_some(), ..Scope::default() };
-    let gate = Gate { config: &Config::default(), ignores: &[], scope, only_new: false };
+    let gate =
+        Gate { config: &Config::default(), ignores: &[], earlier: None, scope, only_new: false };
     let reported = gate.apply(crd::breaks(&context)).reported;
     crd::diff::of(&context, reported.iter().filter(|judged| judged.blocks()).map(Deref::deref))
 }

@@ -1,6 +1,6 @@
 //! `crdlint accept`.
 
-use std::ops::Deref;
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context as _, ensure};
@@ -36,6 +36,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     let Arguments { reason, prune, rule, check } = arguments;
     ensure!(reason.as_ref().is_none_or(|it| !it.trim().is_empty()), "an acceptance needs a reason");
     ensure!(!check.fix, "`accept` changes only the configuration; run `check --fix` first");
+    let _turn = wait_for_turn(&cwd.join(check.subject.config(cwd)?.file()));
     let config = check.subject.config(cwd)?;
     let checked = check::check(check, &config, cwd)?;
     checked.sides.head.require_complete()?;
@@ -45,8 +46,7 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
         .verdict
         .findings
         .iter()
-        .filter(|judged| judged.blocks() && judged.rule != stale_acceptance::RULE.name)
-        .map(Deref::deref);
+        .filter(|judged| judged.blocks() && judged.rule != stale_acceptance::RULE.name);
     let findings: Vec<_> = findings.filter(|it| reason.is_some() && is_meant(it.rule)).collect();
     let mut stale = checked.verdict.stale.clone();
     stale.retain(|&it| *prune && is_meant(config.acceptances.entries[it].rule));
@@ -66,6 +66,13 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     }
     terminal::print(&lines)?;
     Ok(Outcome::Clean)
+}
+
+/// Locks the folder, since the file is replaced and may not exist. Where nothing can be locked, the
+/// write is still refused if the file has changed.
+pub(super) fn wait_for_turn(file: &Path) -> Option<File> {
+    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    File::open(file.parent()?).ok().filter(|folder| folder.lock().is_ok())
 }
 
 pub(super) fn write(config: &Config, text: &str, cwd: &Path) -> anyhow::Result<()> {

@@ -8,12 +8,14 @@ use anyhow::{Context as _, bail, ensure};
 use crate::check::inventory::{Inventory, Options};
 use crate::input::files::{AtRevision, Files, Filter, Revision};
 use crate::input::unparsed;
+use crate::triage::config::Config;
 
 pub(super) struct Base<'a> {
     /// A path, `-` or a git revision.
     pub name: &'a str,
     pub merge_base: bool,
     pub cwd: &'a Path,
+    pub config: &'a Config,
     pub filter: &'a Filter<'a>,
     pub options: Options<'a>,
 }
@@ -30,8 +32,22 @@ impl Base<'_> {
             head.at(Revision::open(name, self.merge_base, head)?, self.filter);
         let (head, mut base) = Inventory::with_base(head, &same_paths.unpacked(), self.options)?;
         base.find_moved_crds(&head, &elsewhere)?;
+        self.read_acceptances(&mut base, &elsewhere, self.config.file())?;
         base.require_complete().with_context(|| format!("in the base `{name}`"))?;
         Ok((head, base))
+    }
+
+    fn read_acceptances(
+        &self,
+        base: &mut Inventory,
+        files: &Files,
+        path: &Path,
+    ) -> anyhow::Result<()> {
+        let read = self.config.acceptances_in(files, path, self.cwd);
+        base.facts.acceptances = read.with_context(|| {
+            format!("cannot read the configuration of the base `{}`", self.name)
+        })?;
+        Ok(())
     }
 
     fn read_path(&self, head_files: &Files) -> anyhow::Result<(Inventory, Inventory)> {
@@ -68,6 +84,8 @@ impl Base<'_> {
             "the base `{name}` is what is being checked, so nothing could be compared"
         );
 
+        let config = Path::new(name).join(self.config.file().file_name().unwrap_or_default());
+        self.read_acceptances(&mut base, &files, &config)?;
         base.facts.crd.is_apart = true;
         base.facts.crd.crds.retain(|copy| {
             let counterpart = files.counterpart(&copy.document.source.path, head_files);

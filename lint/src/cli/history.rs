@@ -34,7 +34,7 @@ pub(super) fn read(
         let read = |commit: &String| {
             let then = files.at(files.open_commit(commit).ok()?, filter).whole();
             let found = then.has(file).then(|| base.in_release(&leaders, then, options))?;
-            Some(found.ok()??.facts.crd.crds)
+            Some(found.ok()?.0.facts.crd.crds)
         };
         earlier.par_extend(commits.par_iter().filter_map(read).flatten_iter());
     }

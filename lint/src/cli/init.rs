@@ -30,6 +30,7 @@ pub(super) fn run(cwd: &Path) -> anyhow::Result<Outcome> {
     let nearest = Config::load(cwd, None)?;
     // Its patterns are relative to its own folder.
     let top = &normalize(&cwd.join(nearest.folder()));
+    let _turn = accept::wait_for_turn(&top.join(Config::load(top, None)?.file()));
     let config = Config::load(top, None)?;
     let is_excluded = &|path: &Path| config.exclude.matches(path);
     let filter = Filter { has_reader: inventory::has_reader, is_excluded };

@@ -1,12 +1,15 @@
 //! `--release`: reads what users have of the CRDs that a change touches.
 
+use std::collections::HashSet;
+
 use anyhow::Context as _;
 
-use crate::check::inventory::{Inventory, Options};
+use crate::check::inventory::{Inventory, Options, has_reader};
 use crate::crd;
-use crate::crd::facts::Release;
-use crate::input::files::{Files, Filter, Tag};
-use crate::input::unparsed;
+use crate::crd::facts::{CrdCopy, Release};
+use crate::input::files::{Files, Filter, Tag, display};
+use crate::input::{unparsed, unread};
+use crate::model::Unchecked;
 use crate::terminal;
 
 pub(super) struct Releases<'a> {
@@ -23,15 +26,9 @@ impl Releases<'_> {
         let touched = crd::touched(&head.facts.crd.crds, &base.facts.crd.crds);
         let mut releases = Vec::new();
         for tag in self.tags.iter().filter(|_| !touched.is_empty()) {
-            let read = || {
-                let files = self.files.at(tag.open(self.files)?, self.filter).whole();
-                let found = base.in_release(&touched, files, self.options)?;
-                found.iter().try_for_each(require_whole).map(|()| found)
-            };
-            let name = tag.name.as_str().into();
-            match read().with_context(|| format!("in the release `{name}`")) {
-                Ok(None) => {}
-                Ok(Some(found)) => releases.push(Release { name, crds: found.facts.crd.crds }),
+            let read = self.read_one(tag, &touched, base);
+            match read.with_context(|| format!("in the release `{}`", tag.name)) {
+                Ok(release) => releases.extend(release),
                 Err(error) if self.is_named => return Err(error),
                 Err(error) => {
                     terminal::say(&format!("{error:#}\nso everything counts as released"));
@@ -41,9 +38,60 @@ impl Releases<'_> {
         }
         Ok(releases)
     }
+
+    /// `None` if it has no CRD at all.
+    fn read_one(
+        &self,
+        tag: &Tag,
+        touched: &[&CrdCopy],
+        base: &Inventory,
+    ) -> anyhow::Result<Option<Release>> {
+        let files = self.files.at(tag.open(self.files)?, self.filter).whole();
+        let (found, has_crds) = base.in_release(touched, files, self.options)?;
+        found.require_complete()?;
+        unparsed::require_crds_parsed(&found.facts.crd.unparsed)?;
+
+        let crds = &found.facts.crd.crds;
+        let is_read = |file: &_, name: &str| {
+            crds.iter().any(|copy| copy.crd.name == name && copy.file() == file)
+        };
+        let absent = touched.iter().filter(|copy| !is_read(copy.file(), &copy.crd.name));
+        let absent: Vec<_> = absent.map(|copy| &*copy.crd).collect();
+        let mut doubts = Vec::new();
+        if !absent.is_empty() {
+            let has_reader = |path: &_| has_reader(path) || unread::may_be_source(path);
+            let filter = Filter { has_reader, is_excluded: &|_| false };
+            let all = self.files.all_at(tag.open(self.files)?, &filter).unpacked();
+            let holders = unread::holders(&all, &absent).into_iter();
+            let unread = holders.filter(|(file, crd)| !is_read(file, &crd.name));
+            doubts.extend(unread.map(|(file, crd)| (&crd.name, display(file))));
+            let remote = first_new(found.facts.unknowns.iter(), &base.facts.unknowns);
+            doubts.extend(absent.iter().filter_map(|crd| Some((&crd.name, remote.clone()?))));
+        }
+        for old in touched {
+            let copies = crds.iter().filter(|copy| copy.crd.name == old.crd.name);
+            let step = first_new(copies.flat_map(CrdCopy::doubts_that_matter), &old.doubts);
+            doubts.extend(step.map(|file| (&old.crd.name, file)));
+        }
+        let mut unread = HashSet::new();
+        for (name, file) in doubts.into_iter().filter(|(name, _)| unread.insert(name.to_string())) {
+            terminal::say(&format!(
+                "in the release `{}`: cannot tell what {file} makes of {name}\n\
+                 so all of that CRD counts as released",
+                tag.name
+            ));
+        }
+        let (name, crds) = (tag.name.as_str().into(), found.facts.crd.crds);
+        Ok((has_crds || !unread.is_empty()).then_some(Release { name, crds, unread }))
+    }
 }
 
-fn require_whole(release: &Inventory) -> anyhow::Result<()> {
-    release.require_complete()?;
-    unparsed::require_crds_parsed(&release.facts.crd.unparsed)
+/// The file of the first step that could not be followed in a release, and that the base lacks.
+fn first_new<'a>(
+    mut in_release: impl Iterator<Item = &'a Unchecked>,
+    in_base: &[Unchecked],
+) -> Option<String> {
+    let is_new =
+        |step: &&Unchecked| in_base.iter().all(|other| other.place.text() != step.place.text());
+    in_release.find(is_new).map(|step| step.place.source.file())
 }

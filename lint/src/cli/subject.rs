@@ -23,7 +23,7 @@ pub(super) struct Subject {
     /// Compare with the commit where HEAD forked from the base
     #[arg(long, requires = "base")]
     merge_base: bool,
-    /// What users have: a break in anything else is only a note. `auto` is the highest stable tag
+    /// What users have: a break in anything else is only a note. `auto` goes by the tags
     #[arg(long, value_name = "auto|none|REF", overrides_with = "release")]
     release: Option<ReleaseChoice>,
     /// For the Action, whose default must not win over the configuration.
@@ -83,9 +83,10 @@ impl Subject {
             self.release.as_ref().or(config.release.as_ref()).unwrap_or(&self.default_release);
         let (head, base) = match &self.base {
             Some(name) => {
-                let base = Base { name, merge_base: self.merge_base, cwd, filter, options };
+                let base = Base { name, merge_base: self.merge_base, cwd, config, filter, options };
                 let (head, mut base) = base.read_with(files)?;
-                let (tags, is_named) = (&released.tags(files)?, *released != ReleaseChoice::Auto);
+                let tags = &released.tags(files, Some(name))?;
+                let is_named = *released != ReleaseChoice::Auto;
                 let releases = Releases { tags, is_named, files, filter, options };
                 base.facts.crd.releases = releases.read(&head, &base)?;
                 if !base.facts.crd.is_apart {
@@ -96,7 +97,7 @@ impl Subject {
             None => {
                 // It changes nothing without a base, but a misspelt one should not pass.
                 if let Some(named @ ReleaseChoice::Named(_)) = &self.release {
-                    named.tags(files)?;
+                    named.tags(files, None)?;
                 }
                 (Inventory::of(files, options)?, None)
             }

@@ -1,5 +1,6 @@
 //! CRDs and custom resources, as written and as the cluster would get them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crdlint_schema::{Api, Crd, Unknowns};
@@ -32,6 +33,8 @@ pub(crate) struct Facts {
 pub(crate) struct Release {
     pub name: Arc<str>,
     pub crds: Vec<CrdCopy>,
+    /// The names of the CRDs that it may have in a form that could not be read.
+    pub unread: HashSet<String>,
 }
 
 /// One copy of a CRD. A repository often has several: generated, in a chart, in a bundle.

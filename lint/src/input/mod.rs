@@ -15,5 +15,6 @@ pub(crate) mod resource;
 pub(crate) mod role;
 pub(crate) mod shipped;
 pub(crate) mod unparsed;
+pub(crate) mod unread;
 
 pub(crate) use file::{Input, Unreadable};

@@ -61,6 +61,8 @@ pub(crate) struct Finding {
     /// A note that is listed even without `--verbose`.
     pub is_always_shown: bool,
     pub witness: Option<Value>,
+    /// What the change asks, in full, where the message leaves some of that out.
+    pub detail: Option<String>,
     pub related: Vec<Related>,
     pub notes: Vec<String>,
     /// What to do. May span lines, to hold something to paste.
@@ -165,6 +167,7 @@ impl Finding {
             theme: None,
             is_always_shown: false,
             witness: None,
+            detail: None,
             related: Vec::new(),
             notes: Vec::new(),
             help: None,
@@ -227,6 +230,10 @@ impl Finding {
 
     pub fn witness(self, object: Value) -> Self {
         Self { witness: Some(object), ..self }
+    }
+
+    pub fn detail(self, detail: Option<String>) -> Self {
+        Self { detail, ..self }
     }
 
     pub fn related(mut self, place: Place, message: impl Into<String>) -> Self {

@@ -113,7 +113,7 @@ fn entry(finding: &Judged) -> Entry<'_> {
             .collect(),
         notes: finding.all_notes().collect(),
         fixable: finding.fix.is_some(),
-        accept: entries_for([&**finding], ANY_REASON).concat(),
+        accept: entries_for([finding], ANY_REASON).concat(),
     }
 }
 

@@ -56,30 +56,32 @@ fn shown(verdict: &Verdict, style: Style) -> impl Iterator<Item = &Judged> {
         .filter(move |finding| style.verbose || finding.is_always_shown || finding.blocks())
 }
 
-/// "1 error, 2 notes", or "No problems" if that is earned.
+/// What fails the run, then what it fell short of, then the rest. "No problems" has to be earned.
 fn tally(verdict: &Verdict) -> String {
-    let Coverage { compared, objects, objects_without_crd, .. } = verdict.coverage;
-    let shortfalls = [
-        (verdict.is_incomplete(), "incomplete"),
-        (verdict.is_in_doubt && !verdict.is_incomplete(), "not fully checked"),
-        (verdict.has_base && compared == 0, "no CRD was compared with the base"),
-        (objects > 0 && objects == objects_without_crd, "no object met its CRD"),
+    let Coverage { crds, compared, objects, objects_without_crd, steps, pools, .. } =
+        verdict.coverage;
+    let has_nothing_else = crds + steps + pools == 0 && objects == objects_without_crd;
+    let counted = |severity: Severity| {
+        let count = verdict.count(severity);
+        (count > 0, plural(count, &severity.to_string()))
+    };
+    let has_no_peer = verdict.has_base && compared == 0 && (crds > 0 || has_nothing_else);
+    let leads = [
+        (verdict.is_incomplete(), "incomplete".into()),
+        counted(Severity::Error),
+        counted(Severity::Warning),
+        (verdict.is_in_doubt && !verdict.is_incomplete(), "not fully checked".into()),
+        (has_no_peer, "no CRD was compared with the base".into()),
+        (objects > 0 && has_nothing_else, "no object met its CRD".into()),
     ];
     let mut parts: Vec<_> =
-        shortfalls.iter().filter(|(holds, _)| *holds).map(|(_, it)| it.to_string()).collect();
+        leads.into_iter().filter_map(|(holds, words)| holds.then_some(words)).collect();
     match parts.first_mut() {
         Some(first) => first[..1].make_ascii_uppercase(),
-        None if verdict.count(Severity::Note) == verdict.findings.len() => {
-            parts.push("No problems".into())
-        }
-        None => {}
+        None => parts.push("No problems".into()),
     }
-    for severity in [Severity::Error, Severity::Warning, Severity::Note] {
-        let count = verdict.count(severity);
-        if count > 0 {
-            parts.push(plural(count, &severity.to_string()));
-        }
-    }
+    let (has_notes, notes) = counted(Severity::Note);
+    parts.extend(has_notes.then_some(notes));
     for (count, what) in [
         (verdict.suppressed, "accepted"),
         (verdict.preexisting, "already in the base"),

@@ -114,9 +114,7 @@ fn diagnostic(fold: &Fold<'_>, style: Style) -> Group<'static> {
 }
 
 fn acceptance(Fold { first, alike }: &Fold<'_>, config_file: &str) -> Message<'static> {
-    let entries =
-        entries_for([first].into_iter().chain(alike).map(|judged| &***judged), ANY_REASON)
-            .join("\n");
+    let entries = entries_for([first].into_iter().chain(alike).copied(), ANY_REASON).join("\n");
     let how = match entries.lines().count() {
         ..=LINES_OF_ACCEPTANCE => format!("add to {}\n{entries}", inert(config_file)),
         _ => ACCEPT_COMMAND.to_owned(),

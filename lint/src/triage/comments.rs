@@ -21,8 +21,7 @@ struct InFile<'a> {
 }
 
 impl<'a> Comments<'a> {
-    pub fn new(comments: &'a [Ignore]) -> Self {
-        let mut in_order: Vec<_> = comments.iter().collect();
+    pub fn new(mut in_order: Vec<&'a Ignore>) -> Self {
         in_order.sort_by_key(|comment| comment.lines.start());
         let mut by_rule = HashMap::<&str, HashMap<&Path, InFile<'_>>>::new();
         for comment in in_order {
@@ -33,11 +32,12 @@ impl<'a> Comments<'a> {
     }
 
     /// Whether a comment stands at any place that `finding` points to. Each that does is now used.
-    pub fn apply_to(&mut self, finding: &Finding) -> bool {
+    /// Only the base's comments apply to places in the base.
+    pub fn apply_to(&mut self, finding: &Finding, is_base: bool) -> bool {
         let Some(by_file) = self.0.get_mut(finding.rule) else { return false };
         let places = finding.related.iter().map(|related| &related.place).chain([&finding.place]);
         let mut is_ignored = false;
-        for place in places.filter(|place| place.source.revision.is_none()) {
+        for place in places.filter(|place| is_base || place.source.revision.is_none()) {
             if let Some(in_file) = by_file.get_mut(place.source.path.as_path()) {
                 let line = place.in_file().position().line;
                 in_file.hit.insert(line);

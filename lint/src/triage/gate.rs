@@ -5,12 +5,13 @@ use std::ops::Deref;
 
 use super::config::{Config, Setting};
 use super::suppression::Suppressions;
-use super::{Ignore, novelty, overlaps};
+use super::{Earlier, Ignore, novelty, overlaps};
 use crate::model::{Finding, Found, Reason, Severity};
 
 pub(crate) struct Gate<'a> {
     pub config: &'a Config,
     pub ignores: &'a [Ignore],
+    pub earlier: Option<Earlier<'a>>,
     pub scope: Scope<'a>,
     /// Hide the findings that the base has too.
     pub only_new: bool,
@@ -29,6 +30,8 @@ pub(crate) struct Scope<'a> {
 pub(crate) struct Judged {
     pub(super) finding: Finding,
     severity: Severity,
+    /// What an entry must also record, to accept the findings that were merged into it.
+    pub(super) merged_records: Vec<String>,
 }
 
 pub(crate) struct Triaged {
@@ -41,24 +44,33 @@ pub(crate) struct Triaged {
 }
 
 impl Gate<'_> {
-    pub fn apply(&self, Found { mut findings, baseline }: Found) -> Triaged {
+    pub fn apply(&self, Found { mut findings, mut baseline }: Found) -> Triaged {
         let is_off = |finding: &mut Finding| self.config.setting(finding) == Setting::Off;
         let off: Vec<_> = findings.extract_if(.., is_off).collect();
         let mut reported = self.judge(findings);
         let overlapping = overlaps::remove(&mut reported);
 
-        let mut suppressions = Suppressions::new(self);
+        let stale_before = self.only_new.then(|| Suppressions::stale_in_base(self, &mut baseline));
+        let mut suppressions = Suppressions::new(self, &baseline);
         let mut accepted: Vec<_> =
-            reported.extract_if(.., |judged| suppressions.accepts(judged)).collect();
+            reported.extract_if(.., |judged| suppressions.accepts(&mut judged.finding)).collect();
         // So that an acceptance of one of these is not called stale.
-        for finding in off.iter().chain(overlapping.iter().map(Deref::deref)) {
-            suppressions.accepts(finding);
+        for mut finding in
+            off.into_iter().chain(overlapping.into_iter().map(|judged| judged.finding))
+        {
+            suppressions.accepts(&mut finding);
         }
         let (stale, accepted_stale) = suppressions.stale();
         reported.extend(self.judge(stale));
         accepted.extend(self.judge(accepted_stale));
 
-        let are_old = novelty::are_old(&reported, &self.judge(baseline));
+        let mut baseline = self.judge(baseline);
+        match stale_before {
+            // The note that an acceptance is stale is shown until it is removed.
+            Some(stale) => baseline.extend(self.judge(stale).into_iter().filter(Judged::blocks)),
+            None => baseline.retain(|judged| judged.sites.is_some()),
+        }
+        let are_old = novelty::are_old(&reported, &baseline);
         let (mut shown, mut preexisting) = (Vec::new(), Vec::new());
         for (mut judged, is_old) in reported.into_iter().zip(are_old) {
             if is_old && judged.blocks() {
@@ -88,7 +100,7 @@ impl Gate<'_> {
                 }
             };
             let severity = if finding.reasons.is_empty() { severity } else { Severity::Note };
-            Some(Judged { finding, severity })
+            Some(Judged { finding, severity, merged_records: Vec::new() })
         };
         findings.into_iter().filter_map(judge).collect()
     }

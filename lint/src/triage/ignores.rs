@@ -1,7 +1,10 @@
 //! Reads `# crdlint: ignore[rule] reason` comments, in any language that has `#` or `//` comments.
 
+use std::hash::BuildHasher as _;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+
+use foldhash::fast::FixedState;
 
 use crate::input::Input;
 use crate::model::{Place, Source};
@@ -16,6 +19,11 @@ pub(crate) struct Ignore {
     pub place: Place,
     /// The lines of the file that it covers.
     pub lines: RangeInclusive<usize>,
+    pub reason: Arc<str>,
+    /// The first word of the first of those lines.
+    pub subject: Arc<str>,
+    /// A hash of the lines that this one is indented under.
+    pub parents: u64,
 }
 
 pub(crate) fn read(input: &Input<'_>) -> Vec<Ignore> {
@@ -24,9 +32,9 @@ pub(crate) fn read(input: &Input<'_>) -> Vec<Ignore> {
 }
 
 pub(crate) fn in_source(source: &Arc<Source>) -> Vec<Ignore> {
-    let mut latest = 0..=0;
+    let (mut latest, mut outline) = (0..=0, Outline::default());
     let tags = source.text.match_indices(TAG);
-    tags.filter_map(|(at, _)| comment(source, at, &mut latest)).flatten().collect()
+    tags.filter_map(|(at, _)| comment(source, at, &mut latest, &mut outline)).flatten().collect()
 }
 
 /// `latest` is what the comment before covers, which a run of comments above one line all share.
@@ -34,6 +42,7 @@ fn comment(
     source: &Arc<Source>,
     tag: usize,
     latest: &mut RangeInclusive<usize>,
+    outline: &mut Outline,
 ) -> Option<Vec<Ignore>> {
     let number = source.lines().line(tag);
     let line = source.lines().span(&source.text, number);
@@ -46,6 +55,10 @@ fn comment(
         *latest = covered(source, number, stands_alone);
     }
     let mut start = line.end - list.len();
+    let (list, reason) = list.split_once(']')?;
+    let opener = source.line_text(*latest.start()).trim_start_matches([' ', '-']);
+    let subject = Arc::from(opener.split([' ', ':']).next().unwrap_or_default());
+    let (reason, parents) = (Arc::from(reason.trim()), outline.above(source, *latest.start()));
     let ignore = |entry: &str| {
         let (rule, from) = (entry.trim(), start + entry.len() - entry.trim_start().len());
         start += entry.len() + 1;
@@ -53,22 +66,53 @@ fn comment(
             rule: rule.to_owned(),
             place: source.place(from..from + rule.len()),
             lines: latest.clone(),
+            reason: Arc::clone(&reason),
+            subject: Arc::clone(&subject),
+            parents,
         }
     };
-    Some(list.split_once(']')?.0.split(',').map(ignore).collect())
+    Some(list.split(',').map(ignore).collect())
+}
+
+/// Follows the indentation of a text from its top.
+#[derive(Default)]
+struct Outline {
+    lines_read: usize,
+    /// For each open block, its indentation and a hash of its first line and those above that.
+    open: Vec<(usize, u64)>,
+}
+
+impl Outline {
+    /// A hash of the lines that `line` is indented under. It is asked in order.
+    fn above(&mut self, source: &Source, line: usize) -> u64 {
+        for text in (self.lines_read + 1..=line).map(|number| source.line_text(number)) {
+            if is_code(text) {
+                self.open.truncate(self.open.partition_point(|&(outer, _)| outer < indent(text)));
+                let chain = (self.open.last().map(|&(_, hash)| hash), text.trim());
+                self.open.push((indent(text), FixedState::default().hash_one(chain)));
+            }
+        }
+        self.lines_read = self.lines_read.max(line);
+        self.open.iter().nth_back(1).map_or(0, |&(_, hash)| hash)
+    }
+}
+
+fn is_code(line: &str) -> bool {
+    let text = line.trim_start();
+    !text.is_empty() && !text.starts_with('#') && !text.starts_with("//") && text != "---"
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 /// The comment's own line, or the next line of code if it stands alone, with the block below that
 /// line.
 fn covered(source: &Source, comment: usize, stands_alone: bool) -> RangeInclusive<usize> {
     let last = source.lines().line(source.text.len());
-    let is_code = |&number: &usize| {
-        let text = source.line_text(number).trim_start();
-        !text.is_empty() && !text.starts_with('#') && !text.starts_with("//") && text != "---"
-    };
+    let is_code = |&number: &usize| is_code(source.line_text(number));
     let first =
         if stands_alone { (comment + 1..=last).find(is_code).unwrap_or(last) } else { comment };
-    let indent = |text: &str| text.len() - text.trim_start().len();
     let is_item = |text: &str| text.trim_start().starts_with("- ");
     let opener = source.line_text(first);
     let is_inside = |&number: &usize| {

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Judged;
+use super::entries::record;
 use crate::check::registry;
 use crate::model::{Edit, Finding, Related};
 
@@ -29,6 +30,7 @@ pub(crate) fn merge(mut findings: Vec<Judged>) -> Vec<Judged> {
                 == (finding.rule, &finding.place, &finding.message)
         };
         if let Some(last) = merged.last_mut().filter(|last| is_duplicate(last)) {
+            last.merged_records.push(record(&finding));
             last.finding.spans_versions |= last.version != finding.version;
             continue;
         }
@@ -42,7 +44,11 @@ pub(crate) fn merge(mut findings: Vec<Judged>) -> Vec<Judged> {
             finding.path.clone(),
             cause,
         )) {
-            Entry::Occupied(first) => absorb(&mut merged[*first.get()].finding, finding.finding),
+            Entry::Occupied(first) => {
+                let first = &mut merged[*first.get()];
+                first.merged_records.extend(finding.blocks().then(|| record(&finding)));
+                absorb(&mut first.finding, finding.finding);
+            }
             Entry::Vacant(unseen) => {
                 unseen.insert(merged.len());
                 merged.push(finding);

@@ -2,6 +2,7 @@
 
 mod comments;
 pub(crate) mod config;
+mod earlier;
 pub(crate) mod entries;
 mod gate;
 pub(crate) mod ignores;
@@ -12,6 +13,7 @@ pub(crate) mod stale_acceptance;
 mod suppression;
 mod verdict;
 
+pub(crate) use self::earlier::Earlier;
 pub(crate) use self::gate::{Gate, Judged, Scope, Triaged};
 pub(crate) use self::ignores::Ignore;
 pub(crate) use self::merge::merge;

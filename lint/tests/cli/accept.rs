@@ -72,6 +72,26 @@ fn an_acceptance_hides_nothing_below_it_and_no_other_version() {
 }
 
 #[test]
+fn runs_at_the_same_time_lose_no_entry() {
+    let crd = |n, keywords| {
+        widgets(&format!("f: {{type: integer, {keywords}}}")).replace("idget", &format!("idget{n}"))
+    };
+    let project = change("", "");
+    for (keywords, is_base) in [("", true), ("maximum: 9", false)] {
+        (0..6).for_each(|n| _ = project.write(&format!("{n}.yaml"), crd(n, keywords)));
+        is_base.then(|| project.commit());
+    }
+    std::thread::scope(|scope| {
+        for n in 0..6 {
+            let (project, arguments) =
+                (&project, format!("accept {n}.yaml --base HEAD --reason x"));
+            scope.spawn(move || project.run(&arguments).assert_prints(0, "Accepted 1 finding"));
+        }
+    });
+    project.run("check --base HEAD").assert_prints(0, "6 accepted");
+}
+
+#[test]
 fn pruning_leaves_comments_line_ends_and_live_paths() {
     let project = change(&probes(2, ""), &probes(2, "maximum: 9"));
     let entry = |paths: &str| {

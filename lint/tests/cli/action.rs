@@ -117,6 +117,27 @@ fn a_base_that_cannot_be_had_is_said_so() {
 }
 
 #[test]
+fn a_backport_answers_to_its_own_series_and_no_older_one() {
+    let origin = Project::new();
+    origin.git("init --initial-branch main");
+    let release = |fields, tag| {
+        origin.write("crd.yaml", widgets(fields)).write("version", tag).commit();
+        origin.git(&format!("tag {tag}"));
+    };
+    release("old: {type: string}", "v0.9");
+    release("zone: {type: string}", "v1.0");
+    origin.git("branch patches");
+    ["v2.0.0", "v2.1.0", "v2.2.0"].into_iter().for_each(|tag| release("", tag));
+    origin.git("switch patches");
+    let both = widgets("zone: {type: string}, old: {type: string}");
+    let before = origin.write("crd.yaml", both).commit();
+    origin.write("crd.yaml", widgets("")).commit();
+    let run = action(&origin.shallow_clone(), &[("INPUT_BASE", &before)]);
+    run.assert_prints(1, "now drops spec.zone");
+    run.assert_prints(1, "1 error, 1 note");
+}
+
+#[test]
 fn the_tags_of_the_release_are_fetched() {
     let origin = Project::new();
     origin.git("init --initial-branch main");

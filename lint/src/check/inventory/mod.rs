@@ -18,6 +18,7 @@ use crate::input::helm::{self, Charts};
 use crate::input::resource::Resource;
 use crate::input::{Input, install, kustomize, role, unparsed};
 use crate::model::Unchecked;
+use crate::triage::config::Acceptances;
 use crate::triage::{Ignore, ignores};
 use crate::{crd, gke};
 
@@ -35,6 +36,8 @@ pub(crate) struct Facts {
     pub crd: crd::facts::Facts,
     pub gke: gke::facts::Facts,
     pub ignores: Vec<Ignore>,
+    /// For a base: the entries of its configuration.
+    pub acceptances: Acceptances,
     /// What a kustomization names and could not be read.
     pub unknowns: Vec<Unchecked>,
 }
@@ -115,7 +118,7 @@ impl<'a> Side<'a> {
             .collect();
         resources.sort_by_cached_key(|resource| resource.document.id());
 
-        let Facts { crd, gke, ignores, unknowns } = &mut inventory.facts;
+        let Facts { crd, gke, ignores, unknowns, .. } = &mut inventory.facts;
         let mut followed: Vec<_> = resources.iter().map(|it| &it.document.source).collect();
         followed.dedup_by_key(|source| &source.path);
         let followed = followed.into_iter().filter(|source| !files.has(&source.path));

@@ -21,21 +21,22 @@ impl Inventory {
     /// Looks among `elsewhere` for the CRDs of `head` that this base lacks, since their files may
     /// have moved.
     pub fn find_moved_crds(&mut self, head: &Self, elsewhere: &Files) -> anyhow::Result<()> {
-        self.search(head.crd_names(), elsewhere).map(drop)
+        self.search(head.crd_names(), elsewhere, false).map(drop)
     }
 
-    /// What the `touched` copies of this base were in a release; `None` if it has no CRD at all.
+    /// What the `touched` copies of this base were in a release, and whether that has any CRD.
     pub fn in_release(
         &self,
         touched: &[&CrdCopy],
         release: Files,
         options: Options<'_>,
-    ) -> anyhow::Result<Option<Self>> {
+    ) -> anyhow::Result<(Self, bool)> {
         let names: HashSet<_> = touched.iter().map(|copy| copy.crd.name.as_str()).collect();
         if options.renders {
             let mut whole = Self::of(&release.unpacked(), options)?;
             whole.facts.crd.unparsed.retain(|it| names_any(it, &names));
-            return Ok(Some(whole).filter(|it| !it.facts.crd.crds.is_empty()));
+            let has_crds = !whole.facts.crd.crds.is_empty();
+            return Ok((whole, has_crds));
         }
         let files: HashSet<_> = touched.iter().map(|copy| copy.file()).collect();
         let roots: HashSet<&Path> =
@@ -56,14 +57,18 @@ impl Inventory {
         let readings = release.entries.par_iter().filter_map(read).collect();
         let mut found = side.collect(readings, &Reader::default())?;
         let has_crds = names.is_subset(&found.crd_names())
-            || found.search(names, &release.unpacked())?
-            || found.require_complete().is_err();
-        Ok(has_crds.then_some(found))
+            || found.search(names, &release.unpacked(), true)?;
+        Ok((found, has_crds))
     }
 
     /// Adds those of the `wanted` CRDs that are lacking, from wherever `files` have them. Says
     /// whether it met any CRD.
-    fn search(&mut self, mut wanted: HashSet<&str>, files: &Files) -> anyhow::Result<bool> {
+    fn search(
+        &mut self,
+        mut wanted: HashSet<&str>,
+        files: &Files,
+        is_release: bool,
+    ) -> anyhow::Result<bool> {
         let known = self.crd_names();
         wanted.retain(|name| !known.contains(name));
         if wanted.is_empty() {
@@ -88,7 +93,8 @@ impl Inventory {
             .into_par_iter()
             .filter(|it| manifest::is_manifest(&it.path) || helm::is_template_name(&it.path));
         let mut readings: Vec<_> = manifests.filter_map(read_candidate).collect();
-        if !readings.is_empty() {
+        // A release may have had a CRD from a remote resource.
+        if is_release || !readings.is_empty() {
             readings.extend(kustomizations.into_iter().map(|entry| side.read(entry)));
         }
         let Self { facts, skipped, .. } = side.collect(readings, &Reader::default())?;
@@ -96,6 +102,8 @@ impl Inventory {
         self.facts.crd.crds.extend(moved);
         let unparsed = facts.crd.unparsed.into_iter().filter(|it| names_any(it, &wanted));
         self.facts.crd.unparsed.extend(unparsed);
+        self.facts.ignores.extend(facts.ignores);
+        self.facts.unknowns.extend(facts.unknowns.into_iter().filter(|_| is_release));
         self.skipped.extend(skipped.into_iter().filter(|skipped| skipped.is_fatal()));
         Ok(has_crds.into_inner())
     }

@@ -104,7 +104,8 @@ pub(crate) fn released<'a>(context: &Context<'a>, old: &CrdCopy) -> Option<Vec<&
         copies
     };
     let releases = context.releases();
-    (!releases.is_empty()).then(|| releases.iter().flat_map(in_release).collect())
+    let are_read = releases.iter().all(|release| !release.unread.contains(&old.crd.name));
+    (are_read && !releases.is_empty()).then(|| releases.iter().flat_map(in_release).collect())
 }
 
 fn unreleased(context: &Context<'_>) -> String {

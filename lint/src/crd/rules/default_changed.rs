@@ -65,6 +65,7 @@ fn finding(Pair { base, head }: Pair<'_>, change: &DefaultChange) -> Finding {
     .version(&change.version)
     .path(change.path.clone())
     .cause(cause)
+    .detail(change.new.as_ref().filter(|new| shown(Some(new)).is_none()).map(Value::to_string))
     .label(label);
     if change.old.is_none() {
         let version = head.crd.version(&change.version);

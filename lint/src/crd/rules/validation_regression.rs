@@ -97,6 +97,7 @@ fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
         .version(version)
         .path(path.clone())
         .cause(cause)
+        .detail(detail(head, refusal))
         .label(label(refusal))
         .help(help(refusal));
     let before = base.crd.version(version).and_then(|version| version.locate(path));
@@ -109,6 +110,17 @@ fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
         }
         _ => finding,
     }
+}
+
+/// The constraint, if the requirement cuts it short or only names it.
+fn detail(
+    head: &CrdCopy,
+    Refusal { requirement, keyword, source, .. }: &Refusal,
+) -> Option<String> {
+    let is_partial = ["allOf", "anyOf", "oneOf", "not"].contains(keyword)
+        || requirement.contains('…')
+        || requirement.ends_with(" more");
+    is_partial.then(|| head.document.root().locate(source).value.to_json().to_string())
 }
 
 fn rule_message(head: &CrdCopy, refusal: &Refusal) -> Option<String> {

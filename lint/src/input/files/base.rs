@@ -46,8 +46,27 @@ impl Files {
             self.roots.nearest_around(path).is_some_and(|root| filter.admits_submodule(root, path))
         };
         let missing = revision.missing.iter().filter(is_checked).cloned().collect();
-        let revision = Some(Arc::new(revision));
-        let files = |mut entries, left_out| Self {
+        let revision = Arc::new(revision);
+        AtRevision {
+            same_paths: self.of_revision(&revision, inside, missing),
+            elsewhere: self.of_revision(&revision, outside, Vec::new()),
+        }
+    }
+
+    /// Those that `filter` admits, whatever is being checked or ignored now.
+    pub fn all_at(&self, revision: Revision, filter: &Filter<'_>) -> Self {
+        let paths = revision.paths().filter(|path| filter.admits(Path::new(""), path));
+        let entries = paths.map(|path| Entry { path: path.to_owned(), is_named: false }).collect();
+        self.of_revision(&Arc::new(revision), entries, Vec::new())
+    }
+
+    fn of_revision(
+        &self,
+        revision: &Arc<Revision>,
+        mut entries: Vec<Entry>,
+        left_out: Vec<Unchecked>,
+    ) -> Self {
+        Self {
             cwd: self.cwd.clone(),
             roots: self.roots.clone(),
             reach: self.reach.clone(),
@@ -56,10 +75,9 @@ impl Files {
             entries,
             left_out,
             members: HashMap::new(),
-            revision: revision.clone(),
+            revision: Some(Arc::clone(revision)),
             parsed: Memo::default(),
-        };
-        AtRevision { same_paths: files(inside, missing), elsewhere: files(outside, Vec::new()) }
+        }
     }
 
     /// Whether the revision's `path` is, byte for byte, what was read from the disk.

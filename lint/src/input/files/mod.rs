@@ -9,6 +9,7 @@ mod history;
 mod package;
 mod paths;
 mod revision;
+mod series;
 mod store;
 mod tags;
 mod walk;

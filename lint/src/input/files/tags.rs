@@ -1,20 +1,19 @@
 //! `--release`: which commits are what users have.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 
 use anyhow::{Context as _, ensure};
-use semver::Version;
 
 use super::git::Git;
+use super::series::{self, Numbered};
 use super::{Files, Revision};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ReleaseChoice {
     /// All that the base has.
     Everything,
-    /// The highest stable tags.
+    /// The tags that users of this branch may have.
     Auto,
     Named(String),
 }
@@ -40,10 +39,10 @@ impl FromStr for ReleaseChoice {
 
 impl ReleaseChoice {
     /// In the repository that holds `head`. With none, everything counts as released.
-    pub fn tags(&self, head: &Files) -> anyhow::Result<Vec<Tag>> {
+    pub fn tags(&self, head: &Files, base: Option<&str>) -> anyhow::Result<Vec<Tag>> {
         match self {
             Self::Everything => Ok(Vec::new()),
-            Self::Auto => head.git().map_or(Ok(Vec::new()), |git| highest(&git)),
+            Self::Auto => head.git().map_or(Ok(Vec::new()), |git| counted(&git, base)),
             Self::Named(name) => {
                 let git =
                     head.git().with_context(|| format!("cannot read the release `{name}`"))?;
@@ -63,57 +62,43 @@ impl Tag {
     }
 }
 
-fn highest(git: &Git) -> anyhow::Result<Vec<Tag>> {
-    let listing = git.line(&["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"]);
+/// For each prefix: the highest release, the newest, and the nearest to `HEAD` and to the `base`.
+fn counted(git: &Git, base: Option<&str>) -> anyhow::Result<Vec<Tag>> {
+    let format = "--format=%(refname:strip=2) %(creatordate:unix) %(objectname) %(*objectname)";
+    let listing = git.line(&["for-each-ref", format, "refs/tags"]);
     let listing = listing.context("git cannot list the tags for `--release auto`")?;
+    let is_shallow = git.is_shallow();
     ensure!(
-        !listing.is_empty() || !git.is_shallow(),
+        !listing.is_empty() || !is_shallow,
         "this shallow clone has no tags, so the release is unknown; pass `--release none` if \
-         there is none yet, or fetch them with:\ngit fetch --depth=1 --tags"
+         there is none yet, or fetch them with:\ngit fetch --unshallow --tags"
     );
-    let (mut tags, mut seen) = (Vec::new(), HashSet::new());
-    for series in stable_series(listing.lines()) {
-        for name in series {
-            let Some(commit) = git.commit(&format!("refs/tags/{name}")) else { continue };
-            // A release that has this very change cannot tell what it breaks.
-            let has_head = git.line(&["merge-base", "--is-ancestor", "HEAD", &commit]).is_some();
-            if seen.insert(commit.clone()) {
-                tags.push(Tag { name: name.to_owned(), commit, git: git.clone() });
-            }
-            if !has_head {
+    let all = series::by_prefix(listing.lines().filter_map(Numbered::parse));
+    // One release of a prefix counts wherever it is.
+    let tips = ["HEAD".to_owned()].into_iter().chain(base.and_then(|base| git.commit(base)));
+    let tips = tips.filter(|_| all.iter().any(|series| series.len() > 1));
+    let log = |tip: String| git.line(&["rev-list", "--date-order", &tip, "--"]);
+    let logs: Option<Vec<_>> = tips.map(log).collect();
+    let logs = logs.context("git cannot list the history for `--release auto`")?;
+    let histories: Vec<HashMap<_, _>> =
+        logs.iter().map(|log| log.lines().zip(0..).collect()).collect();
+
+    let (mut tags, mut has_head, mut seen) = (Vec::new(), HashMap::new(), HashSet::new());
+    for ranking in all.iter().flat_map(|series| series::rankings(series, &histories, is_shallow)) {
+        for Numbered { name, .. } in ranking {
+            // A release that has this very change cannot tell what it breaks, so the next counts too.
+            let goes_on = *has_head.entry(name).or_insert_with(|| {
+                let Some(commit) = git.commit(&format!("refs/tags/{name}")) else { return true };
+                let has_head = git.line(&["merge-base", "--is-ancestor", "HEAD", &commit]);
+                if seen.insert(commit.clone()) {
+                    tags.push(Tag { name: (*name).to_owned(), commit, git: git.clone() });
+                }
+                has_head.is_some()
+            });
+            if !goes_on {
                 break;
             }
         }
     }
     Ok(tags)
-}
-
-/// The stable versions under each prefix, from the highest down. A `v` makes no other prefix.
-fn stable_series<'a>(tags: impl Iterator<Item = &'a str>) -> Vec<Vec<&'a str>> {
-    let split = |tag: &'a str| {
-        let starts = tag.match_indices(|c: char| c.is_ascii_digit()).map(|(start, _)| start);
-        let mut halves = starts
-            .map(|start| tag.split_at(start))
-            .filter(|(prefix, _)| !prefix.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
-        halves.find_map(|(prefix, rest)| Some((prefix, Version::parse(rest).ok()?, tag)))
-    };
-    let mut by_prefix = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (prefix, version, tag) in tags.filter_map(split).filter(|(_, it, _)| it.pre.is_empty()) {
-        let prefix = prefix.strip_suffix('v').unwrap_or(prefix);
-        by_prefix.entry(prefix).or_default().insert(Reverse(version), tag);
-    }
-    by_prefix.into_values().map(|series| series.into_values().collect()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn tags_sort_as_versions_under_each_prefix() {
-        let tags =
-            "v1.9.0 1.10.0 v2.0.0-rc.1 api/v0.3.0 k8s-chart-0.1.0 api/v0.20.1 latest v3 1.2.3.4";
-        assert_eq!(
-            super::stable_series(tags.split(' ')),
-            [&["1.10.0", "v1.9.0"][..], &["api/v0.20.1", "api/v0.3.0"], &["k8s-chart-0.1.0"]]
-        );
-    }
 }

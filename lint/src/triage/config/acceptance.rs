@@ -1,12 +1,15 @@
 //! `[[accept]]` entries: which findings they match.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use crdlint_manifest::Path;
 
 use super::patterns::{Index, Patterns};
 use crate::model::{Finding, Place};
+use crate::triage::entries::record;
 
 /// One entry, or one of its `paths`. What is `None` matches anything.
 #[derive(Clone)]
@@ -19,8 +22,19 @@ pub(crate) struct Acceptance {
     pub(super) version: Option<String>,
     pub(super) path: Option<String>,
     /// It matches nothing below its path. With no path, it matches findings that have none.
-    pub(super) is_exact: bool,
+    pub is_exact: bool,
+    /// The one finding that it is for, as [`record`] words it.
+    pub(super) record: Option<String>,
     pub(super) files: Option<Arc<Patterns>>,
+    pub(super) reason: Arc<str>,
+}
+
+impl Acceptance {
+    /// What stays the same when entries are moved or regrouped.
+    pub fn identity(&self) -> impl Eq + Hash {
+        let Self { rule, resource, version, path, record, files, reason, .. } = self;
+        (rule, resource, version, path, record, files.as_ref().map(|files| &files.lines), reason)
+    }
 }
 
 /// Every entry, filed so that a finding is tried only against those that may match it.
@@ -57,9 +71,11 @@ impl Acceptances {
         }
         let own = finding.path.as_ref().filter(|path| !path.is_root());
         let own_paths = [own.map(Path::to_string), own.map(|it| it.with_any_items().to_string())];
+        let own_record = LazyCell::new(|| record(finding));
         let accepts = |&position: &usize| {
-            let Acceptance { version, files, path, is_exact, .. } = &self.entries[position];
+            let Acceptance { version, files, path, is_exact, record, .. } = &self.entries[position];
             (!is_exact || own_paths.contains(path))
+                && record.as_ref().is_none_or(|record| *record == *own_record)
                 && (version.is_none() || *version == finding.version)
                 && files.as_ref().is_none_or(|files| files.matches(&finding.place.source.path))
         };

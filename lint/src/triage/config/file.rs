@@ -169,6 +169,8 @@ impl Reader<'_> {
             version: entry.version,
             path: entry.path,
             is_exact: entry.exact,
+            record: entry.finding.filter(|_| entry.exact),
+            reason: entry.reason.0.into_inner().into(),
         };
         let Some(paths) = entry.paths else { return Ok(vec![whole]) };
         if whole.path.is_some() {

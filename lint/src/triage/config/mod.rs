@@ -8,6 +8,7 @@ mod rewrite;
 mod syntax;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use anyhow::Context as _;
 pub(crate) use self::acceptance::{Acceptance, Acceptances};
 pub(crate) use self::additions::{Additions, Line};
 use self::patterns::Patterns;
-use crate::input::files::{ReleaseChoice, display, normalize, read_bounded};
+use crate::input::files::{Files, ReleaseChoice, display, normalize, read_bounded};
 use crate::model::{Finding, Range, Severity, Source};
 
 const FILE_NAME: &str = ".crdlint.toml";
@@ -68,6 +69,22 @@ impl Config {
             || anyhow::Ok(crdlint_manifest::decode(read_bounded(std::fs::File::open(&full)?, 0)?)?);
         let (text, encoding) = read().with_context(|| format!("cannot read {}", display(&path)))?;
         file::parse(&Source::new(path, text, encoding, None), cwd)
+    }
+
+    /// The entries that this file had in a base, where it is at `path`.
+    pub fn acceptances_in(&self, base: &Files, path: &Path, cwd: &Path) -> io::Result<Acceptances> {
+        if self.acceptances.entries.is_empty() || !base.is_file(path) {
+            return Ok(Acceptances::default());
+        }
+        let bytes = base.bytes(path)?;
+        let text = crdlint_manifest::decode(&bytes).map(|(text, _)| text).unwrap_or_default();
+        let source = base.source(path, text, Default::default());
+        Ok(file::parse(&source, cwd).map(|old| old.acceptances).unwrap_or_else(|_| {
+            // A fault elsewhere in the old file does not make its entries new.
+            let entries = self.acceptances.entries.iter();
+            let old = entries.filter(|entry| source.text.contains(&*entry.reason));
+            Acceptances::new(old.cloned().collect())
+        }))
     }
 
     /// Fails if `text` would not be valid in place of this file's.

@@ -68,6 +68,8 @@ pub(super) struct AcceptEntry {
     /// Match nothing below the path.
     #[serde(default)]
     pub exact: bool,
+    /// With `exact`, match only the finding that says this. crdlint writes it.
+    pub finding: Option<String>,
     pub files: Option<Vec<Text>>,
     pub reason: Text,
 }

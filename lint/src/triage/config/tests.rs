@@ -3,6 +3,8 @@
 use crdlint_manifest::{Encoding, Path as ObjectPath};
 
 use super::*;
+use crate::model::Found;
+use crate::triage::{Gate, Scope};
 
 /// As if read from `/repo/.crdlint.toml` while in `/repo/sub`.
 fn parse(text: &str) -> Result<Config, String> {
@@ -65,8 +67,11 @@ fn an_override_wins_for_its_files() {
 #[test]
 fn the_printed_lines_accept_their_finding_and_nothing_near_it() {
     let path = ObjectPath::from(["spec", "a.b"]).child(0);
-    let entries =
-        crate::triage::entries::entries_for([&finding("a.yaml", path.with_any_items())], "x");
+    let findings = vec![finding("a.yaml", path.with_any_items())];
+    let (config, scope) = (&Config::default(), Scope::default());
+    let gate = Gate { config, ignores: &[], earlier: None, scope, only_new: false };
+    let reported = gate.apply(Found { findings, baseline: Vec::new() }).reported;
+    let entries = crate::triage::entries::entries_for(&reported, "x");
     let config = parse(&entries.concat()).unwrap();
     let accepts = |path| !config.acceptances.matching(&finding("b.yaml", path)).is_empty();
     assert!(accepts(path.with_any_items()) && accepts(path.clone()) && !accepts(path.child("c")));

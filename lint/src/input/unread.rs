@@ -1,0 +1,83 @@
+//! Looks through files that were not read as CRDs, for those that could hold one.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use crdlint_schema::Crd;
+use rayon::prelude::*;
+use regex::Regex;
+
+use super::files::{Entry, Files};
+use super::manifest::{has_template_line, is_manifest};
+
+/// In a file's name, for what may be made into a manifest.
+const SOURCES: [&str; 16] = [
+    "cue",
+    "erb",
+    "gotmpl",
+    "j2",
+    "java",
+    "jinja",
+    "json",
+    "jsonnet",
+    "libsonnet",
+    "rs",
+    "tmpl",
+    "tpl",
+    "ts",
+    "txt",
+    "yaml",
+    "yml",
+];
+
+/// Whether a file that no reader takes is worth a look.
+pub(crate) fn may_be_source(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split('.').skip(1).any(|extension| SOURCES.contains(&extension))
+}
+
+/// Each file that could hold one of `crds`, with that CRD.
+pub(crate) fn holders<'f, 'c>(files: &'f Files, crds: &[&'c Crd]) -> Vec<(&'f Path, &'c Crd)> {
+    let held_by = |Entry { path, .. }: &'f Entry| {
+        let bytes = files.bytes(path).ok();
+        let bytes = bytes.filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
+        let text = bytes.map(|bytes| String::from_utf8_lossy(&bytes).replace('\0', ""));
+        let is_held = |crd: &&&Crd| match &text {
+            Some(text) => could_hold(text, crd, is_manifest(path)),
+            None => is_manifest(path),
+        };
+        let file = files.package_of(path).unwrap_or(path);
+        crds.iter().filter(is_held).map(|crd| (file, *crd)).collect::<Vec<_>>()
+    };
+    files.entries.par_iter().chain(&files.go).flat_map_iter(held_by).collect()
+}
+
+fn could_hold(text: &str, crd: &Crd, is_manifest: bool) -> bool {
+    static KIND: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r#"kind["']?\s*[:=]\s*["']?CustomResourceDefinition"#));
+    static NAMES: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+        Regex::new(r#"(plural|group)["']?[ \t]*[:=][ \t]*["']?((?:[^\s"',{]|\{[{%])[^\s"',}]*)"#)
+    });
+    if !text.contains("CustomResourceDefinition") {
+        return false;
+    }
+    let is_literal =
+        |value: &str| value.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
+    let may_be = |key: &str, wanted: &str| {
+        let entries = NAMES.iter().flat_map(|names| names.captures_iter(text));
+        let entries = entries.map(|entry| entry.extract().1).filter(|[name, _]| *name == key);
+        let mut values = entries.map(|[_, value]| value).peekable();
+        match values.peek() {
+            Some(_) => values.any(|value| value == wanted || !is_literal(value)),
+            None => has_template_line(text),
+        }
+    };
+    let plural = &crd.names.plural;
+    let is_declared = KIND.as_ref().is_ok_and(|kind| kind.is_match(text));
+    let is_built_by_code = || {
+        let spellings = [format!("\"{plural}\""), format!("'{plural}'"), crd.name.clone()];
+        text.contains("lural") && spellings.iter().any(|spelling| text.contains(spelling))
+    };
+    is_declared && may_be("plural", plural) && may_be("group", &crd.group)
+        || !is_manifest && is_built_by_code()
+}
