@@ -25,7 +25,7 @@ pub(crate) enum Reason {
     Patched,
     /// A step of the build that was not followed may change it.
     InDoubt,
-    /// No object was found that a changed CEL rule refuses.
+    /// A changed CEL rule refused nothing new, on both sides of each of its comparisons.
     NoWitness,
 }
 

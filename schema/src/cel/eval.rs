@@ -3,6 +3,7 @@
 use crdlint_manifest::Budget;
 
 use super::compile::Program;
+use super::edge::{Edge, ordering};
 use super::library;
 use super::outcome::{Outcome, Stop};
 use super::syntax::{Call, Element, Expr, Fold, Kind, Macro, Selection};
@@ -13,20 +14,23 @@ use crate::pattern::Patterns;
 /// The steps that compiling a regular expression is taken to cost.
 const REGEX_STEPS: usize = 1000;
 
-/// The value of a program, given those of `self` and `oldSelf`.
+/// The value of a program, given those of `self` and `oldSelf`. A test that is at the edge
+/// `flipped` gives the opposite.
 pub(super) fn evaluate<'s>(
     program: &Program<'s>,
     scope: Vec<(&'s str, Outcome<'s>)>,
+    flipped: Option<Edge>,
     patterns: &Patterns,
     budget: &Budget,
 ) -> Outcome<'s> {
-    Evaluator { program, scope, patterns, budget }.eval(&program.expr)
+    Evaluator { program, scope, flipped, patterns, budget }.eval(&program.expr)
 }
 
 struct Evaluator<'s, 'b> {
     program: &'b Program<'s>,
     /// Variables, innermost last.
     scope: Vec<(&'s str, Outcome<'s>)>,
+    flipped: Option<Edge>,
     patterns: &'b Patterns,
     budget: &'b Budget,
 }
@@ -39,6 +43,15 @@ impl<'s> Evaluator<'s, '_> {
         self.budget.spend(1)?;
         match self.compute(expr)? {
             Value::Unknown => Err(Stop::UNFILLED),
+            Value::Bool(truth)
+                if let Some(edge) = self.flipped.filter(|edge| edge.id == expr.id) =>
+            {
+                let operands = match ordering(expr) {
+                    Some((operator, a, b)) => Some((operator, self.eval(a)?, self.eval(b)?)),
+                    None => None,
+                };
+                Ok((truth != edge.has(truth, operands)).into())
+            }
             known => Ok(known),
         }
     }

@@ -5,8 +5,10 @@
 
 mod accept;
 mod availability;
+mod claim;
 mod compile;
 mod cost;
+mod edge;
 mod eval;
 mod lexer;
 mod library;
@@ -25,6 +27,9 @@ mod types;
 mod value;
 
 pub(crate) use accept::check;
+pub(crate) use claim::Claim;
+pub(crate) use edge::Edge;
+pub(crate) use library::apply;
 pub(crate) use outcome::{ErrorKind, RuleError};
 pub(crate) use parser::parse;
 pub use rules::Programs;

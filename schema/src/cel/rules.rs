@@ -11,7 +11,7 @@ use super::shape::Shape;
 use super::syntax::CompileError;
 use super::types::Type;
 use super::value::Value;
-use super::{eval, object};
+use super::{Claim, Edge, claim, eval, object};
 use crate::checks::Checks;
 use crate::correlation::{is_type_meta, is_unchanged, old_items};
 use crate::field_error::{FieldError, Kind, Pass, Wording};
@@ -70,21 +70,54 @@ impl<'s> Test<'s> {
 
     /// Whether the rule lets `value` be created, or replace `old`. None if that is not known.
     pub fn holds(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<bool> {
-        let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
-        match subject.test(self.rule, self.program.as_ref()?, &rule_budget()) {
+        match self.outcome(server, value, old, None)? {
             Ok(holds) => Some(holds),
             Err(Stop::Error(_)) => Some(false),
             Err(Stop::Unknown(_)) => None,
         }
     }
 
+    /// What it takes for the rule to hold, given which fields are always or never set.
+    pub fn claim(&self, is_set: &dyn Fn(&str) -> Option<bool>) -> Option<Claim> {
+        claim::of(self.program.as_ref()?, is_set)
+    }
+
+    pub fn edges(&self) -> Vec<Edge> {
+        self.program.iter().flat_map(Edge::all).collect()
+    }
+
+    /// Whether the outcome hangs on a test that is at this edge.
+    pub fn reaches(
+        &self,
+        edge: Edge,
+        server: &ApiServer,
+        value: &Json,
+        old: Option<&Json>,
+    ) -> bool {
+        let outcome = |flipped| match self.outcome(server, value, old, flipped)? {
+            Err(Stop::Unknown(_)) => None,
+            known => Some(known.ok()),
+        };
+        outcome(None).zip(outcome(Some(edge))).is_some_and(|(own, other)| own != other)
+    }
+
     /// The error that the rule stops with, if it does.
     pub fn error(&self, server: &ApiServer, value: &Json, old: Option<&Json>) -> Option<RuleError> {
-        let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
-        match subject.test(self.rule, self.program.as_ref()?, &rule_budget()) {
+        match self.outcome(server, value, old, None)? {
             Err(Stop::Error(error)) => Some(*error),
             _ => None,
         }
+    }
+
+    fn outcome(
+        &self,
+        server: &ApiServer,
+        value: &Json,
+        old: Option<&Json>,
+        flipped: Option<Edge>,
+    ) -> Option<Result<bool, Stop>> {
+        let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
+        Some(subject.test(self.rule, self.program.as_ref()?, flipped, &rule_budget()))
     }
 }
 
@@ -112,7 +145,13 @@ impl<'c: 's, 's> Subject<'c, 's> {
         self.old.filter(|old| !old.is_null())
     }
 
-    fn run(self, program: &Program<'s>, optional_old: bool, budget: &Budget) -> Outcome<'s> {
+    fn run(
+        self,
+        program: &Program<'s>,
+        optional_old: bool,
+        flipped: Option<Edge>,
+        budget: &Budget,
+    ) -> Outcome<'s> {
         let fits = |json| crate::witness::Kind::of(json).has_type(self.shape.schema);
         let convert = |json: &'s Json| match json {
             Json::Array(_) | Json::Object(_) if optional_old && fits(json) => {
@@ -129,7 +168,7 @@ impl<'c: 's, 's> Subject<'c, 's> {
         };
         let new = object::convert(self.value, self.shape, self.unknowns, budget);
         let scope = vec![("oldSelf", old), ("self", new)];
-        eval::evaluate(program, scope, &self.server.patterns, budget)
+        eval::evaluate(program, scope, flipped, &self.server.patterns, budget)
             .map_err(|stop| unreadable.filter(|_| matches!(stop, Stop::Unknown(_))).unwrap_or(stop))
     }
 
@@ -137,6 +176,7 @@ impl<'c: 's, 's> Subject<'c, 's> {
         self,
         rule: &ValidationRule,
         program: &Program<'s>,
+        flipped: Option<Edge>,
         budget: &Budget,
     ) -> Result<bool, Stop> {
         let optional_old = rule.has_optional_old_self();
@@ -144,7 +184,7 @@ impl<'c: 's, 's> Subject<'c, 's> {
         if awaits_update || self.value.is_null() {
             return Ok(true);
         }
-        match self.run(program, optional_old, budget).and_then(|value| value.as_bool()) {
+        match self.run(program, optional_old, flipped, budget).and_then(|value| value.as_bool()) {
             Err(Stop::Error(_)) if self.server.forgives_rule_errors => Ok(true),
             outcome => outcome,
         }
@@ -175,7 +215,7 @@ impl<'c: 's, 's> Subject<'c, 's> {
         let (source, optional_old) = (&rule.message_expression, rule.has_optional_old_self());
         let program = compile(source, self.shape, optional_old, &Type::STRING).ok()?;
         // Whatever `oldSelf` was compiled as, the server gives this expression the plain value.
-        let Ok(Value::String(text)) = self.run(&program, false, budget) else { return None };
+        let Ok(Value::String(text)) = self.run(&program, false, None, budget) else { return None };
         let text = text.trim();
         (!text.is_empty() && text.len() <= LONGEST_MESSAGE && !text.contains('\n'))
             .then(|| text.into())
@@ -241,7 +281,7 @@ impl<'c> Walk<'c, '_> {
         let outcome = program
             .as_ref()
             .map_err(Stop::clone)
-            .and_then(|program| subject.test(rule, program, &budget));
+            .and_then(|program| subject.test(rule, program, None, &budget));
         let is_ratcheted = ratchet == Ratchet::Unchanged
             && program.as_ref().is_ok_and(|program| !program.uses_old_self);
         match outcome {

@@ -304,3 +304,129 @@ a rule is beyond the search:
   base: *integer
   head: {type: integer, x-kubernetes-validations: [{rule: self * self != 1522756}]}
   finds: [x-kubernetes-validations spec (NotFound)]
+a rule compares two durations:
+  base: &times
+    type: object
+    required: [a, b]
+    properties: {a: &seconds {type: string, maxLength: 16, pattern: '^[0-9]+s$'}, b: *seconds}
+  head: {<<: *times, x-kubernetes-validations: [{rule: "duration(self.a) <= duration(self.b)"}]}
+  finds: [x-kubernetes-validations spec]
+a duration loses its bound, in another unit:
+  base: {<<: *seconds, x-kubernetes-validations: [{rule: "duration(self) <= duration('1h')"}]}
+  head: {<<: *seconds, x-kubernetes-validations: [{rule: "duration(self) < duration('60m')"}]}
+  finds: [x-kubernetes-validations spec]
+a duration may be longer:
+  base: {<<: *seconds, x-kubernetes-validations: [{rule: "duration(self) <= duration('1h')"}]}
+  head: {<<: *seconds, x-kubernetes-validations: [{rule: "duration('90m') > duration(self)"}]}
+  finds: []
+a URL needs a scheme:
+  base: {<<: &short {type: string, maxLength: 64}, x-kubernetes-validations: [{rule: isURL(self)}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "isURL(self) && url(self).getScheme() == 'https'"}]}
+  finds: [x-kubernetes-validations spec]
+a URL may have no port:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "isURL(self)"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "url(self).getPort() == ''"}]}
+  finds: [x-kubernetes-validations spec]
+a quantity has a lower limit:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "!quantity(self).isGreaterThan(quantity('1Gi'))"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "quantity(self).compareTo(quantity('1G')) <= 0"}]}
+  finds: [x-kubernetes-validations spec]
+an address may not be local:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "isIP(self)"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "!ip(self).isLoopback()"}]}
+  finds: [x-kubernetes-validations spec]
+an address is in a smaller range:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "cidr('10.0.0.0/8').containsIP(self)"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "cidr('10.0.0.0/9').containsIP(self)"}]}
+  finds: [x-kubernetes-validations spec]
+a range is larger:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "cidr(self).prefixLength() <= 28"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "cidr(self).prefixLength() < 28"}]}
+  finds: [x-kubernetes-validations spec]
+a version is newer:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "isSemver(self)"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "semver(self).major() >= 1"}]}
+  finds: [x-kubernetes-validations spec]
+a name has fewer parts:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "size(self.split('.')) <= 5"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "size(self.split('.')) <= 4"}]}
+  finds: [x-kubernetes-validations spec]
+a name is a label:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "!format.dns1123Subdomain().validate(self).hasValue()"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "!format.dns1123Label().validate(self).hasValue()"}]}
+  finds: [x-kubernetes-validations spec]
+a list has a largest sum:
+  base: &numbers {type: array, maxItems: 12, items: {type: integer, minimum: 0, maximum: 100}}
+  head: {<<: *numbers, x-kubernetes-validations: [{rule: "self.sum() <= 1000"}]}
+  finds: [x-kubernetes-validations spec]
+a list is sorted:
+  base: *numbers
+  head: {<<: *numbers, x-kubernetes-validations: [{rule: "self.isSorted()"}]}
+  finds: [x-kubernetes-validations spec]
+only a list of three different items shows it:
+  base: {<<: *numbers, x-kubernetes-validations: [{rule: "self.exists(n, n == 1)"}, {rule: "self.exists(n, n == 2)"}, {rule: "self.exists(n, n == 3)"}]}
+  head: {<<: *numbers, x-kubernetes-validations: [{rule: "self.exists(n, n == 1)"}, {rule: "self.exists(n, n == 2)"}, {rule: "self.exists(n, n == 3)"}, {rule: "self.all(n, n != 7)"}]}
+  finds: [x-kubernetes-validations spec]
+a rule is respelt by logic:
+  base: {<<: &pair {type: object, properties: {a: *short, b: *short}}, x-kubernetes-validations: [{rule: "!has(self.a) || isURL(self.a) && url(self.a).getScheme() in ['http', 'https']"}]}
+  head: {<<: *pair, x-kubernetes-validations: [{rule: "has(self.a) ? !(!isURL(self.a) || 'https' != url(self.a).getScheme() && url(self.a).getScheme() != 'http') : true"}]}
+  finds: []
+a quantifier is turned round:
+  base: {<<: *numbers, x-kubernetes-validations: [{rule: "self.all(n, n * n < 50)"}]}
+  head: {<<: *numbers, x-kubernetes-validations: [{rule: "!self.exists(m, 49 < m * m)"}]}
+  finds: []
+a guard that can fail becomes a condition:
+  base: {<<: *pair, x-kubernetes-validations: [{rule: "!isURL(self.a) || !has(self.b)"}]}
+  head: {<<: *pair, x-kubernetes-validations: [{rule: "isURL(self.a) ? !has(self.b) : true"}]}
+  finds: [x-kubernetes-validations spec]
+a rule agrees on both sides of each test:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "self.startsWith('eu')"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "self.indexOf('eu') == 0"}]}
+  finds: [x-kubernetes-validations spec (Agrees)]
+a test is never reached:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "isIP(self)"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "isIP(self) && size(self) * 7 != 259"}]}
+  finds: [x-kubernetes-validations spec (NotFound)]
+a test for a new member can fail:
+  base: &modes {type: object, properties: {a: *string, mode: {type: string, enum: [Old]}}}
+  head: {<<: *modes, x-kubernetes-validations: [{rule: "self.mode != 'New' || !has(self.a)"}]}
+  finds: [x-kubernetes-validations spec]
+only an update can set what is now refused:
+  base: {<<: *a, x-kubernetes-validations: [&later {rule: "oldSelf.hasValue() || !has(self.a)", optionalOldSelf: true}]}
+  head: {<<: *a, x-kubernetes-validations: [*later, {rule: "!has(self.a) || self.a != 'x'"}]}
+  finds: [x-kubernetes-validations spec (NotFound)]
+a rule for updates is respelt:
+  base: {<<: *ab, x-kubernetes-validations: [{rule: "self == oldSelf"}]}
+  head: {<<: *ab, x-kubernetes-validations: [{rule: "!(oldSelf != self)"}]}
+  finds: []
+a rule for updates is tightened:
+  base: {<<: *seconds, x-kubernetes-validations: [{rule: "duration(self) >= duration(oldSelf)"}]}
+  head: {<<: *seconds, x-kubernetes-validations: [{rule: "duration(self) > duration(oldSelf)"}]}
+  finds: [x-kubernetes-validations spec (OnUpdate)]
+a loss lies beside a rule that compares durations:
+  base:
+    <<: *times
+    properties: {a: *seconds, b: *seconds, c: *string}
+    x-kubernetes-validations: &ordered [{rule: "duration(self.a) > duration(self.b) + duration('1m')"}]
+  head: {<<: *times, x-kubernetes-validations: *ordered}
+  finds: [Property spec.c]
+an open object becomes an embedded resource:
+  base: *open
+  head: {<<: *open, x-kubernetes-embedded-resource: true}
+  finds: [Metadata spec.metadata, x-kubernetes-embedded-resource spec]
+a rule gains a guard:
+  base: {<<: *pair, x-kubernetes-validations: [{rule: "isURL(self.a) ? self.a < self.b : true"}]}
+  head: {<<: *pair, x-kubernetes-validations: [{rule: "isURL(self.a) && has(self.b) ? self.a < self.b : true"}]}
+  finds: []
+a whole object is frozen no longer, only a field:
+  base: {<<: *ab, x-kubernetes-validations: [{rule: "!has(oldSelf.a) || self == oldSelf"}]}
+  head: {<<: *ab, x-kubernetes-validations: [{rule: "!has(oldSelf.a) || has(self.a) && self.a == oldSelf.a"}]}
+  finds: []
+a field that is frozen alone may be absent:
+  base: {<<: *ab, x-kubernetes-validations: [{rule: self == oldSelf}]}
+  head: {<<: *ab, x-kubernetes-validations: [{rule: self.a == oldSelf.a}]}
+  finds: [x-kubernetes-validations spec (OnUpdate)]
+a computed text is searched for more:
+  base: {<<: *short, x-kubernetes-validations: [{rule: "self.trim().matches('^[a-z]*$')"}]}
+  head: {<<: *short, x-kubernetes-validations: [{rule: "self.trim().matches('^[a-y]*$')"}]}
+  finds: [x-kubernetes-validations spec]

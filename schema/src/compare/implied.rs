@@ -22,12 +22,12 @@ impl<'a> Premises<'a> {
         for constraint in old.conjuncts().into_iter().flat_map(Constraint::all) {
             match constraint {
                 Constraint::Required(key) => _ = required.insert(key),
-                Constraint::Rule(_, rule) => rules.push(rule),
+                Constraint::Rule(schema, rule) => rules.push((schema, rule)),
                 other => others.push(other),
             }
         }
         let is_resource = old.prunings().any(Pruning::is_resource);
-        Self { is_resource, required, rules: rule::Premises::new(rules), others }
+        Self { is_resource, required, rules: rule::Premises::new(old.pruning(), rules), others }
     }
 
     /// Whether they imply `new`, for a value that both sides settle alike.
@@ -36,7 +36,7 @@ impl<'a> Premises<'a> {
             Constraint::Embedded => self.is_resource,
             Constraint::AtLeast(_, ..=0) => true,
             Constraint::Required(key) => self.required.contains(key),
-            Constraint::Rule(_, rule) => self.rules.imply(rule),
+            Constraint::Rule(schema, rule) => self.rules.imply(schema, rule),
             _ => self.others.iter().any(|&old| follows(new, old)),
         }
     }

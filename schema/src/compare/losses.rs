@@ -10,7 +10,7 @@ use super::pruning::{Dropped, Stage, dropped};
 use super::{Comparison, Evidence, Hit};
 use crate::json::value_at;
 use crate::witness::{Search, Side, sample, sample_with};
-use crate::{Crd, PrunedBy, Version};
+use crate::{Crd, Programs, PrunedBy, Version};
 
 /// A place whose data the base kept and the head drops.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,6 +46,8 @@ pub enum LossKind {
     Undeclared,
     /// An open object now keeps only its declared keys.
     Closed,
+    /// An object is now an embedded resource, so its `metadata` keeps only what ObjectMeta has.
+    Metadata,
     /// The parent's preserve marker does not reach this object, which starts pruning.
     BelowMarker,
     /// An object that the base's list of properties left out is now declared, and keeps nothing.
@@ -164,7 +166,9 @@ impl Comparison<'_> {
         let found =
             Search { sides: &[old, new], roots: &roots, shows: &shows, searcher }.complete(seed);
         Evidence::of(
-            found.filter(|found| !new.admit(&found.object, searcher).pruned.is_empty()),
+            found.filter(|found| {
+                !new.admit(&found.object, &mut Programs::default(), searcher).pruned.is_empty()
+            }),
             searcher,
         )
     }

@@ -9,6 +9,7 @@ mod losses;
 mod objects;
 mod pruning;
 mod refusals;
+mod replacement;
 mod requirement;
 mod retention;
 #[cfg(test)]
@@ -52,6 +53,11 @@ pub enum Evidence {
     OnUpdate,
     /// The version is not served, so only objects that are already stored are affected.
     StoredOnly,
+    /// One of the caller's objects shows it, and is not given since it holds a password.
+    Withheld,
+    /// None was found, though values reached both sides of every test in a changed rule, and in the
+    /// rules that it replaces.
+    Agrees,
     /// None was found, and safety was not shown either.
     NotFound,
     /// The search stopped at its budget.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Comparison, Evidence, Hit};
 use crate::json::children;
 use crate::witness::Side;
-use crate::{Admission, Cause, Pruning};
+use crate::{Admission, Cause, Pruning, Schema};
 
 /// The metadata that a witness keeps. The rest is long, or stops a create.
 const KEPT_METADATA: [&str; 4] = ["name", "generateName", "namespace", "labels"];
@@ -17,6 +17,7 @@ pub(super) struct Affected {
     index: usize,
     pub object: Value,
     unchecked: Option<Cause>,
+    has_password: bool,
     /// What the head does with it.
     pub in_head: Admission,
 }
@@ -40,7 +41,9 @@ impl Comparison<'_> {
             let before = self.searcher.server.admit(self.base, &object);
             let unchecked = before.unchecked.into_iter().next().map(|check| check.cause);
             let is_whole = before.violations.is_empty() && before.pruned.is_empty();
-            is_whole.then_some(Affected { index, object, unchecked, in_head })
+            let mut versions = self.base.versions.iter().chain(&self.head.versions);
+            let has_password = versions.any(|version| has_password(version.pruning(), &object));
+            is_whole.then_some(Affected { index, object, unchecked, has_password, in_head })
         };
         let objects = objects.iter().enumerate();
         objects.filter(|(_, object)| object["apiVersion"] == api_version).filter_map(real).collect()
@@ -51,6 +54,7 @@ impl Affected {
     pub fn hit(&self, path: Path) -> Hit {
         let object = self.object.clone();
         let evidence = match self.unchecked.clone() {
+            _ if self.has_password => Evidence::Withheld,
             Some(cause) => Evidence::Unchecked(object, cause),
             None => Evidence::Witness(object),
         };
@@ -68,6 +72,17 @@ impl Affected {
         }
         found
     }
+}
+
+fn has_password(place: Pruning, value: &Value) -> bool {
+    let is_password = |schema: &Schema| schema.keywords().format.as_deref() == Some("password");
+    let below = match value {
+        Value::Array(_) => children(value, &Segment::AnyItem),
+        _ => children(value, &Segment::AnyValue),
+    };
+    place.schema().is_some_and(is_password)
+        || (below.iter())
+            .any(|(step, child)| place.step(step).is_some_and(|place| has_password(place, child)))
 }
 
 /// A place in one object as a place in any: with `[*]` for each index, and `.*` for each key of a

@@ -115,6 +115,14 @@ impl<'a> Visitor<'a> for Drops {
         } else if object.origin == Origin::Declared && lists_its_keys(old) && !is_meant_open(old) {
             object.origin = Origin::Unlisted;
         }
+        let is_newly_resource = new.is_resource() && !old.prunings().any(Pruning::is_resource);
+        let had_any_metadata = || {
+            old.key("metadata")
+                .is_some_and(|old| old.allows(Kind::Object) && old.other_key().is_some())
+        };
+        if self.stage == Stage::Request && is_newly_resource && had_any_metadata() {
+            self.report(&path.child("metadata"), LossKind::Metadata, Some(Segment::AnyValue));
+        }
         object.first_under_keys = self.found.len();
         let status = (path.is_root() && self.has_status).then_some("status");
         let keys: BTreeSet<&str> =

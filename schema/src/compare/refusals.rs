@@ -132,7 +132,7 @@ impl Refusal {
         let is_checked = |evidence: &Evidence| matches!(evidence, Evidence::Witness(_));
         if self.hits.is_empty() && (is_checked(&hit.evidence) || !is_checked(&self.evidence)) {
             self.evidence = hit.evidence.clone();
-            self.value = value.cloned();
+            self.value = value.filter(|_| hit.evidence != Evidence::Withheld).cloned();
         }
         if self.hits.last().is_none_or(|last| last.index != hit.index) {
             self.hits.push(hit);
@@ -176,7 +176,12 @@ fn add_unexplained(real: &Affected, new: &Side, refusals: &mut Vec<Refusal>) {
         let path = generalise(new.version.pruning(), &violation.path);
         let is_alike = |known: &Refusal| known.keyword.is_empty() && known.path == path;
         if !refusals.iter().any(is_alike) {
-            refusals.push(Refusal::new(new, path.clone(), violation.message.clone()));
+            // The message may quote the value.
+            let requirement = match hit.evidence {
+                Evidence::Withheld => "is not valid".to_owned(),
+                _ => violation.message.clone(),
+            };
+            refusals.push(Refusal::new(new, path.clone(), requirement));
         }
         if let Some(refusal) = refusals.iter_mut().find(|known| is_alike(known)) {
             refusal.add_hit(hit, None);

@@ -135,6 +135,29 @@ fn a_real_object_is_named_below_the_top_most_refusal() {
 }
 
 #[test]
+fn a_real_object_with_a_password_is_no_witness() {
+    let with_rule = |rule: &str| {
+        let rules = [json!({"rule": rule})];
+        crd(root(
+            &json!({"type": "string", "format": "password", "x-kubernetes-validations": rules}),
+        ))
+    };
+    let shown = |rule| {
+        let (base, head) = (with_rule("true"), with_rule(rule));
+        let refusals =
+            ApiServer::default().compare(&base, &head).refusals(&[widget(json!("hunter2"))]);
+        assert!(!format!("{refusals:?}").contains("hunter2"), "{refusals:?}");
+        assert_eq!(refusals[0].hits.len(), 1);
+        refusals[0].evidence.clone()
+    };
+    assert!(matches!(shown("size(self) > 8"), Evidence::Witness(_)));
+    assert_eq!(
+        shown("size(self) < 2 || self.substring(1) + self.charAt(0) != 'unter2h'"),
+        Evidence::Withheld
+    );
+}
+
+#[test]
 fn a_stub_schema_loses_the_spec() {
     let head = crd(json!({"type": "object"}));
     assert_eq!(verdicts(&legacy_crd(Value::Null), &head, &[]), ["Emptied spec"]);

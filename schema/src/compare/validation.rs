@@ -5,20 +5,19 @@ use serde_json::Value;
 
 use super::implied::{Premises, normalises_otherwise};
 use super::objects::Affected;
+use super::replacement::{self, Verdict};
 use super::requirement::{keyword, requirement};
 use super::walk::{self, Visitor, walk};
 use super::{Evidence, Refusal};
-use crate::Schema;
 use crate::json::{children, value_at};
 use crate::witness::{
-    Constraint, Kind, Marks, Predicate, Search, Searcher, Side, Slot, cases, cases_where, rule,
+    Constraint, Kind, Marks, Predicate, Search, Searcher, Side, Slot, cases_where, rule,
     sample_with,
 };
+use crate::{Programs, Schema};
 
 /// How many refused values are grown into whole objects before giving up.
 const MAX_SEEDS: usize = 6;
-/// How many values are paired with each other, as before and after an update.
-const MAX_UPDATED: usize = 48;
 
 /// Finds what one version of the head newly refuses.
 pub(super) struct Refusals<'a> {
@@ -38,7 +37,7 @@ pub(super) enum Part {
     Status,
 }
 
-type Pair<'a> = walk::Pair<Slot<'a>, Slot<'a>>;
+pub(super) type Pair<'a> = walk::Pair<Slot<'a>, Slot<'a>>;
 
 impl<'a> Visitor<'a> for Refusals<'a> {
     type Old = Slot<'a>;
@@ -129,28 +128,52 @@ impl<'a> Refusals<'a> {
         let is_doubtful = |value: &Value| pair.passes(predicate, value) != Some(true);
         let doubtful = cases_where(&pair.old, marks, MAX_SEEDS, is_doubtful, searcher);
         let is_safe = doubtful.complete && doubtful.values.is_empty();
-        let roots = [self.old.root()];
+        if let Some(witness) = self.witness(predicate, pair, &doubtful.values) {
+            return Some(witness);
+        }
+        let rule = match predicate.constraint {
+            Constraint::Rule(_, rule) => Some(rule),
+            _ => None,
+        };
+        let mut failure = Evidence::of(None, searcher);
+        if !rule.is_some_and(rule::is_for_updates)
+            && (is_safe || self.is_ruled_out_above(&pair.path, marks, is_doubtful))
+        {
+            return None;
+        }
+        match rule.map(|rule| replacement::judge(pair, predicate, rule, doubtful.values, searcher))
+        {
+            Some(Verdict::RefusesCreates(values)) => {
+                searcher.restart();
+                failure = self.witness(predicate, pair, &values).unwrap_or(failure);
+            }
+            Some(Verdict::RefusesUpdate) => failure = Evidence::OnUpdate,
+            Some(Verdict::Agrees) => failure = Evidence::Agrees,
+            Some(Verdict::NoStricter) => return None,
+            Some(Verdict::Unknown) | None => {}
+        }
+        Some(failure)
+    }
+
+    /// Grows one of these refused values into an object that the base accepts.
+    fn witness(&self, predicate: &Predicate, pair: &Pair, values: &[Value]) -> Option<Evidence> {
+        let (searcher, roots) = (self.searcher, [self.old.root()]);
         let shows = |object: &Value| {
             value_at(object, &pair.path)
                 .is_some_and(|value| pair.passes(predicate, value) == Some(false))
         };
         let search = Search { sides: &[self.old], roots: &roots, shows: &shows, searcher };
-        let witness = doubtful.values.into_iter().find_map(|value| {
+        let found = values.iter().take(MAX_SEEDS).cloned().find_map(|value| {
             let found =
                 search.complete(sample_with(&roots, pair.path.segments(), value, searcher))?;
-            (!self.new.admit(&found.object, searcher).violations.is_empty()).then_some(found)
+            (!self
+                .new
+                .admit(&found.object, &mut Programs::default(), searcher)
+                .violations
+                .is_empty())
+            .then_some(found)
         });
-        match predicate.constraint {
-            _ if witness.is_some() => Some(Evidence::of(witness, searcher)),
-            Constraint::Rule(_, own) if rule::is_for_updates(own) => {
-                pair.refused_update(predicate, marks, is_safe, searcher)
-            }
-            _ if is_safe => None,
-            _ => {
-                let failure = Evidence::of(None, searcher);
-                (!self.is_ruled_out_above(&pair.path, marks, is_doubtful)).then_some(failure)
-            }
-        }
+        found.map(|found| Evidence::of(Some(found), searcher))
     }
 
     /// Whether the base's constraints on the enclosing object or list refuse every doubtful value.
@@ -216,39 +239,6 @@ impl Pair<'_> {
             return Some(true);
         }
         predicate.holds(&self.new.normalise(value), None)
-    }
-
-    /// Where the base had rules about updates too, it takes two values that they allowed and this
-    /// one refuses to show that it is more than respelt.
-    fn refused_update(
-        &self,
-        predicate: &Predicate,
-        marks: &Marks,
-        allows_creates: bool,
-        searcher: &Searcher,
-    ) -> Option<Evidence> {
-        let earlier: Vec<_> = (self.old.conjuncts().into_iter().flat_map(Constraint::all))
-            .filter(|constraint| matches!(constraint, Constraint::Rule(_, rule) if rule::is_for_updates(rule)))
-            .map(|constraint| constraint.predicate(&self.old, &searcher.server))
-            .collect();
-        let found = cases(&self.old, marks, MAX_UPDATED, searcher);
-        let values: Vec<Value> =
-            found.values.iter().map(|value| self.new.normalise(value)).collect();
-        let mut is_safe = allows_creates && found.complete;
-        for (old, new) in values.iter().flat_map(|old| values.iter().map(move |new| (old, new))) {
-            let holds = predicate.holds(new, Some(old));
-            is_safe &= holds == Some(true);
-            let was_allowed =
-                || earlier.iter().all(|rule| rule.holds(new, Some(old)) != Some(false));
-            if holds == Some(false) && was_allowed() {
-                return Some(Evidence::OnUpdate);
-            }
-        }
-        (!is_safe).then_some(if earlier.is_empty() {
-            Evidence::OnUpdate
-        } else {
-            Evidence::NotFound
-        })
     }
 
     fn normalises_otherwise(&self, constraint: Constraint, marks: &Marks) -> bool {

@@ -6,7 +6,7 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::{
-    Constraint, Kind, Marks, Predicate, Searcher, Slot, containers, numbers, sample, strings,
+    Constraint, Kind, Marks, Predicate, Searcher, Slot, containers, numbers, rule, sample, strings,
 };
 
 /// The most fields that the place's own constraints may bring the marked ones up to.
@@ -102,10 +102,14 @@ fn refine<'a>(slot: &Slot<'a>, marks: &Marks, searcher: &Searcher) -> (Marks, Pr
         let is_related = own_fields.iter().any(overlaps);
         let is_small =
             own_fields.is_subset(&marked) || own_fields.union(&marked).count() <= MAX_FIELDS;
-        let is_marked = own_fields.is_empty() || (is_related && is_small && own.are_exact());
-        if is_marked && own.are_exact() {
+        let is_marked = refined.have_room_for(&own)
+            && (own_fields.is_empty() || (is_related && is_small && own.are_exact()));
+        // What a rule with `oldSelf` refuses on a create, an update may still set.
+        let binds_updates =
+            !matches!(constraint, Constraint::Rule(_, own) if rule::is_for_updates(own));
+        if is_marked && own.are_exact() && binds_updates {
             predicates.exact.push(constraint.predicate(slot, &searcher.server));
-        } else if is_marked || is_related {
+        } else if own_fields.is_empty() || is_related {
             predicates.inexact.push(constraint.predicate(slot, &searcher.server));
         }
         if is_marked {

@@ -157,7 +157,8 @@ impl<'a> Constraint<'a> {
         marks
     }
 
-    fn mark(self, slot: Option<&Slot>, marks: &mut Marks) {
+    /// Adds that to `marks`.
+    pub fn mark(self, slot: Option<&Slot>, marks: &mut Marks) {
         marks.typed = true;
         let key = |name: &str| [Segment::from(name)];
         match self {
@@ -212,6 +213,20 @@ impl Predicate<'_> {
             Some(rule) => rule.holds(&self.server, value, old),
             None => self.constraint.keyword_holds(&self.server, value),
         }
+    }
+
+    /// The sides of a rule's tests, but for those that every value of `slot` decides alike.
+    pub fn edges(&self, slot: &Slot) -> Vec<cel::Edge> {
+        let (Some(test), Constraint::Rule(schema, own)) = (&self.rule, self.constraint) else {
+            return Vec::new();
+        };
+        let undecided = rule::undecided(own, schema, slot);
+        test.edges().into_iter().filter(|edge| undecided.contains(&edge.id)).collect()
+    }
+
+    /// Whether the verdict on a value hangs on a test that is at this edge.
+    pub fn reaches(&self, edge: cel::Edge, value: &Value, old: Option<&Value>) -> bool {
+        self.rule.as_ref().is_some_and(|rule| rule.reaches(edge, &self.server, value, old))
     }
 
     pub fn refuses(&self, value: &Value) -> bool {

@@ -7,12 +7,15 @@ use serde_json::{Map, Value};
 
 use super::cases::Cases;
 use super::sample::{different, fill, required_fields, sample};
+use super::strings::strings;
 use super::{Marks, Searcher, Slot, cases};
 use crate::json::ANY_KEY;
 
 const MAX_COMBINATIONS: usize = 1024;
 /// Only this many cases of an item are paired with each other.
 const MAX_PAIRED: usize = 24;
+/// The largest `maxItems` that is tried without a mark.
+const MAX_SUMMED: usize = 64;
 /// No witness holds a longer list, or an object with more keys.
 const LONGEST: usize = 5_000;
 
@@ -55,17 +58,16 @@ pub(super) fn objects(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases 
     if let Some(values) = slot.other_key().filter(|_| marks.opaque) {
         let with_key =
             |key| base.clone().into_iter().chain([(key, sample(&values, searcher))]).collect();
-        objects.extend(odd_keys(marks).map(with_key));
+        objects.extend(odd_keys(slot, marks, searcher).map(with_key));
     }
     let literals = marks.literals.iter().filter(|literal| literal.is_object()).cloned();
     Cases { values: objects.into_iter().map(Value::Object).chain(literals).collect(), complete }
 }
 
 /// Keys that a rule about the keys of a map is likely to refuse.
-fn odd_keys(marks: &Marks) -> impl Iterator<Item = String> {
-    let named =
-        marks.literals.iter().filter_map(Value::as_str).chain(["Not a name!"]).map(str::to_owned);
-    named.chain(marks.sizes.last().filter(|size| **size < LONGEST).map(|size| "a".repeat(size + 1)))
+fn odd_keys(slot: &Slot, marks: &Marks, searcher: &Searcher) -> impl Iterator<Item = String> {
+    let keys = strings(slot, marks, searcher).values.into_iter();
+    keys.filter_map(|key| key.as_str().map(str::to_owned)).chain(["Not a name!".to_owned()])
 }
 
 /// The objects that take one choice for each key, by how many are not the first; and whether that
@@ -105,15 +107,22 @@ pub(super) fn lists(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases {
     let item_marks = marks.below.get(&Segment::AnyItem);
     let Cases { values: items, mut complete } =
         cases(&slot.item(), item_marks.unwrap_or(&Marks::default()), MAX_COMBINATIONS, searcher);
-    let sizes = sizes_around(marks);
+    let mut sizes = sizes_around(marks);
+    if marks.opaque {
+        // A sum may pass its bound only in the longest list.
+        let limits = slot.conjuncts().into_iter().filter_map(|own| own.keywords().max_items);
+        sizes.extend(
+            limits.filter_map(|size| usize::try_from(size).ok()).filter(|size| *size <= MAX_SUMMED),
+        );
+    }
     let mut lists: Vec<Vec<Value>> = items.iter().map(|item| vec![item.clone()]).collect();
     lists.insert(lists.len().min(1), Vec::new());
     if item_marks.is_some() {
-        complete &= items.len() <= MAX_PAIRED;
+        complete &= items.len() <= MAX_PAIRED && marks.pairs_suffice();
         let paired = || items.iter().take(MAX_PAIRED);
         lists.extend(paired().flat_map(|a| paired().map(|b| vec![a.clone(), b.clone()])));
         for &size in sizes.iter().filter(|size| **size > 2 && searcher.spend(**size)) {
-            for item in paired() {
+            for item in paired().chain(items.iter().skip(MAX_PAIRED).last()) {
                 if searcher.affords_copies(item, size) {
                     lists.push(vec![item.clone(); size]);
                 } else {

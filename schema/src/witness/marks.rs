@@ -24,6 +24,11 @@ pub(crate) struct Marks {
     /// Go patterns that it is matched against.
     pub patterns: BTreeSet<String>,
     pub formats: Vec<Format>,
+    /// The functions of a rule that an opaque value may be given to.
+    pub functions: BTreeSet<String>,
+    /// How many items of a list it may take to sway its rules: one for an `all` or an `exists`, and
+    /// two for a count.
+    pub quantifiers: usize,
     /// The same for what it holds: under a key, in any item, or under any other key.
     pub below: BTreeMap<Segment, Marks>,
 }
@@ -57,7 +62,24 @@ impl Marks {
 
     /// Whether the marks capture everything, here and below.
     pub fn are_exact(&self) -> bool {
-        !self.opaque && self.below.values().all(Self::are_exact)
+        !self.opaque && self.pairs_suffice() && self.below.values().all(Self::are_exact)
+    }
+
+    /// Whether lists of two items, and longer ones of a single item, show all that a list can do.
+    pub fn pairs_suffice(&self) -> bool {
+        self.quantifiers + usize::from(self.sizes.last().is_some_and(|size| *size > 1)) <= 2
+    }
+
+    /// Whether that stays so, here and below, with the other's marks added.
+    pub fn have_room_for(&self, other: &Self) -> bool {
+        let both = Self {
+            quantifiers: self.quantifiers + other.quantifiers,
+            sizes: &self.sizes | &other.sizes,
+            ..Self::default()
+        };
+        let fits =
+            |(segment, other)| self.below.get(segment).is_none_or(|own| own.have_room_for(other));
+        (both.pairs_suffice() || !self.pairs_suffice()) && other.below.iter().all(fits)
     }
 
     /// Adds the other's marks, but not its opacity: they only tell more values apart.
@@ -68,6 +90,8 @@ impl Marks {
         self.sizes.extend(other.sizes);
         self.patterns.extend(other.patterns);
         self.formats.extend(other.formats);
+        self.functions.extend(other.functions);
+        self.quantifiers += other.quantifiers;
         for (segment, below) in other.below {
             self.at([segment]).refine(below);
         }

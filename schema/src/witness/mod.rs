@@ -9,6 +9,7 @@ mod automata;
 mod cases;
 mod constraint;
 mod containers;
+mod examples;
 mod kind;
 mod marks;
 mod numbers;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::{Searcher, Slot};
-use crate::{Additional, Admission, Crd, Keywords, Schema, Type, Version};
+use crate::{Additional, Admission, Crd, Keywords, Programs, Request, Schema, Type, Version};
 
 const DNS_SUBDOMAIN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 const LONGEST_NAME: i64 = 253;
@@ -44,8 +44,14 @@ impl<'a> Side<'a> {
     }
 
     /// Creates the object, paying for the defaults, required keys and rules that the object meets.
-    pub fn admit(&self, object: &Value, searcher: &Searcher) -> Admission {
-        let admission = searcher.server.admit(self.crd, object);
+    pub fn admit(
+        &self,
+        object: &Value,
+        programs: &mut Programs<'a>,
+        searcher: &Searcher,
+    ) -> Admission {
+        let admission =
+            searcher.server.admit(self.crd, Request::from(object).with_programs(programs));
         if let Some(schema) = &self.version.schema {
             searcher.spend_on_overhead(Searcher::cost_of_admission(schema, &admission.stored));
         }

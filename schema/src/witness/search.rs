@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crdlint_manifest::Path;
+use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use super::{Marks, Predicate, Searcher, Side, Slot, cases};
-use crate::Cause;
 use crate::json::{children, replaced, value_at, without};
+use crate::{Cause, Programs};
 
 /// How many times more it costs to judge an object by a whole CRD than by one constraint.
 const ADMISSION: usize = 16;
@@ -48,7 +48,7 @@ struct Breach<'a> {
 impl<'a> Search<'a> {
     pub fn complete(&self, seed: Value) -> Option<Found> {
         let mut seen = HashSet::new();
-        let mut queue = BTreeMap::new();
+        let (mut queue, mut programs) = (BTreeMap::new(), Programs::default());
         let (mut objects, mut repairing) = (vec![seed], None::<Breach>);
         while seen.len() < MAX_TRIES {
             for object in objects.drain(..).filter(|object| (self.shows)(object)) {
@@ -60,7 +60,7 @@ impl<'a> Search<'a> {
                 if !self.searcher.spend(cost) {
                     return None;
                 }
-                let Some(faults) = self.faults(&object) else { continue };
+                let Some(faults) = self.faults(&object, &mut programs) else { continue };
                 if faults.refused.is_empty() {
                     return Some(Found { object, unchecked: faults.unchecked });
                 }
@@ -80,10 +80,10 @@ impl<'a> Search<'a> {
     }
 
     /// `None` if the first side does not keep the object whole.
-    fn faults(&self, object: &Value) -> Option<Faults<'a>> {
+    fn faults(&self, object: &Value, programs: &mut Programs<'a>) -> Option<Faults<'a>> {
         let mut faults = Faults { refused: Vec::new(), unchecked: None };
         for (index, side) in self.sides.iter().enumerate() {
-            let admission = side.admit(object, self.searcher);
+            let admission = side.admit(object, programs, self.searcher);
             let is_kept =
                 admission.violations.is_empty().then(|| is_kept(side, object, &admission.stored));
             if index == 0 && (!admission.pruned.is_empty() || is_kept == Some(false)) {
@@ -157,11 +157,12 @@ fn breach<'a>(
 /// The values that differ from `value` in one marked spot.
 fn edits(slot: &Slot, marks: &Marks, value: &Value, searcher: &Searcher) -> Vec<Value> {
     let fresh = |slot: &Slot, marks| cases(slot, marks, MAX_VALUES, searcher).values.into_iter();
-    let mut found = Vec::new();
+    let (mut found, is_searched) = (Vec::new(), marks.quantifiers > 0);
     for (segment, marks) in &marks.below {
         let Some(child) = slot.step(segment) else { continue };
         let present = children(value, segment);
-        if present.is_empty() {
+        // A rule may want one more item.
+        if present.is_empty() || (*segment == Segment::AnyItem && is_searched) {
             found.extend(
                 fresh(&child, marks).map(|new| replaced(value, std::slice::from_ref(segment), new)),
             );

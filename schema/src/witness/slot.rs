@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Constraint, Kind, Searcher, resource};
 use crate::admit::defaults;
-use crate::{Additional, Pruning, Schema};
+use crate::{Additional, Pruning, Schema, ValidationRule};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Slot<'a> {
@@ -17,11 +17,18 @@ pub(crate) struct Slot<'a> {
     later: Vec<Pruning<'a>>,
     schemas: Vec<&'a Schema>,
     drops_null: bool,
+    /// Rules of this very place that are not asked.
+    waived: Vec<&'a ValidationRule>,
 }
 
 impl<'a> Slot<'a> {
     pub fn new(pruning: Pruning<'a>, later: Vec<Pruning<'a>>, schemas: Vec<&'a Schema>) -> Self {
-        Self { pruning, later, schemas, drops_null: false }
+        Self { pruning, later, schemas, drops_null: false, waived: Vec::new() }
+    }
+
+    /// The place as it would be without some of its own rules.
+    pub fn without(&self, waived: Vec<&'a ValidationRule>) -> Self {
+        Self { waived, ..self.clone() }
     }
 
     /// The place for values that both places keep and accept.
@@ -91,7 +98,9 @@ impl<'a> Slot<'a> {
     }
 
     pub fn constraints(&self) -> Vec<Constraint<'a>> {
-        self.schemas.iter().flat_map(|schema| Constraint::all(schema)).collect()
+        let all = self.schemas.iter().flat_map(|schema| Constraint::all(schema));
+        all.filter(|own| !matches!(own, Constraint::Rule(_, rule) if self.waived.contains(rule)))
+            .collect()
     }
 
     /// The steps that it takes to get its constraints ready.

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::automata::{Question, explore};
 use super::cases::Cases;
+use super::examples::{examples, renumbered};
 use super::{Marks, Searcher, Slot};
 use crate::format::Format;
 use crate::pattern;
@@ -36,8 +37,8 @@ const VARIANTS: &[&str] = &[
     "+/8=",
 ];
 
-/// Strings of the sorts that rules parse.
-const PARSED: &[&str] = &["192.0.2.1", "192.0.2.0/24", "https://example.com", "1h", "1Gi"];
+/// How many of the strings that patterns give are varied, for a rule that compares two of them.
+const MOST_VARIED: usize = 4;
 
 pub(super) fn strings(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases {
     let (reachable, distant): (Vec<usize>, Vec<usize>) =
@@ -60,9 +61,14 @@ pub(super) fn strings(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases 
     texts.extend(marks.formats.iter().flat_map(|format| formatted(*format, &cuts)));
     texts.push("example".to_owned());
     let complete = distant.is_empty() && explored.as_ref().is_some_and(|found| found.complete);
-    texts.extend(explored.into_iter().flat_map(|found| found.strings));
-    if marks.opaque && marks.formats.is_empty() {
-        texts.extend(PARSED.iter().map(|&text| text.to_owned()));
+    let spelt = explored.map(|found| found.strings).unwrap_or_default();
+    texts.extend(spelt.iter().cloned());
+    if marks.opaque || !marks.functions.is_empty() {
+        texts.extend(examples(marks));
+        for text in spelt.iter().take(MOST_VARIED) {
+            texts.extend(renumbered(text));
+            texts.extend(text.chars().last().map(|last| format!("{text}{last}")));
+        }
     }
     Cases { values: texts.into_iter().map(Value::String).collect(), complete }
 }

@@ -10,7 +10,7 @@ use crate::model::{Finding, Place, Severity};
 /// An error takes a witness that was checked. Without one it is a warning.
 pub(crate) fn as_shown(severity: Severity, evidence: Option<&Evidence>) -> Severity {
     match evidence {
-        Some(Evidence::Witness(_)) => severity,
+        Some(Evidence::Witness(_) | Evidence::Withheld) => severity,
         _ => severity.min(Severity::Warning),
     }
 }
@@ -30,6 +30,8 @@ pub(crate) fn with_evidence(finding: Finding, evidence: Option<Evidence>) -> Fin
         }
         Evidence::OnUpdate => "the rule reads `oldSelf`, so it can refuse updates and never a create".to_owned(),
         Evidence::StoredOnly => "the version is not served, but objects stored in it are pruned when read".to_owned(),
+        Evidence::Withheld => "one of your objects shows it, and is not quoted since it holds a password".to_owned(),
+        Evidence::Agrees => "no object was found that shows it".to_owned(),
         Evidence::NotFound => "no object was found that shows it, and it was not shown to be safe".to_owned(),
         Evidence::OutOfBudget => "the search for an object that shows it ran out of budget".to_owned(),
     };
@@ -72,7 +74,7 @@ pub(crate) fn blame(copy: &CrdCopy, loss: &Loss) -> (Place, String) {
     let version = &loss.pruned_by;
     let is_declared = declaration(copy, version, &loss.path).is_some();
     let (keyword, label) = match loss.kind {
-        _ if !is_declared => {
+        _ if !is_declared && loss.kind != Metadata => {
             let key =
                 loss.path.last_key().map_or_else(|| "it".to_owned(), |key| format!("`{key}`"));
             ("properties", format!("does not declare {key}"))
@@ -83,6 +85,7 @@ pub(crate) fn blame(copy: &CrdCopy, loss: &Loss) -> (Place, String) {
         Flattened => {
             ("additionalProperties", "keeps the keys, but empties every object below".to_owned())
         }
+        Metadata => ("x-kubernetes-embedded-resource", "is now read as ObjectMeta".to_owned()),
         Null => ("type", "is not nullable".to_owned()),
         BelowMarker => {
             ("properties", "starts pruning again, as the marker above stops here".to_owned())

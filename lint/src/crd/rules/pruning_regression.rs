@@ -120,7 +120,9 @@ fn marker_fix(Pair { base, head }: Pair<'_>, loss: &Loss, severity: Severity) ->
 fn severity(loss: &Loss) -> Severity {
     match loss.kind {
         _ if loss.is_meant_to_be_kept() => Severity::Error,
-        LossKind::Closed | LossKind::BelowMarker | LossKind::DeclaredEmpty => Severity::Warning,
+        LossKind::Closed | LossKind::BelowMarker | LossKind::DeclaredEmpty | LossKind::Metadata => {
+            Severity::Warning
+        }
         _ => Severity::Note,
     }
 }
@@ -140,6 +142,7 @@ fn effect(loss: &Loss) -> (&'static str, String) {
         LossKind::Map => ("map", format!("drops the entries of the map {path}")),
         LossKind::Flattened => ("flattened", format!("keeps only the top level of {path}")),
         LossKind::Closed => ("closed", format!("keeps only the declared keys of {path}")),
+        LossKind::Metadata => ("metadata", format!("keeps only the standard keys of {path}")),
         LossKind::BelowMarker => {
             ("below marker", format!("keeps only the declared keys of {path}"))
         }
@@ -172,6 +175,9 @@ fn help(pair: Pair<'_>, loss: &Loss, fix: Option<&Fix>) -> String {
         LossKind::Status => format!(
             "declare `status`: list its properties, or give it `type: object` and\n{MARKER}"
         ),
+        LossKind::Metadata => {
+            "if objects use other keys there, leave out `x-kubernetes-embedded-resource`".to_owned()
+        }
         _ if !is_declared && !loss.path.is_root() => {
             format!("declare it: list its properties, or give it `type: object` and\n{MARKER}")
         }

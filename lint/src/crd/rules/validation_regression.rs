@@ -22,7 +22,8 @@ are compared by meaning, so descriptions, reordering, widening and equivalent pa
 It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
 CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
 a new rule restricts only updates, and when only writes to the status subresource are affected.
-It is a note when no witness is found for a CEL rule.
+It is a note when a changed CEL rule refuses nothing new on values that reach both sides of each of its
+comparisons.
 
 The finding tells existing clusters from new ones. Ratcheting lets a stored object live on while the value is
 unchanged. It does not if the value is in an atomic list that changes, or if the check sits on a parent
@@ -64,19 +65,14 @@ fn check(context: &Context<'_>, pair: Pair<'_>) -> Vec<Finding> {
 
 /// Why a refusal is not worth stopping for.
 fn reason(refusal: &Refusal) -> Option<(Reason, String)> {
-    match refusal.keyword {
-        "x-kubernetes-validations" if refusal.evidence == Evidence::NotFound => Some((
-            Reason::NoWitness,
-            "the rule may only be looser, or spelt another way".to_owned(),
-        )),
-        _ => None,
-    }
+    let why = "it refused nothing new on either side of each of its comparisons";
+    (refusal.evidence == Evidence::Agrees).then(|| (Reason::NoWitness, why.to_owned()))
 }
 
 fn finding(Pair { base, head }: Pair<'_>, refusal: &Refusal) -> Finding {
     let Refusal { version, path, requirement, keyword, .. } = refusal;
     let (verb, what) = match refusal.evidence {
-        Evidence::Witness(_) => ("now refuses", "objects"),
+        Evidence::Witness(_) | Evidence::Withheld => ("now refuses", "objects"),
         Evidence::OnUpdate => ("may now refuse", "updates"),
         Evidence::OnStatusWrite(_) => ("now refuses", "status updates"),
         _ => ("may now refuse", "objects"),

@@ -22,12 +22,17 @@ pub(super) use quantity::Quantity;
 pub(super) use template::check as check_template;
 pub(super) use time::Timestamp;
 
-use super::outcome::{Outcome, Stop, text_steps};
+use super::outcome::{Outcome, Stop, rule_budget, text_steps};
 use super::value::Value;
 use crate::pattern::Patterns;
 
 /// None for a call that is another module's.
 type Answer<'s> = Result<Option<Value<'s>>, Stop>;
+
+/// What a function of one argument makes of a constant, unless it fails.
+pub(crate) fn apply(name: &str, constant: &Value<'static>) -> Option<Value<'static>> {
+    call(name, std::slice::from_ref(constant), &Patterns::default(), &rule_budget()).ok()
+}
 
 /// Calls a function. A method's receiver is its first argument.
 pub(super) fn call<'s>(

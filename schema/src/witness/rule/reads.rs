@@ -1,5 +1,7 @@
 //! What a rule looks at: which fields, and what it compares them with.
 
+use std::collections::{BTreeSet, HashSet};
+
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
@@ -23,24 +25,38 @@ pub(in crate::witness) fn mark(
         marks.opaque = true;
         return;
     };
-    let mut reader = Reader {
-        schema,
-        slot,
-        marks,
-        variables: Vec::new(),
-        opaque: Vec::new(),
-        loose: Vec::new(),
-    };
+    let mut reader = Reader::new(schema, slot, marks);
     reader.visit(&expr);
-    let Reader { opaque, loose, .. } = reader;
     // A value that is used in some other way may well flip at one of the rule's constants.
-    for path in opaque {
-        let marks = marks.at(path.segments().iter().cloned());
-        marks.opaque = true;
-        marks.literals.extend(loose.iter().cloned());
-        let sizes = loose.iter().filter_map(Value::as_i64).filter(|size| *size <= LARGEST_SIZE);
-        sizes.chain([1]).for_each(|size| marks.size(size));
+    for mut path in std::mem::take(&mut reader.opaque) {
+        loop {
+            let marks = reader.marks.at(path.segments().iter().cloned());
+            marks.opaque = true;
+            marks.literals.extend(reader.loose.iter().cloned());
+            marks.patterns.extend(reader.patterns.iter().cloned());
+            marks.functions.extend(reader.functions.iter().map(|&name| name.to_owned()));
+            let sizes = reader.loose.iter().filter_map(Value::as_i64);
+            sizes.filter(|size| *size <= LARGEST_SIZE).chain([1]).for_each(|size| marks.size(size));
+            // So may the items of a list that is summed, sorted or joined.
+            if !reader.is_list(&path) {
+                break;
+            }
+            path = path.child(Segment::AnyItem);
+        }
     }
+}
+
+/// The ids of the parts of a rule whose value hangs on the values of `slot`.
+pub(in crate::witness) fn undecided(
+    rule: &ValidationRule,
+    schema: &Schema,
+    slot: &Slot,
+) -> HashSet<usize> {
+    let mut marks = Marks::default();
+    let mut reader = Reader::new(schema, Some(slot), &mut marks);
+    reader.undecided = Some(HashSet::new());
+    parse(rule).iter().for_each(|expr| reader.visit(expr));
+    reader.undecided.unwrap_or_default()
 }
 
 struct Reader<'a, 's> {
@@ -52,10 +68,33 @@ struct Reader<'a, 's> {
     opaque: Vec<Path>,
     /// The constants that no mark has taken.
     loose: Vec<Value>,
+    /// The same for patterns.
+    patterns: BTreeSet<String>,
+    /// The functions and operators that no mark captures.
+    functions: BTreeSet<&'s str>,
+    /// Kept only if it is asked for.
+    undecided: Option<HashSet<usize>>,
 }
 
 impl<'a, 's> Reader<'a, 's> {
+    fn new(schema: &'a Schema, slot: Option<&'a Slot<'a>>, marks: &'a mut Marks) -> Self {
+        Self {
+            schema,
+            slot,
+            marks,
+            variables: Vec::new(),
+            opaque: Vec::new(),
+            loose: Vec::new(),
+            patterns: BTreeSet::new(),
+            functions: BTreeSet::new(),
+            undecided: None,
+        }
+    }
+
     fn visit(&mut self, expr: &Expr<'s>) {
+        if self.undecided.is_some() && self.constant(expr, None).is_none() {
+            self.undecided.get_or_insert_default().insert(expr.id);
+        }
         if let Some(path) = self.path(expr) {
             return self.opaque.push(path);
         }
@@ -63,12 +102,19 @@ impl<'a, 's> Reader<'a, 's> {
             Kind::Literal(_) => self.loose.extend(literal(expr)),
             _ if let Some(path) = self.presence(expr) => _ = self.at(&path),
             Kind::Logic { decisive, terms } => {
-                match terms.iter().find(|term| self.constant(term) == Some(*decisive)) {
+                // A term that may fail leaves the verdict to the others.
+                let set = self.guarded(*decisive, terms, &[]);
+                match terms.iter().find(|term| self.constant(term, Some(&set)) == Some(*decisive)) {
                     Some(deciding) => self.visit(deciding),
                     None => terms.iter().for_each(|term| self.visit(term)),
                 }
             }
             Kind::Call(call) if self.call(call).is_some() => {}
+            Kind::Call(call) => {
+                self.functions.insert(call.name);
+                self.patterns.extend(telling_pattern(call));
+                call.args.iter().for_each(|argument| self.visit(argument));
+            }
             Kind::Macro(parts) => self.comprehension(parts),
             _ => expr.kind.parts().into_iter().for_each(|part| self.visit(part)),
         }
@@ -78,7 +124,7 @@ impl<'a, 's> Reader<'a, 's> {
     fn call(&mut self, call: &Call<'s>) -> Option<()> {
         match (call.name, call.args.as_slice()) {
             ("?:", [condition, then, otherwise]) => {
-                let taken = if self.constant(condition)? { then } else { otherwise };
+                let taken = if self.constant(condition, None)? { then } else { otherwise };
                 self.visit(condition);
                 self.visit(taken);
             }
@@ -89,15 +135,23 @@ impl<'a, 's> Reader<'a, 's> {
             }
             ("in", [member, collection]) => self.membership(member, collection)?,
             ("type", [value]) => self.at(&self.path(value)?).typed = true,
-            ("matches" | "startsWith" | "endsWith" | "contains", [text, argument]) => {
-                let (path, argument) = (self.path(text)?, literal(argument)?);
-                let quoted = format!(r"\Q{}\E", argument.as_str()?.replace(r"\E", r"\E\\E\Q"));
-                self.at(&path).patterns.insert(match call.name {
-                    "matches" => argument.as_str()?.to_owned(),
+            (
+                "matches" | "find" | "findAll" | "startsWith" | "endsWith" | "contains",
+                [text, argument],
+            ) => {
+                let argument = literal(argument)?;
+                let quoted = quoted(argument.as_str()?);
+                let pattern = match call.name {
                     "startsWith" => format!("^{quoted}"),
                     "endsWith" => format!("{quoted}$"),
-                    _ => quoted,
-                });
+                    "contains" => quoted,
+                    _ => argument.as_str()?.to_owned(),
+                };
+                let Some(path) = self.path(text).filter(|_| !call.name.starts_with("find")) else {
+                    self.patterns.insert(pattern);
+                    return None;
+                };
+                self.at(&path).patterns.insert(pattern);
             }
             _ => return None,
         }
@@ -133,6 +187,7 @@ impl<'a, 's> Reader<'a, 's> {
         }
         let (member, path) = (literal(member)?, self.path(collection)?);
         if self.is_list(&path) {
+            self.at(&path).quantifiers += 1;
             self.at(&path.child(Segment::AnyItem)).literals.push(member);
         } else {
             self.at(&path.child(member.as_str()?));
@@ -146,7 +201,11 @@ impl<'a, 's> Reader<'a, 's> {
         }
         let element = self.collection(&it.range).map(|path| match it.fold {
             Fold::OptMap | Fold::OptFlatMap => path,
-            _ if self.is_list(&path) => path.child(Segment::AnyItem),
+            _ if self.is_list(&path) => {
+                let counts = !matches!(it.fold, Fold::All | Fold::Exists);
+                self.at(&path).quantifiers += 1 + usize::from(counts);
+                path.child(Segment::AnyItem)
+            }
             _ => {
                 // No mark tells the keys of a map apart.
                 self.opaque.push(path.clone());
@@ -225,30 +284,58 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     /// The truth of a condition that no value of the place can change, such as a test for a new
-    /// field.
-    fn constant(&self, expr: &Expr<'s>) -> Option<bool> {
+    /// field. Given the fields that are known to be `set`, the condition cannot fail either.
+    fn constant(&self, expr: &Expr<'s>, set: Option<&[Path]>) -> Option<bool> {
+        let can_read = |path: &Path| set.is_none_or(|set| self.is_always_set(path, set));
+        let is_never = |field, value: &Value| {
+            self.is_never(field, value) && self.path(field).is_some_and(|path| can_read(&path))
+        };
         match &expr.kind {
             Kind::Literal(_) => literal(expr)?.as_bool(),
-            _ if let Some(path) = self.presence(expr) => self.is_never_set(&path).then_some(false),
+            _ if let Some(path) = self.presence(expr) => {
+                (self.is_never_set(&path) && can_read(&path.parent())).then_some(false)
+            }
             Kind::Logic { decisive, terms } => {
-                let truths: Vec<_> = terms.iter().map(|term| self.constant(term)).collect();
+                let set = set.map(|set| self.guarded(*decisive, terms, set));
+                let truths: Vec<_> =
+                    terms.iter().map(|term| self.constant(term, set.as_deref())).collect();
                 let is_decided = truths.contains(&Some(*decisive));
                 (is_decided || !truths.contains(&None)).then_some(is_decided == *decisive)
             }
             Kind::Call(call) => match (call.name, call.args.as_slice()) {
-                ("!", [operand]) => self.constant(operand).map(|truth| !truth),
+                ("!", [operand]) => self.constant(operand, set).map(|truth| !truth),
                 ("==" | "!=", [a, b]) => {
-                    let differs = |a, b| literal(b).is_some_and(|value| self.is_never(a, &value));
+                    let differs = |a, b| literal(b).is_some_and(|value| is_never(a, &value));
                     (differs(a, b) || differs(b, a)).then_some(call.name == "!=")
                 }
-                ("in", [member, list]) => literals(list)?
-                    .iter()
-                    .all(|value| self.is_never(member, value))
-                    .then_some(false),
+                ("in", [member, list]) => {
+                    literals(list)?.iter().all(|value| is_never(member, value)).then_some(false)
+                }
                 _ => None,
             },
             _ => None,
         }
+    }
+
+    /// `set`, and the fields whose absence decides a chain.
+    fn guarded(&self, decisive: bool, terms: &[Expr<'s>], set: &[Path]) -> Vec<Path> {
+        let guards = terms.iter().filter_map(|term| match &term.kind {
+            Kind::Call(Call { name: "!", args, .. }) if decisive => self.presence(args.first()?),
+            _ => self.presence(term).filter(|_| !decisive),
+        });
+        guards.chain(set.iter().cloned()).collect()
+    }
+
+    fn is_always_set(&self, path: &Path, set: &[Path]) -> bool {
+        let is_required = |key: &str| {
+            let parent = self.schema_at(&path.parent());
+            parent.is_some_and(|parent| parent.required.iter().any(|name| name == key))
+        };
+        path.is_root()
+            || (self.is_always_set(&path.parent(), set)
+                && (set.contains(path)
+                    || path.last_key().is_none_or(is_required)
+                    || self.default(path).is_some()))
     }
 
     fn is_never_set(&self, path: &Path) -> bool {
@@ -285,6 +372,20 @@ impl<'a, 's> Reader<'a, 's> {
     fn at(&mut self, path: &Path) -> &mut Marks {
         self.marks.at(path.segments().iter().cloned())
     }
+}
+
+/// A pattern for the strings that a function does something with.
+fn telling_pattern(call: &Call) -> Option<String> {
+    Some(match call.name {
+        "lowerAscii" => "[A-Z]".to_owned(),
+        "upperAscii" => "[a-z]".to_owned(),
+        "indexOf" | "lastIndexOf" | "replace" => quoted(literal(call.args.get(1)?)?.as_str()?),
+        _ => return None,
+    })
+}
+
+fn quoted(text: &str) -> String {
+    format!(r"\Q{}\E", text.replace(r"\E", r"\E\\E\Q"))
 }
 
 /// The items of a list of literals.

@@ -1,0 +1,370 @@
+//! What it takes for a rule to be true, in a form that most spellings of it share.
+//!
+//! An expression is true, false or an error, so "is false" is a claim of its own, and not the
+//! negation of "is true".
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::mem::discriminant;
+
+use crdlint_manifest::Budget;
+
+use super::compile::Program;
+use super::library;
+use super::syntax::{Call, Expr, Fold, Kind, Selection};
+use super::types::Type;
+use super::value::Value;
+
+/// A condition is written out once for each truth, so nested ones double.
+const STEPS: usize = 20_000;
+
+pub(crate) enum Claim {
+    All(Vec<Claim>),
+    Any(Vec<Claim>),
+    /// About every item of a range, or about some item.
+    Quantified {
+        every: bool,
+        range: String,
+        body: Box<Claim>,
+    },
+    Relation(Relation),
+}
+
+/// How a term compares with a constant. A test is a term that is compared with `true`, and two
+/// terms are compared through their difference.
+#[derive(Clone)]
+pub(crate) struct Relation {
+    pub term: String,
+    constant: Value<'static>,
+    /// `None` is for values that differ and have no order.
+    allowed: Vec<Option<Ordering>>,
+    /// The least value of a term that is a whole number.
+    least: Option<i64>,
+    /// Whether the term is a test that cannot fail.
+    pub is_total: bool,
+}
+
+impl Relation {
+    /// Whether the other relation of the same term then holds (`true`) or cannot (`false`).
+    pub fn decides(&self, other: &Self) -> Option<bool> {
+        let mut verdicts = (self.positions(other)?.into_iter())
+            .filter(|(own, _)| self.allowed.contains(own))
+            .map(|(_, theirs)| other.allowed.contains(&theirs));
+        let first = verdicts.next()?;
+        verdicts.all(|verdict| verdict == first).then_some(first)
+    }
+
+    pub fn opposite(&self) -> Self {
+        let all = [Some(Less), Some(Equal), Some(Greater), None];
+        let allowed = all.into_iter().filter(|order| !self.allowed.contains(order)).collect();
+        Self { allowed, ..self.clone() }
+    }
+
+    /// Each way that a value can stand to both constants.
+    fn positions(&self, other: &Self) -> Option<Vec<(Option<Ordering>, Option<Ordering>)>> {
+        if self.term != other.term {
+            return None;
+        }
+        if let (Value::Int(own), Value::Int(theirs), Some(least)) =
+            (&self.constant, &other.constant, self.least.min(other.least))
+        {
+            let near = |at: &i64| [at.saturating_sub(1), *at, at.saturating_add(1)];
+            let values = [own, theirs].into_iter().flat_map(near).filter(|value| *value >= least);
+            return Some(values.map(|at| (Some(at.cmp(own)), Some(at.cmp(theirs)))).collect());
+        }
+        let gap = self.constant.compare(&other.constant)?;
+        let between = gap.is_ne().then_some((gap.reverse(), gap));
+        let ordered = [(Less, Less), (Equal, gap), (gap.reverse(), Equal), (Greater, Greater)];
+        let ordered = ordered.into_iter().chain(between).map(|(a, b)| (Some(a), Some(b)));
+        Some(ordered.chain([(None, None)]).collect())
+    }
+}
+
+/// The same for claims that differ only in the order of their parts.
+impl fmt::Display for Claim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sorted = |parts: &[Self]| {
+            Vec::from_iter(parts.iter().map(Self::to_string).collect::<BTreeSet<_>>()).join(",")
+        };
+        match self {
+            Self::All(parts) => write!(f, "all({})", sorted(parts)),
+            Self::Any(parts) => write!(f, "any({})", sorted(parts)),
+            Self::Quantified { every, range, body } => write!(f, "{every}({range},{body})"),
+            Self::Relation(Relation { term, constant, allowed, .. }) => {
+                write!(f, "{term}{allowed:?}{}", spelt(constant))
+            }
+        }
+    }
+}
+
+impl Claim {
+    fn joined(is_any: bool, parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut flat = Vec::new();
+        for part in parts {
+            match (part, is_any) {
+                (Self::Any(inner), true) | (Self::All(inner), false) => flat.extend(inner),
+                (other, _) => flat.push(other),
+            }
+        }
+        if is_any { Self::Any(flat) } else { Self::All(flat) }
+    }
+
+    fn constant(holds: bool) -> Self {
+        Self::joined(!holds, [])
+    }
+}
+
+/// `None` if it is too large. `is_set` tells the fields that `self` always or never has.
+pub(super) fn of(program: &Program, is_set: &dyn Fn(&str) -> Option<bool>) -> Option<Claim> {
+    let budget = Budget::new(STEPS);
+    Writer { program, is_set, variables: Vec::new(), budget }.claim(&program.expr, true)
+}
+
+struct Writer<'p, 's> {
+    program: &'p Program<'s>,
+    is_set: &'p dyn Fn(&str) -> Option<bool>,
+    variables: Vec<&'s str>,
+    budget: Budget,
+}
+
+impl<'s> Writer<'_, 's> {
+    /// That `expr` has the value `truth`, and so that the fields that it cannot do without are set.
+    fn claim(&mut self, expr: &Expr<'s>, truth: bool) -> Option<Claim> {
+        let (mut parts, mut pending) = (vec![self.bare_claim(expr, truth)?], vec![expr]);
+        while let Some(read) = pending.pop() {
+            match &read.kind {
+                Kind::Select(operand, field, how) => {
+                    if *how == Selection::Plain
+                        && matches!(self.program.type_of(operand), Type::Object(_))
+                    {
+                        parts.push(self.presence(operand, field, true)?);
+                    }
+                    pending.push(operand);
+                }
+                Kind::Call(Call { name: "!" | "?:", .. }) => {}
+                Kind::Call(Call { name: "or" | "orValue" | "[]" | "[?]", args, .. }) => {
+                    pending.extend(args.first())
+                }
+                Kind::Call(call) => pending.extend(&call.args),
+                Kind::Macro(bound) => pending.push(&bound.range),
+                _ => {}
+            }
+        }
+        if parts.len() == 1 { parts.pop() } else { Some(Claim::joined(false, parts)) }
+    }
+
+    fn bare_claim(&mut self, expr: &Expr<'s>, truth: bool) -> Option<Claim> {
+        self.budget.spend(1).ok()?;
+        match &expr.kind {
+            Kind::Literal(Value::Bool(value)) => Some(Claim::constant(*value == truth)),
+            Kind::Logic { decisive, terms } => {
+                let parts = terms.iter().map(|term| self.claim(term, truth));
+                Some(Claim::joined(*decisive == truth, parts.collect::<Option<Vec<_>>>()?))
+            }
+            Kind::Macro(parts) if matches!(parts.fold, Fold::All | Fold::Exists) => {
+                let (range, outer) = (self.term(&parts.range)?, self.variables.len());
+                self.variables.extend([parts.first].into_iter().chain(parts.second));
+                let range = format!("{range}/{}", self.variables.len());
+                let body = self.claim(&parts.body, truth)?.into();
+                self.variables.truncate(outer);
+                Some(Claim::Quantified { every: (parts.fold == Fold::All) == truth, range, body })
+            }
+            Kind::Macro(parts) if parts.fold == Fold::ExistsOne => {
+                let count = format!("size({})", self.plain_term(expr)?);
+                Some(relation(count, Value::Int(1), orders("==", truth), Some(0)))
+            }
+            Kind::Select(operand, field, Selection::Presence) => {
+                self.presence(operand, field, truth)
+            }
+            Kind::Call(Call { name, args, .. }) => match (*name, args.as_slice()) {
+                ("!", [operand]) => self.claim(operand, !truth),
+                ("?:", [condition, then, otherwise]) => {
+                    self.choice(condition, (then, truth), (otherwise, truth))
+                }
+                ("==" | "!=", [a, b]) if [a, b].iter().all(|side| self.is(side, &Type::BOOL)) => {
+                    let agree = (*name == "==") == truth;
+                    self.choice(a, (b, agree), (b, !agree))
+                }
+                (
+                    "==" | "!=" | "<" | "<=" | ">" | ">=" | "isLessThan" | "isGreaterThan",
+                    [a, b],
+                ) => self.comparison(a, b, orders(name, truth)),
+                ("in", [member, Expr { kind: Kind::List(items), .. }])
+                    if !items.is_empty()
+                        && items.iter().all(|item| item.value.literal().is_some()) =>
+                {
+                    let parts = (items.iter())
+                        .map(|item| self.comparison(member, &item.value, orders("==", truth)));
+                    Some(Claim::joined(truth, parts.collect::<Option<Vec<_>>>()?))
+                }
+                _ => Some(test(self.plain_term(expr)?, truth, false)),
+            },
+            _ => Some(test(self.plain_term(expr)?, truth, false)),
+        }
+    }
+
+    fn choice(
+        &mut self,
+        condition: &Expr<'s>,
+        then: (&Expr<'s>, bool),
+        otherwise: (&Expr<'s>, bool),
+    ) -> Option<Claim> {
+        let mut branch = |taken, (expr, truth)| {
+            Some(Claim::joined(false, [self.claim(condition, taken)?, self.claim(expr, truth)?]))
+        };
+        Some(Claim::joined(true, [branch(true, then)?, branch(false, otherwise)?]))
+    }
+
+    fn presence(&mut self, operand: &Expr<'s>, field: &str, truth: bool) -> Option<Claim> {
+        let owner = self.term(operand)?;
+        let is_root = matches!(owner.as_str(), "self()" | "oldSelf()")
+            && matches!(self.program.type_of(operand), Type::Object(_));
+        if is_root && let Some(is_set) = (self.is_set)(&super::unescape(field)) {
+            return Some(Claim::constant(is_set == truth));
+        }
+        Some(test(format!("has {field}({owner})"), truth, matches!(operand.kind, Kind::Name(_))))
+    }
+
+    fn comparison(
+        &mut self,
+        a: &Expr<'s>,
+        b: &Expr<'s>,
+        allowed: Vec<Option<Ordering>>,
+    ) -> Option<Claim> {
+        let reversed = || {
+            let mut reversed: Vec<_> = allowed.iter().map(|at| at.map(Ordering::reverse)).collect();
+            reversed.sort();
+            reversed
+        };
+        let is_equality = allowed.contains(&Some(Less)) == allowed.contains(&Some(Greater));
+        match (constant(a), constant(b), &a.kind) {
+            (Some(_), None, _) => self.comparison(b, a, reversed()),
+            (_, Some(Value::Int(0)), Kind::Call(Call { name: "compareTo", args, .. })) => {
+                self.comparison(args.first()?, args.get(1)?, allowed)
+            }
+            (_, Some(Value::String(text)), _)
+                if text.is_empty() && is_equality && self.is(a, &Type::STRING) =>
+            {
+                Some(relation(format!("size({})", self.term(a)?), Value::Int(0), allowed, Some(0)))
+            }
+            (_, Some(constant), kind) => {
+                let is_size = matches!(kind, Kind::Call(Call { name: "size", .. }));
+                let least = self.is(a, &Type::INT).then_some(if is_size { 0 } else { i64::MIN });
+                Some(relation(self.term(a)?, constant, allowed, least))
+            }
+            (_, None, _) => {
+                let is_scalar = |side| matches!(self.program.type_of(side), Type::Named(_));
+                let are_scalars = is_scalar(a) && is_scalar(b);
+                let (a, b) = (self.term(a)?, self.term(b)?);
+                // A list on the left of `==` decides whether order counts.
+                let may_swap = are_scalars
+                    || a.replace("oldSelf()", "self()") == b.replace("oldSelf()", "self()");
+                let (a, b, allowed) =
+                    if may_swap && b < a { (b, a, reversed()) } else { (a, b, allowed) };
+                Some(relation(format!("difference({a},{b})"), Value::Int(0), allowed, None))
+            }
+        }
+    }
+
+    /// The same for expressions that differ only in layout, quotes, the names of variables or the
+    /// spelling of the conditions in them.
+    fn term(&mut self, expr: &Expr<'s>) -> Option<String> {
+        if !self.is(expr, &Type::BOOL) {
+            return self.plain_term(expr);
+        }
+        Some(format!("{}|{}", self.claim(expr, true)?, self.claim(expr, false)?))
+    }
+
+    fn plain_term(&mut self, expr: &Expr<'s>) -> Option<String> {
+        self.budget.spend(1).ok()?;
+        let head = match &expr.kind {
+            Kind::Literal(value) => spelt(value),
+            Kind::Name(name) => match self.variables.iter().rposition(|known| known == name) {
+                Some(depth) => format!("${depth}"),
+                None => (*name).to_owned(),
+            },
+            Kind::Select(_, field, how) => format!(".{field}{:?}", discriminant(how)),
+            Kind::Call(call) => call.name.to_owned(),
+            Kind::Logic { decisive, .. } => decisive.to_string(),
+            Kind::List(items) => {
+                format!("{:?}", Vec::from_iter(items.iter().map(|item| item.optional)))
+            }
+            Kind::Map(entries) => {
+                format!("map{:?}", Vec::from_iter(entries.iter().map(|(_, entry)| entry.optional)))
+            }
+            // `exists_one` counts what `filter` keeps.
+            Kind::Macro(parts) => {
+                let fold = if parts.fold == Fold::ExistsOne { Fold::Filter } else { parts.fold };
+                format!("{:?}/{}", discriminant(&fold), parts.second.is_some())
+            }
+        };
+        let (outer, mut parts) = (self.variables.len(), Vec::new());
+        for part in expr.kind.parts() {
+            parts.push(self.term(part)?);
+            // The variables are not bound in the range, which comes first.
+            if let (Kind::Macro(bound), 1) = (&expr.kind, parts.len()) {
+                self.variables.extend([bound.first].into_iter().chain(bound.second));
+            }
+        }
+        self.variables.truncate(outer);
+        Some(format!("{head}({})", parts.join(",")))
+    }
+
+    fn is(&self, expr: &Expr, ty: &Type<'s>) -> bool {
+        self.program.type_of(expr) == ty
+    }
+}
+
+fn test(term: String, truth: bool, is_total: bool) -> Claim {
+    let (constant, allowed) = (Value::Bool(true), orders("==", truth));
+    Claim::Relation(Relation { term, constant, allowed, least: None, is_total })
+}
+
+fn relation(
+    term: String,
+    constant: Value<'static>,
+    allowed: Vec<Option<Ordering>>,
+    least: Option<i64>,
+) -> Claim {
+    Claim::Relation(Relation { term, constant, allowed, least, is_total: false })
+}
+
+/// How its operands stand when a comparison has the value `truth`, in order.
+fn orders(operator: &str, truth: bool) -> Vec<Option<Ordering>> {
+    let holds = |order: &Option<Ordering>| match operator {
+        "==" => (*order == Some(Equal)) == truth,
+        "!=" => (*order != Some(Equal)) == truth,
+        "<=" => order.is_some_and(|order| order.is_le() == truth),
+        ">=" => order.is_some_and(|order| order.is_ge() == truth),
+        "<" | "isLessThan" => order.is_some_and(|order| order.is_lt() == truth),
+        _ => order.is_some_and(|order| order.is_gt() == truth),
+    };
+    [None, Some(Less), Some(Equal), Some(Greater)].into_iter().filter(holds).collect()
+}
+
+/// A literal or a parsed one, if it has an order.
+fn constant(expr: &Expr) -> Option<Value<'static>> {
+    let value = match &expr.kind {
+        Kind::Call(Call { name: name @ ("duration" | "quantity"), args, .. }) => {
+            library::apply(name, args.first()?.literal()?)?
+        }
+        _ => expr.literal()?.clone(),
+    };
+    value.compare(&value).map(|_| value)
+}
+
+fn spelt(constant: &Value) -> String {
+    let text = match constant {
+        Value::Bool(value) => value.to_string(),
+        Value::Int(number) | Value::Duration(number) => number.to_string(),
+        Value::Uint(number) => number.to_string(),
+        Value::Double(number) => number.to_string(),
+        Value::String(text) => format!("{text:?}"),
+        Value::Bytes(bytes) => format!("{bytes:?}"),
+        Value::Type(name) => (*name).to_owned(),
+        Value::Quantity(quantity) => quantity.nanos.to_string(),
+        _ => String::new(),
+    };
+    format!("{}:{text}", constant.type_name())
+}
