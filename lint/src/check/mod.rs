@@ -60,10 +60,11 @@ impl Linter<'_> {
             rayon::join(|| crd::check(&context), || gke(&facts.gke, base.map(|base| &base.gke)));
         found.findings.extend(pulls.findings);
         found.baseline.extend(pulls.baseline);
+        let has_doubts = found.findings.iter().any(|finding| finding.is_in_doubt);
         let earlier =
             base.map(|base| Earlier { acceptances: &base.acceptances, ignores: &base.ignores });
         let needs_baseline = self.only_new || earlier.as_ref().is_some_and(Earlier::needs_baseline);
-        if let Some(base) = base.filter(|_| needs_baseline) {
+        if let Some(base) = base.filter(|_| needs_baseline || has_doubts) {
             let alone = self.settings.context(base, None);
             let (crds, pulls) = rayon::join(|| crd::baseline(&alone), || gke(&base.gke, None));
             found.baseline.extend(crds.into_iter().chain(pulls.findings));

@@ -78,7 +78,8 @@ impl Subject {
         };
         let files = &Files::on_disk(cwd, &self.paths, filter)?.unpacked();
         let renders = self.render || config.render && !self.no_render;
-        let options = Options { renders, is_excluded: filter.is_excluded };
+        let options =
+            Options { renders, kubernetes: self.range(config), is_excluded: filter.is_excluded };
         let released =
             self.release.as_ref().or(config.release.as_ref()).unwrap_or(&self.default_release);
         let (head, base) = match &self.base {

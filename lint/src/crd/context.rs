@@ -11,6 +11,7 @@ use super::analysis::admissions::{self, Admitted};
 use super::analysis::audits::Audits;
 use super::analysis::copies::{ByKind, CopyIndex, GroupKind};
 use super::analysis::installability::{self, Installability};
+use super::analysis::installs::Installs;
 use super::analysis::objects::{self, ObjectIndex};
 use super::analysis::pairing::{self, Pair, Pairing};
 use super::facts::{CrdCopy, Facts, Object, Release};
@@ -42,6 +43,7 @@ struct Shared<'a> {
     admissions: OnceLock<Vec<Admitted<'a>>>,
     installability: OnceLock<Vec<Installability<'a>>>,
     generated: OnceLock<Vec<Generated<'a>>>,
+    installs: OnceLock<Installs<'a>>,
     audits: OnceLock<Audits<'a>>,
     objects: OnceLock<ObjectIndex<'a>>,
     all_objects: OnceLock<ObjectIndex<'a>>,
@@ -185,6 +187,10 @@ impl<'a> Context<'a> {
                 self.head.objects.iter().rev().map(|object| (key(object), object)).collect()
             });
         first.get(&(GroupKind::defined_by(crd), version)).copied()
+    }
+
+    pub(super) fn installs(&self) -> &Installs<'a> {
+        self.shared.installs.get_or_init(|| Installs::of(self))
     }
 
     pub(super) fn audits(&self) -> &Audits<'a> {

@@ -7,6 +7,7 @@ use crdlint_schema::{Api, Crd, Unknowns};
 
 use crate::input::helm::TopChart;
 use crate::input::install::Install;
+use crate::input::kustomize::Kustomizations;
 use crate::input::role::Role;
 use crate::model::{Document, Place, Unchecked};
 
@@ -19,7 +20,10 @@ pub(crate) struct Facts {
     pub duplicates: Vec<Duplicate>,
     /// The manifests, and the builds of manifests, that gave no documents.
     pub unparsed: Vec<Unchecked>,
+    /// What was read, and may make CRDs or pools in a way that is not followed.
+    pub unfollowed: Vec<Unchecked>,
     pub charts: Vec<Arc<TopChart>>,
+    pub kustomizations: Kustomizations,
     pub go: super::go::Types,
     /// For a base: it is a file or a folder of its own, and not what the inputs were before.
     pub is_apart: bool,

@@ -15,6 +15,7 @@ pub(crate) mod suites;
 
 use std::sync::PoisonError;
 
+pub(crate) use analysis::attribution::may_matter;
 pub(crate) use analysis::breaks::touched;
 pub(crate) use context::Context;
 use rayon::prelude::*;

@@ -103,7 +103,9 @@ fn object(resource: Resource) -> Option<Object> {
         }
         None => Unknowns::of_object(root, is_placeholder),
     };
-    doubts.iter().for_each(|doubt| unknowns.add(root, &doubt.at, doubt.only_adds()));
+    for doubt in doubts.iter().filter(|doubt| !doubt.is_aimless()) {
+        unknowns.add(root, &doubt.at, doubt.only_adds());
+    }
     let is_partial =
         is_partial || matches!(role.test_use, Some(TestUse::Assertion | TestUse::Patch));
     Some(Object { document, role, install, doubts, is_partial, unknowns })

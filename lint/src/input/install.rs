@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::helm::{Charts, InChart, TopChart};
 use super::resource::Resource;
+use crate::model::Unchecked;
 
 /// A plain file of one document has none of these.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +15,25 @@ pub(crate) struct Install {
     pub chart: Option<InChart>,
     /// Its file holds other documents too.
     pub is_in_bundle: bool,
+    /// The conditions that its template takes the other way to give it.
+    pub branch: Option<String>,
+    /// Its chart does not install it, with the default values.
+    pub is_off: bool,
+    /// The conditions that decide whether it is installed, and that only Helm can follow.
+    pub switches: Vec<Unchecked>,
+    /// It belongs to a Helm release, which deletes it once the chart no longer prints it.
+    pub is_owned: bool,
+}
+
+impl Install {
+    /// Whether the same things install both, in the same way.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|install| {
+            let chart = install.chart.as_ref().map(|chart| &chart.top.folder);
+            (&install.roots, chart, &install.branch, install.is_off, install.is_owned)
+        });
+        own == other
+    }
 }
 
 /// Gives each CRD and each custom object its chart and its bundle. kustomize has given the roots.
@@ -21,6 +41,11 @@ pub(crate) fn assign(resources: &mut [Resource], charts: &Charts, tops: &[Arc<To
     for resource in resources.iter_mut().filter(|resource| resource.is_crd_or_custom()) {
         let Resource { document, install, is_literal, .. } = resource;
         install.chart = charts.holding(&document.source, *is_literal, tops);
+        let is_hook = document.root().at(&["metadata", "annotations", "helm.sh/hook"]).is_some();
+        if let Some(chart) = &install.chart {
+            install.is_off |= chart.is_left_out;
+            install.is_owned = chart.is_template && !install.is_off && !is_hook;
+        }
         install.is_in_bundle = document.written().tree().documents().nth(1).is_some();
     }
 }

@@ -26,6 +26,13 @@ pub(crate) fn is_manifest(path: &Path) -> bool {
     })
 }
 
+/// Whether it is named as what some other program makes manifests from.
+pub(crate) fn is_source_name(path: &Path) -> bool {
+    const KNOWN: &str =
+        "cue envsubst erb gotmpl in j2 jinja2 jsonnet libsonnet template tftpl tmpl tpl";
+    path.extension().is_some_and(|extension| KNOWN.split(' ').any(|known| extension == known))
+}
+
 /// The documents of a file as they are written, for editing it.
 pub(crate) fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Unreadable> {
     let manifest = read(source, None).map_err(|failure| Unreadable(failure.message))?;
@@ -90,7 +97,7 @@ pub(crate) fn place_of(error: &Error, source: &Arc<Source>) -> Place {
 /// do not count.
 pub(crate) fn has_template_line(text: &str) -> bool {
     static OPENING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r"(?m)^[ \t-]*([\w./-]+: *)?(\{\{|\{%|<%|%[({\w]|\$[({A-Z]|@\w)")
+        Regex::new(r"(?m)^[ \t-]*([\w./-]+: *)?(\{\{|\{%|<%|%[({\w]|\$[({A-Z]|@\w+@)")
     });
     OPENING.as_ref().is_ok_and(|opening| opening.is_match(text))
 }

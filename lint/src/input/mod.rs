@@ -2,6 +2,7 @@
 //! have their role and their install.
 
 pub(crate) mod cluster;
+pub(crate) mod digest;
 mod file;
 pub(crate) mod files;
 pub(crate) mod fixtures;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, bytes};
 
 use super::resource::is_custom_group;
 use crate::model::{Cause, Hides, Place, Unchecked};
@@ -18,6 +18,32 @@ pub(crate) fn build(place: Place, message: String) -> Unchecked {
     Unchecked::new(place, Cause::Unreadable, Hides::Anything, message)
 }
 
+/// Whether the text of a program or a template defines a CRD.
+pub(crate) fn defines_crd(bytes: &[u8]) -> bool {
+    static KIND: LazyLock<Result<bytes::Regex, regex::Error>> = LazyLock::new(|| {
+        bytes::Regex::new(r#"kind["']?[ \t]*[:=][ \t]*["']?CustomResourceDefinition"#)
+    });
+    memchr::memmem::find(bytes, b"plural").is_some()
+        && memchr::memmem::find(bytes, b"CustomResourceDefinition").is_some()
+        && KIND.as_ref().is_ok_and(|kind| kind.is_match(bytes))
+}
+
+/// Whether a text in any language seems to make node pools.
+pub(crate) fn defines_pool(text: &str) -> bool {
+    const TELLTALES: [&str; 9] = [
+        "google_container_cluster",
+        "google_container_node_pool",
+        "kubernetes-engine",
+        "oauth_scopes",
+        "oauthScopes",
+        "kind: ContainerCluster",
+        "kind: ContainerNodePool",
+        "container clusters create",
+        "container node-pools create",
+    ];
+    TELLTALES.iter().any(|word| text.contains(word))
+}
+
 fn holds(text: &str) -> Hides {
     // An indented one is that of a reference, or of a file within a ConfigMap.
     static API_VERSION: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
@@ -30,6 +56,8 @@ fn holds(text: &str) -> Hides {
     if groups.contains(&"apiextensions.k8s.io") || text.contains("\nkind: CustomResourceDefinition")
     {
         Hides::Crd
+    } else if defines_pool(text) {
+        Hides::Pool
     } else if groups.into_iter().any(is_custom_group) {
         Hides::Object
     } else {

@@ -42,6 +42,8 @@ pub(crate) struct Finding {
     /// sites. With none, there is nothing to compare it with.
     pub sites: Option<Vec<String>>,
     pub basis: Basis,
+    /// A step that was not followed writes to its basis, so it too blocks only if it is new.
+    pub is_in_doubt: bool,
     pub message: String,
     pub place: Place,
     /// What `place` is generated from. It is among the related places too.
@@ -156,6 +158,7 @@ impl Finding {
             reasons: Vec::new(),
             sites: None,
             basis: Basis::default(),
+            is_in_doubt: false,
             message: message.into(),
             place,
             origin: None,

@@ -23,8 +23,6 @@ pub(crate) enum Reason {
     OtherCopy,
     /// A patch or a template has the last word.
     Patched,
-    /// A step of the build that was not followed may change it.
-    InDoubt,
     /// A changed CEL rule refused nothing new, on both sides of each of its comparisons.
     NoWitness,
 }
@@ -42,7 +40,6 @@ impl fmt::Display for Reason {
             Self::Rescued => "rescued",
             Self::OtherCopy => "other-copy",
             Self::Patched => "patched",
-            Self::InDoubt => "in-doubt",
             Self::NoWitness => "no-witness",
         })
     }

@@ -98,6 +98,12 @@ impl Source {
         container.part.as_deref().or_else(|| container.source.part())
     }
 
+    /// Its path, as if a chart's package were a folder.
+    pub fn member_path(&self) -> PathBuf {
+        let member = self.part().filter(|_| crate::input::files::is_package(&self.path));
+        member.map_or_else(|| self.path.clone(), |member| self.path.join(member))
+    }
+
     /// Whether this is a whole file, and not a text inside one.
     pub fn is_file(&self) -> bool {
         self.container.is_none()

@@ -15,6 +15,8 @@ pub(crate) struct Unchecked {
     pub hides: Hides,
     /// The part of a document that it has a say in. The root, if that is not known.
     pub at: Path,
+    /// A hash of all that decides it, where a change to that must not pass unseen.
+    pub digest: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +29,8 @@ pub(crate) enum Cause {
     OtherTemplate,
     /// Something else decides it: a plugin, a remote file, a placeholder, a value at run time.
     Unfollowed,
+    /// It is a condition of a template, which is checked both ways.
+    Undecided,
     /// The work on it reached a limit.
     Budget,
 }
@@ -53,7 +57,7 @@ pub(crate) enum Hides {
 
 impl Unchecked {
     pub fn new(place: Place, cause: Cause, hides: Hides, message: impl Into<String>) -> Self {
-        Self { place, cause, message: message.into(), hides, at: Path::root() }
+        Self { place, cause, message: message.into(), hides, at: Path::root(), digest: None }
     }
 
     /// A whole file that was skipped. Nothing of its text is kept.
@@ -69,6 +73,11 @@ impl Unchecked {
 
     pub fn is_fatal(&self) -> bool {
         self.hides == Hides::Essential
+    }
+
+    /// Whether nothing shows where it writes, as for a plugin or a remote component.
+    pub fn is_aimless(&self) -> bool {
+        self.hides == Hides::Anything
     }
 
     pub fn only_adds(&self) -> bool {

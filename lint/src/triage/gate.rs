@@ -68,7 +68,7 @@ impl Gate<'_> {
         match stale_before {
             // The note that an acceptance is stale is shown until it is removed.
             Some(stale) => baseline.extend(self.judge(stale).into_iter().filter(Judged::blocks)),
-            None => baseline.retain(|judged| judged.sites.is_some()),
+            None => baseline.retain(|judged| judged.sites.is_some() || judged.is_in_doubt),
         }
         let are_old = novelty::are_old(&reported, &baseline);
         let (mut shown, mut preexisting) = (Vec::new(), Vec::new());
@@ -92,7 +92,9 @@ impl Gate<'_> {
                 Setting::To(severity) => severity,
                 Setting::Own => {
                     let lacks_base = |sites: &Vec<_>| !self.scope.has_base || sites.is_empty();
-                    if finding.sites.as_ref().is_some_and(lacks_base) && finding.stands() {
+                    let may_be_old = finding.sites.as_ref().is_some_and(lacks_base)
+                        || finding.is_in_doubt && !self.scope.has_base;
+                    if may_be_old && finding.stands() {
                         let why = "it stops only the change that brings it, and there is no base";
                         finding.add_reason(Reason::NoBase, why);
                     }

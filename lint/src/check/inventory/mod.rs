@@ -5,6 +5,7 @@ mod base;
 mod differential;
 mod reading;
 mod search;
+mod unfollowed;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -17,7 +18,7 @@ use crate::input::files::{Entry, Files, display, is_package};
 use crate::input::helm::{self, Charts};
 use crate::input::resource::Resource;
 use crate::input::{Input, install, kustomize, role, unparsed};
-use crate::model::Unchecked;
+use crate::model::{Range, Unchecked};
 use crate::triage::config::Acceptances;
 use crate::triage::{Ignore, ignores};
 use crate::{crd, gke};
@@ -47,13 +48,15 @@ pub(crate) struct Facts {
 pub(crate) struct Options<'a> {
     /// Run the real kustomize and Helm.
     pub renders: bool,
+    /// The versions that the user named. Helm renders for the newest.
+    pub kubernetes: Option<Range>,
     /// A kustomization may lead to files that were not discovered.
     pub is_excluded: &'a (dyn Fn(&Path) -> bool + Sync),
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { renders: false, is_excluded: &|_| false }
+        Self { renders: false, kubernetes: None, is_excluded: &|_| false }
     }
 }
 
@@ -78,11 +81,13 @@ impl<'a> Side<'a> {
         let mut inventory = Inventory { skipped: files.left_out.clone(), ..Inventory::default() };
         let (mut by_file, mut kustomizations) = (BTreeMap::new(), Vec::new());
         let (mut pipelines, mut skipped, mut printers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut steps = Vec::new();
         for Reading { entry, contents, unparsed, ignores, includes_files, .. } in readings {
             printers.extend(includes_files.then(|| entry.path.clone()));
             inventory.facts.ignores.extend(ignores);
             match contents {
-                Ok(Contents { resources, kustomization, gke }) => {
+                Ok(Contents { resources, kustomization, gke, unfollowed }) => {
+                    steps.extend(unfollowed);
                     inventory.files += 1;
                     kustomizations.extend(kustomization);
                     by_file.insert(entry.path.clone(), resources);
@@ -94,7 +99,7 @@ impl<'a> Side<'a> {
         let (mut failures, mut rendered) = (self.broken_packages(), Vec::new());
         if options.renders {
             let refused;
-            (rendered, refused) = helm::render(files, charts, &mut by_file)?;
+            (rendered, refused) = helm::render(files, charts, options.kubernetes, &mut by_file)?;
             let is_rendered = |path: &Path| {
                 charts.part(path).is_some() && rendered.iter().any(|it| path.starts_with(it))
             };
@@ -131,11 +136,29 @@ impl<'a> Side<'a> {
         gke::read::link(gke, &resources, &built);
         let unparsed =
             skipped.iter().filter(|(file, _)| !file.is_fatal()).filter_map(|(_, it)| it.clone());
+        let has_crd = |folder: &Path| {
+            let mut crds = resources.iter().filter(|resource| resource.document.is_crd());
+            crds.any(|crd| crd.document.source.path.starts_with(folder))
+        };
+        // Under `--render`, Helm has said so already.
+        let broken = charts
+            .broken
+            .iter()
+            .filter(|file| !options.renders && has_crd(&file.path().with_file_name("")));
+        failures.extend(broken.cloned());
+        steps.append(&mut built.stray_patches);
+        steps.extend(charts.linked().filter(|(folder, _)| has_crd(folder)).map(|(_, step)| step));
         let unparsed: Vec<_> = unparsed.chain(failures).chain(built.failures.clone()).collect();
         let tops = charts.tops(&printers, &rendered, &unparsed);
         install::assign(&mut resources, charts, &tops);
         role::assign(&mut resources);
-        *crd = crd::facts::Facts { unparsed, charts: tops, ..reader.read(resources) };
+        *crd = crd::facts::Facts {
+            unparsed,
+            charts: tops,
+            kustomizations: built.kustomizations,
+            ..reader.read(resources)
+        };
+        self.note_unfollowed(crd, gke, steps, &rendered);
         let unread;
         (crd.go, unread) = reader.go.read(files, &crd.crds);
         inventory.skipped.extend(unread);

@@ -14,6 +14,9 @@ use crate::input::{Input, Unreadable, kustomize, manifest, unparsed};
 use crate::model::{Cause, Document, Hides, Unchecked};
 use crate::triage::{Ignore, ignores};
 
+const TEMPLATED_POOL: &str =
+    "a template decides what this pool has; render it and pipe it to `crdlint check -`";
+
 #[derive(Clone)]
 pub(super) struct Reading {
     pub entry: Entry,
@@ -32,10 +35,15 @@ pub(super) struct Contents {
     pub resources: Vec<Resource>,
     pub kustomization: Option<Document>,
     pub gke: gke::facts::Facts,
+    /// It may also make a CRD or a pool, in a way that is not followed.
+    pub unfollowed: Option<Unchecked>,
 }
 
 pub(crate) fn has_reader(path: &Path) -> bool {
-    is_yaml(path) || is_go(path) || gke::read::reader_for(path).is_some()
+    is_yaml(path)
+        || is_go(path)
+        || manifest::is_source_name(path)
+        || gke::read::reader_for(path).is_some()
 }
 
 fn is_yaml(path: &Path) -> bool {
@@ -99,6 +107,11 @@ impl Reading {
             });
             is_plan |= gke::read::is_plan(entry, &start);
         }
+        if let (Err(file), None, Ok(input)) = (&contents, &unparsed, &loaded)
+            && unparsed::defines_pool(&String::from_utf8_lossy(&input.bytes))
+        {
+            unparsed = Some(Unchecked { hides: Hides::Pool, ..file.clone() });
+        }
         // A plan holds secrets, so no finding may quote it. One that cannot be read stops the check.
         if let (Err(file), true) = (&mut contents, is_plan) {
             if files.revision_name().is_none() {
@@ -131,10 +144,26 @@ fn read(
     unparsed: &mut Option<Unchecked>,
 ) -> Result<Contents, Unreadable> {
     let mut contents = Contents::default();
-    let is_script = !is_yaml(input.path) && gke::read::has_shebang(&input.bytes);
+    let is_template = matches!(part, Some(Part::Template(_)));
+    let is_source = !is_template && !input.is_named && manifest::is_source_name(input.path);
+    let is_script = !is_yaml(input.path) && !is_source && gke::read::has_shebang(&input.bytes);
     let is_relevant = || match helm::is_template_name(input.path) {
         true => part.is_some() && input.mentions_any(&["\nkind: CustomResourceDefinition"]),
         false => input.mentions_any(&["apiVersion"]) || gke::read::is_relevant(input),
+    };
+    let unfollowed = |cause, hides, message: &str| {
+        Ok::<_, Unreadable>(Some(Unchecked::new(
+            input.source()?.place(0..0),
+            cause,
+            hides,
+            message,
+        )))
+    };
+    let unread_crd = || {
+        let message =
+            "it defines a CRD in another language; render it and pipe it to `crdlint check -`";
+        let has_crd = unparsed::defines_crd(&input.bytes);
+        if has_crd { unfollowed(Cause::OtherTemplate, Hides::Crd, message) } else { Ok(None) }
     };
     if is_plan {
         gke::read::read_plan(input, &mut contents.gke)?;
@@ -142,6 +171,17 @@ fn read(
         gke::read::reader_for(input.path).or(is_script.then_some(gke::read::SHELL))
     {
         read(input, &mut contents.gke)?;
+        contents.unfollowed = unread_crd()?;
+    } else if is_source {
+        // Such a file is seldom applied as it is, so only its CRDs count.
+        if let Some(step) = unread_crd()? {
+            let read = manifest::read(&step.place.source, None).unwrap_or_default().resources;
+            contents.resources =
+                read.into_iter().filter(|resource| resource.document.is_crd()).collect();
+            contents.unfollowed = contents.resources.is_empty().then_some(step);
+        } else if unparsed::defines_pool(&String::from_utf8_lossy(&input.bytes)) {
+            contents.unfollowed = unfollowed(Cause::OtherTemplate, Hides::Pool, TEMPLATED_POOL)?;
+        }
     } else if kustomize::is_kustomization(input.path) {
         contents.kustomization = kustomize::read(input)?;
     } else if input.bytes.starts_with(b"version https://git-lfs") {
@@ -153,6 +193,16 @@ fn read(
         contents.resources = manifest.resources;
         contents.resources.iter_mut().for_each(|it| it.is_named = input.is_named);
         gke::read::documents(&contents.resources, &manifest.fixed, input, &mut contents.gke);
+        if manifest.fixed.len() < contents.resources.len()
+            && !contents.resources.iter().any(|resource| resource.document.is_crd())
+            && unparsed::defines_pool(&String::from_utf8_lossy(&input.bytes))
+        {
+            contents.unfollowed = unfollowed(Cause::OtherTemplate, Hides::Pool, TEMPLATED_POOL)?;
+        }
+    }
+    if is_template && contents.resources.is_empty() && input.mentions_any(&[".Files."]) {
+        let message = "only Helm can follow what this prints from the chart's files; --render does";
+        contents.unfollowed = unfollowed(Cause::HelmTemplate, Hides::Anything, message)?;
     }
     Ok(contents)
 }

@@ -11,7 +11,7 @@ use super::{Inventory, Options, Side};
 use crate::crd::Reader;
 use crate::crd::facts::CrdCopy;
 use crate::input::files::{Entry, Files};
-use crate::input::{Input, helm, kustomize, manifest};
+use crate::input::{Input, kustomize, manifest};
 use crate::model::Unchecked;
 
 /// Scanning a file for more names than this costs more than parsing it.
@@ -91,7 +91,7 @@ impl Inventory {
             files.entries.iter().partition(|entry| kustomize::is_kustomization(&entry.path));
         let manifests = others
             .into_par_iter()
-            .filter(|it| manifest::is_manifest(&it.path) || helm::is_template_name(&it.path));
+            .filter(|it| manifest::is_manifest(&it.path) || manifest::is_source_name(&it.path));
         let mut readings: Vec<_> = manifests.filter_map(read_candidate).collect();
         // A release may have had a CRD from a remote resource.
         if is_release || !readings.is_empty() {

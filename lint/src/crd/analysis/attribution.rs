@@ -42,7 +42,9 @@ impl Finding {
     /// Names `object`, and rests on `copy`. The same fault in other objects of its kind folds with it.
     pub(crate) fn about_object(self, object: &Object, copy: &CrdCopy) -> Self {
         let (document, path) = (&object.document, self.path.clone().unwrap_or_default());
-        self.resource(object.name())
+        let aimless = object.doubts.iter().find(|doubt| doubt.is_aimless());
+        (aimless.into_iter().fold(self, Self::without_step))
+            .resource(object.name())
             .version(document.group_version().1)
             .theme(format!("{} {}", document.kind(), path.with_any_items()))
             .resting_on(copy, Side::Own)
@@ -86,9 +88,10 @@ impl Finding {
         }
     }
 
-    /// It is in doubt if a step that was not followed may change its basis in `copy`.
+    /// It is in doubt if a step that was not followed writes to its basis in `copy`.
     fn resting_on(mut self, copy: &CrdCopy, side: Side) -> Self {
-        let of_field = || copy.doubts_that_matter().find(|doubt| may_change(doubt, copy, &self));
+        let mut aimed = copy.doubts_that_matter().filter(|doubt| !doubt.is_aimless());
+        let mut of_field = || aimed.find(|doubt| may_change(doubt, copy, &self));
         let doubts = match (&self.basis, side) {
             (Basis::Field, _) => [of_field(), None],
             (Basis::FieldAndKey(key), _) => [of_field(), doubt_about_key(copy, key)],
@@ -97,10 +100,13 @@ impl Finding {
             | (Basis::Keys { other: key, .. }, Side::Other) => [doubt_about_key(copy, key), None],
             (Basis::Nothing, _) => [None, None],
         };
-        for Unchecked { place, message, .. } in doubts.into_iter().flatten() {
-            self.add_reason(Reason::InDoubt, format!("it may not be so: at {place}, {message}"));
-        }
-        self
+        self.is_in_doubt |= doubts.iter().any(Option::is_some);
+        let aimless = copy.doubts.iter().find(|doubt| doubt.is_aimless());
+        doubts.into_iter().flatten().chain(aimless).fold(self, Self::without_step)
+    }
+
+    fn without_step(self, Unchecked { place, message, .. }: &Unchecked) -> Self {
+        self.note(format!("judged without the step at {place}: {message}"))
     }
 }
 
@@ -110,12 +116,12 @@ enum Side {
     Other,
 }
 
-fn doubt_about_key<'a>(copy: &'a CrdCopy, key: &Path) -> Option<&'a Unchecked> {
+pub(crate) fn doubt_about_key<'a>(copy: &'a CrdCopy, key: &Path) -> Option<&'a Unchecked> {
     let is_written = |above: &Path| {
         let next: Path = key.segments().iter().take(above.segments().len() + 1).cloned().collect();
         copy.document.root().locate(&next).exact
     };
-    copy.doubts.iter().find(|doubt| {
+    copy.doubts.iter().filter(|doubt| !doubt.is_aimless()).find(|doubt| {
         let at = &doubt.at;
         key.covers(at) || at.covers(key) && !(doubt.only_adds() && is_written(at))
     })
@@ -124,15 +130,18 @@ fn doubt_about_key<'a>(copy: &'a CrdCopy, key: &Path) -> Option<&'a Unchecked> {
 impl CrdCopy {
     /// Those that may change what becomes of its objects.
     pub(crate) fn doubts_that_matter(&self) -> impl Iterator<Item = &Unchecked> {
-        self.doubts.iter().filter(|Unchecked { at, .. }| {
-            let keys = || at.segments().iter().map(key);
-            // The key after `properties` is a field's name.
-            let is_cosmetic = keys()
-                .zip(keys().skip(1))
-                .any(|(above, it)| above != "properties" && COSMETIC.contains(&it));
-            keys().next().is_none_or(|top| top == "spec") && !is_cosmetic
-        })
+        self.doubts.iter().filter(|doubt| may_matter(doubt))
     }
+}
+
+/// Whether a doubt about a CRD may change what becomes of its objects.
+pub(crate) fn may_matter(doubt: &Unchecked) -> bool {
+    let keys = || doubt.at.segments().iter().map(key);
+    // The key after `properties` is a field's name.
+    let is_cosmetic = keys()
+        .zip(keys().skip(1))
+        .any(|(above, it)| above != "properties" && COSMETIC.contains(&it));
+    keys().next().is_none_or(|top| top == "spec") && !is_cosmetic
 }
 
 fn key(segment: &Segment) -> &str {

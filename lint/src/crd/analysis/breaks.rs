@@ -37,10 +37,8 @@ pub(crate) fn of<'a>(
                     break;
                 }
                 let against_old = compare(Pair { base: old, ..pair });
-                // A doubt is a reason against breaks that may well be real.
-                let is_in_doubt = old.doubts_that_matter().next().is_some();
                 let confirms = |other: &Finding, finding: &Finding| match finding.stands() {
-                    true => (is_in_doubt || other.stands()) && is_same(finding, other),
+                    true => other.stands() && is_same(finding, other),
                     // The configuration may raise a note, whose path may be only an example.
                     false => is_same(finding, other) || finding.cause == other.cause,
                 };
@@ -173,7 +171,7 @@ pub(crate) fn touched<'a>(head: &[CrdCopy], base: &'a [CrdCopy]) -> Vec<&'a CrdC
     let is_as_before = |old: &CrdCopy| {
         let copies = now.get(old.crd.name.as_str()).into_iter().flatten();
         let mut in_place =
-            copies.filter(|it| it.file() == old.file() && it.install.roots == old.install.roots);
+            copies.filter(|it| it.file() == old.file() && it.install.is_like(&old.install));
         in_place.any(|it| Arc::ptr_eq(&it.crd, &old.crd) || it.crd == old.crd)
     };
     let before = CopyIndex::of(base);

@@ -45,18 +45,13 @@ pub(crate) struct CopyIndex<'a> {
     by_name: HashMap<&'a str, Vec<&'a CrdCopy>>,
     /// By address.
     archived: HashSet<usize>,
-    files: HashSet<&'a Path>,
 }
 
 impl<'a> CopyIndex<'a> {
     pub fn of(copies: &'a [CrdCopy]) -> Self {
         let by_name = by_name(copies);
         let archived = by_name.values().flat_map(|copies| archive::superseded(copies));
-        Self {
-            archived: archived.map(CrdCopy::address).collect(),
-            by_name,
-            files: copies.iter().map(CrdCopy::file).collect(),
-        }
+        Self { archived: archived.map(CrdCopy::address).collect(), by_name }
     }
 
     /// Those of the head, where what the change edits is not archived.
@@ -80,11 +75,6 @@ impl<'a> CopyIndex<'a> {
         self.named(&copy.crd.name).iter().copied().filter(|other| other.file() == copy.file())
     }
 
-    /// Whether the file of `copy` holds any CRD on this side.
-    pub fn has_file_of(&self, copy: &CrdCopy) -> bool {
-        self.files.contains(copy.file())
-    }
-
     /// Whether `copy`, which is of this side, is only the record of an old release.
     pub fn is_archived(&self, copy: &CrdCopy) -> bool {
         self.archived.contains(&copy.address())
@@ -101,6 +91,7 @@ impl<'a> CopyIndex<'a> {
             prefer(group, |copy| !self.is_archived(copy));
             prefer(group, CrdCopy::has_schema);
             prefer(group, |copy| !copy.is_v1beta1());
+            prefer(group, |copy| copy.install.branch.is_none());
         }
         groups
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::archive;
-use super::copies::CopyIndex;
+use super::copies::{CopyIndex, prefer};
 use crate::crd::facts::CrdCopy;
 
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +58,8 @@ pub(crate) fn pair<'a>(
             .chain([Match::SameFile(file(copy))]);
         matches.for_each(|it| predecessors.entry((&*copy.crd.name, it)).or_default().push(copy));
     }
+    let branches: HashSet<_> =
+        head.iter().map(|copy| (&copy.crd.name, &copy.install.branch)).collect();
     let mut pairing = Pairing::default();
     for head in head {
         let matching = |key| predecessors.get(&(&*head.crd.name, key));
@@ -87,6 +89,9 @@ pub(crate) fn pair<'a>(
             );
         }
         let is_same = |base: &&CrdCopy| Arc::ptr_eq(&base.crd, &head.crd) || base.crd == head.crd;
+        let is_gone = |base: &CrdCopy| !branches.contains(&(&base.crd.name, &base.install.branch));
+        let mut groups: Vec<_> =
+            groups.iter().flat_map(|group| by_branch(group, head, is_gone)).collect();
         let likeliest =
             groups.first().map(|group| group.iter().copied().find(is_same).unwrap_or(group[0]));
         pairing.compared.extend(likeliest.map(|base| Pair { base, head }));
@@ -97,6 +102,22 @@ pub(crate) fn pair<'a>(
         pairing.changed.extend(groups.iter().map(|group| Pair { base: group[0], head }));
     }
     pairing
+}
+
+/// Each branch of a template follows itself. The first stands in for one that either side lacks.
+fn by_branch<'a>(
+    group: &[&'a CrdCopy],
+    head: &CrdCopy,
+    is_gone: impl Fn(&CrdCopy) -> bool,
+) -> Vec<Vec<&'a CrdCopy>> {
+    let mut own = group.to_vec();
+    prefer(&mut own, |base| [&head.install.branch, &None].contains(&&base.install.branch));
+    prefer(&mut own, |base| base.install.branch == head.install.branch);
+    let is_replaced = |base: &CrdCopy| {
+        head.install.branch.is_none() && base.install.branch.is_some() && is_gone(base)
+    };
+    let replaced = group.iter().filter(|base| is_replaced(base)).map(|&base| vec![base]);
+    [own].into_iter().chain(replaced).collect()
 }
 
 fn named_endings(path: &Path) -> impl Iterator<Item = &Path> {

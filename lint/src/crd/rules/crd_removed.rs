@@ -2,7 +2,9 @@
 
 use crdlint_manifest::Path;
 
+use super::helm_ownership::deleting_chart;
 use crate::crd::Context;
+use crate::crd::analysis::installs::{is_gone, remote_for};
 use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::CrdCopy;
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
@@ -10,9 +12,12 @@ use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 pub(super) const RULE: Rule = Rule {
     name: "crd-removed",
     about: About::Change,
-    summary: "A CRD of the base is gone.",
+    summary: "A CRD of the base is gone, or has left an install.",
     why: "Deleting a CRD from a cluster deletes every object of its kind, and tools that prune what has left the
-repository do that unasked. It is a warning, since the CRD may now be installed from elsewhere.",
+repository do that unasked. It is a warning, since the CRD may now be installed from elsewhere.
+
+An install is a chart with its default values, a kustomize root, or a file or a folder of several CRDs. A CRD
+that leaves one is removed, whatever other copies there are, unless this change moves it to another.",
     fix: "Restore it. If something else installs it now, hand it over before it leaves this repository, and name
 its new home with `--crds`.",
     overlaps: None,
@@ -27,26 +32,29 @@ pub(super) const CHECKS: &[Check] = &[Check::Removal(|_, _| true, check)];
 
 fn check<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Option<InCopy<'a>> {
     let (name, base) = (&old.crd.name, context.base_copies());
-    // A snapshot stays when its CRD goes, and goes when its release is forgotten.
-    let counts = |copy: &&CrdCopy| !base.is_archived(copy) || !base.has_file_of(copy);
     if base.is_archived(old)
-        || context.copies().named(name).iter().any(counts)
+        || remote_for(old, context.head, context.base?).is_some()
         || context.extra_crds.iter().any(|copy| copy.crd.name == *name)
     {
         return None;
     }
+    if !is_gone(context, old) {
+        let install = context.installs().left_by(context, old)?;
+        let finding = finding(old, &format!("has left {install}"), None);
+        return deleting_chart(context, old).is_none().then_some((old, finding));
+    }
     let successor = context.head.crds.iter().find(|copy| {
         copy.crd.names.kind == old.crd.names.kind && base.named(&copy.crd.name).is_empty()
     });
-    Some((old, finding(old, successor)))
+    Some((old, finding(old, "is gone", successor)))
 }
 
 /// A `successor` is a new CRD of the same kind.
-fn finding(gone: &CrdCopy, successor: Option<&CrdCopy>) -> Finding {
+fn finding(gone: &CrdCopy, fate: &str, successor: Option<&CrdCopy>) -> Finding {
     let name = |copy: &CrdCopy| copy.document.place(&Path::from(["metadata", "name"]));
     let kind = &gone.crd.names.kind;
     let finding =
-        Finding::new(Severity::Warning, name(gone), format!("the CRD {} is gone", gone.crd.name))
+        Finding::new(Severity::Warning, name(gone), format!("the CRD {} {fate}", gone.crd.name))
             .cause("removed")
             .label("only in the base")
             .note(format!("deleting it from a cluster deletes every {kind} there"))

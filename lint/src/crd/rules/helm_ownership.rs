@@ -1,10 +1,13 @@
-//! `helm-ownership`: a CRD moves into or out of what a Helm release owns.
+//! `helm-ownership`: a CRD enters or leaves what a Helm release owns.
 
 use crdlint_manifest::Path;
 
 use crate::crd::Context;
+use crate::crd::analysis::attribution::doubt_about_key;
+use crate::crd::analysis::breaks::released;
+use crate::crd::analysis::installs::successor;
 use crate::crd::checks::{Check, InCopy};
-use crate::crd::facts::{CrdCopy, Facts};
+use crate::crd::facts::CrdCopy;
 use crate::input::helm::TopChart;
 use crate::model::{About, Basis, Example, Finding, Rule, Sample, Severity};
 
@@ -13,14 +16,15 @@ const CHART: Sample = Sample::File("Chart.yaml", "{apiVersion: v2, name: widgets
 pub(super) const RULE: Rule = Rule {
     name: "helm-ownership",
     about: About::Change,
-    summary: "A CRD leaves a chart's `templates/`, or moves there from `crds/`.",
-    why: "A release owns what its templates print. When a CRD leaves them, `helm upgrade` deletes it, and every
-object of its kind with it, unless the installed CRD has `helm.sh/resource-policy: keep`. That is an
-error. It is a warning if the chart may still print the CRD, through `.Files`, a template that was not
-read or a new dependency; `--render` settles that.
+    summary: "A CRD enters or leaves what a Helm release owns.",
+    why: "A release owns what its templates print with the default values, except hooks. A CRD leaves that when its
+file goes, when a value or a dependency's `condition` turns it off, when `.helmignore` names it, or when it
+becomes a hook. `helm upgrade` then deletes it, and every object of its kind with it, unless the installed CRD
+has `helm.sh/resource-policy: keep`. That is an error. It is a warning if the chart may still print the CRD,
+through `.Files`, a template that was not read or a new dependency; `--render` settles that.
 
-A release does not own what came from `crds/`, so when that moves to `templates/`, `helm upgrade` is
-refused. That is a warning.",
+Helm refuses to take over a CRD that came from `crds/`, a hook, another chart or, while its switch was off,
+from anywhere else. That is a warning.",
     fix: "First release the chart with `helm.sh/resource-policy: keep` on the CRD, and move it in a later release.
 For the other direction, tell users to upgrade with `--take-ownership`.",
     overlaps: None,
@@ -36,42 +40,65 @@ const POLICY: [&str; 3] = ["metadata", "annotations", "helm.sh/resource-policy"]
 pub(super) const CHECKS: &[Check] = &[Check::Removal(is_in_same_part, check)];
 
 fn is_in_same_part(one: &CrdCopy, other: &CrdCopy) -> bool {
-    let part = |copy: &CrdCopy| copy.install.chart.as_ref().map(|chart| chart.is_template);
-    part(one) == part(other)
+    one.install.is_owned == other.install.is_owned
 }
 
 fn check<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Option<InCopy<'a>> {
-    let before = old.install.chart.as_ref()?;
-    let chart = successor(context.head, &before.top)?;
-    let now = |is_template| in_chart(context.copies().named(&old.crd.name), chart, is_template);
-    if before.is_template {
-        let is_kept = old.document.root().str_at(&POLICY) == Some("keep");
-        (!is_kept && now(true).is_none()).then(|| (old, deleted(old, chart, now(false))))
-    } else {
-        let was_owned =
-            in_chart(context.base_copies().named(&old.crd.name), &before.top, true).is_some();
-        now(true).filter(|_| !was_owned).map(|new| (new, not_owned(old, new, chart)))
+    let before = &old.install.chart.as_ref()?.top;
+    let (now, then) =
+        (context.copies().named(&old.crd.name), context.base_copies().named(&old.crd.name));
+    let chart = successor(context.head, before);
+    if let Some(new) = chart.and_then(|chart| owned(now, chart)) {
+        return owned(then, before).is_none().then(|| (new, not_owned(old, new)));
     }
+    if let Some(chart) = deleting_chart(context, old) {
+        return Some((
+            old,
+            deleted(old, chart, now.iter().copied().find(|copy| is_in(copy, chart))),
+        ));
+    }
+    let is_installed =
+        |copy: &&CrdCopy| !copy.install.is_off && chart.is_some_and(|chart| is_in(copy, chart));
+    let is_new_owner = |copy: &&CrdCopy| {
+        let top = copy.install.chart.as_ref().map(|chart| &chart.top);
+        copy.install.is_owned && top.is_some_and(|top| owned(then, top).is_none())
+    };
+    let new = now.iter().copied().find(is_new_owner)?;
+    // A chart that is gone may only have been renamed, and its releases go on.
+    (chart.is_some() && !old.install.is_off && !now.iter().any(is_installed))
+        .then(|| (new, not_owned(old, new)))
 }
 
-/// The chart that users of `old` upgrade to: the one in its folder, or else the only one of its name.
-fn successor<'a>(head: &'a Facts, old: &TopChart) -> Option<&'a TopChart> {
-    let mut namesakes = head.charts.iter().filter(|it| it.name() == old.name());
-    let only = || namesakes.next().filter(|_| namesakes.next().is_none());
-    head.charts.iter().find(|it| it.folder == old.folder).or_else(only).map(AsRef::as_ref)
+/// The chart whose upgrade deletes `old`.
+pub(super) fn deleting_chart<'a>(context: &Context<'a>, old: &CrdCopy) -> Option<&'a TopChart> {
+    let before = old.install.chart.as_ref().filter(|_| old.install.is_owned)?;
+    let chart = successor(context.head, &before.top)?;
+    let has_left = owned(context.copies().named(&old.crd.name), chart).is_none();
+    let is_kept = |copy: &CrdCopy| {
+        !copy.install.is_owned || copy.document.root().str_at(&POLICY) == Some("keep")
+    };
+    // The annotation counts only once it is in users' clusters.
+    let is_safe = || is_kept(old) && released(context, old).into_iter().flatten().all(is_kept);
+    (has_left && !is_safe()).then_some(chart)
 }
 
-fn in_chart<'a>(
-    copies: &[&'a CrdCopy],
-    chart: &TopChart,
-    is_template: bool,
-) -> Option<&'a CrdCopy> {
-    copies.iter().copied().find(|copy| {
-        copy.install
-            .chart
-            .as_ref()
-            .is_some_and(|it| it.is_template == is_template && it.top.folder == chart.folder)
-    })
+fn is_in(copy: &CrdCopy, chart: &TopChart) -> bool {
+    copy.install.chart.as_ref().is_some_and(|own| own.top.folder == chart.folder)
+}
+
+fn owned<'a>(copies: &[&'a CrdCopy], chart: &TopChart) -> Option<&'a CrdCopy> {
+    copies.iter().copied().find(|copy| copy.install.is_owned && is_in(copy, chart))
+}
+
+/// Why a copy in a chart does not belong to its release.
+fn standing(copy: &CrdCopy) -> &'static str {
+    match &copy.install.chart {
+        Some(chart) if chart.is_left_out => "in a file or a subchart that Helm leaves out",
+        _ if copy.install.is_off => "turned off by default",
+        Some(chart) if !chart.is_template => "under crds/",
+        _ if copy.install.is_owned => "in another chart",
+        _ => "a hook",
+    }
 }
 
 fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding {
@@ -87,12 +114,18 @@ fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding 
     let may_print_it =
         chart.includes_files || chart.dependencies().any(|it| !old_dependencies.contains(&it));
     let is_unsure = chart.has_unread_files || may_print_it && !chart.is_rendered;
-    let severity = if is_unsure { Severity::Warning } else { Severity::Error };
+    let severity = if is_unsure || doubt_about_key(old, &POLICY.into()).is_some() {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
     let mut finding = Finding::new(severity, name(moved.unwrap_or(old)), message).help(
         "first release it in templates/ with the annotation `helm.sh/resource-policy: keep`,\nand move it in a later release",
     );
-    if moved.is_some() {
-        finding = finding.related(name(old), "the base had it here");
+    if let Some(moved) = moved {
+        finding = finding
+            .note(format!("it is now {}", standing(moved)))
+            .related(name(old), "the base had it here");
     }
     if is_unsure {
         finding = finding.note(
@@ -102,17 +135,18 @@ fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding 
     finding.cause(format!("leaves {}", chart.name())).basis(Basis::Key(Path::from(POLICY)))
 }
 
-fn not_owned(old: &CrdCopy, new: &CrdCopy, chart: &TopChart) -> Finding {
+fn not_owned(old: &CrdCopy, new: &CrdCopy) -> Finding {
+    let chart = new.install.chart.as_ref().map_or("", |chart| chart.top.name());
     let name = |copy: &CrdCopy| copy.document.place(&["metadata", "name"].into());
     let message = format!(
-        "`helm upgrade` is refused: the CRD {} has moved from crds/ to the templates of {}",
+        "`helm upgrade` is refused: the CRD {} was {}, and is now in the templates of {chart}",
         new.crd.name,
-        chart.name()
+        standing(old)
     );
     Finding::new(Severity::Warning, name(new), message)
         .related(name(old), "the base had it here")
         .note("the installed CRD lacks the label and the annotations that mark it as the release's")
         .help("tell users to upgrade with `--take-ownership`, or to add those marks first")
-        .cause(format!("enters {}", chart.name()))
+        .cause(format!("enters {chart}"))
         .basis(Basis::Nothing)
 }

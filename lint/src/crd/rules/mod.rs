@@ -26,6 +26,7 @@ mod oversized_crd;
 mod pruned_field;
 mod pruning_regression;
 mod removed_api;
+mod unchecked_change;
 mod undeclared_go_field;
 mod undecodable_value;
 mod unknown_keyword;
@@ -80,6 +81,7 @@ pub(crate) const RULES: &[(&Rule, &[Check])] = &[
     (&deprecated_version::RULE, deprecated_version::CHECKS),
     (&invalid_profile_plugin::RULE, invalid_profile_plugin::CHECKS),
     // What was not checked.
+    (&unchecked_change::RULE, unchecked_change::CHECKS),
     (&unreadable_file::RULE, unreadable_file::CHECKS),
     (&duplicate_key::RULE, duplicate_key::CHECKS),
     (&missing_crd::RULE, missing_crd::CHECKS),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Identity, Origin, Text};
-use crate::model::Place;
+use super::{Identity, Origin, Scopes, Text};
+use crate::model::{Cause, Hides, Place, Unchecked};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pool {
@@ -70,6 +70,16 @@ pub(crate) struct Taint {
 }
 
 impl Pool {
+    pub fn unknown_scopes(&self) -> Option<Unchecked> {
+        let why = match &self.identity.scopes {
+            Scopes::Unknown => "its settings cannot all be seen".to_owned(),
+            Scopes::Listed { unknown: Some(unknown), .. } => format!("they rest on {unknown}"),
+            _ => return None,
+        };
+        let message = format!("the scopes of {} are not known: {why}", self.title());
+        Some(Unchecked::new(self.identity.place.clone(), Cause::Unfollowed, Hides::Pool, message))
+    }
+
     /// How a sentence refers to it.
     pub fn title(&self) -> String {
         let name = &self.name;

@@ -7,12 +7,14 @@ mod python;
 mod shell;
 mod steps;
 mod terraform;
+mod unjudged;
 
 use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use shell::has_shebang;
 pub(crate) use terraform::plan::{is_plan, read as read_plan};
+pub(crate) use unjudged::unjudged_pools;
 
 use super::facts::{Facts, Origin, PullSecret, Root, Step, Text};
 use crate::input::kustomize::{Built, Use};

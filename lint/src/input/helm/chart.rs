@@ -4,17 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde_json::{Value, json};
 
-use super::CHART_FILE;
 use super::top::{InChart, TopChart, kube_version};
-use crate::input::files::{Files, is_package};
-use crate::input::manifest;
-use crate::model::{Document, Source, Unchecked};
+use super::{CHART_FILE, dependency};
+use crate::input::files::{Files, is_package, normalize};
+use crate::input::{Unreadable, manifest, unparsed};
+use crate::model::{Cause, Document, Hides, Source, Unchecked};
 
-/// By folder.
 #[derive(Default)]
-pub(crate) struct Charts(BTreeMap<PathBuf, Chart>);
+pub(crate) struct Charts {
+    by_folder: BTreeMap<PathBuf, Chart>,
+    /// Each `Chart.yaml` and `values.yaml` that does not parse.
+    pub broken: Vec<Unchecked>,
+}
 
 pub(super) struct Chart {
     /// Its `Chart.yaml`.
@@ -22,6 +26,14 @@ pub(super) struct Chart {
     /// With those that its parent gives it. `None` if they cannot be read.
     values: Option<Value>,
     is_subchart: bool,
+    /// Its entries in `Chart.yaml`, or else in `requirements.yaml`.
+    dependencies: Vec<Document>,
+    /// The `tags` in the values of the top chart.
+    tags: Value,
+    /// A `condition` or a tag turns it off, or a chart above it.
+    is_off: bool,
+    /// Its `.helmignore`.
+    ignored: Option<Gitignore>,
 }
 
 /// What a file is to its chart.
@@ -48,7 +60,7 @@ impl Charts {
 
     pub fn part(&self, path: &Path) -> Option<Part<'_>> {
         possible_homes(path).find_map(|(folder, is_template)| {
-            let values = self.0.get(folder)?.values.as_ref();
+            let values = self.by_folder.get(folder)?.values.as_ref();
             Some(if is_template { Part::Template(values) } else { Part::Crds })
         })
     }
@@ -77,17 +89,23 @@ impl Charts {
         is_literal: bool,
         tops: &[Arc<TopChart>],
     ) -> Option<InChart> {
-        let member = source.part().filter(|_| is_package(&source.path));
-        let path = &member.map_or_else(|| source.path.clone(), |it| source.path.join(it));
+        let path = &source.member_path();
         let printed =
             path.parent().filter(|_| path.ends_with(CHART_FILE)).map(|it| (it, !is_literal));
-        let (own, chart, is_template) = printed
-            .into_iter()
-            .chain(possible_homes(path))
-            .find_map(|(folder, is_template)| Some((folder, self.0.get(folder)?, is_template)))?;
+        let (own, chart, is_template) =
+            printed.into_iter().chain(possible_homes(path)).find_map(|(folder, is_template)| {
+                Some((folder, self.by_folder.get(folder)?, is_template))
+            })?;
         let mut folders = std::iter::successors(Some(own), |it| parent_of(it));
         let top = folders.find_map(|folder| tops.iter().find(|it| it.folder == folder))?;
+        let ignored = self.by_folder.get(&top.folder)?.ignored.as_ref();
+        let below = path.strip_prefix(&top.folder).ok().filter(|_| *path == source.path);
+        let is_ignored = ignored.zip(below).is_some_and(|(ignored, below)| {
+            ignored.matched_path_or_any_parents(below, false).is_ignore()
+        });
+        let is_hidden = is_template && path.file_name()?.to_string_lossy().starts_with(['_', '.']);
         Some(InChart {
+            is_left_out: chart.is_off || is_ignored || is_hidden,
             kube_version: kube_version(&top.document).or_else(|| kube_version(&chart.document)),
             top: Arc::clone(top),
             is_template,
@@ -95,38 +113,100 @@ impl Charts {
         })
     }
 
+    /// The folders of the chart that has this template and of its top chart, and its values.
+    pub(super) fn around<'a>(&self, template: &'a Path) -> Option<([&'a Path; 2], Option<&Value>)> {
+        let (own, chart) = possible_homes(template)
+            .find_map(|(folder, _)| Some((folder, self.by_folder.get(folder)?)))?;
+        let folders = std::iter::successors(Some(own), |folder| parent_of(folder));
+        let top = folders.take_while(|folder| self.by_folder.contains_key(*folder)).last()?;
+        Some(([own, top], chart.values.as_ref()))
+    }
+
+    /// Each dependency that is on and that lies in another folder of the project, with that folder.
+    pub fn linked(&self) -> impl Iterator<Item = (PathBuf, Unchecked)> {
+        self.by_folder.iter().flat_map(move |(folder, chart)| {
+            chart.dependencies.iter().filter_map(move |entry| {
+                let link = entry.root().str_at(&["repository"])?.strip_prefix("file://")?;
+                let home = normalize(&folder.join(link));
+                let other = self.by_folder.get(&home).filter(|other| !other.is_subchart)?;
+                let values = [chart.values.as_ref(), other.values.as_ref()];
+                let message = "only Helm can follow this dependency; --render does";
+                let place = entry.place(&["repository"].into());
+                let step = Unchecked::new(place, Cause::Unfollowed, Hides::Crd, message);
+                dependency::is_on(entry.root(), values, &chart.tags).then_some((home, step))
+            })
+        })
+    }
+
     /// Those that Helm can install: no subchart and no library.
     pub(super) fn installable(&self) -> impl Iterator<Item = (&Path, &Chart)> {
         let is_library = |chart: &Chart| chart.document.root().str_at(&["type"]) == Some("library");
-        let charts = self.0.iter().map(|(folder, chart)| (folder.as_path(), chart));
+        let charts = self.by_folder.iter().map(|(folder, chart)| (folder.as_path(), chart));
         charts.filter(move |(_, chart)| !chart.is_subchart && !is_library(chart))
     }
 
     fn load(&mut self, files: &Files, folder: &Path) -> Option<&Chart> {
-        if !self.0.contains_key(folder) {
-            let document = first_document(files, &folder.join(CHART_FILE))??;
-            let file = folder.join("values.yaml");
-            let values =
-                if files.is_file(&file) { first_document(files, &file) } else { Some(None) };
-            let mut values =
-                values.map(|it| it.map_or_else(|| json!({}), |it| it.root().to_json()));
-            let parent = parent_of(folder).and_then(|parent| self.load(files, parent));
-            if let Some(parent) = parent {
-                values = values.and_then(|own| parent.values_for(&document, own));
+        if !self.by_folder.contains_key(folder) {
+            let document = self.open(files, &folder.join(CHART_FILE))??;
+            let values = self.open(files, &folder.join("values.yaml"));
+            let values = values.map(|it| it.map_or_else(|| json!({}), |it| it.root().to_json()));
+            let requirements = self.open(files, &folder.join("requirements.yaml")).flatten();
+            let list = requirements.as_ref().unwrap_or(&document);
+            let mut chart = Chart {
+                dependencies: list
+                    .root()
+                    .items_at(&["dependencies"])
+                    .map(|entry| list.part(entry))
+                    .collect(),
+                tags: values.as_ref().map(|values| values["tags"].clone()).unwrap_or_default(),
+                ignored: helmignore(files, folder),
+                document,
+                values,
+                is_subchart: false,
+                is_off: false,
+            };
+            if let Some(parent) = parent_of(folder).and_then(|parent| self.load(files, parent)) {
+                parent.adopt(&mut chart);
             }
-            let is_subchart = parent.is_some();
-            self.0.insert(folder.to_owned(), Chart { document, values, is_subchart });
+            self.by_folder.insert(folder.to_owned(), chart);
         }
-        self.0.get(folder)
+        self.by_folder.get(folder)
+    }
+
+    /// The first document, if there is such a file. `None` if it cannot be read.
+    fn open(&mut self, files: &Files, path: &Path) -> Option<Option<Document>> {
+        if !files.is_file(path) {
+            return Some(None);
+        }
+        let source = files.open_for_build(path);
+        let parsed =
+            source.clone().and_then(|source| Ok(manifest::parse(&source, source.text.clone())?));
+        let is_template = source.is_ok_and(|source| manifest::has_template_line(&source.text));
+        if let Err(Unreadable(why)) = &parsed
+            && !is_template
+            && self.broken.iter().all(|known| known.path() != path)
+        {
+            let place = files.source(path, "", Default::default()).place(0..0);
+            self.broken.push(unparsed::build(place, why.clone()));
+        }
+        Some(parsed.ok()?.into_iter().next())
     }
 }
 
 impl Chart {
-    fn values_for(&self, subchart: &Document, mut own: Value) -> Option<Value> {
-        let name = subchart.root().str_at(&["name"])?;
-        let mut dependencies = self.document.root().items_at(&["dependencies"]);
-        let entry = dependencies.find(|entry| entry.str_at(&["name"]) == Some(name));
-        let name = entry.and_then(|entry| entry.str_at(&["alias"])).unwrap_or(name);
+    fn adopt(&self, subchart: &mut Self) {
+        let name = subchart.document.root().str_at(&["name"]);
+        let entries = self.dependencies.iter().map(Document::root);
+        let entries: Vec<_> = entries.filter(|entry| entry.str_at(&["name"]) == name).collect();
+        let values = [self.values.as_ref(), subchart.values.as_ref()];
+        let is_on = entries.iter().any(|&entry| dependency::is_on(entry, values, &self.tags));
+        subchart.is_off = self.is_off || !entries.is_empty() && !is_on;
+        let key = entries.first().map_or(name, |&entry| dependency::key(entry));
+        subchart.values = subchart.values.take().and_then(|own| self.values_for(key?, own));
+        (subchart.is_subchart, subchart.tags) = (true, self.tags.clone());
+    }
+
+    fn values_for(&self, name: &str, mut own: Value) -> Option<Value> {
         let values = self.values.as_ref()?;
         let global = values.get("global").map(|global| json!({"global": global}));
         for given in values.get(name).into_iter().chain(&global).filter(|it| it.is_object()) {
@@ -150,8 +230,12 @@ fn parent_of(folder: &Path) -> Option<&Path> {
     above.parent().filter(|_| above.ends_with("charts"))
 }
 
-/// `None` if the file cannot be read.
-fn first_document(files: &Files, path: &Path) -> Option<Option<Document>> {
-    let source = files.open_for_build(path).ok()?;
-    Some(manifest::parse(&source, source.text.clone()).ok()?.into_iter().next())
+fn helmignore(files: &Files, folder: &Path) -> Option<Gitignore> {
+    let (source, mut rules) =
+        (files.open_for_build(&folder.join(".helmignore")).ok()?, GitignoreBuilder::new(""));
+    for line in source.text.lines() {
+        // Helm refuses a chart with a bad pattern, so that deletes nothing.
+        rules.add_line(None, line.trim()).ok()?;
+    }
+    rules.build().ok()
 }

@@ -26,7 +26,7 @@ pub(super) enum Term {
 impl Term {
     pub const UNKNOWN: Self = Self::Unknown { guess: true };
 
-    fn of(value: impl Into<Value>) -> Self {
+    pub fn of(value: impl Into<Value>) -> Self {
         Self::Known(Rc::new(value.into()))
     }
 
@@ -53,7 +53,7 @@ impl Term {
         }
     }
 
-    fn with_truth(&self, truth: bool) -> Self {
+    pub fn with_truth(&self, truth: bool) -> Self {
         if self.is_known() { Self::of(truth) } else { Self::Unknown { guess: truth } }
     }
 
@@ -74,8 +74,6 @@ pub(super) struct Scope<'t> {
     values: Option<&'t Value>,
     pub dot: Term,
     variables: HashMap<&'t str, Term>,
-    /// Conditions that are taken one way throughout the file, whatever they come to.
-    assumed: HashMap<&'t str, bool>,
     /// What has been copied so far. Past the limits all is unknown.
     growth: Growth,
 }
@@ -84,18 +82,14 @@ type Tokens<'t> = Peekable<std::vec::IntoIter<&'t str>>;
 
 impl<'t> Scope<'t> {
     pub fn new(values: Option<&'t Value>) -> Self {
-        let (variables, assumed) = ([("$", Term::Root)].into(), HashMap::new());
-        Self { values, dot: Term::Root, variables, assumed, growth: Growth::default() }
+        let variables = [("$", Term::Root)].into();
+        Self { values, dot: Term::Root, variables, growth: Growth::default() }
     }
 
-    /// The condition of an `if`, `with`, `range` or `else`, which may also move the dot.
+    /// The condition of an `if`, `with` or `range`, which may also move the dot.
     pub fn enter(&mut self, code: &'t str) -> Term {
         let (word, expression, is_negated) = condition(code);
-        let term = match self.assumed.get(expression) {
-            _ if word.is_empty() => return Term::of(true),
-            Some(&truth) if word == "if" => Term::of(truth),
-            _ => self.evaluate(expression),
-        };
+        let term = self.evaluate(expression);
         let term = if is_negated { term.with_truth(!term.is_true()) } else { term };
         match word {
             "if" => return term,
@@ -104,15 +98,6 @@ impl<'t> Scope<'t> {
         }
         // The body of a loop is read once.
         if word == "with" || term.is_known() && !term.is_true() { term } else { Term::UNKNOWN }
-    }
-
-    pub fn assume(&mut self, code: &'t str, truth: bool) -> Term {
-        let (word, expression, is_negated) = condition(code);
-        if word != "if" {
-            self.dot = Term::UNKNOWN;
-        }
-        self.assumed.insert(expression, truth != is_negated);
-        Term::of(truth)
     }
 
     /// `$name := expression`. Any other code does nothing.
@@ -237,7 +222,7 @@ impl<'t> Scope<'t> {
 }
 
 /// The keyword and the expression of `else if not X` and its like, and whether it has that `not`.
-fn condition(code: &str) -> (&str, &str, bool) {
+pub(super) fn condition(code: &str) -> (&str, &str, bool) {
     let code = code.strip_prefix("else").unwrap_or(code).trim_start();
     let (word, rest) = code.split_at(code.find(|c: char| !c.is_alphabetic()).unwrap_or(code.len()));
     let rest = rest.split_once(":=").map_or(rest, |(_, expression)| expression).trim();

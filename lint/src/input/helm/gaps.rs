@@ -44,10 +44,13 @@ impl Gap {
         if let Effect::Entry(Some(key)) = &self.effect {
             at.push(key.as_str());
         }
-        let hides =
-            if matches!(self.effect, Effect::Lines) { Hides::Additions } else { Hides::Values };
+        let (cause, hides) = match self.effect {
+            Effect::Value => (Cause::Unfollowed, Hides::Values),
+            Effect::Lines => (Cause::Unfollowed, Hides::Additions),
+            Effect::Entry(_) => (Cause::Undecided, Hides::Values),
+        };
         let place = document.source.place(self.action.clone());
-        Some(Unchecked { at, ..Unchecked::new(place, Cause::Unfollowed, hides, reason) })
+        Some(Unchecked { at, ..Unchecked::new(place, cause, hides, reason) })
     }
 
     /// Down the latest entries that start before it.

@@ -7,20 +7,20 @@ use std::process::Command;
 use rayon::prelude::*;
 
 use super::chart::{Chart, Charts};
+use super::top::kube_version;
 use crate::input::files::{Files, is_package, normalize};
+use crate::input::install::Install;
 use crate::input::program;
 use crate::input::resource::Resource;
 use crate::model::placeholder::is_placeholder;
-use crate::model::{Document, Unchecked};
-
-/// The version that the model of the API server has.
-const KUBERNETES: &str = "1.34.0";
+use crate::model::{Document, Range, Unchecked};
 
 /// Puts Helm's output in the place of each chart's resources. Returns the folders of the charts
 /// that it rendered, and why it did not render the others.
 pub(crate) fn render(
     files: &Files,
     charts: &Charts,
+    range: Option<Range>,
     by_file: &mut BTreeMap<PathBuf, Vec<Resource>>,
 ) -> anyhow::Result<(Vec<PathBuf>, Vec<Unchecked>)> {
     let installable: Vec<_> = charts.installable().collect();
@@ -32,9 +32,10 @@ pub(crate) fn render(
     let outputs = installable.par_iter().map(|&(folder, chart)| {
         let copy = normalize(&cwd.join(given(folder)));
         borrow_dependencies(&files.on_disk_at(folder), chart, &copy);
+        let declared = || Some(kube_version(&chart.document)?.0);
+        let version = format!("{}.0", range.or_else(declared).unwrap_or_default().newest);
         let mut helm = Command::new("helm");
-        helm.args(["template", "release", "--include-crds", "--kube-version", KUBERNETES])
-            .arg(copy);
+        helm.args(["template", "release", "--include-crds", "--kube-version", &version]).arg(copy);
         program::run(&mut helm, &chart.document.place(&["name"].into()))
     });
     let (mut rendered, mut failures) = (Vec::new(), Vec::new());
@@ -118,12 +119,19 @@ fn tie(printed: Vec<Document>, written: Vec<(PathBuf, Vec<Resource>)>) -> Vec<Re
             Some(it) => Resource {
                 document: it.document.built_as(document.root(), &[]),
                 doubts: Vec::new(),
+                install: Install::default(),
                 ..it
             },
             None => Resource { is_literal, ..Resource::new(document) },
         });
     }
     // A CRD that is behind a switch is checked all the same.
-    resources.extend(unprinted.into_values().flatten().filter(|it| it.document.is_crd()));
+    let printed: HashSet<_> = resources.iter().map(|resource| resource.document.id()).collect();
+    let mut off: Vec<_> = unprinted.into_values().flatten().collect();
+    off.retain(|Resource { document, .. }| document.is_crd() && !printed.contains(&document.id()));
+    for Resource { install, .. } in &mut off {
+        (install.is_off, install.switches) = (true, Vec::new());
+    }
+    resources.extend(off);
     resources
 }

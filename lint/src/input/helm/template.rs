@@ -1,15 +1,19 @@
 //! Expands a template as far as its chart's values decide it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::actions::{Action, Kind, erase, scan};
-use super::expression::{Scope, Term};
+use super::expression::{Scope, Term, condition};
 use super::gaps::{Effect, Gap};
 
 /// Blocks that are nested deeper are left to Helm.
 const MOST_LEVELS: usize = 64;
 
-pub(super) struct Expanded {
+/// The expression of a condition, and how it is taken.
+pub(super) type Choice<'t> = (&'t str, bool);
+
+pub(super) struct Expanded<'t> {
     /// Has the template's length and line breaks, so every span in it holds for the original. Each
     /// value that is printed is a placeholder.
     pub blanked: String,
@@ -17,9 +21,19 @@ pub(super) struct Expanded {
     pub rendered: Option<String>,
     /// In order.
     pub gaps: Vec<Gap>,
+    pub switches: Vec<Switch>,
+    /// Each may give another CRD, or another form of one.
+    pub other_choices: Vec<Choice<'t>>,
 }
 
-struct Block {
+/// A branch that holds a CRD, and that the chart's values are not known to take.
+pub(super) struct Switch {
+    pub body: Range<usize>,
+    /// The condition that they do not decide. `None` if they decide against it.
+    pub undecided: Option<Range<usize>>,
+}
+
+struct Block<'t> {
     /// The text around it is printed.
     is_reached: bool,
     outer_dot: Term,
@@ -27,6 +41,12 @@ struct Block {
     is_undecided: bool,
     /// It is undecided and within one line, which is then one unknown value.
     is_value: bool,
+    /// The chart's values would take another branch.
+    is_off: bool,
+    /// The first condition that they do not decide.
+    unknown: Option<Range<usize>>,
+    /// What would get past the branch that was taken.
+    way_past: Option<Choice<'t>>,
 }
 
 enum Print {
@@ -37,9 +57,14 @@ enum Print {
 struct Expander<'t> {
     template: &'t str,
     blanked: Vec<u8>,
-    /// `None` outside a chart, where the first branch is always taken.
+    /// `None` outside a chart, where no condition is decided.
     scope: Option<Scope<'t>>,
-    blocks: Vec<Block>,
+    choices: HashMap<&'t str, bool>,
+    /// Conditions that count as decided this way throughout the file, whatever they come to.
+    assumed: HashMap<&'t str, bool>,
+    switches: Vec<Switch>,
+    other_choices: Vec<Choice<'t>>,
+    blocks: Vec<Block<'t>>,
     is_printing: bool,
     gaps: Vec<Gap>,
     needs_rendering: bool,
@@ -48,7 +73,11 @@ struct Expander<'t> {
 }
 
 /// `None` if `template` has no actions, or is nested too deep.
-pub(super) fn expand<'t>(template: &'t str, scope: Option<Scope<'t>>) -> Option<Expanded> {
+pub(super) fn expand<'t>(
+    template: &'t str,
+    scope: Option<Scope<'t>>,
+    choices: &[Choice<'t>],
+) -> Option<Expanded<'t>> {
     let (actions, blanked) = scan(template);
     let landmarks = ["\nkind:", "\nkind: CustomResourceDefinition", "apiextensions.k8s.io/v1beta1"]
         .map(|text| memchr::memmem::find_iter(&blanked, text).collect());
@@ -57,6 +86,10 @@ pub(super) fn expand<'t>(template: &'t str, scope: Option<Scope<'t>>) -> Option<
         template,
         blanked,
         scope,
+        choices: choices.iter().copied().collect(),
+        assumed: HashMap::new(),
+        switches: Vec::new(),
+        other_choices: Vec::new(),
         blocks,
         is_printing: true,
         gaps,
@@ -84,10 +117,16 @@ pub(super) fn expand<'t>(template: &'t str, scope: Option<Scope<'t>>) -> Option<
         (from, trims_start) = (action.span.end, trims && source.ends_with("-}}"));
     }
     rendered += if trims_start { template[from..].trim_start() } else { &template[from..] };
-    let Expander { blanked, mut gaps, needs_rendering, .. } = expander;
+    let Expander { blanked, mut gaps, needs_rendering, switches, other_choices, .. } = expander;
     gaps.sort_by_key(|gap| gap.offset);
     let blanked = String::from_utf8(blanked).ok().filter(|_| !actions.is_empty())?;
-    Some(Expanded { blanked, rendered: needs_rendering.then_some(rendered), gaps })
+    Some(Expanded {
+        blanked,
+        rendered: needs_rendering.then_some(rendered),
+        gaps,
+        switches,
+        other_choices,
+    })
 }
 
 impl<'t> Expander<'t> {
@@ -101,6 +140,9 @@ impl<'t> Expander<'t> {
                     has_taken_branch: action.kind == Kind::Define,
                     is_undecided: false,
                     is_value: false,
+                    is_off: false,
+                    unknown: None,
+                    way_past: None,
                 });
                 self.branch(action)?
             }
@@ -128,14 +170,19 @@ impl<'t> Expander<'t> {
     fn branch(&mut self, action: &Action<'t>) -> Option<Print> {
         let mut block = self.blocks.pop()?;
         let is_inline = !self.template[action.body.clone()].contains('\n');
-        let mut holds = false;
+        let ([_, has_crd, _], mut holds) = (self.landmarks_in(&action.body), false);
+        self.other_choices.extend(block.way_past.filter(|_| has_crd));
         if block.is_reached && !block.has_taken_branch && !block.is_value {
             self.scope.iter_mut().for_each(|scope| scope.dot = block.outer_dot.clone());
-            let condition = self.decide(action);
+            let condition = self.decide(action, &mut block);
             (holds, block.has_taken_branch) = (condition.is_true(), condition.is_true());
             block.is_undecided |= !condition.is_known();
             block.is_value =
                 block.is_undecided && is_inline && !action.is_alone && action.kind == Kind::Open;
+        }
+        if holds && has_crd && (block.is_off || block.unknown.is_some()) {
+            let undecided = block.unknown.clone().filter(|_| !block.is_off);
+            self.switches.push(Switch { body: action.body.clone(), undecided });
         }
         self.is_printing = holds || block.is_value;
         let print =
@@ -148,19 +195,43 @@ impl<'t> Expander<'t> {
         Some(print)
     }
 
-    fn decide(&mut self, action: &Action<'t>) -> Term {
+    fn decide(&mut self, action: &Action<'t>, block: &mut Block<'t>) -> Term {
         let [_, has_crd, has_v1beta1] = self.landmarks_in(&action.body);
-        let Some(scope) = &mut self.scope else { return Term::UNKNOWN };
-        let condition = scope.enter(action.code);
-        if has_crd && !action.has_else && action.kind == Kind::Open && !condition.is_true() {
-            // An install switch: whoever turns it on gets this CRD.
-            return scope.assume(action.code, true);
+        let (word, expression, is_negated) = condition(action.code);
+        if word.is_empty() {
+            return Term::of(true);
         }
-        if has_v1beta1 && action.has_else && !condition.is_known() {
+        let own = self.scope.as_mut().map_or(Term::UNKNOWN, |scope| scope.enter(action.code));
+        if has_v1beta1 && action.has_else && !own.is_known() && self.scope.is_some() {
             // No supported cluster would be given that branch.
-            return scope.assume(action.code, false);
+            self.assumed.insert(expression, is_negated);
+            return Term::of(false);
         }
-        condition
+        let assumed = self.assumed.get(expression).filter(|_| word == "if");
+        let mut term = match (self.choices.get(expression), assumed) {
+            (Some(&truth), _) => own.with_truth(truth != is_negated),
+            (None, Some(&truth)) => Term::of(truth != is_negated),
+            (None, None) => own.clone(),
+        };
+        let is_install_switch = has_crd && !action.has_else && action.kind == Kind::Open;
+        if is_install_switch && !term.is_true() {
+            // Whoever turns it on gets this CRD.
+            self.assumed.insert(expression, !is_negated);
+            term = Term::of(true);
+        }
+        let opposite = (expression, term.is_true() == is_negated);
+        let shapes_crd = !term.is_known() && !has_crd && !self.landmarks[1].is_empty();
+        self.other_choices.extend((shapes_crd || has_crd && !term.is_true()).then_some(opposite));
+        block.way_past = term.is_true().then_some(opposite);
+        if !own.is_known() {
+            block.unknown.get_or_insert_with(|| action.span.clone());
+        } else if own.is_true() != term.is_true() {
+            block.is_off = true;
+            if let Some(scope) = self.scope.as_mut().filter(|_| word != "if") {
+                scope.dot = Term::UNKNOWN;
+            }
+        }
+        term
     }
 
     fn landmarks_in(&self, span: &Range<usize>) -> [bool; 3] {

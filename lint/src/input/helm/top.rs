@@ -26,6 +26,8 @@ pub(crate) struct InChart {
     /// Or else under `crds/`.
     pub is_template: bool,
     pub is_in_subchart: bool,
+    /// Helm passes over its file or its subchart.
+    pub is_left_out: bool,
     /// That of the top chart, or else the subchart's own.
     pub kube_version: Option<(Range, Place)>,
 }

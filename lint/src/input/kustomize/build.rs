@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crdlint_manifest::{Budget, Growth, Node, Path};
+use crdlint_manifest::{Budget, Growth, Node};
 use serde_json::{Map, Value, json};
 
 use super::FOLLOW;
@@ -87,6 +87,7 @@ impl<'a> Build<'a> {
                 &entry,
                 "what this generates was not read, and --render turns on no plugin".into(),
             );
+            self.loader.record().remotes.push(entry.clone());
             // So that its settings are not taken for objects.
             drop(self.loader.settings(kustomization, &entry, entry.root()));
         }
@@ -118,16 +119,18 @@ impl<'a> Build<'a> {
         let name = entry.root().as_str().unwrap_or_default();
         match self.kustomization_at(owner, entry) {
             Some(inner) => self.emit(&inner?),
-            None if name.contains("://") || name.contains(['@', '?']) => {
-                Err(Unreadable("it is remote".into()))
-            }
-            None => self.loader.resources(&beside(owner, name)).map(Arc::new),
+            None => self.loader.resources(&beside(owner, name)).map(Arc::new).map_err(|why| {
+                let is_remote = name.starts_with("github.com/")
+                    || ["//", "@", "?"].iter().any(|sign| name.contains(sign));
+                self.loader.record().remotes.extend(is_remote.then(|| entry.clone()));
+                if is_remote { Unreadable("it is remote".into()) } else { why }
+            }),
         }
     }
 
     pub fn doubt_all(&self, items: &mut [Item], entry: &Document, reason: String) {
         let step = entry.place_of(entry.root());
-        items.iter_mut().for_each(|item| item.doubt(Path::root(), &step, &reason));
+        items.iter_mut().for_each(|item| item.pass_over(&step, &reason));
         self.loader.unknown(entry, reason);
     }
 

@@ -123,6 +123,12 @@ impl Item {
         self.resource.doubts.push(Unchecked { at, ..doubt });
     }
 
+    /// For a step that may do anything or nothing.
+    pub fn pass_over(&mut self, step: &Place, reason: &str) {
+        let doubt = Unchecked::new(step.clone(), Cause::Unfollowed, Hides::Anything, reason);
+        self.resource.doubts.push(doubt);
+    }
+
     /// Forgets the labels and annotations that a CRD was given, which are not worth a copy of it.
     pub fn forget_cosmetics(&mut self) {
         if !self.is_crd() {

@@ -30,6 +30,10 @@ pub(super) struct Record {
     /// Files that hold patches or settings.
     pub settings: HashSet<PathBuf>,
     pub unknowns: Vec<Unchecked>,
+    /// The entries that bring resources from elsewhere.
+    pub remotes: Vec<Document>,
+    /// The patches to the `spec` of a CRD that met none.
+    pub stray_patches: Vec<Unchecked>,
 }
 
 pub(super) fn folder_of(kustomization: &Document) -> &Path {

@@ -40,8 +40,20 @@ pub(crate) struct Built {
     /// For a file, each root that emits something of it.
     pub uses: HashMap<PathBuf, Vec<Use>>,
     pub unknowns: Vec<Unchecked>,
+    pub kustomizations: Kustomizations,
+    /// The patches that may change a remote CRD.
+    pub stray_patches: Vec<Unchecked>,
     /// The roots that the real kustomize refuses. Our own reading stands in for it.
     pub failures: Vec<Unchecked>,
+}
+
+/// Each is known by its folder.
+#[derive(Default)]
+pub(crate) struct Kustomizations {
+    pub roots: HashSet<PathBuf>,
+    pub included: HashSet<PathBuf>,
+    /// The entries that bring resources from elsewhere, and were not followed.
+    pub remotes: Vec<Document>,
 }
 
 pub(crate) struct Use {
@@ -97,9 +109,19 @@ pub(crate) fn build(
     }
     built.emitted =
         forms.into_par_iter().flat_map_iter(|(_, forms)| forms).map(Item::finish).collect();
-    let Record { loaded, settings, unknowns, .. } = std::mem::take(&mut *loader.record());
+    let Record { loaded, settings, unknowns, mut remotes, mut stray_patches, .. } =
+        std::mem::take(&mut *loader.record());
     let is_followed = renders && built.failures.is_empty();
+    remotes.retain(|_| !is_followed);
+    stray_patches.retain(|_| !remotes.is_empty());
+    stray_patches.sort_by_cached_key(|patch| patch.place.to_string());
+    remotes.sort_by_cached_key(Document::id);
+    let roots: HashSet<_> = roots.iter().map(|root| folder_of(root).to_owned()).collect();
+    let included = kustomizations.iter().map(folder_of).filter(|folder| !roots.contains(*folder));
+    let included = included.map(Path::to_owned).collect();
     Ok(Built {
+        stray_patches,
+        kustomizations: Kustomizations { roots, included, remotes },
         loaded,
         settings,
         unknowns: if is_followed { Vec::new() } else { unknowns },

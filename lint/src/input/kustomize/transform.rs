@@ -9,7 +9,7 @@ use super::patch::Patch;
 use super::select::Selector;
 use super::{FOLLOW, replacement};
 use crate::input::Unreadable;
-use crate::model::Document;
+use crate::model::{Cause, Document, Hides, Unchecked};
 
 impl Build<'_> {
     pub(super) fn transform(&mut self, kustomization: &Document, items: &mut Vec<Item>) {
@@ -74,13 +74,29 @@ impl Build<'_> {
                 return items
                     .iter_mut()
                     .filter(|it| target.matches(it))
-                    .for_each(|it| it.doubt(Path::root(), &step, &reason));
+                    .for_each(|it| it.pass_over(&step, &reason));
             }
         };
         if bodies.first().is_some_and(|body| body.source.text.contains("imagePullSecrets")) {
             items
                 .iter_mut()
                 .for_each(|item| _ = item.pull_secret_patch.get_or_insert_with(|| step.clone()));
+        }
+        let is_for_crd =
+            |selector: Node<'_>| selector.str_at(&["kind"]) == Some("CustomResourceDefinition");
+        let misses_crd = |body: &Document| {
+            let (target, body) = (root.get("target"), body.root());
+            let selector = target.map_or_else(|| Selector::like(body, true), Selector::new);
+            let mut paths = body.items().filter_map(|operation| operation.str_at(&["path"]));
+            is_for_crd(target.unwrap_or(body))
+                && (["spec", "$patch"].iter().any(|key| body.get(key).is_some())
+                    || paths.any(|path| path.starts_with("/spec")))
+                && !items.iter().any(|item| selector.matches(item))
+        };
+        if bodies.iter().any(misses_crd) {
+            let message = format!("this patch may be for a CRD that was not read{FOLLOW}");
+            let patch = Unchecked::new(step.clone(), Cause::Unfollowed, Hides::Crd, message);
+            self.loader.record().stray_patches.push(patch);
         }
         let has_schema = self.has_schema;
         for body in &bodies {

@@ -25,7 +25,8 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
 
 /// Each CRD and object by its root and its place, with what is in doubt about it.
 fn emitted(facts: &Facts) -> Vec<(String, Value, &[Unchecked])> {
-    let crds = facts.crds.iter().map(|it| (&it.document, &it.install.roots, &it.doubts));
+    let crds = facts.crds.iter().filter(|copy| copy.install.branch.is_none());
+    let crds = crds.map(|it| (&it.document, &it.install.roots, &it.doubts));
     let all =
         crds.chain(facts.objects.iter().map(|it| (&it.document, &it.install.roots, &it.doubts)));
     let mut emitted = Vec::new();

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::gke::facts::{Facts, Origin, Root, Scopes};
-use crate::model::{Cause, Hides, Unchecked};
+use crate::gke::facts::{Facts, Origin, Pool, Root};
 
 pub(crate) fn link(facts: &mut Facts) {
     let called: HashSet<_> = (facts.unless_called.iter().flat_map(|(_, own)| &own.called))
@@ -20,7 +19,7 @@ pub(crate) fn link(facts: &mut Facts) {
     mark_control_planes(facts);
     let gaps = facts.gaps.iter().cloned();
     facts.unknowns.extend(gaps.map(|gap| gap.unchecked));
-    note_unknown_scopes(facts);
+    facts.unknowns.extend(facts.pools.iter().filter_map(Pool::unknown_scopes));
 }
 
 /// A plan in the folder of a root answers for it, if its sources leave something open.
@@ -52,17 +51,4 @@ fn mark_control_planes(facts: &mut Facts) {
         }
     }
     facts.pools.retain(|pool| !planes.contains(&(&pool.place.source.path, pool.place.span.start)));
-}
-
-fn note_unknown_scopes(facts: &mut Facts) {
-    for pool in &facts.pools {
-        let why = match &pool.identity.scopes {
-            Scopes::Unknown => "its settings cannot all be seen".to_owned(),
-            Scopes::Listed { unknown: Some(unknown), .. } => format!("they rest on {unknown}"),
-            _ => continue,
-        };
-        let message = format!("the scopes of {} are not known: {why}", pool.title());
-        let place = pool.identity.place.clone();
-        facts.unknowns.push(Unchecked::new(place, Cause::Unfollowed, Hides::Pool, message));
-    }
 }

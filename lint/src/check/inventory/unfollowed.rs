@@ -1,0 +1,38 @@
+//! Gives a digest to each file and step that shapes a CRD or a pool, and was not followed.
+
+use std::path::PathBuf;
+
+use super::Side;
+use crate::input::digest::Digests;
+use crate::model::{Cause, Hides, Unchecked};
+use crate::{crd, gke};
+
+impl Side<'_> {
+    /// `rendered` are the folders of the charts that Helm has printed.
+    pub(super) fn note_unfollowed(
+        &self,
+        crd: &mut crd::facts::Facts,
+        gke: &gke::facts::Facts,
+        mut steps: Vec<Unchecked>,
+        rendered: &[PathBuf],
+    ) {
+        let compared = crd.crds.iter().map(|copy| copy.document.source.member_path()).collect();
+        let mut digests = Digests::new(self.files, &self.charts, compared);
+        steps.retain(|step| {
+            let is_rendered = rendered.iter().any(|folder| step.path().starts_with(folder));
+            step.cause == Cause::OtherTemplate
+                || !is_rendered && (step.hides == Hides::Crd || digests.names_a_crd(step))
+        });
+        let files = crd
+            .unparsed
+            .iter_mut()
+            .filter(|file| matches!(file.hides, Hides::Crd | Hides::Pool | Hides::Anything));
+        files.chain(&mut steps).for_each(|step| digests.add_to(step));
+        for copy in &mut crd.crds {
+            let doubts = copy.doubts.iter_mut().filter(|doubt| crd::may_matter(doubt));
+            doubts.chain(&mut copy.install.switches).for_each(|step| digests.add_to(step));
+        }
+        steps.extend(gke::read::unjudged_pools(gke, self.files));
+        crd.unfollowed = steps;
+    }
+}

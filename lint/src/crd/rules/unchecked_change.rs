@@ -1,0 +1,120 @@
+//! `unchecked-change`: a change to a CRD or a pool whose effect could not be worked out.
+
+use super::unreadable_file;
+use crate::crd::Context;
+use crate::crd::analysis::installs::{is_gone, remote_for};
+use crate::crd::analysis::unseen;
+use crate::crd::checks::Check;
+use crate::crd::facts::{CrdCopy, Facts};
+use crate::model::{
+    About, Cause, Document, Example, Finding, Hides, Place, Rule, Sample, Severity, Unchecked,
+};
+
+const CRD: Sample = Sample::Schema("type: object");
+
+pub(super) const RULE: Rule = Rule {
+    name: "unchecked-change",
+    about: About::Change,
+    summary: "A change touches what holds or shapes a CRD or a node pool, and its effect is not known.",
+    why: "It may break anything, so this is a warning. It is raised when one of these differs from the base:
+
+- a file with a CRD or a pool that either side cannot read, or that is in another language;
+- a step of kustomize or Helm that is not followed, or a helper, a value or a file that the step uses;
+- a remote resource that takes the place of a CRD, or gives way to one;
+- a Terraform module that is not followed, or the scopes of a pool that are not known.
+
+What is the same on both sides raises nothing, and the change is judged as if it were absent.",
+    fix: "Check kustomize and Helm with `--render`, Terraform with a plan, and any other template by rendering
+both sides. Or review the change yourself, and accept it.",
+    overlaps: None,
+    example: Example {
+        base: &[CRD, Sample::File("kustomization.yaml", "resources: [crd.yaml]\ncomponents: [https://example.com/labels?ref=v1]")],
+        bad: &[CRD, Sample::File("kustomization.yaml", "resources: [crd.yaml]\ncomponents: [https://example.com/labels?ref=v2]")],
+        good: &[CRD, Sample::File("kustomization.yaml", "resources: [crd.yaml]\ncomponents: [https://example.com/labels?ref=v1]")],
+    },
+};
+
+pub(super) const CHECKS: &[Check] = &[Check::Inputs(check)];
+
+fn check(context: &Context<'_>) -> Vec<Finding> {
+    let Some(base) = context.base else { return Vec::new() };
+    let steps = unseen::steps(context).into_iter();
+    let steps = steps.map(|(copy, step)| about_crd(copy, &step.place).note(&step.message));
+    steps.chain(remotes(context, base)).chain(files(context.head, base)).collect()
+}
+
+/// A CRD that one side has, where the other has a remote resource.
+fn remotes(context: &Context<'_>, base: &Facts) -> Vec<Finding> {
+    let has_left =
+        |old| is_gone(context, old) || context.installs().left_by(context, old).is_some();
+    let gone = context.base_crds().iter().filter_map(|old| {
+        Some((old, remote_for(old, context.head, base).filter(|_| has_left(old))?))
+    });
+    let new = context.head.crds.iter().filter(|copy| context.predecessor(copy).is_none());
+    let new = new.filter_map(|copy| Some((copy, remote_for(copy, base, context.head)?)));
+    // A bump of a remote resource beside a new CRD is no exchange.
+    let new = new.filter(|(copy, _)| remote_for(copy, context.head, base).is_none());
+    let finding = |(copy, entry): (&CrdCopy, &Document)| {
+        about_crd(copy, &entry.place_of(entry.root()))
+            .note("on one side it may come from here, which was not read")
+    };
+    gone.chain(new).map(finding).collect()
+}
+
+fn name(copy: &CrdCopy) -> &str {
+    &copy.crd.name
+}
+
+fn about_crd(copy: &CrdCopy, place: &Place) -> Finding {
+    let message = format!("what this change does to the CRD {} is not known", name(copy));
+    Finding::new(Severity::Warning, place.clone(), message)
+        .resource(name(copy))
+        .theme(place.to_string())
+        .help("check it with --render, or give crdlint what both sides build; or review it, and accept it")
+}
+
+fn files(head: &Facts, base: &Facts) -> Vec<Finding> {
+    let new = unseen::files(head, base);
+    // A pool is judged as it is, so it needs no base.
+    let old = unseen::files(base, head).into_iter().filter(|old| {
+        old.hides != Hides::Pool && !new.iter().any(|step| step.path() == old.path())
+    });
+    let is_told = |step: &Unchecked| {
+        head.unparsed.contains(step)
+            && unreadable_file::blocks(step)
+            && !base.unparsed.iter().any(|old| old.hides == step.hides)
+    };
+    // Such a base need not hold all that the head has.
+    let is_beyond_base = |step: &Unchecked| {
+        base.is_apart
+            && !base.unparsed.iter().chain(&base.unfollowed).any(|old| old.hides == step.hides)
+    };
+    let shown = new.iter().filter(|step| !is_told(step) && !is_beyond_base(step));
+    shown
+        .map(|step| about_file(step, ""))
+        .chain(old.map(|step| about_file(step, "in the base: ")))
+        .collect()
+}
+
+fn about_file(step: &Unchecked, side: &str) -> Finding {
+    let (what, file) =
+        (if step.hides == Hides::Pool { "node pools" } else { "CRDs" }, step.place.source.file());
+    let help = match (step.cause, step.hides) {
+        (Cause::Unreadable, _) if side.is_empty() => "correct the file, or list it under `exclude`",
+        (Cause::Unreadable, _) => {
+            "compare with a revision in which it can be read; or review it, and accept it"
+        }
+        (Cause::OtherTemplate, _) => {
+            "render both sides, and give them to crdlint; or review it, and accept it"
+        }
+        (_, Hides::Pool) => {
+            "give crdlint a plan, or the values that are not known; or review it, and accept it"
+        }
+        _ => "check it with --render; or review it, and accept it",
+    };
+    let message = format!("what this change does to the {what} of {file} is not known");
+    Finding::new(Severity::Warning, step.place.clone(), message)
+        .resource(file)
+        .note(format!("{side}{}", step.message))
+        .help(help)
+}

@@ -1,0 +1,100 @@
+//! The pools that could not be judged, each with a digest of the statements that decide it.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::gke::facts::{Facts, Origin, Root};
+use crate::input::digest::{Definitions, hash, reachable};
+use crate::input::files::Files;
+use crate::model::Unchecked;
+
+pub(crate) fn unjudged_pools(facts: &Facts, files: &Files) -> Vec<Unchecked> {
+    let gaps = facts.gaps.iter().map(|gap| (gap.unchecked.clone(), &gap.origin, true));
+    let open = facts
+        .pools
+        .iter()
+        .filter(|pool| !pool.identity.scopes.known().iter().any(|scope| scope.can_pull()));
+    let open = open.filter_map(|pool| Some((pool.unknown_scopes()?, &pool.origin, false)));
+    let mut known = std::collections::HashMap::new();
+    let with_digest = |(mut step, origin, is_gap): (Unchecked, &Origin, bool)| {
+        let place = step.place.in_file();
+        let (path, text) = (&place.source.path, &*place.source.text);
+        let before = text.get(..place.span.start).unwrap_or_default();
+        let own = match is_terraform(path) {
+            true if is_gap => statement(&text[before.rfind("\n}").map_or(0, |at| at + 2)..]),
+            false if is_gap => text,
+            _ => statement(&text[before.rfind('\n').map_or(0, |at| at + 1)..]),
+        };
+        let definitions = (known.entry((path.clone(), origin.clone())))
+            .or_insert_with(|| definitions(path, origin, files));
+        let inputs = reachable(vec![own, place.text()], definitions, references);
+        let words = |text: &str| hash(text.split_whitespace().collect::<Vec<_>>());
+        let inputs: Vec<_> = [own, place.text()].into_iter().chain(inputs).map(words).collect();
+        step.digest = Some(hash((&step.message, inputs)));
+        // Its line may hold a password, so only the number is kept.
+        let blank = "\n".repeat(before.matches('\n').count());
+        step.place = place.source.with_text(&blank).place(blank.len()..blank.len());
+        step
+    };
+    gaps.chain(open).map(with_digest).collect()
+}
+
+fn is_terraform(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "tf" || extension == "tfvars")
+}
+
+/// The variables of a script, or those of a Terraform module and of the root that calls it.
+fn definitions(path: &Path, origin: &Origin, files: &Files) -> Definitions {
+    static NAME: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?m)^([ \t]*)(?:(?:export +)?([\w-]+) *[:?+]?=|(\w+) +(?:"\S+" +)?"?([\w-]*)"? *\{)"#,
+        )
+    });
+    let mut paths = vec![path.to_owned()];
+    if let Some(Root::Terraform { folder, variables }) = origin.root.as_deref() {
+        paths.extend([files.list(folder), files.list(&path.with_file_name(""))].concat());
+        paths.retain(|path| is_terraform(path));
+        paths.extend(variables.clone());
+    }
+    let (mut found, is_called) = (Definitions::new(), path.parent() != origin.file.parent());
+    for source in paths.iter().filter_map(|path| files.open_for_build(path).ok()) {
+        let mut block = "";
+        for start in NAME.iter().flat_map(|name| name.captures_iter(&source.text)) {
+            let part = |index| start.get(index).map_or("", |part| part.as_str());
+            let is_top = part(1).is_empty();
+            block = if is_top { part(3) } else { block };
+            if is_top
+                || !is_terraform(&source.path)
+                || block == "locals"
+                || is_called && block == "module"
+            {
+                let text = statement(&source.text[start.get_match().start()..]);
+                found.entry([part(2), part(4)].concat()).or_default().push(text.to_owned());
+            }
+        }
+    }
+    found
+}
+
+/// The first line that is no comment, with the lines that are indented below it.
+fn statement(text: &str) -> &str {
+    let is_code =
+        |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '/']);
+    let length = |lines: &mut dyn Iterator<Item = &str>| lines.map(str::len).sum::<usize>();
+    let text = &text[length(&mut text.split_inclusive('\n').take_while(|line| !is_code(line)))..];
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let lines = text.split_inclusive('\n').enumerate();
+    let own = lines
+        .take_while(|(index, line)| *index == 0 || !is_code(line) || depth(line) > depth(text));
+    text[..length(&mut own.map(|(_, line)| line))].trim_end()
+}
+
+/// `x` in `var.x`, `data.kind.x`, `$x` and `$(x)`.
+fn references(text: &str) -> Vec<&str> {
+    let names = text.split(['.', '$']).skip(1).map(|rest| rest.trim_start_matches(['{', '(']));
+    let names = names
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next());
+    names.filter(|name| !name.is_empty()).collect()
+}
