@@ -17,6 +17,8 @@ pub(crate) struct Facts {
     /// Discovered CRDs that lack a group, names or versions, which are most likely patches.
     pub fragments: Vec<CrdCopy>,
     pub objects: Vec<Object>,
+    /// Discovered objects with no name. They count if their file had such an object in the base.
+    pub nameless: Vec<Object>,
     pub duplicates: Vec<Duplicate>,
     /// The manifests, and the builds of manifests, that gave no documents.
     pub unparsed: Vec<Unchecked>,

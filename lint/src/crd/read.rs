@@ -30,7 +30,9 @@ impl Reader {
         let mut facts = Facts { duplicates: duplicates(&resources), ..Facts::default() };
         let (crds, others): (Vec<_>, Vec<_>) =
             resources.into_iter().partition(|it| it.document.is_crd());
-        facts.objects = others.into_par_iter().filter_map(object).collect();
+        let (whole, nameless): (Vec<_>, Vec<_>) = others.into_iter().partition(is_meant_whole);
+        [facts.objects, facts.nameless] =
+            [whole, nameless].map(|all| all.into_par_iter().filter_map(object).collect());
         let copies = crds.into_par_iter().with_max_len(1).map(|resource| {
             (resource.is_named || !is_fragment(resource.document.root()), self.copy(resource))
         });
@@ -80,6 +82,12 @@ impl Reader {
     }
 }
 
+/// A discovered document with no name may be a patch, or the settings of some tool.
+fn is_meant_whole(Resource { document, is_named, .. }: &Resource) -> bool {
+    let has = |key| document.root().str_at(&["metadata", key]).is_some();
+    *is_named || has("name") || has("generateName")
+}
+
 fn object(resource: Resource) -> Option<Object> {
     let (document, is_named) = (&resource.document, resource.is_named);
     // The only other kinds of that group are its lists and its reviews.
@@ -87,10 +95,7 @@ fn object(resource: Resource) -> Option<Object> {
         && document.root().at(&["spec", "names"]).is_some();
     let is_custom =
         !document.kind().is_empty() && (is_custom_group(document.group()) || is_misspelt_crd);
-    let has_name = ["name", "generateName"]
-        .iter()
-        .any(|key| document.root().str_at(&["metadata", key]).is_some());
-    if !is_custom || !is_named && (!has_name || document.root().get("$patch").is_some()) {
+    if !is_custom || !is_named && document.root().get("$patch").is_some() {
         return None;
     }
     let Resource { document, role, install, doubts, is_literal, is_partial, .. } =

@@ -32,6 +32,11 @@ impl<'a> Digests<'a> {
 
     /// Gives `step` its digest, unless it is a condition that nothing in the project decides.
     pub fn add_to(&mut self, step: &mut Unchecked) {
+        self.add_if_it_uses("", step);
+    }
+
+    /// The same, for a step that matters only if it may print `word`.
+    pub fn add_if_it_uses(&mut self, word: &str, step: &mut Unchecked) {
         let (source, span) = (&step.place.source, &step.place.span);
         let path = step.place.source.member_path();
         if step.cause == Cause::Unreadable {
@@ -65,10 +70,13 @@ impl<'a> Digests<'a> {
             .named_files(texts, &folder)
             .into_iter()
             .filter(|file| !self.compared.contains(file));
-        let named = named.filter_map(|file| self.files.open_for_build(&file).ok());
+        let ignored = code.contains(".Files.").then(|| folder.join(".helmignore"));
+        let named = named.chain(ignored).filter_map(|file| self.files.open_for_build(&file).ok());
         inputs.extend(named.map(|file| file.text.to_string()));
         let is_checked = step.cause == Cause::Undecided && inputs.is_empty();
-        step.digest = (!is_checked).then(|| hash((code.lines().collect::<Vec<_>>(), inputs)));
+        let matters = code.contains(word) || inputs.iter().any(|input| input.contains(word));
+        step.digest =
+            (matters && !is_checked).then(|| hash((Vec::from_iter(code.lines()), inputs)));
     }
 
     /// Whether the template of `step` names a file with a CRD.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::reading::Reading;
 use super::{Inventory, Options, Side};
 use crate::crd::Reader;
-use crate::crd::facts::CrdCopy;
+use crate::crd::facts::{CrdCopy, Object};
 use crate::input::Input;
 use crate::input::files::{Entry, Files};
 use crate::model::{Hides, Unchecked};
@@ -54,6 +54,21 @@ impl Inventory {
             (base.counterpart(&copy.document.source.path, head), copy.crd.name.as_str())
         });
         head_inventory.insist_on(&whole_before.collect());
+        let now = &mut head_inventory.facts.crd;
+        let was_named = |Object { document, .. }: &mut Object| {
+            let mut before = base_inventory.facts.crd.objects.iter().map(|old| &old.document);
+            before.any(|old| {
+                old.kind() == document.kind()
+                    && base.counterpart(&old.source.path, head) == document.source.path
+            })
+        };
+        let lost: Vec<_> = now.nameless.extract_if(.., was_named).collect();
+        let before = &mut base_inventory.facts.crd;
+        let is_beside_lost = |old: &mut Object| {
+            lost.iter().any(|new| new.document.source.path == old.document.source.path)
+        };
+        before.objects.extend(before.nameless.extract_if(.., is_beside_lost));
+        now.objects.extend(lost);
         if head_inventory.require_complete().is_err() {
             // A CRD that seems gone may be in the file that could not be read.
             let names = head_inventory.crd_names();

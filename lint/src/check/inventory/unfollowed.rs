@@ -29,8 +29,14 @@ impl Side<'_> {
             .filter(|file| matches!(file.hides, Hides::Crd | Hides::Pool | Hides::Anything));
         files.chain(&mut steps).for_each(|step| digests.add_to(step));
         for copy in &mut crd.crds {
-            let doubts = copy.doubts.iter_mut().filter(|doubt| crd::may_matter(doubt));
-            doubts.chain(&mut copy.install.switches).for_each(|step| digests.add_to(step));
+            copy.install.switches.iter_mut().for_each(|step| digests.add_to(step));
+            for doubt in &mut copy.doubts {
+                if crd::may_matter(doubt) {
+                    digests.add_to(doubt);
+                } else if doubt.at.covers(&["metadata", "annotations"].into()) {
+                    digests.add_if_it_uses("helm.sh/hook", doubt);
+                }
+            }
         }
         steps.extend(gke::read::unjudged_pools(gke, self.files));
         crd.unfollowed = steps;

@@ -1,5 +1,6 @@
 //! The pools that could not be judged, each with a digest of the statements that decide it.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -17,7 +18,7 @@ pub(crate) fn unjudged_pools(facts: &Facts, files: &Files) -> Vec<Unchecked> {
         .iter()
         .filter(|pool| !pool.identity.scopes.known().iter().any(|scope| scope.can_pull()));
     let open = open.filter_map(|pool| Some((pool.unknown_scopes()?, &pool.origin, false)));
-    let mut known = std::collections::HashMap::new();
+    let mut known = HashMap::new();
     let with_digest = |(mut step, origin, is_gap): (Unchecked, &Origin, bool)| {
         let place = step.place.in_file();
         let (path, text) = (&place.source.path, &*place.source.text);
@@ -38,7 +39,8 @@ pub(crate) fn unjudged_pools(facts: &Facts, files: &Files) -> Vec<Unchecked> {
         step.place = place.source.with_text(&blank).place(blank.len()..blank.len());
         step
     };
-    gaps.chain(open).map(with_digest).collect()
+    let unread = facts.unknowns.iter().filter(|file| file.digest.is_some()).cloned();
+    gaps.chain(open).map(with_digest).chain(unread).collect()
 }
 
 fn is_terraform(path: &Path) -> bool {

@@ -11,6 +11,8 @@ use super::scope::{Run, Scope};
 use super::syntax;
 use crate::gke::read::evaluation::{Data, Entries, Limits, Value};
 use crate::input::Input;
+use crate::input::digest::hash;
+use crate::model::{Hides, Unchecked};
 
 /// Where files for `-var-file` are usually kept.
 const FOLDERS: &[&str] = &["", "env", "envs", "environments", "tfvars", "vars"];
@@ -55,7 +57,10 @@ fn load(input: &Input<'_>, path: &Path, run: &mut Run<'_>) -> Entries {
         Ok(Some(scope.body(&body, &source.place(0..0), &|_| true)))
     });
     let values = read.unwrap_or_else(|why| {
-        run.facts.unknown(run.source.place(0..0), format!("cannot read {}: {why}", path.display()));
+        let message = format!("cannot read {}: {why}", path.display());
+        let digest = Some(hash(input.open(path).ok().map(|source| source.text.clone())));
+        let file = Unchecked::file(path.to_owned(), message, false);
+        run.facts.unknowns.push(Unchecked { hides: Hides::Pool, digest, ..file });
         None
     });
     values.and_then(|values| values.as_map().cloned()).unwrap_or_default()
