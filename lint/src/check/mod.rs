@@ -13,7 +13,7 @@ use crdlint_schema::ApiServer;
 use self::inventory::{Facts, Inventory};
 use crate::crd::facts::CrdCopy;
 use crate::input::files::display;
-use crate::model::difference::Differences;
+use crate::model::difference::{Difference, Differences};
 use crate::model::{Range, Unchecked};
 use crate::triage::config::Config;
 use crate::triage::{Coverage, Earlier, Gate, Scope, Triaged, Verdict, merge};
@@ -69,6 +69,15 @@ impl Linter<'_> {
             let (crds, pulls) = rayon::join(|| crd::baseline(&alone), || gke(&base.gke, None));
             found.baseline.extend(crds.into_iter().chain(pulls.findings));
         }
+        let mut secrets = crd::secrets(&context);
+        let sides = [facts].into_iter().chain(base);
+        secrets.sensitive.extend(sides.flat_map(|side| side.gke.sensitive.iter().cloned()));
+        // Before the gate, so that an entry neither records a secret nor has to match one.
+        found.iter_mut().for_each(|finding| secrets.hide_in_finding(finding));
+        let without_secrets = |mut all: Vec<Unchecked>| {
+            all.iter_mut().for_each(|unchecked| secrets.hide_in_unchecked(unchecked));
+            all
+        };
         let scope = Scope {
             has_base: base.is_some(),
             is_whole_project: self.sees_whole_project,
@@ -84,19 +93,20 @@ impl Linter<'_> {
         let Triaged { reported, accepted, preexisting, stale } = gate.apply(found);
         Verdict {
             findings: merge(reported),
-            skipped: head.skipped.clone(),
+            skipped: without_secrets(head.skipped.clone()),
             coverage: coverage(head, &context),
             has_base: base.is_some(),
             is_in_doubt: context.is_in_doubt() || facts.gke.is_in_doubt(),
-            unknowns: in_order(
+            unknowns: in_order(without_secrets(
                 [context.into_unknowns(), facts.gke.unknowns.clone(), facts.unknowns.clone()]
                     .concat(),
-            ),
+            )),
             suppressed: merge(accepted).len(),
             preexisting: merge(preexisting).len(),
             stale,
             rules: registry::rules().collect(),
             config_file: display(self.config.file()),
+            secrets,
         }
     }
 }
@@ -112,7 +122,14 @@ pub(crate) fn differences(
     let gate =
         Gate { config: &Config::default(), ignores: &[], earlier: None, scope, only_new: false };
     let reported = gate.apply(crd::breaks(&context)).reported;
-    crd::diff::of(&context, reported.iter().filter(|judged| judged.blocks()).map(Deref::deref))
+    let mut differences =
+        crd::diff::of(&context, reported.iter().filter(|judged| judged.blocks()).map(Deref::deref));
+    let secrets = crd::secrets(&context);
+    for Difference { name, changes, .. } in &mut differences.crds {
+        let details = changes.iter_mut().flat_map(|change| &mut change.details);
+        details.for_each(|detail| secrets.hide_in_text(detail, name));
+    }
+    differences
 }
 
 fn in_order(mut unknowns: Vec<Unchecked>) -> Vec<Unchecked> {

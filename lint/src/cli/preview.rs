@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Outcome, inputs};
 use crate::check::Settings;
-use crate::crd::Context;
 use crate::crd::facts::{Facts, Object};
+use crate::crd::{self, Context};
 use crate::model::Range;
 use crate::terminal::{self, inert_json};
 use crate::triage::config::Config;
@@ -60,13 +60,14 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
         !(is_stdin(&arguments.object) && arguments.old.as_ref().is_some_and(is_stdin)),
         "standard input cannot be both the object and --old"
     );
-    let objects_only = Facts { objects: objects(cwd, &arguments.object)?, ..Facts::default() };
+    let objects_only = objects(cwd, &arguments.object)?;
     let olds = arguments.old.as_ref().map(|path| objects(cwd, path)).transpose()?;
     let range = arguments
         .kubernetes
         .map_or_else(|| Config::load(cwd, None).map(|it| it.kubernetes), |it| Ok(Some(it)))?;
     let (crds, server) = (inputs::crds(cwd, &arguments.crd)?, Settings::for_range(range).server);
     let context = Context::new(&objects_only, None, &crds, &server, range);
+    let secrets = crd::secrets(&Context::new(&objects_only, olds.as_ref(), &crds, &server, range));
 
     let (mut stored, mut outcome) = (Vec::new(), Outcome::Clean);
     for object in &objects_only.objects {
@@ -79,17 +80,22 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
                 document.group()
             )
         })?;
-        let old = olds.as_ref().map(|olds| stored_form(object, olds)).transpose()?;
+        let old = olds.as_ref().map(|olds| stored_form(object, &olds.objects)).transpose()?;
         let write = match (&old, arguments.subresource) {
             (None, _) => Write::Create,
             (Some(old), None) => Write::Update(old),
             (Some(old), Some(Subresource::Status)) => Write::UpdateStatus(old),
         };
-        let admission = server.admit(&copy.crd, Request::new(&document.root().to_json(), write));
+        let mut written = document.root().to_json();
+        let mut admission = server.admit(&copy.crd, Request::new(&written, write));
         let errors = server.rejection(&copy.crd, &admission).map(|rejection| rejection.errors);
-        remark_on(object, &admission, &errors.unwrap_or_default());
+        let mut errors = errors.unwrap_or_default();
+        errors.iter_mut().for_each(|error| secrets.hide_in_text(error, object.name()));
+        remark_on(object, &admission, &errors);
+        secrets.hide_in_object(&mut written);
+        secrets.hide_in_object(&mut admission.stored);
         if admission.violations.is_empty() {
-            stored.push((object, admission.stored))
+            stored.push((object, written, admission.stored))
         } else {
             outcome = Outcome::Findings
         }
@@ -98,10 +104,10 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
     Ok(outcome)
 }
 
-fn objects(cwd: &Path, path: &PathBuf) -> anyhow::Result<Vec<Object>> {
-    let objects = inputs::facts(cwd, std::slice::from_ref(path))?.objects;
+fn objects(cwd: &Path, path: &PathBuf) -> anyhow::Result<Facts> {
+    let Facts { objects, secrets, .. } = inputs::facts(cwd, std::slice::from_ref(path))?;
     ensure!(!objects.is_empty(), "{} holds no custom resource", path.display());
-    Ok(objects)
+    Ok(Facts { objects, secrets, ..Facts::default() })
 }
 
 /// The one of `olds` that `object` updates. A namespace that either leaves out matches any.
@@ -140,21 +146,22 @@ fn remark_on(object: &Object, admission: &Admission, errors: &[String]) {
     }
 }
 
-fn render(stored: &[(&Object, Value)], format: Format) -> String {
-    let values = stored.iter().map(|(_, value)| value);
+/// Each object comes with what it is as written, and as stored.
+fn render(stored: &[(&Object, Value, Value)], format: Format) -> String {
+    let values = stored.iter().map(|(.., value)| value);
     match (format, stored) {
         (_, []) => String::new(),
         (Format::Yaml, _) => values.map(to_yaml).collect::<Vec<_>>().join("---\n"),
-        (Format::Json, [(_, only)]) => inert_json(only),
+        (Format::Json, [(.., only)]) => inert_json(only),
         (Format::Json, _) => inert_json(
             &json!({"apiVersion": "v1", "kind": "List", "items": values.collect::<Vec<_>>()}),
         ),
-        (Format::Diff, _) => stored.iter().map(|(object, value)| diff(object, value)).collect(),
+        (Format::Diff, _) => stored.iter().map(diff).collect(),
     }
 }
 
-fn diff(object: &Object, stored: &Value) -> String {
-    let (written, stored) = (to_yaml(&object.document.root().to_json()), to_yaml(stored));
+fn diff((object, written, stored): &(&Object, Value, Value)) -> String {
+    let (written, stored) = (to_yaml(written), to_yaml(stored));
     let title = terminal::inert(&format!("{} {}", object.document.kind(), object.name()));
     if written == stored {
         return format!("{title} is stored as written\n");

@@ -9,7 +9,7 @@ use crate::input::helm::TopChart;
 use crate::input::install::Install;
 use crate::input::kustomize::Kustomizations;
 use crate::input::role::Role;
-use crate::model::{Document, Place, Unchecked};
+use crate::model::{Document, Place, Secrets, Unchecked};
 
 #[derive(Default)]
 pub(crate) struct Facts {
@@ -27,6 +27,8 @@ pub(crate) struct Facts {
     pub charts: Vec<Arc<TopChart>>,
     pub kustomizations: Kustomizations,
     pub go: super::go::Types,
+    /// Those that are known without a schema.
+    pub secrets: Secrets,
     /// For a base: it is a file or a folder of its own, and not what the inputs were before.
     pub is_apart: bool,
     /// For a base: what users have. Empty if everything counts as released.

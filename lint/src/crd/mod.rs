@@ -11,6 +11,7 @@ mod go;
 pub(crate) mod migrate;
 mod read;
 mod rules;
+mod secrets;
 pub(crate) mod suites;
 
 use std::sync::PoisonError;
@@ -21,6 +22,7 @@ pub(crate) use context::Context;
 use rayon::prelude::*;
 pub(crate) use read::Reader;
 pub(crate) use rules::RULES;
+pub(crate) use secrets::secrets;
 
 use self::checks::Check;
 use self::facts::CrdCopy;

@@ -14,6 +14,7 @@ pub(crate) mod manifest;
 mod program;
 pub(crate) mod resource;
 pub(crate) mod role;
+pub(crate) mod secrets;
 pub(crate) mod shipped;
 pub(crate) mod unparsed;
 pub(crate) mod unread;

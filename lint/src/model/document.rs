@@ -48,6 +48,10 @@ impl Document {
         self.built.as_ref().map_or(&self.written, |(root, _)| root).node()
     }
 
+    pub fn is_built(&self) -> bool {
+        self.built.is_some()
+    }
+
     pub fn written(&self) -> Node<'_> {
         self.written.node()
     }

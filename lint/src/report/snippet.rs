@@ -1,10 +1,11 @@
 //! Quotes the source lines of a finding.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use annotate_snippets::{Annotation, AnnotationKind, Element, Level, Origin, Snippet};
 
-use crate::model::{Finding, Place, Source};
+use crate::model::{Finding, Place, Secrets, Source};
 use crate::terminal::{inert, is_active};
 
 /// The most text that one snippet spans. Quoting costs by it, however little is shown.
@@ -18,7 +19,7 @@ struct Mark<'a> {
 }
 
 /// One snippet for each stretch of text that the finding points into, its own first.
-pub(super) fn snippets(finding: &Finding) -> Vec<Element<'static>> {
+pub(super) fn snippets(finding: &Finding, secrets: &Secrets) -> Vec<Element<'static>> {
     let primary = Mark {
         place: finding.place.quotable(),
         kind: AnnotationKind::Primary,
@@ -36,14 +37,18 @@ pub(super) fn snippets(finding: &Finding) -> Vec<Element<'static>> {
             None => by_source.push(vec![mark]),
         }
     }
-    let quote = |marks: &Vec<Mark<'_>>| {
-        if is_on_long_line(&marks[0].place) {
-            point(&marks[0])
-        } else {
-            vec![snippet(marks).into()]
-        }
-    };
-    by_source.iter().flat_map(quote).collect()
+    by_source.iter().flat_map(|marks| quote(marks, secrets)).collect()
+}
+
+/// Marks are quoted together if they may be, or else each alone, or else only named.
+fn quote(marks: &[Mark<'_>], secrets: &Secrets) -> Vec<Element<'static>> {
+    let source = &marks[0].place.source;
+    let may_quote = || secrets.may_quote(&source.path, &source.text[window(marks).1]);
+    match marks {
+        _ if !is_on_long_line(&marks[0].place) && may_quote() => vec![snippet(marks).into()],
+        [only] => point(only),
+        _ => marks.chunks(1).flat_map(|alone| quote(alone, secrets)).collect(),
+    }
 }
 
 fn are_close(one: &Place, other: &Place) -> bool {
@@ -57,7 +62,7 @@ fn is_on_long_line(place: &Place) -> bool {
     place.source.line_text(place.position().line).len() > WIDEST_WINDOW
 }
 
-/// Names a place in minified text, and quotes nothing.
+/// Names a place, and quotes nothing.
 fn point(mark: &Mark<'_>) -> Vec<Element<'static>> {
     let (source, position) = (&mark.place.source, mark.place.position());
     let origin = Origin::path(path(source)).section(source.part().map(inert));
@@ -71,13 +76,20 @@ fn path(source: &Source) -> String {
     inert(&format!("{}{}", revision.unwrap_or_default(), source.file()))
 }
 
-fn snippet(marks: &[Mark<'_>]) -> Snippet<'static, Annotation<'static>> {
+/// The line that is shown above the first mark, and all the text that a snippet spans.
+fn window(marks: &[Mark<'_>]) -> (Option<usize>, Range<usize>) {
     let source = &marks[0].place.source;
     let line_span = |line| source.lines().span(&source.text, line);
     let lines = marks.iter().map(|mark| mark.place.position().line);
     let parent = parent_line(&marks[0].place).filter(|_| marks[0].kind == AnnotationKind::Primary);
     let first_line = lines.clone().chain(parent).min().unwrap_or(1);
-    let window = line_span(first_line).start..line_span(lines.max().unwrap_or(1)).end;
+    (parent, line_span(first_line).start..line_span(lines.max().unwrap_or(1)).end)
+}
+
+fn snippet(marks: &[Mark<'_>]) -> Snippet<'static, Annotation<'static>> {
+    let source = &marks[0].place.source;
+    let line_span = |line| source.lines().span(&source.text, line);
+    let (parent, window) = window(marks);
 
     let annotation = |mark: &Mark<'_>| {
         let line = line_span(mark.place.position().line);
@@ -92,7 +104,7 @@ fn snippet(marks: &[Mark<'_>]) -> Snippet<'static, Annotation<'static>> {
         AnnotationKind::Visible.span(line.start - window.start..line.end - window.start)
     });
     Snippet::source(quotable_text(&source.text[window.clone()]))
-        .line_start(first_line)
+        .line_start(source.lines().line(window.start))
         .path(path(source))
         .section(source.part().map(inert))
         .annotations(marks.iter().map(annotation).chain(context))

@@ -57,7 +57,8 @@ fn findings(verdict: &Verdict, style: Style) -> String {
             let shows_acceptance = rules_shown.insert(first.rule) || style.verbose || is_break;
             let acceptance = (shows_acceptance && first.blocks())
                 .then(|| acceptance(&fold, &verdict.config_file));
-            let text = renderer.render(&[diagnostic(&fold, style).elements(acceptance)]) + "\n\n";
+            let text =
+                renderer.render(&[diagnostic(&fold, verdict, style).elements(acceptance)]) + "\n\n";
             lines += text.lines().count();
             out += &text;
         }
@@ -85,7 +86,7 @@ fn one_line(Fold { first, alike }: &Fold<'_>) -> String {
     ))
 }
 
-fn diagnostic(fold: &Fold<'_>, style: Style) -> Group<'static> {
+fn diagnostic(fold: &Fold<'_>, verdict: &Verdict, style: Style) -> Group<'static> {
     let finding = fold.first;
     let level = match finding.severity() {
         Severity::Error => Level::ERROR,
@@ -106,7 +107,7 @@ fn diagnostic(fold: &Fold<'_>, style: Style) -> Group<'static> {
     level
         .primary_title(inert(&finding.message))
         .id(finding.rule)
-        .elements(snippet::snippets(finding))
+        .elements(snippet::snippets(finding, &verdict.secrets))
         .elements(
             notes.into_iter().filter(|note| !note.is_empty()).map(|note| Level::NOTE.message(note)),
         )

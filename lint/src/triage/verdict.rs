@@ -1,7 +1,7 @@
 //! What a check came to, and all that a reporter sees.
 
 use super::Judged;
-use crate::model::{Rule, Severity, Unchecked};
+use crate::model::{Rule, Secrets, Severity, Unchecked};
 
 pub(crate) struct Verdict {
     /// Worst first.
@@ -22,6 +22,8 @@ pub(crate) struct Verdict {
     pub rules: Vec<&'static Rule>,
     /// Where an acceptance goes. It may not exist yet.
     pub config_file: String,
+    /// They are out of the findings already, and must stay out of the lines that are quoted.
+    pub secrets: Secrets,
 }
 
 /// What the check looked at.

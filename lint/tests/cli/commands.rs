@@ -2,7 +2,24 @@
 
 use serde_json::json;
 
-use crate::project::{Project, profile};
+use crate::project::{Project, profile, widgets};
+
+#[test]
+fn preview_shows_no_password() {
+    let project = Project::new();
+    project
+        .write("crd.yaml", widgets("key: {type: string, format: password, pattern: '^[a-z]+$'}"));
+    for (key, status) in [("hunter", 0), ("hunter2", 1)] {
+        let head = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\n";
+        project.write("w.yaml", format!("{head}spec: {{key: {key}, extra: 1}}"));
+        for format in ["yaml", "json", "diff"] {
+            let run = project.run(&format!("preview w.yaml --crd crd.yaml --format {format}"));
+            let shown = run.out + &run.err;
+            assert!(run.status == status && shown.contains("***"), "{shown}");
+            assert!(!shown.contains("hunter"), "{shown}");
+        }
+    }
+}
 
 #[test]
 fn preview_prints_what_would_be_stored() {

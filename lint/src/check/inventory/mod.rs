@@ -17,7 +17,7 @@ use self::reading::{Contents, Reading};
 use crate::input::files::{Entry, Files, display, is_package};
 use crate::input::helm::{self, Charts};
 use crate::input::resource::Resource;
-use crate::input::{Input, install, kustomize, role, unparsed};
+use crate::input::{Input, install, kustomize, role, secrets, unparsed};
 use crate::model::{Range, Unchecked};
 use crate::triage::config::Acceptances;
 use crate::triage::{Ignore, ignores};
@@ -108,6 +108,9 @@ impl<'a> Side<'a> {
         }
         let mut built = kustomize::build(files, &kustomizations, &by_file, options.renders)?;
 
+        let written = by_file.values().flatten().map(|resource| &resource.document);
+        let mut secrets = secrets::read(written.chain(&kustomizations).chain(&built.secrets));
+
         // A patch looks like the resource that it changes, but is never applied by itself.
         let emitted = std::mem::take(&mut built.emitted);
         let counts = |path: &Path, is_named: bool| is_named || !built.settings.contains(path);
@@ -149,12 +152,15 @@ impl<'a> Side<'a> {
         steps.append(&mut built.stray_patches);
         steps.extend(charts.linked().filter(|(folder, _)| has_crd(folder)).map(|(_, step)| step));
         let unparsed: Vec<_> = unparsed.chain(failures).chain(built.failures.clone()).collect();
+        let unread = skipped.iter().map(|(file, _)| file).chain(&unparsed);
+        secrets.unread.extend(unread.map(|file| file.path().to_owned()));
         let tops = charts.tops(&printers, &rendered, &unparsed);
         install::assign(&mut resources, charts, &tops);
         role::assign(&mut resources);
         *crd = crd::facts::Facts {
             unparsed,
             charts: tops,
+            secrets,
             kustomizations: built.kustomizations,
             ..reader.read(resources)
         };

@@ -13,6 +13,8 @@ pub(crate) use generate::generate;
 pub(crate) use read::{Suite, read};
 pub(crate) use subject::{Subject, choose};
 
+use super::secrets::passwords;
+use crate::model::secrets::hide;
 use crate::model::test_run::{CaseRun, SuiteRun, TestRun};
 
 /// Runs every case, each suite against its CRD.
@@ -25,12 +27,18 @@ pub(crate) fn run(suites: &[(Suite, Subject<'_>)], with_coverage: bool) -> TestR
         .collect();
     let subjects = suites.iter().map(|(_, subject)| subject);
     let coverage = with_coverage.then(|| coverage::measure(subjects.zip(&endings)));
-    let suites = suites.iter().zip(endings).map(|((suite, _), endings)| {
-        let cases = suite.cases.iter().zip(endings).map(|(case, ending)| CaseRun {
-            name: case.name.clone(),
-            place: case.place.clone(),
-            failure: ending.failure,
-            refusal: ending.rejection.map(|(_, it)| it.message),
+    let suites = suites.iter().zip(endings).map(|((suite, subject), endings)| {
+        let cases = suite.cases.iter().zip(endings).map(|(case, ending)| {
+            let mut failure = ending.failure;
+            let mut refusal = ending.rejection.map(|(_, rejection)| rejection.message);
+            if failure.is_some() || refusal.is_some() {
+                let passwords = passwords(&subject.crd, case.steps.objects());
+                let sides = failure
+                    .iter_mut()
+                    .flat_map(|failure| [&mut failure.expected, &mut failure.actual]);
+                sides.chain(&mut refusal).for_each(|text| hide(text, &passwords));
+            }
+            CaseRun { name: case.name.clone(), place: case.place.clone(), failure, refusal }
         });
         SuiteRun { name: suite.name.clone(), cases: cases.collect() }
     });

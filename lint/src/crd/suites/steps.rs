@@ -15,6 +15,16 @@ pub(super) struct Steps {
     pub expectation: Expectation,
 }
 
+impl Steps {
+    pub fn objects(&self) -> impl Iterator<Item = &Value> {
+        let expected = match &self.expectation {
+            Expectation::Stored(object) => object.as_ref(),
+            _ => None,
+        };
+        [&self.initial].into_iter().chain(&self.updated).chain(expected)
+    }
+}
+
 pub(super) enum Expectation {
     /// Any object will do, if none is given.
     Stored(Option<Value>),

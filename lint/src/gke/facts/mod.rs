@@ -59,6 +59,8 @@ pub(crate) struct Facts {
     /// The modules and templates that something calls.
     pub called: Vec<PathBuf>,
     pub unknowns: Vec<Unchecked>,
+    /// Terraform's sensitive values.
+    pub sensitive: Vec<String>,
 }
 
 impl Facts {
@@ -121,7 +123,9 @@ impl Facts {
             unless_called,
             called,
             unknowns,
+            sensitive,
         } = other;
+        self.sensitive.extend(sensitive);
         self.steps.extend(steps);
         self.service_accounts.extend(service_accounts);
         self.secrets.extend(secrets);

@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use crdlint_manifest::{Growth, to_yaml};
 use regex::Regex;
 use serde_json::Value;
@@ -206,6 +207,7 @@ impl<'t> Scope<'t> {
             ("hasKey", [map, key]) => Term::of(map.value()?.get(key.text()?).is_some()),
             ("quote", [term]) if term.value()?.is_null() => Term::of(""),
             ("quote", [term]) => Term::of(Value::from(term.text()?).to_string()),
+            ("b64enc", [term]) => Term::of(BASE64_STANDARD.encode(term.text()?)),
             ("toJson", [term]) => Term::of(term.value()?.to_string()),
             ("toYaml", [term]) => Term::of(to_yaml(term.value()?).trim_end_matches('\n')),
             ("indent" | "nindent", [width, term]) => {

@@ -43,6 +43,8 @@ pub(crate) struct Built {
     pub kustomizations: Kustomizations,
     /// The patches that may change a remote CRD.
     pub stray_patches: Vec<Unchecked>,
+    /// The Secrets that some root emits.
+    pub secrets: Vec<Document>,
     /// The roots that the real kustomize refuses. Our own reading stands in for it.
     pub failures: Vec<Unchecked>,
 }
@@ -99,6 +101,8 @@ pub(crate) fn build(
             }
         }
         let real = real.and_then(|real| real.map_err(|failure| built.failures.push(failure)).ok());
+        let items = own.iter().chain(real.iter().flatten()).map(|item| &item.resource.document);
+        built.secrets.extend(items.filter(|document| document.kind() == "Secret").cloned());
         for item in real.map_or(own, Arc::new).iter().filter(|item| item.is_crd_or_custom()) {
             add_form(
                 forms.entry(item.resource.document.id()).or_default(),

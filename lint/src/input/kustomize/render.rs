@@ -39,7 +39,10 @@ pub(super) fn render(
     };
     let items = |printed: Vec<Document>| {
         let items = printed.into_iter().map(|document| Item::new(Resource::new(document)));
-        items.filter(Item::is_crd_or_custom).map(tie).collect()
+        items
+            .filter(|item| item.is_crd_or_custom() || item.text("kind") == "Secret")
+            .map(tie)
+            .collect()
     };
     Ok(printed.map(items))
 }

@@ -173,6 +173,9 @@ impl Scope<'_, '_> {
             self.run.limits.spend_steps(last.items().len(), place).then_some(())?;
             arguments.extend_from_slice(last.items());
         }
+        if name == "sensitive" {
+            arguments.iter().for_each(|argument| self.keep_secret(argument));
+        }
         functions::call(name, &arguments, place, &mut self.run.limits)
     }
 

@@ -52,9 +52,35 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     /// Adds the facts of every resource and module call.
     pub fn read(&mut self) {
-        for address in self.module.order.iter().filter(|address| resources::is_wanted(address)) {
-            self.named(address);
+        for address in &self.module.order {
+            if resources::is_wanted(address) {
+                self.named(address);
+            } else if self.is_sensitive(address)
+                && let Some(value) = self.named(address)
+            {
+                self.keep_secret(&value);
+            }
         }
+    }
+
+    fn is_sensitive(&self, address: &str) -> bool {
+        let declaration = self.module.declarations.get(address);
+        let definition = declaration.map(|declaration| &*declaration.definition);
+        let Some(Definition::Block(block)) = definition else { return false };
+        block.body.get_attribute("sensitive").and_then(|flag| flag.value.as_bool()) == Some(true)
+    }
+
+    /// So that no report shows it.
+    pub fn keep_secret(&mut self, value: &Value) {
+        if !self.run.limits.spend_steps(1, &value.place) {
+            return;
+        }
+        // A scope or an image may be shown by its last name alone.
+        let texts =
+            value.as_str().into_iter().flat_map(|text| [Some(text), text.rsplit('/').next()]);
+        self.run.facts.sensitive.extend(texts.flatten().map(str::to_owned));
+        let parts = value.items().iter().chain(value.entries().map(|(_, entry)| entry));
+        parts.for_each(|part| self.keep_secret(part));
     }
 
     pub fn place(&self, node: &impl Span) -> Place {
