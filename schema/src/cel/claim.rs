@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::mem::discriminant;
 
-use crdlint_manifest::Budget;
+use crdlint_manifest::{Budget, Path, Segment};
 
 use super::compile::Program;
 use super::library;
-use super::syntax::{Call, Expr, Fold, Kind, Selection};
+use super::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
 use super::types::Type;
 use super::value::Value;
 
@@ -107,7 +107,11 @@ impl Claim {
                 (other, _) => flat.push(other),
             }
         }
-        if is_any { Self::Any(flat) } else { Self::All(flat) }
+        match <[Self; 1]>::try_from(flat) {
+            Ok([only]) => only,
+            Err(flat) if is_any => Self::Any(flat),
+            Err(flat) => Self::All(flat),
+        }
     }
 
     fn constant(holds: bool) -> Self {
@@ -115,16 +119,18 @@ impl Claim {
     }
 }
 
-/// `None` if it is too large. `is_set` tells the fields that `self` always or never has.
-pub(super) fn of(program: &Program, is_set: &dyn Fn(&str) -> Option<bool>) -> Option<Claim> {
+/// `None` if it is too large. `is_set` tells the fields that the object at a path always or
+/// never has.
+pub(super) fn of(program: &Program, is_set: &dyn Fn(&Path, &str) -> Option<bool>) -> Option<Claim> {
     let budget = Budget::new(STEPS);
     Writer { program, is_set, variables: Vec::new(), budget }.claim(&program.expr, true)
 }
 
 struct Writer<'p, 's> {
     program: &'p Program<'s>,
-    is_set: &'p dyn Fn(&str) -> Option<bool>,
-    variables: Vec<&'s str>,
+    is_set: &'p dyn Fn(&Path, &str) -> Option<bool>,
+    /// Each with the place that it ranges over, if any.
+    variables: Vec<(&'s str, Option<Path>)>,
     budget: Budget,
 }
 
@@ -151,7 +157,7 @@ impl<'s> Writer<'_, 's> {
                 _ => {}
             }
         }
-        if parts.len() == 1 { parts.pop() } else { Some(Claim::joined(false, parts)) }
+        Some(Claim::joined(false, parts))
     }
 
     fn bare_claim(&mut self, expr: &Expr<'s>, truth: bool) -> Option<Claim> {
@@ -164,7 +170,7 @@ impl<'s> Writer<'_, 's> {
             }
             Kind::Macro(parts) if matches!(parts.fold, Fold::All | Fold::Exists) => {
                 let (range, outer) = (self.term(&parts.range)?, self.variables.len());
-                self.variables.extend([parts.first].into_iter().chain(parts.second));
+                self.bind(parts);
                 let range = format!("{range}/{}", self.variables.len());
                 let body = self.claim(&parts.body, truth)?.into();
                 self.variables.truncate(outer);
@@ -218,9 +224,10 @@ impl<'s> Writer<'_, 's> {
 
     fn presence(&mut self, operand: &Expr<'s>, field: &str, truth: bool) -> Option<Claim> {
         let owner = self.term(operand)?;
-        let is_root = matches!(owner.as_str(), "self()" | "oldSelf()")
-            && matches!(self.program.type_of(operand), Type::Object(_));
-        if is_root && let Some(is_set) = (self.is_set)(&super::unescape(field)) {
+        if matches!(self.program.type_of(operand), Type::Object(_))
+            && let Some(path) = self.path(operand)
+            && let Some(is_set) = (self.is_set)(&path, &super::unescape(field))
+        {
             return Some(Claim::constant(is_set == truth));
         }
         Some(test(format!("has {field}({owner})"), truth, matches!(operand.kind, Kind::Name(_))))
@@ -280,7 +287,7 @@ impl<'s> Writer<'_, 's> {
         self.budget.spend(1).ok()?;
         let head = match &expr.kind {
             Kind::Literal(value) => spelt(value),
-            Kind::Name(name) => match self.variables.iter().rposition(|known| known == name) {
+            Kind::Name(name) => match self.variables.iter().rposition(|(known, _)| known == name) {
                 Some(depth) => format!("${depth}"),
                 None => (*name).to_owned(),
             },
@@ -304,11 +311,34 @@ impl<'s> Writer<'_, 's> {
             parts.push(self.term(part)?);
             // The variables are not bound in the range, which comes first.
             if let (Kind::Macro(bound), 1) = (&expr.kind, parts.len()) {
-                self.variables.extend([bound.first].into_iter().chain(bound.second));
+                self.bind(bound);
             }
         }
         self.variables.truncate(outer);
         Some(format!("{head}({})", parts.join(",")))
+    }
+
+    fn bind(&mut self, parts: &Macro<'s>) {
+        let is_list = matches!(self.program.type_of(&parts.range), Type::List(_));
+        let list = self.path(&parts.range).filter(|_| is_list && parts.second.is_none());
+        self.variables.push((parts.first, list.map(|list| list.child(Segment::AnyItem))));
+        self.variables.extend(parts.second.map(|name| (name, None)));
+    }
+
+    /// The place below the rule's node that an expression reads through objects and lists alone.
+    fn path(&self, expr: &Expr) -> Option<Path> {
+        match &expr.kind {
+            Kind::Name(name) => match self.variables.iter().rfind(|(known, _)| known == name) {
+                Some((_, path)) => path.clone(),
+                None => Some(Path::root()),
+            },
+            Kind::Select(owner, field, Selection::Plain)
+                if matches!(self.program.type_of(owner), Type::Object(_)) =>
+            {
+                Some(self.path(owner)?.child(&*super::unescape(field)))
+            }
+            _ => None,
+        }
     }
 
     fn is(&self, expr: &Expr, ty: &Type<'s>) -> bool {

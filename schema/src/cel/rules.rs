@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crdlint_manifest::Budget;
+use crdlint_manifest::{Budget, Path};
 use serde_json::Value as Json;
 
 use super::compile::{Program, compile};
@@ -78,7 +78,7 @@ impl<'s> Test<'s> {
     }
 
     /// What it takes for the rule to hold, given which fields are always or never set.
-    pub fn claim(&self, is_set: &dyn Fn(&str) -> Option<bool>) -> Option<Claim> {
+    pub fn claim(&self, is_set: &dyn Fn(&Path, &str) -> Option<bool>) -> Option<Claim> {
         claim::of(self.program.as_ref()?, is_set)
     }
 

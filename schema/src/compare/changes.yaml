@@ -430,3 +430,14 @@ a computed text is searched for more:
   base: {<<: *short, x-kubernetes-validations: [{rule: "self.trim().matches('^[a-z]*$')"}]}
   head: {<<: *short, x-kubernetes-validations: [{rule: "self.trim().matches('^[a-y]*$')"}]}
   finds: [x-kubernetes-validations spec]
+a required field of an item becomes optional, and guarded:
+  base: {<<: *items, x-kubernetes-validations: [{rule: "self.all(x, self.exists_one(y, x.a == y.a))"}]}
+  head:
+    <<: *items
+    items: {type: object, properties: {a: {type: string, maxLength: 9}}}
+    x-kubernetes-validations: [{rule: "self.all(x, has(x.a) ? self.exists_one(y, has(y.a) && x.a == y.a) : true)"}]
+  finds: []
+the guard of an absent parent is dropped:
+  base: {<<: &nested {type: object, properties: {b: {<<: *a, required: [a]}}}, x-kubernetes-validations: [{rule: "!has(self.b) || has(self.b.a)"}]}
+  head: {<<: *nested, x-kubernetes-validations: [{rule: has(self.b.a)}]}
+  finds: [x-kubernetes-validations spec]
