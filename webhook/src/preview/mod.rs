@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::policy_file::PolicyFile;
 use inputs::{Inputs, Request, Subject};
-use report::{Format, Verdict};
+use report::{Format, Preview};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -47,22 +47,22 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let policy = PolicyFile { path: options.policy.clone(), is_standalone: false }.load()?;
     let inputs = Inputs::new(options.namespace.as_deref().unwrap_or("default"));
-    let (verdicts, if_none) = if options.cluster {
+    let (previews, if_none) = if options.cluster {
         let if_none = "No running pod lacks a patch, and no Profile would be refused.";
         (amiss_in_cluster(&policy, inputs, options)?, if_none)
     } else {
         let if_none = "The policy is valid. No pod, workload or Profile was given.";
         (judge_files(&policy, inputs, &options.files)?, if_none)
     };
-    let fails = |verdict: &Verdict| options.cluster || verdict.refusal().is_some();
-    match io::stdout().write_all(report::render(&verdicts, options.format, if_none).as_bytes()) {
+    let fails = |preview: &Preview| options.cluster || preview.refusal().is_some();
+    match io::stdout().write_all(report::render(&previews, options.format, if_none).as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ if verdicts.iter().any(fails) => Ok(ExitCode::FAILURE),
+        _ if previews.iter().any(fails) => Ok(ExitCode::FAILURE),
         _ => Ok(ExitCode::SUCCESS),
     }
 }
 
-fn judge_files(policy: &Policy, mut inputs: Inputs, files: &[PathBuf]) -> Result<Vec<Verdict>> {
+fn judge_files(policy: &Policy, mut inputs: Inputs, files: &[PathBuf]) -> Result<Vec<Preview>> {
     if files.is_empty() && !io::stdin().is_terminal() {
         inputs.read("-".as_ref())?;
     }
@@ -76,12 +76,12 @@ fn amiss_in_cluster(
     policy: &Policy,
     mut inputs: Inputs,
     options: &Options,
-) -> Result<Vec<Verdict>> {
+) -> Result<Vec<Preview>> {
     let mut amiss = Vec::new();
     let is_sent = |subject: &Subject| !matches!(&subject.request, Request::NewPod { namespace } if options.exclude.contains(namespace));
     let found = |inputs: &mut Inputs| {
         if let Some(subject) = inputs.subjects.pop().filter(is_sent) {
-            amiss.extend(Some(judge(policy, inputs, subject)?).filter(Verdict::is_amiss));
+            amiss.extend(Some(judge(policy, inputs, subject)?).filter(Preview::is_amiss));
         }
         Ok(())
     };
@@ -90,25 +90,25 @@ fn amiss_in_cluster(
     Ok(amiss)
 }
 
-fn judge(policy: &Policy, inputs: &Inputs, subject: Subject) -> Result<Verdict> {
+fn judge(policy: &Policy, inputs: &Inputs, subject: Subject) -> Result<Preview> {
     let (object, request) = (subject.object.clone(), subject.request.clone());
-    let mut verdict = Verdict { subject, exemption: None, object, decisions: Vec::new() };
+    let mut preview = Preview { subject, exemption: None, object, decisions: Vec::new() };
     let result = match &request {
         Request::NewPod { namespace } if policy.excludes(namespace) => {
-            verdict.exemption = Some("the chart does not send this namespace's pods to credhook");
+            preview.exemption = Some("the chart does not send this namespace's pods to credhook");
             Ok(())
         }
-        Request::NewPod { namespace } => admit(&mut verdict, |pod| {
+        Request::NewPod { namespace } => admit(&mut preview, |pod| {
             Ok(policy.admit_pod(&serde_json::from_str(pod)?, &inputs.cluster.namespace(namespace)))
         }),
         Request::OldPod => {
-            verdict.exemption = Some("a pod is patched only when it is created");
+            preview.exemption = Some("a pod is patched only when it is created");
             Ok(())
         }
         Request::Profile { old, user } => {
             [Policy::default_profile, Policy::validate_profile].into_iter().try_for_each(|step| {
-                let (old, pruning) = (old.to_string(), inputs.cluster.pruning(&verdict.object));
-                admit(&mut verdict, |new| {
+                let (old, pruning) = (old.to_string(), inputs.cluster.pruning(&preview.object));
+                admit(&mut preview, |new| {
                     let (new, old) = (serde_json::from_str(new)?, serde_json::from_str(&old)?);
                     let old = Option::as_ref(&old);
                     Ok(step(policy, &ProfileWrite { new: &new, old, user, pruning: &pruning }))
@@ -116,14 +116,14 @@ fn judge(policy: &Policy, inputs: &Inputs, subject: Subject) -> Result<Verdict> 
             })
         }
     };
-    let Subject { place, title, .. } = &verdict.subject;
+    let Subject { place, title, .. } = &preview.subject;
     result.with_context(|| format!("{place}: {title} is malformed"))?;
-    Ok(verdict)
+    Ok(preview)
 }
 
 /// One round of admission: decides about the object's JSON, and applies the patch.
 fn admit(
-    verdict: &mut Verdict,
+    preview: &mut Preview,
     decide: impl FnOnce(&str) -> serde_json::Result<Decision>,
 ) -> Result<()> {
     // The position is in JSON of our making, and would mislead.
@@ -132,10 +132,10 @@ fn admit(
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
         anyhow!("{cause}")
     };
-    let decision = decide(&verdict.object.to_string()).map_err(without_position)?;
+    let decision = decide(&preview.object.to_string()).map_err(without_position)?;
     let patch: Vec<Value> = serde_json::from_str(decision.patch.as_deref().unwrap_or("[]"))?;
     let operations: json_patch::Patch = serde_json::from_value(patch.clone().into())?;
-    json_patch::patch(&mut verdict.object, &operations)?;
-    verdict.decisions.push((decision, patch));
+    json_patch::patch(&mut preview.object, &operations)?;
+    preview.decisions.push((decision, patch));
     Ok(())
 }

@@ -16,7 +16,7 @@ pub(super) enum Format {
     Yaml,
 }
 
-pub(super) struct Verdict {
+pub(super) struct Preview {
     pub(super) subject: Subject,
     /// Why no rule was asked, if none was.
     pub(super) exemption: Option<&'static str>,
@@ -26,7 +26,7 @@ pub(super) struct Verdict {
     pub(super) decisions: Vec<(Decision, Vec<Value>)>,
 }
 
-impl Verdict {
+impl Preview {
     pub(super) fn refusal(&self) -> Option<&str> {
         self.decisions.iter().find_map(|(decision, _)| decision.refusal.as_deref())
     }
@@ -59,48 +59,48 @@ impl Verdict {
     }
 }
 
-pub(super) fn render(verdicts: &[Verdict], format: Format, if_none: &str) -> String {
-    let each = |show: fn(&Verdict) -> String| verdicts.iter().map(show).collect::<Vec<_>>();
+pub(super) fn render(previews: &[Preview], format: Format, if_none: &str) -> String {
+    let each = |show: fn(&Preview) -> String| previews.iter().map(show).collect::<Vec<_>>();
     match format {
-        Format::Text if verdicts.is_empty() => format!("{if_none}\n"),
+        Format::Text if previews.is_empty() => format!("{if_none}\n"),
         Format::Text => each(text).join("\n"),
-        Format::Yaml => each(|verdict| crdlint_manifest::to_yaml(&verdict.object)).join("---\n"),
+        Format::Yaml => each(|preview| crdlint_manifest::to_yaml(&preview.object)).join("---\n"),
         Format::Json => {
-            format!("{:#}\n", json!({"objects": verdicts.iter().map(data).collect::<Value>()}))
+            format!("{:#}\n", json!({"objects": previews.iter().map(data).collect::<Value>()}))
         }
     }
 }
 
-fn text(verdict: &Verdict) -> String {
-    let Subject { place, title, .. } = &verdict.subject;
-    let mut lines = vec![format!("{place}: {title}: {}", verdict.result())];
-    lines.extend(verdict.exemption.map(|reason| format!("  {reason}")));
-    for step @ Step { rule, reason, .. } in verdict.steps() {
+fn text(preview: &Preview) -> String {
+    let Subject { place, title, .. } = &preview.subject;
+    let mut lines = vec![format!("{place}: {title}: {}", preview.result())];
+    lines.extend(preview.exemption.map(|reason| format!("  {reason}")));
+    for step @ Step { rule, reason, .. } in preview.steps() {
         let separator = if reason.is_empty() { "" } else { ": " };
         lines.push(format!("  {:<9} {rule}{separator}{reason}", step.label()));
     }
     let warns = |step: &&Step| matches!(step.outcome, Outcome::Skipped | Outcome::Refused);
-    let skips: Vec<_> = verdict.steps().filter(warns).collect();
+    let skips: Vec<_> = preview.steps().filter(warns).collect();
     let is_new = |warning: &&String| !skips.iter().any(|step| warning.ends_with(&*step.reason));
-    lines.extend(verdict.warnings().filter(is_new).map(|warning| format!("  warning   {warning}")));
-    lines.extend(verdict.operations().map(|operation| {
+    lines.extend(preview.warnings().filter(is_new).map(|warning| format!("  warning   {warning}")));
+    lines.extend(preview.operations().map(|operation| {
         format!("  + {} {}", operation["path"].as_str().unwrap_or_default(), operation["value"])
     }));
     lines.iter().map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
 }
 
-fn data(verdict: &Verdict) -> Value {
+fn data(preview: &Preview) -> Value {
     let step =
         |step: &Step| json!({"rule": &*step.rule, "outcome": step.label(), "reason": step.reason});
     json!({
-        "place": verdict.subject.place,
-        "resource": verdict.subject.title,
-        "result": verdict.result(),
-        "refusal": verdict.refusal(),
-        "exemption": verdict.exemption,
-        "rules": verdict.steps().map(step).collect::<Value>(),
-        "warnings": verdict.warnings().collect::<Vec<_>>(),
-        "patch": verdict.operations().collect::<Vec<_>>(),
-        "object": verdict.object,
+        "place": preview.subject.place,
+        "resource": preview.subject.title,
+        "result": preview.result(),
+        "refusal": preview.refusal(),
+        "exemption": preview.exemption,
+        "rules": preview.steps().map(step).collect::<Value>(),
+        "warnings": preview.warnings().collect::<Vec<_>>(),
+        "patch": preview.operations().collect::<Vec<_>>(),
+        "object": preview.object,
     })
 }
