@@ -8,6 +8,7 @@ mod bases;
 mod checkouts;
 mod commands;
 mod configuration;
+mod disguises;
 mod docs;
 mod fixing;
 mod go;
