@@ -63,13 +63,19 @@ fn could_hold(text: &str, crd: &Crd, is_manifest: bool) -> bool {
     }
     let is_literal =
         |value: &str| value.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
+    // A placeholder for one value, as in a patch of annotations, brings no `spec` of its own.
+    let has_spec = text.contains("spec");
+    let may_print_spec = |line: &str| {
+        let is_entry = line.trim_start_matches([' ', '\t', '-']).starts_with(char::is_alphanumeric);
+        has_template_line(line) && (has_spec || !is_entry)
+    };
     let may_be = |key: &str, wanted: &str| {
         let entries = NAMES.iter().flat_map(|names| names.captures_iter(text));
         let entries = entries.map(|entry| entry.extract().1).filter(|[name, _]| *name == key);
         let mut values = entries.map(|[_, value]| value).peekable();
         match values.peek() {
             Some(_) => values.any(|value| value == wanted || !is_literal(value)),
-            None => has_template_line(text),
+            None => text.lines().any(may_print_spec),
         }
     };
     let plural = &crd.names.plural;
