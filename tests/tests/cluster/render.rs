@@ -59,7 +59,7 @@ fn helm_follows_a_helper_on_both_sides_and_the_finding_is_at_the_template() {
     helper("title: closed");
 
     let (status, report) = run(&folder, "$CRDLINT check --base main");
-    assert!(status == 0 && report.starts_with("Not fully checked"), "{report}");
+    assert!(status == 1 && report.starts_with("warning[unchecked-change]"), "{report}");
     let (status, report) = run(&folder, "$CRDLINT check --base main --render");
     assert!(status == 1 && report.contains("missing in charts/ directory: b"), "{report}");
 
