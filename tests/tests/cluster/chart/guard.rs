@@ -1,15 +1,12 @@
 //! The CRD guard, on CRDs whose stored objects decide.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
 
-use cluster_tests::{
-    Client, ControlPlane, Credhook, Release, Reply, Scratch, eventually, start_proxy, unique,
-};
+use cluster_tests::{Client, ControlPlane, Credhook, Release, Reply, eventually, unique};
 use serde_json::{Value, json};
 
 use super::fixture::wait_until_refused;
+use crate::credhook::fixture::start_silenceable;
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
@@ -234,21 +231,9 @@ fn what_cannot_be_listed_is_refused_on_the_schemas_alone() {
 #[test]
 fn a_list_that_takes_too_long_is_a_refusal_that_arrives_in_time() {
     let Some(cluster) = ControlPlane::shared() else { return };
-    let (admin, scratch) = (cluster.admin(), Scratch::create());
+    let admin = cluster.admin();
     let kind = Kind::install(admin, "slow.example.com", &[v1(&sized())]);
-    let is_silent = Arc::new(AtomicBool::new(false));
-    let (hold, mut kubeconfig) =
-        (is_silent.clone(), serde_json::from_str::<Value>(&admin.kubeconfig()).unwrap());
-    kubeconfig["clusters"][0]["cluster"]["proxy-url"] = start_proxy(move |_| {
-        while hold.load(Relaxed) {
-            std::thread::sleep(Duration::from_millis(100));
-        }
-    })
-    .into();
-    let credhook = Credhook::start_with("crdGuard: {crds: ['*.example.com']}", Some(admin), |it| {
-        it.env("KUBECONFIG", scratch.write("config", kubeconfig.to_string()));
-    })
-    .when_ready();
+    let (credhook, is_silent) = start_silenceable("crdGuard: {crds: ['*.example.com']}", admin);
     let mut new = kind.crd.clone();
     new["spec"]["versions"] = json!([v1(&sizeless())]);
     let review = json!({

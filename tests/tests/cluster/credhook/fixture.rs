@@ -1,9 +1,13 @@
 //! A namespace whose pods go to a credhook of its own.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
-    Client, ControlPlane, Credhook, Reply, events_in, eventually, items, pod, pods_in, secrets_in,
-    unique,
+    Client, ControlPlane, Credhook, Reply, Scratch, events_in, eventually, items, pod, pods_in,
+    secrets_in, start_proxy, unique,
 };
 use serde_json::{Value, json};
 
@@ -72,6 +76,23 @@ impl Tenant {
         let pods = pods_in(namespace);
         Stored::read(&self.admin, &pods, self.admin.create(&pods, pod))
     }
+}
+
+/// A ready credhook, which hears nothing from the API server while the flag is set.
+pub fn start_silenceable(policy: &str, admin: &Client) -> (Credhook, Arc<AtomicBool>) {
+    let (is_silent, scratch) = (Arc::new(AtomicBool::new(false)), Scratch::create());
+    let hold = is_silent.clone();
+    let mut kubeconfig: Value = serde_json::from_str(&admin.kubeconfig()).unwrap();
+    kubeconfig["clusters"][0]["cluster"]["proxy-url"] = start_proxy(move |_| {
+        while hold.load(Relaxed) {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    })
+    .into();
+    let credhook = Credhook::start_with(policy, Some(admin), |command| {
+        command.env("KUBECONFIG", scratch.write("config", kubeconfig.to_string()));
+    });
+    (credhook.when_ready(), is_silent)
 }
 
 /// An object as it was read back, and the warnings that came with its write.

@@ -2,19 +2,19 @@
 
 use std::io::Read;
 use std::net::TcpStream;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc;
 
 use cluster_tests::{
     Authority, ControlPlane, Credhook, Daemon, Scratch, events_in, eventually, free_port,
     http_agent, items, key_secret, pod, pull_secret, register_webhook, secrets_in, serve,
-    start_proxy, tls_stream, unique,
+    tls_stream, unique,
 };
 use serde_json::{Value, json};
 
 use super::fixture::{
-    CREDENTIALS, PRIVATE, copy_rule, patch_of, review, wait_for_event, wait_for_secret,
+    CREDENTIALS, PRIVATE, copy_rule, patch_of, review, start_silenceable, wait_for_event,
+    wait_for_secret,
 };
 
 const POLICY: &str = "pullSecrets: [{secret: gcr-pull}]";
@@ -22,22 +22,10 @@ const POLICY: &str = "pullSecrets: [{secret: gcr-pull}]";
 #[test]
 fn a_watch_that_dies_silently_is_noticed_and_comes_back() {
     let Some(cluster) = ControlPlane::shared() else { return };
-    let (admin, team, scratch) = (cluster.admin(), unique("silent"), Scratch::create());
+    let (admin, team) = (cluster.admin(), unique("silent"));
     admin.add_namespace(&team, &json!({}));
-    let is_silent = Arc::new(AtomicBool::new(false));
-    let hold = is_silent.clone();
-    let mut kubeconfig: Value = serde_json::from_str(&admin.kubeconfig()).unwrap();
-    kubeconfig["clusters"][0]["cluster"]["proxy-url"] = start_proxy(move |_| {
-        while hold.load(Relaxed) {
-            std::thread::sleep(Duration::from_millis(100));
-        }
-    })
-    .into();
     let policy = "pullSecrets: [{secret: gcr-pull, namespaceSelector: {matchLabels: {back: x}}}]";
-    let credhook = Credhook::start_with(policy, Some(admin), |command| {
-        command.env("KUBECONFIG", scratch.write("config", kubeconfig.to_string()));
-    })
-    .when_ready();
+    let (credhook, is_silent) = start_silenceable(policy, admin);
     let stale_caches = || credhook.metric("credhook_stale_caches");
     assert_eq!(stale_caches(), 0.0);
 
