@@ -1,4 +1,4 @@
-//! Data goes one way through `lint/src`, as `docs/architecture.md` draws it.
+//! Data goes one way through `lint/src`, as `docs/development.md` draws it.
 
 use regex::Regex;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, example, repository};
+use crate::project::{Project, example};
 
 const SIZE: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size";
 
@@ -28,21 +28,6 @@ fn reasons(project: &Project, tests: Value, more: &str) -> Vec<String> {
     assert_eq!(run.status, i32::from(cases.iter().any(|case| case["passed"] == false)));
     let reason = |case: &Value| case["reason"].as_str().unwrap_or_default().to_owned();
     cases.iter().map(|case| reason(case).split_whitespace().collect::<Vec<_>>().join(" ")).collect()
-}
-
-#[test]
-fn the_readme_shows_the_example_and_what_it_prints() {
-    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
-    let project = Project::new();
-    for name in ["crd.yaml", "suite.yaml"] {
-        project.write(&format!("examples/widgets/{name}"), example(&format!("widgets/{name}")));
-    }
-    let command = "test examples/widgets/suite.yaml --coverage";
-    let session = format!("$ crdlint {command}\n{}```", project.run(command).out);
-    assert!(
-        readme.contains(&example("widgets/suite.yaml")) && readme.contains(&session),
-        "{session}"
-    );
 }
 
 #[test]

@@ -1,5 +1,5 @@
 //! Measures both programs beside their baselines, in one run, and prints the tables of
-//! docs/performance.md. `scripts/bench` builds and starts it.
+//! docs/measurements.md. `scripts/bench` builds and starts it.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark fails by panicking")]
 

@@ -1,16 +1,16 @@
-//! Runs every command of the guides, and looks for the output that they show.
+//! Runs every command of the guides, and compares its output with what they show.
 
 use std::fmt::Write as _;
 use std::process::Command;
 
 use cluster_tests::{ControlPlane, Helm, Scratch, find_tool, program, repository};
+use regex::Regex;
 
 /// Ends the output of a command, before its exit status.
 const END: char = '\u{1e}';
 
 struct Step<'a> {
     command: &'a str,
-    /// Each is part of the output, in this order.
     shown: Vec<&'a str>,
 }
 
@@ -26,7 +26,7 @@ fn read(guide: &str) -> (String, Vec<Step<'_>>) {
         for line in body.lines().filter(|_| info == "console") {
             match line.strip_prefix("$ ") {
                 Some(command) => {
-                    writeln!(script, "{command}\necho \"{END}$?{END}\"").unwrap();
+                    writeln!(script, "{command}\nprintf \"{END}$?{END}\"").unwrap();
                     steps.push(Step { command, shown: Vec::new() });
                 }
                 None => steps.last_mut().unwrap().shown.push(line),
@@ -36,14 +36,25 @@ fn read(guide: &str) -> (String, Vec<Step<'_>>) {
     (script, steps)
 }
 
+/// Whether `shown` is the whole output. A line `...` stands for any lines, and `...` in a line for any text.
+fn shows(shown: &[&str], output: &str) -> bool {
+    let pattern = shown.iter().map(|line| {
+        if line.trim() == "..." {
+            return r"(?:.*\n)*".to_owned();
+        }
+        line.split("...").map(regex::escape).collect::<Vec<_>>().join(".*") + r" *\n"
+    });
+    Regex::new(&format!(r"^{}\s*$", pattern.collect::<String>())).unwrap().is_match(output)
+}
+
 fn follow(name: &str, cluster: Option<&ControlPlane>) {
-    let guide =
-        std::fs::read_to_string(repository().join(format!("docs/guides/{name}.md"))).unwrap();
+    let guide = std::fs::read_to_string(repository().join(format!("docs/{name}.md"))).unwrap();
     let (script, steps) = read(&guide);
     let scratch = Scratch::create();
     let programs = [program("crdlint"), program("credhook")].into_iter().chain(find_tool("helm"));
     let path = std::env::var_os("PATH").unwrap();
-    let folders = programs.map(|it| it.with_file_name("")).chain(std::env::split_paths(&path));
+    let folders =
+        programs.map(|program| program.with_file_name("")).chain(std::env::split_paths(&path));
     let mut shell = Command::new("bash");
     shell.args(["-c", &format!("cp -R \"$0\"/{{examples,charts}} .\n{script}")]).arg(repository());
     shell.current_dir(scratch.path("")).env("PATH", std::env::join_paths(folders).unwrap());
@@ -61,31 +72,38 @@ fn follow(name: &str, cluster: Option<&ControlPlane>) {
         let (output, status) = (parts.next().unwrap(), parts.next());
         let expected = command.split_once("# exits ").map_or("0", |(_, status)| status);
         assert_eq!(status, Some(expected), "{command}\n{output}");
-        shown.iter().fold(output, |rest, line| {
-            rest.split_once(line)
-                .unwrap_or_else(|| panic!("{command} does not print {line:?}:\n{output}"))
-                .1
-        });
+        assert!(shows(&shown, output), "docs/{name}.md does not show this:\n$ {command}\n{output}");
+    }
+}
+
+#[test]
+fn a_guide_shows_whole_lines_and_marks_what_it_leaves_out() {
+    let output = "a (1)\nb\nc\n";
+    for shown in [&["a (1)", "b", "c"][..], &["a (...)", "..."], &["...", "c"]] {
+        assert!(shows(shown, output), "{shown:?}");
+    }
+    for shown in [&["a", "b", "c"][..], &["a (1)", "c"], &["b", "c"], &["a (1)"], &["a...c"], &[]] {
+        assert!(!shows(shown, output), "{shown:?}");
     }
 }
 
 #[test]
 fn the_guides_to_crdlint_can_be_followed() {
-    for name in ["adopt", "test-a-crd", "move-from-v1beta1", "check-pipelines"] {
+    for name in ["guides/guard-your-crd", "guides/fix-a-pull", "testing-a-crd"] {
         follow(name, None);
     }
-    assert_eq!(std::fs::read_dir(repository().join("docs/guides")).unwrap().count(), 6);
+    assert_eq!(std::fs::read_dir(repository().join("docs/guides")).unwrap().count(), 4);
 }
 
 #[test]
-fn the_guide_to_bumps_can_be_followed() {
+fn the_guide_to_upgrades_can_be_followed() {
     let Some(_) = Helm::find() else { return };
-    follow("check-bumps", None);
+    follow("guides/check-an-upgrade", None);
 }
 
 #[test]
 fn the_guide_to_credhook_can_be_followed() {
     // Its webhook would be asked about the pods of other tests.
     let Some(cluster) = Helm::find().and_then(|_| ControlPlane::private(&[])) else { return };
-    follow("run-credhook", Some(&cluster));
+    follow("guides/run-credhook", Some(&cluster));
 }
