@@ -89,10 +89,10 @@ fn a_guide_shows_whole_lines_and_marks_what_it_leaves_out() {
 
 #[test]
 fn the_guides_to_crdlint_can_be_followed() {
-    for name in ["guides/guard-your-crd", "guides/fix-a-pull", "guides/test-a-crd"] {
+    for name in ["guides/guard-your-crd", "guides/fix-a-pull", "testing-a-crd"] {
         follow(name, None);
     }
-    assert_eq!(std::fs::read_dir(repository().join("docs/guides")).unwrap().count(), 5);
+    assert_eq!(std::fs::read_dir(repository().join("docs/guides")).unwrap().count(), 4);
 }
 
 #[test]

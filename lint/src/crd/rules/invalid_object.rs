@@ -31,7 +31,7 @@ pub(super) const RULE: Rule = Rule {
 them. It is a note if another current copy of the CRD declares the object's fields and accepts it, or if what a
 template adds may mend it. A placeholder, such as `${NAME}`, is an unknown value: only a check that reads it is left out.
 
-It is judged on [each version of Kubernetes](upgrades.md#versions). What only some of the default range refuse is a warning.",
+It is judged on [each version of Kubernetes](api-server-model.md#versions). What only some of the default range refuse is a warning.",
     fix: "Correct the value, or the schema if the value is right.",
     overlaps: None,
     example: Example {

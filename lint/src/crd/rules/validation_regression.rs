@@ -25,7 +25,7 @@ are compared by meaning, so descriptions, reordering, widening and equivalent pa
 It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
 CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
 a new rule restricts only updates, when only writes to the status subresource are affected, and when only
-some of the [default range of Kubernetes](upgrades.md#versions) refuse it, as for a `format` that narrows to `int32`.
+some of the [default range of Kubernetes](api-server-model.md#versions) refuse it, as for a `format` that narrows to `int32`.
 It is a note when a changed CEL rule refuses nothing new on values that reach both sides of each of its
 comparisons, and when the Go types show that what is refused never worked.
 
