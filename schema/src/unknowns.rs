@@ -7,7 +7,7 @@ use crdlint_manifest::{Node, Path, Segment};
 use crate::ViolationKind;
 
 /// What is not known about a value, in the shape of that value. The default is nothing.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Unknowns {
     /// It may become anything, of any type.
     is_value: bool,

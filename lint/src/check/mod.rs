@@ -7,6 +7,7 @@ pub(crate) mod registry;
 #[cfg(test)]
 pub(crate) mod testing;
 
+use std::collections::HashSet;
 use std::ops::Deref;
 
 use crdlint_schema::ApiServer;
@@ -74,10 +75,17 @@ impl Linter<'_> {
         // With `--base-crds` alone, the files are their own base.
         let before = base.or(self.only_new.then_some(facts));
         if let Some(base) = before.filter(|_| needs_baseline || has_doubts) {
+            // What another rule finds there could match no finding and no acceptance.
+            let found_now = found.findings.iter().map(|finding| finding.rule);
+            let wanted: HashSet<_> =
+                found_now.chain(earlier.into_iter().flat_map(Earlier::rules)).collect();
             let alone = self.settings.earlier_context(base);
-            let (crds, pulls) =
-                rayon::join(|| crd::baseline(&alone), || gke::check(&gke(&base.gke, None)));
-            found.baseline.extend(crds.into_iter().chain(pulls.findings));
+            let has_pulls = gke::RULES.iter().any(|(rule, _)| wanted.contains(rule.name));
+            let (crds, pulls) = rayon::join(
+                || crd::baseline(&alone, &context, &wanted),
+                || has_pulls.then(|| gke::check(&gke(&base.gke, None)).findings),
+            );
+            found.baseline.extend(crds.into_iter().chain(pulls.into_iter().flatten()));
         }
         let mut secrets = crd::secrets(&context);
         let sides = [facts].into_iter().chain(base);

@@ -29,7 +29,7 @@ impl Base<'_> {
             return self.read_path(head);
         }
         let AtRevision { same_paths, elsewhere } =
-            head.at(Revision::open(name, self.merge_base, head)?, self.filter);
+            head.at(&Revision::open(name, self.merge_base, head)?, self.filter);
         let (head, mut base) = Inventory::with_base(head, &same_paths.unpacked(), self.options)?;
         base.find_moved_crds(&head, &elsewhere)?;
         self.read_acceptances(&mut base, &elsewhere, self.config.file())?;

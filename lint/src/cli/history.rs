@@ -32,7 +32,7 @@ pub(super) fn read(
     for (file, leaders) in by_file {
         let commits = files.history_of(file, revision, tags).unwrap_or_default();
         let read = |commit: &String| {
-            let then = files.at(files.open_commit(commit).ok()?, filter).whole();
+            let then = files.at(&files.open_commit(commit).ok()?, filter).whole();
             let found = then.has(file).then(|| base.in_release(&leaders, then, options))?;
             Some(found.ok()?.0.facts.crd.crds)
         };

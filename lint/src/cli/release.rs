@@ -22,11 +22,10 @@ pub(super) struct Releases<'a> {
 }
 
 impl Releases<'_> {
-    pub fn read(&self, head: &Inventory, base: &Inventory) -> anyhow::Result<Vec<Release>> {
-        let touched = crd::touched(&head.facts.crd, &base.facts.crd);
+    pub fn read(&self, touched: &[&CrdCopy], base: &Inventory) -> anyhow::Result<Vec<Release>> {
         let mut releases = Vec::new();
-        for tag in self.tags.iter().filter(|_| !touched.is_empty()) {
-            let read = self.read_one(tag, &touched, base);
+        for tag in self.tags {
+            let read = self.read_one(tag, touched, base);
             match read.with_context(|| format!("in the release `{}`", tag.name)) {
                 Ok(release) => releases.extend(release),
                 Err(error) if self.is_named => return Err(error),
@@ -46,7 +45,8 @@ impl Releases<'_> {
         touched: &[&CrdCopy],
         base: &Inventory,
     ) -> anyhow::Result<Option<Release>> {
-        let files = self.files.at(tag.open(self.files)?, self.filter);
+        let revision = tag.open(self.files)?;
+        let files = self.files.at(&revision, self.filter);
         let go = files.go();
         let (found, has_crds) = base.in_release(touched, files.whole(), self.options)?;
         found.require_complete()?;
@@ -62,7 +62,7 @@ impl Releases<'_> {
         if !absent.is_empty() {
             let has_reader = |path: &_| has_reader(path) || unread::may_be_source(path);
             let filter = Filter { has_reader, is_excluded: &|_| false };
-            let all = self.files.all_at(tag.open(self.files)?, &filter).unpacked();
+            let all = self.files.all_at(&revision, &filter).unpacked();
             let holders = unread::holders(&all, &absent).into_iter();
             let unread = holders.filter(|(file, crd)| !is_read(file, &crd.name));
             doubts.extend(unread.map(|(file, crd)| (&crd.name, display(file))));

@@ -10,8 +10,8 @@ use super::{history, inputs, stored};
 use crate::check::inventory::{self, Inventory, Options};
 use crate::input::files::{Files, Filter, ReleaseChoice};
 use crate::model::Range;
-use crate::terminal;
 use crate::triage::config::Config;
+use crate::{crd, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Subject {
@@ -114,10 +114,14 @@ impl Subject {
                 let base = Base { name, merge_base: self.merge_base, cwd, config, filter, options };
                 let (head, mut base, earlier) = base.read_with(files)?;
                 base_files = Some(earlier);
-                let tags = &released.tags(files, Some(name))?;
+                let touched = crd::touched(&head.facts.crd, &base.facts.crd);
+                let tags = &match touched.is_empty() {
+                    true => released.verify(files).map(|()| Vec::new())?,
+                    false => released.tags(files, Some(name))?,
+                };
                 let is_named = *released != ReleaseChoice::Auto;
                 let releases = Releases { tags, is_named, files, filter, options };
-                base.facts.crd.releases = releases.read(&head, &base)?;
+                base.facts.crd.releases = releases.read(&touched, &base)?.into();
                 if !base.facts.crd.is_apart {
                     base.facts.crd.earlier = history::read(&releases, name, [&head, &base], config);
                 }
@@ -129,7 +133,7 @@ impl Subject {
             None => {
                 // It changes nothing without a base, but a misspelt one should not pass.
                 if let Some(named @ ReleaseChoice::Named(_)) = &self.release {
-                    named.tags(files, None)?;
+                    named.verify(files)?;
                 }
                 (Inventory::of(files, options)?, None)
             }

@@ -10,7 +10,7 @@ use crdlint_schema::{ApiServer, Crd};
 use super::analysis::admissions::{self, Admitted};
 use super::analysis::audits::Audits;
 use super::analysis::copies::{ByKind, CopyIndex, GroupKind};
-use super::analysis::installability::{self, Installability};
+use super::analysis::installability::{self, Installability, Problems};
 use super::analysis::installs::Installs;
 use super::analysis::objects::{self, ObjectIndex};
 use super::analysis::pairing::{self, Pair, Pairing};
@@ -45,6 +45,7 @@ struct Shared<'a> {
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
     installability: OnceLock<Vec<Installability<'a>>>,
+    problems: Problems,
     generated: OnceLock<Vec<Generated<'a>>>,
     installs: OnceLock<Installs<'a>>,
     audits: OnceLock<Audits<'a>>,
@@ -103,11 +104,17 @@ impl<'a> Context<'a> {
     }
 
     /// A thread that waits inside a parallel analysis could pick up a rule that waits for it in
-    /// turn, so these come before the rules.
-    pub(super) fn prepare(&self) {
+    /// turn, so these come before the rules. A base takes over what it shares with its `head`.
+    pub(super) fn prepare(&self, head: Option<&Context<'_>>) {
+        let Shared { admissions, installability, problems, .. } = &self.shared;
+        let problems = head.map_or(problems, |head| &head.shared.problems);
         rayon::join(
-            || self.admissions(),
-            || self.shared.installability.get_or_init(|| installability::of_each(self)),
+            || {
+                admissions.get_or_init(|| {
+                    admissions::admit_all(self, head.map_or(&[], Context::admissions))
+                })
+            },
+            || installability.get_or_init(|| installability::of_each(self, problems)),
         );
     }
 
@@ -220,12 +227,13 @@ impl<'a> Context<'a> {
 
     /// Each object that has a CRD, with what the server would do with it.
     pub(super) fn admissions(&self) -> &[Admitted<'a>] {
-        self.shared.admissions.get_or_init(|| admissions::admit_all(self))
+        self.shared.admissions.get_or_init(|| admissions::admit_all(self, &[]))
     }
 
     /// What each version of Kubernetes would say to a copy in the head.
     pub(super) fn installability(&self, copy: &CrdCopy) -> Option<&Installability<'a>> {
-        let all = self.shared.installability.get_or_init(|| installability::of_each(self));
+        let Shared { installability, problems, .. } = &self.shared;
+        let all = installability.get_or_init(|| installability::of_each(self, problems));
         all.get(
             all.binary_search_by_key(&ptr::from_ref(copy), |entry| ptr::from_ref(entry.copy))
                 .ok()?,
@@ -241,8 +249,7 @@ impl<'a> Context<'a> {
 
     /// The versions of Kubernetes that a CRD is meant for.
     pub(super) fn range_of(&self, copy: &CrdCopy) -> Range {
-        let declared = || Some(copy.install.chart.as_ref()?.kube_version.as_ref()?.0);
-        self.range.or_else(declared).unwrap_or_default()
+        self.range.or(copy.declared_range()).unwrap_or_default()
     }
 
     /// The copies of the CRD that `object` belongs to. See [`CopyIndex::by_kind`] for which count.

@@ -12,9 +12,9 @@ use crate::input::install::Install;
 use crate::input::kustomize::Kustomizations;
 use crate::input::resource::Resource;
 use crate::input::role::Role;
-use crate::model::{Document, Place, Secrets, Source, Unchecked};
+use crate::model::{Document, Place, Range, Secrets, Source, Unchecked};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Facts {
     pub crds: Vec<CrdCopy>,
     /// Discovered CRDs that lack a group, names or versions, which are most likely patches.
@@ -44,7 +44,7 @@ pub(crate) struct Facts {
     /// For a base: it is a file or a folder of its own, and not what the inputs were before.
     pub is_apart: bool,
     /// For a base: what users have. Empty if everything counts as released.
-    pub releases: Vec<Release>,
+    pub releases: Arc<[Release]>,
     /// For a base: what the copies that a break may be following were before.
     pub earlier: Vec<CrdCopy>,
     /// For a base: which of the versions that the head lacks were once stored.
@@ -52,6 +52,7 @@ pub(crate) struct Facts {
 }
 
 /// A release that stored the objects of a CRD in this version.
+#[derive(Clone)]
 pub(crate) struct Stored {
     pub crd: String,
     pub version: String,
@@ -59,6 +60,7 @@ pub(crate) struct Stored {
 }
 
 /// A change to a pinned chart whose CRDs were not compared.
+#[derive(Clone)]
 pub(crate) struct Unfetched {
     pub place: Place,
     pub chart: String,
@@ -104,6 +106,11 @@ impl CrdCopy {
     pub fn is_v1beta1(&self) -> bool {
         self.crd.api == Api::V1beta1
     }
+
+    /// Its chart's `kubeVersion`.
+    pub fn declared_range(&self) -> Option<Range> {
+        Some(self.install.chart.as_ref()?.kube_version.as_ref()?.0)
+    }
 }
 
 /// A custom resource.
@@ -141,6 +148,7 @@ impl Object {
 }
 
 /// A key that its map has again further down, which is the one that counts.
+#[derive(Clone)]
 pub(crate) struct Duplicate {
     pub document: Document,
     pub key: Document,

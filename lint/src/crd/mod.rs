@@ -15,6 +15,7 @@ mod rules;
 mod secrets;
 pub(crate) mod suites;
 
+use std::collections::HashSet;
 use std::sync::PoisonError;
 
 pub(crate) use analysis::admissions::with_programs;
@@ -34,14 +35,18 @@ use self::facts::CrdCopy;
 use crate::model::{About, Finding, Found, Rule};
 
 pub(crate) fn check(context: &Context<'_>) -> Found {
-    context.prepare();
+    context.prepare(None);
     run(context, |_, _| true)
 }
 
-/// For `--only-new`: what the rules find in a base, and have not looked for there already.
-pub(crate) fn baseline(base: &Context<'_>) -> Vec<Finding> {
-    base.prepare();
-    run(base, |_, check| !check.has_baseline()).findings
+/// What the `wanted` rules find in a base, and have not looked for there already.
+pub(crate) fn baseline(
+    base: &Context<'_>,
+    head: &Context<'_>,
+    wanted: &HashSet<&str>,
+) -> Vec<Finding> {
+    base.prepare(Some(head));
+    run(base, |rule, check| wanted.contains(rule.name) && !check.has_baseline()).findings
 }
 
 /// What the rules about a change find.
@@ -70,7 +75,7 @@ pub(crate) fn retired_versions<'a>(context: &Context<'a>) -> Vec<(&'a CrdCopy, &
     context.pairs().iter().flat_map(of_pair).collect()
 }
 
-fn run(context: &Context<'_>, is_wanted: fn(&Rule, Check) -> bool) -> Found {
+fn run(context: &Context<'_>, is_wanted: impl Fn(&Rule, Check) -> bool) -> Found {
     let checks =
         RULES.iter().flat_map(|&(rule, checks)| checks.iter().map(move |&check| (rule, check)));
     let checks: Vec<_> = checks.filter(|&(rule, check)| is_wanted(rule, check)).collect();

@@ -50,9 +50,8 @@ impl Reader {
             document, role, install, has_other_forms, patches, doubts, is_literal, ..
         } = without_sops(resource);
         let root = document.root();
-        let address = root.tree().text().as_ptr().addr() + root.span().start;
         let read = || (root.tree().clone(), self.with_canonical(root, is_xrd(document.written())));
-        let (_, [crd, canonical]) = self.crds.get(address, read);
+        let (_, [crd, canonical]) = self.crds.get(document.address(), read);
         CrdCopy {
             crd,
             canonical,

@@ -44,7 +44,7 @@ pub(crate) struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn load(files: &'a Files, entry: &'a Entry) -> std::io::Result<Self> {
-        let bytes = files.bytes(&entry.path)?;
+        let bytes = files.own_bytes(&entry.path)?;
         Ok(Self {
             path: &entry.path,
             is_named: entry.is_named,

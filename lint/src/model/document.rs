@@ -80,6 +80,11 @@ impl Document {
         (self.source.path.clone(), part, self.written().span().start)
     }
 
+    /// Where it is in memory. It is the same on both sides if it was read once.
+    pub fn address(&self) -> usize {
+        self.root().tree().text().as_ptr().addr() + self.root().span().start
+    }
+
     /// The group and version of its `apiVersion`. The core group is empty.
     pub fn group_version(&self) -> (&str, &str) {
         let api_version = self.root().str_at(&["apiVersion"]).unwrap_or_default();

@@ -23,6 +23,12 @@ impl<'a> Earlier<'a> {
         rules.any(|name| registry::find(name).is_ok_and(|rule| !rule.needs_base()))
     }
 
+    /// The rules that they name.
+    pub fn rules(self) -> impl Iterator<Item = &'a str> {
+        let entries = self.acceptances.entries.iter().map(|entry| entry.rule);
+        entries.chain(self.ignores.iter().map(|comment| comment.rule.as_str()))
+    }
+
     /// For each of `entries`, whether it is an exact one that the base has.
     pub(super) fn has_entries(&self, entries: &'a [Acceptance]) -> Vec<bool> {
         let mut pairing = Pairing::new(&self.acceptances.entries, entries);

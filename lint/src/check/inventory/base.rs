@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
@@ -14,37 +15,13 @@ use crate::input::files::{Entry, Files};
 use crate::model::{Hides, Unchecked};
 
 impl Inventory {
-    /// The inventories of `head` and of `base`. A file that git shows to be unchanged is read once.
+    /// The inventories of `head` and of `base`.
     pub fn with_base(
         head: &Files,
         base: &Files,
         options: Options<'_>,
     ) -> anyhow::Result<(Self, Self)> {
-        let now = Side::new(head, options);
-        // The old release may well be kept in an excluded folder.
-        let is_excluded = |path: &Path| (options.is_excluded)(&base.counterpart(path, head));
-        let before = Side::new(base, Options { is_excluded: &is_excluded, ..options });
-        let only_in_base: Vec<_> =
-            base.entries.iter().filter(|entry| !lists(head, entry)).collect();
-        let ((head_readings, in_both), mut base_readings): ((Vec<_>, Vec<_>), Vec<_>) = rayon::join(
-            || {
-                head.entries
-                    .par_iter()
-                    .with_max_len(1)
-                    .map(|it| read_both(&now, &before, it))
-                    .unzip()
-            },
-            || only_in_base.par_iter().with_max_len(1).map(|it| before.read(it)).collect(),
-        );
-        base_readings.extend(in_both.into_iter().flatten());
-        base_readings.sort_by_cached_key(|reading| reading.entry.clone());
-
-        let reader = Reader::default();
-        let sides = rayon::join(
-            || now.collect(head_readings, &reader),
-            || before.collect(base_readings, &reader),
-        );
-        let (mut head_inventory, mut base_inventory) = (sides.0?, sides.1?);
+        let (mut head_inventory, mut base_inventory) = read_sides(head, base, options)?;
         for root in
             base_inventory.facts.crd.crds.iter_mut().flat_map(|copy| &mut copy.install.roots)
         {
@@ -98,24 +75,57 @@ impl Inventory {
     }
 }
 
-fn lists(files: &Files, entry: &Entry) -> bool {
-    files.entries.binary_search(entry).is_ok()
-}
+/// What git shows to be unchanged is read once: a file, or the whole side.
+fn read_sides(
+    head: &Files,
+    base: &Files,
+    options: Options<'_>,
+) -> anyhow::Result<(Inventory, Inventory)> {
+    head.start_noting_questions();
+    let now = Side::new(head, options);
+    // The old release may well be kept in an excluded folder.
+    let is_excluded = |path: &Path| (options.is_excluded)(&base.counterpart(path, head));
+    let before =
+        LazyLock::new(|| Side::new(base, Options { is_excluded: &is_excluded, ..options }));
+    let lists = |files: &Files, entry: &Entry| files.entries.binary_search(entry).is_ok();
 
-/// An entry of `head` as it is there, and as it is in `base` if that lists it too.
-fn read_both(head: &Side<'_>, base: &Side<'_>, entry: &Entry) -> (Reading, Option<Reading>) {
-    let loaded = Input::load(head.files, entry);
-    let is_unchanged =
-        loaded.as_ref().is_ok_and(|it| base.files.is_unchanged(&entry.path, &it.bytes));
-    let now = || Reading::of(head.files, &head.charts, entry, loaded);
-    if !lists(base.files, entry) {
-        return (now(), None);
-    }
-    if is_unchanged {
-        let now = now();
-        let is_the_same = now.is_self_contained && base.charts.part(&entry.path).is_none();
-        let before = if is_the_same { now.clone() } else { base.read(entry) };
-        return (now, Some(before));
-    }
-    rayon::join(now, || Some(base.read(entry)))
+    // Each with its form in the base, if that differs.
+    let read = |entry: &Entry| {
+        let loaded = Input::load(head, entry);
+        let is_unchanged = |input: &Input<'_>| base.is_unchanged(&entry.path, &input.bytes);
+        let differs = lists(base, entry) && !loaded.as_ref().is_ok_and(is_unchanged);
+        let read = || Reading::of(head, &now.charts, entry, loaded);
+        if differs { rayon::join(read, || Some(before.read(entry))) } else { (read(), None) }
+    };
+    let gone = base.entries.par_iter().with_max_len(1).filter(|entry| !lists(head, entry));
+    let ((readings, changed), gone): ((Vec<_>, Vec<_>), Vec<_>) = rayon::join(
+        || head.entries.par_iter().with_max_len(1).map(read).unzip(),
+        || gone.map(|entry| before.read(entry)).collect(),
+    );
+
+    let is_alike = head.is_answered_alike_by(base);
+    let may_be_same = is_alike && changed.iter().all(Option::is_none);
+    let in_base = |(reading, changed): (&Reading, Option<Reading>)| {
+        let Reading { entry, is_self_contained, .. } = reading;
+        let holds = || is_alike || *is_self_contained && before.charts.part(&entry.path).is_none();
+        let unchanged = || if holds() { reading.clone() } else { before.read(entry) };
+        changed.or_else(|| lists(base, entry).then(unchanged))
+    };
+    let mut earlier = gone;
+    earlier.par_extend(readings.par_iter().zip(changed).filter_map(in_base));
+    earlier.sort_by(|one, other| one.entry.cmp(&other.entry));
+
+    let reader = &Reader::default();
+    let collect = || now.collect(readings, reader);
+    let collect_base = || before.collect(earlier, reader);
+    let (now, before) = if may_be_same {
+        let now = collect()?;
+        let is_same = now.require_complete().is_ok() && head.is_answered_alike_by(base);
+        let before = if is_same { now.clone() } else { collect_base()? };
+        (now, before)
+    } else {
+        let (now, before) = rayon::join(collect, collect_base);
+        (now?, before?)
+    };
+    Ok(rayon::join(|| now.with_go(head, reader), || before.with_go(base, reader)))
 }

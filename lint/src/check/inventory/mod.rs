@@ -23,7 +23,7 @@ use crate::triage::config::Acceptances;
 use crate::triage::{Ignore, ignores};
 use crate::{crd, gke};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Inventory {
     pub facts: Facts,
     pub files: usize,
@@ -32,7 +32,7 @@ pub(crate) struct Inventory {
     pub other_live_objects: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Facts {
     pub crd: crd::facts::Facts,
     pub gke: gke::facts::Facts,
@@ -172,10 +172,6 @@ impl<'a> Side<'a> {
             ..reader.read(resources)
         };
         self.note_unfollowed(crd, gke, steps, &rendered);
-        let unread;
-        (crd.go, unread) = reader.go.read(files, &crd.crds);
-        ignores.extend(crd.go.sources().flat_map(ignores::in_source));
-        inventory.skipped.extend(unread);
         *unknowns = built.unknowns;
         inventory.skipped.extend(skipped.into_iter().map(|(file, _)| file));
         Ok(inventory)
@@ -196,7 +192,17 @@ impl Inventory {
         let side = Side::new(files, options);
         let entries = files.entries.par_iter().with_max_len(1);
         let readings = entries.map(|entry| side.read(entry)).collect();
-        side.collect(readings, &crd::Reader::default())
+        let reader = &crd::Reader::default();
+        Ok(side.collect(readings, reader)?.with_go(files, reader))
+    }
+
+    fn with_go(mut self, files: &Files, reader: &crd::Reader) -> Self {
+        let Facts { crd, ignores, .. } = &mut self.facts;
+        let unread;
+        (crd.go, unread) = reader.go.read(files, &crd.crds);
+        ignores.extend(crd.go.sources().flat_map(ignores::in_source));
+        self.skipped.extend(unread);
+        self
     }
 
     pub fn crd_names(&self) -> HashSet<&str> {

@@ -1,6 +1,8 @@
 //! What each copy of its CRD would do with each object.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use crdlint_manifest::{Node, Path, Segment};
 use crdlint_schema::{
@@ -31,8 +33,10 @@ fn key(violation: &Violation) -> ViolationKey {
     (violation.path.clone(), violation.message.clone())
 }
 
-/// Each object that has a CRD.
-pub(crate) fn admit_all<'a>(context: &Context<'a>) -> Vec<Admitted<'a>> {
+/// Each object that has a CRD. What is `known` from the other side is not worked out again.
+pub(crate) fn admit_all<'a>(context: &Context<'a>, known: &[Admitted<'_>]) -> Vec<Admitted<'a>> {
+    let known: HashMap<_, _> =
+        known.iter().map(|admitted| (admitted.object.document.address(), admitted)).collect();
     let objects = &context.head.objects;
     let mut in_use = HashMap::new();
     for object in objects {
@@ -40,8 +44,15 @@ pub(crate) fn admit_all<'a>(context: &Context<'a>) -> Vec<Admitted<'a>> {
     }
     let admit = |programs: &mut Programs<'a>, object: &'a Object| {
         let Some(kind) = in_use.get(&GroupKind::of(object)) else { return Vec::new() };
-        let written = object.document.root().to_json();
+        let written = LazyCell::new(|| object.document.root().to_json());
+        let known = known.get(&object.document.address());
+        let known = known.filter(|known| known.object.unknowns == object.unknowns);
         let admitted = |[new, old]: [Vec<&'a CrdCopy>; 2]| {
+            if let Some(same) =
+                known.filter(|_| old.is_empty()).and_then(|known| known.repeat(object, &new))
+            {
+                return same;
+            }
             let mut refusers = HashMap::new();
             let mut admit = |copy: &'a CrdCopy, written: &Value| {
                 let mut oldest = None;
@@ -192,6 +203,22 @@ impl<'a> Copies<'a> {
 }
 
 impl<'a> Admitted<'a> {
+    /// The same outcome for the same `object` on the other side, if its `copies` are these too.
+    fn repeat<'b>(&self, object: &'b Object, copies: &[&'b CrdCopy]) -> Option<Admitted<'b>> {
+        let (mut by_copy, mut refusers) = (Vec::new(), HashMap::new());
+        for &copy in copies {
+            let (same, admission) = self.by_copy.iter().find(|(known, _)| {
+                Arc::ptr_eq(&known.crd, &copy.crd)
+                    && known.declared_range() == copy.declared_range()
+            })?;
+            refusers.extend(admission.violations.iter().map(|violation| {
+                ((copy.address(), key(violation)), self.refusers(same, violation))
+            }));
+            by_copy.push((copy, admission.clone()));
+        }
+        Some(Admitted { object, by_copy, before: Vec::new(), refusers })
+    }
+
     /// Whether `copy` declares each field of the object that any copy does. One that only lets a
     /// field through, or drops it, cannot speak for the object.
     pub fn is_declared_by(&self, copy: &CrdCopy) -> bool {

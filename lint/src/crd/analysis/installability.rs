@@ -17,16 +17,21 @@ pub(crate) struct Installability<'a> {
     pub by_version: Vec<(Kubernetes, Vec<Problem>)>,
 }
 
-pub(crate) fn of_each<'a>(context: &Context<'a>) -> Vec<Installability<'a>> {
-    let by_canonical = Memo::default();
+/// By the address of a canonical form.
+pub(crate) type Problems = Memo<usize, Vec<(Kubernetes, Vec<Problem>)>>;
+
+pub(crate) fn of_each<'a>(
+    context: &Context<'a>,
+    by_canonical: &Problems,
+) -> Vec<Installability<'a>> {
     let copies = context.head.crds.par_iter().with_max_len(1);
-    copies.map(|copy| of(context, copy, &by_canonical)).collect()
+    copies.map(|copy| of(context, copy, by_canonical)).collect()
 }
 
 pub(crate) fn of<'a>(
     context: &Context<'a>,
     copy: &'a CrdCopy,
-    by_canonical: &Memo<usize, Vec<(Kubernetes, Vec<Problem>)>>,
+    by_canonical: &Problems,
 ) -> Installability<'a> {
     let canonical = &copy.canonical;
     let mut by_version = by_canonical

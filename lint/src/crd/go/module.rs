@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use semver::Version;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Module {
     pub path: String,
     /// `None` for one that a fork or a folder replaces.

@@ -12,7 +12,7 @@ use crate::model::Source;
 
 pub(super) type SourceFile = (Arc<Source>, Arc<File>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Package {
     pub files: Vec<SourceFile>,
     /// The folder of each import path that was followed.

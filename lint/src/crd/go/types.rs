@@ -16,7 +16,7 @@ use crate::model::{Place, Source};
 const MOST_STEPS: usize = 256;
 
 /// The packages that were read, by their folders.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Types {
     pub(super) packages: BTreeMap<PathBuf, Package>,
 }

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::questions::{Question, Questions};
 use super::{Entry, Files, Filter, Folders, Revision, normalize, take_go};
 use crate::model::{Memo, Unchecked};
 
@@ -33,7 +34,7 @@ impl AtRevision {
 }
 
 impl Files {
-    pub fn at(&self, revision: Revision, filter: &Filter<'_>) -> AtRevision {
+    pub fn at(&self, revision: &Arc<Revision>, filter: &Filter<'_>) -> AtRevision {
         let (mut inside, mut outside) = (Vec::new(), Vec::new());
         for path in revision.paths() {
             let root = self.roots.nearest_around(path);
@@ -52,18 +53,17 @@ impl Files {
             self.roots.nearest_around(path).is_some_and(|root| filter.admits_submodule(root, path))
         };
         let missing = revision.missing.iter().filter(is_checked).cloned().collect();
-        let revision = Arc::new(revision);
         AtRevision {
-            same_paths: self.of_revision(&revision, inside, missing),
-            elsewhere: self.of_revision(&revision, outside, Vec::new()),
+            same_paths: self.of_revision(revision, inside, missing),
+            elsewhere: self.of_revision(revision, outside, Vec::new()),
         }
     }
 
     /// Those that `filter` admits, whatever is being checked or ignored now.
-    pub fn all_at(&self, revision: Revision, filter: &Filter<'_>) -> Self {
+    pub fn all_at(&self, revision: &Arc<Revision>, filter: &Filter<'_>) -> Self {
         let paths = revision.paths().filter(|path| filter.admits(Path::new(""), path));
         let entries = paths.map(|path| Entry { path: path.to_owned(), is_named: false }).collect();
-        self.of_revision(&Arc::new(revision), entries, Vec::new())
+        self.of_revision(revision, entries, Vec::new())
     }
 
     /// What this base has in the place of `head`'s file or folder `root`. `None` if it does not
@@ -105,12 +105,17 @@ impl Files {
             members: HashMap::new(),
             revision: Some(Arc::clone(revision)),
             parsed: Memo::default(),
+            questions: Questions::new(),
+            git: self.git.clone(),
         }
     }
 
     /// Whether the revision's `path` is, byte for byte, what was read from the disk.
     pub fn is_unchanged(&self, path: &Path, on_disk: &[u8]) -> bool {
-        self.revision.as_ref().is_some_and(|revision| revision.matches_disk(path, on_disk))
+        self.revision.as_ref().is_some_and(|revision| match self.members.get(path) {
+            Some((_, bytes)) => bytes == on_disk,
+            None => revision.matches_disk(path, on_disk),
+        })
     }
 
     /// Where this base's `path` would be among `head`.
@@ -128,6 +133,7 @@ impl Files {
         scratch: &Path,
         is_wanted: impl Fn(&Path) -> bool,
     ) -> io::Result<PathBuf> {
+        self.note(Question::Unrepeatable, scratch);
         let Some(revision) = &self.revision else { return Ok(self.cwd.clone()) };
         // The working directory need not lie within the work tree.
         let shared = self.cwd.ancestors().find(|above| revision.top.starts_with(above));

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, bail};
 
@@ -18,6 +19,7 @@ pub(super) struct Git {
     pub folder: PathBuf,
     /// For a work tree that has no `.git`.
     git_dir: Option<PathBuf>,
+    index: Arc<OnceLock<Vec<Tracked>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +41,7 @@ pub(super) struct Tracked {
 
 impl Git {
     pub fn in_folder(folder: PathBuf) -> Self {
-        Self { folder, git_dir: None }
+        Self { folder, git_dir: None, index: Arc::default() }
     }
 
     /// At the top of the work tree that holds `path`, which is absolute.
@@ -54,7 +56,7 @@ impl Git {
         top(Self::in_folder(folder.to_owned())).or_else(|error| {
             let git_dir = Some(cwd.join(std::env::var_os("GIT_DIR").ok_or(error)?));
             let folder = cwd.join(std::env::var_os("GIT_WORK_TREE").unwrap_or_default());
-            top(Self { folder, git_dir })
+            top(Self { git_dir, ..Self::in_folder(folder) })
         })
     }
 
@@ -113,9 +115,11 @@ impl Git {
     }
 
     /// Empty outside a repository.
-    pub fn index(&self) -> Vec<Tracked> {
-        let listing = self.output(&["ls-files", "-z", "-t", "--stage"]).unwrap_or_default();
-        parse_listing(&listing, |[tag, mode, id]| (mode, id, tag == "S"))
+    pub fn index(&self) -> &[Tracked] {
+        self.index.get_or_init(|| {
+            let listing = self.output(&["ls-files", "-z", "-t", "--stage"]).unwrap_or_default();
+            parse_listing(&listing, |[tag, mode, id]| (mode, id, tag == "S"))
+        })
     }
 
     pub fn fetch_command(&self, name: &str) -> String {
@@ -125,7 +129,7 @@ impl Git {
 }
 
 /// A file, since a pipe would fill up while nobody reads the answers.
-pub(super) fn as_input(text: &str) -> io::Result<File> {
+fn as_input(text: &str) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all(text.as_bytes())?;
     file.rewind()?;

@@ -1,6 +1,7 @@
 //! The commits that show what a file once was.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{Files, Revision, Tag, display};
 
@@ -25,7 +26,7 @@ impl Files {
         Some(released.chain(parents.split_whitespace()).map(str::to_owned).collect())
     }
 
-    pub fn open_commit(&self, commit: &str) -> anyhow::Result<Revision> {
+    pub fn open_commit(&self, commit: &str) -> anyhow::Result<Arc<Revision>> {
         Revision::of_commit(commit, self.git()?, commit, self)
     }
 }

@@ -8,6 +8,7 @@ mod git;
 mod history;
 mod package;
 mod paths;
+mod questions;
 mod releases;
 mod revision;
 mod series;
@@ -20,7 +21,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crdlint_manifest::Encoding;
 
@@ -30,6 +31,7 @@ use folders::Folders;
 use git::Git;
 pub(crate) use package::is_package;
 pub(crate) use paths::{display, normalize, shared_depth, work_tree};
+use questions::{Question, Questions};
 pub(crate) use revision::Revision;
 pub(crate) use tags::{ReleaseChoice, Tag};
 use walk::Discovery;
@@ -62,6 +64,8 @@ pub(crate) struct Files {
     revision: Option<Arc<Revision>>,
     /// What readers have made of the files that many others refer to.
     parsed: Memo<PathBuf, Arc<dyn Any + Send + Sync>>,
+    questions: Questions,
+    git: OnceLock<Git>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,11 +97,17 @@ impl Files {
             members: HashMap::new(),
             revision: None,
             parsed: Memo::default(),
+            questions: Questions::new(),
+            git: OnceLock::new(),
         })
     }
 
     fn git(&self) -> anyhow::Result<Git> {
-        Git::around(&self.on_disk_at(self.roots.first()), &self.cwd)
+        if let Some(git) = self.git.get() {
+            return Ok(git.clone());
+        }
+        let git = Git::around(&self.on_disk_at(self.roots.first()), &self.cwd)?;
+        Ok(self.git.get_or_init(|| git).clone())
     }
 
     pub fn has_tags(&self) -> bool {
@@ -159,7 +169,14 @@ impl Files {
         self.revision.as_ref().map(|revision| Arc::clone(&revision.name))
     }
 
+    /// For a file that another one leads to.
     pub fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.note(Question::Bytes, path);
+        self.own_bytes(path)
+    }
+
+    /// For an entry that is read for its own sake.
+    pub fn own_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         if let Some((_, bytes)) = self.members.get(path) {
             return Ok(bytes.clone());
         }
@@ -253,6 +270,7 @@ impl Files {
 
     /// With its links resolved.
     pub fn real(&self, path: &Path) -> Option<PathBuf> {
+        self.note(Question::Real, path);
         if self.revision.is_some() || self.members.contains_key(path) {
             return Some(path.to_owned());
         }
@@ -261,6 +279,7 @@ impl Files {
 
     /// The files directly in `folder`, sorted.
     pub fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        self.note(Question::List, folder);
         if let Some(revision) = &self.revision {
             return revision.list(folder);
         }
@@ -275,6 +294,7 @@ impl Files {
 
     /// The files that would be found below `folder`, had it been asked for.
     pub fn discover(&self, folder: &Path, filter: &Filter<'_>) -> Vec<PathBuf> {
+        self.note(Question::Unrepeatable, folder);
         let files = match self.revision {
             _ if !self.on_disk_at(folder).starts_with(&self.project) => None,
             Some(_) => self.below(folder, self, filter),
@@ -286,6 +306,7 @@ impl Files {
 
     /// Whether `path` is a regular file, which can be read without blocking.
     pub fn is_file(&self, path: &Path) -> bool {
+        self.note(Question::IsFile, path);
         let on_disk = || self.cwd.join(path).is_file();
         self.members.contains_key(path)
             || self.revision.as_ref().map_or_else(on_disk, |it| it.has(path))

@@ -25,7 +25,7 @@ impl Files {
         let git = self.git().ok()?;
         let listing = tags::listing(&git)?;
         let releases = series::newest_first(&listing);
-        let store = Store::new(git.clone(), "", Vec::new());
+        let store = Store::new(git.clone(), "");
         let search = |forms: &[Form<'_>]| {
             let mut seen = HashSet::new();
             let oldest_first =

@@ -29,7 +29,7 @@ pub(crate) struct Revision {
 }
 
 #[derive(Clone)]
-struct Blob {
+pub(super) struct Blob {
     store: Arc<Store>,
     /// In its own repository.
     name: String,
@@ -45,7 +45,7 @@ impl Revision {
     }
 
     /// Opens `name`, or with `merge_base` the commit where `HEAD` forked from it.
-    pub fn open(name: &str, merge_base: bool, head: &Files) -> anyhow::Result<Self> {
+    pub fn open(name: &str, merge_base: bool, head: &Files) -> anyhow::Result<Arc<Self>> {
         let git =
             head.git().with_context(|| format!("the base `{name}` is not a file or a folder"))?;
         // `cat-file` answers alike for a missing commit and a missing file, so the commit is
@@ -74,7 +74,7 @@ impl Revision {
         git: Git,
         commit: &str,
         head: &Files,
-    ) -> anyhow::Result<Self> {
+    ) -> anyhow::Result<Arc<Self>> {
         let top = git.folder.clone();
         let mut revision =
             Self { name: name.into(), top, blobs: BTreeMap::new(), missing: Vec::new() };
@@ -83,7 +83,7 @@ impl Revision {
             .add(git, commit, &head.cwd, &mut links)
             .and_then(|()| revision.follow(links))
             .with_context(|| format!("cannot list the files of `{name}`"))?;
-        Ok(revision)
+        Ok(Arc::new(revision))
     }
 
     /// Adds the files of one repository, and collects its links with their targets.
@@ -94,26 +94,30 @@ impl Revision {
         cwd: &Path,
         links: &mut Vec<(PathBuf, PathBuf)>,
     ) -> anyhow::Result<()> {
-        let (tree, index) = (git.tree(commit)?, git.index());
-        let now: HashMap<_, _> = index.iter().map(|entry| (&entry.name, entry)).collect();
-        let names = tree.iter().map(|entry| entry.name.clone()).collect();
-        let store = Arc::new(Store::new(git.clone(), commit, names));
-        for Tracked { name, mode, id, .. } in tree {
-            let full = git.folder.join(&name);
-            let Some(path) = pathdiff::diff_paths(&full, cwd) else { continue };
-            let now = now.get(&name);
+        // Only a submodule, or a file that a sparse checkout leaves out, needs the index.
+        let unusual = git.index().iter().filter(|now| now.is_sparse || now.mode == Mode::Submodule);
+        let now: HashMap<_, _> = unusual.map(|entry| (&entry.name, entry)).collect();
+        let (store, mut blobs) = (Arc::new(Store::new(git.clone(), commit)), Vec::new());
+        let is_at_cwd = git.folder == cwd;
+        for Tracked { name, mode, id, .. } in git.tree(commit)? {
+            let full = || git.folder.join(&name);
+            let path = if is_at_cwd {
+                Some(name.clone().into())
+            } else {
+                pathdiff::diff_paths(full(), cwd)
+            };
+            let (Some(path), now) = (path, now.get(&name)) else { continue };
             match mode {
                 // It is not checked, and it has not been removed.
-                _ if now.is_some_and(|now| now.is_sparse && !full.exists()) => {}
+                _ if now.is_some_and(|now| now.is_sparse && !full().exists()) => {}
                 Mode::File => {
                     let store = Arc::clone(&store);
-                    self.blobs
-                        .insert(path, Blob { store, name, id, matches_disk: OnceLock::new() });
+                    blobs.push((path, Blob { store, name, id, matches_disk: OnceLock::new() }));
                 }
                 Mode::Link => {
                     let target = String::from_utf8_lossy(&store.blob(&id)?).into_owned();
-                    let target = normalize(&full.with_file_name("").join(target));
-                    let target = Some(target).filter(|target| !full.starts_with(target));
+                    let target = normalize(&full().with_file_name("").join(target));
+                    let target = Some(target).filter(|target| !full().starts_with(target));
                     links.extend(
                         target.and_then(|it| pathdiff::diff_paths(it, cwd)).map(|it| (path, it)),
                     );
@@ -127,6 +131,7 @@ impl Revision {
                 },
             }
         }
+        self.blobs.append(&mut BTreeMap::from_iter(blobs));
         Ok(())
     }
 
@@ -151,7 +156,10 @@ impl Revision {
     }
 
     /// At or below `folder`.
-    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Blob)> {
+    pub(super) fn below<'a>(
+        &'a self,
+        folder: &'a Path,
+    ) -> impl Iterator<Item = (&'a PathBuf, &'a Blob)> {
         self.blobs.range(folder.to_owned()..).take_while(move |(path, _)| path.starts_with(folder))
     }
 

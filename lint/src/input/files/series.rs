@@ -19,7 +19,7 @@ pub(super) struct Numbered<'a> {
     /// A lone number after a word may be that of a build or a ticket.
     is_surely_a_version: bool,
     created: u64,
-    commit: &'a str,
+    pub commit: &'a str,
 }
 
 impl<'a> Numbered<'a> {

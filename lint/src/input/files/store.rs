@@ -1,34 +1,34 @@
 //! Reads the files of one commit from git's object store, as a checkout would write them.
 
-use std::collections::HashSet;
-use std::io::{self, BufRead as _, BufReader, Read as _, Write as _};
+use std::io::{self, BufRead, BufReader, Read as _, Write as _};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use super::git::{Git, as_input, output_of};
+use super::git::{Git, output_of};
 use super::read_bounded;
 use crate::input::manifest::is_manifest;
 
 pub(super) struct Store {
     git: Git,
     commit: String,
-    names: Vec<String>,
-    /// The names that have a `filter` attribute.
-    filtered: OnceLock<Result<HashSet<String>, String>>,
-    reader: Mutex<Option<Child>>,
+    blobs: Batch,
+    attributes: Batch,
 }
 
+/// A git command that answers one question after another. The first one starts it.
+#[derive(Default)]
+struct Batch(Mutex<Option<Child>>);
+
 impl Store {
-    pub fn new(git: Git, commit: &str, names: Vec<String>) -> Self {
-        let commit = commit.to_owned();
-        Self { git, commit, names, filtered: OnceLock::new(), reader: Mutex::new(None) }
+    pub fn new(git: Git, commit: &str) -> Self {
+        let (blobs, attributes) = Default::default();
+        Self { git, commit: commit.to_owned(), blobs, attributes }
     }
 
     pub fn file(&self, name: &str, id: &str) -> io::Result<Vec<u8>> {
         let stored = self.blob(id)?;
-        let filtered = self.filtered.get_or_init(|| self.filtered().map_err(|it| it.to_string()));
-        if !filtered.as_ref().map_err(|why| io::Error::other(why.clone()))?.contains(name) {
+        if !self.has_filter(name)? {
             return Ok(stored);
         }
         let mut smudge =
@@ -49,47 +49,69 @@ impl Store {
         command
     }
 
-    fn filtered(&self) -> anyhow::Result<HashSet<String>> {
-        let names = as_input(&self.names.join("\0"))?;
-        let mut check = self.with_attributes(&["check-attr", "--stdin", "-z", "filter"]);
-        let answer = String::from_utf8_lossy(&output_of(check.stdin(names))?).into_owned();
-        let words: Vec<_> = answer.split('\0').collect();
-        let set =
-            words.as_chunks().0.iter().filter(|[_, _, it]| !matches!(*it, "unspecified" | "unset"));
-        Ok(set.map(|&[name, ..]| name.to_owned()).collect())
+    fn has_filter(&self, name: &str) -> io::Result<bool> {
+        let start = || self.with_attributes(&["check-attr", "--stdin", "-z", "filter"]);
+        self.attributes.ask(start, &format!("{name}\0"), |answer| {
+            // It follows the name and the attribute.
+            let value = answer.split(0).nth(2);
+            let value =
+                value.ok_or_else(|| io::Error::other("git cannot tell its attributes"))??;
+            Ok(!matches!(&value[..], b"unspecified" | b"unset"))
+        })
     }
 
     pub fn blob(&self, id: &str) -> io::Result<Vec<u8>> {
-        let mut slot = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = || self.git.command(&["cat-file", "--batch"]);
+        self.blobs.ask(start, &format!("{id}\n"), |answer| {
+            let mut header = String::new();
+            answer.read_line(&mut header)?;
+            let size = header.split_whitespace().nth(2).and_then(|size| size.parse().ok());
+            let size = size.ok_or_else(|| {
+                io::Error::other(format!(
+                    "this clone lacks its content; fetch it with `git fetch origin {id}`"
+                ))
+            })?;
+            let bytes = read_bounded(answer.take(size), size)?;
+            answer.read_exact(&mut [0])?;
+            Ok(bytes)
+        })
+    }
+}
+
+impl Batch {
+    fn ask<T>(
+        &self,
+        start: impl FnOnce() -> Command,
+        question: &str,
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut child = match slot.take() {
             Some(child) => child,
-            None => self
-                .git
-                .command(&["cat-file", "--batch"])
+            None => (start().env("GIT_FLUSH", "1"))
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())
                 .stderr(Stdio::null())
                 .spawn()?,
         };
-        let bytes = request(&mut child, id);
+        let answer = match (&mut child.stdin, &mut child.stdout) {
+            (Some(input), Some(output)) => input
+                .write_all(question.as_bytes())
+                .and_then(|()| read(&mut BufReader::new(output))),
+            _ => Err(io::ErrorKind::BrokenPipe.into()),
+        };
         // After a failure the rest of the answer may still be in the pipe.
-        if bytes.is_ok() {
-            *slot = Some(child)
-        } else {
-            stop(child)
+        match answer {
+            Ok(_) => *slot = Some(child),
+            Err(_) => stop(child),
         }
-        bytes
+        answer
     }
 }
 
-impl Drop for Store {
+impl Drop for Batch {
     fn drop(&mut self) {
-        self.reader
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
-            .into_iter()
-            .for_each(stop);
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).take().into_iter().for_each(stop);
     }
 }
 
@@ -97,21 +119,4 @@ fn stop(mut child: Child) {
     // Both fail only if it has already ended.
     let _ = child.kill();
     let _ = child.wait();
-}
-
-fn request(cat_file: &mut Child, blob: &str) -> io::Result<Vec<u8>> {
-    let (Some(input), Some(output)) = (&mut cat_file.stdin, &mut cat_file.stdout) else {
-        return Err(io::ErrorKind::BrokenPipe.into());
-    };
-    input.write_all(format!("{blob}\n").as_bytes())?;
-    let (mut output, mut header) = (BufReader::new(output), String::new());
-    output.read_line(&mut header)?;
-    let Some(size) = header.split_whitespace().nth(2).and_then(|size| size.parse().ok()) else {
-        return Err(io::Error::other(format!(
-            "this clone lacks its content; fetch it with `git fetch origin {blob}`"
-        )));
-    };
-    let bytes = read_bounded(output.by_ref().take(size), size)?;
-    output.read_exact(&mut [0])?;
-    Ok(bytes)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
 
@@ -55,6 +56,14 @@ impl ReleaseChoice {
         }
     }
 
+    /// Fails where [`Self::tags`] would, without its walk through the history.
+    pub fn verify(&self, head: &Files) -> anyhow::Result<()> {
+        match self {
+            Self::Auto => head.git().map_or(Ok(()), |git| ensure_tags(&git, git.is_shallow())),
+            _ => self.tags(head, None).map(drop),
+        }
+    }
+
     /// The one to show a change against: without a prefix, the nearest, and in this branch's history.
     /// One that is the very thing being checked comes last.
     pub fn last(&self, head: &Files) -> anyhow::Result<Option<String>> {
@@ -72,7 +81,7 @@ impl ReleaseChoice {
 }
 
 impl Tag {
-    pub fn open(&self, head: &Files) -> anyhow::Result<Revision> {
+    pub fn open(&self, head: &Files) -> anyhow::Result<Arc<Revision>> {
         Revision::of_commit(&self.name, self.git.clone(), &self.commit, head)
     }
 }
@@ -83,36 +92,61 @@ pub(super) fn listing(git: &Git) -> Option<String> {
     git.line(&["for-each-ref", format, "refs/tags"])
 }
 
+fn ensure_tags(git: &Git, is_shallow: bool) -> anyhow::Result<()> {
+    let first = || git.line(&["for-each-ref", "--count=1", "--format=tag", "refs/tags"]);
+    ensure!(
+        !is_shallow || first().is_some_and(|tag| !tag.is_empty()),
+        "this shallow clone has no tags, so the release is unknown; pass `--release none` if \
+         there is none yet, or fetch them with:\ngit fetch --unshallow --tags"
+    );
+    Ok(())
+}
+
+/// How far back from `tip` each of its commits is. A line of `log` has a commit and its parents,
+/// which come later.
+fn history<'a>(log: &'a str, tip: &'a str) -> HashMap<&'a str, usize> {
+    let (mut reached, mut history) = (HashSet::from([tip]), HashMap::new());
+    for mut line in log.lines().map(|line| line.split(' ')) {
+        if let Some(commit) = line.next().filter(|commit| reached.remove(commit)) {
+            history.insert(commit, history.len());
+            reached.extend(line);
+        }
+    }
+    history
+}
+
 /// For each prefix: the highest release, the newest, and the nearest to `HEAD` and to the `base`.
 fn counted(git: &Git, base: Option<&str>) -> anyhow::Result<Vec<Tag>> {
     let listing = listing(git).context("git cannot list the tags for `--release auto`")?;
     let is_shallow = git.is_shallow();
-    ensure!(
-        !listing.is_empty() || !is_shallow,
-        "this shallow clone has no tags, so the release is unknown; pass `--release none` if \
-         there is none yet, or fetch them with:\ngit fetch --unshallow --tags"
-    );
+    ensure_tags(git, is_shallow)?;
     let all = series::by_prefix(listing.lines().filter_map(Numbered::parse));
     // One release of a prefix counts wherever it is.
-    let tips = ["HEAD".to_owned()].into_iter().chain(base.and_then(|base| git.commit(base)));
+    let tips = ["HEAD"].into_iter().chain(base);
     let tips = tips.filter(|_| all.iter().any(|series| series.len() > 1));
-    let log = |tip: String| git.line(&["rev-list", "--date-order", &tip, "--"]);
-    let logs: Option<Vec<_>> = tips.map(log).collect();
-    let logs = logs.context("git cannot list the history for `--release auto`")?;
-    let histories: Vec<HashMap<_, _>> =
-        logs.iter().map(|log| log.lines().zip(0..).collect()).collect();
+    let tips: Vec<_> = tips.filter_map(|tip| git.commit(tip)).collect();
+    let log = git.answer(&["rev-list", "--date-order", "--parents", "--stdin"], &tips.join("\n"));
+    let log = log.context("git cannot list the history for `--release auto`")?;
+    let histories: Vec<_> = tips.iter().map(|tip| history(&log, tip)).collect();
 
     let (mut tags, mut has_head, mut seen) = (Vec::new(), HashMap::new(), HashSet::new());
     for ranking in all.iter().flat_map(|series| series::rankings(series, &histories, is_shallow)) {
-        for Numbered { name, .. } in ranking {
+        for &Numbered { name, commit, .. } in ranking {
             // A release that has this very change cannot tell what it breaks, so the next counts too.
             let goes_on = *has_head.entry(name).or_insert_with(|| {
-                let Some(commit) = git.commit(&format!("refs/tags/{name}")) else { return true };
-                let has_head = git.line(&["merge-base", "--is-ancestor", "HEAD", &commit]);
+                let behind_head = histories.first().and_then(|history| history.get(commit));
+                let commit = behind_head.map(|_| commit.to_owned());
+                let commit = commit.or_else(|| git.commit(&format!("refs/tags/{name}")));
+                let Some(commit) = commit else { return true };
                 if seen.insert(commit.clone()) {
-                    tags.push(Tag { name: (*name).to_owned(), commit, git: git.clone() });
+                    tags.push(Tag {
+                        name: name.to_owned(),
+                        commit: commit.clone(),
+                        git: git.clone(),
+                    });
                 }
-                has_head.is_some()
+                let ask = || git.line(&["merge-base", "--is-ancestor", "HEAD", &commit]).is_some();
+                behind_head.map_or_else(ask, |&behind| behind == 0)
             });
             if !goes_on {
                 break;

@@ -117,12 +117,12 @@ impl Discovery<'_> {
         found: &mut Found,
     ) -> anyhow::Result<()> {
         let mut sparse = Vec::new();
-        for Tracked { name, mode, is_sparse, .. } in git.index() {
-            let full = git.folder.join(&name);
-            let path = pathdiff::diff_paths(&full, self.cwd).filter(|_| !seen.contains(&full));
-            let Some(path) = path else { continue };
+        for &Tracked { ref name, mode, is_sparse, .. } in git.index() {
+            let full = git.folder.join(name);
+            let path = (!seen.contains(&full)).then(|| pathdiff::diff_paths(&full, self.cwd));
+            let Some(path) = path.flatten() else { continue };
             if mode == Mode::Submodule && self.filter.admits_submodule(root, &path) {
-                match git.submodule(&name) {
+                match git.submodule(name) {
                     Some(inner) => self.add_tracked(root, &inner, seen, found)?,
                     None => found.leave_out(path, "this submodule is not checked out".into()),
                 }

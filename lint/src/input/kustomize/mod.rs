@@ -55,7 +55,7 @@ pub(crate) struct Built {
 }
 
 /// Each is known by its folder.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Kustomizations {
     pub roots: HashSet<PathBuf>,
     pub included: HashSet<PathBuf>,

@@ -38,13 +38,13 @@ impl Acceptance {
 }
 
 /// Every entry, filed so that a finding is tried only against those that may match it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Acceptances {
     pub entries: Vec<Acceptance>,
     positions: HashMap<Subject, Index>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Subject {
     rule: &'static str,
     resource: Option<String>,

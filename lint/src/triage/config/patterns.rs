@@ -28,7 +28,7 @@ impl Patterns {
 }
 
 /// Finds the few lists, among many, that may match a path. Lists go by numbers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Index {
     /// Each pattern under the rarest name that a path must have to match it.
     by_name: HashMap<OsString, Vec<usize>>,
