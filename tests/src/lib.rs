@@ -27,7 +27,7 @@ pub use google::Google;
 pub use helm::{Helm, object_path};
 pub use objects::{events_in, items, key_secret, pod, pod_with, pods_in, pull_secret, secrets_in};
 pub use peer::{Request, serve};
-pub use process::{Daemon, Scratch};
+pub use process::{Daemon, Scratch, children_cpu_time};
 pub use proxy::start_proxy;
 pub use release::Release;
 pub use support::{eventually, find_tool, free_port, program, repository, skip, unique};

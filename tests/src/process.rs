@@ -72,11 +72,7 @@ impl Daemon {
 
     /// The user and system time that it has used. Linux only.
     pub fn cpu_time(&self) -> Duration {
-        const TICK: Duration = Duration::from_millis(10);
-        let stat = self.process_file("stat");
-        // `utime` and `stime`, counted from the end of the program's name, which may hold spaces.
-        let ticks = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
-        TICK * ticks.map(|ticks| ticks.parse::<u32>().expect("a number of ticks")).sum::<u32>()
+        cpu_time_in(&self.process_file("stat"), 11)
     }
 
     /// The most memory that it has held, in MiB. Linux only.
@@ -156,4 +152,16 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         self.watchdog.dismiss();
     }
+}
+
+/// The user and system time of the children that this process has waited for. Linux only.
+pub fn children_cpu_time() -> Duration {
+    cpu_time_in(&fs::read_to_string("/proc/self/stat").expect("this is Linux"), 13)
+}
+
+/// The sum of two fields of `stat`, counted from the end of the program's name, which may hold spaces.
+fn cpu_time_in(stat: &str, first: usize) -> Duration {
+    const TICK: Duration = Duration::from_millis(10);
+    let ticks = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(first).take(2);
+    TICK * ticks.map(|ticks| ticks.parse::<u32>().expect("a number of ticks")).sum::<u32>()
 }

@@ -15,10 +15,10 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the workspace")
 }
 
-/// `crdlint` or `credhook`: the debug build in a test, and the release build in a benchmark.
+/// `crdlint` or `credhook`: the debug build in a test, and the published one in a benchmark.
 pub fn program(name: &str) -> PathBuf {
     let target = env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-    let profile = if cfg!(debug_assertions) { "debug" } else { "release" };
+    let profile = if cfg!(debug_assertions) { "debug" } else { "dist" };
     let path = repository().join(target).join(profile).join(name);
     assert!(path.is_file(), "{} is missing: run `cargo build -p {name}`", path.display());
     path

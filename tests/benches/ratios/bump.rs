@@ -1,12 +1,11 @@
 //! A bump of one chart among many, with a warm cache.
 
 use std::ffi::OsString;
-use std::process::Command;
 
 use cluster_tests::{ChartRepository, Helm, Scratch, program};
 
 use crate::inputs;
-use crate::measure::{Invocation, side_by_side, tool};
+use crate::measure::{Invocation, shell, side_by_side, tool};
 
 const CHARTS: usize = 50;
 const OBJECTS: usize = 1_000;
@@ -35,12 +34,8 @@ pub fn among_charts() {
             &inputs::widget(index % CHARTS, index),
         );
     }
-    let commit =
-        "git init -q; git add .; git -c user.name=b -c user.email=b@example.com commit -qm base";
-    assert!(
-        Command::new("sh").args(["-ec", commit]).current_dir(&fleet).status().unwrap().success()
-    );
-    let breaking = inputs::crd(0, CRD_BYTES).replacen("type: string", "type: boolean", 1);
+    shell(&fleet, "git init -q; git add .; git commit -qm \"$0\"", "base");
+    let breaking = inputs::with_one_type_changed(&inputs::crd(0, CRD_BYTES));
     charts.publish("c0", "2.0.0", &[("crds/crd.yaml", &breaking)]);
     pin(0, "2.0.0");
 

@@ -39,6 +39,12 @@ pub fn crd(index: usize, bytes: usize) -> String {
     }))
 }
 
+/// Its first string in `spec` becomes a boolean.
+pub fn with_one_type_changed(crd: &str) -> String {
+    let (before, spec) = crd.split_at(crd.find("      spec:\n").unwrap_or(0));
+    before.to_owned() + &spec.replacen("type: string", "type: boolean", 1)
+}
+
 fn schema(rng: &mut Rng, depth: usize) -> Value {
     let mut node = match rng.usize(if depth == 0 { 0..16 } else { 0..32 }) {
         0..9 => json!({"type": "string"}),
@@ -150,6 +156,16 @@ pub fn archive(folder: &Path, releases: usize) {
         write(&folder, "crd.yaml", &crd);
         (0..5).for_each(|n| write(&folder, &format!("sample-{n}.yaml"), &widget(0, n)));
     }
+}
+
+/// The head's CRD drops `count` fields, all of which an object sets.
+pub fn lost_fields(folder: &Path, count: usize) {
+    let lines = |line: fn(usize) -> String| String::from_iter((0..count).map(line));
+    let (head, name) = (crd(0, 0), "              name:");
+    let fields = lines(|n| format!("              f{n}: {{type: string}}\n"));
+    write(folder, "base/crd.yaml", &head.replacen(name, &(fields + name), 1));
+    write(folder, "head/crd.yaml", &head);
+    write(folder, "base/widget.yaml", &(widget(0, 0) + &lines(|n| format!("  f{n}: x\n"))));
 }
 
 /// Each folder has an object with a misspelt field, an override and an acceptance.

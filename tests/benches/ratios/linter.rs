@@ -9,7 +9,7 @@ use crate::inputs;
 use crate::measure::{Cost, Invocation, print_growth, side_by_side, tool};
 
 const CRD_BYTES: usize = 830_000;
-const APPLICATIONS: usize = 100;
+pub const APPLICATIONS: usize = 100;
 const PYYAML: &str = "PyYAML's C loader";
 
 /// Loads each file that it is given, and passes over those that are templates.
@@ -27,19 +27,21 @@ fn pyyaml(files: Vec<PathBuf>) -> Invocation {
         .collect()
 }
 
+pub fn crdlint_in(folder: &Path, arguments: &str) -> Invocation {
+    let start = [tool("env"), "--chdir".into(), folder.into(), program("crdlint").into()];
+    start.into_iter().chain(arguments.split_whitespace().map(Into::into)).collect()
+}
+
 fn check(path: &Path) -> Invocation {
     vec![program("crdlint").into(), "check".into(), path.into()]
 }
 
-/// Writes `base` and a copy in which one field has another type, and returns the check of that
-/// change.
-fn check_change(folder: &Path, base: &str) -> Invocation {
-    let at = base.find("      spec:\n").unwrap_or(0);
-    let changed = base[..at].to_owned() + &base[at..].replacen("type: string", "type: boolean", 1);
+/// Writes `base` and a copy in which one field has another type, and has `command` compare them.
+fn of_change(command: &str, folder: &Path, base: &str) -> Invocation {
     inputs::write(folder, "base.yaml", base);
-    inputs::write(folder, "head.yaml", &changed);
-    [check(&folder.join("head.yaml")), vec!["--base".into(), folder.join("base.yaml").into()]]
-        .concat()
+    inputs::write(folder, "head.yaml", &inputs::with_one_type_changed(base));
+    let [head, base] = ["head.yaml", "base.yaml"].map(|name| folder.join(name).into());
+    vec![program("crdlint").into(), command.into(), head, "--base".into(), base]
 }
 
 fn print_row(work: &str, [ours, theirs]: [Cost; 2], baseline: &str, target: &str) {
@@ -48,12 +50,12 @@ fn print_row(work: &str, [ours, theirs]: [Cost; 2], baseline: &str, target: &str
 }
 
 /// Times a peer, if it is installed.
-fn against_peer(work: &str, ours: &Invocation, peer: &[&str], target: &str) {
+fn against_peer(work: &str, ours: &Invocation, peer: &[&str], rounds: u32, target: &str) {
     let Some(program) = find_tool(peer[0]) else {
         return println!("| {work} | | {} | not on the PATH | not measured | {target} |", peer[0]);
     };
     let theirs = [program.into()].into_iter().chain(peer[1..].iter().map(Into::into)).collect();
-    print_row(work, side_by_side([ours.clone(), theirs], 21), peer[0], target);
+    print_row(work, side_by_side([ours.clone(), theirs], rounds), peer[0], target);
 }
 
 pub fn routes(crd: Option<&Path>) {
@@ -71,22 +73,35 @@ pub fn routes(crd: Option<&Path>) {
     std::fs::write(&schema, v1.to_json()["schema"]["openAPIV3Schema"].to_string()).unwrap();
 
     let ours = [check(&folder), vec!["--crds".into(), crd.into()]].concat();
-    let [schema, routes] = [&schema, &folder].map(|path| path.to_str().unwrap());
-    against_peer(work, &ours, &["kubeconform", "-schema-location", schema, routes], "3×");
-    print_row(work, side_by_side([ours, pyyaml(yaml_files(&folder))], 5), PYYAML, "");
+    inputs::write(&scratch.path("crds"), "crd.yaml", tree.text());
+    let crds = scratch.path("crds");
+    let [schema, routes, crds] = [&schema, &folder, &crds].map(|path| path.to_str().unwrap());
+    against_peer(work, &ours, &["kubeconform", "-schema-location", schema, routes], 21, "3×");
+    against_peer("the same", &ours, &["kubectl-validate", routes, "--local-crds", crds], 1, "");
+
+    let mut preview = ours.clone();
+    preview[1] = "preview".into();
+    let [preview, check] = side_by_side([preview, ours], 21);
+    let ratio = preview.time.div_duration_f64(check.time);
+    println!(
+        "| `preview` of those | {preview} | `check` | {check} | {ratio:.2}× the time | at most 1.5× |"
+    );
 }
 
-pub fn one_change(given: Option<&Path>) {
+pub fn large_crds(given: &[PathBuf]) {
+    let read = given.iter().map(|path| std::fs::read_to_string(path).unwrap());
+    read.chain(given.is_empty().then(|| inputs::crd(0, CRD_BYTES))).for_each(one_change);
+}
+
+fn one_change(base: String) {
     let scratch = Scratch::create();
-    let base = given
-        .map_or_else(|| inputs::crd(0, CRD_BYTES), |path| std::fs::read_to_string(path).unwrap());
     let folder = scratch.path("change");
-    let ours = check_change(&folder, &base);
+    let ours = of_change("check", &folder, &base);
     let work = &format!("one {} KB CRD against its base, one field changed", base.len() / 1000);
     let [old, new] = ["base", "head"].map(|it| format!("file://{}/{it}.yaml", folder.display()));
-    against_peer(work, &ours, &["crdify", &old, &new], "5×");
+    against_peer(work, &ours, &["crdify", &old, &new], 21, "5×");
     let costs = side_by_side([ours, pyyaml(yaml_files(&folder))], 21);
-    print_row(work, costs, PYYAML, "8×, under 40 MiB");
+    print_row("the same", costs, PYYAML, "8×, under 40 MiB");
 }
 
 pub fn repository(given: Option<&Path>) {
@@ -112,7 +127,14 @@ pub fn scale() {
         check(folder)
     });
     grow("two CRDs, from 830 KB", |folder, times| {
-        check_change(folder, &inputs::crd(0, CRD_BYTES * times))
+        of_change("check", folder, &inputs::crd(0, CRD_BYTES * times))
+    });
+    grow("`diff` of those", |folder, times| {
+        of_change("diff", folder, &inputs::crd(0, CRD_BYTES * times))
+    });
+    grow("lost fields that one object sets, from 500", |folder, times| {
+        inputs::lost_fields(folder, 500 * times);
+        crdlint_in(folder, "check head --base base")
     });
     grow("objects, from 5,000", |folder, times| {
         inputs::write(folder, "crd.yaml", &inputs::crd(0, 50_000));
@@ -169,7 +191,7 @@ fn grow(what: &str, prepare: impl Fn(&Path, usize) -> Invocation) {
     print_growth(what, small, large);
 }
 
-fn yaml_files(folder: &Path) -> Vec<PathBuf> {
+pub fn yaml_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
         let path = entry.path();

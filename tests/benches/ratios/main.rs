@@ -10,6 +10,7 @@ mod latency;
 mod linter;
 mod measure;
 mod namespaces;
+mod pull_request;
 mod restart;
 mod tenants;
 mod throughput;
@@ -25,13 +26,13 @@ struct Arguments {
     /// Run only these parts
     #[arg(value_enum)]
     parts: Vec<Part>,
-    /// Use this CRD as the base, not a generated one; its first `type: string` is changed
+    /// Use this CRD as the base, not a generated one; may be repeated
     #[arg(long, value_name = "FILE")]
-    crd: Option<PathBuf>,
+    crd: Vec<PathBuf>,
     /// Gateway API's CRD of HTTPRoutes, for the row about those
     #[arg(long, value_name = "FILE")]
     routes_crd: Option<PathBuf>,
-    /// Check this repository, not a generated one
+    /// Check this git checkout, not a generated one
     #[arg(long, value_name = "FOLDER")]
     repository: Option<PathBuf>,
     /// Passed by `cargo bench`
@@ -58,8 +59,9 @@ fn main() {
     }
     if wants(Part::Crdlint) {
         linter::routes(arguments.routes_crd.as_deref());
-        linter::one_change(arguments.crd.as_deref());
+        linter::large_crds(&arguments.crd);
         linter::repository(arguments.repository.as_deref());
+        pull_request::against_plain_check(arguments.repository.as_deref());
     }
     if wants(Part::Bump) {
         bump::among_charts();

@@ -1,11 +1,12 @@
 //! Clocks and gauges. Linux only.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use cluster_tests::{Daemon, find_tool};
+use cluster_tests::{Daemon, children_cpu_time, find_tool};
 
 /// A program and its arguments.
 pub type Invocation = Vec<OsString>;
@@ -13,13 +14,15 @@ pub type Invocation = Vec<OsString>;
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub time: Duration,
+    /// With that of the programs that it runs.
+    pub cpu: Duration,
     pub mebibytes: f64,
 }
 
 impl Cost {
     /// This time, with the server's peak memory so far.
     pub fn of(server: &Daemon, time: Duration) -> Self {
-        Self { time, mebibytes: server.peak_mebibytes() }
+        Self { time, cpu: server.cpu_time(), mebibytes: server.peak_mebibytes() }
     }
 }
 
@@ -49,20 +52,35 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
-/// The median wall time and the peak memory of each, run in turn so that drift touches all alike.
-pub fn side_by_side<const N: usize>(invocations: [Invocation; N], rounds: usize) -> [Cost; N] {
+/// The median wall time, the mean CPU time and the peak memory of each, run in turn so that drift
+/// touches all alike.
+pub fn side_by_side<const N: usize>(invocations: [Invocation; N], rounds: u32) -> [Cost; N] {
     // This run also warms the page cache.
     let memory = invocations.each_ref().map(peak_memory);
-    let mut times = [const { Vec::new() }; N];
+    let (mut times, mut cpu) = ([const { Vec::new() }; N], [Duration::ZERO; N]);
     for _ in 0..rounds {
-        for (invocation, times) in invocations.iter().zip(&mut times) {
-            times.push(timed(|| drop(run(invocation))));
+        for (index, invocation) in invocations.iter().enumerate() {
+            let before = children_cpu_time();
+            times[index].push(timed(|| drop(run(invocation))));
+            cpu[index] += children_cpu_time() - before;
         }
     }
     std::array::from_fn(|index| Cost {
         time: median(times[index].clone()),
+        cpu: cpu[index] / rounds,
         mebibytes: memory[index],
     })
+}
+
+/// `argument` is the script's `$0`.
+pub fn shell(folder: &Path, script: &str, argument: impl AsRef<OsStr>) {
+    let mut shell = Command::new("sh");
+    for role in ["AUTHOR", "COMMITTER"] {
+        shell.env(format!("GIT_{role}_NAME"), "bench");
+        shell.env(format!("GIT_{role}_EMAIL"), "bench@example.com");
+    }
+    let status = shell.args(["-ec", script]).arg(argument).current_dir(folder).status().unwrap();
+    assert!(status.success(), "{script}");
 }
 
 /// Returns standard error. Exit status 1 is crdlint reporting findings.
