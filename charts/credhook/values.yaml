@@ -9,13 +9,14 @@ image:
 # For credhook's own image: credhook does not patch its own pods.
 imagePullSecrets: []
 
-# credhook's policy file. The webhook registrations and RBAC are derived from it.
+# credhook's policy file: see docs/credhook-policy.md. The webhook registrations and RBAC are derived
+# from it, so an empty one registers nothing.
 policy: {}
 #  pullSecrets:
-#    - secret: gcr-pull
-#      images: [gcr.io/acme-ml]
+#    - secret: regcred
+#      images: [registry.example.com/ml]
 #      namespaceSelector: {matchLabels: {app.kubernetes.io/part-of: kubeflow-profile}}
-#      source: {gcpKey: user-gcp-sa}
+#      source: {copyFrom: credhook}
 
 # Running pods load a changed policy when the kubelet delivers it, in about a minute.
 # With true they are replaced instead, so `helm upgrade --wait` waits for the new policy.
@@ -34,6 +35,7 @@ serviceAccount:
   annotations: {}
 
 # For a control plane that cannot reach pod addresses. Port 10250 then becomes 10260.
+# Each replica then needs a node of its own, and they are replaced one at a time.
 # On GKE, credhook then has the node's Google identity.
 hostNetwork: false
 
@@ -44,6 +46,7 @@ webhook:
   port: 10250
   # For the probes and the metrics.
   opsPort: 8080
+  # How long the API server waits for credhook.
   timeoutSeconds: 5
   # While credhook is down, Ignore admits pods unpatched and Fail refuses them.
   failurePolicy: Ignore
@@ -57,7 +60,7 @@ certificates:
     # Each is replaced when half of its life is over.
     certLifetime: 90d
     caLifetime: 3650d
-    # How long a new CA is published before it signs anything.
+    # How long a new CA is published before it signs anything. Every API server must see it by then.
     rotationPause: 30s
   certManager:
     # An issuer that fills in ca.crt, as {kind, name}. Empty: the chart makes a CA.
@@ -76,7 +79,7 @@ replicaCount: 2
 podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
-# Empty: spread over nodes and zones where possible.
+# Empty: spread over nodes and zones where possible. An entry's labelSelector defaults to credhook's pods.
 topologySpreadConstraints: []
 nodeSelector: {}
 tolerations: []

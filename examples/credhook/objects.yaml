@@ -14,7 +14,7 @@ metadata:
   labels: {workflows.argoproj.io/workflow: train}
 spec:
   containers:
-    - {name: main, image: "gcr.io/acme-ml/trainer:2.3"}
+    - {name: main, image: "registry.example.com/ml/trainer:2.3"}
 ---
 # A public image, run as `trainer`. It gets keyless credentials and no pull secret.
 apiVersion: batch/v1

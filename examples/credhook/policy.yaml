@@ -2,18 +2,18 @@
 #   credhook preview examples/credhook/objects.yaml --policy examples/credhook/policy.yaml
 pullSecrets:
   - name: private-images
-    secret: gcr-pull
-    images: [gcr.io/acme-ml, us-docker.pkg.dev/acme-ml]
+    secret: regcred
+    images: [registry.example.com/ml, gcr.io/acme-ml]
     namespaceSelector:
       matchLabels: {app.kubernetes.io/part-of: kubeflow-profile}
-    source: {gcpKey: user-gcp-sa}
+    source: {copyFrom: credhook}
 
 gcpCredentials:
   - name: pipeline-key
     podSelector:
       matchExpressions: [{key: workflows.argoproj.io/workflow, operator: Exists}]
     skipContainers: [istio-proxy]
-    key: {secret: user-gcp-sa}
+    key: {secret: gcp-key}
   - name: keyless-trainer
     serviceAccounts: [trainer]
     federation:

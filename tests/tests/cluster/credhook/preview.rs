@@ -44,7 +44,7 @@ fn the_example_does_what_its_comments_say() {
     ]);
     assert_eq!(items(&report["objects"]).map(applied).collect::<Value>(), expected);
     let pod = &report["objects"][0]["object"];
-    assert_eq!(pod["spec"]["imagePullSecrets"], json!([{"name": "gcr-pull"}]));
+    assert_eq!(pod["spec"]["imagePullSecrets"], json!([{"name": "regcred"}]));
 }
 
 #[test]
@@ -63,11 +63,11 @@ fn it_says_why_not_and_what_it_assumes() {
 #[test]
 fn a_listed_pull_secret_counts_only_if_it_is_there() {
     let mut pod =
-        pod_with("gcr.io/acme-ml/app", &json!({"imagePullSecrets": [{"name": "gcr-pull"}]}));
+        pod_with("gcr.io/acme-ml/app", &json!({"imagePullSecrets": [{"name": "regcred"}]}));
     pod["kind"] = "Pod".into();
-    let secret = |kind| json!({"kind": "Secret", "metadata": {"name": "gcr-pull"}, "type": kind});
+    let secret = |kind| json!({"kind": "Secret", "metadata": {"name": "regcred"}, "type": kind});
     for (secret, said) in [
-        (json!({}), "the pod lists `gcr-pull`; whether that Secret exists is not known"),
+        (json!({}), "the pod lists `regcred`; whether that Secret exists is not known"),
         (secret("Opaque"), "but that Secret is not of type"),
         (secret("kubernetes.io/dockercfg"), "the pod already lists the pull secret"),
     ] {
