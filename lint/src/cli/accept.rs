@@ -16,7 +16,7 @@ use crate::triage::stale_acceptance;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("action").required(true).multiple(true))]
-#[command(mut_arg("fix", |it| it.hide(true)), mut_arg("format", |it| it.hide(true)))]
+#[command(mut_arg("fix", |flag| flag.hide(true)), mut_arg("format", |flag| flag.hide(true)))]
 #[group(skip)]
 pub(super) struct Arguments {
     /// Accept the present errors and warnings, for this reason
@@ -26,7 +26,7 @@ pub(super) struct Arguments {
     #[arg(long, group = "action", conflicts_with = "fix")]
     prune: bool,
     /// Only the findings or entries of this rule; may be repeated
-    #[arg(long, value_name = "RULE", value_parser = |it: &str| registry::find(it).map(|it| it.name))]
+    #[arg(long, value_name = "RULE", value_parser = |name: &str| registry::find(name).map(|rule| rule.name))]
     rule: Vec<&'static str>,
     #[command(flatten, next_help_heading = "As for `check`")]
     check: check::Arguments,
@@ -34,7 +34,10 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> {
     let Arguments { reason, prune, rule, check } = arguments;
-    ensure!(reason.as_ref().is_none_or(|it| !it.trim().is_empty()), "an acceptance needs a reason");
+    ensure!(
+        reason.as_ref().is_none_or(|text| !text.trim().is_empty()),
+        "an acceptance needs a reason"
+    );
     ensure!(!check.fix, "`accept` changes only the configuration; run `check --fix` first");
     let _turn = wait_for_turn(&cwd.join(check.subject.config(cwd)?.file()));
     let config = check.subject.config(cwd)?;
@@ -47,9 +50,10 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
         .findings
         .iter()
         .filter(|judged| judged.blocks() && judged.rule != stale_acceptance::RULE.name);
-    let findings: Vec<_> = findings.filter(|it| reason.is_some() && is_meant(it.rule)).collect();
+    let findings: Vec<_> =
+        findings.filter(|judged| reason.is_some() && is_meant(judged.rule)).collect();
     let mut stale = checked.verdict.stale.clone();
-    stale.retain(|&it| *prune && is_meant(config.acceptances.entries[it].rule));
+    stale.retain(|&entry| *prune && is_meant(config.acceptances.entries[entry].rule));
 
     let entries = entries_for(findings.iter().copied(), reason.as_deref().unwrap_or_default());
     let file = inert(&display(config.file()));

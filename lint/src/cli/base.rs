@@ -73,7 +73,7 @@ impl Base<'_> {
             "the base `{name}` holds no CRD, so nothing could be compared"
         );
         let shared: HashSet<_> =
-            files.entries.iter().filter_map(|it| files.real(&it.path)).collect();
+            files.entries.iter().filter_map(|entry| files.real(&entry.path)).collect();
         let is_shared = |path: &Path| files.real(path).is_some_and(|real| shared.contains(&real));
         let is_itself = match crds.is_empty() {
             true => head_files.entries.iter().all(|entry| is_shared(&entry.path)),

@@ -130,8 +130,9 @@ fn title(object: &Object) -> String {
 
 /// The one of `olds` that `object` updates. A namespace that either leaves out matches any.
 fn stored_form(object: &Object, olds: &HashMap<String, Vec<&Object>>) -> anyhow::Result<Value> {
-    let namespace =
-        |it: &Object| it.document.root().str_at(&["metadata", "namespace"]).map(str::to_owned);
+    let namespace = |object: &Object| {
+        object.document.root().str_at(&["metadata", "namespace"]).map(str::to_owned)
+    };
     let is_same =
         |old: &&&Object| namespace(old).zip(namespace(object)).is_none_or(|(a, b)| a == b);
     let old = olds.get(&title(object)).into_iter().flatten().find(is_same).with_context(|| {

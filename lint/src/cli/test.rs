@@ -89,10 +89,10 @@ fn generate(server: &ApiServer, copies: &[CrdCopy], scope: &Scope<'_>) -> anyhow
                 plural(left_out, "constraint")
             )));
         }
-        for it in missed {
+        for demand in missed {
             terminal::say(&terminal::inert(&format!(
                 "{}: no case was found for: {}",
-                it.place, it.message
+                demand.place, demand.message
             )));
         }
         documents.push(yaml);

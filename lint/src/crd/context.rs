@@ -286,7 +286,7 @@ impl<'a> Context<'a> {
             .iter()
             .filter(|object| !object.doubts.is_empty() && !self.copies_for(object).is_empty());
         let of_objects = objects.filter_map(|object| {
-            object.doubts.iter().find(|it| !Path::from(["metadata"]).covers(&it.at))
+            object.doubts.iter().find(|doubt| !Path::from(["metadata"]).covers(&doubt.at))
         });
         let old = self
             .base

@@ -30,7 +30,7 @@ impl Reader {
     pub fn read(&self, resources: Vec<Resource>) -> Facts {
         let mut facts = Facts { duplicates: duplicates(&resources), ..Facts::default() };
         let (crds, mut others): (Vec<_>, Vec<_>) =
-            resources.into_iter().partition(|it| it.document.is_crd());
+            resources.into_iter().partition(|resource| resource.document.is_crd());
         facts.rbac = others.extract_if(.., |resource| resource.document.is_rbac()).collect();
         facts.hooks = others.extract_if(.., |resource| resource.is_hook_pod()).collect();
         let (whole, nameless): (Vec<_>, Vec<_>) = others.into_iter().partition(is_meant_whole);
@@ -78,8 +78,8 @@ impl Reader {
         let key = (crd.name.clone(), FixedState::default().hash_one(spec));
         let mut by_spec = self.by_spec.lock().unwrap_or_else(PoisonError::into_inner);
         // One text may still mean two things, through an alias.
-        let is_alike = |it: &&Arc<Crd>| {
-            (it.api, &it.names, &it.misreads, &it.versions)
+        let is_alike = |other: &&Arc<Crd>| {
+            (other.api, &other.names, &other.misreads, &other.versions)
                 == (crd.api, &crd.names, &crd.misreads, &crd.versions)
         };
         let canonical = by_spec.get(&key).filter(is_alike).cloned();
@@ -112,7 +112,7 @@ fn object(resource: Resource) -> Option<Object> {
     let mut unknowns = match role.test_use {
         _ if is_literal => Unknowns::default(),
         Some(_) => {
-            Unknowns::of_object(root, |it| is_placeholder(it) || fixtures::is_expression(it))
+            Unknowns::of_object(root, |text| is_placeholder(text) || fixtures::is_expression(text))
         }
         None => Unknowns::of_object(root, is_placeholder),
     };

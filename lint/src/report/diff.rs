@@ -143,20 +143,20 @@ fn verb(action: Action) -> &'static str {
 }
 
 fn json(Differences { crds, is_in_doubt }: &Differences) -> String {
-    let change = |it: &Change| {
+    let change = |change: &Change| {
         json!({
-            "action": it.action,
-            "versions": it.versions,
-            "path": it.path.as_ref().map(ToString::to_string),
-            "details": it.details,
-            "breaking": it.is_breaking(),
-            "rules": it.breaks,
-            "upstream": it.upstream,
+            "action": change.action,
+            "versions": change.versions,
+            "path": change.path.as_ref().map(ToString::to_string),
+            "details": change.details,
+            "breaking": change.is_breaking(),
+            "rules": change.breaks,
+            "upstream": change.upstream,
         })
     };
-    let crd = |it: &Difference| {
-        let changes: Vec<_> = it.changes.iter().map(change).collect();
-        json!({"name": it.name, "files": it.files, "changes": changes})
+    let crd = |crd: &Difference| {
+        let changes: Vec<_> = crd.changes.iter().map(change).collect();
+        json!({"name": crd.name, "files": crd.files, "changes": changes})
     };
     inert_json(&json!({"crds": crds.iter().map(crd).collect::<Vec<_>>(), "complete": !is_in_doubt}))
 }

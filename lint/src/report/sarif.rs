@@ -113,9 +113,9 @@ fn result(finding: &Judged, rules: &[&Rule], fingerprint: &str) -> Value {
 
 /// The places to list beside an annotation, which may have left the finding's own.
 fn elsewhere(finding: &Judged) -> impl Iterator<Item = (&Place, &str)> {
-    finding.related.iter().map(|it| match finding.origin.as_ref() == Some(&it.place) {
-        true => (&finding.place, "the CRD that is generated from it"),
-        false => (&it.place, it.message.as_str()),
+    finding.related.iter().map(|related| match finding.origin.as_ref() == Some(&related.place) {
+        true => (&finding.place, "the CRD that is generated from related"),
+        false => (&related.place, related.message.as_str()),
     })
 }
 

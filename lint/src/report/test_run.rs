@@ -38,9 +38,9 @@ fn text(run: &TestRun) -> String {
 }
 
 fn coverage(Coverage { constraints, uncovered }: &Coverage) -> String {
-    let lines = uncovered
-        .iter()
-        .map(|it| inert(&format!("{}: no case violates: {}", it.place, it.message)) + "\n");
+    let lines = uncovered.iter().map(|demand| {
+        inert(&format!("{}: no case violates: {}", demand.place, demand.message)) + "\n"
+    });
     let (violated, all) = (constraints - uncovered.len(), plural(*constraints, "constraint"));
     lines.chain([format!("The cases violate {violated} of {all}\n")]).collect()
 }
@@ -50,7 +50,7 @@ fn label(failure: &Failure) -> &'static str {
 }
 
 fn reason(Failure { expected, actual, .. }: &Failure) -> String {
-    let [expected, actual] = [expected, actual].map(|it| it.replace('\n', "\n          "));
+    let [expected, actual] = [expected, actual].map(|text| text.replace('\n', "\n          "));
     format!("expected: {expected}\n  actual: {actual}")
 }
 
@@ -64,8 +64,8 @@ fn json(run: &TestRun) -> Value {
         suite.cases.iter().map(|CaseRun { name, place, failure, refusal }| {
             json!({
                 "name": name, "passed": failure.is_none(),
-                "reason": failure.as_ref().map(|it| format!("{}\n{}", label(it), reason(it))),
-                "undecided": failure.as_ref().is_some_and(|it| it.is_undecided), "refusal": refusal,
+                "reason": failure.as_ref().map(|failure| format!("{}\n{}", label(failure), reason(failure))),
+                "undecided": failure.as_ref().is_some_and(|failure| failure.is_undecided), "refusal": refusal,
                 "suite": suite.name, "file": place.source.file(), "line": place.position().line,
             })
         })
@@ -74,11 +74,11 @@ fn json(run: &TestRun) -> Value {
     let summary = json!({"passed": run.cases().count() - failed, "failed": failed, "undecided": undecided(run)});
     let mut document = json!({"cases": cases.collect::<Value>(), "summary": summary});
     if let Some(Coverage { constraints, uncovered }) = &run.coverage {
-        let entries = uncovered.iter().map(|it| {
+        let entries = uncovered.iter().map(|demand| {
             json!({
-                "crd": it.crd, "version": it.version, "path": it.path, "keyword": it.keyword,
-                "message": it.message, "file": it.place.source.file(),
-                "line": it.place.in_file().position().line,
+                "crd": demand.crd, "version": demand.version, "path": demand.path, "keyword": demand.keyword,
+                "message": demand.message, "file": demand.place.source.file(),
+                "line": demand.place.in_file().position().line,
             })
         });
         document["coverage"] =
@@ -98,8 +98,10 @@ fn junit(run: &TestRun) -> String {
         out +=
             &format!("  <testsuite name=\"{name}\" tests=\"{tests}\" failures=\"{failures}\">\n");
         for case in &suite.cases {
-            let outcome =
-                case.failure.as_ref().map(|it| failure(label(it), &it.actual, &reason(it)));
+            let outcome = case
+                .failure
+                .as_ref()
+                .map(|fault| failure(label(fault), &fault.actual, &reason(fault)));
             let case =
                 test_case(&suite.name, &case.name, &case.place, &outcome.unwrap_or_default());
             out += &format!("    {case}\n");

@@ -53,7 +53,8 @@ fn findings(verdict: &Verdict, style: Style) -> String {
             brief.push(one_line(&fold));
         } else {
             // A break is often intended. For the other rules, once is enough to show how.
-            let is_break = verdict.rules.iter().any(|it| it.name == first.rule && it.needs_base());
+            let is_break =
+                verdict.rules.iter().any(|rule| rule.name == first.rule && rule.needs_base());
             let shows_acceptance = rules_shown.insert(first.rule) || style.verbose || is_break;
             let acceptance = (shows_acceptance && first.blocks())
                 .then(|| acceptance(&fold, &verdict.config_file));

@@ -152,7 +152,7 @@ fn every_format_shows_the_line_and_keeps_a_name_as_text() {
     );
     let xml = project.run("test tests --format junit --coverage").out;
     let xml = roxmltree::Document::parse(&xml).unwrap();
-    let failure = xml.descendants().find(|it| it.has_tag_name("failure")).unwrap();
+    let failure = xml.descendants().find(|node| node.has_tag_name("failure")).unwrap();
     assert_eq!(failure.parent().unwrap().attribute("name"), Some("<a>\n::error::\\u{1b}"));
     assert!(failure.text().unwrap().contains("spec.zone: Required value"));
 }

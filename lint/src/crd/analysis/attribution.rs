@@ -140,7 +140,7 @@ pub(crate) fn may_matter(doubt: &Unchecked) -> bool {
     // The key after `properties` is a field's name.
     let is_cosmetic = keys()
         .zip(keys().skip(1))
-        .any(|(above, it)| above != "properties" && COSMETIC.contains(&it));
+        .any(|(above, key)| above != "properties" && COSMETIC.contains(&key));
     keys().next().is_none_or(|top| top == "spec") && !is_cosmetic
 }
 
@@ -151,14 +151,14 @@ fn key(segment: &Segment) -> &str {
 fn may_change(doubt: &Unchecked, copy: &CrdCopy, finding: &Finding) -> bool {
     let in_schema = described_field(&copy.crd, &doubt.at);
     let Some(path) = &finding.path else { return in_schema.is_none() };
-    let own = copy.crd.versions.iter().find(|it| !copy.is_v1beta1() && it.path.covers(&doubt.at));
+    let own = copy.crd.versions.iter().find(|own| !copy.is_v1beta1() && own.path.covers(&doubt.at));
     if own.is_some_and(|own| {
-        !own.storage && finding.version.as_ref().is_some_and(|it| *it != own.name)
+        !own.storage && finding.version.as_ref().is_some_and(|name| *name != own.name)
     }) {
         return false;
     }
     let versions = &copy.crd.versions;
-    let are_alike = || versions.iter().all(|it| it.schema == versions[0].schema);
+    let are_alike = || versions.iter().all(|version| version.schema == versions[0].schema);
     match doubt.at.segments().iter().map(key).collect::<Vec<_>>()[..] {
         ["spec", "scope" | "names", ..] | ["spec", "versions", _, "selectableFields", ..] => {
             return false;

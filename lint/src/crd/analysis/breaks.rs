@@ -156,15 +156,15 @@ fn in_use<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Vec<Typed<'a>> {
 }
 
 fn unreleased(context: &Context<'_>) -> String {
-    let names: Vec<_> = context.releases().iter().map(|it| &*it.name).collect();
+    let names: Vec<_> = context.releases().iter().map(|release| &*release.name).collect();
     format!("this breaks nothing that was released in {}", names.join(" or "))
 }
 
 /// The object that proves a break proves it against every copy that takes it whole.
 fn keeps_witness(context: &Context<'_>, old: &CrdCopy, finding: &Finding) -> bool {
     finding.witness.as_ref().filter(|_| finding.own_severity() == Severity::Error).is_some_and(
-        |it| {
-            let admission = context.server.admit(&old.crd, it);
+        |witness| {
+            let admission = context.server.admit(&old.crd, witness);
             admission.violations.is_empty() && admission.pruned.is_empty()
         },
     )
@@ -195,7 +195,7 @@ pub(crate) fn copies_ahead<'a>(
     };
     let has_all = |other: &CrdCopy| {
         let losses = || context.server.compare(&head.crd, &other.crd).losses(&[]);
-        head.crd.versions.iter().all(|it| other.crd.version(&it.name).is_some())
+        head.crd.versions.iter().all(|own| other.crd.version(&own.name).is_some())
             && !losses().iter().any(Loss::is_meant_to_be_kept)
     };
     let is_ahead = |other: &&CrdCopy| {
@@ -236,8 +236,8 @@ pub(crate) fn touched<'a>(head: &Facts, base: &'a Facts) -> Vec<&'a CrdCopy> {
     let is_as_before = |old: &CrdCopy| {
         let copies = now.get(old.crd.name.as_str()).into_iter().flatten();
         let mut in_place =
-            copies.filter(|it| it.file() == old.file() && it.install.is_like(&old.install));
-        in_place.any(|it| Arc::ptr_eq(&it.crd, &old.crd) || it.crd == old.crd)
+            copies.filter(|copy| copy.file() == old.file() && copy.install.is_like(&old.install));
+        in_place.any(|copy| Arc::ptr_eq(&copy.crd, &old.crd) || copy.crd == old.crd)
     };
     let before = CopyIndex::of(base);
     let added = head.iter().filter(|copy| before.in_place_of(copy).next().is_none());

@@ -61,9 +61,11 @@ pub(crate) fn atomic_list_around(version: &Version, path: &Path) -> Option<Path>
         .segments()
         .iter()
         .enumerate()
-        .filter(|(_, it)| matches!(it, Segment::AnyItem | Segment::Index(_)));
+        .filter(|(_, step)| matches!(step, Segment::AnyItem | Segment::Index(_)));
     items.map(|(depth, _)| path.segments()[..depth].iter().cloned().collect()).find(|list| {
-        version.locate(list).is_none_or(|(it, _)| it.keywords().list_type != Some(ListType::Map))
+        version
+            .locate(list)
+            .is_none_or(|(schema, _)| schema.keywords().list_type != Some(ListType::Map))
     })
 }
 

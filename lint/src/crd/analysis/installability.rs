@@ -40,7 +40,8 @@ pub(crate) fn of<'a>(
         take_own_outside_spec(context, &copy.crd, &mut by_version);
     }
     for (version, problems) in by_version.iter_mut().filter(|_| !copy.is_literal) {
-        let hidden = problems.extract_if(.., |it| hides_problem(copy.document.root(), &it.path));
+        let hidden =
+            problems.extract_if(.., |problem| hides_problem(copy.document.root(), &problem.path));
         for Problem { path, message, .. } in hidden.filter(|_| *version == context.server.version())
         {
             let place = copy.document.place(&path);
@@ -65,15 +66,18 @@ fn take_own_outside_spec(
     for ((_, problems), (_, own)) in
         by_version.iter_mut().zip(context.server.problems_by_version(&shell))
     {
-        problems.retain(|it| spec.covers(&it.path));
-        problems.extend(own.into_iter().filter(|it| !spec.covers(&it.path)));
+        problems.retain(|problem| spec.covers(&problem.path));
+        problems.extend(own.into_iter().filter(|problem| !spec.covers(&problem.path)));
     }
 }
 
 impl Installability<'_> {
     /// The versions that install it.
     pub fn versions(&self) -> impl Iterator<Item = Kubernetes> {
-        self.by_version.iter().filter(|(_, it)| it.is_empty()).map(|&(version, _)| version)
+        self.by_version
+            .iter()
+            .filter(|(_, problems)| problems.is_empty())
+            .map(|&(version, _)| version)
     }
 
     /// A finding at the place of `problem`, with its help.

@@ -46,7 +46,8 @@ pub(crate) fn pair<'a>(
 ) -> Pairing<'a> {
     let file = CrdCopy::file;
     let roots = |copy: &'a CrdCopy| copy.install.roots.iter().map(PathBuf::as_path);
-    let homes = |copy: &'a CrdCopy| roots(copy).chain([file(copy)]).map(|it| (&*copy.crd.name, it));
+    let homes =
+        |copy: &'a CrdCopy| roots(copy).chain([file(copy)]).map(|home| (&*copy.crd.name, home));
     let in_head: HashSet<_> = head.iter().flat_map(homes).collect();
     let mut predecessors = HashMap::<_, Vec<_>>::new();
     for copy in base {
@@ -56,7 +57,7 @@ pub(crate) fn pair<'a>(
         let matches = (roots(copy).map(Match::SameRoot).chain(moved_roots.map(Match::MovedRoot)))
             .chain(endings(file(copy)).map(origin))
             .chain([Match::SameFile(file(copy))]);
-        matches.for_each(|it| predecessors.entry((&*copy.crd.name, it)).or_default().push(copy));
+        matches.for_each(|key| predecessors.entry((&*copy.crd.name, key)).or_default().push(copy));
     }
     let branches: HashSet<_> =
         head.iter().map(|copy| (&copy.crd.name, &copy.install.branch)).collect();

@@ -37,7 +37,8 @@ pub(crate) fn fate_of_stored(
         if refusal.keyword == "required" { refusal.path.parent() } else { refusal.path.clone() };
     let list = atomic_list_around(version, &place);
     let (is_atomic_list, unit) = (list.is_some(), list.unwrap_or(place));
-    let is_parent = version.locate(&unit).is_some_and(|(it, _)| it.ty == Some(Type::Object));
+    let is_parent =
+        version.locate(&unit).is_some_and(|(schema, _)| schema.ty == Some(Type::Object));
     let fails = format!(
         "on existing clusters, every later write that changes {unit} in such an object fails, a controller's included"
     );

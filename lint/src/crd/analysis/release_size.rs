@@ -18,7 +18,8 @@ pub(crate) fn overflow(chart: &TopChart, crds: &[CrdCopy]) -> Option<usize> {
     // Helm keeps each file of the top chart in base64, and what all templates print as JSON text.
     let (mut kept, mut printed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for CrdCopy { install, document, .. } in crds {
-        let Some(home) = install.chart.as_ref().filter(|it| it.top.folder == chart.folder) else {
+        let Some(home) = install.chart.as_ref().filter(|home| home.top.folder == chart.folder)
+        else {
             continue;
         };
         let source = &document.source;
@@ -29,7 +30,8 @@ pub(crate) fn overflow(chart: &TopChart, crds: &[CrdCopy]) -> Option<usize> {
         printed.extend(source.text.get(document.written().span()).filter(|_| home.is_template));
     }
     let in_base64 = |bytes: usize| bytes.div_ceil(3) * 4;
-    let raw = kept.iter().map(|it| in_base64(it.len())).chain(printed.iter().map(|it| it.len()));
+    let raw =
+        kept.iter().map(|text| in_base64(text.len())).chain(printed.iter().map(|text| text.len()));
     let compressed = |level| {
         let mut gzip = GzEncoder::new(Vec::new(), level);
         kept.iter().try_for_each(|text| gzip.write_all(STANDARD.encode(text).as_bytes())).ok()?;

@@ -12,19 +12,19 @@ pub(super) fn between(old: &Crd, new: &Crd) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut changed = |version, details: Vec<String>| {
         let change = Change { details, ..whole(Action::Changed, version) };
-        changes.extend(Some(change).filter(|it| !it.details.is_empty()));
+        changes.extend(Some(change).filter(|change| !change.details.is_empty()));
     };
     changed(None, keywords::of_crds(old, new));
     let kept = new.versions.iter().filter_map(|new| Some((old.version(&new.name)?, new)));
     kept.clone().for_each(|(old, new)| changed(Some(new), keywords::of_versions(old, new)));
     for (action, side, other) in [(Action::Added, new, old), (Action::Removed, old, new)] {
-        let own = side.versions.iter().filter(|it| other.version(&it.name).is_none());
+        let own = side.versions.iter().filter(|version| other.version(&version.name).is_none());
         changes.extend(own.map(|version| whole(action, Some(version))));
     }
     for (old, new) in kept {
         let none = Schema::default();
         let mut walk = Walk { version: new, changes: &mut changes, types: HashMap::new() };
-        let [old, new] = [old, new].map(|it| it.schema.as_deref().unwrap_or(&none));
+        let [old, new] = [old, new].map(|version| version.schema.as_deref().unwrap_or(&none));
         walk.node(&Path::root(), Some(old), Some(new), [false; 2], None);
     }
     changes
@@ -32,7 +32,7 @@ pub(super) fn between(old: &Crd, new: &Crd) -> Vec<Change> {
 
 /// A change to the CRD, or to one version, and to no field.
 pub(super) fn whole(action: Action, version: Option<&Version>) -> Change {
-    let versions = Vec::from_iter(version.map(|it| it.name.clone()));
+    let versions = Vec::from_iter(version.map(|version| version.name.clone()));
     let (details, breaks) = Default::default();
     Change { action, versions, path: None, details, breaks, shared_type: None, upstream: None }
 }
@@ -60,7 +60,7 @@ impl<'a> Walk<'a> {
                 self.children(path, old, new, around);
                 (Action::Changed, keywords::of_schemas(old, new))
             }
-            (None, Some(new)) => (Action::Added, Vec::from_iter(new.ty.map(|it| it.to_string()))),
+            (None, Some(new)) => (Action::Added, Vec::from_iter(new.ty.map(|ty| ty.to_string()))),
             (Some(_), None) => (Action::Removed, Vec::new()),
             (None, None) => (Action::Changed, Vec::new()),
         };
@@ -93,10 +93,10 @@ impl<'a> Walk<'a> {
 
     fn children(&mut self, path: &Path, old: &'a Schema, new: &'a Schema, around: Option<&Path>) {
         let own = (!old.properties.is_empty()).then(|| self.first_like(path, [old, new]));
-        let names =
-            [old, new].map(|it| it.properties.names().chain(it.required.iter().map(|it| &**it)));
+        let names = [old, new]
+            .map(|side| side.properties.names().chain(side.required.iter().map(|name| &**name)));
         for name in names.into_iter().flatten().collect::<BTreeSet<_>>() {
-            let required = [old, new].map(|it| it.required.iter().any(|it| it == name));
+            let required = [old, new].map(|side| side.required.iter().any(|key| key == name));
             self.node(
                 &path.child(name),
                 old.properties.get(name),

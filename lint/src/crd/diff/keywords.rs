@@ -21,8 +21,8 @@ pub(super) fn of_crds(old: &Crd, new: &Crd) -> Vec<String> {
     let [before, after] = [old, new].map(|crd| &crd.names);
     [
         changed(settings(old), settings(new)),
-        members("short name", [before, after].map(|it| it.short_names.iter().cloned())),
-        members("category", [before, after].map(|it| it.categories.iter().cloned())),
+        members("short name", [before, after].map(|names| names.short_names.iter().cloned())),
+        members("category", [before, after].map(|names| names.categories.iter().cloned())),
     ]
     .concat()
 }
@@ -34,13 +34,18 @@ pub(super) fn of_versions(old: &Version, new: &Version) -> Vec<String> {
             ("storage", json!(version.storage)),
             ("deprecated", json!(version.deprecated)),
             ("status subresource", json!(version.status_subresource)),
-            ("scale subresource", json!(version.scale.as_ref().map(|it| &it.spec_replicas_path))),
+            (
+                "scale subresource",
+                json!(version.scale.as_ref().map(|scale| &scale.spec_replicas_path)),
+            ),
         ]
     };
     let both = [old, new];
-    let columns =
-        both.map(|it| it.columns.iter().map(|it| format!("{} ({})", it.name, it.json_path)));
-    let selectable = both.map(|it| it.selectable_fields.iter().map(|it| it.json_path.clone()));
+    let columns = both.map(|side| {
+        side.columns.iter().map(|column| format!("{} ({})", column.name, column.json_path))
+    });
+    let selectable =
+        both.map(|side| side.selectable_fields.iter().map(|field| field.json_path.clone()));
     [
         changed(settings(old), settings(new)),
         members("column", columns),
@@ -53,18 +58,22 @@ pub(super) fn of_versions(old: &Version, new: &Version) -> Vec<String> {
 pub(super) fn of_schemas(old: &Schema, new: &Schema) -> Vec<String> {
     let both @ [before, after] = [old, new].map(Schema::keywords);
     let mut details = changed(settings(old), settings(new));
-    if both.iter().all(|it| !it.enumeration.is_empty()) {
-        details
-            .extend(members("value", both.map(|it| it.enumeration.iter().map(Value::to_string))));
+    if both.iter().all(|side| !side.enumeration.is_empty()) {
+        details.extend(members(
+            "value",
+            both.map(|side| side.enumeration.iter().map(Value::to_string)),
+        ));
     } else {
-        let whole = |it: &Keywords| {
-            vec![("enum", json!(Some(&it.enumeration).filter(|it| !it.is_empty())))]
+        let whole = |side: &Keywords| {
+            vec![("enum", json!(Some(&side.enumeration).filter(|values| !values.is_empty())))]
         };
         details.extend(changed(whole(before), whole(after)));
     }
     let one_line = |rule: &str| format!("`{}`", Vec::from_iter(rule.split_whitespace()).join(" "));
-    details
-        .extend(members("rule", both.map(|it| it.validations.iter().map(|it| one_line(&it.rule)))));
+    details.extend(members(
+        "rule",
+        both.map(|side| side.validations.iter().map(|own| one_line(&own.rule))),
+    ));
     let junctors = [
         ("allOf", before.all_of == after.all_of),
         ("anyOf", before.any_of == after.any_of || old.int_or_string && new.int_or_string),
@@ -77,13 +86,14 @@ pub(super) fn of_schemas(old: &Schema, new: &Schema) -> Vec<String> {
 }
 
 fn settings(schema: &Schema) -> Settings {
-    let it = schema.keywords();
+    let own = schema.keywords();
     let least = |count: Option<i64>| json!(count.filter(|count| *count > 0));
-    let number =
-        |it: Option<f64>| it.and_then(|it| it.to_string().parse().ok()).unwrap_or_default();
-    let list_type = match it.list_type {
+    let number = |bound: Option<f64>| {
+        bound.and_then(|number| number.to_string().parse().ok()).unwrap_or_default()
+    };
+    let list_type = match own.list_type {
         Some(ListType::Set) => json!("set"),
-        Some(ListType::Map) => json!(BTreeSet::from_iter(&it.list_map_keys)),
+        Some(ListType::Map) => json!(BTreeSet::from_iter(&own.list_map_keys)),
         _ => Value::Null,
     };
     let other_keys = match schema.additional_properties {
@@ -92,29 +102,29 @@ fn settings(schema: &Schema) -> Settings {
         _ => Value::Null,
     };
     vec![
-        ("type", json!(schema.ty.map(|it| it.name()))),
+        ("type", json!(schema.ty.map(|ty| ty.name()))),
         ("nullable", json!(schema.nullable)),
         ("x-kubernetes-preserve-unknown-fields", json!(schema.preserve_unknown_fields)),
         ("x-kubernetes-embedded-resource", json!(schema.embedded_resource)),
         ("x-kubernetes-int-or-string", json!(schema.int_or_string)),
         ("additionalProperties", other_keys),
-        ("format", json!(it.format)),
+        ("format", json!(own.format)),
         // As text, since `false` is a default too.
-        ("default", json!(it.default.as_ref().map(Value::to_string))),
-        ("minimum", number(it.minimum)),
-        ("exclusiveMinimum", json!(it.exclusive_minimum)),
-        ("maximum", number(it.maximum)),
-        ("exclusiveMaximum", json!(it.exclusive_maximum)),
-        ("multipleOf", number(it.multiple_of)),
-        ("minLength", least(it.min_length)),
-        ("maxLength", json!(it.max_length)),
-        ("pattern", json!(it.pattern.as_ref().map(|it| format!("`{it}`")))),
-        ("minItems", least(it.min_items)),
-        ("maxItems", json!(it.max_items)),
-        ("minProperties", least(it.min_properties)),
-        ("maxProperties", json!(it.max_properties)),
+        ("default", json!(own.default.as_ref().map(Value::to_string))),
+        ("minimum", number(own.minimum)),
+        ("exclusiveMinimum", json!(own.exclusive_minimum)),
+        ("maximum", number(own.maximum)),
+        ("exclusiveMaximum", json!(own.exclusive_maximum)),
+        ("multipleOf", number(own.multiple_of)),
+        ("minLength", least(own.min_length)),
+        ("maxLength", json!(own.max_length)),
+        ("pattern", json!(own.pattern.as_ref().map(|pattern| format!("`{pattern}`")))),
+        ("minItems", least(own.min_items)),
+        ("maxItems", json!(own.max_items)),
+        ("minProperties", least(own.min_properties)),
+        ("maxProperties", json!(own.max_properties)),
         ("merging by", list_type),
-        ("atomic", json!(it.map_type == Some(MapType::Atomic))),
+        ("atomic", json!(own.map_type == Some(MapType::Atomic))),
     ]
 }
 
@@ -132,6 +142,6 @@ fn changed(old: Settings, new: Settings) -> Vec<String> {
 
 fn members(noun: &str, both: [impl Iterator<Item = String>; 2]) -> Vec<String> {
     let [old, new] = both.map(BTreeSet::from_iter);
-    let gone = old.difference(&new).map(|it| format!("no more {noun} {it}"));
-    gone.chain(new.difference(&old).map(|it| format!("new {noun} {it}"))).collect()
+    let gone = old.difference(&new).map(|member| format!("no more {noun} {member}"));
+    gone.chain(new.difference(&old).map(|member| format!("new {noun} {member}"))).collect()
 }

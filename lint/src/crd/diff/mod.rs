@@ -34,7 +34,7 @@ pub(crate) fn of<'f>(
         let first = crds.len();
         for (file, changes) in files.into_iter().filter(|(_, changes)| !changes.is_empty()) {
             let changes = in_order(changes);
-            match crds[first..].iter_mut().find(|it| it.changes == changes) {
+            match crds[first..].iter_mut().find(|crd| crd.changes == changes) {
                 Some(alike) => alike.files.push(file),
                 None => crds.push(Difference { name: name.to_owned(), files: vec![file], changes }),
             }
@@ -113,7 +113,7 @@ fn in_order(changes: Vec<Change>) -> Vec<Change> {
             change.versions.is_empty(),
         );
         let first = merged.entry(key).or_insert_with(|| change.clone());
-        let versions = change.versions.into_iter().filter(|it| !first.versions.contains(it));
+        let versions = change.versions.into_iter().filter(|name| !first.versions.contains(name));
         first.versions.extend(versions.collect::<Vec<_>>());
         first.breaks.extend(change.breaks);
         first.breaks.sort_unstable();

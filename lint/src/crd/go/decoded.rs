@@ -132,7 +132,7 @@ impl GoNode<'_> {
     pub fn undecodable(&self) -> Option<Undecodable> {
         let (schema, fitting) = self.schema().zip(self.json_types())?;
         let misfits =
-            Type::KNOWN.into_iter().filter(|it| allows(schema, *it) && !fitting.contains(it));
+            Type::KNOWN.into_iter().filter(|ty| allows(schema, *ty) && !fitting.contains(ty));
         let values: Vec<_> = misfits.flat_map(|ty| examples(schema, ty)).collect();
         if !values.is_empty() {
             let ty = format!("Go's {}", fitting.last()?);
@@ -179,10 +179,11 @@ fn examples(schema: &Schema, ty: Type) -> Vec<Value> {
         Type::Array => json!([]),
         _ => json!({}),
     };
-    let is_alike = |it: &&Value| {
-        let is_fraction = |it: &Value| it.as_f64().is_some_and(|it| it.fract() != 0.0);
-        std::mem::discriminant(*it) == std::mem::discriminant(&plain)
-            && is_fraction(it) == is_fraction(&plain)
+    let is_alike = |value: &&Value| {
+        let is_fraction =
+            |value: &Value| value.as_f64().is_some_and(|number| number.fract() != 0.0);
+        std::mem::discriminant(*value) == std::mem::discriminant(&plain)
+            && is_fraction(value) == is_fraction(&plain)
     };
     let named = own.default.iter().chain(&own.enumeration).filter(is_alike);
     named.chain([&plain]).cloned().collect()

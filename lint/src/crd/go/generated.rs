@@ -77,22 +77,23 @@ pub(crate) fn generated<'a>(
     let mut found = Vec::new();
     for mut copies in by_name(crds).into_values() {
         copies.retain(|copy| !index.is_archived(copy));
-        let versions = copies.iter().flat_map(|copy| &copy.crd.versions).filter(|it| it.served);
-        for name in versions.map(|it| &it.name).collect::<HashSet<_>>() {
+        let versions =
+            copies.iter().flat_map(|copy| &copy.crd.versions).filter(|version| version.served);
+        for name in versions.map(|version| &version.name).collect::<HashSet<_>>() {
             let fits = copies.iter().filter_map(|&copy| {
-                let version = copy.crd.version(name).filter(|it| it.served)?;
+                let version = copy.crd.version(name).filter(|version| version.served)?;
                 let (_, root) = root(types, copy, name)?;
                 let nodes = GoNode::root(root, version.pruning()).with_all_below();
                 Some(Generated { copy, version, nodes, in_all_copies: Vec::new() })
             });
             let fits: Vec<_> = fits.collect();
-            let in_all_copies = fits.iter().map(|it| it.version).collect();
+            let in_all_copies = fits.iter().map(|fit| fit.version).collect();
             let best = fits.into_iter().min_by_key(|Generated { copy, nodes, .. }| {
-                let declared = nodes.iter().filter(|it| it.schema().is_some()).count();
+                let declared = nodes.iter().filter(|node| node.schema().is_some()).count();
                 let size = copy.document.source.text.len();
                 (std::cmp::Reverse(declared), copy.is_v1beta1(), copy.install.chart.is_some(), size)
             });
-            found.extend(best.map(|it| Generated { in_all_copies, ..it }));
+            found.extend(best.map(|fit| Generated { in_all_copies, ..fit }));
         }
     }
     found
@@ -117,10 +118,10 @@ pub(super) fn root<'a>(
 pub(crate) fn in_base<'a>(context: &Context<'a>) -> Vec<Generated<'a>> {
     let Some(base) = context.base else { return Vec::new() };
     let mut old = generated(&base.go, &base.crds, context.base_copies());
-    let known: HashSet<_> = old.iter().map(|it| &it.copy.crd.name).collect();
+    let known: HashSet<_> = old.iter().map(|fit| &fit.copy.crd.name).collect();
     if base.crds.iter().any(|copy| !known.contains(&copy.crd.name)) {
         let more = generated(&context.head.go, &base.crds, context.base_copies()).into_iter();
-        old.extend(more.filter(|it| !known.contains(&it.copy.crd.name)));
+        old.extend(more.filter(|fit| !known.contains(&fit.copy.crd.name)));
     }
     old
 }

@@ -52,21 +52,22 @@ impl Reader {
         }
         let mut wanted = api_folders(files, &folders, crds);
         while !wanted.is_empty() {
-            let read = wanted.par_iter().map(|it| self.package(files, &folders[it]));
+            let read = wanted.par_iter().map(|folder| self.package(files, &folders[folder]));
             for (folder, (mut package, unread)) in wanted.iter().zip(read.collect::<Vec<_>>()) {
                 (package.module, package.imports) =
                     module(files, folder, &package).unwrap_or_default();
-                package.imports.retain(|_, it| folders.contains_key(&**it));
+                package.imports.retain(|_, folder| folders.contains_key(&**folder));
                 types.packages.insert(folder.to_path_buf(), package);
                 skipped.extend(unread);
             }
             let imported: HashSet<_> = types
                 .packages
                 .values()
-                .flat_map(|it| it.imports.values())
-                .map(|it| &**it)
+                .flat_map(|package| package.imports.values())
+                .map(|folder| &**folder)
                 .collect();
-            let is_next = |it: &&Path| imported.contains(it) && !types.packages.contains_key(*it);
+            let is_next =
+                |folder: &&Path| imported.contains(folder) && !types.packages.contains_key(*folder);
             wanted = folders.keys().copied().filter(is_next).collect();
         }
         (types, skipped)
@@ -80,14 +81,14 @@ impl Reader {
             self.file(files, &entry.path).map_err(skipped).transpose()
         };
         let read: Vec<_> = entries.par_iter().filter_map(read).collect();
-        let skipped: Vec<_> = read.iter().filter_map(|it| it.as_ref().err().cloned()).collect();
+        let skipped: Vec<_> = read.iter().filter_map(|file| file.as_ref().err().cloned()).collect();
         let read = read.into_iter().flatten().filter(|_| skipped.is_empty());
         (Package::new(read.collect()), skipped)
     }
 
     fn file(&self, files: &Files, path: &Path) -> Result<Option<SourceFile>, Unreadable> {
         let bytes = files.bytes(path)?;
-        if !TELLTALE.as_ref().is_some_and(|it| it.is_match(&bytes)) {
+        if !TELLTALE.as_ref().is_some_and(|telltale| telltale.is_match(&bytes)) {
             return Ok(None);
         }
         let (text, encoding) = crdlint_manifest::decode(bytes)?;
@@ -111,7 +112,8 @@ fn api_folders<'a>(
     crds: &[CrdCopy],
 ) -> Vec<&'a Path> {
     let groups: HashSet<_> = crds.iter().map(|copy| copy.crd.group.as_bytes()).collect();
-    let versions = crds.iter().flat_map(|copy| &copy.crd.versions).map(|it| it.name.as_str());
+    let versions =
+        crds.iter().flat_map(|copy| &copy.crd.versions).map(|version| version.name.as_str());
     let names: HashSet<_> = versions.chain(["api", "apis"]).collect();
     let is_likely = |folder: &Path| {
         folder.as_os_str().is_empty()
@@ -122,11 +124,14 @@ fn api_folders<'a>(
         memchr::memmem::find_iter(&bytes, "+groupName").any(|at| {
             let words =
                 bytes[at..].split(|byte| byte.is_ascii_whitespace() || b":=\"".contains(byte));
-            words.filter(|it| !it.is_empty()).nth(1).is_some_and(|group| groups.contains(group))
+            words.filter(|word| !word.is_empty()).nth(1).is_some_and(|group| groups.contains(group))
         })
     };
     let likely = folders.par_iter().filter(|(folder, _)| is_likely(folder));
-    likely.filter(|(_, entries)| entries.iter().any(names_a_group)).map(|(it, _)| *it).collect()
+    likely
+        .filter(|(_, entries)| entries.iter().any(names_a_group))
+        .map(|(folder, _)| *folder)
+        .collect()
 }
 
 /// The module of `package`, and the folder of each package of that module that it refers to.
@@ -136,7 +141,7 @@ fn module(
     package: &Package,
 ) -> Option<(Module, HashMap<String, PathBuf>)> {
     let top = |folder: &Path| {
-        folder.ancestors().find(|it| files.is_file(&it.join("go.mod"))).map(Path::to_owned)
+        folder.ancestors().find(|above| files.is_file(&above.join("go.mod"))).map(Path::to_owned)
     };
     let root = top(folder)?;
     let module = Module::read(&files.open_for_build(&root.join("go.mod")).ok()?.text);

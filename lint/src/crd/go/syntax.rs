@@ -97,11 +97,11 @@ pub(super) fn parse(text: &str) -> Result<File, Fault> {
         let is_harmless = |fault: &Node| {
             let body = node.child_by_field_name("body");
             ["var_declaration", "const_declaration"].contains(&node.kind())
-                || body.is_some_and(|it| {
-                    it.start_byte() < fault.start_byte() && fault.end_byte() < it.end_byte()
+                || body.is_some_and(|body| {
+                    body.start_byte() < fault.start_byte() && fault.end_byte() < body.end_byte()
                 })
         };
-        if let Some(fault) = first_fault(node).filter(|it| !is_harmless(it)) {
+        if let Some(fault) = first_fault(node).filter(|fault| !is_harmless(fault)) {
             return Err((fault.start_byte(), "this is not valid Go"));
         }
         reader.declaration(node);
@@ -117,9 +117,9 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
 }
 
 fn first_fault(node: Node<'_>) -> Option<Node<'_>> {
-    let inner = |it: &Node<'_>| !it.is_error() && it.has_error();
-    let faults = std::iter::successors(Some(node).filter(Node::has_error), |it| {
-        inner(it).then(|| it.children(&mut it.walk()).find(Node::has_error))?
+    let inner = |node: &Node<'_>| !node.is_error() && node.has_error();
+    let faults = std::iter::successors(Some(node).filter(Node::has_error), |node| {
+        inner(node).then(|| node.children(&mut node.walk()).find(Node::has_error))?
     });
     faults.last()
 }
@@ -137,7 +137,7 @@ impl<'t> Reader<'t> {
     }
 
     fn part(&self, node: Node<'_>, field: &str) -> Option<&'t str> {
-        node.child_by_field_name(field).map(|it| self.text(it))
+        node.child_by_field_name(field).map(|part| self.text(part))
     }
 
     fn declaration(&mut self, node: Node<'_>) -> Option<()> {
@@ -154,10 +154,10 @@ impl<'t> Reader<'t> {
             }
             "package_clause" => self.file.package = self.text(node.named_child(0)?).to_owned(),
             "import_declaration" | "import_spec_list" | "type_declaration" => {
-                children(node).into_iter().for_each(|it| _ = self.declaration(it));
+                children(node).into_iter().for_each(|child| _ = self.declaration(child));
             }
             "import_spec" => {
-                let path = self.part(node, "path").filter(|it| it.len() <= LONGEST_TEXT)?;
+                let path = self.part(node, "path").filter(|path| path.len() <= LONGEST_TEXT)?;
                 let path = path.trim_matches(['"', '`']);
                 self.imports.insert(self.part(node, "name").or(path.rsplit('/').next())?, path);
             }
@@ -242,7 +242,7 @@ impl<'t> Reader<'t> {
             "map_type" => Type::Map(inner(node.child_by_field_name("value"))),
             "type_identifier" => Type::Named(None, self.text(node).to_owned()),
             "qualified_type" => {
-                let path = self.part(node, "package").and_then(|it| self.imports.get(it));
+                let path = self.part(node, "package").and_then(|name| self.imports.get(name));
                 let Some((&path, name)) = path.zip(self.part(node, "name")) else {
                     return Type::Unknown;
                 };
@@ -270,7 +270,7 @@ impl<'t> Reader<'t> {
                 node.children_by_field_name("name", &mut node.walk()).take(MOST_NAMES).collect();
             let is_embedded = names.is_empty();
             if is_embedded {
-                names.extend(written.map(|it| it.child_by_field_name("name").unwrap_or(it)));
+                names.extend(written.map(|ty| ty.child_by_field_name("name").unwrap_or(ty)));
             }
             for (index, name) in names.into_iter().enumerate() {
                 // Each of `A, B struct{…}` would read the struct again, and those nest.

@@ -135,7 +135,7 @@ impl Types {
                 self.named(package, kind)?,
             ))
         });
-        declared.filter(|(.., it)| matches!(it.shape, Shape::Struct(_))).collect()
+        declared.filter(|(.., ty)| matches!(ty.shape, Shape::Struct(_))).collect()
     }
 }
 
@@ -339,7 +339,7 @@ impl<'a> Key<'a> {
     }
 
     pub fn has_option(&self, option: &str) -> bool {
-        self.field.tag.split(',').skip(1).any(|it| it == option)
+        self.field.tag.split(',').skip(1).any(|own| own == option)
     }
 
     pub(super) fn written(&self) -> Written<'a> {

@@ -116,7 +116,7 @@ fn with_version_comments(old: &Document, edited: &str) -> Option<String> {
         [text.entry_start(key)..key.span().start, value.span().end..text.entry_end(key, value)];
     let lines = around.into_iter().flat_map(|span| text.slice(span).lines()).map(str::trim);
     let comments: String =
-        lines.filter(|it| it.starts_with('#')).map(|it| format!("{it}\n")).collect();
+        lines.filter(|line| line.starts_with('#')).map(|line| format!("{line}\n")).collect();
     let documents = manifest::documents(&old.source.with_text(edited)).ok()?;
     let (versions, _) = documents.first()?.root().get("spec")?.pair("versions")?;
     let (edited, at) = (Text(edited), Text(edited).entry_start(versions));

@@ -109,12 +109,11 @@ fn webhook_gone(Pair { base, head }: Pair<'_>) -> Option<Finding> {
         .storage_version()
         .filter(|_| base.crd.converts_by_webhook() && !head.crd.converts_by_webhook())?;
     // Objects that the base stored are read without the webhook too.
-    let was_stored = |name: &str| base.crd.storage_version().is_some_and(|it| it.name == name);
-    let other = head
-        .crd
-        .versions
-        .iter()
-        .find(|it| (it.served || was_stored(&it.name)) && it.schema != storage.schema)?;
+    let was_stored =
+        |name: &str| base.crd.storage_version().is_some_and(|version| version.name == name);
+    let other = head.crd.versions.iter().find(|version| {
+        (version.served || was_stored(&version.name)) && version.schema != storage.schema
+    })?;
     let path = Path::from(["spec", "conversion", "strategy"]);
     let message = format!(
         "{} no longer has a conversion webhook, though {} and {} differ",

@@ -38,7 +38,7 @@ pub(super) const CHECKS: &[Check] =
 fn of_versions(pair: Pair<'_>) -> impl Iterator<Item = Finding> {
     let served = pair.base.crd.versions.iter().filter(|old| old.served);
     let both = served.filter_map(move |old| {
-        Some((old, pair.head.crd.version(&old.name).filter(|it| it.served)?))
+        Some((old, pair.head.crd.version(&old.name).filter(|new| new.served)?))
     });
     both.flat_map(move |(old, new)| {
         gone_from(old, new).into_iter().map(move |gone| {
@@ -66,18 +66,19 @@ fn gone_from(old: &Version, new: &Version) -> Vec<Gone> {
     let subresources =
         subresources.into_iter().filter(|&(_, is_gone, _)| is_gone).map(|(name, _, effect)| Gone {
             what: format!("the {name} subresource"),
-            at: [old, new].map(|it| it.subresources_path.child(name)),
+            at: [old, new].map(|version| version.subresources_path.child(name)),
             effect: effect.to_owned(),
         });
-    let remains = |json_path| new.selectable_fields.iter().any(|it| it.json_path == json_path);
+    let remains =
+        |json_path| new.selectable_fields.iter().any(|field| field.json_path == json_path);
     let fields =
-        old.selectable_fields.iter().filter(|it| !remains(it.json_path.as_str())).map(|field| {
-            Gone {
+        old.selectable_fields.iter().filter(|field| !remains(field.json_path.as_str())).map(
+            |field| Gone {
                 what: format!("the selectable field {}", field.json_path),
                 at: [field.path.child("jsonPath"), new.path.child("selectableFields")],
                 effect: "a client that lists or watches by that field is refused".to_owned(),
-            }
-        });
+            },
+        );
     subresources.chain(fields).collect()
 }
 

@@ -30,9 +30,9 @@ pub(super) const CHECKS: &[Check] =
 fn finding<'a>(admitted: &Admitted<'a>) -> Option<InCopy<'a>> {
     let (object, path) = (admitted.object, Path::from(["apiVersion"]));
     let (document, name) = (&object.document, object.document.group_version().1);
-    let (copy, version) = admitted
-        .served()
-        .find_map(|(copy, _)| Some((copy, copy.crd.version(name).filter(|it| it.deprecated)?)))?;
+    let (copy, version) = admitted.served().find_map(|(copy, _)| {
+        Some((copy, copy.crd.version(name).filter(|version| version.deprecated)?))
+    })?;
     let message = format!("{} {} uses {name}, which is deprecated", document.kind(), object.name());
     let mut finding = Finding::new(Severity::Note, document.place(&path), message)
         .related(copy.document.place(&version.path.child("deprecated")), "deprecated here");
@@ -43,9 +43,9 @@ fn finding<'a>(admitted: &Admitted<'a>) -> Option<InCopy<'a>> {
         .crd
         .versions
         .iter()
-        .filter(|it| it.served && !it.deprecated)
-        .max_by_key(|it| it.storage);
+        .filter(|other| other.served && !other.deprecated)
+        .max_by_key(|other| other.storage);
     finding.help =
-        current.map(|it| format!("move it to {} before {name} is no longer served", it.name));
+        current.map(|other| format!("move it to {} before {name} is no longer served", other.name));
     Some((copy, finding.path(path)))
 }

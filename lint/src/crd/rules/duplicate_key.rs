@@ -33,8 +33,9 @@ pub(super) const CHECKS: &[Check] = &[Check::Inputs(check)];
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let crds = context.head.crds.iter().chain(context.extra_crds);
     let kinds: HashSet<_> =
-        crds.map(|it| &*it.crd.names.kind).chain(["CustomResourceDefinition"]).collect();
-    let checked = context.head.objects.iter().filter(|it| !context.copies_for(it).is_empty());
+        crds.map(|copy| &*copy.crd.names.kind).chain(["CustomResourceDefinition"]).collect();
+    let checked =
+        context.head.objects.iter().filter(|object| !context.copies_for(object).is_empty());
     let checked: HashSet<_> = checked.map(|object| object.document.id()).collect();
     let mut findings = Vec::new();
     for all in context.head.duplicates.chunk_by(|a, b| a.document.id() == b.document.id()) {
@@ -42,10 +43,11 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
         let is_checked =
             document.is_crd() || is_xrd(document.root()) || checked.contains(&document.id());
         let at_top = |key| {
-            let named = all.iter().filter(move |it| it.key.written().as_str() == Some(key));
-            named.filter(|it| path_of(it).parent().is_root())
+            let named = all.iter().filter(move |entry| entry.key.written().as_str() == Some(key));
+            named.filter(|entry| path_of(entry).parent().is_root())
         };
-        let lost_kinds = || at_top("kind").filter_map(|it| Some((it, it.value.root().as_str()?)));
+        let lost_kinds =
+            || at_top("kind").filter_map(|entry| Some((entry, entry.value.root().as_str()?)));
         let swallowed = lost_kinds().find(|(_, kind)| is_checked || kinds.contains(kind));
         match swallowed.filter(|_| at_top("metadata").next().is_some()) {
             Some((duplicate, kind)) => findings.push(forgotten_separator(duplicate, kind)),
@@ -74,7 +76,7 @@ fn forgotten_separator(duplicate: &Duplicate, kind: &str) -> Finding {
     let document = &duplicate.document;
     let message = format!("a {kind} is overwritten by the {} that follows it", document.kind());
     let first_key = document.written().pairs().map(|(key, _)| key).find(|key| {
-        key.as_str().is_some_and(|it| ["apiVersion", "kind", "metadata"].contains(&it))
+        key.as_str().is_some_and(|key| ["apiVersion", "kind", "metadata"].contains(&key))
     });
     Finding::new(Severity::Warning, place_of(&duplicate.value), message)
         .label("this is never installed")
@@ -97,7 +99,7 @@ fn path_of(Duplicate { document, key, .. }: &Duplicate) -> Path {
         let entries = node.entries().map(|(name, value)| (name.into(), value));
         let items = node.items().enumerate().map(|(index, item)| (index.into(), item));
         let Some((segment, child)): Option<(Segment, _)> =
-            entries.chain(items).find(|(_, it)| holds_it(it))
+            entries.chain(items).find(|(_, child)| holds_it(child))
         else {
             return path.child(key.written().as_str().unwrap_or_default());
         };

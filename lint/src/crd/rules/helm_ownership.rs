@@ -110,9 +110,9 @@ fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding 
         chart.name()
     );
     let old_dependencies: Vec<_> =
-        old.install.chart.iter().flat_map(|it| it.top.dependencies()).collect();
+        old.install.chart.iter().flat_map(|chart| chart.top.dependencies()).collect();
     let may_print_it =
-        chart.includes_files || chart.dependencies().any(|it| !old_dependencies.contains(&it));
+        chart.includes_files || chart.dependencies().any(|name| !old_dependencies.contains(&name));
     let is_unsure = chart.has_unread_files || may_print_it && !chart.is_rendered;
     let severity = if is_unsure || doubt_about_key(old, &POLICY.into()).is_some() {
         Severity::Warning

@@ -40,14 +40,14 @@ const MOST_VERSIONS: usize = 6;
 pub(super) const CHECKS: &[Check] = &[Check::NewInCrd(check)];
 
 fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
-    let mut served: Vec<_> = copy.crd.versions.iter().filter(|it| it.served).collect();
+    let mut served: Vec<_> = copy.crd.versions.iter().filter(|version| version.served).collect();
     let extra = context.extra_crds.iter().filter(|extra| extra.crd.name == copy.crd.name);
     let mut copies =
         context.copies().named(&copy.crd.name).iter().copied().chain(extra).chain([copy]);
     if served.len() < 2 || copies.any(|copy| copy.crd.converts_by_webhook()) {
         return Vec::new();
     }
-    served.sort_by_key(|it| !it.storage);
+    served.sort_by_key(|version| !version.storage);
     if let Some(first) = served.get(MOST_VERSIONS) {
         let place = copy.document.place(&first.path.child("name"));
         context.unchecked(
@@ -63,9 +63,11 @@ fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
             // Under one name, the two are a change from one to the other.
             let (before, mut after) =
                 (copy.crd.with_only(&lax.name), copy.crd.with_only(&strict.name));
-            after.versions.iter_mut().for_each(|it| it.name.clone_from(&lax.name));
+            after.versions.iter_mut().for_each(|version| version.name.clone_from(&lax.name));
             let refusals = context.server.compare(&before, &after).refusals(&[]);
-            findings.extend(refusals.into_iter().filter_map(|it| finding(copy, lax, strict, it)));
+            findings.extend(
+                refusals.into_iter().filter_map(|refusal| finding(copy, lax, strict, refusal)),
+            );
         }
     }
     findings

@@ -42,7 +42,11 @@ fn check(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
     let from = context.server.version().max(Kubernetes::default());
     let newer = install.by_version.iter().filter(|(version, _)| *version >= from);
     let fewest = newer.min_by_key(|(_, problems)| problems.len());
-    fewest.iter().flat_map(|(_, problems)| problems).map(|it| finding(install, it)).collect()
+    fewest
+        .iter()
+        .flat_map(|(_, problems)| problems)
+        .map(|problem| finding(install, problem))
+        .collect()
 }
 
 fn in_object<'a>(upgrade: &Upgrade<'a>, admitted: &Admitted<'a>) -> Vec<InCopy<'a>> {

@@ -44,7 +44,7 @@ fn findings<'a>(
     old: &Object,
 ) -> Option<Vec<InCopy<'a>>> {
     let object = admitted.object;
-    let [before, mut after] = [old, object].map(|it| it.document.root().to_json());
+    let [before, mut after] = [old, object].map(|side| side.document.root().to_json());
     let (copy, created) = admitted.served().next().filter(|_| before != after)?;
     if old.is_live() {
         // Applying a manifest leaves the fields that others have set.

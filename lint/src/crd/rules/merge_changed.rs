@@ -75,10 +75,10 @@ pub(super) const CHECKS: &[Check] = &[
 
 fn of_pair(pair: Pair<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for new in pair.head.crd.versions.iter().filter(|it| it.served) {
-        let old = pair.base.crd.version(&new.name).filter(|it| it.served);
+    for new in pair.head.crd.versions.iter().filter(|version| version.served) {
+        let old = pair.base.crd.version(&new.name).filter(|version| version.served);
         if let Some((before, after)) =
-            old.and_then(|it| it.schema.as_ref()).zip(new.schema.as_ref())
+            old.and_then(|old| old.schema.as_ref()).zip(new.schema.as_ref())
         {
             let mut report = |path: &Path, old: &Schema, schema: &Schema| {
                 findings.push(changed(pair, &new.name, path, old, schema))
@@ -157,7 +157,7 @@ fn is_reference_or_selector(schema: &Schema) -> bool {
     const FIELDS: &str = "apiGroup apiVersion containerName divisor fieldPath key kind matchExpressions \
         matchFields matchLabels name namespace nodeSelectorTerms optional resource resourceVersion uid";
     !schema.properties.is_empty()
-        && schema.properties.names().all(|name| FIELDS.split(' ').any(|it| it == name))
+        && schema.properties.names().all(|name| FIELDS.split(' ').any(|field| field == name))
 }
 
 fn sets_of_objects(copy: &CrdCopy) -> Vec<Finding> {
@@ -167,7 +167,7 @@ fn sets_of_objects(copy: &CrdCopy) -> Vec<Finding> {
             && schema.items.as_deref().is_some_and(holds_more)
     };
     let mut findings = Vec::new();
-    for version in copy.crd.versions.iter().filter(|it| it.served) {
+    for version in copy.crd.versions.iter().filter(|version| version.served) {
         for (path, ()) in search(version, |schema, _| is_refused(schema).then_some(())) {
             let place =
                 copy.document.place(&schema_path(copy, &version.name, &path).child(LIST_TYPE));

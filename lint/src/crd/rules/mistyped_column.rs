@@ -58,7 +58,7 @@ fn content(version: &Version, path: &Path) -> Option<(Type, bool)> {
         || keywords
             .format
             .as_deref()
-            .is_some_and(|it| ["date", "duration", "uri", "uuid"].contains(&it));
+            .is_some_and(|format| ["date", "duration", "uri", "uuid"].contains(&format));
     Some((schema.ty?, !is_other_text))
 }
 

@@ -82,12 +82,12 @@ fn claims(copy: &CrdCopy) -> Vec<(Name, Path)> {
         .short_names
         .iter()
         .enumerate()
-        .map(|(index, it)| (false, it.clone(), at.child("shortNames").child(index)));
+        .map(|(index, name)| (false, name.clone(), at.child("shortNames").child(index)));
     let all =
         singles.into_iter().map(|(is_kind, text, key)| (is_kind, text, at.child(key))).chain(short);
     let is_known = |text: &str| !text.is_empty() && !is_placeholder(text);
     all.filter(|(_, text, _)| {
-        [text, &names.kind, &copy.crd.group, &copy.crd.name].iter().all(|it| is_known(it))
+        [text, &names.kind, &copy.crd.group, &copy.crd.name].iter().all(|name| is_known(name))
     })
     .map(|(is_kind, text, at)| (Name { group: copy.crd.group.clone(), is_kind, text }, at))
     .collect()

@@ -175,10 +175,10 @@ fn undeclared_status(context: &Context<'_>, copy: &CrdCopy, version: &Version) -
         "{} {} drops all of status, so no controller can report any",
         copy.crd.names.kind, version.name
     );
-    let reads_status = |it: &Version| {
-        it.locate(&path).is_some_and(|(status, _)| !status.properties.is_empty())
-            || it.scale.is_some()
-            || it.columns.iter().any(|column| column.json_path.starts_with(".status"))
+    let reads_status = |version: &Version| {
+        version.locate(&path).is_some_and(|(status, _)| !status.properties.is_empty())
+            || version.scale.is_some()
+            || version.columns.iter().any(|column| column.json_path.starts_with(".status"))
     };
     // A scaffold turns the subresource on for every kind, also for one with nothing to report.
     let is_used =

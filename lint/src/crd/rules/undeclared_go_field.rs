@@ -43,8 +43,9 @@ fn check(context: &Context<'_>, generated: &Generated<'_>) -> Vec<Finding> {
 
 fn finding(generated: &Generated<'_>, node: &GoNode<'_>) -> Option<Finding> {
     let Generated { copy, version, in_all_copies, .. } = generated;
-    let key =
-        node.key.filter(|it| node.pruning.is_none() && node.is_encoded_plainly && !it.is_gated)?;
+    let key = node
+        .key
+        .filter(|key| node.pruning.is_none() && node.is_encoded_plainly && !key.is_gated)?;
     let path = &node.path;
     if in_all_copies.iter().any(|version| version.locate(path).is_some()) {
         return None;

@@ -46,7 +46,8 @@ fn finding(GoValue { copy, version, node, audit, .. }: &GoValue<'_, '_>) -> Opti
     let path = &node.path;
     let Undecodable { ty, values, marker } = node.undecodable()?;
     let (value, witness) = audit.first_accepted(path, &values)?;
-    let is_untyped = node.schema().is_some_and(|it| it.ty.is_none() && !it.int_or_string);
+    let is_untyped =
+        node.schema().is_some_and(|schema| schema.ty.is_none() && !schema.int_or_string);
     let is_idle = is_untyped || Path::from(["status"]).covers(path);
     let message = format!(
         "{} {} accepts {value} for {path}, which {ty} cannot decode",

@@ -62,7 +62,7 @@ fn finding(
         .install
         .chart
         .as_ref()
-        .and_then(|it| it.kube_version.as_ref())
+        .and_then(|chart| chart.kube_version.as_ref())
         .filter(|_| context.range.is_none());
     let severity = match range.contains(*version) {
         true if context.range.is_some() || declared.is_some() => Severity::Error,

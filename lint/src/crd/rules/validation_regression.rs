@@ -160,7 +160,7 @@ fn rule_message(head: &CrdCopy, refusal: &Refusal) -> Option<String> {
     let rule = head.document.root().locate(&refusal.source.parent()).value;
     let text = ["message", "messageExpression"].iter().find_map(|key| rule.str_at(&[key]));
     text.filter(|_| refusal.keyword == "x-kubernetes-validations")
-        .map(|it| format!("the rule says: {it}"))
+        .map(|text| format!("the rule says: {text}"))
 }
 
 /// Whether a keyword has one short value, which is worth showing beside its predecessor.

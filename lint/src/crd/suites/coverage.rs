@@ -16,18 +16,24 @@ pub(super) fn measure<'a>(
     let mut violated = HashSet::new();
     for (subject, endings) in runs.clone() {
         let rejections = endings.iter().filter_map(|ending| ending.rejection.as_ref());
-        let sources = rejections.flat_map(|(_, it)| &it.breaches).map(|(source, _)| source.clone());
+        let sources = rejections
+            .flat_map(|(_, rejection)| &rejection.breaches)
+            .map(|(source, _)| source.clone());
         violated.extend(sources.map(|source| (subject.copy.document.id(), source)));
     }
     let (mut coverage, mut seen) = (Coverage::default(), HashSet::new());
     for (subject, _) in runs {
         let id = subject.copy.document.id();
         let served = subject.crd.versions.iter().filter(|version| version.served);
-        for version in served.filter(|it| seen.insert((id.clone(), it.schema_path.clone()))) {
+        for version in
+            served.filter(|version| seen.insert((id.clone(), version.schema_path.clone())))
+        {
             let mut demands = subject.crd.demands(version);
             coverage.constraints += demands.len();
             demands.retain(|demand| !violated.contains(&(id.clone(), demand.source.clone())));
-            coverage.uncovered.extend(demands.iter().map(|it| uncovered(subject, version, it)));
+            coverage
+                .uncovered
+                .extend(demands.iter().map(|demand| uncovered(subject, version, demand)));
         }
     }
     coverage

@@ -39,10 +39,11 @@ pub(super) fn comparable(object: &Value) -> Value {
     let mut object = object.clone();
     if let Some(fields) = object.as_object_mut() {
         let metadata = fields.get_mut("metadata").and_then(Value::as_object_mut);
-        metadata
-            .into_iter()
-            .for_each(|it| it.retain(|key, _| !IGNORED_METADATA.contains(&key.as_str())));
-        let is_empty = |it: &Value| it.is_null() || it.as_object().is_some_and(|it| it.is_empty());
+        metadata.into_iter().for_each(|metadata| {
+            metadata.retain(|key, _| !IGNORED_METADATA.contains(&key.as_str()))
+        });
+        let is_empty =
+            |value: &Value| value.is_null() || value.as_object().is_some_and(|map| map.is_empty());
         fields.retain(|key, value| key != "metadata" || !is_empty(value));
     }
     object
@@ -63,7 +64,7 @@ fn compare(
         }
         (Some(Value::Array(a)), Some(Value::Array(b))) => {
             (0..a.len().max(b.len()))
-                .for_each(|it| compare(a.get(it), b.get(it), &at.child(it), found));
+                .for_each(|index| compare(a.get(index), b.get(index), &at.child(index), found));
         }
         _ => found.push([expected, stored].map(|value| match value {
             Some(value) => format!("{at} is {value}"),

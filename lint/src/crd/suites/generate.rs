@@ -41,8 +41,10 @@ pub(crate) fn generate(
     copy: &CrdCopy,
     &Scope { version, has_embedded_types }: &Scope<'_>,
 ) -> anyhow::Result<Draft> {
-    let likeliest = copy.crd.versions.iter().max_by_key(|it| (it.served, it.storage));
-    let subject = Subject::new(server, copy, version.or(likeliest.map(|it| it.name.as_str())))?;
+    let likeliest =
+        copy.crd.versions.iter().max_by_key(|version| (version.served, version.storage));
+    let subject =
+        Subject::new(server, copy, version.or(likeliest.map(|version| version.name.as_str())))?;
     let (crd, name) = (&subject.crd, &subject.crd.name);
     let version = crd.versions.first().with_context(|| format!("{name} has no version"))?;
     let root = version.schema.as_deref().filter(|_| !has_embedded_types);
@@ -71,7 +73,7 @@ pub(crate) fn generate(
         .par_iter()
         .with_min_len(SEARCHES_A_THREAD)
         .map_init(trials, |trials, demand| {
-            trials.breaking(demand, |it| writer.refusal(demand, it.old, it.new))
+            trials.breaking(demand, |trial| writer.refusal(demand, trial.old, trial.new))
         })
         .collect();
     let missed = demands.iter().zip(&found).filter(|(_, case)| case.is_none());
@@ -82,7 +84,7 @@ pub(crate) fn generate(
     ensure!(!cases.is_empty(), "no case was found for {name}, not even an object that it accepts");
     cases.sort_by_cached_key(|case| case.to_string().len() > READABLE);
     let (updates, creates): (Vec<_>, Vec<_>) =
-        cases.into_iter().partition(|it| it.get("updated").is_some());
+        cases.into_iter().partition(|case| case.get("updated").is_some());
     let lists = [("onCreate", creates), ("onUpdate", updates)].into_iter();
     let mut suite = json!({"name": crd.names.kind, "crdName": name});
     if copy.crd.versions.len() > 1 {

@@ -22,7 +22,7 @@ pub(crate) fn run(suites: &[(Suite, Subject<'_>)], with_coverage: bool) -> TestR
     let endings: Vec<Vec<_>> = suites
         .par_iter()
         .map(|(suite, subject)| {
-            suite.cases.par_iter().map(|it| steps::run(subject, &it.steps)).collect()
+            suite.cases.par_iter().map(|case| steps::run(subject, &case.steps)).collect()
         })
         .collect();
     let subjects = suites.iter().map(|(_, subject)| subject);

@@ -100,7 +100,10 @@ impl Reader<'_> {
             crd_name: owned("crdName")?,
             version: owned("version")?,
             // Real suites have such keys, and the format's own runner ignores them.
-            remarks: self.unknown_keys(root, SUITE_KEYS).map(|it| it + " It is ignored.").collect(),
+            remarks: self
+                .unknown_keys(root, SUITE_KEYS)
+                .map(|fault| fault + " It is ignored.")
+                .collect(),
             cases,
         })
     }
@@ -119,7 +122,7 @@ impl Reader<'_> {
                 (_, Some(error)) => Expectation::StatusError(error.to_owned()),
                 _ => Expectation::Stored(self.object(case, "expected")?),
             };
-        let patches = case.get("initialCRDPatches").filter(|it| !it.is_null()).map(|patches| {
+        let patches = case.get("initialCRDPatches").filter(|node| !node.is_null()).map(|patches| {
             serde_json::from_value(patches.to_json()).map_err(|error| {
                 anyhow!("{}: `initialCRDPatches` is no JSON Patch: {error}", self.place(patches))
             })

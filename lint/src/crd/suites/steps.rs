@@ -70,7 +70,7 @@ pub(super) fn run(subject: &Subject<'_>, steps: &Steps) -> Ending {
             let stored = ending.stored.insert(stored);
             match expectation {
                 Expectation::Stored(object) => {
-                    object.as_ref().and_then(|it| difference::between(it, stored))
+                    object.as_ref().and_then(|object| difference::between(object, stored))
                 }
                 _ => Some(failed("accepted".to_owned())),
             }
@@ -115,7 +115,8 @@ fn write_all(subject: &Subject<'_>, steps: &Steps) -> Result<Value, Stop> {
     let mut updated = as_sent(updated);
     if let Some(metadata) = updated["metadata"].as_object_mut() {
         metadata.shift_remove("name");
-        metadata.extend(stored["metadata"].get("name").map(|it| ("name".to_owned(), it.clone())));
+        metadata
+            .extend(stored["metadata"].get("name").map(|name| ("name".to_owned(), name.clone())));
     }
     let stored = write(subject, crd, &updated, Write::Update(&stored), Stage::Object)?;
     // That write was to be refused, so there is no more to learn.
@@ -133,9 +134,10 @@ fn write_status(
     stored: Value,
     stage: Stage,
 ) -> Result<Value, Stop> {
-    let name = object["apiVersion"].as_str().and_then(|it| it.rsplit('/').next());
+    let name = object["apiVersion"].as_str().and_then(|name| name.rsplit('/').next());
     let version = name.and_then(|name| crd.version(name));
-    if object.get("status").is_none() || !version.is_some_and(|it: &Version| it.status_subresource)
+    if object.get("status").is_none()
+        || !version.is_some_and(|version: &Version| version.status_subresource)
     {
         return Ok(stored);
     }

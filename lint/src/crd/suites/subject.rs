@@ -25,7 +25,7 @@ pub(crate) fn choose<'a>(
     name: Option<&str>,
 ) -> anyhow::Result<Option<&'a CrdCopy>> {
     let named: Vec<_> =
-        copies.iter().filter(|it| name.is_none_or(|name| it.crd.name == name)).collect();
+        copies.iter().filter(|copy| name.is_none_or(|name| copy.crd.name == name)).collect();
     let Some(&first) = named.first() else { return Ok(None) };
     let place = |copy: &CrdCopy| copy.document.place(&Path::from(["metadata", "name"]));
     let (one, others) = (&first.crd, named.iter());
@@ -54,8 +54,10 @@ impl<'a> Subject<'a> {
         version: Option<&str>,
     ) -> anyhow::Result<Self> {
         let versions = Path::from(["spec", "versions"]);
-        if let Some(doubt) =
-            copy.doubts.iter().find(|it| it.at.covers(&versions) || versions.covers(&it.at))
+        if let Some(doubt) = copy
+            .doubts
+            .iter()
+            .find(|doubt| doubt.at.covers(&versions) || versions.covers(&doubt.at))
         {
             bail!(
                 "the CRD is not fully known: {}: {}; render it, and name that with --crd",
