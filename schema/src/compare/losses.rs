@@ -1,8 +1,8 @@
 //! Data that the base kept and the head drops.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use crdlint_manifest::Path;
+use crdlint_manifest::{Path, Segment};
 use serde_json::{Value, json};
 
 use super::objects::{Affected, generalise};
@@ -82,9 +82,7 @@ impl Comparison<'_> {
         for (old, new) in self.served() {
             let mut losses = losses_in(&old, &new);
             if !losses.is_empty() {
-                self.affected(&old, objects)
-                    .iter()
-                    .for_each(|real| file_hits(real, &new, &mut losses));
+                file_hits(&self.affected(&old, objects), &new, &mut losses);
             }
             all.append(&mut losses);
         }
@@ -110,19 +108,20 @@ impl Comparison<'_> {
     /// An object that shows one of [`Self::losses`]: a real one if the head accepts it, or else a
     /// made one.
     pub fn prove(&self, loss: &Loss) -> Evidence {
-        let real = || loss.hits.iter().map(|hit| &hit.evidence);
+        let real = || loss.hits.iter().map(|hit| &*hit.evidence);
         let is_pruned = |evidence: &&Evidence| match evidence {
             Evidence::Witness(object) => {
                 self.searcher.server.admit(self.head, object).violations.is_empty()
             }
             _ => false,
         };
-        if let Some(evidence) = real().find(is_pruned) {
+        let small = loss.hits.iter().filter(|hit| !hit.is_crowded);
+        if let Some(evidence) = small.map(|hit| &*hit.evidence).find(is_pruned) {
             return evidence.clone();
         }
         match self.make_witness(loss) {
             made @ Evidence::Witness(_) => made,
-            failed => real().next().cloned().unwrap_or(failed),
+            failed => real().find(is_pruned).or(real().next()).cloned().unwrap_or(failed),
         }
     }
 
@@ -224,28 +223,47 @@ fn losses_in(old: &Side, new: &Side) -> Vec<Loss> {
 }
 
 /// Files each key that a real object loses under the loss that explains it, or under a new one.
-fn file_hits(real: &Affected, new: &Side, losses: &mut Vec<Loss>) {
-    for pruned in &real.in_head.pruned {
-        let explains = |loss: &Loss| {
-            (loss.is_meant_to_be_kept() || loss.kind == LossKind::DeclaredEmpty)
-                && loss.path.covers(&pruned.path)
-        };
-        if !losses.iter().any(explains) {
-            let pruner =
-                new.storage().filter(|_| pruned.by == PrunedBy::Storage).unwrap_or(new.version);
-            let path = generalise(pruner.pruning(), &pruned.path);
-            let dropped = Dropped { probe: path.clone(), path, kind: LossKind::Undeclared };
-            losses.push(Loss::new(new.version, pruner, dropped));
-        }
-        let explaining = losses.iter_mut().filter(|loss| explains(loss));
-        if let Some(loss) = explaining.max_by_key(|loss| loss.path.segments().len()) {
-            let hit = real.hit(pruned.path.clone());
-            if loss.hits.last().is_none_or(|last| last.index != hit.index) {
-                loss.hits.push(hit);
+fn file_hits(affected: &[Affected], new: &Side, losses: &mut Vec<Loss>) {
+    let explaining = losses.iter().enumerate().filter(|(_, loss)| {
+        !affected.is_empty() && (loss.is_meant_to_be_kept() || loss.kind == LossKind::DeclaredEmpty)
+    });
+    let mut by_path: BTreeMap<_, _> =
+        explaining.map(|(at, loss)| (loss.path.clone(), at)).collect();
+    for real in affected {
+        for pruned in &real.in_head.pruned {
+            let at = deepest_cover(&by_path, &pruned.path).unwrap_or_else(|| {
+                let pruner =
+                    new.storage().filter(|_| pruned.by == PrunedBy::Storage).unwrap_or(new.version);
+                let path = generalise(pruner.pruning(), &pruned.path);
+                by_path.insert(path.clone(), losses.len());
+                let dropped = Dropped { probe: path.clone(), path, kind: LossKind::Undeclared };
+                losses.push(Loss::new(new.version, pruner, dropped));
+                losses.len() - 1
+            });
+            let loss = &mut losses[at];
+            if loss.hits.last().is_none_or(|last| last.index != real.index) {
+                loss.hits.push(real.hit(pruned.path.clone()));
             }
             if loss.kind == LossKind::DeclaredEmpty {
                 loss.kind = LossKind::Emptied;
             }
         }
     }
+}
+
+/// The value of the longest key that [covers](Path::covers) `path`.
+fn deepest_cover(by_path: &BTreeMap<Path, usize>, path: &Path) -> Option<usize> {
+    let leads_on = |way: &Path| {
+        let next = by_path.range(way..).next();
+        next.is_some_and(|(next, _)| next.segments().starts_with(way.segments()))
+    };
+    let (mut ways, mut found) = (vec![Path::root()], by_path.get(&Path::root()));
+    for step in path.segments() {
+        let any =
+            if matches!(step, Segment::Key(_)) { Segment::AnyValue } else { Segment::AnyItem };
+        let below = ways.iter().flat_map(|way| [way.child(step.clone()), way.child(any.clone())]);
+        ways = below.filter(leads_on).collect();
+        found = ways.iter().filter_map(|way| by_path.get(way)).max().or(found);
+    }
+    found.copied()
 }

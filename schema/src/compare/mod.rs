@@ -18,6 +18,7 @@ mod validation;
 mod walk;
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use crdlint_manifest::Path;
 use serde_json::Value;
@@ -72,7 +73,9 @@ pub struct Hit {
     /// The place in it that is lost or refused.
     pub path: Path,
     /// The object as the base keeps it, ready to be created.
-    pub evidence: Evidence,
+    evidence: Arc<Evidence>,
+    /// So much of it is hit that a copy of it in each finding would cost by the square.
+    is_crowded: bool,
 }
 
 impl ApiServer {

@@ -1,23 +1,27 @@
 //! The caller's own objects, as evidence.
 
+use std::sync::Arc;
+
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use super::{Comparison, Evidence, Hit};
 use crate::json::children;
 use crate::witness::Side;
-use crate::{Admission, Cause, Pruning, Schema};
+use crate::{Admission, Pruning, Schema};
 
 /// The metadata that a witness keeps. The rest is long, or stops a create.
 const KEPT_METADATA: [&str; 4] = ["name", "generateName", "namespace", "labels"];
 
+/// An object that is hit in more places is the witness only where none can be made.
+const MOST_PLACES: usize = 100;
+
 /// One of the caller's objects that the base accepts and the head prunes or refuses, cut down to what
 /// the base keeps.
 pub(super) struct Affected {
-    index: usize,
+    pub index: usize,
     pub object: Value,
-    unchecked: Option<Cause>,
-    has_password: bool,
+    evidence: Arc<Evidence>,
     /// What the head does with it.
     pub in_head: Admission,
 }
@@ -43,7 +47,12 @@ impl Comparison<'_> {
             let is_whole = before.violations.is_empty() && before.pruned.is_empty();
             let mut versions = self.base.versions.iter().chain(&self.head.versions);
             let has_password = versions.any(|version| has_password(version.pruning(), &object));
-            is_whole.then_some(Affected { index, object, unchecked, has_password, in_head })
+            let evidence = Arc::new(match unchecked {
+                _ if has_password => Evidence::Withheld,
+                Some(cause) => Evidence::Unchecked(object.clone(), cause),
+                None => Evidence::Witness(object.clone()),
+            });
+            is_whole.then_some(Affected { index, object, evidence, in_head })
         };
         let objects = objects.iter().enumerate();
         objects.filter(|(_, object)| object["apiVersion"] == api_version).filter_map(real).collect()
@@ -52,13 +61,8 @@ impl Comparison<'_> {
 
 impl Affected {
     pub fn hit(&self, path: Path) -> Hit {
-        let object = self.object.clone();
-        let evidence = match self.unchecked.clone() {
-            _ if self.has_password => Evidence::Withheld,
-            Some(cause) => Evidence::Unchecked(object, cause),
-            None => Evidence::Witness(object),
-        };
-        Hit { index: self.index, path, evidence }
+        let is_crowded = self.in_head.pruned.len() + self.in_head.violations.len() > MOST_PLACES;
+        Hit { index: self.index, path, evidence: Arc::clone(&self.evidence), is_crowded }
     }
 
     /// The values at a path with wildcards, each with its own path.

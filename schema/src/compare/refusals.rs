@@ -1,5 +1,7 @@
 //! Objects that the base accepted and the head refuses.
 
+use std::collections::HashSet;
+
 use crdlint_manifest::Path;
 use serde_json::Value;
 
@@ -120,19 +122,20 @@ impl Refusal {
         }
     }
 
-    /// Whether the same object is already reported for this place, or for one above it.
-    fn explains(&self, hit: &Hit) -> bool {
-        let position = self.hits.binary_search_by_key(&hit.index, |seen| seen.index);
-        let seen = position.ok().and_then(|position| self.hits.get(position));
-        seen.is_some_and(|seen| seen.path.covers(&hit.path))
+    /// The place that this hits in the object at `index`.
+    fn hit_in(&self, index: usize) -> Option<&Path> {
+        let position = self.hits.binary_search_by_key(&index, |seen| seen.index).ok()?;
+        Some(&self.hits[position].path)
     }
 
     /// Objects come in their order, and each is listed once.
     pub(super) fn add_hit(&mut self, hit: Hit, value: Option<&Value>) {
         let is_checked = |evidence: &Evidence| matches!(evidence, Evidence::Witness(_));
-        if self.hits.is_empty() && (is_checked(&hit.evidence) || !is_checked(&self.evidence)) {
-            self.evidence = hit.evidence.clone();
-            self.value = value.filter(|_| hit.evidence != Evidence::Withheld).cloned();
+        if self.hits.is_empty()
+            && (is_checked(&hit.evidence) && !hit.is_crowded || !is_checked(&self.evidence))
+        {
+            self.evidence = Evidence::clone(&hit.evidence);
+            self.value = value.filter(|_| *hit.evidence != Evidence::Withheld).cloned();
         }
         if self.hits.last().is_none_or(|last| last.index != hit.index) {
             self.hits.push(hit);
@@ -168,16 +171,19 @@ fn check_scale(search: &mut Refusals, scale: &Scale, old: &Side, new: &Side) {
 
 /// Reports what a real object is refused for, where the walk stopped short of it.
 fn add_unexplained(real: &Affected, new: &Side, refusals: &mut Vec<Refusal>) {
+    let reported = refusals.iter().filter_map(|refusal| refusal.hit_in(real.index));
+    let mut reported: HashSet<_> = reported.map(|path| path.segments().to_vec()).collect();
     for violation in &real.in_head.violations {
-        let hit = real.hit(violation.path.clone());
-        if refusals.iter().any(|refusal| refusal.explains(&hit)) {
+        let steps = violation.path.segments();
+        if (0..=steps.len()).any(|depth| reported.contains(&steps[..depth])) {
             continue;
         }
+        let hit = real.hit(violation.path.clone());
         let path = generalise(new.version.pruning(), &violation.path);
         let is_alike = |known: &Refusal| known.keyword.is_empty() && known.path == path;
         if !refusals.iter().any(is_alike) {
             // The message may quote the value.
-            let requirement = match hit.evidence {
+            let requirement = match *hit.evidence {
                 Evidence::Withheld => "is not valid".to_owned(),
                 _ => violation.message.clone(),
             };
@@ -185,6 +191,7 @@ fn add_unexplained(real: &Affected, new: &Side, refusals: &mut Vec<Refusal>) {
         }
         if let Some(refusal) = refusals.iter_mut().find(|known| is_alike(known)) {
             refusal.add_hit(hit, None);
+            reported.extend(refusal.hit_in(real.index).map(|path| path.segments().to_vec()));
         }
     }
 }

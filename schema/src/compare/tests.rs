@@ -110,6 +110,38 @@ fn a_real_object_reveals_a_key_that_neither_side_declares() {
 }
 
 #[test]
+fn an_object_that_is_hit_in_many_places_is_not_copied_for_each() {
+    let names: Vec<_> = (0..101).map(|n| format!("f{n}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let base = crd(root(&fields(&names)));
+    let objects = [widget(names.iter().map(|&name| (name, "long")).collect())];
+    let is_small =
+        |evidence: &Evidence| matches!(evidence, Evidence::Witness(made) if *made != objects[0]);
+
+    let head = crd(root(&fields(&["other"])));
+    let comparison = ApiServer::default().compare(&base, &head);
+    let losses = comparison.losses(&objects);
+    assert_eq!(
+        losses
+            .iter()
+            .filter(|loss| loss.hits.len() == 1 && is_small(&comparison.prove(loss)))
+            .count(),
+        101
+    );
+
+    let mut short = fields(&names);
+    names.iter().for_each(|&name| short["properties"][name]["maxLength"] = json!(1));
+    let refusals = ApiServer::default().compare(&base, &crd(root(&short))).refusals(&objects);
+    assert_eq!(
+        refusals
+            .iter()
+            .filter(|refusal| refusal.hits.len() == 1 && is_small(&refusal.evidence))
+            .count(),
+        101
+    );
+}
+
+#[test]
 fn a_version_taken_alone_shows_what_storage_loses_of_it() {
     let crd = stored_as_v2(&["a", "b"], &["a"], "None");
     let alone = crd.with_only("v1");
