@@ -31,11 +31,24 @@ impl Releases<'_> {
                 Err(error) if self.is_named => return Err(error),
                 Err(error) => {
                     terminal::say(&format!("{error:#}\nso everything counts as released"));
-                    return Ok(Vec::new());
+                    releases.push(self.unread(tag, &touched));
                 }
             }
         }
         Ok(releases)
+    }
+
+    /// Its Go types may still show what users of that release could do.
+    fn unread(&self, tag: &Tag, touched: &[&CrdCopy]) -> Release {
+        let go = tag.open(self.files).ok().and_then(|tree| self.files.at(&tree, self.filter).go());
+        Release {
+            name: tag.name.as_str().into(),
+            crds: Vec::new(),
+            charts: Vec::new(),
+            too_early: HashSet::new(),
+            go: crd::read_go_later(go, touched.iter().copied().cloned().collect()),
+            unread: touched.iter().map(|copy| copy.crd.name.clone()).collect(),
+        }
     }
 
     /// `None` if it has no CRD at all.
@@ -58,7 +71,7 @@ impl Releases<'_> {
         };
         let absent = touched.iter().filter(|copy| !is_read(copy.file(), &copy.crd.name));
         let absent: Vec<_> = absent.map(|copy| &*copy.crd).collect();
-        let mut doubts = Vec::new();
+        let (mut doubts, mut too_early) = (Vec::new(), HashSet::new());
         if !absent.is_empty() {
             let has_reader = |path: &_| has_reader(path) || unread::may_be_source(path);
             let filter = Filter { has_reader, is_excluded: &|_| false };
@@ -67,6 +80,15 @@ impl Releases<'_> {
             let unread = holders.filter(|(file, crd)| !is_read(file, &crd.name));
             doubts.extend(unread.map(|(file, crd)| (&crd.name, display(file))));
             let remote = first_new(found.facts.unknowns.iter(), &base.facts.unknowns);
+            let held: HashSet<_> = doubts.iter().map(|&(name, _)| name).collect();
+            for name in held.into_iter().filter(|_| remote.is_none()) {
+                let copies = touched.iter().filter(|copy| copy.crd.name == *name);
+                let versions: Vec<_> = copies
+                    .flat_map(|copy| &copy.crd.versions)
+                    .map(|version| &*version.name)
+                    .collect();
+                too_early.extend((!unread::may_name(&all, &versions)).then(|| name.clone()));
+            }
             doubts.extend(absent.iter().filter_map(|crd| Some((&crd.name, remote.clone()?))));
         }
         for old in touched {
@@ -83,8 +105,16 @@ impl Releases<'_> {
             ));
         }
         let (name, Facts { crds, charts, .. }) = (tag.name.as_str().into(), found.facts.crd);
-        let go = crd::read_go_later(go, crds.clone());
-        Ok((has_crds || !unread.is_empty()).then_some(Release { name, crds, charts, go, unread }))
+        let go =
+            crd::read_go_later(go, crds.iter().chain(touched.iter().copied()).cloned().collect());
+        Ok((has_crds || !unread.is_empty()).then_some(Release {
+            name,
+            crds,
+            charts,
+            go,
+            unread,
+            too_early,
+        }))
     }
 }
 

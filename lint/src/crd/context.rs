@@ -13,6 +13,7 @@ use super::analysis::copies::{ByKind, CopyIndex, GroupKind};
 use super::analysis::installability::{self, Installability, Problems};
 use super::analysis::installs::Installs;
 use super::analysis::objects::{self, ObjectIndex};
+use super::analysis::omissions::Omissions;
 use super::analysis::pairing::{self, Pair, Pairing};
 use super::analysis::upgrade::Upgrade;
 use super::facts::{CrdCopy, Facts, Object, Release};
@@ -48,6 +49,7 @@ struct Shared<'a> {
     problems: Problems,
     generated: OnceLock<Vec<Generated<'a>>>,
     installs: OnceLock<Installs<'a>>,
+    omissions: OnceLock<Omissions<'a>>,
     audits: OnceLock<Audits<'a>>,
     objects: OnceLock<ObjectIndex<'a>>,
     all_objects: OnceLock<ObjectIndex<'a>>,
@@ -219,6 +221,10 @@ impl<'a> Context<'a> {
 
     pub(super) fn installs(&self) -> &Installs<'a> {
         self.shared.installs.get_or_init(|| Installs::of(self))
+    }
+
+    pub(super) fn omissions(&self) -> &Omissions<'a> {
+        self.shared.omissions.get_or_init(|| Omissions::of(self))
     }
 
     pub(super) fn audits(&self) -> &Audits<'a> {

@@ -80,6 +80,8 @@ pub(crate) struct Release {
     pub go: super::go::LazyTypes,
     /// The names of the CRDs that it may have in a form that could not be read.
     pub unread: HashSet<String>,
+    /// Those of them that it cannot have in a version of today, since no file of it names one.
+    pub too_early: HashSet<String>,
 }
 
 /// One copy of a CRD. A repository often has several: generated, in a chart, in a bundle.

@@ -9,6 +9,7 @@ use crdlint_schema::{Crd, MisreadKind, Unknowns};
 use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
+use super::analysis::spelling::built_in_near;
 use super::facts::{CrdCopy, Duplicate, Facts, Object};
 use crate::input::fixtures::{self, TestUse};
 use crate::input::resource::{Resource, is_custom_group};
@@ -101,8 +102,9 @@ fn object(resource: Resource) -> Option<Object> {
     // The only other kinds of that group are its lists and its reviews.
     let is_misspelt_crd = document.group() == "apiextensions.k8s.io"
         && document.root().at(&["spec", "names"]).is_some();
-    let is_custom =
-        !document.kind().is_empty() && (is_custom_group(document.group()) || is_misspelt_crd);
+    let (group, kind) = (document.group(), document.kind());
+    let is_custom = !kind.is_empty()
+        && (is_custom_group(group) || is_misspelt_crd || built_in_near(group, kind).is_some());
     if !is_custom || !is_named && document.root().get("$patch").is_some() {
         return None;
     }

@@ -33,6 +33,16 @@ impl Install {
         self.roots.is_empty() && self.chart.is_none()
     }
 
+    /// Whether its file is in `chart`, or in a subchart of that.
+    pub fn is_in(&self, chart: &TopChart) -> bool {
+        self.chart.as_ref().is_some_and(|own| own.top.folder == chart.folder)
+    }
+
+    /// Whether `chart` installs it with its default values.
+    pub fn is_on_in(&self, chart: &TopChart) -> bool {
+        !self.is_off && self.is_in(chart)
+    }
+
     /// Whether the same things install both, in the same way.
     pub fn is_like(&self, other: &Self) -> bool {
         let [own, other] = [self, other].map(|install| {

@@ -77,7 +77,13 @@ pub(crate) fn read(source: &Arc<Source>, part: Option<Part<'_>>) -> Result<Manif
             ),
             (false, _) => (Cause::Unreadable, ""),
         };
-    Err(unparsed::manifest(place_of(&error, source), cause, format!("{error}{advice}")))
+    let place = place_of(&error, source);
+    let stray =
+        helm::unclosed(&source.text).filter(|&at| at <= place.span.start && !advice.is_empty());
+    let stray =
+        stray.map(|at| format!("; nothing closes the `{{{{` on line {}", source.lines().line(at)));
+    let message = format!("{error}{}{advice}", stray.unwrap_or_default());
+    Err(unparsed::manifest(place, cause, message))
 }
 
 /// `text` is that of `source`, or one that has the same spans.

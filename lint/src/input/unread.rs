@@ -39,9 +39,7 @@ pub(crate) fn may_be_source(path: &Path) -> bool {
 /// Each file that could hold one of `crds`, with that CRD.
 pub(crate) fn holders<'f, 'c>(files: &'f Files, crds: &[&'c Crd]) -> Vec<(&'f Path, &'c Crd)> {
     let held_by = |Entry { path, .. }: &'f Entry| {
-        let bytes = files.bytes(path).ok();
-        let bytes = bytes.filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
-        let text = bytes.map(|bytes| String::from_utf8_lossy(&bytes).replace('\0', ""));
+        let text = text_of(files, path);
         let is_held = |crd: &&&Crd| match &text {
             Some(text) => could_hold(text, crd, is_manifest(path)),
             None => is_manifest(path),
@@ -50,6 +48,20 @@ pub(crate) fn holders<'f, 'c>(files: &'f Files, crds: &[&'c Crd]) -> Vec<(&'f Pa
         crds.iter().filter(is_held).map(|crd| (file, *crd)).collect::<Vec<_>>()
     };
     files.entries.par_iter().chain(&files.go).flat_map_iter(held_by).collect()
+}
+
+/// Whether the path or the text of some file could have one of `words`.
+pub(crate) fn may_name(files: &Files, words: &[&str]) -> bool {
+    let has_one = |text: &str| words.iter().any(|word| text.contains(word));
+    files.entries.par_iter().chain(&files.go).any(|Entry { path, .. }| {
+        has_one(&path.to_string_lossy()) || text_of(files, path).is_none_or(|text| has_one(&text))
+    })
+}
+
+fn text_of(files: &Files, path: &Path) -> Option<String> {
+    let bytes =
+        files.bytes(path).ok().filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
+    bytes.map(|bytes| String::from_utf8_lossy(&bytes).replace('\0', ""))
 }
 
 fn could_hold(text: &str, crd: &Crd, is_manifest: bool) -> bool {

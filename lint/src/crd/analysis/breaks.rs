@@ -6,8 +6,9 @@ use std::sync::{Arc, PoisonError};
 
 use crdlint_schema::Loss;
 
-use super::copies::{CopyIndex, GroupKind, by_name, distinct, prefer};
+use super::copies::{CopyIndex, by_name, distinct, prefer};
 use super::pairing::Pair;
+use super::templates::Templates;
 use super::upstream::Typed;
 use super::{archive, upstream};
 use crate::crd::Context;
@@ -65,17 +66,20 @@ pub(crate) fn of<'a>(
     let needs_go = !context.head.go.is_empty() && findings.iter().any(Finding::stands);
     let in_use = if needs_go { in_use(context, pair.base) } else { Vec::new() };
     let new = (pair.head, &context.head.go);
-    let evidence = |finding: &Finding, old| upstream::evidence(finding, old, new);
-    let mut followed = open(&findings);
-    followed.retain(|&at| in_use.iter().any(|&old| evidence(&findings[at], old).is_some()));
+    let evidence = |at: usize| {
+        let by_old = in_use.iter().map(|&old| upstream::evidence(&findings[at], old, new));
+        Some((at, Vec::from_iter(by_old))).filter(|(_, by_old)| by_old.iter().any(Option::is_some))
+    };
+    let mut followed: Vec<_> = open(&findings).into_iter().filter_map(evidence).collect();
     // Another release may have the newer Kubernetes, and the field all the same.
-    for &old in &in_use {
-        let own =
-            followed.extract_if(.., |&mut at| evidence(&findings[at], old).is_none()).collect();
-        followed.extend(unconfirmed(&findings, own, vec![old.0]));
+    for (position, &(old, _)) in in_use.iter().enumerate() {
+        let own = followed.iter().filter(|(_, by_old)| by_old[position].is_none());
+        let spared = unconfirmed(&findings, own.map(|&(at, _)| at).collect(), vec![old]);
+        followed
+            .retain(|(at, by_old)| by_old[position].is_some() || spared.binary_search(at).is_ok());
     }
-    for at in followed {
-        let why = in_use.iter().find_map(|&old| evidence(&findings[at], old));
+    for (at, by_old) in followed {
+        let why = by_old.into_iter().flatten().next();
         findings[at].add_reason(Reason::Upstream, why.unwrap_or_default());
     }
     if are_refusals && !open(&findings).is_empty() {
@@ -145,14 +149,18 @@ fn in_release<'a>(release: &'a Release, old: &CrdCopy) -> Vec<&'a CrdCopy> {
     copies
 }
 
-/// What users have of the base's copy `old`.
+/// What users have of the base's copy `old`, which stands in where a release's could not be read.
 fn in_use<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Vec<Typed<'a>> {
-    let base = context.base.filter(|_| !are_releases_known(context, old));
-    let released = context
-        .releases()
-        .iter()
-        .flat_map(|release| in_release(release, old).into_iter().map(|copy| (copy, &*release.go)));
-    base.map(|base| (old, &base.go)).into_iter().chain(released).collect()
+    let released = context.releases().iter().flat_map(|release| {
+        let stands_in =
+            release.unread.contains(&old.crd.name) && !release.too_early.contains(&old.crd.name);
+        let copies = in_release(release, old).into_iter().chain(stands_in.then_some(old));
+        copies.map(|copy| (copy, &*release.go))
+    });
+    let mut all: Vec<_> = released.collect();
+    let base = context.base.filter(|_| all.is_empty() && !are_releases_known(context, old));
+    all.extend(base.map(|base| (old, &base.go)));
+    all
 }
 
 fn unreleased(context: &Context<'_>) -> String {
@@ -214,24 +222,10 @@ pub(crate) fn copies_ahead<'a>(
         .collect()
 }
 
-/// Whether `copy` is under a chart's `crds/`, and the change is to a template of its kind.
-pub(crate) fn is_used_anew(copy: &CrdCopy, sides: [&Facts; 2]) -> bool {
-    let [head, base] = sides.map(|side| {
-        let printed = side.objects.iter().filter(|object| {
-            object.install.chart.is_some()
-                && GroupKind::of(object) == GroupKind::defined_by(&copy.crd)
-        });
-        printed.map(|object| {
-            (&object.document.source.text, object.install.is_off, object.document.root().to_json())
-        })
-    });
-    copy.install.chart.as_ref().is_some_and(|chart| !chart.is_template) && head.ne(base)
-}
-
 /// The copies in the base that are not in the head as they were, that a series goes on from, or
 /// that a chart uses anew. A release is read for these.
 pub(crate) fn touched<'a>(head: &Facts, base: &'a Facts) -> Vec<&'a CrdCopy> {
-    let (sides, head, base) = ([head, base], &head.crds, &base.crds);
+    let (templates, head, base) = (Templates::of([head, base]), &head.crds, &base.crds);
     let now = by_name(head);
     let is_as_before = |old: &CrdCopy| {
         let copies = now.get(old.crd.name.as_str()).into_iter().flatten();
@@ -243,7 +237,7 @@ pub(crate) fn touched<'a>(head: &Facts, base: &'a Facts) -> Vec<&'a CrdCopy> {
     let added = head.iter().filter(|copy| before.in_place_of(copy).next().is_none());
     let succeeded = added.filter_map(|copy| archive::one_before(copy, base));
     base.iter()
-        .filter(|old| !is_as_before(old) || is_used_anew(old, sides))
+        .filter(|old| !is_as_before(old) || templates.use_anew(old))
         .chain(succeeded)
         .collect()
 }

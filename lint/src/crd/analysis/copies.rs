@@ -9,6 +9,7 @@ use crdlint_schema::{Crd, Version};
 
 use super::archive;
 use crate::crd::facts::{CrdCopy, Facts, Object};
+use crate::model::Place;
 
 const ENVELOPE: [&str; 4] = ["apiVersion", "kind", "metadata", "status"];
 
@@ -107,6 +108,10 @@ pub(crate) fn prefer(copies: &mut Vec<&CrdCopy>, is_wanted: impl Fn(&CrdCopy) ->
 impl CrdCopy {
     pub(crate) fn file(&self) -> &Path {
         &self.document.source.path
+    }
+
+    pub(crate) fn name_place(&self) -> Place {
+        self.document.place(&["metadata", "name"].into())
     }
 
     /// What tells it from every other copy.

@@ -11,7 +11,7 @@ use crate::crd::facts::{CrdCopy, Facts};
 use crate::input::helm::words;
 use crate::input::resource::Resource;
 use crate::model::placeholder::is_placeholder;
-use crate::model::{Cause, Place, Source};
+use crate::model::{Cause, Place, Source, Unchecked};
 
 /// The roles of one home.
 pub(crate) struct Grants<'a> {
@@ -116,35 +116,61 @@ impl<'a> Grants<'a> {
         self.find(&crd.group, &format!("{}/status", crd.names.plural), &["update", "patch"])
     }
 
-    /// Whether a role may grant `crd`: by a wildcard, in rules that were not worked out, or in a
-    /// template that the default values do not print.
-    pub fn may_grant(&self, crd: &Crd, facts: &Facts) -> bool {
-        let mut doubts = self.roles.iter().flat_map(|role| &role.doubts);
-        let is_mentioned = |chart| {
-            let mut own =
-                facts.role_templates.iter().filter(|source| source.path.starts_with(chart));
-            own.any(|template| self.hides(template, &crd.names.plural))
-        };
+    /// Whether a role grants `crd`: by name, by a wildcard, or behind a switch that is off.
+    pub fn has(&self, crd: &Crd, facts: &Facts) -> bool {
+        let is_read = |template: &&Source| unread(template, facts).is_none();
         self.naming(crd).or_else(|| self.find(&crd.group, "*", &[])).is_some()
-            || doubts.any(|doubt| {
-                Path::from(["rules"]).covers(&doubt.at)
-                    && doubt.cause != Cause::Undecided
-                    && !matches!(doubt.at.last_key(), Some("resourceNames" | "verbs"))
-                    && doubt.at.parent().last_key() != Some("resourceNames")
-            })
-            || matches!(self.home, Home::Chart(chart) if is_mentioned(chart))
+            || templates(self.home, facts)
+                .filter(is_read)
+                .any(|template| self.leaves_unprinted(template, &crd.names.plural))
     }
 
-    /// Whether `template` names `resource` more often than the rules that were read from it.
-    fn hides(&self, template: &Source, resource: &str) -> bool {
+    /// Rules that were not worked out, and that may grant `crd`.
+    pub fn doubt_about(&self, crd: &Crd, facts: &'a Facts) -> Option<&'a Unchecked> {
+        let may_add_resource = |doubt: &&Unchecked| {
+            Path::from(["rules"]).covers(&doubt.at)
+                && doubt.cause != Cause::Undecided
+                && !matches!(doubt.at.last_key(), Some("resourceNames" | "verbs"))
+                && doubt.at.parent().last_key() != Some("resourceNames")
+        };
+        let in_role = self.roles.iter().flat_map(|&role| &role.doubts).find(may_add_resource);
+        in_role.or_else(|| unread_templates(self.home, facts).find(|file| names(file, crd)))
+    }
+
+    /// Whether `template` names `resource` outside the roles that it prints.
+    fn leaves_unprinted(&self, template: &Source, resource: &str) -> bool {
+        let count = |text| words(text).filter(|&word| word == resource).count();
         let is_here = |role: &&&Resource| role.document.source.path == template.path;
         let [bound, unbound] =
             [&self.roles, &self.unbound].map(|roles| Vec::from_iter(roles.iter().filter(is_here)));
-        let read = (bound.iter().chain(&unbound))
-            .flat_map(|role| role.document.written().items_at(&["rules"]))
-            .flat_map(|rule| rule.items_at(&["resources"]))
-            .filter(|item| item.as_str() == Some(resource));
+        let printed = bound.iter().chain(&unbound).map(|role| role.document.written());
+        let printed = printed.filter_map(|role| role.tree().text().get(role.span()));
         (!bound.is_empty() || unbound.is_empty())
-            && words(template).filter(|&word| word == resource).count() > read.count()
+            && count(&template.text) > printed.map(count).sum()
     }
+}
+
+/// The Helm templates in `home` that have a role's rules.
+fn templates<'a>(home: Home<'a>, facts: &'a Facts) -> impl Iterator<Item = &'a Source> {
+    let all = facts.role_templates.iter().map(AsRef::as_ref);
+    all.filter(move |template: &&Source| {
+        matches!(home, Home::Chart(chart) if template.path.starts_with(chart))
+    })
+}
+
+fn unread<'a>(template: &Source, facts: &'a Facts) -> Option<&'a Unchecked> {
+    facts.unparsed.iter().find(|file| file.path() == template.path)
+}
+
+/// Those that only Helm can follow.
+pub(crate) fn unread_templates<'a>(
+    home: Home<'a>,
+    facts: &'a Facts,
+) -> impl Iterator<Item = &'a Unchecked> {
+    templates(home, facts).filter_map(|template| unread(template, facts))
+}
+
+/// Whether the text of `file` has the plural of `crd`.
+pub(crate) fn names(file: &Unchecked, crd: &Crd) -> bool {
+    words(&file.place.source.text).any(|word| word == crd.names.plural)
 }

@@ -10,7 +10,14 @@ use super::grants::{self, Grants};
 use super::installs::{Home, built, plain};
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
-use crate::model::Place;
+use crate::model::{Place, Unchecked};
+
+#[derive(Default)]
+pub(crate) struct Omissions<'a> {
+    pub left_out: Vec<LeftOut<'a>>,
+    pub ungranted: Vec<Ungranted<'a>>,
+    pub doubtful: Vec<Doubtful<'a>>,
+}
 
 /// An install that has all the siblings of `crd`.
 pub(crate) struct LeftOut<'a> {
@@ -30,8 +37,31 @@ pub(crate) struct Ungranted<'a> {
     pub example: Option<Place>,
 }
 
+/// One of those, unless a step that was not followed makes up for it.
+pub(crate) struct Doubtful<'a> {
+    pub crd: &'a CrdCopy,
+    pub home: Home<'a>,
+    pub step: &'a Unchecked,
+    /// What may be missing is the grant, and not the CRD.
+    pub is_grant: bool,
+}
+
+impl<'a> Omissions<'a> {
+    pub fn of(context: &Context<'a>) -> Self {
+        let mut found = Self::default();
+        let Some(base) = context.base else { return found };
+        let [now, before] = [context.head, base].map(grants::of);
+        for crd in each_crd(context).filter(|copy| is_new(context, &copy.crd.name)) {
+            add_left_out(context, crd, &mut found);
+            found.doubtful.extend(in_unread_roles(context, crd, &now));
+        }
+        add_ungranted(context, [&now, &before], &mut found);
+        found
+    }
+}
+
 fn is_new(context: &Context<'_>, name: &str) -> bool {
-    context.base.is_some() && context.base_copies().named(name).is_empty()
+    context.base_copies().named(name).is_empty()
 }
 
 /// A chart that turns a CRD off has not forgotten it.
@@ -52,21 +82,8 @@ fn each_crd<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a CrdCopy> {
     current.filter(move |copy| seen.insert(&copy.crd.name))
 }
 
-pub(crate) fn left_out<'a>(context: &Context<'a>) -> Vec<LeftOut<'a>> {
-    let new = each_crd(context).filter(|copy| is_new(context, &copy.crd.name));
-    new.flat_map(|crd| installs_without(context, crd)).collect()
-}
-
-/// Another project's CRD: of another domain than its siblings, with no Go type and in no install.
-fn is_vendored(context: &Context<'_>, copy: &CrdCopy, siblings: &[&CrdCopy]) -> bool {
-    let (name, domain) = (&copy.crd.name, || copy.crd.group.rsplit('.').take(2));
-    siblings.iter().all(|sibling| sibling.crd.group.rsplit('.').take(2).ne(domain()))
-        && context.copies().named(name).iter().all(|copy| copy.install.is_plain())
-        && context.generated().iter().all(|generated| generated.copy.crd.name != *name)
-}
-
 /// The siblings of a new CRD are the older ones that it is kept with: those of its group, if any.
-fn installs_without<'a>(context: &Context<'a>, crd: &'a CrdCopy) -> Vec<LeftOut<'a>> {
+fn add_left_out<'a>(context: &Context<'a>, crd: &'a CrdCopy, found: &mut Omissions<'a>) {
     let (installs, copies, name) = (&context.installs().head, context.copies(), &*crd.crd.name);
     let older = |home| installs.names(home).filter(|name| !is_new(context, name));
     let own: HashSet<_> = copies.named(name).iter().flat_map(|copy| homes(copy)).collect();
@@ -81,19 +98,16 @@ fn installs_without<'a>(context: &Context<'a>, crd: &'a CrdCopy) -> Vec<LeftOut<
     let mut siblings: Vec<_> =
         names.iter().filter_map(|name| copies.named(name).first()).copied().collect();
     prefer(&mut siblings, |sibling| sibling.crd.group == crd.crd.group);
-    let is_meant = |_: &_| !own.iter().any(is_on_its_own) && !is_vendored(context, crd, &siblings);
-    let Some(last) = siblings.last().filter(is_meant) else {
-        return Vec::new();
-    };
+    let Some(last) = siblings.last().filter(|_| !own.iter().any(is_on_its_own)) else { return };
     let of_last = copies.named(&last.crd.name);
     // An overlay that adds it to the same files does so on purpose.
     let overlaid = of_last
         .iter()
         .filter(|copy| copy.install.roots.iter().any(|root| own.contains(&Home::Root(root))));
     let overlaid: HashSet<_> = overlaid.map(|copy| copy.file()).collect();
-    let may_be_unread = |sibling: &CrdCopy| {
+    let unread_beside = |sibling: &CrdCopy| {
         let mut unread = context.head.unparsed.iter().chain(&context.head.unfollowed);
-        unread.any(|file| {
+        unread.find(|file| {
             file.path().parent() == sibling.file().parent()
                 && file.place.source.text.contains(&crd.crd.names.plural)
         })
@@ -112,7 +126,7 @@ fn installs_without<'a>(context: &Context<'a>, crd: &'a CrdCopy) -> Vec<LeftOut<
             is_inside(sibling) && !copies.named(name).iter().copied().any(is_inside)
         })
     };
-    let (mut found, mut seen) = (Vec::new(), own.clone());
+    let mut seen = own.clone();
     // The record of an older release lacks it rightly, even if this change adds that record.
     let records: HashSet<_> =
         archive::superseded(of_last).into_iter().map(CrdCopy::address).collect();
@@ -129,21 +143,48 @@ fn installs_without<'a>(context: &Context<'a>, crd: &'a CrdCopy) -> Vec<LeftOut<
                 && !(matches!(home, Home::Root(_)) && overlaid.contains(sibling.file()))
                 && siblings.iter().all(|other| copy_in(context, home, &other.crd.name).is_some())
                 && !is_applied_with(sibling)
-                && !may_be_unread(sibling)
             {
-                found.push(LeftOut { crd, home, sibling });
+                match unread_beside(sibling) {
+                    Some(step) => {
+                        found.doubtful.push(Doubtful { crd, home, step, is_grant: false })
+                    }
+                    None => found.left_out.push(LeftOut { crd, home, sibling }),
+                }
             }
         }
     }
-    found
+}
+
+/// In each chart that installs the new `crd`, an unread role that names its siblings and not it.
+fn in_unread_roles<'a>(
+    context: &Context<'a>,
+    crd: &'a CrdCopy,
+    now: &[Grants<'a>],
+) -> Vec<Doubtful<'a>> {
+    let in_home = |home: Home<'a>| {
+        let older = context.installs().head.names(home).filter(|name| !is_new(context, name));
+        let older = older.filter_map(|name| copy_in(context, home, name));
+        let siblings = Vec::from_iter(older.filter(|other| other.crd.group == crd.crd.group));
+        let unread = || grants::unread_templates(home, context.head);
+        let step = unread().find(|file| {
+            !siblings.is_empty() && siblings.iter().all(|other| grants::names(file, &other.crd))
+        })?;
+        let is_named = unread().any(|file| grants::names(file, &crd.crd))
+            || now.iter().any(|roles| roles.home == home && roles.has(&crd.crd, context.head));
+        (!is_named).then_some(Doubtful { crd, home, step, is_grant: true })
+    };
+    let homes = context.copies().named(&crd.crd.name).iter().flat_map(|copy| built(&copy.install));
+    let charts = homes.filter(|home| matches!(home, Home::Chart(_)));
+    IndexSet::<_>::from_iter(charts).into_iter().filter_map(in_home).collect()
 }
 
 /// For each CRD that is new, or that this change is the first to grant.
-pub(crate) fn ungranted<'a>(context: &Context<'a>, left_out: &[LeftOut<'a>]) -> Vec<Ungranted<'a>> {
-    let Some(base) = context.base else { return Vec::new() };
-    let (now, before) = (grants::of(context.head), grants::of(base));
+fn add_ungranted<'a>(
+    context: &Context<'a>,
+    [now, before]: [&[Grants<'a>]; 2],
+    Omissions { left_out, ungranted, doubtful }: &mut Omissions<'a>,
+) {
     let crds: Vec<_> = each_crd(context).collect();
-    let mut found = Vec::new();
     for &crd in &crds {
         let granting: Vec<_> = before.iter().filter(|old| old.naming(&crd.crd).is_some()).collect();
         // Loose roles show what a controller needs only by what they gain.
@@ -181,18 +222,17 @@ pub(crate) fn ungranted<'a>(context: &Context<'a>, left_out: &[LeftOut<'a>]) -> 
             };
             has_it && is_new_crd || example.is_some() && (has_it || is_controller_alone())
         };
-        let lacks_it = |grants: &Grants<'a>| {
+        let example = example.and_then(|example| example.naming(&crd.crd));
+        for grants in now {
+            let home = grants.home;
             let places: Option<Vec<_>> =
                 siblings.iter().map(|other| grants.naming(&other.crd)).collect();
-            let place = places?.pop()?;
-            (needs_it(grants) && !grants.may_grant(&crd.crd, context.head)).then(|| Ungranted {
-                crd,
-                home: grants.home,
-                place,
-                example: example.and_then(|example| example.naming(&crd.crd)),
-            })
-        };
-        found.extend(now.iter().filter_map(lacks_it));
+            let Some(place) = places.and_then(|mut places| places.pop()) else { continue };
+            match grants.doubt_about(&crd.crd, context.head) {
+                _ if !needs_it(grants) || grants.has(&crd.crd, context.head) => {}
+                Some(step) => doubtful.push(Doubtful { crd, home, step, is_grant: true }),
+                None => ungranted.push(Ungranted { crd, home, place, example: example.clone() }),
+            }
+        }
     }
-    found
 }

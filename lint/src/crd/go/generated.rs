@@ -6,7 +6,7 @@ use std::path::Path;
 use crdlint_schema::{ApiServer, Audit, Version};
 use serde_json::Value;
 
-use super::types::{Resolved, Types};
+use super::types::{Name, Resolved, TypeId, Types};
 use super::walk::GoNode;
 use crate::crd::Context;
 use crate::crd::analysis::copies::{CopyIndex, by_name};
@@ -34,9 +34,9 @@ pub(crate) struct GoValue<'s, 'a> {
 
 /// The places that have each named Go type, in every CRD of one side.
 pub(crate) struct Uses<'s, 'a> {
-    by_type: HashMap<usize, Vec<(&'s Generated<'a>, &'s GoNode<'a>)>>,
+    by_type: HashMap<TypeId, Vec<(&'s Generated<'a>, &'s GoNode<'a>)>>,
     server: &'s ApiServer,
-    answers: Memo<(usize, String), bool>,
+    answers: Memo<(TypeId, String), bool>,
 }
 
 impl<'s, 'a> Uses<'s, 'a> {
@@ -44,7 +44,7 @@ impl<'s, 'a> Uses<'s, 'a> {
         let mut by_type = HashMap::<_, Vec<_>>::new();
         for generated in side {
             for (node, id) in
-                generated.nodes.iter().filter_map(|node| Some((node, node.type_id()?)))
+                generated.nodes.iter().filter_map(|node| Some((node, node.ty.own?.id())))
             {
                 by_type.entry(id).or_default().push((generated, node));
             }
@@ -57,7 +57,7 @@ impl<'s, 'a> Uses<'s, 'a> {
         let refuses = |(Generated { copy, version, .. }, other): &(&Generated<'_>, &GoNode<'_>)| {
             !self.server.audit(&copy.crd, version).faults_of(&other.path, value).is_empty()
         };
-        node.type_id().is_some_and(|id| {
+        node.ty.own.map(Name::id).is_some_and(|id| {
             let all = || self.by_type.get(&id).into_iter().flatten().all(refuses);
             self.answers.get((id, value.to_string()), all)
         })

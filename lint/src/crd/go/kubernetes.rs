@@ -39,7 +39,9 @@ static PACKAGE: LazyLock<Types> = LazyLock::new(|| {
         String::from_iter(["package v1\n".to_owned()].into_iter().chain(table().map(declare)));
     let source = Source::new(Default::default(), text, Default::default(), None);
     let file = syntax::parse(&source.text).ok().map(|file| (source, Arc::new(file)));
-    Types { packages: [(Default::default(), Package::new(Vec::from_iter(file)))].into() }
+    let mut types = Types::default();
+    types.packages.insert(Default::default(), Package::new(Vec::from_iter(file)));
+    types
 });
 
 /// What `ty` is made of, if it is one of those.

@@ -1,5 +1,6 @@
 //! The Go types that CRDs are generated from, read without a Go toolchain.
 
+pub(super) mod constants;
 pub(super) mod decoded;
 pub(super) mod embedded;
 pub(super) mod generated;

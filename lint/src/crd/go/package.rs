@@ -26,9 +26,8 @@ pub(super) struct Package {
     /// The position of each type among the files, and in its file. `None` if build tags choose
     /// between several.
     types: HashMap<String, Option<(usize, usize)>>,
-    /// Those of each type's constants.
-    constants: HashMap<String, Vec<(usize, usize)>>,
-    literals: HashMap<String, Value>,
+    /// The constants that have a literal value.
+    pub literals: HashMap<String, Value>,
 }
 
 impl Package {
@@ -39,14 +38,9 @@ impl Package {
                 let entry = package.types.entry(declaration.name.clone());
                 entry.and_modify(|first| *first = None).or_insert(Some((position, index)));
             }
-            for (index, constant) in file.constants.iter().enumerate() {
-                package
-                    .literals
-                    .extend(constant.value.clone().map(|value| (constant.name.clone(), value)));
-                if let Some(ty) = &constant.ty {
-                    package.constants.entry(ty.clone()).or_default().push((position, index));
-                }
-            }
+            let literal =
+                |constant: &Constant| Some((constant.name.clone(), constant.value.clone().ok()?));
+            package.literals.extend(file.constants.iter().filter_map(literal));
             package.encoders.extend(file.encoders.iter().cloned());
             package.decoders.extend(file.decoders.iter().cloned());
         }
@@ -60,17 +54,5 @@ impl Package {
         let (position, index) = (*self.types.get(name)?)?;
         let (source, file) = &self.files[position];
         Some((source, &file.types[index]))
-    }
-
-    /// Those whose value is a literal, or the name of one.
-    pub fn constants<'a>(&'a self, ty: &str) -> Vec<(&'a Arc<Source>, &'a Constant, &'a Value)> {
-        let at = |&(position, index): &(usize, usize)| {
-            let (source, file) = &self.files[position];
-            let constant = &file.constants[index];
-            let value =
-                constant.value.as_ref().map_or_else(|name| self.literals.get(name), Some)?;
-            Some((source, constant, value))
-        };
-        self.constants.get(ty).into_iter().flatten().filter_map(at).collect()
     }
 }

@@ -1,15 +1,13 @@
 //! The values that a Go type sends: its constants, and its zero value unless the tag leaves it out.
 
-use std::ptr;
-
 use crdlint_manifest::{Budget, Path};
 use serde_json::{Map, Value, json};
 
+use super::constants::Constant;
 use super::scalars::Scalar;
-use super::types::{Key, Name, Resolved, Shape, Types};
+use super::types::{Key, Resolved, Shape, Types};
 use super::walk::GoNode;
 use crate::crd::facts::CrdCopy;
-use crate::model::Place;
 
 /// A zero value with more fields than this is not known in full.
 const MOST_FIELDS: usize = 256;
@@ -19,12 +17,6 @@ pub(crate) struct Zero {
     pub value: Value,
     /// No field of a type that was not read is left out of it.
     pub is_whole: bool,
-}
-
-pub(crate) struct Constant<'a> {
-    pub name: &'a str,
-    pub value: &'a Value,
-    pub place: Place,
 }
 
 /// The zero value that Go sends at `path` whenever it sends the object around it.
@@ -77,25 +69,14 @@ impl<'a> GoNode<'a> {
     }
 
     /// The constants of its type, but for one that is the zero value.
-    pub fn constants(&self) -> Vec<Constant<'a>> {
-        let (Some(Name { package, declaration }), Shape::Scalar(scalar)) =
-            (self.ty.own, self.ty.shape)
+    pub fn constants(&self) -> Vec<&'a Constant> {
+        let (Some(name), Shape::Scalar(scalar), true) =
+            (self.ty.own, self.ty.shape, self.is_plain())
         else {
             return Vec::new();
         };
-        let all = package.constants(&declaration.name).into_iter();
-        all.filter(|(.., value)| self.is_plain() && scalar.zero().as_ref() != Some(value))
-            .map(|(source, constant, value)| Constant {
-                name: &constant.name,
-                value,
-                place: source.place(constant.span.clone()),
-            })
-            .collect()
-    }
-
-    /// What tells its named type from every other.
-    pub fn type_id(&self) -> Option<usize> {
-        self.ty.own.map(|name| ptr::from_ref(name.declaration).addr())
+        let zero = scalar.zero();
+        name.constants().iter().filter(|constant| zero.as_ref() != Some(&constant.value)).collect()
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) struct File {
     /// The types that have a method by which they encode or decode themselves.
     pub encoders: Vec<String>,
     pub decoders: Vec<String>,
-    /// The packages that its types refer to.
+    /// The packages that its types and its typed constants refer to.
     pub imports: Vec<String>,
 }
 
@@ -43,9 +43,10 @@ pub(super) struct Declaration {
 pub(super) struct Constant {
     pub name: String,
     pub span: Range<usize>,
-    pub ty: Option<String>,
-    /// A literal, or else the text that may name another constant.
-    pub value: Result<Value, String>,
+    /// Unknown if it has none.
+    pub ty: Type,
+    /// A literal, or else the name of another constant, with the import path of its package.
+    pub value: Result<Value, (Option<String>, String)>,
 }
 
 pub(super) enum Type {
@@ -209,7 +210,7 @@ impl<'t> Reader<'t> {
 
     /// `A T = "a"` or `A = T("a")`.
     fn constant(
-        &self,
+        &mut self,
         name: Node<'_>,
         ty: Option<&str>,
         value: Node<'_>,
@@ -227,10 +228,23 @@ impl<'t> Reader<'t> {
                 ("binary_expression", Some(step)) => {
                     Ok(step.parse::<i64>().ok()?.checked_add(iota as i64)?.into())
                 }
-                _ => serde_json::from_str(text).map_err(|_| text.to_owned()),
+                _ => match serde_json::from_str(text) {
+                    Ok(literal) => Ok(literal),
+                    Err(_) => Err(self.name(ty.and(Some(text))?)?),
+                },
             };
-        let ty = ty.filter(|ty| ty.len() <= LONGEST_TEXT).map(str::to_owned);
+        let ty = ty.and_then(|ty| self.name(ty));
+        let ty = ty.map_or(Type::Unknown, |(path, name)| Type::Named(path, name));
         Some(Constant { name: self.text(name).into(), span: name.byte_range(), ty, value })
+    }
+
+    /// `Name` or `package.Name`, with the import path of that package.
+    fn name(&mut self, text: &str) -> Option<(Option<String>, String)> {
+        let text = Some(text).filter(|text| text.len() <= LONGEST_TEXT)?;
+        let Some((package, name)) = text.split_once('.') else { return Some((None, text.into())) };
+        let path = *self.imports.get(package.trim())?;
+        self.file.imports.push(path.to_owned());
+        Some((Some(path.to_owned()), name.trim().to_owned()))
     }
 
     fn ty(&mut self, node: Option<Node<'_>>, depth: usize) -> Type {
@@ -240,14 +254,9 @@ impl<'t> Reader<'t> {
             "pointer_type" => Type::Pointer(inner(node.named_child(0))),
             "slice_type" => Type::Slice(inner(node.child_by_field_name("element"))),
             "map_type" => Type::Map(inner(node.child_by_field_name("value"))),
-            "type_identifier" => Type::Named(None, self.text(node).to_owned()),
-            "qualified_type" => {
-                let path = self.part(node, "package").and_then(|name| self.imports.get(name));
-                let Some((&path, name)) = path.zip(self.part(node, "name")) else {
-                    return Type::Unknown;
-                };
-                self.file.imports.push(path.to_owned());
-                Type::Named(Some(path.to_owned()), name.to_owned())
+            "type_identifier" | "qualified_type" => {
+                let name = self.name(self.text(node));
+                name.map_or(Type::Unknown, |(path, name)| Type::Named(path, name))
             }
             "struct_type" => {
                 let list = children(node).pop();

@@ -1,12 +1,13 @@
 //! What `encoding/json` makes of a Go type: its shape, and a struct's keys.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crdlint_manifest::Budget;
 
+use super::constants::{self, Constant};
 use super::package::Package;
 use super::scalars::{META, Scalar};
 use super::syntax::{Declaration, Field, Struct, Type};
@@ -19,7 +20,11 @@ const MOST_STEPS: usize = 256;
 #[derive(Clone, Default)]
 pub(crate) struct Types {
     pub(super) packages: BTreeMap<PathBuf, Package>,
+    constants: OnceLock<HashMap<TypeId, Vec<Constant>>>,
 }
+
+/// The addresses of a source and of a declaration in it. Files with one text share the latter.
+pub(super) type TypeId = [usize; 2];
 
 /// A type, with the file whose names it uses.
 #[derive(Clone, Copy)]
@@ -46,8 +51,8 @@ pub(super) struct Resolved<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Name<'a> {
-    pub package: &'a Package,
-    pub declaration: &'a Declaration,
+    written: Written<'a>,
+    declaration: &'a Declaration,
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +119,25 @@ impl Types {
         name: &str,
     ) -> Option<(&'a Declaration, Written<'a>)> {
         let (source, declaration) = package.declaration(name)?;
-        Some((declaration, Written { types: self, package, source, ty: &declaration.ty }))
+        Some((declaration, self.written(package, source, &declaration.ty)))
+    }
+
+    pub(super) fn written<'a>(
+        &'a self,
+        package: &'a Package,
+        source: &'a Arc<Source>,
+        ty: &'a Type,
+    ) -> Written<'a> {
+        Written { types: self, package, source, ty }
+    }
+
+    /// The package that `from` imports by `path`, if it was read. With no path, `from` itself.
+    pub(super) fn imported<'a>(
+        &'a self,
+        from: &'a Package,
+        path: Option<&str>,
+    ) -> Option<&'a Package> {
+        path.map_or(Some(from), |path| self.packages.get(from.imports.get(path)?))
     }
 
     /// Each declaration of a kind's type: its folder, its name's place, and what it stands for.
@@ -139,6 +162,18 @@ impl Types {
     }
 }
 
+impl<'a> Name<'a> {
+    pub fn id(self) -> TypeId {
+        [Arc::as_ptr(self.written.source).addr(), ptr::from_ref(self.declaration).addr()]
+    }
+
+    pub fn constants(self) -> &'a [Constant] {
+        let types = self.written.types;
+        let all = types.constants.get_or_init(|| constants::by_type(types));
+        all.get(&self.id()).map_or(&[], Vec::as_slice)
+    }
+}
+
 impl<'a> Resolved<'a> {
     fn plain(shape: Shape<'a>) -> Self {
         let (is_pointer, encodes_itself, decodes_itself) = (false, false, false);
@@ -159,11 +194,7 @@ impl<'a> Written<'a> {
     /// The declaration that it names, if that was read.
     fn declaration(self) -> Option<(&'a Declaration, Self)> {
         let Type::Named(path, name) = self.ty else { return None };
-        let package = match path {
-            Some(path) => self.types.packages.get(self.package.imports.get(path)?)?,
-            None => self.package,
-        };
-        self.types.declaration(package, name)
+        self.types.declaration(self.types.imported(self.package, path.as_deref())?, name)
     }
 
     fn behind_pointer(self) -> Self {
@@ -222,13 +253,15 @@ impl<'a> Written<'a> {
     fn named(self, declaration: &'a Declaration, budget: &Budget) -> Resolved<'a> {
         let mut found = self.follow(budget);
         // `type A B` lacks the methods of `B`, which are all that is known of a duration or a time.
-        if !declaration.is_alias && matches!(found.shape, Shape::Scalar(it) if it.has_methods()) {
+        if !declaration.is_alias
+            && matches!(found.shape, Shape::Scalar(scalar) if scalar.has_methods())
+        {
             found.shape = Shape::Unknown;
         }
         found.encodes_itself |= self.package.encoders.contains(&declaration.name);
         found.decodes_itself |= self.package.decoders.contains(&declaration.name);
         if !declaration.is_alias || found.own.is_none() {
-            found.own = Some(Name { package: self.package, declaration });
+            found.own = Some(Name { written: self, declaration });
         }
         found
     }
@@ -238,7 +271,7 @@ impl<'a> Written<'a> {
         let mut found = Resolved::plain(Shape::Struct(self));
         for field in self.embedded() {
             let inner = self.with(&field.ty).follow(budget);
-            if matches!(inner.shape, Shape::Scalar(it) if it.has_methods()) {
+            if matches!(inner.shape, Shape::Scalar(scalar) if scalar.has_methods()) {
                 return Resolved::plain(inner.shape);
             }
             found.encodes_itself |= inner.encodes_itself;

@@ -7,7 +7,7 @@ use crate::crd::Context;
 use crate::crd::analysis::copies::by_name;
 use crate::crd::analysis::grants::{self, Grants};
 use crate::crd::analysis::installs::Home;
-use crate::crd::analysis::omissions::{self, LeftOut, Ungranted};
+use crate::crd::analysis::omissions::{LeftOut, Omissions, Ungranted};
 use crate::crd::checks::Check;
 use crate::crd::facts::{CrdCopy, Facts};
 use crate::model::{About, Example, Finding, Place, Rule, Sample, Severity};
@@ -31,15 +31,14 @@ pub(super) const RULE: Rule = Rule {
     about: About::Crd,
     summary: "An install lacks a new CRD, the right to use it, or the status subresource that its role grants.",
     why: "Tests run on the generated files, while users install a chart, a kustomize root or a bundle, where the
-controller then cannot start. Each of these is a warning, and blocks only the change that brings it.
+controller then cannot start. Each of these is a warning in the change that brings it.
 
-- The install has all the CRDs that a new one is kept with, and not the new one. A CRD that has a chart or a
-  kustomization of its own, or that an overlay adds, is taken to be optional. So is one of another domain
-  that has no Go type and that nothing installs.
-- The install's roles together grant all the others of the group, and not a CRD that is new or that this change
-  grants elsewhere. A role that the install binds to nobody does not count.
-- A role may write `/status` of a CRD that has no such subresource in its storage version or a later one, so
-  each write gets 404. If the schema has no `status` either, it is a note.",
+- The install has all the CRDs that a new one is kept with, and not the new one. A CRD with a chart or a
+  kustomization of its own, or that an overlay adds, is taken to be optional.
+- The roles that the install binds grant all the others of the group, and not a CRD that is new or that this
+  change grants elsewhere.
+- A role may write `/status` of a CRD without that subresource, so each write gets 404. If the schema has no
+  `status` either, it is a note.",
     fix: "Add the CRD to the install and to its role, or turn on the subresource.",
     overlaps: Some("capability-removed"),
     example: Example {
@@ -52,13 +51,8 @@ controller then cannot start. Each of these is a warning, and blocks only the ch
 pub(super) const CHECKS: &[Check] = &[Check::Inputs(of_new_crds), Check::Side(of_status)];
 
 fn of_new_crds(context: &Context<'_>) -> Vec<Finding> {
-    let left_out = omissions::left_out(context);
-    let ungranted = omissions::ungranted(context, &left_out);
-    left_out.iter().map(lacks_crd).chain(ungranted.into_iter().map(lacks_grant)).collect()
-}
-
-fn name_of(copy: &CrdCopy) -> Place {
-    copy.document.place(&["metadata", "name"].into())
+    let Omissions { left_out, ungranted, .. } = context.omissions();
+    left_out.iter().map(lacks_crd).chain(ungranted.iter().map(lacks_grant)).collect()
 }
 
 fn lacks_crd(&LeftOut { crd, home, sibling }: &LeftOut<'_>) -> Finding {
@@ -66,21 +60,21 @@ fn lacks_crd(&LeftOut { crd, home, sibling }: &LeftOut<'_>) -> Finding {
     // Many roots may include the one kustomization that is to blame.
     let (place, subject) = match (&sibling.install.listed_at, home) {
         (Some(entry), Home::Root(_)) => (entry.clone(), entry.source.file()),
-        _ => (name_of(sibling), home.to_string()),
+        _ => (sibling.name_place(), home.to_string()),
     };
     let message = format!("the new CRD {name} is left out of {subject}");
     Finding::new(Severity::Warning, place, message)
         .resource(name)
         .cause(format!("left out of {subject}"))
         .label("it has this one, and all the other siblings")
-        .related(name_of(crd), "the new CRD")
-        .help("add it there; if it is optional, accept this finding")
+        .related(crd.name_place(), "the new CRD")
+        .help("add it there; if it is optional, or another project's, accept this finding")
 }
 
-fn lacks_grant(Ungranted { crd, home, place, example }: Ungranted<'_>) -> Finding {
+fn lacks_grant(Ungranted { crd, home, place, example }: &Ungranted<'_>) -> Finding {
     let (name, file) = (&crd.crd.name, place.source.file());
     let message = format!("{name} is left out of the roles in {file}, which grant its siblings");
-    let finding = Finding::new(Severity::Warning, place, message)
+    let finding = Finding::new(Severity::Warning, place.clone(), message)
         .resource(name)
         .cause(format!("not granted in {file}"))
         .note(format!("no role in {home} grants it, so a controller from there cannot list it"))
@@ -89,8 +83,8 @@ fn lacks_grant(Ungranted { crd, home, place, example }: Ungranted<'_>) -> Findin
             crd.crd.names.plural
         ));
     match example {
-        Some(place) => finding.related(place, "this change grants it here"),
-        None => finding.related(name_of(crd), "the new CRD"),
+        Some(place) => finding.related(place.clone(), "this change grants it here"),
+        None => finding.related(crd.name_place(), "the new CRD"),
     }
 }
 

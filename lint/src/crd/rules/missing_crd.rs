@@ -1,15 +1,16 @@
 //! `missing-crd`: no CRD defines an object's kind.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crdlint_manifest::Path;
+use crdlint_schema::Version;
 use indexmap::IndexMap;
 
 use crate::crd::Context;
-use crate::crd::analysis::spelling::letters;
+use crate::crd::analysis::spelling::{built_in_near, is_slip, letters};
 use crate::crd::analysis::upgrade::lost_crd;
 use crate::crd::checks::Check;
-use crate::crd::facts::Object;
+use crate::crd::facts::{CrdCopy, Object};
 use crate::input::xrd::is_xrd;
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 use crate::terminal::plural;
@@ -20,8 +21,9 @@ pub(super) const RULE: Rule = Rule {
     name: "missing-crd",
     about: About::Object,
     summary: "No CRD defines an object's kind.",
-    why: "The object was not checked, and the server refuses it unless something else defines its kind. It is a
-warning if the kind or the group is a slip away from a known one. Otherwise each kind is one note, with a count.",
+    why: "The object was not checked, and the server refuses it unless something else defines its kind. Each such kind is
+one note, with a count. It is a warning if the kind is a slip away from one of its group. So it is if the group is a
+slip away from one that has this kind: one of Kubernetes' own, or that of a CRD which keeps the object's fields.",
     fix: "Correct the kind or the group. If its CRD is installed from elsewhere, name a copy with `--crds`.",
     overlaps: None,
     example: Example {
@@ -36,7 +38,9 @@ pub(super) const CHECKS: &[Check] = &[Check::Inputs(check)];
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut kinds =
         BTreeMap::from([("apiextensions.k8s.io", BTreeSet::from(["CustomResourceDefinition"]))]);
+    let mut by_kind = HashMap::<_, Vec<_>>::new();
     for copy in context.head.crds.iter().chain(context.extra_crds) {
+        by_kind.entry(&*copy.crd.names.kind).or_default().push(copy);
         kinds.entry(&copy.crd.group).or_default().insert(&copy.crd.names.kind);
     }
     let mut unmatched = IndexMap::<_, Vec<_>>::new();
@@ -52,14 +56,16 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     }
     let mut findings = Vec::new();
     for ((group, kind), objects) in unmatched {
-        let slip = match kinds.get(group) {
-            Some(known) => match similar_kind(kind, known) {
-                // `invalid-object` has it.
-                Some((0, _)) if group != "apiextensions.k8s.io" => continue,
-                similar => similar.map(|(_, meant)| ("kind", meant)),
-            },
+        let slip = match kinds.get(group).and_then(|known| similar_kind(kind, known)) {
+            // `invalid-object` has it.
+            Some((0, _)) if group != "apiextensions.k8s.io" => continue,
+            Some((_, meant)) => Some(("kind", meant)),
             None => {
-                kinds.keys().find(|known| is_slip(group, known)).map(|&meant| ("apiVersion", meant))
+                let mut copies = by_kind.get(kind).into_iter().flatten();
+                let meant = copies.find(|copy| objects.iter().any(|object| is_meant(copy, object)));
+                let meant =
+                    meant.map(|copy| &*copy.crd.group).or_else(|| built_in_near(group, kind));
+                meant.map(|meant| ("apiVersion", meant))
             }
         };
         match slip {
@@ -86,17 +92,11 @@ fn similar_kind<'k>(kind: &str, known: &BTreeSet<&'k str>) -> Option<(usize, &'k
     known.iter().filter_map(near).min()
 }
 
-fn is_slip(group: &str, known: &str) -> bool {
-    // The services of one provider are a letter apart: ecs.aws.upbound.io and eks.aws.upbound.io.
-    let are_services = (group.split_once('.').zip(known.split_once('.'))).is_some_and(
-        |((name, provider), (other, same))| {
-            provider == same && provider.contains('.') && name.len().max(other.len()) <= 4
-        },
-    );
-    !are_services
-        && known.len() < 254
-        && known.len().abs_diff(group.len()) <= 1
-        && strsim::osa_distance(&group.to_lowercase(), known) <= 1
+/// Real groups may be a letter apart and share a kind, as ecs.aws.upbound.io and eks.aws.upbound.io
+/// do. Then the fields differ.
+fn is_meant(copy: &CrdCopy, Object { document, .. }: &Object) -> bool {
+    let keeps_all = |version: &Version| version.prune(&mut document.root().to_json()).is_empty();
+    is_slip(document.group(), &copy.crd.group) && copy.crd.versions.iter().any(keeps_all)
 }
 
 fn misspelt(object: &Object, key: &str, meant: &str) -> Finding {

@@ -17,14 +17,13 @@ pub(super) const RULE: Rule = Rule {
     about: About::Crd,
     summary: "A `type: object` can hold nothing.",
     why: "An object with no `properties`, no `additionalProperties` and no preserve marker is stored as `{}`,
-whatever was written in it. That is no fault if its Go type is a struct with no fields.
+whatever was written in it. That is a warning in the change that brings it, unless its Go type is a struct with no fields.
 
-- **Warning:** it is meant to hold data. Its Go type holds some; or it is a template's `metadata`, the item of a
-  list, has a name such as `spec`, `config` or `values`, or is described as a raw extension or as free-form; or `status` is undeclared
-  with the status subresource on, and an object, a printer column or another version shows that there is one.
-- **Note:** it may be a marker whose presence is all that counts, such as `selfSigned: {}`; or it is a volume
-  claim template's `metadata`, which nearly every generated CRD leaves empty; or nothing shows that the kind has
-  a status.",
+An old one may be a marker such as `selfSigned: {}`, and is a note. It stays a warning if it seems to be for data:
+by its Go type, its description, a name such as `spec`, `values` or a pod's `metadata`, or as the item of a list.
+
+With the status subresource on, an undeclared `status` is dropped too. That is a warning if an object, a printer
+column or another version shows that there is one, and otherwise a note.",
     fix: "Declare its properties, or add `x-kubernetes-preserve-unknown-fields: true`; `--fix` does that for a
 warning. With controller-gen, put `+kubebuilder:pruning:PreserveUnknownFields` on the Go field, or for
 `metadata` pass `crd:generateEmbeddedObjectMeta=true`. `maxProperties: 0` says that it is meant to be empty.",
@@ -39,7 +38,7 @@ warning. With controller-gen, put `+kubebuilder:pruning:PreserveUnknownFields` o
     },
 };
 
-pub(super) const CHECKS: &[Check] = &[Check::Version(check)];
+pub(super) const CHECKS: &[Check] = &[Check::Version(check), Check::NewInCrd(check_new)];
 
 /// Names that no one gives to an empty marker.
 const DATA_NAMES: &[&str] = &[
@@ -69,22 +68,36 @@ const DATA_WORDS: &[&str] = &[
     "unstructured",
 ];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    Data,
-    Metadata,
-    ClaimMetadata,
-    Marker,
+fn check(context: &Context<'_>, copy: &CrdCopy, version: &Version) -> Vec<Finding> {
+    let mut findings = opaque(context, copy, version, true);
+    findings.extend(undeclared_status(context, copy, version));
+    findings
 }
 
-fn check(context: &Context<'_>, copy: &CrdCopy, version: &Version) -> Vec<Finding> {
-    if !version.prunes {
-        return Vec::new();
-    }
-    let opaque = search(version, |schema, place| holds_nothing(schema, place).then_some(()));
-    let findings =
-        opaque.into_iter().filter_map(|(path, ())| finding(context, copy, version, path));
-    findings.chain(undeclared_status(context, copy, version)).collect()
+fn check_new(context: &Context<'_>, copy: &CrdCopy) -> Vec<Finding> {
+    let in_use = copy.crd.versions.iter().filter(|version| version.served || version.storage);
+    in_use.flat_map(|version| opaque(context, copy, version, false)).collect()
+}
+
+/// The objects that hold nothing: those with a sign that they are for data, or else the others.
+fn opaque(
+    context: &Context<'_>,
+    copy: &CrdCopy,
+    version: &Version,
+    for_data: bool,
+) -> Vec<Finding> {
+    let report = |(path, ()): (Path, ())| {
+        let (_, declaration) = version.locate(&path)?;
+        let in_go = GoNode::at(&context.head.go, copy, &version.name, &path);
+        let is_for_data = match in_go.and_then(|node| node.holds_data()) {
+            Some(false) => return None,
+            Some(true) => !is_claim_metadata(version, &path),
+            None => suggests_data(copy, version, &path, &declaration),
+        };
+        (is_for_data == for_data).then(|| finding(copy, version, path, &declaration))
+    };
+    let empty = search(version, |schema, place| holds_nothing(schema, place).then_some(()));
+    empty.into_iter().filter(|_| version.prunes).filter_map(report).collect()
 }
 
 fn holds_nothing(schema: &Schema, place: Pruning<'_>) -> bool {
@@ -96,72 +109,47 @@ fn holds_nothing(schema: &Schema, place: Pruning<'_>) -> bool {
         && !schema.embedded_resource
 }
 
-fn purpose(copy: &CrdCopy, version: &Version, path: &Path, declaration: &Path) -> Purpose {
+/// Nearly every generated CRD with a volume has long left this empty.
+fn is_claim_metadata(version: &Version, path: &Path) -> bool {
+    path.last_key() == Some("metadata")
+        && version.locate(&path.parent().child("spec").child("accessModes")).is_some()
+}
+
+fn suggests_data(copy: &CrdCopy, version: &Version, path: &Path, declaration: &Path) -> bool {
     let description = copy.document.root().locate(declaration).value.str_at(&["description"]);
     let description = description.unwrap_or_default().to_lowercase();
-    let is_claim = || {
-        let spec = version.locate(&path.parent().child("spec"));
-        spec.is_some_and(|(spec, _)| spec.properties.contains("accessModes"))
-    };
     match path.segments() {
-        [] | [.., Segment::AnyItem] => Purpose::Data,
-        [.., Segment::Key(name)] if name == "metadata" && is_claim() => Purpose::ClaimMetadata,
-        [.., Segment::Key(name)] if name == "metadata" => Purpose::Metadata,
+        [] | [.., Segment::AnyItem] => true,
+        [.., Segment::Key(name)] if name == "metadata" => !is_claim_metadata(version, path),
         [.., Segment::Key(name)] | [.., Segment::Key(name), Segment::AnyValue]
             if DATA_NAMES.contains(&name.as_str()) =>
         {
-            Purpose::Data
+            true
         }
-        _ if DATA_WORDS.iter().any(|word| description.contains(word)) => Purpose::Data,
-        _ => Purpose::Marker,
+        _ => DATA_WORDS.iter().any(|word| description.contains(word)),
     }
 }
 
-fn finding(
-    context: &Context<'_>,
-    copy: &CrdCopy,
-    version: &Version,
-    path: Path,
-) -> Option<Finding> {
-    let (_, declaration) = version.locate(&path)?;
-    let in_go = GoNode::at(&context.head.go, copy, &version.name, &path);
-    let purpose = match (
-        in_go.and_then(|node| node.holds_data()),
-        purpose(copy, version, &path, &declaration),
-    ) {
-        (Some(false), _) => return None,
-        (Some(true), Purpose::Marker) => Purpose::Data,
-        (_, purpose) => purpose,
-    };
-    let (severity, cause) = match purpose {
-        Purpose::Data => (Severity::Warning, "data"),
-        Purpose::Metadata => (Severity::Warning, "metadata"),
-        Purpose::ClaimMetadata => (Severity::Note, "claim metadata"),
-        Purpose::Marker => (Severity::Note, "marker"),
-    };
-    let lost = match purpose {
-        _ if path.is_root() => "every field but its metadata".to_owned(),
-        Purpose::Metadata | Purpose::ClaimMetadata => {
-            format!("the labels and annotations under {path}")
-        }
-        _ => format!("everything under {path}"),
+fn finding(copy: &CrdCopy, version: &Version, path: Path, declaration: &Path) -> Finding {
+    let (cause, lost) = match path.last_key() {
+        _ if path.is_root() => ("data", "every field but its metadata".to_owned()),
+        Some("metadata") => ("metadata", format!("the labels and annotations under {path}")),
+        _ => ("data", format!("everything under {path}")),
     };
     let message = format!("{} {} drops {lost}", copy.crd.names.kind, version.name);
-    let fix = (severity > Severity::Note).then(|| edit::preserve(copy, version, &path)).flatten();
+    let fix = edit::preserve(copy, version, &path);
     let mut help = format!("declare its properties, or add `{MARKER}: true`");
     help += if fix.is_some() { " (--fix does)" } else { "" };
     if let Some(reminder) = edit::reminder(&copy.document, &path) {
         help = format!("{help};\n{reminder}");
     }
-    let finding = Finding::new(severity, copy.document.place(&declaration.child("type")), message);
-    Some(
-        finding
-            .label(format!("declares no properties, so {} stores {{}}", version.name))
-            .path(path)
-            .cause(cause)
-            .help(help)
-            .fix(fix),
-    )
+    Finding::new(Severity::Warning, copy.document.place(&declaration.child("type")), message)
+        .label(format!("declares no properties, so {} stores {{}}", version.name))
+        .version(&version.name)
+        .path(path)
+        .cause(cause)
+        .help(help)
+        .fix(fix)
 }
 
 fn undeclared_status(context: &Context<'_>, copy: &CrdCopy, version: &Version) -> Option<Finding> {

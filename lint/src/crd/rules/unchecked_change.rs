@@ -6,6 +6,7 @@ use super::unreadable_file;
 use crate::crd::Context;
 use crate::crd::analysis::copies::GroupKind;
 use crate::crd::analysis::installs::{is_gone, remote_for};
+use crate::crd::analysis::omissions::Doubtful;
 use crate::crd::analysis::unseen;
 use crate::crd::analysis::upgrade::lost_crd;
 use crate::crd::checks::Check;
@@ -23,12 +24,12 @@ pub(super) const RULE: Rule = Rule {
     why: "It may break anything, so this is a warning. It is raised when one of these differs from the base:
 
 - a file with a CRD or a pool that either side cannot read, or that is in another language;
-- a step of kustomize or Helm that is not followed, or a helper, a value or a file that the step uses;
+- a step of kustomize or Helm that is not followed, or what that step uses;
 - a remote resource that takes the place of a CRD, or gives way to one;
 - a chart that Flux or Argo CD installs, if `--fetch-charts` cannot get it. Without that flag, a bump is a note;
 - a Terraform module that is not followed, or the scopes of a pool that are not known.
 
-What is the same on both sides raises nothing, and the change is judged as if it were absent.",
+It is also raised for a new CRD that an install lacks or does not grant, as far as that install can be read.",
     fix: "Check kustomize and Helm with `--render`, Terraform with a plan, and any other template by rendering
 both sides. Or review the change yourself, and accept it.",
     overlaps: None,
@@ -45,8 +46,22 @@ pub(super) const CHECKS: &[Check] =
 fn check(context: &Context<'_>) -> Vec<Finding> {
     let Some(base) = context.base else { return Vec::new() };
     let steps = unseen::steps(context).into_iter();
-    let steps = steps.map(|(copy, step)| about_crd(copy, &step.place).note(&step.message));
-    steps.chain(remotes(context, base)).chain(files(context.head, base)).collect()
+    let steps = steps.map(|(copy, step)| in_crd(copy, &step.place).note(&step.message));
+    let mut findings: Vec<_> =
+        steps.chain(remotes(context, base)).chain(files(context.head, base)).collect();
+    let told: HashSet<_> = findings.iter().map(|finding| finding.place.to_string()).collect();
+    let doubtful = context.omissions().doubtful.iter();
+    findings.extend(
+        doubtful.filter(|doubt| !told.contains(&doubt.step.place.to_string())).map(omission),
+    );
+    findings
+}
+
+fn omission(&Doubtful { crd, home, step, is_grant }: &Doubtful<'_>) -> Finding {
+    let (name, verb) = (&crd.crd.name, if is_grant { "grants" } else { "has" });
+    let message =
+        format!("whether {home} {verb} the CRD {name}, as it does its siblings, is not known");
+    about_crd(crd, &step.place, message).related(crd.name_place(), "this CRD").note(&step.message)
 }
 
 /// Of the given CRDs, only what may hide a change to the CRD of an object.
@@ -56,7 +71,7 @@ fn given(context: &Context<'_>) -> Vec<Finding> {
     let kinds: HashSet<_> = objects.iter().map(GroupKind::of).collect();
     let steps = unseen::steps(&upgrade.crds).into_iter();
     let steps = steps.filter(|(copy, _)| kinds.contains(&GroupKind::defined_by(&copy.crd)));
-    let steps = steps.map(|(copy, step)| about_crd(copy, &step.place).note(&step.message));
+    let steps = steps.map(|(copy, step)| in_crd(copy, &step.place).note(&step.message));
 
     let may_define = |step: &Unchecked, object: &Object| match &*step.place.source.text {
         text if step.hides == Hides::Crd && !text.is_empty() => {
@@ -135,20 +150,20 @@ fn remotes(context: &Context<'_>, base: &Facts) -> Vec<Finding> {
     // A bump of a remote resource beside a new CRD is no exchange.
     let new = new.filter(|(copy, _)| remote_for(copy, context.head, base).is_none());
     let finding = |(copy, entry): (&CrdCopy, &Document)| {
-        about_crd(copy, &entry.place_of(entry.root()))
+        in_crd(copy, &entry.place_of(entry.root()))
             .note("on one side it may come from here, which was not read")
     };
     gone.chain(new).map(finding).collect()
 }
 
-fn name(copy: &CrdCopy) -> &str {
-    &copy.crd.name
+fn in_crd(copy: &CrdCopy, place: &Place) -> Finding {
+    let message = format!("what this change does to the CRD {} is not known", copy.crd.name);
+    about_crd(copy, place, message)
 }
 
-fn about_crd(copy: &CrdCopy, place: &Place) -> Finding {
-    let message = format!("what this change does to the CRD {} is not known", name(copy));
+fn about_crd(copy: &CrdCopy, place: &Place, message: String) -> Finding {
     Finding::new(Severity::Warning, place.clone(), message)
-        .resource(name(copy))
+        .resource(&copy.crd.name)
         .theme(place.to_string())
         .help("check it with --render, or give crdlint what both sides build; or review it, and accept it")
 }

@@ -5,8 +5,9 @@ use crdlint_schema::Fault;
 
 use crate::crd::analysis::changes::schema_path;
 use crate::crd::checks::Check;
+use crate::crd::go::constants::Constant;
 use crate::crd::go::generated::GoValue;
-use crate::crd::go::sent::{Constant, Zero};
+use crate::crd::go::sent::Zero;
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
@@ -47,12 +48,12 @@ fn check(value: &GoValue<'_, '_>) -> Vec<Finding> {
     constants.chain(refused_zeros(value)).chain(omitted_zero(value)).collect()
 }
 
-fn refused_constant(value: &GoValue<'_, '_>, constant: Constant<'_>) -> Option<Finding> {
+fn refused_constant(value: &GoValue<'_, '_>, constant: &Constant) -> Option<Finding> {
     let GoValue { copy, version, node, audit, uses } = value;
-    let fault = audit.faults_of(&node.path, constant.value).into_iter().next()?;
+    let fault = audit.faults_of(&node.path, &constant.value).into_iter().next()?;
     let witness = uses
-        .all_refuse(node, constant.value)
-        .then(|| audit.refused(&node.path, constant.value, &fault))??;
+        .all_refuse(node, &constant.value)
+        .then(|| audit.refused(&node.path, &constant.value, &fault))??;
     let message = format!(
         "{} {} refuses the Go constant `{}` ({}): {} {}",
         copy.crd.names.kind,
@@ -71,7 +72,7 @@ fn refused_constant(value: &GoValue<'_, '_>, constant: Constant<'_>) -> Option<F
         .witness(witness)
         .related(constant.place.clone(), "no field of its type accepts it")
         .help(help);
-    Some(finding.generated_from(constant.place))
+    Some(finding.generated_from(constant.place.clone()))
 }
 
 fn refused_zeros(value: &GoValue<'_, '_>) -> Vec<Finding> {

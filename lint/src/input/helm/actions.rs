@@ -71,12 +71,24 @@ fn spans(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// Up to the first `}}` that is outside a string and a comment.
+/// Where the first `{{` is that nothing closes.
+pub(crate) fn unclosed(text: &str) -> Option<usize> {
+    let from = spans(text).last().map_or(0, |span| span.end);
+    text[from..].find("{{").map(|at| from + at)
+}
+
+/// Up to the first `}}` that is outside a string and a comment. No action has a line of YAML in it.
 fn action_length(text: &str) -> Option<usize> {
     let (bytes, mut at) = (text.as_bytes(), 2);
+    let starts_with_key = |line: &[u8]| {
+        let is_start = |byte: &u8| byte.is_ascii_alphanumeric() || b" -_./".contains(byte);
+        let rest = &line[line.iter().take_while(|byte| is_start(byte)).count()..];
+        matches!(rest, [b':', b' ' | b'\n' | b'\r', ..])
+    };
     loop {
         at += match bytes.get(at..)? {
             [b'}', b'}', ..] => return Some(at + 2),
+            [b'\n', line @ ..] if starts_with_key(line) => return None,
             [b'/', b'*', ..] => text[at..].find("*/")? + 2,
             [b'`', ..] => text[at + 1..].find('`')? + 2,
             [b'"', rest @ ..] => closing_quote(rest)? + 2,

@@ -24,6 +24,7 @@ use crdlint_manifest::Node;
 use regex::Regex;
 use serde_json::Value;
 
+pub(crate) use self::actions::unclosed;
 use self::actions::{Kind, scan};
 pub(crate) use self::chart::{Charts, Part};
 use self::expression::Scope;
@@ -55,10 +56,10 @@ pub(crate) fn hook_events(document: &Document) -> impl Iterator<Item = &str> {
 }
 
 /// The words of a template outside its comments, printed or not. `widgets/status` is one word.
-pub(crate) fn words(template: &Source) -> impl Iterator<Item = &str> {
+pub(crate) fn words(template: &str) -> impl Iterator<Item = &str> {
     static TOKEN: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"\{\{-? */\*(?s:.*?)\*/|(?:^|\s)#.*|[A-Za-z0-9_./-]+").ok());
-    TOKEN.iter().flat_map(|token| token.find_iter(&template.text)).map(|token| token.as_str())
+    TOKEN.iter().flat_map(|token| token.find_iter(template)).map(|token| token.as_str())
 }
 
 /// The conditions around `document`, and the assignments before it, which those may read.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::kube_version;
-use crate::model::{Document, Place, Range, Source};
+use crate::model::{Document, Place, Range};
 
 /// A chart that is no subchart, with its subcharts.
 #[derive(Debug)]
@@ -40,10 +40,6 @@ impl TopChart {
 
     pub fn name(&self) -> &str {
         self.document.root().str_at(&["name"]).unwrap_or_default()
-    }
-
-    pub fn has(&self, file: &Source) -> bool {
-        file.path.starts_with(&self.folder)
     }
 
     pub fn dependencies(&self) -> impl Iterator<Item = &str> {
