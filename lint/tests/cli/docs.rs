@@ -1,6 +1,9 @@
 //! Keeps the docs true to the program. `UPDATE_DOCS=1` rewrites the rule reference.
 
+use std::path::Path;
 use std::process::Command;
+
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use crate::project::{CRDLINT, Run, repository};
 
@@ -54,4 +57,35 @@ fn the_readme_shows_what_its_command_prints() {
     run.assert_prints(1, "warning[gcp-secret-image-pull]");
     run.assert_prints(1, readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap());
     crdlint("check examples/fixed --base examples/base").assert_prints(0, "No problems");
+}
+
+/// The anchor that GitHub gives each heading of a page.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(page).unwrap();
+    let headings = Parser::new(&text).into_offset_iter().filter_map(|(event, span)| {
+        matches!(event, Event::Start(Tag::Heading { .. })).then(|| text[span].to_lowercase())
+    });
+    let is_dropped = |letter: char| !letter.is_alphanumeric() && !" -_".contains(letter);
+    headings.map(|heading| heading.replace(is_dropped, "").trim().replace(' ', "-")).collect()
+}
+
+#[test]
+fn every_relative_link_resolves() {
+    let files = ignore::Walk::new(repository()).flatten().map(ignore::DirEntry::into_path);
+    let (mut links, mut broken) = (0, Vec::new());
+    for page in files.filter(|file| file.extension() == Some("md".as_ref())) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
+            let Event::Start(Tag::Link { dest_url: link, .. }) = event else { continue };
+            let (path, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if path.is_empty() { page.clone() } else { page.with_file_name(path) };
+            let resolves = target.exists()
+                && (anchor.is_empty() || anchors(&target).iter().any(|known| known == anchor));
+            links += usize::from(resolves);
+            if !resolves && !link.contains("://") {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(links > 0 && broken.is_empty(), "{broken:#?}");
 }
