@@ -10,6 +10,7 @@ mod pace;
 mod plan;
 mod target;
 mod token;
+mod usage;
 mod view;
 mod writer;
 

@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
 use credhook_policy::Source;
-use k8s_openapi::api::core::v1::{LocalObjectReference, Pod, Secret, Volume};
+use k8s_openapi::api::core::v1::{Pod, Secret};
 use k8s_openapi::api::rbac::v1::ClusterRole;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Api;
 use kube::api::DeleteParams;
-use serde::Deserialize;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::Instant;
 
 use super::content::{Content, key_in};
 use super::plan::{Change, Filling};
 use super::target::Target;
+use super::usage::PodUsage;
 use super::{Context, lease};
 use crate::cluster::{UNFINISHED_PODS, Written, ask, list, status_code};
 use crate::ownership::{self, Draft};
@@ -31,20 +31,6 @@ pub(super) struct Writer {
     pub(super) target: Target,
     owner: Mutex<Option<(Instant, Option<OwnerReference>)>>,
     bytes: Semaphore,
-}
-
-#[derive(Deserialize)]
-struct PodReferences {
-    spec: SpecReferences,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SpecReferences {
-    #[serde(default)]
-    image_pull_secrets: Vec<LocalObjectReference>,
-    #[serde(default)]
-    volumes: Vec<Volume>,
 }
 
 impl Writer {
@@ -142,12 +128,8 @@ impl Writer {
         if !lease::all_agree(&self.context, &self.target).await? {
             return Ok(true);
         }
-        let (name, mut is_used) = (self.target.secret.as_str(), false);
-        let note = |PodReferences { spec }| {
-            let mut mounted = spec.volumes.iter().filter_map(|it| it.secret.as_ref());
-            is_used |= spec.image_pull_secrets.iter().any(|secret| secret.name == name)
-                || mounted.any(|secret| secret.secret_name.as_deref() == Some(name));
-        };
+        let mut is_used = false;
+        let note = |pod: PodUsage| is_used |= pod.needs(&self.target.secret);
         let pods = Api::<Pod>::namespaced(self.context.client.clone(), namespace);
         let listed = list(&pods, Some(UNFINISHED_PODS), note).await;
         listed.context("cannot tell whether a pod still uses it")?;
