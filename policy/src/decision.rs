@@ -39,13 +39,17 @@ impl Step {
         match self.outcome {
             Outcome::Applied if self.is_audit => "would-apply",
             Outcome::Refused if self.is_audit => "would-refuse",
-            outcome => outcome.as_str(),
+            Outcome::Applied => "applied",
+            Outcome::Unneeded => "unneeded",
+            Outcome::Unmatched => "unmatched",
+            Outcome::Skipped => "skipped",
+            Outcome::Refused => "refused",
         }
     }
 }
 
 /// The result of one rule.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     /// It added something.
     Applied,
@@ -57,19 +61,6 @@ pub enum Outcome {
     Skipped,
     /// It refused the request.
     Refused,
-}
-
-impl Outcome {
-    /// One lower-case word, as metrics and `credhook preview` show it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Applied => "applied",
-            Self::Unneeded => "unneeded",
-            Self::Unmatched => "unmatched",
-            Self::Skipped => "skipped",
-            Self::Refused => "refused",
-        }
-    }
 }
 
 impl Decision {
@@ -99,10 +90,8 @@ impl Decision {
         for step in &mut steps {
             step.is_audit = true;
             if step.outcome == Outcome::Refused {
-                self.warn(
-                    &step.rule,
-                    &format!("audit only, or this would be refused: {}", step.reason),
-                );
+                let warning = format!("audit only, or this would be refused: {}", step.reason);
+                self.warn(&step.rule, &warning);
             }
         }
         Self { patch: None, refusal: None, steps, ..self }

@@ -62,7 +62,7 @@ fn assumptions(
     let mut assumed = Vec::new();
     for requirement in rule.namespace_selector().requirements() {
         let name = pod.namespace.filter(|_| requirement.key == "kubernetes.io/metadata.name");
-        let listed = || namespace_labels.map(|it| it.get(&requirement.key).map(String::as_str));
+        let listed = || namespace_labels.map(|all| all.get(&requirement.key).map(String::as_str));
         match name.map(Some).or_else(listed) {
             Some(value) => requirement.accepts(value).then_some(())?,
             None => assumed.push(format!("the namespace's labels match `{requirement}`")),

@@ -118,6 +118,7 @@ mod tests {
             ("docker.io/nginx", "docker.io/library/nginx"),
             ("acme/app", "docker.io/acme/app"),
             ("localhost/app", "localhost/app"),
+            ("Registry/app", "Registry/app"),
             ("GCR.io/acme/app", "gcr.io/acme/app"),
             ("gcr.io/<project>/app", "gcr.io/<project>/app"),
             ("[::1]:5000/app:v1", "[::1]:5000/app:v1"),
@@ -137,10 +138,5 @@ mod tests {
         for reference in ["", "gcr.io/", ":tag", "gcr.io//app", "@sha256:0123"] {
             assert_eq!(Image::parse(reference), None, "{reference}");
         }
-    }
-
-    #[test]
-    fn a_one_word_registry_is_not_shown_as_an_organisation() {
-        assert_eq!(Image::parse("Registry/app").unwrap().to_string(), "Registry/app");
     }
 }

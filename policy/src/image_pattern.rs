@@ -137,6 +137,8 @@ mod tests {
             ("*.gcr.io", "gcr.io/team/x", false),
             ("*.gcr.io", "evilgcr.io/team/x", false),
             ("reg:5050", "reg:5050/a:v1@sha256:0123", true),
+            ("reg:5050", "reg:5051/a", false),
+            ("docker.io/library/nginx", "index.docker.io/library/nginx", true),
             ("reg.example", "reg.example:5050/a", false),
             ("docker.io/library/nginx", "nginx", true),
             ("nginx", "index.docker.io/library/nginx", true),

@@ -30,11 +30,11 @@ pub use decision::{Decision, Outcome, Step};
 pub use forecast::{PlannedPod, Rescue};
 pub use image::{Image, is_google_registry, is_loopback, without_port};
 pub use image_pattern::{ImagePattern, ImagePatternError};
-pub use names::is_subdomain;
+pub use names::{is_subdomain, wildcard_match};
 pub use pod::{Owner, Pod, PodDefault};
 pub use policy::{Needs, Policy};
 pub use profile::{
     Effect, PluginKind, PluginPart, PluginProblem, Profile, ProfileWrite, Pruning, plugin_problems,
 };
-pub use rules::{PullSecretRule, Source};
+pub use rules::{CREDENTIAL_VARIABLES, PullSecretRule, Source};
 pub use selector::Selector;

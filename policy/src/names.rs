@@ -80,6 +80,15 @@ fn has_plain_ends(text: &str) -> bool {
     text.starts_with(is_plain) && text.ends_with(is_plain)
 }
 
+/// Whether the whole text matches a pattern in which only `*` is special.
+pub fn wildcard_match(glob: &str, text: &str) -> bool {
+    let mut pieces = glob.split('*');
+    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    let rest = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
+    rest.is_some_and(|rest| rest.ends_with(last))
+}
+
 /// Someone else's text, made short and free of control characters, in backticks.
 pub(crate) fn quoted(text: &str) -> String {
     const LONGEST: usize = 120;

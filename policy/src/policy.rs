@@ -1,6 +1,6 @@
 //! The policy file as a whole.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crdlint_manifest::{Error, Node, Path, Position, Tree};
 use serde::Deserialize;
@@ -172,23 +172,35 @@ impl Policy {
     fn check(file: PolicyFile) -> Result<Self, Fault> {
         let PolicyFile { mode, profiles, crd_guard, .. } = file;
         let mut policy = Self { profiles, crd_guard, ..Self::default() };
+        let (mut names, mut sources) = (HashSet::new(), HashMap::new());
+        let mut claim_name = |Scope { name, .. }: &Scope, place: &Path| {
+            let taken =
+                || Fault::at(place.child("name"), format!("another rule is named `{name}`"));
+            names.insert(name.clone()).then_some(()).ok_or_else(taken)
+        };
         for (index, entry) in file.pull_secrets.into_iter().enumerate() {
             let place = Path::from(["pullSecrets"]).child(index);
             let is_retired = entry.retired;
             let rule = entry.check(index, mode).map_err(|fault| fault.below(&place))?;
-            let earlier = policy.pull_secrets.iter().chain(&policy.retired);
-            rule.check_against(earlier).map_err(|fault| fault.below(&place))?;
+            if let Some(source) = rule.source() {
+                let ours = (rule.scope.name.clone(), source.clone());
+                let (first, theirs) = sources.entry(rule.secret().to_owned()).or_insert(ours);
+                if theirs != source {
+                    let cause = format!("rule {first} has another source for `{}`", rule.secret());
+                    return Err(Fault::at(place.child("source"), cause));
+                }
+            }
             if is_retired {
                 policy.retired.push(rule);
-                continue;
+            } else {
+                claim_name(&rule.scope, &place)?;
+                policy.pull_secrets.push(rule);
             }
-            policy.check_name(&rule.scope).map_err(|fault| fault.below(&place))?;
-            policy.pull_secrets.push(rule);
         }
         for (index, entry) in file.gcp_credentials.into_iter().enumerate() {
             let place = Path::from(["gcpCredentials"]).child(index);
             let rule = entry.check(index, mode).map_err(|fault| fault.below(&place))?;
-            policy.check_name(&rule.scope).map_err(|fault| fault.below(&place))?;
+            claim_name(&rule.scope, &place)?;
             policy.credentials.push(rule);
         }
         if let Some(profiles) = &mut policy.profiles {
@@ -200,13 +212,6 @@ impl Policy {
             guard.mode = guard.mode.within(mode);
         }
         Ok(policy)
-    }
-
-    fn check_name(&self, new: &Scope) -> Result<(), Fault> {
-        if self.scopes().any(|earlier| earlier.name == new.name) {
-            return Err(Fault::at(["name"], format!("another rule is named `{}`", new.name)));
-        }
-        Ok(())
     }
 }
 

@@ -15,6 +15,7 @@ mod http;
 mod log;
 mod metrics;
 mod ops;
+mod output;
 mod ownership;
 mod policy_file;
 mod preview;
@@ -23,7 +24,6 @@ mod sync;
 mod tls;
 mod why;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -58,13 +58,4 @@ pub fn main() -> ExitCode {
         eprintln!("credhook: {}", inert_lines(&format!("{error:#}")));
         ExitCode::from(2)
     })
-}
-
-/// The exit status of a command that has printed its report. A reader may leave early, as `head` does.
-fn finish(printed: io::Result<()>, has_failed: bool) -> anyhow::Result<ExitCode> {
-    match printed {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ if has_failed => Ok(ExitCode::FAILURE),
-        _ => Ok(ExitCode::SUCCESS),
-    }
 }

@@ -13,7 +13,7 @@ use kube::{Api, Client, Resource};
 use crate::cluster::{Written, ask, guarded};
 
 /// The chart's ValidatingAdmissionPolicy reads this label too.
-pub(crate) const MANAGED_BY: &str = "credhook.io/managed-by";
+const MANAGED_BY: &str = "credhook.io/managed-by";
 /// Keeps a Secret that someone copied, labels and all, to another namespace from passing as ours.
 const CREATED_IN: &str = "credhook.io/created-in";
 

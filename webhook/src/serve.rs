@@ -15,9 +15,8 @@ use crate::events::Events;
 use crate::http::{Listener, Phase};
 use crate::metrics::Metrics;
 use crate::ownership::Installation;
-use crate::policy_file::PolicyFile;
 use crate::tls::ServingCertificate;
-use crate::{admission, certs, cluster, log, ops, sync, tls};
+use crate::{admission, certs, cluster, log, ops, policy_file, sync, tls};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -84,8 +83,7 @@ pub(crate) fn run(options: Options) -> Result<()> {
 
 async fn serve(options: Options, dropped_log_lines: ErrorCounter) -> Result<()> {
     let metrics = Arc::new(Metrics::new());
-    let policy = PolicyFile { path: options.policy, is_standalone: options.standalone };
-    let mut policy = policy.follow(metrics.clone())?;
+    let mut policy = policy_file::follow(options.policy, options.standalone, metrics.clone())?;
 
     let certificate = ServingCertificate::new(&metrics);
     let help = "no cluster to use: set KUBECONFIG, run in a pod, or give --standalone";

@@ -16,11 +16,12 @@ const MOST_BYTES: usize = 256 << 10;
 pub(super) struct Annotations<'a> {
     pod: &'a Pod<'a>,
     added: BTreeMap<&'a str, Cow<'a, str>>,
+    added_bytes: usize,
 }
 
 impl<'a> Annotations<'a> {
     pub(super) fn of(pod: &'a Pod<'a>) -> Self {
-        Self { pod, added: BTreeMap::new() }
+        Self { pod, added: BTreeMap::new(), added_bytes: 0 }
     }
 
     /// Adds one unless its key is taken or it does not fit; true if the pod then has this value.
@@ -29,8 +30,10 @@ impl<'a> Annotations<'a> {
         if let Some(existing) = self.pod.annotation(key) {
             return existing == value;
         }
-        let fits = self.has_room_for(key.len() + value.len());
+        let bytes = self.added_bytes + key.len() + value.len();
+        let fits = self.has_room_for(bytes);
         if fits {
+            self.added_bytes = bytes;
             self.added.insert(key, value);
         }
         fits
@@ -45,20 +48,17 @@ impl<'a> Annotations<'a> {
             }
             Some(_) => {
                 for (key, value) in &self.added {
-                    patch.add(
-                        format_args!("/metadata/annotations/{}", key.replace('/', "~1")),
-                        value,
-                    );
+                    let key = key.replace('/', "~1");
+                    patch.add(format_args!("/metadata/annotations/{key}"), value);
                 }
             }
         }
     }
 
     fn has_room_for(&self, bytes: usize) -> bool {
-        let added: usize = self.added.iter().map(|(key, value)| key.len() + value.len()).sum();
         let fits = |measure: fn(&RawValue) -> usize| {
             let existing = self.existing().iter().map(|(key, value)| key.len() + measure(value));
-            existing.sum::<usize>() + added + bytes <= MOST_BYTES
+            existing.sum::<usize>() + bytes <= MOST_BYTES
         };
         // A string is never longer than its JSON, so decoding is seldom needed.
         fits(|value| value.get().len()) || fits(|value| unquote(value).len())

@@ -60,7 +60,8 @@ impl<'a> Admission<'a> {
             return Err(Stop::Unneeded(self.why_no_target().into()));
         }
         let pod_defaults = self.cluster.pod_defaults();
-        if let Some(first) = pod_defaults.iter().find(|it| it.may_clash(self.pod, injection)) {
+        if let Some(first) = pod_defaults.iter().find(|other| other.may_clash(self.pod, injection))
+        {
             return Err(yield_to(first));
         }
         let account = self.service_account();
@@ -79,8 +80,9 @@ impl<'a> Admission<'a> {
     }
 
     fn why_no_target(&self) -> &'static str {
-        let has_own = self.spec.containers().map(|(.., it)| it.env.contains(LIBRARY_VARIABLE));
-        match has_own.fold((0, 0), |(own, all), has_own| (own + usize::from(has_own), all + 1)) {
+        let containers = || self.spec.containers().map(|(.., container)| container);
+        let own = containers().filter(|container| container.env.contains(LIBRARY_VARIABLE));
+        match (own.count(), containers().count()) {
             (_, 0) => "the pod has no containers",
             (0, _) => "every container is listed to be skipped",
             (own, all) if own == all => "every container sets GOOGLE_APPLICATION_CREDENTIALS",

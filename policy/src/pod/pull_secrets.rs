@@ -1,15 +1,18 @@
 //! Appends the pull secret of every matching rule.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::{Admission, Stop, not_listed};
 use crate::{Fact, Image, PullSecretRule, Source};
 
-#[derive(Serialize, PartialEq)]
+#[derive(Serialize)]
 struct Reference<'a> {
     name: &'a str,
+    #[serde(skip)]
+    order: usize,
 }
 
 impl<'a> Admission<'a> {
@@ -22,12 +25,14 @@ impl<'a> Admission<'a> {
             return;
         }
         let images = self.spec.images();
-        let mut added = Vec::new();
+        let mut added = BTreeMap::new();
         for rule in rules {
             self.run(&rule.scope, |admission| {
                 admission.add_pull_secret(rule, retired, &images, &mut added)
             });
         }
+        let mut added: Vec<_> = added.into_values().collect();
+        added.sort_unstable_by_key(|reference| reference.order);
         self.patch.extend("/spec/imagePullSecrets", self.spec.image_pull_secrets.exists(), &added);
     }
 
@@ -36,7 +41,7 @@ impl<'a> Admission<'a> {
         rule: &'a PullSecretRule,
         retired: &'a [PullSecretRule],
         images: &[Image<'_>],
-        added: &mut Vec<Reference<'a>>,
+        added: &mut BTreeMap<&'a str, Reference<'a>>,
     ) -> Result<(), Stop> {
         if !rule.covers_any(images) {
             return Err(Stop::Unmatched("no image matches `images`"));
@@ -46,7 +51,7 @@ impl<'a> Admission<'a> {
         if self.spec.image_pull_secrets.contains(name) {
             return Err(Stop::Unneeded(self.already_listed(rule)));
         }
-        if added.contains(&Reference { name }) {
+        if added.contains_key(name) {
             return Err(Stop::Unneeded("an earlier rule adds the same pull secret".into()));
         }
         if self.service_account().forbids_pulling_with(name) {
@@ -54,7 +59,7 @@ impl<'a> Admission<'a> {
         }
         let is_addable = |old: &&str| {
             !self.spec.image_pull_secrets.contains(old)
-                && !added.contains(&Reference { name: old })
+                && !added.contains_key(old)
                 && !self.service_account().forbids_pulling_with(old)
         };
         let stand_in = self.stand_in(rule, retired, images).filter(is_addable);
@@ -64,8 +69,8 @@ impl<'a> Admission<'a> {
             let warning = format!("the pull secret `{name}` {fault}{}", too.unwrap_or_default());
             self.decision.warn(rule.name(), &warning);
         }
-        if !rule.is_audit() {
-            added.extend(stand_in.into_iter().chain([name]).map(|name| Reference { name }));
+        for name in stand_in.into_iter().chain([name]).filter(|_| !rule.is_audit()) {
+            added.insert(name, Reference { name, order: added.len() });
         }
         self.annotations.add(&rule.scope.annotation, format!("pull secret {name}"));
         Ok(())

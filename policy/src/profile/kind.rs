@@ -30,7 +30,7 @@ impl PluginKind {
         }
     }
 
-    /// The keys of a plugin's `spec`.
+    /// The keys of a plugin's `spec`. The first names the account or the role.
     pub fn fields(self) -> &'static [&'static str] {
         match self {
             Self::WorkloadIdentity => &["gcpServiceAccount"],
@@ -43,12 +43,8 @@ impl PluginKind {
         Self::ALL.into_iter().find(|kind| plugin["kind"] == kind.name())
     }
 
-    /// The field that names the account or the role.
     pub(super) fn identity_field(self) -> &'static str {
-        match self {
-            Self::WorkloadIdentity => "gcpServiceAccount",
-            Self::AwsIamForServiceAccount => "awsIamRole",
-        }
+        self.fields()[0]
     }
 
     pub(super) fn identity_form(self) -> &'static str {

@@ -114,12 +114,8 @@ fn spec_problems(kind: PluginKind, spec: &Value, path: &Path) -> Vec<PluginProbl
     let empty = Map::new();
     let Some(spec) = spec.as_object().or(spec.is_null().then_some(&empty)) else {
         let help = format!("write `{{{}: {}}}`", kind.identity_field(), kind.identity_form());
-        return vec![PluginProblem::new(
-            path.clone(),
-            Effect::SkipAll,
-            "`spec` is not a map",
-            help,
-        )];
+        let fault = "`spec` is not a map";
+        return vec![PluginProblem::new(path.clone(), Effect::SkipAll, fault, help)];
     };
     let keys = spec.iter().filter_map(|(key, value)| key_problem(kind, key, value, path));
     let mut problems: Vec<_> = keys.collect();
@@ -137,19 +133,14 @@ fn key_problem(kind: PluginKind, key: &str, value: &Value, spec: &Path) -> Optio
         let fault = format!("{} is not a field of {}", quoted(key), kind.name());
         return Some(PluginProblem::new(path, Effect::Misread, &fault, advice(key, kind.fields())));
     };
-    let (is_right_type, expected) = if *field == kind.identity_field() {
-        (value.is_string(), "a string")
+    let (is_right_type, help) = if *field == kind.identity_field() {
+        (value.is_string(), "write a string")
     } else {
-        (value.is_boolean(), "`true` or `false`, without quotes")
+        (value.is_boolean(), "write `true` or `false`, without quotes")
     };
     if !is_right_type && !value.is_null() {
         let fault = format!("{} has the wrong type", quoted(key));
-        return Some(PluginProblem::new(
-            path,
-            Effect::SkipAll,
-            &fault,
-            format!("write {expected}"),
-        ));
+        return Some(PluginProblem::new(path, Effect::SkipAll, &fault, help));
     }
     (key != *field).then(|| PluginProblem {
         path,

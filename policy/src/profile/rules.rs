@@ -8,7 +8,7 @@ use super::PluginKind;
 use super::problems::entry_problems;
 use crate::fault::Fault;
 use crate::mode::Mode;
-use crate::names::{checked_string, quoted};
+use crate::names::{checked_string, quoted, wildcard_match};
 
 const PLACEHOLDER: &str = "{profile}";
 
@@ -126,14 +126,6 @@ impl Glob {
         wildcard_match(&glob, identity)
             && names.is_none_or(|((_, glob), (_, name))| wildcard_match(glob, name))
     }
-}
-
-fn wildcard_match(glob: &str, text: &str) -> bool {
-    let mut pieces = glob.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    let rest = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
-    rest.is_some_and(|rest| rest.ends_with(last))
 }
 
 #[cfg(test)]

@@ -11,7 +11,9 @@ pub(crate) const CREDENTIAL_CONFIG: &str = "credhook.io/credential-config";
 
 /// Where Google's libraries look for credentials.
 pub(crate) const LIBRARY_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
-const GCLOUD_VARIABLE: &str = "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE";
+/// The variables that name a credential file, for Google's libraries and for gcloud.
+pub const CREDENTIAL_VARIABLES: [&str; 2] =
+    [LIBRARY_VARIABLE, "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"];
 
 const TOKEN_DIRECTORY: &str = "/var/run/secrets/sts.googleapis.com/serviceaccount";
 const CONFIG_DIRECTORY: &str = "/var/run/secrets/workload-identity";
@@ -99,7 +101,7 @@ fn variables(file: &str) -> Vec<Variable> {
     let variable = |name| {
         Some(Variable { name, entry: to_raw_value(&json!({"name": name, "value": file})).ok()? })
     };
-    [LIBRARY_VARIABLE, GCLOUD_VARIABLE].into_iter().filter_map(variable).collect()
+    CREDENTIAL_VARIABLES.into_iter().filter_map(variable).collect()
 }
 
 /// A volume's name has no dots and at most 63 characters.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 pub(crate) use credentials::{Credentials, CredentialsEntry, CredentialsRule};
 pub(crate) use federation::Federation;
+pub use injection::CREDENTIAL_VARIABLES;
 pub(crate) use injection::{CREDENTIAL_CONFIG, Injection, LIBRARY_VARIABLE, Mount, Variable};
 pub(crate) use pull_secret::PullSecretEntry;
 pub use pull_secret::PullSecretRule;

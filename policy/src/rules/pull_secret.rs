@@ -99,20 +99,6 @@ impl PullSecretRule {
         self.images.is_empty() || self.images.iter().any(is_used)
     }
 
-    pub(crate) fn check_against<'a>(
-        &self,
-        mut earlier: impl Iterator<Item = &'a Self>,
-    ) -> Result<(), Fault> {
-        let conflicts = |other: &&Self| {
-            let sources = self.source().zip(other.source());
-            other.secret == self.secret && sources.is_some_and(|(ours, theirs)| ours != theirs)
-        };
-        earlier.find(conflicts).map_or(Ok(()), |other| {
-            let cause = format!("rule {} has another source for `{}`", other.name(), self.secret);
-            Err(Fault::at(["source"], cause))
-        })
-    }
-
     fn check_source(&self, is_retired: bool) -> Result<(), Fault> {
         let at_source = |cause: &str| Err(Fault::at(["source"], cause));
         let Some(source) = &self.source else { return Ok(()) };

@@ -4,13 +4,14 @@
 
 mod audit;
 mod file;
+mod guard;
 mod pods;
 mod profiles;
 mod properties;
 
 use serde_json::Value;
 
-use crate::{Cluster, Decision, Policy};
+use crate::{Cluster, Decision, Policy, Step};
 
 #[track_caller]
 fn patched(object: &Value, decision: &Decision) -> Value {
@@ -19,6 +20,10 @@ fn patched(object: &Value, decision: &Decision) -> Value {
     let mut object = object.clone();
     json_patch::patch(&mut object, &patch).unwrap();
     object
+}
+
+fn labels(decision: &Decision) -> Vec<&str> {
+    decision.steps.iter().map(Step::label).collect()
 }
 
 fn admit_pod(policy: &Policy, pod: &Value, cluster: &dyn Cluster) -> Decision {

@@ -12,7 +12,7 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use credhook_policy::{Decision, Outcome, ProfileWrite};
+use credhook_policy::{Decision, Outcome, Owner, ProfileWrite};
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{StatusCode, Uri};
 use k8s_openapi::api::core::v1::ObjectReference;
@@ -24,6 +24,8 @@ use crate::events::{self, Events};
 use crate::http::{BodyReader, Rejection};
 use crate::metrics::{Metrics, RequestLabels};
 use review::{Review, Subject};
+
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 struct Webhook {
     active: watch::Receiver<Arc<Active>>,
@@ -67,12 +69,7 @@ impl Webhook {
     async fn handle(&self, endpoint: Endpoint, request: Request) -> Response {
         let start = Instant::now();
         match self.answer(endpoint, request, start).await {
-            Ok(json) => {
-                let mut response = Response::new(Body::from(json));
-                let content_type = HeaderValue::from_static("application/json");
-                response.headers_mut().insert(CONTENT_TYPE, content_type);
-                response
-            }
+            Ok(json) => ([(CONTENT_TYPE, JSON)], Body::from(json)).into_response(),
             Err((status, error)) => {
                 let endpoint = endpoint.name();
                 let labels = RequestLabels { endpoint, kind: "other", result: "rejected" };
@@ -190,19 +187,19 @@ fn log(labels: &RequestLabels, review: &Review<'_>, decision: &Decision) {
 /// The request's warnings go to a controller as often as to a person, and it drops them.
 fn report_skips(events: &Events, review: &Review<'_>, decision: &Decision) {
     let namespace = clipped(&review.head.namespace);
-    let skips = decision.steps.iter().filter(|it| it.outcome == Outcome::Skipped && !it.is_audit);
-    for step in skips.filter(|_| !review.head.is_dry_run) {
+    let skips = decision.steps.iter().filter(|step| step.outcome == Outcome::Skipped);
+    for step in skips.filter(|step| !step.is_audit && !review.head.is_dry_run) {
         let about = match &review.subject {
             Subject::NewPod(pod) => match pod.controller() {
-                Some(owner) => {
-                    let [version, kind, name, uid] =
-                        [&owner.api_version, &owner.kind, &owner.name, &owner.uid]
-                            .map(|it| clipped(it));
-                    ObjectReference {
-                        uid: Some(uid.into()),
-                        ..events::object(version, kind, namespace, name)
-                    }
-                }
+                Some(Owner { api_version, kind, name, uid, .. }) => ObjectReference {
+                    uid: Some(clipped(&uid).into()),
+                    ..events::object(
+                        clipped(&api_version),
+                        clipped(&kind),
+                        namespace,
+                        clipped(&name),
+                    )
+                },
                 None => events::object("v1", "Pod", namespace, clipped(pod.name())),
             },
             Subject::Profile { new, .. } => {

@@ -45,12 +45,8 @@ impl Registration {
             let Some(DynamicObject { metadata, data, .. }) = object else { continue };
             let webhooks = data["webhooks"].as_array().into_iter().flatten();
             let webhooks = webhooks.filter(is_ours).map(Webhook::read).collect();
-            found.push(Self {
-                api,
-                name: name.into(),
-                version: metadata.resource_version,
-                webhooks,
-            });
+            let version = metadata.resource_version;
+            found.push(Self { api, name: name.into(), version, webhooks });
         }
         Ok(found)
     }

@@ -23,12 +23,12 @@ pub(crate) struct Caches {
 impl Caches {
     /// Those of another policy. Watches that both need carry on.
     pub(super) fn revised(&self, policy: &Policy, client: &Client, metrics: &Arc<Metrics>) -> Self {
-        let (needs, watches) = (policy.needs(), Watches { client, metrics });
-        let namespaces = || watches.keep_or_start(self.namespaces.as_ref(), None);
-        let service_accounts = || watches.keep_or_start(self.service_accounts.as_ref(), None);
-        let secret = |name| watches.keep_or_start(self.secrets.get(name), Some(name));
-        let profile_crd = || watches.keep_or_start(self.profile_crd.as_ref(), Some(PROFILE_CRD));
-        let pod_defaults = || watches.keep_or_start(self.pod_defaults.as_ref(), None);
+        let (needs, with) = (policy.needs(), (client, metrics));
+        let namespaces = || keep_or_start(self.namespaces.as_ref(), None, with);
+        let service_accounts = || keep_or_start(self.service_accounts.as_ref(), None, with);
+        let secret = |name| keep_or_start(self.secrets.get(name), Some(name), with);
+        let profile_crd = || keep_or_start(self.profile_crd.as_ref(), Some(PROFILE_CRD), with);
+        let pod_defaults = || keep_or_start(self.pod_defaults.as_ref(), None, with);
         Self {
             namespaces: needs.namespaces.then(namespaces),
             service_accounts: needs.service_accounts.then(service_accounts),
@@ -55,17 +55,10 @@ impl Caches {
     }
 }
 
-struct Watches<'a> {
-    client: &'a Client,
-    metrics: &'a Arc<Metrics>,
-}
-
-impl Watches<'_> {
-    fn keep_or_start<R: Mirrored>(
-        &self,
-        running: Option<&Mirror<R>>,
-        name: Option<&str>,
-    ) -> Mirror<R> {
-        running.cloned().unwrap_or_else(|| Mirror::start(self.client, name, self.metrics))
-    }
+fn keep_or_start<R: Mirrored>(
+    running: Option<&Mirror<R>>,
+    name: Option<&str>,
+    (client, metrics): (&Client, &Arc<Metrics>),
+) -> Mirror<R> {
+    running.cloned().unwrap_or_else(|| Mirror::start(client, None, name, metrics, |_| ()))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::ops::Bound;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
 use credhook_policy::Fact;
@@ -66,14 +66,9 @@ struct Shared<R: Mirrored> {
 }
 
 impl<R: Mirrored> Mirror<R> {
-    /// Watches every object of the kind, or those with one name.
-    pub(super) fn start(client: &Client, name: Option<&str>, metrics: &Arc<Metrics>) -> Self {
-        Self::observed(client, None, name, metrics, |_| ())
-    }
-
-    /// Like [`start`](Self::start), in one namespace or all. It tells `changed` of each object, or
-    /// `None` for a new list.
-    pub(crate) fn observed(
+    /// Watches every object of the kind or those with one name, in one namespace or all. It tells
+    /// `changed` of each object, or `None` for a new list.
+    pub(crate) fn start(
         client: &Client,
         namespace: Option<&str>,
         name: Option<&str>,
@@ -97,42 +92,35 @@ impl<R: Mirrored> Mirror<R> {
             watch.follow(handle)
         });
         let (client, metrics, watch) = (client.clone(), metrics.clone(), watch.abort_handle());
-        Self(Arc::new(Shared {
-            what,
-            client,
-            metrics,
-            entries,
-            answers: Answers::default(),
-            watch,
-        }))
+        let answers = Answers::default();
+        Self(Arc::new(Shared { what, client, metrics, entries, answers, watch }))
     }
 
     /// `namespace` is empty for a kind that has none.
     pub(crate) fn cached(&self, namespace: &str, name: &str) -> Option<R::Summary> {
-        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
-        entries.as_ref()?.get(&key(namespace, name)).cloned()
+        self.entries().as_ref()?.get(&key(namespace, name)).cloned()
     }
 
     /// The cached objects of one namespace.
     pub(super) fn cached_in(&self, namespace: &str) -> Vec<R::Summary> {
-        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
+        let entries = self.entries();
         let Some(entries) = entries.as_ref().filter(|all| !all.is_empty()) else {
             return Vec::new();
         };
         let prefix = key(namespace, "");
         let onward = entries.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
-        onward.take_while(|(key, _)| key.starts_with(&*prefix)).map(|(_, it)| it.clone()).collect()
+        let within = onward.take_while(|(key, _)| key.starts_with(&*prefix));
+        within.map(|(_, summary)| summary.clone()).collect()
     }
 
     /// Whether some cached object passes the test.
     pub(crate) fn any(&self, test: impl Fn(&R::Summary) -> bool) -> bool {
-        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
-        entries.iter().flat_map(BTreeMap::values).any(test)
+        self.entries().iter().flat_map(BTreeMap::values).any(test)
     }
 
     /// The names of the cached objects.
     pub(crate) fn names(&self) -> Vec<String> {
-        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
+        let entries = self.entries();
         let keys = entries.iter().flat_map(BTreeMap::keys);
         keys.filter_map(|key| Some(key.split_once('/')?.1.to_owned())).collect()
     }
@@ -153,8 +141,11 @@ impl<R: Mirrored> Mirror<R> {
 
     /// What it caches, if that has not been listed yet.
     pub(crate) fn unfilled(&self) -> Option<String> {
-        let entries = self.0.entries.read().unwrap_or_else(PoisonError::into_inner);
-        entries.is_none().then(|| self.0.what.clone())
+        self.entries().is_none().then(|| self.0.what.clone())
+    }
+
+    fn entries(&self) -> RwLockReadGuard<'_, Option<Entries<R>>> {
+        self.0.entries.read().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

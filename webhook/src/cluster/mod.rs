@@ -22,7 +22,7 @@ pub(crate) use listing::{UNFINISHED_PODS, list, list_by, list_quickly};
 pub(crate) use mirror::{Mirror, Mirrored, namespaced_api};
 pub(crate) use profile_crd::ProfileCrd;
 pub(crate) use requests::{Written, ask, guarded, status_code};
-pub(crate) use resources::{Namespaces, kubeflow, service_account};
+pub(crate) use resources::{LabelsOf, Namespaces, SecretsAs, kubeflow, service_account};
 
 /// What a command tells someone who has no cluster.
 pub(crate) const NO_CLUSTER: &str = "no cluster to use: set KUBECONFIG, or run in a pod";

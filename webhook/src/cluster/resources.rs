@@ -1,28 +1,50 @@
 //! The kinds of object that are cached, and what is kept of each.
 
+use std::fmt::Debug;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use credhook_policy::{Labels, PodDefault, SecretShape, ServiceAccount};
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, PartialObjectMeta};
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client, Resource, ResourceExt};
 
 use super::ProfileCrd;
 use super::mirror::{Mirrored, namespaced_api};
 
-pub(crate) struct Namespaces;
+pub(crate) type Namespaces = LabelsOf<core::Namespace>;
 
-impl Mirrored for Namespaces {
-    type Object = PartialObjectMeta<core::Namespace>;
+/// The labels of a kind that has no namespace.
+pub(crate) struct LabelsOf<K>(PhantomData<K>);
+
+impl<K: Resource<DynamicType = ()> + Clone + Debug + Send + Sync + 'static> Mirrored
+    for LabelsOf<K>
+{
+    type Object = PartialObjectMeta<K>;
     type Summary = Labels;
 
     fn api(client: Client, _: Option<&str>) -> Api<Self::Object> {
         Api::all(client)
     }
 
-    fn summarise(namespace: Self::Object) -> Labels {
-        namespace.metadata.labels.into_iter().flatten().collect()
+    fn summarise(object: Self::Object) -> Labels {
+        object.metadata.labels.into_iter().flatten().collect()
+    }
+}
+
+pub(crate) struct SecretsAs<T>(PhantomData<T>);
+
+impl<T: From<core::Secret> + Send + Sync + 'static> Mirrored for SecretsAs<T> {
+    type Object = core::Secret;
+    type Summary = Arc<T>;
+
+    fn api(client: Client, namespace: Option<&str>) -> Api<Self::Object> {
+        namespaced_api(client, namespace)
+    }
+
+    fn summarise(secret: Self::Object) -> Arc<T> {
+        Arc::new(secret.into())
     }
 }
 

@@ -1,7 +1,7 @@
 //! `--cluster`: reads the running pods and the Profiles, and what decisions about them need.
 
 use anyhow::{Context, Result, anyhow};
-use crdlint_manifest::Tree;
+use crdlint_manifest::{Node, Tree};
 use credhook_policy::{PROFILE_CRD, Policy};
 use k8s_openapi::api::core::v1::{Namespace, Pod, Secret, ServiceAccount};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -9,15 +9,13 @@ use kube::api::{ApiResource, DynamicObject};
 use kube::{Api, Client};
 use serde_json::Value;
 
-use super::inputs::Inputs;
 use crate::cluster::{self, UNFINISHED_PODS, kubeflow, status_code};
 
-/// Describes the cluster in `inputs`, and calls `found` whenever that has gained a subject.
+/// Passes on each pod and Profile, after the objects that a decision about it reads.
 pub(super) async fn read(
     policy: &Policy,
     namespace: Option<&str>,
-    inputs: &mut Inputs,
-    mut found: impl FnMut(&mut Inputs) -> Result<()>,
+    mut each: impl FnMut(Node<'_>) -> Result<()>,
 ) -> Result<()> {
     let client = cluster::connect(cluster::NO_CLUSTER).await?;
     let (needs, named) = (policy.needs(), |name: &str| Some(format!("metadata.name={name}")));
@@ -40,14 +38,10 @@ pub(super) async fn read(
         kinds.push((ApiResource::erase::<CustomResourceDefinition>(&()), None, named(PROFILE_CRD)));
         kinds.push((kubeflow("v1", "Profile"), None, namespace.and_then(named)));
     }
-    inputs.cluster.is_complete = true;
     for (kind, namespace, fields) in kinds {
         let add = |object: &Value| {
             let tree = Tree::from_json(object).map_err(|error| anyhow!(error.cause))?;
-            for node in tree.documents() {
-                inputs.add(node, || "cluster".into()).map_err(|error| anyhow!(error.cause))?;
-            }
-            found(inputs)
+            tree.documents().try_for_each(&mut each)
         };
         let listed = list(&client, &kind, namespace, fields.as_deref(), add).await;
         listed.with_context(|| format!("cannot read the cluster's {}", kind.plural))?;

@@ -2,20 +2,22 @@
 
 mod described;
 mod inputs;
+mod judge;
 mod live;
 mod report;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
-use credhook_policy::{Decision, Policy, ProfileWrite};
-use serde_json::Value;
+use anyhow::{Result, anyhow};
+use crdlint_manifest::Node;
+use credhook_policy::Policy;
 
-use crate::policy_file::PolicyFile;
-use inputs::{Inputs, Request, Subject};
-use report::{Format, Preview, Remarks};
+use crate::{output, policy_file};
+use inputs::Inputs;
+use judge::judge;
+use report::{Format, Report};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -45,102 +47,68 @@ pub(crate) struct Options {
 
 /// Exit status 1 means that a Profile would be refused, or that `--cluster` listed something.
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
-    let policy = PolicyFile { path: options.policy.clone(), is_standalone: false }.load()?;
-    let mut remarks = Remarks::default();
+    let policy = policy_file::load(&options.policy)?;
     let mut inputs = Inputs::new(options.namespace.as_deref().unwrap_or("default"));
-    let (previews, if_none) = if options.cluster {
-        let if_none = "No running pod lacks a patch, and no Profile would be refused.";
-        (amiss_in_cluster(&policy, &mut inputs, options, &mut remarks)?, if_none)
+    let mut report = Report::new(options.format);
+    let if_none = if options.cluster {
+        judge_cluster(&policy, &mut inputs, options, &mut report)?;
+        "No running pod lacks a patch, and no Profile would be refused."
     } else {
-        let if_none = "The policy is valid. No pod, workload or Profile was given.";
-        (judge_files(&policy, &mut inputs, &options.files)?, if_none)
+        judge_files(&policy, &mut inputs, &options.files, &mut report)?;
+        "The policy is valid. No pod, workload or Profile was given."
     };
-    remarks.passed_over = inputs.passed_over;
+    report.passed_over = inputs.passed_over;
     if matches!(options.format, Format::Yaml) {
-        eprint!("{}", remarks.text());
+        eprint!("{}", report.remarks());
     }
-    let fails = |preview: &Preview| options.cluster || preview.refusal().is_some();
-    let report = report::render(&previews, &remarks, options.format, if_none);
-    crate::finish(io::stdout().write_all(report.as_bytes()), previews.iter().any(fails))
+    let has_failed = report.has_failed;
+    output::finish(&report.render(if_none), has_failed)
 }
 
-fn judge_files(policy: &Policy, inputs: &mut Inputs, files: &[PathBuf]) -> Result<Vec<Preview>> {
-    if files.is_empty() && !io::stdin().is_terminal() {
-        inputs.read("-".as_ref())?;
+fn judge_files(
+    policy: &Policy,
+    inputs: &mut Inputs,
+    files: &[PathBuf],
+    report: &mut Report,
+) -> Result<()> {
+    let piped = [PathBuf::from("-")];
+    let files = if files.is_empty() && !io::stdin().is_terminal() { &piped } else { files };
+    let trees = files.iter().map(|file| inputs::parse(file)).collect::<Result<Vec<_>>>()?;
+    // The last file may describe the namespace of the first.
+    let mut subjects = Vec::new();
+    for (file, tree) in files.iter().zip(&trees) {
+        subjects.extend(inputs.add_file(file, tree)?);
     }
-    files.iter().try_for_each(|file| inputs.read(file))?;
-    let subjects = std::mem::take(&mut inputs.subjects).into_iter();
-    subjects.map(|subject| judge(policy, inputs, subject)).collect()
+    for subject in &subjects {
+        let preview = judge(policy, &inputs.cluster, subject)?;
+        report.has_failed |= preview.refusal().is_some();
+        report.add(&preview);
+    }
+    Ok(())
 }
 
 /// Judges each object as it comes, so that a large cluster's pods are never all in memory.
-fn amiss_in_cluster(
+fn judge_cluster(
     policy: &Policy,
     inputs: &mut Inputs,
     options: &Options,
-    remarks: &mut Remarks,
-) -> Result<Vec<Preview>> {
-    let mut amiss = Vec::new();
-    let is_sent = |subject: &Subject| !matches!(&subject.request, Request::NewPod { namespace } if options.exclude.contains(namespace));
-    let found = |inputs: &mut Inputs| {
-        if let Some(subject) = inputs.subjects.pop().filter(is_sent) {
-            let preview = judge(policy, inputs, subject)?;
-            remarks.unusable_secrets.extend(preview.unusable_secrets());
-            amiss.extend(Some(preview).filter(Preview::is_amiss));
+    report: &mut Report,
+) -> Result<()> {
+    inputs.cluster.is_complete = true;
+    let is_excluded = |namespace: &String| options.exclude.contains(namespace);
+    let each = |node: Node<'_>| {
+        let subject =
+            inputs.add(node, || "cluster".into()).map_err(|error| anyhow!(error.cause))?;
+        if let Some(subject) = subject.filter(|found| !found.namespace().is_some_and(is_excluded)) {
+            let preview = judge(policy, &inputs.cluster, &subject)?;
+            report.unusable_secrets.extend(preview.unusable_secrets());
+            if preview.is_amiss() {
+                report.has_failed = true;
+                report.add(&preview);
+            }
         }
         Ok(())
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(live::read(policy, options.namespace.as_deref(), inputs, found))?;
-    Ok(amiss)
-}
-
-fn judge(policy: &Policy, inputs: &Inputs, subject: Subject) -> Result<Preview> {
-    let (object, request) = (subject.object.clone(), subject.request.clone());
-    let mut preview = Preview { subject, exemption: None, object, decisions: Vec::new() };
-    let result = match &request {
-        Request::NewPod { namespace } if policy.excludes(namespace) => {
-            preview.exemption = Some("the chart does not send this namespace's pods to credhook");
-            Ok(())
-        }
-        Request::NewPod { namespace } => admit(&mut preview, |pod| {
-            Ok(policy.admit_pod(&serde_json::from_str(pod)?, &inputs.cluster.namespace(namespace)))
-        }),
-        Request::OldPod => {
-            preview.exemption = Some("a pod is patched only when it is created");
-            Ok(())
-        }
-        Request::Profile { old, user } => {
-            [Policy::default_profile, Policy::validate_profile].into_iter().try_for_each(|step| {
-                let (old, pruning) = (old.to_string(), inputs.cluster.pruning(&preview.object));
-                admit(&mut preview, |new| {
-                    let (new, old) = (serde_json::from_str(new)?, serde_json::from_str(&old)?);
-                    let old = Option::as_ref(&old);
-                    Ok(step(policy, &ProfileWrite { new: &new, old, user, pruning: &pruning }))
-                })
-            })
-        }
-    };
-    let Subject { place, title, .. } = &preview.subject;
-    result.with_context(|| format!("{place}: {title} is malformed"))?;
-    Ok(preview)
-}
-
-/// One round of admission: decides about the object's JSON, and applies the patch.
-fn admit(
-    preview: &mut Preview,
-    decide: impl FnOnce(&str) -> serde_json::Result<Decision>,
-) -> Result<()> {
-    // The position is in JSON of our making, and would mislead.
-    let without_position = |error: serde_json::Error| {
-        let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        anyhow!("{cause}")
-    };
-    let decision = decide(&preview.object.to_string()).map_err(without_position)?;
-    let patch: Vec<Value> = serde_json::from_str(decision.patch.as_deref().unwrap_or("[]"))?;
-    let operations: json_patch::Patch = serde_json::from_value(patch.clone().into())?;
-    json_patch::patch(&mut preview.object, &operations)?;
-    preview.decisions.push((decision, patch));
-    Ok(())
+    runtime.block_on(live::read(policy, options.namespace.as_deref(), each))
 }

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crdlint_manifest::text::inert;
-use credhook_policy::{Decision, Outcome, Step};
+use crdlint_manifest::text::inert_json;
+use credhook_policy::{Outcome, Step};
+use json_patch::PatchOperation;
 use serde_json::{Value, json};
 
-use super::inputs::{Request, Subject};
+use super::inputs::Subject;
+use super::judge::Preview;
+use crate::output;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(super) enum Format {
@@ -19,103 +22,59 @@ pub(super) enum Format {
     Yaml,
 }
 
-pub(super) struct Preview {
-    pub(super) subject: Subject,
-    /// Why no rule was asked, if none was.
-    pub(super) exemption: Option<&'static str>,
-    /// With every patch applied.
-    pub(super) object: Value,
-    /// Each round of admission, with its patch's operations.
-    pub(super) decisions: Vec<(Decision, Vec<Value>)>,
-}
-
-/// What the decisions alone would leave unsaid.
+/// Keeps each object as it is printed, which is far smaller than its value.
 #[derive(Default)]
-pub(super) struct Remarks {
+pub(super) struct Report {
+    format: Format,
+    entries: Vec<String>,
+    pub(super) has_failed: bool,
     pub(super) passed_over: BTreeMap<String, usize>,
     /// With `--cluster`, as `NAMESPACE/NAME`.
     pub(super) unusable_secrets: BTreeSet<String>,
 }
 
-impl Remarks {
-    pub(super) fn text(&self) -> String {
+impl Report {
+    pub(super) fn new(format: Format) -> Self {
+        Self { format, ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, preview: &Preview<'_>) {
+        self.entries.push(match self.format {
+            Format::Text => text(preview),
+            Format::Json => inert_json(&data(preview)),
+            Format::Yaml => crdlint_manifest::to_yaml(&preview.object),
+        });
+    }
+
+    /// What the decisions alone would leave unsaid.
+    pub(super) fn remarks(&self) -> String {
         let kinds = self.passed_over.iter().map(|(kind, count)| format!("{count} {kind}"));
-        let secrets = self.unusable_secrets.iter().cloned();
-        let remarks: [(_, Vec<_>); 2] = [
+        let secrets = Vec::from_iter(self.unusable_secrets.iter().cloned());
+        let remarks = [
             ("Passed over, since `preview` finds no pod template in them", kinds.collect()),
-            (
-                "Pods list these pull secrets, which are missing or of another type",
-                secrets.collect(),
-            ),
+            ("Pods list these pull secrets, which are missing or of another type", secrets),
         ];
         let made = remarks.iter().filter(|(_, names)| !names.is_empty());
-        made.map(|(remark, names)| format!("\n{remark}: {}\n", inert(&names.join(", ")))).collect()
-    }
-}
-
-impl Preview {
-    pub(super) fn unusable_secrets(&self) -> Vec<String> {
-        let Request::NewPod { namespace } = &self.subject.request else { return Vec::new() };
-        let names = self.decisions.iter().flat_map(|(decision, _)| &decision.unusable_secrets);
-        names.map(|name| format!("{namespace}/{name}")).collect()
+        let paragraph = |line| output::lines(&[String::new(), line]);
+        made.map(|(remark, names)| paragraph(format!("{remark}: {}", names.join(", ")))).collect()
     }
 
-    pub(super) fn refusal(&self) -> Option<&str> {
-        self.decisions.iter().find_map(|(decision, _)| decision.refusal.as_deref())
-    }
-
-    /// Whether it is a pod that lacks something or a Profile at fault, under audit too.
-    pub(super) fn is_amiss(&self) -> bool {
-        let is_pod = matches!(self.subject.request, Request::NewPod { .. });
-        let telling = if is_pod { Outcome::Applied } else { Outcome::Refused };
-        self.steps().any(|step| step.outcome == telling)
-    }
-
-    fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.decisions.iter().flat_map(|(decision, _)| &decision.steps)
-    }
-
-    fn warnings(&self) -> impl Iterator<Item = &String> {
-        self.decisions.iter().flat_map(|(decision, _)| &decision.warnings)
-    }
-
-    fn operations(&self) -> impl Iterator<Item = &Value> {
-        self.decisions.iter().flat_map(|(_, operations)| operations)
-    }
-
-    fn result(&self) -> &'static str {
-        match (self.refusal(), self.operations().next()) {
-            (Some(_), _) => "refused",
-            (None, Some(_)) => "patched",
-            (None, None) => "unchanged",
+    pub(super) fn render(self, if_none: &str) -> String {
+        match self.format {
+            Format::Text if self.entries.is_empty() => format!("{if_none}\n{}", self.remarks()),
+            Format::Text => self.entries.join("\n") + &self.remarks(),
+            Format::Yaml => self.entries.join("---\n"),
+            Format::Json => {
+                let Self { entries, passed_over: kinds, unusable_secrets: secrets, .. } = self;
+                let rest = json!({"passedOver": kinds, "unusablePullSecrets": secrets});
+                output::json("objects", entries, &rest)
+            }
         }
     }
 }
 
-pub(super) fn render(
-    previews: &[Preview],
-    remarks: &Remarks,
-    format: Format,
-    if_none: &str,
-) -> String {
-    let each = |show: fn(&Preview) -> String| previews.iter().map(show).collect::<Vec<_>>();
-    match format {
-        Format::Text if previews.is_empty() => format!("{if_none}\n{}", remarks.text()),
-        Format::Text => each(text).join("\n") + &remarks.text(),
-        Format::Yaml => each(|preview| crdlint_manifest::to_yaml(&preview.object)).join("---\n"),
-        Format::Json => {
-            let report = json!({
-                "objects": previews.iter().map(data).collect::<Value>(),
-                "passedOver": remarks.passed_over,
-                "unusablePullSecrets": remarks.unusable_secrets,
-            });
-            format!("{report:#}\n")
-        }
-    }
-}
-
-fn text(preview: &Preview) -> String {
-    let Subject { place, title, .. } = &preview.subject;
+fn text(preview: &Preview<'_>) -> String {
+    let Subject { place, title, .. } = preview.subject;
     let mut lines = vec![format!("{place}: {title}: {}", preview.result())];
     lines.extend(preview.exemption.map(|reason| format!("  {reason}")));
     for step @ Step { rule, reason, .. } in preview.steps() {
@@ -126,13 +85,14 @@ fn text(preview: &Preview) -> String {
     let skips: Vec<_> = preview.steps().filter(warns).collect();
     let is_new = |warning: &&String| !skips.iter().any(|step| warning.ends_with(&*step.reason));
     lines.extend(preview.warnings().filter(is_new).map(|warning| format!("  warning   {warning}")));
-    lines.extend(preview.operations().map(|operation| {
-        format!("  + {} {}", operation["path"].as_str().unwrap_or_default(), operation["value"])
+    lines.extend(preview.patch.iter().filter_map(|operation| match operation {
+        PatchOperation::Add(add) => Some(format!("  + {} {}", add.path, add.value)),
+        _ => None,
     }));
-    lines.iter().map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
+    output::lines(&lines)
 }
 
-fn data(preview: &Preview) -> Value {
+fn data(preview: &Preview<'_>) -> Value {
     let step =
         |step: &Step| json!({"rule": &*step.rule, "outcome": step.label(), "reason": step.reason});
     json!({
@@ -143,7 +103,7 @@ fn data(preview: &Preview) -> Value {
         "exemption": preview.exemption,
         "rules": preview.steps().map(step).collect::<Value>(),
         "warnings": preview.warnings().collect::<Vec<_>>(),
-        "patch": preview.operations().collect::<Vec<_>>(),
+        "patch": preview.patch,
         "object": preview.object,
     })
 }

@@ -97,7 +97,7 @@ impl Content {
         let format = Format::of(secret.type_.as_deref()?)?;
         let config = secret.data.as_mut()?.remove(format.entry)?.0;
         let rebuilt =
-            Self::rebuild(&config).filter(|it| it.format == format && it.config == config);
+            Self::rebuild(&config).filter(|login| login.format == format && login.config == config);
         Some(rebuilt.unwrap_or_else(|| {
             let digest = Digest { hosts: 0, password: hash((format, &config)) };
             Self { format, digest, stamp: None, config }
@@ -119,7 +119,7 @@ impl Content {
         let Login { username, password } = auths.values().next()?;
         // Or one long password among many hosts would be rebuilt to gigabytes.
         let is_uniform =
-            auths.values().all(|it| it.username == *username && it.password == *password);
+            auths.values().all(|other| other.username == *username && other.password == *password);
         is_uniform.then(|| Self::login(username, password, &auths.keys().cloned().collect()))
     }
 }
@@ -137,7 +137,7 @@ pub(super) struct CopyState {
     /// `None` if it must be deleted to be changed.
     pub(super) writable_as: Option<Format>,
     pub(super) digest: Option<Digest>,
-    /// What it was made from. The first format did not record that.
+    /// What it was made from. A copy by 0.1.0 may not say.
     pub(super) source: Option<Source>,
     /// Only if it still holds that token.
     pub(super) stamp: Option<Stamp>,
@@ -159,7 +159,7 @@ impl From<Secret> for Held {
             writable_as: format.filter(|_| secret.immutable != Some(true)),
             digest,
             source: annotations.get(SOURCE).and_then(|text| Source::parse(text)),
-            stamp: stamp.filter(|stamp| digest.is_some_and(|it| it.password == stamp.digest)),
+            stamp: stamp.filter(|stamp| digest.is_some_and(|held| held.password == stamp.digest)),
         })
     }
 }

@@ -147,7 +147,7 @@ impl Controller {
             self.view.plan(&writer.target, &writer.context.installation.name, &namespace);
         let was_blocked = self.lacking.remove(&namespace) == Some(true);
         if lacks_copy {
-            let is_blocked = obstacle.map_or(was_blocked, |it| it != Obstacle::AwaitingToken);
+            let is_blocked = obstacle.map_or(was_blocked, |found| found != Obstacle::AwaitingToken);
             self.lacking.insert(namespace.clone(), is_blocked);
         }
         if !stands_in {
@@ -159,8 +159,8 @@ impl Controller {
         if let Some(obstacle) = obstacle {
             self.report(&namespace, obstacle);
         }
-        if let Some(change) = change.filter(|it| self.pace.permits(&namespace, it, Instant::now()))
-        {
+        let is_due = |change: &Change| self.pace.permits(&namespace, change, Instant::now());
+        if let Some(change) = change.filter(is_due) {
             self.in_flight.insert(namespace.clone(), false);
             self.flights.spawn(async move {
                 let result = writer.make(&namespace, &change).await;

@@ -78,10 +78,8 @@ pub(super) async fn keep_up(context: Arc<Context>, mut notices: watch::Receiver<
         if !claims.is_empty() || current.rules != earlier.rules || is_failing {
             let result = renew(&context, &key, Notice { claims, ..current.clone() }).await;
             if let (Err(error), false) = (&result, is_failing) {
-                tracing::warn!(
-                    error = format!("{error:#}"),
-                    "cannot renew the Lease; trying again"
-                );
+                let error = format!("{error:#}");
+                tracing::warn!(error, "cannot renew the Lease; trying again");
             }
             is_failing = result.is_err();
         }
@@ -125,7 +123,7 @@ async fn renew(context: &Context, key: &str, notice: Notice) -> Result<()> {
         Some(lease) => lease,
         // By applying it, since RBAC cannot limit a plain create to a name.
         None => {
-            let owner_references = installation.owner(client, name).await?.map(|it| vec![it]);
+            let owner_references = installation.owner(client, name).await?.map(|role| vec![role]);
             let metadata =
                 ObjectMeta { name: Some(name.clone()), owner_references, ..ObjectMeta::default() };
             let lease = Patch::Apply(Lease { metadata, spec: None });

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use credhook_policy::PullSecretFormat as Format;
-use credhook_policy::{Labels, Source};
+use credhook_policy::{Labels, PullSecretFormat as Format, Source};
 
 use super::content::{Content, CopyState, Digest, Held, Hosts, Key, KeyDigest, Original};
 use super::target::{Role, Target};
@@ -215,7 +214,7 @@ impl Filling {
         let stamp = if let Self::Ready(content) = self { content.stamp.as_ref() } else { None };
         let Some(ours) = stamp else { return copy.digest == Some(self.digest()) };
         copy.digest.is_some_and(|digest| digest.hosts == self.digest().hosts)
-            && copy.stamp.as_ref().is_some_and(|it| it.issued >= ours.issued)
+            && copy.stamp.as_ref().is_some_and(|held| held.issued >= ours.issued)
     }
 
     /// `None` if the copy cannot be changed to this.
@@ -327,7 +326,8 @@ mod tests {
     #[test]
     fn a_copy_is_kept_fresh_and_released_when_unselected() {
         let ours = copy("credhook", &login(&["gcr.io"]), true);
-        let verbs = [&["a"][..], &["b"], &[]].map(|it| verb(&plan(BY_KEY, it, Some(&ours), None)));
+        let verbs =
+            [&["a"][..], &["b"], &[]].map(|labels| verb(&plan(BY_KEY, labels, Some(&ours), None)));
         assert_eq!(verbs, ["leave", "update", "release"]);
     }
 

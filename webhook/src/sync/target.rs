@@ -68,7 +68,7 @@ impl Target {
             let hosts = rule.google_hosts().map(String::from).collect();
             target.rules.push(Rule { role, namespaces: rule.namespace_selector().clone(), hosts });
         }
-        let synced: Vec<_> = targets.values().filter(|it| it.has(Role::Syncs)).cloned().collect();
+        let synced: Vec<_> = targets.values().filter(|one| one.has(Role::Syncs)).cloned().collect();
         for target in targets.values_mut().filter(|target| target.has(Role::Retired)) {
             let others = synced.iter().filter(|other| other.secret != target.secret);
             target.successors = others.cloned().collect();

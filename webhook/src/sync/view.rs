@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
-use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use credhook_policy::Labels;
-use k8s_openapi::api::core::v1::{Namespace, Secret};
+use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{ObjectMeta, PartialObjectMeta};
 use kube::{Api, Client};
 use tokio::sync::{Notify, watch};
@@ -17,7 +16,7 @@ use super::content::{Held, Key, Original};
 use super::plan::{Found, Plan, Situation};
 use super::target::Target;
 use super::token::{Renewal, Supplied};
-use crate::cluster::{Mirror, Mirrored, namespaced_api};
+use crate::cluster::{Mirror, Mirrored, SecretsAs};
 
 struct LiveNamespaces;
 
@@ -33,21 +32,6 @@ impl Mirrored for LiveNamespaces {
     fn summarise(namespace: Self::Object) -> Option<Labels> {
         let ObjectMeta { labels, deletion_timestamp, .. } = namespace.metadata;
         deletion_timestamp.is_none().then(|| labels.into_iter().flatten().collect())
-    }
-}
-
-struct SecretsAs<T>(PhantomData<T>);
-
-impl<T: From<Secret> + Send + Sync + 'static> Mirrored for SecretsAs<T> {
-    type Object = Secret;
-    type Summary = Arc<T>;
-
-    fn api(client: Client, namespace: Option<&str>) -> Api<Secret> {
-        namespaced_api(client, namespace)
-    }
-
-    fn summarise(secret: Secret) -> Arc<T> {
-        Arc::new(secret.into())
     }
 }
 
@@ -121,16 +105,16 @@ impl View {
         }
         let secrets = |target: &Target| {
             let name = Some(target.secret.as_str());
-            let original = |from| Mirror::observed(client, Some(from), name, metrics, mark(true));
-            let keys = |key| Mirror::observed(client, None, Some(key), metrics, mark(false));
+            let original = |from| Mirror::start(client, Some(from), name, metrics, mark(true));
+            let keys = |key| Mirror::start(client, None, Some(key), metrics, mark(false));
             Secrets {
-                pull_secrets: Mirror::observed(client, None, name, metrics, mark(false)),
+                pull_secrets: Mirror::start(client, None, name, metrics, mark(false)),
                 original: target.origin().map(original),
                 keys: target.key().map(keys),
             }
         };
         Self {
-            namespaces: Mirror::observed(client, None, None, metrics, mark(false)),
+            namespaces: Mirror::start(client, None, None, metrics, mark(false)),
             own: secrets(target),
             successors: target.successors.iter().map(secrets).collect(),
             token,
@@ -161,9 +145,8 @@ impl View {
     }
 
     pub(super) fn has_copies_of(&self, installation: &str) -> bool {
-        self.own
-            .pull_secrets
-            .any(|held| matches!(&**held, Held::Copy(it) if it.creator == installation))
+        let secrets = &self.own.pull_secrets;
+        secrets.any(|held| matches!(&**held, Held::Copy(copy) if copy.creator == installation))
     }
 
     pub(super) fn plan(&self, target: &Target, installation: &str, namespace: &str) -> Plan {

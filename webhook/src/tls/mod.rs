@@ -91,6 +91,6 @@ pub(crate) fn prepare_to_call(whom: &str) -> Result<()> {
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-pub(crate) fn provider() -> CryptoProvider {
+fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

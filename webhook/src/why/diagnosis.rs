@@ -1,6 +1,6 @@
 //! Names the cause of one failing pull, from the registry's answer and the pull secrets. Pure.
 
-use credhook_policy::{Image, is_google_registry};
+use credhook_policy::is_google_registry;
 
 use super::answer::Failure;
 use super::case::{Case, Standing};
@@ -50,8 +50,7 @@ pub(super) struct Diagnosis {
 }
 
 pub(super) fn diagnose(pod: &StuckPod, pull: &Pull, facts: &Facts) -> Diagnosis {
-    let image = Image::parse(&pull.image).filter(|_| pull.failure() != Some(Failure::InvalidName));
-    let Some(image) = image else {
+    let Some(image) = pull.valid_image() else {
         let fix = "Correct `image`. Look for capitals, spaces, a scheme, or a variable that was \
              not filled in.";
         return Diagnosis::new(Cause::ImageNotFound, "The image's name is not valid.", fix);
@@ -65,13 +64,8 @@ pub(super) fn diagnose(pod: &StuckPod, pull: &Pull, facts: &Facts) -> Diagnosis 
 
 impl Diagnosis {
     fn new(cause: Cause, why: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            cause,
-            why: vec![why.into()],
-            probe: Vec::new(),
-            policy: Vec::new(),
-            fix: vec![fix.into()],
-        }
+        let (probe, policy) = Default::default();
+        Self { cause, why: vec![why.into()], probe, policy, fix: vec![fix.into()] }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{Engine, alphabet};
-use credhook_policy::{Image, PullSecretFormat, without_port};
+use credhook_policy::{Image, PullSecretFormat, wildcard_match, without_port};
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::{Map, Value};
 
@@ -90,18 +90,8 @@ impl Login {
         port == its_port
             && image.path().starts_with(path)
             && globs.len() == labels.len()
-            && globs.iter().zip(labels).all(|(glob, label)| matches(glob, label))
+            && globs.iter().zip(labels).all(|(glob, label)| wildcard_match(glob, label))
     }
-}
-
-fn matches(glob: &str, label: &str) -> bool {
-    let Some((start, rest)) = glob.split_once('*') else { return glob == label };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = label.strip_prefix(start).and_then(|label| label.strip_suffix(end));
-    let past = |inner| {
-        middle.split('*').try_fold(inner, |left: &str, part| Some(left.split_once(part)?.1))
-    };
-    inner.and_then(past).is_some()
 }
 
 /// The host and path of an entry's address, less the API's version.

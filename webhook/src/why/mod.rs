@@ -16,15 +16,13 @@ mod report;
 mod rules;
 mod stuck;
 
-use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use credhook_policy::is_subdomain;
 
-use crate::cluster;
-use crate::policy_file::PolicyFile;
+use crate::{cluster, output, policy_file};
 use facts::KnownPolicy;
 use read::Reader;
 use report::Format;
@@ -54,7 +52,7 @@ pub(crate) struct Options {
 /// Exit status 1 means that a pod cannot pull.
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let load = |path: &PathBuf| -> Result<KnownPolicy> {
-        let policy = PolicyFile { path: path.clone(), is_standalone: false }.load()?;
+        let policy = policy_file::load(path)?;
         let excluded = [policy.excluded(), &["kube-system".into()]].concat();
         Ok(KnownPolicy { policy, excluded, place: path.display().to_string() })
     };
@@ -72,15 +70,13 @@ async fn explain(options: &Options, policy: Option<KnownPolicy>) -> Result<ExitC
     let namespace = its_namespace.flatten().or_else(|| options.namespace.clone());
     let namespace = namespace
         .or_else(|| (!options.all_namespaces).then(|| client.default_namespace().to_owned()));
-    let reader = Reader::new(client, namespace);
+    let reader = Reader { client, namespace };
     let (mut pods, if_none) = reader.stuck_pods(pod.as_deref()).await?;
     let mut facts = reader.facts(&mut pods, policy).await;
     if options.probe {
         facts.probes = probe::probe_all(&pods, &facts).await;
     }
-    let mut out = BufWriter::new(io::stdout().lock());
-    let printed = report::print(&mut out, options.format, &pods, &facts, &if_none);
-    crate::finish(printed.and_then(|()| out.flush()), !pods.is_empty())
+    output::finish(&report::render(options.format, &pods, &facts, if_none), !pods.is_empty())
 }
 
 fn name(text: &str) -> Result<String, &'static str> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use credhook_policy::{Fact, Image, is_loopback};
+use credhook_policy::{Fact, is_loopback};
 use futures_util::{StreamExt, stream};
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError as Error, OciErrorCode as Code};
@@ -71,9 +71,7 @@ fn question<'a>(
         }
     }
     let invalid = "the image's name is not valid";
-    let image = Image::parse(&pull.image)
-        .filter(|_| pull.failure() != Some(Failure::InvalidName))
-        .ok_or(invalid)?;
+    let image = pull.valid_image().ok_or(invalid)?;
     // Both parsers must agree on the host, or a login could go to another.
     let reference = image.to_string().parse::<Reference>().ok();
     let reference =

@@ -1,20 +1,20 @@
 //! Finds the pods that cannot pull, and reads what bears on them in a few requests of each kind.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use credhook_policy::{Image, Labels, Policy, SecretShape, is_subdomain};
+use credhook_policy::{Image, Policy, SecretShape, is_subdomain};
 use k8s_openapi::api::core::v1::{Event, Node, Pod, Secret, ServiceAccount};
 use k8s_openapi::jiff::Timestamp;
-use kube::api::PartialObjectMeta;
 use kube::{Api, Client, ResourceExt};
 
 use super::answer::{Answer, Failure};
 use super::facts::{Account, Facts, HeldSecret, Key, KnownPolicy, Objects};
 use super::stuck::StuckPod;
 use super::{fixes, installed, keyring};
-use crate::cluster::{self, Mirrored, Namespaces, UNFINISHED_PODS, ask, list_by, namespaced_api};
+use crate::cluster::{
+    self, LabelsOf, Mirrored, Namespaces, SecretsAs, UNFINISHED_PODS, ask, list_by, namespaced_api,
+};
 
 /// The API server holds a page in memory, and Events are a tenth the size of the rest.
 const PAGE: u32 = 2000;
@@ -25,16 +25,12 @@ const FEW: usize = 8;
 const MOST_GETS: usize = 40;
 
 pub(super) struct Reader {
-    client: Client,
+    pub(super) client: Client,
     /// `None` for all.
-    namespace: Option<String>,
+    pub(super) namespace: Option<String>,
 }
 
 impl Reader {
-    pub(super) fn new(client: Client, namespace: Option<String>) -> Self {
-        Self { client, namespace }
-    }
-
     /// With what to say if there are none.
     pub(super) async fn stuck_pods(&self, name: Option<&str>) -> Result<(Vec<StuckPod>, String)> {
         let namespace = self.namespace.as_deref();
@@ -82,10 +78,8 @@ impl Reader {
         note("Events", self.events(pods, &mut facts.unsynced).await);
         if facts.policy.is_none() {
             let found = installed::policy(&self.client).await;
-            note(
-                "credhook's policy, which --policy can give",
-                found.map(|found| facts.policy = found),
-            );
+            let read = found.map(|found| facts.policy = found);
+            note("credhook's policy, which --policy can give", read);
         }
         let policy = facts.policy.as_ref().map(|known| &known.policy);
         let rules = policy.map(Policy::pull_secrets).unwrap_or_default();
@@ -97,20 +91,14 @@ impl Reader {
             own.chain(covering.flat_map(|rule| rule.secrets()))
                 .map(|name| (pod.namespace.clone(), name.into()))
         });
-        note("Secrets", self.read::<Secrets>(secrets.collect(), &mut facts.secrets).await);
+        note("Secrets", self.read::<SecretsAs<HeldSecret>>(secrets, &mut facts.secrets).await);
         let accounts = pods.iter().map(|pod| (pod.namespace.clone(), pod.service_account.clone()));
-        note(
-            "ServiceAccounts",
-            self.read::<Accounts>(accounts.collect(), &mut facts.accounts).await,
-        );
+        note("ServiceAccounts", self.read::<Accounts>(accounts, &mut facts.accounts).await);
         let nodes = pods.iter().map(|pod| (String::new(), pod.node.clone()));
-        note("Nodes", self.read::<Nodes>(nodes.collect(), &mut facts.nodes).await);
+        note("Nodes", self.read::<LabelsOf<Node>>(nodes, &mut facts.nodes).await);
         if policy.is_some_and(|policy| policy.needs().namespaces) {
             let namespaces = pods.iter().map(|pod| (String::new(), pod.namespace.clone()));
-            note(
-                "Namespaces",
-                self.read::<Namespaces>(namespaces.collect(), &mut facts.namespaces).await,
-            );
+            note("Namespaces", self.read::<Namespaces>(namespaces, &mut facts.namespaces).await);
         }
         Facts { unseen, ..facts }
     }
@@ -160,13 +148,12 @@ impl Reader {
     /// Reads what it can, and returns the first error.
     async fn read<R: Mirrored>(
         &self,
-        mut wanted: BTreeSet<Key>,
+        wanted: impl Iterator<Item = Key>,
         objects: &mut Objects<R::Summary>,
     ) -> Result<()> {
         // The API server does not check the names in `imagePullSecrets`.
-        objects
-            .0
-            .extend(wanted.extract_if(.., |(_, name)| !is_subdomain(name)).map(|key| (key, None)));
+        let (mut wanted, invalid): (BTreeSet<_>, _) = wanted.partition(|key| is_subdomain(&key.1));
+        objects.0.extend(invalid.into_iter().map(|key| (key, None)));
         let mut outcome = Ok(());
         if wanted.len() > FEW {
             // By name if it can, so that no other Secret leaves the API server.
@@ -220,26 +207,17 @@ fn possible_keys(pod: &StuckPod) -> &[String] {
     if is_refused_by_google && pod.key_secret.is_none() { &pod.mounted_secrets } else { &[] }
 }
 
-struct Secrets;
-
-impl Mirrored for Secrets {
-    type Object = Secret;
-    type Summary = Arc<HeldSecret>;
-
-    fn api(client: Client, namespace: Option<&str>) -> Api<Secret> {
-        namespaced_api(client, namespace)
-    }
-
-    fn summarise(secret: Secret) -> Arc<HeldSecret> {
+impl From<Secret> for HeldSecret {
+    fn from(secret: Secret) -> Self {
         let writes = secret.managed_fields().iter().filter_map(|write| write.time.as_ref());
-        Arc::new(HeldSecret {
+        Self {
             shape: SecretShape::new(secret.type_.as_deref().unwrap_or_default(), []).into(),
             is_copy: crate::ownership::creator(&secret.metadata).is_some(),
             logins: keyring::logins(&secret),
             changed: writes.map(|time| time.0).max(),
             is_google_key: crate::sync::key_in(secret)
                 .is_ok_and(|key| key.contains("\"private_key\"")),
-        })
+        }
     }
 }
 
@@ -256,20 +234,5 @@ impl Mirrored for Accounts {
     fn summarise(account: ServiceAccount) -> Account {
         let listed = account.image_pull_secrets.iter().flatten().map(|secret| secret.name.clone());
         Account { pull_secrets: listed.collect(), admitted_as: cluster::service_account(account) }
-    }
-}
-
-struct Nodes;
-
-impl Mirrored for Nodes {
-    type Object = PartialObjectMeta<Node>;
-    type Summary = Labels;
-
-    fn api(client: Client, _: Option<&str>) -> Api<Self::Object> {
-        Api::all(client)
-    }
-
-    fn summarise(node: Self::Object) -> Labels {
-        node.labels().iter().collect()
     }
 }

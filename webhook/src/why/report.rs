@@ -1,16 +1,16 @@
 //! Prints the diagnoses: grouped for a person, or one for each container as JSON.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use crdlint_manifest::text::{inert, inert_json, no_workflow_commands, plural};
+use crdlint_manifest::text::{inert_json, plural};
 use serde_json::json;
 
 use super::answer::redacted;
 use super::diagnosis::{Diagnosis, diagnose};
 use super::facts::Facts;
 use super::stuck::{Pull, StuckPod};
+use crate::output;
 
 /// The text shows this many faults of each cause, and this many containers of each fault.
 const MOST_FAULTS: usize = 10;
@@ -28,20 +28,16 @@ pub(super) enum Format {
 
 type Waiting<'a> = (&'a StuckPod, &'a Pull);
 
-pub(super) fn print(
-    out: &mut impl Write,
-    format: Format,
-    pods: &[StuckPod],
-    facts: &Facts,
-    if_none: &str,
-) -> io::Result<()> {
+pub(super) fn render(format: Format, pods: &[StuckPod], facts: &Facts, if_none: String) -> String {
     let waiting = pods.iter().flat_map(|pod| pod.pulls.iter().map(move |pull| (pod, pull)));
-    let lines = match format {
-        Format::Json => return print_json(out, waiting, facts),
-        Format::Text if pods.is_empty() => vec![if_none.into()],
-        Format::Text => text(waiting, facts),
-    };
-    lines.iter().try_for_each(|line| writeln!(out, "{}", no_workflow_commands(&inert(line))))
+    match format {
+        Format::Text if pods.is_empty() => output::lines(&[if_none]),
+        Format::Text => output::lines(&text(waiting, facts)),
+        Format::Json => {
+            let entries = waiting.map(|waiting| data(waiting, facts));
+            output::json("pods", entries, &json!({"unseen": facts.unseen}))
+        }
+    }
 }
 
 fn text<'a>(waiting: impl Iterator<Item = Waiting<'a>>, facts: &Facts) -> Vec<String> {
@@ -68,11 +64,8 @@ fn text<'a>(waiting: impl Iterator<Item = Waiting<'a>>, facts: &Facts) -> Vec<St
     }
     lines.extend(facts.policy.iter().map(|policy| format!("The policy is from {}.", policy.place)));
     lines.extend(facts.unseen.iter().map(|unseen| format!("Could not read {unseen}")));
-    lines.push(format!(
-        "{} cannot pull: {}.",
-        plural(count_pods(&faults), "pod"),
-        totals.join(", ")
-    ));
+    let pods = plural(count_pods(&faults), "pod");
+    lines.push(format!("{pods} cannot pull: {}.", totals.join(", ")));
     lines
 }
 
@@ -86,10 +79,8 @@ fn entry(diagnosis: &Diagnosis, stopped: &[Waiting<'_>], facts: &Facts) -> Vec<S
         format!("{}/{} ({}) {}", pod.namespace, pod.name, pull.container, redacted(&pull.image, []))
     };
     let mut rows: Vec<_> = stopped.iter().take(MOST_CONTAINERS).map(row).collect();
-    rows.extend(
-        (stopped.len() > rows.len())
-            .then(|| format!("and {} more", stopped.len() - MOST_CONTAINERS)),
-    );
+    let more = stopped.len() - rows.len();
+    rows.extend((more > 0).then(|| format!("and {more} more")));
     let error = Vec::from_iter(stopped.iter().find_map(|waiting| error(*waiting, facts)));
     let Diagnosis { why, probe, policy, fix, .. } = diagnosis;
     let parts = [
@@ -126,23 +117,12 @@ fn error((pod, pull): Waiting<'_>, facts: &Facts) -> Option<String> {
     })
 }
 
-/// One entry at a time, since there may be thousands.
-fn print_json<'a>(
-    out: &mut impl Write,
-    waiting: impl Iterator<Item = Waiting<'a>>,
-    facts: &Facts,
-) -> io::Result<()> {
-    let indented = |value, indent: &str| inert_json(&value).trim_end().replace('\n', indent);
-    write!(out, "{{\n  \"pods\": [")?;
-    for (index, (pod, pull)) in waiting.enumerate() {
-        let Diagnosis { cause, why, probe, policy, fix } = diagnose(pod, pull, facts);
-        let entry = json!({
-            "namespace": pod.namespace, "name": pod.name, "container": pull.container,
-            "image": redacted(&pull.image, []), "node": pod.node, "cause": cause.name(),
-            "error": error((pod, pull), facts),
-            "help": ([why, probe, policy, fix].concat().join("\n")),
-        });
-        write!(out, "{}\n    {}", if index == 0 { "" } else { "," }, indented(entry, "\n    "))?;
-    }
-    writeln!(out, "\n  ],\n  \"unseen\": {}\n}}", indented(json!(facts.unseen), "\n  "))
+fn data((pod, pull): Waiting<'_>, facts: &Facts) -> String {
+    let Diagnosis { cause, why, probe, policy, fix } = diagnose(pod, pull, facts);
+    inert_json(&json!({
+        "namespace": pod.namespace, "name": pod.name, "container": pull.container,
+        "image": redacted(&pull.image, []), "node": pod.node, "cause": cause.name(),
+        "error": error((pod, pull), facts),
+        "help": ([why, probe, policy, fix].concat().join("\n")),
+    }))
 }

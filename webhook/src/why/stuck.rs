@@ -1,5 +1,6 @@
 //! The little that is kept of a pod that cannot pull.
 
+use credhook_policy::{CREDENTIAL_VARIABLES, Image};
 use k8s_openapi::api::core::v1::{Container, ContainerStatus, Pod, PodSpec, Volume};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
@@ -17,8 +18,6 @@ const PULL_ERRORS: [&str; 7] = [
     "RegistryUnavailable",
     "SignatureValidationFailed",
 ];
-const KEY_VARIABLES: [&str; 2] =
-    ["GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"];
 /// Those that admission reads before it adds a pull secret.
 const ANNOTATIONS: [&str; 2] = ["credhook.io/inject", "kubernetes.io/config.mirror"];
 
@@ -121,6 +120,10 @@ impl Pull {
         Some(Self { container: status.name, image, answer: Answer::read(&message) })
     }
 
+    pub(super) fn valid_image(&self) -> Option<Image<'_>> {
+        Image::parse(&self.image).filter(|_| self.failure() != Some(Failure::InvalidName))
+    }
+
     pub(super) fn failure(&self) -> Option<Failure> {
         self.answer.as_ref().map(|answer| answer.failure)
     }
@@ -139,7 +142,7 @@ fn secrets_of(volume: &Volume) -> impl Iterator<Item = &String> {
 fn key_secret(container: &Container, spec: &PodSpec) -> Option<String> {
     let mut variables = container.env.iter().flatten();
     let file = variables
-        .find(|variable| KEY_VARIABLES.contains(&variable.name.as_str()))?
+        .find(|variable| CREDENTIAL_VARIABLES.contains(&variable.name.as_str()))?
         .value
         .as_ref()?;
     let mounts = container.volume_mounts.iter().flatten();
