@@ -41,7 +41,6 @@ impl ChartRepository {
         let (chart, about) =
             (Scratch::create(), format!("{{apiVersion: v2, name: {name}, version: {version}}}"));
         for (path, text) in files.iter().chain([&("Chart.yaml", &*about)]) {
-            fs::create_dir_all(chart.path(path).with_file_name("")).expect("a folder");
             chart.write(path, text);
         }
         let [chart, folder] =

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{eventually, http_agent, unique};
+use crate::{http_agent, items, unique, wait_until};
 
 const JSON: &str = "application/json";
 
@@ -135,6 +135,12 @@ impl Client {
         self.apply(&format!("/api/v1/namespaces/{name}/serviceaccounts/default"), &account).ok();
     }
 
+    /// Sets labels of a namespace. Null removes one.
+    pub fn label_namespace(&self, name: &str, labels: &Value) {
+        self.patch(&format!("/api/v1/namespaces/{name}"), &json!({"metadata": {"labels": labels}}))
+            .ok();
+    }
+
     /// Gives a user these RBAC rules in every namespace. They take a moment to hold.
     pub fn grant(&self, user: &str, rules: &Value) {
         let (api, name) = ("/apis/rbac.authorization.k8s.io/v1", unique("granted"));
@@ -153,12 +159,10 @@ impl Client {
         let collection = format!("/apis/{api_version}/customresourcedefinitions");
         let reply = self.create(&collection, crd);
         if let (true, Some(name)) = (reply.is_ok(), crd["metadata"]["name"].as_str()) {
-            eventually(&format!("{name} is established"), || {
+            wait_until(&format!("{name} is established"), || {
                 let live = self.get(&format!("{collection}/{name}")).body;
-                let mut conditions = live["status"]["conditions"].as_array()?.iter();
-                conditions
-                    .any(|c| c["type"] == "Established" && c["status"] == "True")
-                    .then_some(())
+                items(&live["status"]["conditions"])
+                    .any(|state| state["type"] == "Established" && state["status"] == "True")
             });
         }
         reply

@@ -3,10 +3,9 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::Command;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Authority, Client, Daemon, Scratch, eventually, http_agent, program};
+use crate::{Authority, Client, Daemon, Scratch, eventually, http_agent, program, wait_until};
 
 /// One credhook process, with a certificate in files.
 pub struct Credhook {
@@ -91,7 +90,7 @@ impl Credhook {
     /// Waits until `/readyz` says so.
     #[must_use]
     pub fn when_ready(self) -> Self {
-        eventually("credhook is ready", || (self.probe("/readyz").0 == 200).then_some(()));
+        wait_until("credhook is ready", || self.probe("/readyz").0 == 200);
         self
     }
 
@@ -122,27 +121,11 @@ impl Credhook {
         eventually(&format!("credhook logs {message:?}"), || logged(&self.daemon, message).pop())
     }
 
-    /// Registers `/mutate` or `/validate`, as [`register_webhook`] does.
+    /// Registers `/mutate` or `/validate`. `webhook` has the `rules` and the selectors.
     pub fn register(&self, admin: &Client, name: &str, path: &str, webhook: Value) {
         let url = format!("https://{}{path}", self.address);
-        register_webhook(admin, name, &url, &self.authority, webhook);
+        crate::webhooks::register(admin, name, &url, &self.authority, webhook);
     }
-}
-
-/// Registers a webhook, which mutates if its URL ends in `/mutate`. `webhook` has the `rules` and
-/// the selectors.
-///
-/// It takes a moment to come into force. A failed call fails the request, so that tests see it.
-pub fn register_webhook(admin: &Client, name: &str, url: &str, ca: &Authority, mut webhook: Value) {
-    let kind = if url.ends_with("/mutate") { "mutating" } else { "validating" };
-    webhook["name"] = "test.credhook.io".into();
-    webhook["clientConfig"] = json!({"url": url, "caBundle": BASE64_STANDARD.encode(ca.pem())});
-    webhook["admissionReviewVersions"] = json!(["v1"]);
-    webhook["sideEffects"] = "None".into();
-    webhook["failurePolicy"] = "Fail".into();
-    webhook["timeoutSeconds"] = 30.into();
-    let collection = format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations");
-    admin.create(&collection, &json!({"metadata": {"name": name}, "webhooks": [webhook]})).ok();
 }
 
 impl Drop for Credhook {
@@ -163,7 +146,6 @@ fn logged(daemon: &Daemon, message: &str) -> Vec<Value> {
 
 fn swap_certificate(scratch: &Scratch, certificate: &str, key: &str) {
     let version = crate::unique("version");
-    std::fs::create_dir(scratch.path(&version)).expect("a new directory");
     scratch.write(&format!("{version}/tls.crt"), certificate);
     scratch.write(&format!("{version}/tls.key"), key);
     std::os::unix::fs::symlink(&version, scratch.path("next")).expect("a new symlink");

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crdlint_manifest::Tree;
 use serde_json::Value;
 
-use crate::{Scratch, find_tool, repository, skip};
+use crate::{Scratch, documents, find_tool, repository, skip};
 
 /// The `helm` program.
 #[derive(Clone)]
@@ -52,8 +51,7 @@ impl Helm {
     /// The objects of a release, in the order of installing them. Its namespace has its name.
     pub fn render(&self, release: &str, values: &Value) -> Vec<Value> {
         let text = self.run_on_chart(&["template", release, "--namespace", release], values);
-        let tree = Tree::parse(text.unwrap_or_else(|complaint| panic!("{complaint}")));
-        tree.expect("YAML").documents().map(|document| document.to_json()).collect()
+        documents(&text.unwrap_or_else(|complaint| panic!("{complaint}")))
     }
 }
 

@@ -37,7 +37,7 @@ fn tunnel(
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let target = head.first().and_then(|line| line.split(' ').nth(1)?.parse::<SocketAddr>().ok());
     let target =
-        only.or(target).filter(|it| it.ip().is_loopback()).ok_or(io::ErrorKind::InvalidInput)?;
+        only.or(target).filter(|to| to.ip().is_loopback()).ok_or(io::ErrorKind::InvalidInput)?;
     let mut server = TcpStream::connect(target)?;
     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
     let mut to_server = server.try_clone()?;

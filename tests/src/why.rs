@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::{Client, ControlPlane, Credhook, Scratch, pods_in};
+use crate::{Client, ControlPlane, Credhook, Scratch, pods_in, run};
 
 /// Runs `credhook why` as this identity, and returns the exit status and both outputs.
 pub fn why(client: &Client, arguments: &[&str]) -> (i32, String) {
@@ -12,9 +12,7 @@ pub fn why(client: &Client, arguments: &[&str]) -> (i32, String) {
     // Nothing listens there, and a probe of loopback must not hand its login to a proxy.
     command.env_remove("HTTPS_PROXY").env("HTTP_PROXY", "http://127.0.0.1:1");
     command.env("KUBECONFIG", scratch.write("config", client.kubeconfig()));
-    let output = command.arg("why").args(arguments).output().expect("credhook starts");
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).expect("UTF-8");
-    (output.status.code().expect("an exit status"), printed)
+    run(command.arg("why").args(arguments))
 }
 
 /// Writes the status that a kubelet gives a pod whose container `main` backs off with this message.

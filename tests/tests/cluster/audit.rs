@@ -1,8 +1,6 @@
 //! The witnesses of the faults inside one CRD, replayed on a real server.
 
-use std::process::Command;
-
-use cluster_tests::{Client, ControlPlane, Reply, Scratch, eventually, program, unique};
+use cluster_tests::{CRDS, Client, ControlPlane, Reply, Scratch, findings_of, unique, wait_until};
 use serde_json::Value;
 
 const CRD: &str = "
@@ -112,18 +110,13 @@ fn a_server_before_1_36_takes_the_witnesses_that_only_newer_ones_refuse() {
               serial: {type: integer, format: int32, maximum: 4294967295}");
     folder.write("base.yaml", crd("size: {type: integer, format: int64}"));
     folder.write("head.yaml", &head);
-    let crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-    client.send("POST", crds, "application/yaml", &head).ok();
+    client.send("POST", CRDS, "application/yaml", &head).ok();
     let collection = format!("/apis/{group}/v1/widgets");
-    eventually("it is served", || client.get(&collection).is_ok().then_some(()));
+    wait_until("it is served", || client.get(&collection).is_ok());
 
-    let mut crdlint = Command::new(program("crdlint"));
-    crdlint.args(["check", "head.yaml", "--base", "base.yaml", "--format", "json"]);
-    let output = crdlint.current_dir(folder.path("")).output().unwrap();
-    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let findings = report["findings"].as_array().unwrap().iter();
-    let findings = Vec::from_iter(findings.filter(|finding| finding["severity"] == "warning"));
-    assert_eq!(findings.len(), 2, "{report}");
+    let mut findings = findings_of(&folder, &["head.yaml", "--base", "base.yaml"]);
+    findings.retain(|finding| finding["severity"] == "warning");
+    assert_eq!(findings.len(), 2, "{findings:?}");
     for finding in findings {
         assert!(finding["message"].as_str().unwrap().contains("from Kubernetes 1.36 on"));
         client.dry_run(&collection, &finding["witness"]).ok();
@@ -137,18 +130,14 @@ fn each_witness_does_what_its_finding_says() {
     let crd = CRD.replace("GROUP", &group);
     folder.write("crd.yaml", &crd);
     folder.write("types.go", GO.replace("GROUP", &group));
-    let crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-    client.send("POST", crds, "application/yaml", &crd).ok();
+    client.send("POST", CRDS, "application/yaml", &crd).ok();
     let collection = format!("/apis/{group}/v1/widgets");
-    eventually("it is served", || client.get(&collection).is_ok().then_some(()));
+    wait_until("it is served", || client.get(&collection).is_ok());
 
-    let mut crdlint = Command::new(program("crdlint"));
-    let output = crdlint.args(["check", "--format", "json"]).current_dir(folder.path("")).output();
-    let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
     let mut seen = Vec::new();
-    for finding in report["findings"].as_array().unwrap() {
+    for finding in &findings_of(&folder, &[]) {
         let [rule, path, message] =
-            ["rule", "path", "message"].map(|it| finding[it].as_str().unwrap());
+            ["rule", "path", "message"].map(|key| finding[key].as_str().unwrap());
         let widget = Widget { client, collection: collection.clone(), name: unique("w") };
         let (witness, pointer) = (&finding["witness"], format!("/{}", path.replace('.', "/")));
         let refuses = |object: &Value, reason: &str| {

@@ -2,7 +2,7 @@
 
 use std::ops::{RangeFrom, RangeTo};
 
-use cluster_tests::ControlPlane;
+use cluster_tests::{ControlPlane, crd_of, object_of, served};
 use serde_json::{Value, json};
 
 const RULES: &str = include_str!("../../../schema/src/cel/cases/rules.txt");
@@ -17,18 +17,8 @@ fn crd(fixture: &Value, rules: &[(&str, &str)]) -> Value {
     let mut spec = fixture["schema"].clone();
     let entry = |(index, (_, rule))| json!({"rule": rule, "message": format!("<{index}>")});
     spec["x-kubernetes-validations"] = rules.iter().copied().enumerate().map(entry).collect();
-    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "probes.cel.example.com"},
-        "spec": {
-            "group": "cel.example.com",
-            "scope": "Cluster",
-            "names": {"kind": "Probe", "plural": "probes"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        },
-    })
+    let root = object_of(json!({"spec": spec}));
+    crd_of("Probe", "cel.example.com", "Cluster", &[served("v1", true, &root)])
 }
 
 #[test]

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use cluster_tests::{
-    Client, ControlPlane, Credhook, Helm, Release, eventually, items, object_path, pod, program,
-    repository, secrets_in,
+    Client, ControlPlane, Credhook, Helm, Release, documents, items, object_path, pod, program,
+    repository, run, secrets_in, wait_until,
 };
-use crdlint_manifest::Tree;
 use serde_json::{Value, json};
 
 use crate::chart::fixture::{Certificates, decoded, login};
@@ -27,16 +26,13 @@ impl Released {
     }
 
     fn read(self, name: &str) -> Value {
-        let tree = Tree::parse(std::fs::read_to_string(self.path(name)).unwrap()).unwrap();
-        tree.documents().next().unwrap().to_json()
+        documents(&std::fs::read_to_string(self.path(name)).unwrap()).remove(0)
     }
 
     /// The exit status and output of a command line, which is split at spaces.
     fn run(self, line: &str) -> (i32, String) {
         let mut words = line.split(' ');
-        let mut command = Command::new(program(words.next().unwrap()));
-        let output = command.args(words).current_dir(self.path("")).output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+        run(Command::new(program(words.next().unwrap())).args(words).current_dir(self.path("")))
     }
 }
 
@@ -50,7 +46,9 @@ fn leaves<'a>(path: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
         Value::Object(map) => {
             map.iter().flat_map(|(key, value)| leaves(&format!("{path}.{key}"), value)).collect()
         }
-        Value::Array(list) => list.iter().flat_map(|it| leaves(&format!("{path}[]"), it)).collect(),
+        Value::Array(list) => {
+            list.iter().flat_map(|item| leaves(&format!("{path}[]"), item)).collect()
+        }
         scalar => vec![(path.to_owned(), scalar)],
     }
 }
@@ -141,13 +139,14 @@ fn assert_values_have_effect(helm: &Helm, released: Released) {
     let shown: Vec<_> = leaves("", &rendered).into_iter().map(shown).collect();
     for (path, value) in leaves("", &values) {
         let is_shown = match value {
-            Value::String(text) => shown.iter().any(|it| it.contains(text)),
-            Value::Number(number) => shown.iter().any(|it| it.contains(&number.to_string())),
+            Value::String(text) => shown.iter().any(|leaf| leaf.contains(text)),
+            Value::Number(number) => shown.iter().any(|leaf| leaf.contains(&number.to_string())),
             _ => true,
         };
         assert!(is_shown || path == ".certificates.mode", "{path} has no effect");
     }
-    let kinds: BTreeSet<_> = items(&rendered).filter_map(|it| it["kind"].as_str()).collect();
+    let kinds: BTreeSet<_> =
+        items(&rendered).filter_map(|object| object["kind"].as_str()).collect();
     for switched_on in ["PodDisruptionBudget", "ServiceMonitor", "ValidatingAdmissionPolicy"] {
         assert!(kinds.contains(switched_on), "{switched_on}");
     }
@@ -182,20 +181,20 @@ fn assert_taken_over(admin: &Client, released @ Released(_, word): Released) {
     certificates.served_by(std::slice::from_ref(&replica.address), "");
     if let Some(lease) = lease {
         let has_rules = || stored(&lease).to_string().contains("credhook.rules");
-        eventually("the Lease is taken over", || has_rules().then_some(()));
+        wait_until("the Lease is taken over", has_rules);
     }
 
     // A namespace that is selected later gets its copy after the first has had its turn.
     admin.add_namespace(&later, &json!({word: "selected"}));
     let copy = |namespace: &str| format!("{}/{copied}", secrets_in(namespace));
-    eventually("Secrets are synced", || admin.get(&copy(&later)).is_ok().then_some(()));
+    wait_until("Secrets are synced", || admin.get(&copy(&later)).is_ok());
     assert_eq!(items(&secrets).map(stored).collect::<Vec<_>>(), before);
 
     admin.apply(&copy(&own), &login(&copied, "changed")).ok();
     admin.delete(&format!("{}/user-gcp-sa", secrets_in(&team))).ok();
-    eventually("the old copies still follow their sources", || {
+    wait_until("the old copies still follow their sources", || {
         let config = decoded(&admin.get(&copy(&team)).body["data"][".dockerconfigjson"]);
         let built = admin.get(&format!("{}/{from_key}", secrets_in(&team)));
-        (config.contains("changed") && built.status == 404).then_some(())
+        config.contains("changed") && built.status == 404
     });
 }

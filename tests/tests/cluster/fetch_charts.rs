@@ -4,7 +4,10 @@ use std::fs;
 use std::net::TcpStream;
 use std::process::Command;
 
-use cluster_tests::{ChartRepository, Daemon, Helm, Scratch, find_tool, free_port, program, skip};
+use cluster_tests::{
+    ChartRepository, Daemon, Helm, Scratch, crd_of, find_tool, free_port, items, object_of,
+    program, served, skip,
+};
 use serde_json::{Value, json};
 
 const PRUNED: &str = "error pruned-field widget.yaml";
@@ -13,18 +16,9 @@ const UNCHECKED: &str = "warning unchecked-change release.yaml";
 const SWITCHED: &str = "{{- if .Values.crds }}\nCRD\n{{- end }}";
 
 fn crd(kind: &str, fields: &[&str]) -> String {
-    let plural = format!("{}s", kind.to_lowercase());
     let fields: Value = fields.iter().map(|&field| (field, json!({"type": "string"}))).collect();
-    let root =
-        json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});
-    crdlint_manifest::to_yaml(&json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.acme.io")},
-        "spec": {
-            "group": "acme.io", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": root}}],
-        },
-    }))
+    let v1 = served("v1", true, &object_of(json!({"spec": object_of(fields)})));
+    crdlint_manifest::to_yaml(&crd_of(kind, "acme.io", "Namespaced", &[v1]))
 }
 
 fn object(kind: &str, field: &str) -> String {
@@ -81,8 +75,7 @@ impl Fleet {
     }
 
     fn write(&self, name: &str, text: &str) {
-        let path = self.home.path("fleet").join(name);
-        fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text)).unwrap();
+        self.home.write(&format!("fleet/{name}"), text);
     }
 
     fn shell(&self, script: &str) -> String {
@@ -123,11 +116,7 @@ impl Report {
     /// The errors and warnings must be `expected`, and the report must have `words`.
     #[track_caller]
     fn assert(&self, expected: &[&str], words: &str) {
-        let blocking = self.0["findings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|finding| finding["severity"] != "note");
+        let blocking = items(&self.0["findings"]).filter(|finding| finding["severity"] != "note");
         let brief = |finding: &Value| {
             ["severity", "rule", "file"].map(|key| finding[key].as_str().unwrap()).join(" ")
         };

@@ -1,9 +1,8 @@
 //! What crdlint knows of Kubernetes' own Go types, held to a real server.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
-use cluster_tests::{ControlPlane, Scratch, program, repository, unique};
+use cluster_tests::{ControlPlane, Scratch, crd_of, findings_of, repository, served, unique};
 use serde_json::{Value, json};
 
 /// The types that operators embed. The table has all that these reach.
@@ -59,10 +58,8 @@ fn the_table_of_fields_is_the_servers() {
             format!("{}{}\n", short(&name), String::from_iter(fields))
         });
     }
-    let (file, table) = (
-        repository().join("lint/src/crd/go/kubernetes-types.txt"),
-        String::from_iter(lines.into_values()),
-    );
+    let file = repository().join("lint/src/crd/go/kubernetes-types.txt");
+    let table = String::from_iter(lines.into_values());
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&file, &table).unwrap();
     }
@@ -81,14 +78,7 @@ fn crd(pointer: &str, schema: Value) -> String {
         "0" => json!({"type": "array", "items": inner}),
         _ => json!({"type": "object", "properties": {step: inner}}),
     });
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
-    let names = json!({"kind": "Widget", "plural": "widgets"});
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": "widgets.acme.io"},
-        "spec": {"group": "acme.io", "scope": "Cluster", "names": names, "versions": [version]},
-    })
-    .to_string()
+    crd_of("Widget", "acme.io", "Cluster", &[served("v1", true, &schema)]).to_string()
 }
 
 /// Whether crdlint excuses this change of a pod's schema, when it comes with a newer `k8s.io/api`.
@@ -102,13 +92,9 @@ fn is_upstream(pointer: &str, [old, new]: [Value; 2]) -> bool {
         folder.write(&format!("{side}/v1/types.go"), GO);
         folder.write(&format!("{side}/crd.json"), crd(pointer, schema));
     }
-    let mut crdlint = Command::new(program("crdlint"));
-    crdlint
-        .args(["check", "new", "--base", "old", "--format", "json"])
-        .current_dir(folder.path(""));
-    let report: Value = serde_json::from_slice(&crdlint.output().unwrap().stdout).unwrap();
-    assert_eq!(report["findings"][0]["rule"], "validation-regression", "{pointer}");
-    report["findings"][0]["reason"] == "upstream"
+    let finding = &findings_of(&folder, &["new", "--base", "old"])[0];
+    assert_eq!(finding["rule"], "validation-regression", "{pointer}");
+    finding["reason"] == "upstream"
 }
 
 #[test]

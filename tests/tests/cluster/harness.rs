@@ -18,10 +18,3 @@ fn a_dry_run_stores_nothing_and_other_identities_have_no_rights() {
     let refusal = admin.as_service_account("default", &name).get(&path).refusal();
     assert!(refusal.contains(&format!("system:serviceaccount:default:{name}")), "{refusal}");
 }
-
-#[test]
-fn the_old_server_serves_v1beta1_crds() {
-    let Some(cluster) = ControlPlane::shared_v1beta1() else { return };
-    let api = cluster.admin().get("/apis/apiextensions.k8s.io/v1beta1").ok();
-    assert_eq!(api["resources"][0]["kind"], "CustomResourceDefinition");
-}

@@ -5,28 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cluster_tests::{
-    Client, ControlPlane, Scratch, eventually, free_port, program, start_proxy, unique,
+    CRDS, Client, ControlPlane, Scratch, crd_of, free_port, items, object_of, program, served,
+    start_proxy, unique, wait_until,
 };
 use serde_json::{Value, json};
 
 pub fn crd(group: &str, versions: &[&str], spec: &Value) -> Value {
-    let version = |name: &&str| {
-        let schema = json!({
-            "type": "object", "properties": {"spec": {"type": "object", "properties": spec}},
-        });
-        json!({
-            "name": name, "served": true, "storage": *name == versions[0],
-            "schema": {"openAPIV3Schema": schema},
-        })
-    };
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("widgets.{group}")},
-        "spec": {
-            "group": group, "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
-            "versions": versions.iter().map(version).collect::<Value>(),
-        },
-    })
+    let root = object_of(json!({"spec": object_of(spec.clone())}));
+    let all = versions.iter().map(|name| served(name, *name == versions[0], &root));
+    crd_of("Widget", group, "Namespaced", &all.collect::<Vec<_>>())
 }
 
 pub fn widget(group: &str, name: &str, spec: Value) -> Value {
@@ -63,11 +50,8 @@ pub fn check_with(kubeconfig: &str, file: &Value, given: Option<&Value>) -> (i32
 }
 
 fn errors(report: &Value, rule: &str) -> Vec<Value> {
-    let findings = report["findings"].as_array().unwrap().iter();
-    findings
-        .filter(|finding| finding["rule"] == rule && finding["severity"] == "error")
-        .cloned()
-        .collect()
+    let own = items(&report["findings"]).filter(|finding| finding["rule"] == rule);
+    own.filter(|finding| finding["severity"] == "error").cloned().collect()
 }
 
 /// A user who may read CRDs and `resources` of `group`, and write nothing.
@@ -82,9 +66,8 @@ fn reader(admin: &Client, group: &str, resources: &str) -> Client {
     ]);
     admin.grant(&name, &rules);
     let reader = admin.as_user(&name);
-    let own_crd =
-        format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}");
-    eventually("the role applies", || reader.get(&own_crd).is_ok().then_some(()));
+    let own_crd = format!("{CRDS}/widgets.{group}");
+    wait_until("the role applies", || reader.get(&own_crd).is_ok());
     reader
 }
 
@@ -92,21 +75,10 @@ fn reader(admin: &Client, group: &str, resources: &str) -> Client {
 fn a_read_only_user_learns_which_live_objects_a_change_would_harm() {
     let Some(cluster) = ControlPlane::shared() else { return };
     let (admin, group) = (cluster.admin(), unique("live") + ".example.com");
-    admin
-        .install_crd(&crd(
-            &group,
-            &["v1"],
-            &json!({"size": {"type": "integer"}, "colour": {"type": "string"}}),
-        ))
-        .ok();
-    let create = |name: &str, spec| {
-        admin
-            .create(
-                &format!("/apis/{group}/v1/namespaces/default/widgets"),
-                &widget(&group, name, spec),
-            )
-            .ok()
-    };
+    let fields = json!({"size": {"type": "integer"}, "colour": {"type": "string"}});
+    admin.install_crd(&crd(&group, &["v1"], &fields)).ok();
+    let widgets = format!("/apis/{group}/v1/namespaces/default/widgets");
+    let create = |name: &str, spec| admin.create(&widgets, &widget(&group, name, spec)).ok();
     // More than a page, with the harmed ones on the last.
     (0..260).for_each(|n| _ = create(&format!("a-{n}"), json!({"size": 1})));
     create("painted", json!({"colour": "red"}));
@@ -155,7 +127,7 @@ fn through_a_slow_proxy_a_list_whose_token_expires_starts_again() {
             let page = admin.get(&format!("{widgets}?limit=1")).ok();
             let token = page["metadata"]["continue"].as_str().unwrap();
             let next = format!("{widgets}?limit=1&continue={token}");
-            eventually("the token expires", || (admin.get(&next).status == 410).then_some(()));
+            wait_until("the token expires", || admin.get(&next).status == 410);
         }
     });
     kubeconfig["clusters"][0]["cluster"]["proxy-url"] = proxy.into();
@@ -169,7 +141,7 @@ fn a_version_that_was_once_stored_cannot_be_dropped() {
     let Some(cluster) = ControlPlane::shared() else { return };
     let (admin, group, spec) =
         (cluster.admin(), unique("stored") + ".example.com", json!({"size": {"type": "integer"}}));
-    let path = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}");
+    let path = format!("{CRDS}/widgets.{group}");
     admin.install_crd(&crd(&group, &["v1"], &spec)).ok();
     let mut moved_on = crd(&group, &["v2", "v1"], &spec);
     moved_on["spec"]["versions"][1]["served"] = false.into();

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use cluster_tests::{Client, ControlPlane, eventually, unique};
+use cluster_tests::{CRDS, Client, ControlPlane, unique, wait_until};
 use serde_json::{Value, json};
 
 use crate::live_check::{check_with, crd, widget};
 
 /// The rule, the name of an object, and a place in it.
 type Effects = BTreeSet<[String; 3]>;
-
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 fn old_fields() -> Value {
     json!({"size": {"type": "integer"}, "colour": {"type": "string"}, "mode": {"type": "string"}})
@@ -76,9 +74,7 @@ fn observe(admin: &Client, group: &str, version: &str) -> Effects {
         object["apiVersion"] = format!("{group}/{version}").into();
         admin.dry_run(&collection, &object)
     };
-    eventually("the new schema applies", || {
-        (create(&json!({"size": 99})).status == 422).then_some(())
-    });
+    wait_until("the new schema applies", || create(&json!({"size": 99})).status == 422);
     let mut effects = Effects::new();
     for (name, before) in stored() {
         let read = admin.get(&format!("{collection}/{name}")).ok()["spec"].take();

@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-use cluster_tests::{ControlPlane, Scratch, program};
-use crdlint_manifest::Tree;
+use cluster_tests::{ControlPlane, Scratch, documents, program};
 use serde_json::Value;
 
 /// Each holds a `v1beta1` CRD and one of its objects.
@@ -12,10 +11,6 @@ const FILES: [&str; 3] = [
     include_str!("legacy/handwritten.yaml"),
     include_str!("legacy/schemaless.yaml"),
 ];
-
-fn documents(text: &str) -> Vec<Value> {
-    Tree::parse(text).unwrap().documents().map(|root| root.to_json()).collect()
-}
 
 /// Migrates the CRD alone, so that the object is no help.
 fn migrated(file: &str) -> Value {
@@ -30,11 +25,7 @@ fn assert_kept_whole(cluster: &ControlPlane, crd: &Value, object: &Value) {
     let admin = cluster.admin();
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let installed = admin.install_crd(crd);
-    assert!(
-        installed.warnings.iter().all(|it| !it.contains("unknown field")),
-        "{:?}",
-        installed.warnings
-    );
+    assert!(!installed.warnings.concat().contains("unknown field"), "{:?}", installed.warnings);
     installed.ok();
     let (api, plural) = (text(&object["apiVersion"]), text(&crd["spec"]["names"]["plural"]));
     let mut stored =

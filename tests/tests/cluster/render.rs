@@ -2,27 +2,18 @@
 
 use std::process::Command;
 
-use cluster_tests::{Helm, Scratch, program, repository};
+use cluster_tests::{Helm, Scratch, program, repository, run};
 
 const MARKER: &str = "x-kubernetes-preserve-unknown-fields: true";
 
-fn write(folder: &Scratch, name: &str, text: &str) {
-    std::fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
-    folder.write(name, text);
-}
-
-fn run(folder: &Scratch, script: &str) -> (i32, String) {
-    let mut shell = Command::new("bash");
-    shell.args(["-ec", script]).current_dir(folder.path("")).env("CRDLINT", program("crdlint"));
-    let output = shell.env("GIT_CONFIG_GLOBAL", "/dev/null").output().unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-    )
+fn shell(folder: &Scratch, script: &str) -> (i32, String) {
+    let mut bash = Command::new("bash");
+    bash.args(["-ec", script]).current_dir(folder.path("")).env("CRDLINT", program("crdlint"));
+    run(bash.env("GIT_CONFIG_GLOBAL", "/dev/null"))
 }
 
 fn commit(folder: &Scratch) {
-    let (status, said) = run(
+    let (status, said) = shell(
         folder,
         "git init -qb main; git add -A; git -c user.name=t -c user.email=t@example.com commit -qm base",
     );
@@ -38,34 +29,31 @@ fn helm_follows_a_helper_on_both_sides_and_the_finding_is_at_the_template() {
     let Some(_) = Helm::find() else { return };
     let folder = Scratch::create();
     let helper = |text| {
-        write(
-            &folder,
+        folder.write(
             "chart/templates/_open.tpl",
-            &format!("{{{{- define \"open\" }}}}{text}{{{{- end }}}}"),
+            format!("{{{{- define \"open\" }}}}{text}{{{{- end }}}}"),
         )
     };
-    write(
-        &folder,
+    folder.write(
         "chart/Chart.yaml",
         "{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: b, version: 1.0.0}]}",
     );
-    write(
-        &folder,
+    folder.write(
         "chart/templates/crd.yaml",
-        &crd().replace(MARKER, "{{- include \"open\" . | nindent 22 }}"),
+        crd().replace(MARKER, "{{- include \"open\" . | nindent 22 }}"),
     );
     helper(MARKER);
     commit(&folder);
     helper("title: closed");
 
-    let (status, report) = run(&folder, "$CRDLINT check --base main");
+    let (status, report) = shell(&folder, "$CRDLINT check --base main");
     assert!(status == 1 && report.starts_with("warning[unchecked-change]"), "{report}");
-    let (status, report) = run(&folder, "$CRDLINT check --base main --render");
+    let (status, report) = shell(&folder, "$CRDLINT check --base main --render");
     assert!(status == 1 && report.contains("missing in charts/ directory: b"), "{report}");
 
     // As `helm dependency build` leaves it, which git does not track.
-    write(&folder, "b/Chart.yaml", "{apiVersion: v2, name: b, version: 1.0.0}");
-    let (status, report) = run(
+    folder.write("b/Chart.yaml", "{apiVersion: v2, name: b, version: 1.0.0}");
+    let (status, report) = shell(
         &folder,
         "helm package b -d chart/charts >/dev/null; $CRDLINT check --base main --render",
     );
@@ -78,17 +66,16 @@ fn a_plugin_is_never_run() {
     let Some(_) = Helm::find() else { return };
     let folder = Scratch::create();
     let function = "{exec: {path: ./plugin.sh}}";
-    write(&folder, "crd.yaml", &crd());
-    write(&folder, "kustomization.yaml", "{resources: [crd.yaml], transformers: [plugin.yaml]}");
-    write(&folder, "plugin.sh", "#!/bin/sh\ntouch ran; cat");
+    folder.write("crd.yaml", crd());
+    folder.write("kustomization.yaml", "{resources: [crd.yaml], transformers: [plugin.yaml]}");
+    folder.write("plugin.sh", "#!/bin/sh\ntouch ran; cat");
     let metadata =
         format!("{{name: p, annotations: {{config.kubernetes.io/function: '{function}'}}}}");
-    write(
-        &folder,
+    folder.write(
         "plugin.yaml",
-        &format!("{{apiVersion: example.com/v1, kind: Plugin, metadata: {metadata}}}"),
+        format!("{{apiVersion: example.com/v1, kind: Plugin, metadata: {metadata}}}"),
     );
-    let (status, report) = run(&folder, "chmod +x plugin.sh; $CRDLINT check --render");
+    let (status, report) = shell(&folder, "chmod +x plugin.sh; $CRDLINT check --render");
     assert!(
         status == 1
             && report.contains("`kustomize build` fails: ")
@@ -153,7 +140,7 @@ fn a_kube_version_admits_what_helm_does() {
                 answer.map_err(|why| assert!(why.contains("kubeVersion"), "{why}")).is_ok()
             })
         };
-        let (_, report) = run(&folder, "$CRDLINT check --render --format json");
+        let (_, report) = shell(&folder, "$CRDLINT check --render --format json");
         assert!(report.contains("needs Kubernetes 1.37"), "{constraint}: {report}");
         let promise =
             report.split("promises Kubernetes ").nth(1).and_then(|rest| rest.split('"').next());
@@ -186,7 +173,7 @@ fn the_patches_of_flux_apply_to_what_kustomize_prints() {
             patches: [{{target: {{kind: Widget}}, patch: '[{{op: add, path: /spec/size, value: 30}}]'}}]"
         );
         folder.write("flux.yaml", app);
-        let (status, report) = run(&folder, "$CRDLINT check --render");
+        let (status, report) = shell(&folder, "$CRDLINT check --render");
         assert!(
             status == 1 && report.contains("--> flux.yaml:6") && report.contains("\n1 error"),
             "{report}"

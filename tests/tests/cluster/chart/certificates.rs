@@ -1,6 +1,6 @@
 //! The certificate that credhook manages itself.
 
-use cluster_tests::{ControlPlane, Credhook, Release, eventually, secrets_in};
+use cluster_tests::{ControlPlane, Credhook, Release, eventually, secrets_in, wait_until};
 use serde_json::{Value, json};
 
 use super::fixture::{Certificates, MUTATING, assert_no_pod_is_missed, create_patched_pod};
@@ -60,7 +60,7 @@ fn a_certificate_is_renewed_as_time_passes() {
     let [replica] = release.start().map(Credhook::when_ready);
     let expiry = || replica.metric("credhook_certificate_expiry_timestamp_seconds");
     let first = expiry();
-    eventually("a later certificate is served", || (expiry() > first).then_some(()));
+    wait_until("a later certificate is served", || expiry() > first);
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn someone_elses_secret_of_the_same_name_is_left_alone() {
     release.apply(&values);
     let [replica] = release.start();
     let says_why = || replica.daemon.log().contains("credhook did not create the Secret");
-    eventually("credhook says why it has no certificate", || says_why().then_some(()));
+    wait_until("credhook says why it has no certificate", says_why);
     assert_eq!(replica.probe("/readyz").0, 503);
 
     let path = certificates(&release).secret_path();

@@ -1,6 +1,6 @@
 //! What credhook's ServiceAccount is refused, by RBAC and by the ValidatingAdmissionPolicy.
 
-use cluster_tests::{ControlPlane, Release, eventually, secrets_in, unique};
+use cluster_tests::{ControlPlane, Release, secrets_in, unique, wait_until};
 use serde_json::{Value, json};
 
 use super::fixture::{MUTATING, login, wait_until_refused};
@@ -19,7 +19,7 @@ fn it_reads_only_named_secrets_and_writes_only_its_own_pull_secrets() {
     let (credhook, secrets) = (release.service_account(), secrets_in(&release.name));
     let path = format!("{secrets}/pull");
     release.admin().create(&secrets, &login("pull", "theirs")).ok();
-    eventually("RBAC holds", || credhook.get(&path).is_ok().then_some(()));
+    wait_until("RBAC holds", || credhook.get(&path).is_ok());
     assert!(credhook.get(&format!("{secrets}/other")).refusal().contains("cannot get resource"));
     assert!(credhook.get("/api/v1/secrets").refusal().contains("cannot list resource"));
 
@@ -76,12 +76,8 @@ fn it_stays_confined_when_its_account_is_moved_to_another_namespace() {
     let subjects =
         json!({"subjects": [{"kind": "ServiceAccount", "name": name, "namespace": moved}]});
     for binding in [name.clone(), format!("{name}:sync:pull")] {
-        admin
-            .patch(
-                &format!("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/{binding}"),
-                &subjects,
-            )
-            .ok();
+        let path = format!("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/{binding}");
+        admin.patch(&path, &subjects).ok();
     }
     let credhook = admin.as_user(&format!("system:serviceaccount:{moved}:{name}"));
     let path = format!("{}/pull", secrets_in(&moved));

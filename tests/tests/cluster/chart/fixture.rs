@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
-    Client, Reply, eventually, items, pod_with, pods_in, secrets_in, served_certificate,
+    Client, Reply, eventually, items, pod_with, pods_in, secrets_in, served_certificate, wait_until,
 };
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -30,14 +30,14 @@ pub fn decoded(field: &Value) -> String {
 
 #[track_caller]
 pub fn wait_until_gone(admin: &Client, path: &str) {
-    eventually(&format!("{path} is gone"), || (admin.get(path).status == 404).then_some(()));
+    wait_until(&format!("{path} is gone"), || admin.get(path).status == 404);
 }
 
 /// Waits until a request is refused with these words, since new rules take a moment to hold.
 #[track_caller]
 pub fn wait_until_refused(words: &str, request: impl Fn() -> Reply) {
     let is_refused = |reply: Reply| reply.status >= 400 && reply.refusal().contains(words);
-    eventually(&format!("a refusal says {words:?}"), || is_refused(request()).then_some(()));
+    wait_until(&format!("a refusal says {words:?}"), || is_refused(request()));
 }
 
 /// The certificates of a release that is in the namespace of its own name.
@@ -93,7 +93,7 @@ impl Certificates<'_> {
     pub fn rotate(&self, replicas: &[String]) {
         let (certificate, bundle) = (self.stored("tls.crt"), self.published());
         self.admin.delete(&self.secret_path()).ok();
-        eventually("the old CA is retired", || (!self.published().contains(&bundle)).then_some(()));
+        wait_until("the old CA is retired", || !self.published().contains(&bundle));
         self.served_by(replicas, &certificate);
     }
 }
@@ -129,7 +129,7 @@ pub fn assert_no_pod_is_missed(admin: &Client, namespace: &str, disturb: impl Fn
     };
     let send_ten_more = || {
         let goal = sent.load(Relaxed) + 10;
-        eventually("the stream flows", || (sent.load(Relaxed) >= goal).then_some(()));
+        wait_until("the stream flows", || sent.load(Relaxed) >= goal);
     };
     let missed = std::thread::scope(|scope| {
         let (stream, stopper) = (scope.spawn(stream), StopOnDrop(&stop));

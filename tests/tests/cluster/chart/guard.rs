@@ -2,13 +2,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use cluster_tests::{Client, ControlPlane, Credhook, Release, Reply, eventually, unique};
+use cluster_tests::{
+    CRDS, Client, ControlPlane, Credhook, Release, Reply, crd_of, object_of, open_object, unique,
+    wait_until,
+};
 use serde_json::{Value, json};
 
 use super::fixture::wait_until_refused;
 use crate::credhook::fixture::start_silenceable;
-
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /// A release that guards one group.
 struct Guard {
@@ -33,9 +34,9 @@ impl Guard {
         let guard = Self { _credhook, release, group };
         let probe = guard.install(&[v1(&sized())]);
         probe.store(&json!({"size": 1}));
-        eventually("the guard is in force", || {
+        wait_until("the guard is in force", || {
             let reply = probe.rehearse(&[v1(&sizeless())]);
-            (!reply.is_ok() && !reply.refusal().contains("failed calling")).then_some(())
+            !reply.is_ok() && !reply.refusal().contains("failed calling")
         });
         Some(guard)
     }
@@ -47,15 +48,7 @@ impl Guard {
 
 impl<'a> Kind<'a> {
     fn install(admin: &'a Client, group: &str, versions: &[Value]) -> Self {
-        let plural = unique("widgets");
-        let crd = json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": format!("{plural}.{group}")},
-            "spec": {
-                "group": group, "scope": "Namespaced", "versions": versions,
-                "names": {"plural": plural, "kind": plural.replace("widgets-", "Widget")},
-            },
-        });
+        let crd = crd_of(&unique("Widget").replace('-', ""), group, "Namespaced", versions);
         admin.install_crd(&crd).ok();
         Self { admin, crd }
     }
@@ -87,9 +80,9 @@ impl<'a> Kind<'a> {
     }
 }
 
-fn version(name: &str, served: bool, storage: bool, spec: &Value) -> Value {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
-    json!({"name": name, "served": served, "storage": storage, "schema": schema})
+fn version(name: &str, is_served: bool, storage: bool, spec: &Value) -> Value {
+    let schema = json!({"openAPIV3Schema": object_of(json!({"spec": spec}))});
+    json!({"name": name, "served": is_served, "storage": storage, "schema": schema})
 }
 
 fn v1(spec: &Value) -> Value {
@@ -120,13 +113,12 @@ fn timed(mut spec: Value) -> Value {
 #[test]
 fn every_way_to_prune_a_stored_value_is_refused() {
     let Some(guard) = Guard::start() else { return };
-    let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let (keeps, prunes) = (&sized(), &sizeless());
-    let v2 = |served, storage, spec| version("v2", served, storage, spec);
-    let demoted = |served| version("v1", served, false, keeps);
+    let v2 = |is_served, storage, spec| version("v2", is_served, storage, spec);
+    let demoted = |is_served| version("v1", is_served, false, keeps);
     let ways = [
         (vec![v1(&timed(sized()))], vec![v1(&timed(sizeless()))]),
-        (vec![v1(&open)], vec![v1(prunes)]),
+        (vec![v1(&open_object())], vec![v1(prunes)]),
         (vec![v1(keeps)], vec![version("v1", false, true, prunes)]),
         (vec![v1(keeps), v2(false, false, keeps)], vec![v1(keeps), v2(false, false, prunes)]),
         (vec![v1(keeps), v2(false, false, prunes)], vec![v1(keeps), v2(true, false, prunes)]),

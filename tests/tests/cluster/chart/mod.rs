@@ -7,5 +7,6 @@ mod guard;
 mod profiles;
 mod registration;
 mod render;
+mod site;
 mod sync;
 mod withdrawal;

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cluster_tests::{Client, ControlPlane, Credhook, Release, Reply, eventually};
+use cluster_tests::{
+    Client, ControlPlane, Credhook, Release, Reply, eventually, object_of, open_object, wait_until,
+};
 use serde_json::{Value, json};
 
 use super::fixture::wait_until_refused;
@@ -18,22 +20,14 @@ fn profile_crd(pointer: &str, schema: &Value) -> Value {
     for version in crd["spec"]["versions"].as_array_mut().unwrap() {
         version["subresources"] = json!({"status": {}});
         let root = &mut version["schema"]["openAPIV3Schema"];
-        root["properties"]["status"] = open();
+        root["properties"]["status"] = open_object();
         *root.pointer_mut(pointer).unwrap() = schema.clone();
     }
     crd
 }
 
-fn open() -> Value {
-    json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
-}
-
-fn object(properties: Value) -> Value {
-    json!({"type": "object", "properties": properties})
-}
-
 fn sound_crd() -> Value {
-    profile_crd("/properties/status", &open())
+    profile_crd("/properties/status", &open_object())
 }
 
 /// Each CRD that prunes, with what the guard says that it drops.
@@ -46,13 +40,16 @@ fn pruning_crds() -> [(Value, &'static str); 7] {
                       (give it `x-kubernetes-preserve-unknown-fields: true` in v1)";
     [
         (profile_crd(&spec, &bare), under_spec),
-        (profile_crd(&spec, &object(known)), under_spec),
-        (profile_crd(&item, &object(json!({"kind": text}))), under_spec),
+        (profile_crd(&spec, &object_of(known)), under_spec),
+        (profile_crd(&item, &object_of(json!({"kind": text}))), under_spec),
         (profile_crd(&item, &bare), "v1 drops spec.plugins[*].kind (declare it again in v1)"),
-        (profile_crd(&item, &object(json!({"spec": open()}))), "v1 drops spec.plugins[*].kind"),
+        (
+            profile_crd(&item, &object_of(json!({"spec": open_object()}))),
+            "v1 drops spec.plugins[*].kind",
+        ),
         (profile_crd("/properties/spec", &bare), "v1 drops spec.plugins (declare it again in v1)"),
         (
-            profile_crd("/properties/spec", &object(json!({"owner": text}))),
+            profile_crd("/properties/spec", &object_of(json!({"owner": text}))),
             "v1 drops spec.plugins ",
         ),
     ]
@@ -101,7 +98,7 @@ fn each_pruning_crd_is_refused_and_if_it_is_forced_in_no_write_erases_a_plugin()
     for (crd, reason) in pruning_crds() {
         wait_until_refused(reason, || rehearse(admin, &crd));
     }
-    let mut typed = open();
+    let mut typed = open_object();
     typed["properties"] = json!({"gcpServiceAccount": {"type": "string"}});
     rehearse(admin, &profile_crd(&format!("{PLUGINS}/items/properties/spec"), &typed)).ok();
 
@@ -119,15 +116,15 @@ fn each_pruning_crd_is_refused_and_if_it_is_forced_in_no_write_erases_a_plugin()
                 reply.is_ok() && reply.warnings.concat().contains("let through by"),
                 "{reply:?}"
             );
-            eventually("the CRD prunes", || (stored() != plugins()).then_some(()));
+            wait_until("the CRD prunes", || stored() != plugins());
             let lost = "would lose what the Profile's plugins hold";
             wait_until_refused(lost, || write_status(0));
             wait_until_refused(lost, || admin.patch(ADA, &json!({"spec": {"plugins": []}})));
             wait_until_refused(lost, || admin.dry_run(PROFILES, &profile("bob", &plugins())));
             admin.patch(CRD, &annotated(&sound_crd(), None)).ok();
-            eventually("the plugins are back", || (stored() == plugins()).then_some(()));
+            wait_until("the plugins are back", || stored() == plugins());
         }
-        eventually("the status can be written again", || write_status(0).is_ok().then_some(()));
+        wait_until("the status can be written again", || write_status(0).is_ok());
         is_over.store(true, Relaxed);
     });
     assert_eq!(stored(), plugins());
@@ -174,13 +171,13 @@ fn an_outage_refuses_only_what_could_change_a_plugin() {
     {
         let before = admin.get(path).ok()["spec"].take();
         admin.patch(CRD, &annotated(crd, Some(&turn.to_string()))).ok();
-        eventually("the CRD prunes", || {
+        wait_until("the CRD prunes", || {
             let now = admin.get(path);
-            (now.is_ok() && now.body["spec"] != before).then_some(())
+            now.is_ok() && now.body["spec"] != before
         });
         assert!(admin.patch(path, &json!({"status": {"seen": false}})).refusal().contains(DOWN));
         admin.patch(CRD, &annotated(&sound_crd(), Some("mend"))).ok();
-        eventually("it is back", || (admin.get(path).body["spec"] == before).then_some(()));
+        wait_until("it is back", || admin.get(path).body["spec"] == before);
     }
 
     admin.delete(ADA).ok();

@@ -1,9 +1,8 @@
 //! Which pods the API server sends. Where no replica runs, each one that is sent fails.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
-    Authority, ControlPlane, Credhook, Helm, Release, eventually, key_secret, pod, pods_in,
-    register_webhook, secrets_in, serve, unique,
+    ControlPlane, Credhook, Helm, Release, eventually, key_secret, pod, pods_in, secrets_in,
+    stand_in_webhook, unique, wait_until,
 };
 use serde_json::{Value, json};
 
@@ -21,12 +20,7 @@ fn only_pods_that_a_rule_can_match_reach_the_webhook() {
     admin.add_namespace(&selected, &release.labels());
     admin.add_namespace(&excluded, &release.labels());
     admin.add_namespace(&other, &json!({}));
-    admin
-        .patch(
-            &format!("/api/v1/namespaces/{name}"),
-            &json!({"metadata": {"labels": release.labels()}}),
-        )
-        .ok();
+    admin.label_namespace(&name, &release.labels());
     let accounts = format!("/api/v1/namespaces/{other}/serviceaccounts");
     admin.create(&accounts, &json!({"metadata": {"name": name}})).ok();
 
@@ -70,11 +64,8 @@ fn only_pods_that_a_rule_can_match_reach_the_webhook() {
         (&other, &name, json!({}), false),
         (&other, "default", labels(json!({"gcp-cred-secret": "key"})), false),
     ] {
-        assert_eq!(
-            is_sent(namespace, account, metadata.clone()),
-            expected,
-            "{namespace} {metadata}"
-        );
+        let case = format!("{namespace} {metadata}");
+        assert_eq!(is_sent(namespace, account, metadata), expected, "{case}");
     }
 }
 
@@ -104,9 +95,9 @@ fn helm_installs_it_and_a_selected_pod_is_patched() {
     let _replicas = release.start::<1>().map(Credhook::when_ready);
     let mut pod = pod("a");
     pod["metadata"]["labels"] = json!({"tier": "ml"});
-    eventually("the pod is patched", || {
+    wait_until("the pod is patched", || {
         let stored = admin.dry_run(&pods_in(&team), &pod).ok();
-        (stored["spec"]["imagePullSecrets"] == json!([{"name": "pull"}])).then_some(())
+        stored["spec"]["imagePullSecrets"] == json!([{"name": "pull"}])
     });
 }
 
@@ -114,7 +105,7 @@ fn helm_installs_it_and_a_selected_pod_is_patched() {
 #[test]
 fn a_pod_gets_what_is_for_the_account_that_a_pod_default_gives_it() {
     let Some(cluster) = ControlPlane::shared() else { return };
-    let (admin, team, authority) = (cluster.admin(), unique("team"), Authority::generate());
+    let (admin, team) = (cluster.admin(), unique("team"));
     let Some(mut release) = Release::new(admin) else { return };
     admin.add_namespace(&team, &release.labels());
     let accounts = format!("/api/v1/namespaces/{team}/serviceaccounts");
@@ -129,23 +120,15 @@ fn a_pod_gets_what_is_for_the_account_that_a_pod_default_gives_it() {
     });
     let pod_defaults = format!("/apis/kubeflow.org/v1alpha1/namespaces/{team}/poddefaults");
     admin.create(&pod_defaults, &pod_default).ok();
-    let address = serve(Some(authority.issue()), |request| {
-        let mut review: Value = serde_json::from_str(&request.body).unwrap();
-        let applied = json!({"poddefault.admission.kubeflow.org/poddefault-train": "1"});
-        let patch = json!([
-            {"op": "add", "path": "/spec/serviceAccountName", "value": "trainer"},
-            {"op": "add", "path": "/metadata/annotations", "value": applied},
-        ]);
-        review["response"] = json!({
-            "uid": review["request"]["uid"], "allowed": true,
-            "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string()),
-        });
-        review
-    });
+    let applied = json!({"poddefault.admission.kubeflow.org/poddefault-train": "1"});
+    let patch = json!([
+        {"op": "add", "path": "/spec/serviceAccountName", "value": "trainer"},
+        {"op": "add", "path": "/metadata/annotations", "value": applied},
+    ]);
     let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]});
     let webhook = json!({"rules": [pods], "namespaceSelector": release.selector()});
-    let url = format!("https://{address}/mutate");
-    register_webhook(admin, &format!("z-{team}"), &url, &authority, webhook);
+    let respond = move |_: &Value| json!({"allowed": true, "patch": patch});
+    stand_in_webhook(admin, (&format!("z-{team}"), "/mutate"), webhook, respond);
 
     let selector = release.selector();
     let rule = |account: &str, field: &str, value: Value| json!({"namespaceSelector": selector, "serviceAccounts": [account], field: value});
@@ -153,8 +136,8 @@ fn a_pod_gets_what_is_for_the_account_that_a_pod_default_gives_it() {
     for (accounts, failure_policy) in
         [(&["default", "trainer"][..], "Ignore"), (&["trainer"], "Fail")]
     {
-        let key = |it: &&str| rule(it, "key", json!({"secret": format!("{it}-key")}));
-        let pull = |it: &&str| rule(it, "secret", format!("{it}-pull").into());
+        let key = |name: &&str| rule(name, "key", json!({"secret": format!("{name}-key")}));
+        let pull = |name: &&str| rule(name, "secret", format!("{name}-pull").into());
         let [keys, pulls] =
             [accounts.iter().map(key).collect::<Value>(), accounts.iter().map(pull).collect()];
         release.apply(&json!({

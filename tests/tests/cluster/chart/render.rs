@@ -220,8 +220,8 @@ fn a_numeric_tag_the_host_network_and_aks_are_provided_for() {
         (&json!(true), &json!(10260))
     );
     let left_alone =
-        |it: &Value| it["metadata"]["annotations"]["admissions.enforcer/disabled"] == "true";
-    assert_eq!(all(&objects, "WebhookConfiguration").filter(|it| left_alone(it)).count(), 2);
+        |one: &&Value| one["metadata"]["annotations"]["admissions.enforcer/disabled"] == "true";
+    assert_eq!(all(&objects, "WebhookConfiguration").filter(left_alone).count(), 2);
 }
 
 #[test]
@@ -233,7 +233,7 @@ fn every_alert_is_on_a_metric_that_exists() {
     let metrics = credhook.probe("/metrics").1;
     let rules = all(&objects, "PrometheusRule").next().unwrap()["spec"].to_string();
     let names: Vec<_> =
-        rules.split(['"', '(', '{']).filter(|it| it.starts_with("credhook_")).collect();
+        rules.split(['"', '(', '{']).filter(|word| word.starts_with("credhook_")).collect();
     assert_eq!(names.len(), 9);
     for name in names {
         assert!(metrics.lines().any(|line| line.split([' ', '{']).next() == Some(name)), "{name}");

@@ -1,100 +1,11 @@
 //! Who gets a credential once its rule has changed, and how it is taken back.
 
-use cluster_tests::{
-    Client, ControlPlane, Credhook, Release, eventually, pod, pod_with, pods_in, secrets_in, unique,
-};
-use serde_json::{Value, json};
+use cluster_tests::{secrets_in, unique, wait_until};
+use serde_json::json;
 
-use super::fixture::{decoded, login, wait_until_gone, wait_until_refused};
-use crate::credhook::fixture::{PRIVATE, wait_for_event};
-
-/// A release whose own namespace holds the originals.
-struct Site {
-    release: Release,
-    admin: Client,
-}
-
-impl Site {
-    fn new() -> Option<Self> {
-        let admin = ControlPlane::shared()?.admin().clone();
-        Some(Self { release: Release::new(&admin)?, admin })
-    }
-
-    fn rule(&self, secret: &str) -> Value {
-        let source = json!({"copyFrom": self.release.name});
-        json!({"secret": secret, "namespaceSelector": self.release.selector(), "source": source})
-    }
-
-    fn rule_with(&self, secret: &str, key: &str, value: Value) -> Value {
-        let mut rule = self.rule(secret);
-        rule[key] = value;
-        rule
-    }
-
-    fn apply(&mut self, rules: &[Value]) {
-        self.release.apply(&json!({"policy": {"pullSecrets": rules}}));
-    }
-
-    fn start(&self) -> Credhook {
-        let [replica] = self.release.start();
-        replica.when_ready()
-    }
-
-    fn put(&self, secret: &str, password: &str) {
-        self.admin.apply(&path(&self.release.name, secret), &login(secret, password)).ok();
-    }
-
-    fn withdraw(&self, secret: &str) {
-        self.admin.delete(&path(&self.release.name, secret)).ok();
-    }
-
-    /// A selected namespace, with a pod that names these Secrets.
-    fn add_team(&self, secrets: &[&str]) -> String {
-        let team = unique("team");
-        self.admin.add_namespace(&team, &self.release.labels());
-        let names: Vec<_> = secrets.iter().map(|name| json!({"name": name})).collect();
-        let user = pod_with(PRIVATE, &json!({"imagePullSecrets": names}));
-        self.admin.create(&pods_in(&team), &user).ok();
-        team
-    }
-
-    fn label(&self, namespace: &str, value: Option<&str>) {
-        let patch = json!({"metadata": {"labels": {&self.release.name: value}}});
-        self.admin.patch(&format!("/api/v1/namespaces/{namespace}"), &patch).ok();
-    }
-
-    fn forge(&self, namespace: &str, secret: &str) {
-        let mut forged = login(secret, "forged");
-        forged["metadata"]["labels"] = json!({"credhook.io/managed-by": self.release.name});
-        forged["metadata"]["annotations"] = json!({"credhook.io/created-in": namespace});
-        self.admin.create(&secrets_in(namespace), &forged).ok();
-    }
-
-    fn holds(&self, namespace: &str, secret: &str, password: &str) -> bool {
-        let copy = self.admin.get(&path(namespace, secret)).body;
-        decoded(&copy["data"][".dockerconfigjson"]).contains(password)
-    }
-
-    #[track_caller]
-    fn wait_for(&self, namespace: &str, secret: &str, password: &str) {
-        let what = format!("{namespace}/{secret} holds {password}");
-        eventually(&what, || self.holds(namespace, secret, password).then_some(()));
-    }
-
-    /// Waits until a new pod is given just these pull secrets.
-    #[track_caller]
-    fn wait_until_pods_get(&self, namespace: &str, secrets: &[&str]) {
-        let names: Value = secrets.iter().map(|name| json!({"name": name})).collect();
-        eventually(&format!("pods in {namespace} get {names}"), || {
-            let stored = self.admin.dry_run(&pods_in(namespace), &pod(PRIVATE)).ok();
-            (stored["spec"]["imagePullSecrets"] == names).then_some(())
-        });
-    }
-}
-
-fn path(namespace: &str, secret: &str) -> String {
-    format!("{}/{secret}", secrets_in(namespace))
-}
+use super::fixture::{login, wait_until_gone, wait_until_refused};
+use super::site::{Site, path};
+use crate::credhook::fixture::wait_for_event;
 
 #[test]
 fn deleting_the_source_deletes_copies_in_use_whatever_has_become_of_their_rule() {
@@ -105,15 +16,12 @@ fn deleting_the_source_deletes_copies_in_use_whatever_has_become_of_their_rule()
     site.apply(&all.each_ref().map(|secret| site.rule(secret)));
     let replica = site.start();
     let [team, relabelled] = [(); 2].map(|()| site.add_team(&all.each_ref().map(String::as_str)));
-    for secret in all {
-        [&team, &relabelled]
-            .into_iter()
-            .for_each(|namespace| site.wait_for(namespace, secret, "first"));
-    }
+    let copies = || all.iter().flat_map(|secret| [(&team, secret), (&relabelled, secret)]);
+    copies().for_each(|(namespace, secret)| site.wait_for(namespace, secret, "first"));
     let lease =
         format!("/apis/coordination.k8s.io/v1/namespaces/{0}/leases/{0}", site.release.name);
-    eventually("the Lease lists them", || {
-        site.admin.get(&lease).body.to_string().contains(removed).then_some(())
+    wait_until("the Lease lists them", || {
+        site.admin.get(&lease).body.to_string().contains(removed)
     });
 
     // The next replica has never seen the first policy.
@@ -130,11 +38,7 @@ fn deleting_the_source_deletes_copies_in_use_whatever_has_become_of_their_rule()
         assert!(site.holds(&team, secret, "first") && site.holds(&relabelled, secret, "first"));
         site.withdraw(secret);
     }
-    for secret in all {
-        [&team, &relabelled]
-            .into_iter()
-            .for_each(|namespace| wait_until_gone(&site.admin, &path(namespace, secret)));
-    }
+    copies().for_each(|(namespace, secret)| wait_until_gone(&site.admin, &path(namespace, secret)));
 }
 
 #[test]
@@ -223,7 +127,7 @@ fn only_the_namespace_at_its_quota_waits_for_a_new_secret() {
 
     site.admin.delete(&format!("{quotas}/few")).ok();
     site.wait_until_pods_get(&full, &[new]);
-    eventually("none waits", || (replica.metric("credhook_policy_pending") == 0.0).then_some(()));
+    wait_until("none waits", || replica.metric("credhook_policy_pending") == 0.0);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Caches that are behind, cannot fill, or have lost the API server.
 
 use cluster_tests::{
-    Client, ControlPlane, Credhook, eventually, key_secret, pod, pod_with, unique,
+    Client, ControlPlane, Credhook, key_secret, pod, pod_with, unique, wait_until,
 };
 use serde_json::json;
 
@@ -68,11 +68,11 @@ fn a_reloaded_policy_gets_the_watches_that_it_needs() {
     let team = add_team(&tenant);
     tenant.credhook.scratch.write("policy.yaml", POLICY);
     let is_patched = || !tenant.admit_in(&team, &pod("nginx")).env("main", CREDENTIALS).is_empty();
-    eventually("the new policy applies", || is_patched().then_some(()));
+    wait_until("the new policy applies", is_patched);
     assert_eq!(tenant.credhook.probe("/readyz").0, 200);
 
     tenant.admin.delete(&format!("/api/v1/namespaces/{team}/secrets/user-gcp-sa")).ok();
-    eventually("the deletion is seen", || (!is_patched()).then_some(()));
+    wait_until("the deletion is seen", || !is_patched());
 }
 
 #[test]
@@ -82,10 +82,10 @@ fn it_serves_from_its_caches_while_the_api_server_is_away_and_then_recovers() {
     let tenant = Tenant::with(&admin, Credhook::start(POLICY, Some(&admin)).when_ready());
     let (team, credhook) = (add_team(&tenant), &tenant.credhook);
     let post = |namespace: &str| credhook.post("/mutate", review(namespace, &pod("nginx")));
-    eventually("the caches have the team", || {
+    wait_until("the caches have the team", || {
         let misses = credhook.metric("credhook_cache_misses_total");
         post(&team);
-        (credhook.metric("credhook_cache_misses_total") == misses).then_some(())
+        credhook.metric("credhook_cache_misses_total") == misses
     });
 
     cluster.stop_api_server();
@@ -98,10 +98,10 @@ fn it_serves_from_its_caches_while_the_api_server_is_away_and_then_recovers() {
 
     cluster.start_api_server();
     let leave = json!({"metadata": {"labels": {"team": null}}});
-    eventually("the label is gone", || {
-        admin.patch(&format!("/api/v1/namespaces/{team}"), &leave).is_ok().then_some(())
+    wait_until("the label is gone", || {
+        admin.patch(&format!("/api/v1/namespaces/{team}"), &leave).is_ok()
     });
-    eventually("the watch is back", || patch_of(post(&team)).is_empty().then_some(()));
+    wait_until("the watch is back", || patch_of(post(&team)).is_empty());
 }
 
 #[test]

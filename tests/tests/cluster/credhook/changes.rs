@@ -1,7 +1,7 @@
 //! A change of policy, which reaches each replica at its own time.
 
 use cluster_tests::{
-    ControlPlane, Credhook, eventually, pod, pod_with, pods_in, pull_secret, secrets_in, unique,
+    ControlPlane, Credhook, pod, pod_with, pods_in, pull_secret, secrets_in, unique, wait_until,
 };
 use serde_json::json;
 
@@ -34,21 +34,21 @@ fn a_renamed_secret_is_made_before_it_is_named_and_the_old_one_outlasts_its_user
     early.scratch.write("policy.yaml", policy(&new));
     early.wait_for_log("cannot use the source of a pull secret");
     assert!(names(&early, &old));
-    eventually("it is pending", || (early.metric("credhook_policy_pending") == 1.0).then_some(()));
+    wait_until("it is pending", || early.metric("credhook_policy_pending") == 1.0);
 
     admin.create(&secrets_in(&origin), &pull_secret(&new)).ok();
-    eventually("the old name is no longer given", || (!names(&early, &old)).then_some(()));
+    wait_until("the old name is no longer given", || !names(&early, &old));
     assert!(names(&early, &new));
     admin.get(&path(&idle, &new)).ok();
     wait_for_secret(admin, &busy, &new);
-    eventually("none waits", || (early.metric("credhook_policy_pending") == 0.0).then_some(()));
+    wait_until("none waits", || early.metric("credhook_policy_pending") == 0.0);
 
     // By the time that its own claim has lapsed, it has had several turns at deleting.
-    eventually("only the late replica claims the old name", || {
+    wait_until("only the late replica claims the old name", || {
         let leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
         let lease = admin.get(&format!("{leases}/{}", Credhook::installation())).ok();
         let claims = lease["metadata"]["annotations"].to_string();
-        (claims.matches(&format!("[\\\"{old}\\\"")).count() == 1).then_some(())
+        claims.matches(&format!("[\\\"{old}\\\"")).count() == 1
     });
     assert!(names(&late, &old));
     assert_eq!(uid(), first_uid);
@@ -76,5 +76,5 @@ fn under_audit_a_pod_is_logged_and_counted_and_stored_as_it_came() {
     let counted = r#"credhook_decisions_total{rule="trial",outcome="would-apply"}"#;
     assert_eq!(tenant.credhook.metric(counted), 1.0);
     let line = r#""result":"allowed","rules":"","audited":"trial""#;
-    eventually("it is logged", || tenant.credhook.daemon.log().contains(line).then_some(()));
+    wait_until("it is logged", || tenant.credhook.daemon.log().contains(line));
 }

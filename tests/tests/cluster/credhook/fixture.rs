@@ -7,7 +7,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
     Client, ControlPlane, Credhook, Reply, Scratch, events_in, eventually, items, pod, pods_in,
-    secrets_in, start_proxy, unique,
+    secrets_in, start_proxy, unique, wait_until,
 };
 use serde_json::{Value, json};
 
@@ -36,9 +36,9 @@ impl Tenant {
         tenant.credhook.register(admin, &tenant.name, "/mutate", webhook);
         let mut probe = pod("nginx");
         probe["metadata"]["annotations"] = json!({"credhook.io/inject": "false"});
-        eventually("the API server calls credhook", || {
+        wait_until("the API server calls credhook", || {
             let _ = admin.dry_run(&tenant.path("pods"), &probe);
-            (tenant.credhook.metric("credhook_requests_total") > 0.0).then_some(())
+            tenant.credhook.metric("credhook_requests_total") > 0.0
         });
         tenant
     }
@@ -146,7 +146,9 @@ impl Stored {
 pub fn wait_for_event(admin: &Client, namespace: &str, words: &str) -> Value {
     eventually(&format!("an Event says {words:?}"), || {
         let events = admin.get(&events_in(namespace)).ok();
-        items(&events["items"]).find(|it| it["message"].as_str().unwrap().contains(words)).cloned()
+        items(&events["items"])
+            .find(|one| one["message"].as_str().unwrap().contains(words))
+            .cloned()
     })
 }
 

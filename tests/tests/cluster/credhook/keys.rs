@@ -1,9 +1,6 @@
 //! Key files mounted into stored pods.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use cluster_tests::{
-    Authority, Credhook, eventually, key_secret, pod, pod_with, register_webhook, serve,
-};
+use cluster_tests::{Credhook, eventually, key_secret, pod, pod_with, stand_in_webhook};
 use serde_json::{Value, json};
 
 use super::fixture::{CREDENTIALS, Stored, Tenant, patch_of, review};
@@ -14,7 +11,7 @@ const DIRECTORY: &str = "/secret/gcp-credentials";
 const FILE: &str = "/secret/gcp-credentials/user-gcp-sa.json";
 const VOLUME: &str = "gcp-credentials-user-gcp-sa";
 
-fn tenant_with_key(policy: &str) -> Option<Tenant> {
+pub fn tenant_with_key(policy: &str) -> Option<Tenant> {
     let tenant = Tenant::new(policy)?;
     tenant.create("secrets", &key_secret("user-gcp-sa", "user-gcp-sa.json"));
     Some(tenant)
@@ -46,18 +43,13 @@ fn the_key_is_mounted_as_use_gcp_secret_mounts_it() {
         assert_has_key(&stored, name);
         assert_eq!(stored.env(name, "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"), [FILE]);
         assert_eq!(stored.volume_at(name, DIRECTORY)["name"], VOLUME);
+        // So that a user who is not root, and has no `fsGroup`, may read it.
+        assert_eq!(stored.volume_at(name, DIRECTORY)["secret"]["defaultMode"], 0o644);
     }
     assert_has_no_key(&stored, "istio-proxy");
     assert_eq!(stored.warnings, "");
     tenant.credhook.wait_for_log("review");
     assert!(!tenant.credhook.daemon.log().contains("not-for-the-log"));
-}
-
-#[test]
-fn a_non_root_user_with_no_fs_group_may_read_the_key() {
-    let Some(tenant) = tenant_with_key(POLICY) else { return };
-    let stored = tenant.admit(&pod_with("nginx", &json!({"securityContext": {"runAsUser": 1000}})));
-    assert_eq!(stored.volume_at("main", DIRECTORY)["secret"]["defaultMode"], 0o644);
 }
 
 #[test]
@@ -132,19 +124,10 @@ fn a_service_account_that_enforces_mountable_secrets_gets_only_those_it_lists() 
 
 /// A MutatingAdmissionPolicy would run before webhooks, so this has to be one, named to run after.
 fn register_sidecar_injector(tenant: &Tenant) {
-    let authority = Authority::generate();
     let patch = json!([{"op": "add", "path": "/spec/containers/-", "value": container("sidecar")}]);
-    let patch = BASE64_STANDARD.encode(patch.to_string());
-    let address = serve(Some(authority.issue()), move |request| {
-        let mut review: Value = serde_json::from_str(&request.body).unwrap();
-        let uid = review["request"].take()["uid"].take();
-        review["response"] =
-            json!({"uid": uid, "allowed": true, "patchType": "JSONPatch", "patch": patch});
-        review
-    });
     let name = format!("{}-then-injector", tenant.name);
-    let url = format!("https://{address}/mutate");
-    register_webhook(&tenant.admin, &name, &url, &authority, tenant.pod_webhook());
+    let respond = move |_: &Value| json!({"allowed": true, "patch": patch});
+    stand_in_webhook(&tenant.admin, (&name, "/mutate"), tenant.pod_webhook(), respond);
 }
 
 #[test]

@@ -1,53 +1,39 @@
 //! Beside the rest of Kubeflow, and what a namespace's owner is told.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
-    Authority, Client, ControlPlane, Credhook, events_in, eventually, items, key_secret, pod,
-    pod_with, pods_in, register_webhook, serve, unique,
+    Client, ControlPlane, Credhook, crd_of, events_in, items, open_object, pod, pod_with, pods_in,
+    served, stand_in_webhook, unique, wait_until,
 };
 use serde_json::{Value, json};
 
 use super::fixture::{CREDENTIALS, PRIVATE, Tenant, patch_of, review, wait_for_event};
+use super::keys::tenant_with_key;
 use crate::chart::fixture::wait_until_refused;
 
 const KEY: &str = "gcpCredentials: [{name: key, key: {secret: user-gcp-sa}}]";
 const APPLIED: &str = "poddefault.admission.kubeflow.org/poddefault-";
 
-fn tenant_with_key() -> Option<Tenant> {
-    let tenant = Tenant::new(KEY)?;
-    tenant.create("secrets", &key_secret("user-gcp-sa", "user-gcp-sa.json"));
-    Some(tenant)
-}
-
 pub fn install_pod_defaults(admin: &Client) {
-    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    let crd = json!({
-        "metadata": {"name": "poddefaults.kubeflow.org"},
-        "spec": {
-            "group": "kubeflow.org", "scope": "Namespaced",
-            "names": {"kind": "PodDefault", "plural": "poddefaults"},
-            "versions": [{
-                "name": "v1alpha1", "served": true, "storage": true,
-                "schema": {"openAPIV3Schema": schema},
-            }],
-        },
-    });
-    eventually("PodDefaults are served", || {
+    let crd = crd_of(
+        "PodDefault",
+        "kubeflow.org",
+        "Namespaced",
+        &[served("v1alpha1", true, &open_object())],
+    );
+    wait_until("PodDefaults are served", || {
         let _ = admin.install_crd(&crd);
-        admin.get("/apis/kubeflow.org/v1alpha1/poddefaults").is_ok().then_some(())
+        admin.get("/apis/kubeflow.org/v1alpha1/poddefaults").is_ok()
     });
 }
 
 /// Plays Kubeflow's webhook for pods labelled `own: NAME`, after credhook: it adds that
 /// PodDefault's variable, and refuses a pod that has another value for it.
 fn register_pod_defaults(tenant: &Tenant, variables: Value) {
-    let authority = Authority::generate();
-    let address = serve(Some(authority.issue()), move |request| {
-        let mut review: Value = serde_json::from_str(&request.body).unwrap();
-        let pod = &review["request"]["object"];
+    let respond = move |request: &Value| {
+        let pod = &request["object"];
         let name = pod["metadata"]["labels"]["own"].as_str().unwrap();
         let mut env: Vec<_> = items(&pod["spec"]["containers"][0]["env"]).collect();
-        let is_allowed = env.iter().all(|it| it["name"] != variables[name]["name"]);
+        let is_allowed = env.iter().all(|set| set["name"] != variables[name]["name"]);
         env.push(&variables[name]);
         let mut annotations = pod["metadata"]["annotations"].clone();
         annotations[format!("{APPLIED}{name}")] = "1".into();
@@ -55,22 +41,17 @@ fn register_pod_defaults(tenant: &Tenant, variables: Value) {
             {"op": "add", "path": "/spec/containers/0/env", "value": env},
             {"op": "add", "path": "/metadata/annotations", "value": annotations},
         ]);
-        review["response"] = json!({
-            "uid": review["request"]["uid"], "allowed": is_allowed,
-            "status": {"message": "conflict occurred while applying poddefaults"},
-            "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string()),
-        });
-        review
-    });
+        let status = json!({"message": "conflict occurred while applying poddefaults"});
+        json!({"allowed": is_allowed, "status": status, "patch": patch})
+    };
     let mut webhook = tenant.pod_webhook();
     webhook["objectSelector"] = json!({"matchExpressions": [{"key": "own", "operator": "Exists"}]});
-    let (name, url) = (format!("z-{}", tenant.name), format!("https://{address}/mutate"));
-    register_webhook(&tenant.admin, &name, &url, &authority, webhook);
+    stand_in_webhook(&tenant.admin, (&format!("z-{}", tenant.name), "/mutate"), webhook, respond);
 }
 
 #[test]
 fn a_pod_default_that_sets_credentials_has_the_first_say() {
-    let Some(tenant) = tenant_with_key() else { return };
+    let Some(tenant) = tenant_with_key(KEY) else { return };
     const GCLOUD: &str = "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE";
     let variables = json!({
         "library": {"name": CREDENTIALS, "value": "/own.json"},
@@ -98,7 +79,7 @@ fn a_pod_default_that_sets_credentials_has_the_first_say() {
         tenant.admin.create(&collection, &object).ok();
         let patch =
             || patch_of(tenant.credhook.post("/mutate", review(&tenant.name, &labelled(name))));
-        eventually("credhook knows of it", || patch().is_empty().then_some(()));
+        wait_until("credhook knows of it", || patch().is_empty());
     }
     let ours = "/secret/gcp-credentials/user-gcp-sa.json";
     assert_eq!(tenant.admit(&labelled("library")).env("main", CREDENTIALS), ["/own.json"]);
@@ -112,7 +93,7 @@ fn a_pod_default_that_sets_credentials_has_the_first_say() {
 
 #[test]
 fn a_key_that_displaces_workload_identity_is_a_warning() {
-    let Some(tenant) = tenant_with_key() else { return };
+    let Some(tenant) = tenant_with_key(KEY) else { return };
     let bound = json!({"iam.gke.io/gcp-service-account": "ada@acme-ml.iam.gserviceaccount.com"});
     tenant.create("serviceaccounts", &json!({"metadata": {"name": "bound", "annotations": bound}}));
     let stored = tenant.admit(&pod_with(PRIVATE, &json!({"serviceAccountName": "bound"})));

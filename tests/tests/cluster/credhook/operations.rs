@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::process::Command;
 
 use cluster_tests::{
-    Authority, Credhook, Scratch, TlsStream, eventually, http_agent, pod, program, tls_stream,
+    Authority, Credhook, Scratch, TlsStream, eventually, http_agent, pod, program, run, tls_stream,
+    wait_until,
 };
 
 use super::fixture::{PRIVATE, patch_of, review};
@@ -33,9 +34,8 @@ fn it_refuses_to_start_with_a_bad_policy_or_certificate_and_says_why() {
         command.args(["serve", "--standalone", "--listen=127.0.0.1:0", "--ops-listen=127.0.0.1:0"]);
         command.arg("--policy").arg(scratch.write("policy.yaml", policy));
         command.arg("--tls-cert").arg(scratch.write("tls.crt", &serving.certificate));
-        let output = command.arg("--tls-key").arg(scratch.write("tls.key", key)).output().unwrap();
-        let error = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && error.contains(expected), "{error}");
+        let (status, error) = run(command.arg("--tls-key").arg(scratch.write("tls.key", key)));
+        assert!(status == 2 && error.contains(expected), "{error}");
     }
 }
 
@@ -49,8 +49,8 @@ fn a_changed_policy_is_loaded_and_a_bad_one_keeps_the_old() {
         (4.0, "profiles:\n  allow:\n  # - a@b", "policy.yaml:2:3: `allow` has no value"),
     ] {
         credhook.scratch.write("policy.yaml", bad);
-        eventually("the change is refused", || {
-            (credhook.metric("credhook_policy_reload_failures_total") == failures).then_some(())
+        wait_until("the change is refused", || {
+            credhook.metric("credhook_policy_reload_failures_total") == failures
         });
         let line = credhook.wait_for_log("policy not reloaded; keeping the old one");
         assert!(line["error"].as_str().unwrap().contains(cause), "{line}");
@@ -58,7 +58,7 @@ fn a_changed_policy_is_loaded_and_a_bad_one_keeps_the_old() {
         assert!(patch(&credhook).contains("first"));
     }
     credhook.scratch.write("policy.yaml", POLICY.replace("first", "second"));
-    eventually("the new policy applies", || patch(&credhook).contains("second").then_some(()));
+    wait_until("the new policy applies", || patch(&credhook).contains("second"));
     assert_eq!(credhook.metric("credhook_policy_stale"), 0.0);
 }
 
@@ -77,15 +77,14 @@ fn a_swapped_certificate_is_served_and_a_broken_one_is_not() {
         (3.0, &expired.certificate, &expired.key, "the certificate has expired"),
     ] {
         credhook.swap_certificate(certificate, key);
-        eventually("the pair is refused", || {
-            (credhook.metric("credhook_certificate_reload_failures_total") == failures)
-                .then_some(())
+        wait_until("the pair is refused", || {
+            credhook.metric("credhook_certificate_reload_failures_total") == failures
         });
-        eventually(cause, || credhook.daemon.log().contains(cause).then_some(()));
+        wait_until(cause, || credhook.daemon.log().contains(cause));
         assert!(is_signed_by(&credhook.authority));
     }
     credhook.swap_certificate(&serving.certificate, &serving.key);
-    eventually("the new pair is served", || is_signed_by(&next).then_some(()));
+    wait_until("the new pair is served", || is_signed_by(&next));
     assert!(!is_signed_by(&credhook.authority));
     assert!(!credhook.daemon.log().contains(other.key.lines().nth(1).unwrap()));
 }

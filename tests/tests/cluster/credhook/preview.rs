@@ -5,7 +5,7 @@ use std::process::Command;
 
 use cluster_tests::{
     ControlPlane, Credhook, Scratch, eventually, items, pod, pod_with, pods_in, program,
-    repository, unique,
+    repository, run, unique, wait_until,
 };
 use serde_json::{Value, json};
 
@@ -16,9 +16,7 @@ use super::profiles::{PROFILES, crd, google};
 fn preview(file: &Path, format: &str) -> (i32, String) {
     let mut command = Command::new(program("credhook"));
     command.current_dir(repository()).args(["preview", "--policy=examples/credhook/policy.yaml"]);
-    let output = command.arg(file).args(["--format", format]).output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    (output.status.code().unwrap(), text)
+    run(command.arg(file).args(["--format", format]))
 }
 
 #[track_caller]
@@ -86,10 +84,21 @@ fn it_names_the_kinds_that_it_passes_over() {
 fn a_refused_profile_is_exit_1_and_bad_input_is_exit_2() {
     let profile = "apiVersion: kubeflow.org/v1\nkind: Profile\nmetadata: {name: \"a\\e[2J\"}
 spec: {plugins: [{kind: WorkloadIdentity, spec: {gcpServiceAccount: ml@example.com}}]}";
-    assert_prints(profile, 1, &["Profile a\u{fffd}[2J: refused", "the malformed `ml@example.com`"]);
+    assert_prints(profile, 1, &["Profile a\\u{1b}[2J: refused", "the malformed `ml@example.com`"]);
     assert_prints("a: [", 2, &["objects.yaml:1:"]);
     let pod = "---\nkind: Pod\nmetadata: {name: p}\nspec: {containers: 5}";
     assert_prints(pod, 2, &["objects.yaml:2: Pod default/p is malformed: invalid type"]);
+}
+
+#[test]
+fn a_name_stays_text_in_a_terminal_and_in_a_ci_log() {
+    let (scratch, name) = (Scratch::create(), "a\u{202e}\u{9b}##[error]");
+    let pod = json!({"kind": "Pod", "metadata": {"name": name}, "spec": {}}).to_string();
+    for format in ["text", "json"] {
+        let (status, text) = preview(&scratch.write("pod.json", &pod), format);
+        assert!(status == 0 && text.contains("Pod default/a"), "{text}");
+        assert!(!text.contains(['\u{202e}', '\u{9b}']) && !text.contains("##["), "{text}");
+    }
 }
 
 #[test]
@@ -97,14 +106,13 @@ fn with_the_charts_values_an_excluded_namespace_is_left_alone() {
     let scratch = Scratch::create();
     let values = "webhook: {excludedNamespaces: [mesh]}\npolicy: {pullSecrets: [{secret: pull}]}";
     let pod = "{kind: Pod, metadata: {name: p}, spec: {containers: [{name: main}]}}";
-    let run = |namespace| {
+    let preview = |namespace| {
         let mut command = Credhook::command();
         command.args(["preview", "-n", namespace]).arg(scratch.write("pod.yaml", pod));
-        let output = command.arg("--policy").arg(scratch.write("values.yaml", values)).output();
-        String::from_utf8(output.unwrap().stdout).unwrap()
+        run(command.arg("--policy").arg(scratch.write("values.yaml", values))).1
     };
-    assert!(run("team").contains("Pod team/p: patched"));
-    assert!(run("mesh").contains("unchanged\n  the chart does not send this namespace's pods"));
+    assert!(preview("team").contains("Pod team/p: patched"));
+    assert!(preview("mesh").contains("unchanged\n  the chart does not send this namespace's pods"));
 }
 
 #[test]
@@ -128,33 +136,23 @@ fn in_a_cluster_it_lists_the_missed_pods_and_the_bad_profiles_with_the_right_to_
         "apiVersion": "kubeflow.org/v1", "kind": "Profile", "metadata": {"name": team},
         "spec": {"plugins": [google("ml@example.com")]},
     });
-    eventually("the Profile is stored", || {
+    wait_until("the Profile is stored", || {
         let _ = admin.install_crd(&crd(&["v1", "v1beta1"]));
-        admin.create(PROFILES, &profile).is_ok().then_some(())
+        admin.create(PROFILES, &profile).is_ok()
     });
 
     let kubeconfig = scratch.write("config", admin.as_user(&team).kubeconfig());
-    let run = |policy: &str| {
+    let preview = |policy: &str| {
         let mut command = Credhook::command();
-        command.env("KUBECONFIG", &kubeconfig).args([
-            "preview",
-            "--cluster",
-            "-n",
-            &team,
-            "--policy",
-        ]);
-        let output = command.arg(scratch.write("policy.yaml", policy)).output().unwrap();
-        (
-            output.status.code().unwrap(),
-            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-        )
+        command.env("KUBECONFIG", &kubeconfig).args(["preview", "--cluster", "-n", &team]);
+        run(command.arg("--policy").arg(scratch.write("policy.yaml", policy)))
     };
     let policy = "pullSecrets: [{secret: pull, images: [gcr.io]}]\nprofiles: {}";
-    let (status, text) = run(policy);
+    let (status, text) = preview(policy);
     assert!(status == 2 && text.contains("cannot read the cluster's secrets"), "{text}");
 
     admin.grant(&team, &json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}]));
-    let text = eventually("the grant holds", || Some(run(policy)).filter(|it| it.0 == 1)).1;
+    let text = eventually("the grant holds", || Some(preview(policy)).filter(|ran| ran.0 == 1)).1;
     let headings: Vec<_> = text.lines().filter(|line| line.starts_with("cluster: ")).collect();
     let expected = [
         format!("cluster: Pod {team}/missed: patched"),
@@ -162,6 +160,6 @@ fn in_a_cluster_it_lists_the_missed_pods_and_the_bad_profiles_with_the_right_to_
     ];
     assert_eq!(headings, expected, "{text}");
     assert!(text.ends_with(&format!("missing or of another type: {team}/pull\n")), "{text}");
-    let (status, text) = run("pullSecrets: [{secret: pull, images: [quay.io]}]");
+    let (status, text) = preview("pullSecrets: [{secret: pull, images: [quay.io]}]");
     assert!(status == 0 && text.starts_with("No running pod lacks a patch"), "{text}");
 }

@@ -1,6 +1,9 @@
 //! Stored Profiles, and the writes that are refused.
 
-use cluster_tests::{Client, ControlPlane, Credhook, Reply, eventually, unique};
+use cluster_tests::{
+    Client, ControlPlane, Credhook, Reply, crd_of, object_of, open_object, served, unique,
+    wait_until,
+};
 use serde_json::{Value, json};
 
 use super::fixture::Stored;
@@ -20,26 +23,13 @@ pub const CRD: &str =
 
 /// The Profile CRD, in which the versions listed keep plugin specs. `v1` is the storage version.
 pub fn crd(keeping: &[&str]) -> Value {
-    let object = |properties| json!({"type": "object", "properties": properties});
     let version = |name: &str| {
-        let mut spec = json!({"type": "object"});
-        if keeping.contains(&name) {
-            spec["x-kubernetes-preserve-unknown-fields"] = true.into();
-        }
-        let plugin = object(json!({"kind": {"type": "string"}, "spec": spec}));
-        let spec = object(json!({"plugins": {"type": "array", "items": plugin}}));
-        let schema = json!({"openAPIV3Schema": object(json!({"spec": spec}))});
-        json!({"name": name, "served": true, "storage": name == "v1", "schema": schema})
+        let spec = if keeping.contains(&name) { open_object() } else { json!({"type": "object"}) };
+        let plugin = object_of(json!({"kind": {"type": "string"}, "spec": spec}));
+        let spec = object_of(json!({"plugins": {"type": "array", "items": plugin}}));
+        served(name, name == "v1", &object_of(json!({"spec": spec})))
     };
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": "profiles.kubeflow.org"},
-        "spec": {
-            "group": "kubeflow.org", "scope": "Cluster",
-            "names": {"kind": "Profile", "plural": "profiles"},
-            "versions": [version("v1"), version("v1beta1")],
-        },
-    })
+    crd_of("Profile", "kubeflow.org", "Cluster", &["v1", "v1beta1"].map(version))
 }
 
 pub fn google(account: &str) -> Value {
@@ -65,9 +55,9 @@ impl Suite {
 
     fn under(policy: &str, cluster: &ControlPlane) -> Self {
         let admin = cluster.admin().clone();
-        eventually("Profiles are served", || {
+        wait_until("Profiles are served", || {
             let _ = admin.install_crd(&crd(&["v1", "v1beta1"]));
-            admin.get(PROFILES).is_ok().then_some(())
+            admin.get(PROFILES).is_ok()
         });
         let credhook = Credhook::start(policy, Some(&admin)).when_ready();
         Self { admin, credhook, name: unique("ada") }
@@ -87,16 +77,12 @@ impl Suite {
         let webhook =
             json!({"rules": [rule], "objectSelector": {"matchLabels": {"suite": self.name}}});
         for endpoint in ["mutate", "validate"] {
-            self.credhook.register(
-                &self.admin,
-                &self.name,
-                &format!("/{endpoint}"),
-                webhook.clone(),
-            );
-            eventually("the API server calls credhook", || {
+            let path = format!("/{endpoint}");
+            self.credhook.register(&self.admin, &self.name, &path, webhook.clone());
+            wait_until("the API server calls credhook", || {
                 let _ = self.admin.dry_run(PROFILES, &self.profile("probe", &json!([])));
                 let calls = format!(r#"credhook_requests_total{{endpoint="{endpoint}""#);
-                (self.credhook.metric(&calls) > 0.0).then_some(())
+                self.credhook.metric(&calls) > 0.0
             });
         }
     }
@@ -136,9 +122,9 @@ impl Suite {
         };
         let is_current = |version| probe(version).warnings.is_empty() == keeping.contains(&version);
         let prunes = f64::from(keeping.len() < 2);
-        eventually("the new CRD is in force", || {
+        wait_until("the new CRD is in force", || {
             let is_seen = self.credhook.metric("credhook_profile_crd_prunes") == prunes;
-            (is_current("v1") && is_current("v1beta1") && is_seen).then_some(())
+            is_current("v1") && is_current("v1beta1") && is_seen
         });
     }
 }
@@ -217,7 +203,7 @@ fn only_a_trusted_user_may_name_an_account_outside_allow() {
     let rule = json!({"apiGroups": ["kubeflow.org"], "resources": ["profiles"], "verbs": ["*"]});
     suite.admin.grant("controller", &json!([rule]));
     let controller = suite.admin.as_user("controller");
-    eventually("the binding is in force", || controller.get(&stored.path).is_ok().then_some(()));
+    wait_until("the binding is in force", || controller.get(&stored.path).is_ok());
     controller.patch(&stored.path, &escalate).ok();
     assert_eq!(suite.admin.get(&stored.path).ok()["spec"], escalate["spec"]);
 }
@@ -238,7 +224,7 @@ fn a_default_with_no_allow_leaves_no_other_identity_of_either_cloud() {
         suite.credhook.scratch.write("policy.yaml", format!("{only_defaults}  allow: {allow}"));
         let is_allowed =
             || suite.admin.dry_run(PROFILES, &suite.profile(&suite.name, &both)).is_ok();
-        eventually("the policy applies", || (is_allowed() == (allow != json!([]))).then_some(()));
+        wait_until("the policy applies", || is_allowed() == (allow != json!([])));
     }
 }
 

@@ -7,8 +7,8 @@ use std::sync::mpsc;
 
 use cluster_tests::{
     Authority, ControlPlane, Credhook, Daemon, Scratch, events_in, eventually, free_port,
-    http_agent, items, key_secret, pod, pull_secret, register_webhook, secrets_in, serve,
-    tls_stream, unique,
+    http_agent, items, key_secret, pod, pull_secret, secrets_in, stand_in_webhook, tls_stream,
+    unique, wait_until,
 };
 use serde_json::{Value, json};
 
@@ -30,15 +30,14 @@ fn a_watch_that_dies_silently_is_noticed_and_comes_back() {
     assert_eq!(stale_caches(), 0.0);
 
     is_silent.store(true, Relaxed);
-    let label = json!({"metadata": {"labels": {"back": "x"}}});
-    admin.patch(&format!("/api/v1/namespaces/{team}"), &label).ok();
-    eventually("all three caches are stale", || (stale_caches() == 3.0).then_some(()));
+    admin.label_namespace(&team, &json!({"back": "x"}));
+    wait_until("all three caches are stale", || stale_caches() == 3.0);
     assert_eq!(credhook.probe("/readyz").0, 200);
 
     is_silent.store(false, Relaxed);
-    eventually("the caches are fresh", || (stale_caches() == 0.0).then_some(()));
+    wait_until("the caches are fresh", || stale_caches() == 0.0);
     let patch = || patch_of(credhook.post("/mutate", review(&team, &pod(PRIVATE))));
-    eventually("the missed change is seen", || patch().contains("gcr-pull").then_some(()));
+    wait_until("the missed change is seen", || patch().contains("gcr-pull"));
 }
 
 #[test]
@@ -58,14 +57,15 @@ fn a_log_that_nobody_reads_is_dropped_and_counted() {
         let mut answer = agent.post(format!("https://{listen}/mutate")).send(body).unwrap();
         answer.body_mut().read_to_string().unwrap()
     };
-    eventually("lines are dropped", || {
+    wait_until("lines are dropped", || {
         // The cheapest request that is logged.
         (0..500).for_each(|_| assert!(post("").starts_with("malformed")));
         let mut metrics = agent.get(format!("http://{ops}/metrics")).call().unwrap();
         let metrics = metrics.body_mut().read_to_string().unwrap();
-        let mut counts =
-            metrics.lines().filter_map(|it| it.strip_prefix("credhook_dropped_log_lines_total "));
-        (counts.next().unwrap() != "0").then_some(())
+        let mut counts = metrics
+            .lines()
+            .filter_map(|line| line.strip_prefix("credhook_dropped_log_lines_total "));
+        counts.next().unwrap() != "0"
     });
     assert!(post(&review("any", &pod(PRIVATE))).contains("JSONPatch"));
     daemon.terminate();
@@ -101,23 +101,20 @@ fn a_slow_namespace_holds_up_no_other() {
     admin.add_namespace(&slow, &json!({&origin: "yes"}));
     admin.create(&secrets_in(&origin), &pull_secret(&secret)).ok();
 
-    let (authority, (arrive, arrived)) = (Authority::generate(), mpsc::channel());
-    let (release, released) = mpsc::channel::<()>();
-    let address = serve(Some(authority.issue()), move |request| {
-        let mut review: Value = serde_json::from_str(&request.body).unwrap();
-        let is_probe = review["request"]["dryRun"] == true;
+    let ((arrive, arrived), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let respond = move |request: &Value| {
+        let is_probe = request["dryRun"] == true;
         if !is_probe {
             let _ = (arrive.send(()), released.recv());
         }
-        review["response"] = json!({"uid": review["request"]["uid"], "allowed": !is_probe});
-        review
-    });
+        json!({"allowed": !is_probe})
+    };
     let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"], "operations": ["CREATE"]});
     let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": slow}});
     let webhook = json!({"rules": [rule], "namespaceSelector": selector});
-    register_webhook(admin, &slow, &format!("https://{address}/validate"), &authority, webhook);
+    stand_in_webhook(admin, (&slow, "/validate"), webhook, respond);
     let is_in_force = || !admin.dry_run(&secrets_in(&slow), &pull_secret("probe")).is_ok();
-    eventually("the webhook is in force", || is_in_force().then_some(()));
+    wait_until("the webhook is in force", is_in_force);
 
     let policy = json!({"pullSecrets": [copy_rule(&secret, &origin)]});
     let credhook = Credhook::start(&policy.to_string(), Some(admin));
@@ -151,8 +148,8 @@ fn a_burst_of_pods_that_lack_a_secret_costs_a_few_calls_and_one_event() {
     let words = "the Secret `key` is not in this namespace";
     assert_eq!(wait_for_event(admin, &team, words)["reason"], "RuleSkipped");
     let events = admin.get(&events_in(&team)).ok();
-    assert_eq!(items(&events["items"]).filter(|it| it.to_string().contains(words)).count(), 1);
+    assert_eq!(items(&events["items"]).filter(|one| one.to_string().contains(words)).count(), 1);
 
     admin.create(&secrets_in(&team), &key_secret("key", "key.json")).ok();
-    eventually("the new Secret is used", || patch_of(post()).contains(CREDENTIALS).then_some(()));
+    wait_until("the new Secret is used", || patch_of(post()).contains(CREDENTIALS));
 }

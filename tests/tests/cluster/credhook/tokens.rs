@@ -2,6 +2,7 @@
 
 use cluster_tests::{
     Client, ControlPlane, Credhook, Google, Scratch, eventually, secrets_in, serve, unique,
+    wait_until,
 };
 use serde_json::{Value, json};
 
@@ -57,7 +58,7 @@ impl Team {
 
     #[track_caller]
     fn wait_for_another_login(&self, than: &str) {
-        eventually("the token is renewed", || (self.login() != than).then_some(()));
+        wait_until("the token is renewed", || self.login() != than);
     }
 }
 
@@ -83,7 +84,7 @@ fn a_token_is_renewed_and_a_failure_keeps_the_secret() {
         (&json!("TokenRenewalFailed"), &json!(team.name))
     );
     let failures = || credhook.metric("credhook_token_renewal_failures_total");
-    eventually("it tries again", || (failures() >= 2.0).then_some(()));
+    wait_until("it tries again", || failures() >= 2.0);
     let last = team.wait_for_latest_token();
 
     team.google.state().refuses = false;
@@ -104,9 +105,8 @@ fn replicas_agree_on_the_newest_token_and_restore_one_that_is_edited() {
     assert!(!first.daemon.log().contains("pull secret updated"), "the older token gave way");
     let edited = json!({"stringData": {".dockerconfigjson": config.replace("token-2", "edited")}});
     team.admin.patch(&path, &edited).ok();
-    eventually("the edit is undone", || {
-        (!decoded(&team.admin.get(&path).body["data"][".dockerconfigjson"]).contains("edited"))
-            .then_some(())
+    wait_until("the edit is undone", || {
+        !decoded(&team.admin.get(&path).body["data"][".dockerconfigjson"]).contains("edited")
     });
     assert_eq!(team.wait_for_latest_token(), "oauth2accesstoken:token-2");
 }

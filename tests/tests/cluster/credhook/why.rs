@@ -2,8 +2,8 @@
 //! `node/why.rs` has the kubelet itself.
 
 use cluster_tests::{
-    Client, CountingPlane, Release, Scratch, back_off, events_in, eventually, items, pod_with,
-    pods_in, pull_secret, secrets_in, why,
+    Client, CountingPlane, Release, Scratch, back_off, events_in, items, pod_with, pods_in,
+    pull_secret, secrets_in, wait_until, why,
 };
 use serde_json::{Value, json};
 
@@ -55,8 +55,8 @@ fn add_event(admin: &Client, about: &Value, minute: u8, reason: &str, message: &
 }
 
 #[track_caller]
-fn assert_says(client: &Client, arguments: &[&str], parts: &[&str]) -> String {
-    let (status, text) = why(client, arguments);
+fn assert_says(client: &Client, arguments: &str, parts: &[&str]) -> String {
+    let (status, text) = why(client, &arguments.split(' ').collect::<Vec<_>>());
     assert!(status == 1 && parts.iter().all(|part| text.contains(part)), "{parts:?}\n{text}");
     text
 }
@@ -65,33 +65,22 @@ fn an_older_kubelets_answer_is_in_its_latest_event(admin: &Client) {
     admin.add_namespace("older", &json!({}));
     let message = format!("Back-off pulling image \"{PRIVATE}\"");
     let pod = add_stuck(admin, "older", json!({"name": "app"}), &json!({}), &message);
-    assert_says(admin, &["-n", "older"], &["unknown: 1 pod", "nor an Event"]);
+    assert_says(admin, "-n older", &["unknown: 1 pod", "nor an Event"]);
     for (minute, image, error) in
         [(1, PRIVATE, REFUSED), (2, PRIVATE, "manifest unknown"), (3, "other", REFUSED)]
     {
-        add_event(
-            admin,
-            &pod,
-            minute,
-            "Failed",
-            &format!("Failed to pull image \"{image}\": {error}"),
-        );
+        let message = format!("Failed to pull image \"{image}\": {error}");
+        add_event(admin, &pod, minute, "Failed", &message);
     }
     assert_says(
         admin,
-        &["app", "-A"],
+        "app -A",
         &["image-not-found: 1 pod", "older/app (main) gcr.io/team/app:v1"],
     );
 
-    assert_eq!(
-        why(admin, &[]),
-        (
-            0,
-            "No pod in namespace default is failing to pull an image. -A looks in every \
-         namespace.\n"
-                .into()
-        )
-    );
+    let none =
+        "No pod in namespace default is failing to pull an image. -A looks in every namespace.\n";
+    assert_eq!(why(admin, &[]), (0, none.into()));
     let (status, text) = why(admin, &["app"]);
     assert!(status == 2 && text.contains("there is no pod app in namespace default"), "{text}");
 }
@@ -118,7 +107,7 @@ fn a_mounted_key_leads_to_the_node_pool(admin: &Client) {
         let key = format!("from `{secret}`, but a mounted key cannot pull");
         assert_says(
             admin,
-            &[name, "-n", "keyed"],
+            &format!("{name} -n keyed"),
             &["no-pull-secret", &key, "node-pools describe gpu "],
         );
     }
@@ -127,31 +116,31 @@ fn a_mounted_key_leads_to_the_node_pool(admin: &Client) {
 fn it_goes_on_without_the_right_to_read(admin: &Client) {
     admin.add_namespace("blind", &json!({}));
     let pod = add_stuck(admin, "blind", json!({"name": "app"}), &listing("pull"), REFUSED);
-    let (user, arguments) = (admin.as_user("tenant"), ["-n", "blind"]);
-    let (status, text) = why(&user, &arguments);
+    let user = admin.as_user("tenant");
+    let (status, text) = why(&user, &["-n", "blind"]);
     assert!(status == 2 && text.contains("cannot read the cluster's pods"), "{text}");
     let allow = |resource: &str, path: String| {
         admin.grant(
             "tenant",
             &json!([{"apiGroups": [""], "resources": [resource], "verbs": ["list"]}]),
         );
-        eventually("the grant holds", || user.get(&path).is_ok().then_some(()));
+        wait_until("the grant holds", || user.get(&path).is_ok());
     };
     allow("pods", pods_in("blind"));
     let unseen =
         ["Could not read Secrets", "Could not read Events", "Could not read credhook's policy"];
     assert_says(
         &user,
-        &arguments,
+        "-n blind",
         &[&unseen[..], &["unknown: 1 pod", "`pull` could not be read"]].concat(),
     );
-    assert_says(&user, &["-n", "keyed"], &["Could not read Nodes", "the pod's GKE node pool"]);
+    assert_says(&user, "-n keyed", &["Could not read Nodes", "the pod's GKE node pool"]);
 
     allow("events", events_in("blind"));
     let message = "Unable to retrieve some image pull secrets (pull); attempting to pull the image \
          may not succeed.";
     add_event(admin, &pod, 1, "FailedToRetrieveImagePullSecret", message);
-    assert_says(&user, &arguments, &["secret-missing: 1 pod", "Could not read Secrets"]);
+    assert_says(&user, "-n blind", &["secret-missing: 1 pod", "Could not read Secrets"]);
 }
 
 fn the_clusters_text_stays_text_and_its_passwords_hidden(admin: &Client) {
@@ -166,7 +155,7 @@ fn the_clusters_text_stays_text_and_its_passwords_hidden(admin: &Client) {
     for format in ["text", "json"] {
         let text = assert_says(
             admin,
-            &["-n", "odd", "--format", format],
+            &format!("-n odd --format {format}"),
             &["secret-missing", "--docker-server=REGISTRY"],
         );
         assert!(
@@ -216,11 +205,7 @@ fn the_policy_says_which_rule_should_have_helped(admin: &Client) {
     ] {
         let policy =
             scratch.write("policy.yaml", format!("pullSecrets: [{{secret: pull, {rule}}}]"));
-        assert_says(
-            admin,
-            &[&format!("ruled/{pod}"), "--policy", policy.to_str().unwrap()],
-            &parts,
-        );
+        assert_says(admin, &format!("ruled/{pod} --policy {}", policy.display()), &parts);
     }
 
     let Some(mut release) = Release::new(admin) else { return };
@@ -228,8 +213,8 @@ fn the_policy_says_which_rule_should_have_helped(admin: &Client) {
     release.apply(
         &json!({"policy": {"pullSecrets": [rule]}, "webhook": {"excludedNamespaces": ["blind"]}}),
     );
-    assert_says(admin, &["ruled/bare"], &["Rule `ours`", "The policy is from ConfigMap credhook-"]);
-    assert_says(admin, &["-n", "blind"], &["credhook keeps out of namespace `blind`"]);
+    assert_says(admin, "ruled/bare", &["Rule `ours`", "The policy is from ConfigMap credhook-"]);
+    assert_says(admin, "-n blind", &["credhook keeps out of namespace `blind`"]);
 }
 
 fn a_secret_that_is_newer_than_the_pod_may_not_have_been_tried(admin: &Client) {
@@ -239,11 +224,7 @@ fn a_secret_that_is_newer_than_the_pod_may_not_have_been_tried(admin: &Client) {
     let config = json!({"auths": {"gcr.io": {"username": "_json_key", "password": "{}"}}});
     secret["stringData"][".dockerconfigjson"] = config.to_string().into();
     admin.create(&secrets_in("blind"), &secret).ok();
-    assert_says(
-        admin,
-        &["-n", "blind"],
-        &["credentials-refused: 1 pod", "`pull` has just changed"],
-    );
+    assert_says(admin, "-n blind", &["credentials-refused: 1 pod", "`pull` has just changed"]);
 }
 
 fn many_pods_take_a_few_requests(plane: &CountingPlane) {
@@ -265,5 +246,5 @@ fn many_pods_take_a_few_requests(plane: &CountingPlane) {
         || items(&report["pods"]).filter(|pod| pod["name"].as_str().unwrap().starts_with("step-"));
     let count = |cause: &str| tenants().filter(|pod| pod["cause"] == cause).count();
     assert_eq!([count("secret-missing"), count("secret-for-another-registry")], [105, 105]);
-    assert_says(admin, &["-A"], &["secret-missing: 107 pods", "and 2 more", "more pods, which -n"]);
+    assert_says(admin, "-A", &["secret-missing: 107 pods", "and 2 more", "more pods, which -n"]);
 }

@@ -2,16 +2,14 @@
 
 use std::sync::LazyLock;
 
-use crdlint_manifest::Tree;
+use cluster_tests::documents;
 use serde_json::Value;
 
 use super::random::{Random, merge};
 
 /// Keys to merge into any schema node (`keywords`), and into the places that `around` names by JSON
 /// pointer.
-static EDITS: LazyLock<Value> = LazyLock::new(|| {
-    Tree::parse(include_str!("faults.yaml")).unwrap().documents().next().unwrap().to_json()
-});
+static EDITS: LazyLock<Value> = LazyLock::new(|| documents(include_str!("faults.yaml")).remove(0));
 
 /// Sets or removes keywords in one schema node.
 pub fn edit_schema(random: &mut Random, crd: &mut Value) {

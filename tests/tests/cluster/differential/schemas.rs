@@ -1,6 +1,6 @@
 //! Random CRDs that are meant to be valid.
 
-use cluster_tests::unique;
+use cluster_tests::{crd_of, served, unique};
 use crdlint_schema::Api;
 use serde_json::{Map, Value, json};
 
@@ -37,20 +37,12 @@ pub fn crd(random: &mut Random, api: Api) -> Value {
 /// A CRD in a group of its own, with a version for each root schema. The first is stored.
 pub fn crd_with(api: Api, roots: Vec<Value>) -> Value {
     let group = format!("{}.example.com", unique("random"));
-    let version = |(index, root): (usize, &Value)| {
-        json!({
-            "name": format!("v{}", index + 1), "served": true, "storage": index == 0,
-            "schema": {"openAPIV3Schema": root},
-        })
-    };
-    let mut crd = json!({
-        "apiVersion": if api == Api::V1 { "apiextensions.k8s.io/v1" } else { "apiextensions.k8s.io/v1beta1" },
-        "kind": "CustomResourceDefinition", "metadata": {"name": format!("widgets.{group}")},
-        "spec": {
-            "group": group, "names": {"kind": "Widget", "plural": "widgets"}, "scope": "Namespaced",
-            "versions": roots.iter().enumerate().map(version).collect::<Value>(),
-        },
-    });
+    let version = |(index, root)| served(&format!("v{}", index + 1), index == 0, root);
+    let versions: Vec<_> = roots.iter().enumerate().map(version).collect();
+    let mut crd = crd_of("Widget", &group, "Namespaced", &versions);
+    if api == Api::V1beta1 {
+        crd["apiVersion"] = json!("apiextensions.k8s.io/v1beta1");
+    }
     if api == Api::V1beta1 && roots.len() == 1 {
         crd["spec"]["validation"] = crd["spec"]["versions"][0]["schema"].take();
     }

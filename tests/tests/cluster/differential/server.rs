@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use cluster_tests::{Client, ControlPlane, Reply, eventually};
+use cluster_tests::{CRDS, Client, ControlPlane, Reply, eventually};
 use crdlint_schema::{Api, ApiServer, Crd, Kubernetes};
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ impl Server {
 
     pub fn crds(self) -> &'static str {
         match self.api {
-            Api::V1 => "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+            Api::V1 => CRDS,
             Api::V1beta1 => "/apis/apiextensions.k8s.io/v1beta1/customresourcedefinitions",
         }
     }

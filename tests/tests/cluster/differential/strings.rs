@@ -1,6 +1,6 @@
 //! Formats and patterns. The server names each fault in a request, so one request holds many cases.
 
-use cluster_tests::Reply;
+use cluster_tests::{Reply, object_of};
 use crdlint_schema::{Api, ApiServer, Crd};
 use serde_json::{Value, json};
 
@@ -47,12 +47,7 @@ fn string_lists<'a>(keyword: &str, values: impl Iterator<Item = &'a str>) -> Val
     let list = |(field, value)| {
         (format!("f{field}"), json!({"type": "array", "items": {"type": "string", keyword: value}}))
     };
-    schemas::crd_with(
-        Api::V1,
-        vec![json!({
-            "type": "object", "properties": values.enumerate().map(list).collect::<Value>(),
-        })],
-    )
+    schemas::crd_with(Api::V1, vec![object_of(values.enumerate().map(list).collect())])
 }
 
 /// Returns the patterns that both sides accept.

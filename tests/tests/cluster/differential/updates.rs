@@ -1,7 +1,7 @@
 //! Is an update accepted, and what is stored? The old objects are written before the CRD has its
 //! schema, so many break it, as after an upgrade.
 
-use cluster_tests::{Reply, eventually};
+use cluster_tests::{CRDS, Reply, eventually, open_object, served};
 use crdlint_schema::{Admission, Api, ApiServer, Crd, Request, Write};
 use serde_json::{Value, json};
 
@@ -40,9 +40,18 @@ fn updates_are_stored_alike() {
                     let ours = model.admit(&crd_model, Request::new(&new, write));
                     let outcome = is_worded_alike(&model, &crd_model, &ours, &reply)
                         .and_then(|()| outcome(&ours, &reply))
-                        .map(|it| if it == "kept" && is_ratcheted() { "ratcheted" } else { it });
-                    tally.record(outcome.map_err(|it| {
-                        format!("{}\n{to} {}\n{}\n{it}", root_of(crd), content(&old), content(&new))
+                        .map(
+                            |fate| {
+                                if fate == "kept" && is_ratcheted() { "ratcheted" } else { fate }
+                            },
+                        );
+                    tally.record(outcome.map_err(|why| {
+                        format!(
+                            "{}\n{to} {}\n{}\n{why}",
+                            root_of(crd),
+                            content(&old),
+                            content(&new)
+                        )
                     }));
                 }
             }
@@ -98,7 +107,7 @@ fn add_transition_rules(random: &mut Random, node: &mut Value) {
     for (keyword, below) in node.as_object_mut().into_iter().flatten() {
         match (keyword.as_str(), below) {
             ("properties", Value::Object(fields)) => {
-                fields.values_mut().for_each(|it| add_transition_rules(random, it))
+                fields.values_mut().for_each(|field| add_transition_rules(random, field))
             }
             ("additionalProperties", values) => add_transition_rules(random, values),
             ("items", items) if is_keyed => add_transition_rules(random, items),
@@ -109,11 +118,7 @@ fn add_transition_rules(random: &mut Random, node: &mut Value) {
 
 fn without_schema(crd: &Value) -> Value {
     let mut lax = crd.clone();
-    let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    merge(
-        &mut lax["spec"]["versions"][0],
-        json!({"schema": {"openAPIV3Schema": open}, "subresources": null}),
-    );
+    lax["spec"]["versions"][0] = served("v1", true, &open_object());
     lax
 }
 
@@ -132,7 +137,7 @@ fn upgrade(
             json!({"apiVersion": api_version, "kind": "Widget", "metadata": {"name": name}}),
         );
         eventually("the CRD is served", || {
-            Some(client.create(&collection, &object)).filter(|it| it.status != 404)
+            Some(client.create(&collection, &object)).filter(|reply| reply.status != 404)
         })
         .ok();
         format!("{collection}/{name}")
@@ -144,8 +149,7 @@ fn upgrade(
     // A merge patch would drop the nulls within an `enum`.
     let patch =
         json!([{"op": "replace", "path": "/spec/versions", "value": crd["spec"]["versions"]}]);
-    let path = format!("{}/{}", server.crds(), lax.model.name);
-    client.send("PATCH", &path, "application/json-patch+json", &patch.to_string()).ok();
+    client.patch(&format!("{CRDS}/{}", lax.model.name), &patch).ok();
     eventually("the schema is in force", || client.get(&probe).body.get("upgraded").cloned());
     // The server cannot read an object whose embedded metadata has the wrong type.
     let replies = paths.into_iter().map(|path| (client.get(&path), path));

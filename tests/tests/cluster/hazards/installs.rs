@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
-use cluster_tests::{ControlPlane, eventually, find_tool, skip, unique};
+use cluster_tests::{CRDS, ControlPlane, find_tool, run, skip, unique, wait_until};
 use serde_json::{Value, json};
 
 use super::{
-    CRDS, Files, SPEC, VERSION, Widgets, assert_has, findings, findings_in, folder, helm_upgrade,
+    Files, SPEC, VERSION, Widgets, assert_has, findings, findings_in, folder, helm_upgrade,
     of_change,
 };
 
@@ -85,8 +85,7 @@ fn kustomize_leaves_out_a_crd_that_is_not_listed() {
     let head = [("kustomization.yaml", &list), ("w.yaml", &widgets.crd), ("g.yaml", &new)];
     assert_has(&findings("incomplete-install", &head[..2], &head), "warning the new CRD gadgets");
     let root = folder(&head);
-    let built = Command::new(kustomize).arg("build").arg(root.path("")).output().unwrap();
-    let built = String::from_utf8(built.stdout).unwrap();
+    let (_, built) = run(Command::new(kustomize).arg("build").arg(root.path("")));
     assert!(built.contains("kind: Widget") && !built.contains("Gadget"), "{built}");
 }
 
@@ -104,7 +103,7 @@ fn a_controller_cannot_list_what_its_role_lacks_or_write_a_status_that_is_no_sub
     let name = unique("controller");
     widgets.client.grant(&name, &role["rules"]);
     let controller = widgets.client.as_user(&name);
-    eventually("the role is in force", || controller.get(&widgets.url("")).is_ok().then_some(()));
+    wait_until("the role is in force", || controller.get(&widgets.url("")).is_ok());
     let list = controller.get(&widgets.url("").replace("widgets", "gadgets"));
     assert_has(&list.refusal(), "cannot list resource \"gadgets\"");
     assert_eq!(controller.patch(&widgets.url("/w/status"), &json!({"status": {}})).status, 404);
@@ -126,8 +125,8 @@ fn a_version_that_an_older_release_stored_cannot_be_removed() {
     for command in ["init", "add .", "commit -m first", "tag v1.0.0"] {
         let mut git = Command::new("git");
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
-        let ran = git.args(command.split(' ')).current_dir(project.path("")).output().unwrap();
-        assert!(ran.status.success(), "{ran:?}");
+        let (status, said) = run(git.args(command.split(' ')).current_dir(project.path("")));
+        assert_eq!(status, 0, "{said}");
     }
     project.write("crd.json", last.to_string());
     let found = findings_in("version-removed", &folder(&[("crd.json", &widgets.crd)]), &project);

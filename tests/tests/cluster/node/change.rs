@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cluster_tests::{events_in, eventually, items, pods_in, secrets_in};
+use cluster_tests::{events_in, items, pods_in, secrets_in, wait_until};
 use serde_json::{Value, json};
 
 use super::pull::{BY_COPY, policy, private_pod};
@@ -57,14 +57,14 @@ pub fn pods_pull_throughout_a_rename_of_the_pull_secret(node: &Node) {
     let (mut names, mut pods, mut in_a_row) = (Vec::new(), BTreeSet::new(), 0);
     std::thread::scope(|scope| {
         let upgrade = scope.spawn(|| node.install(&renamed_policy(), "Ignore"));
-        eventually("the upgrade is over, and pods get the new name", || {
+        wait_until("the upgrade is over, and pods get the new name", || {
             let path = node.run(BY_COPY, &private_pod(), is_running);
             let pod = admin.delete(&path).ok();
             let name = pod["spec"]["imagePullSecrets"][0]["name"].as_str().unwrap().to_owned();
             in_a_row = if name == RENAMED { in_a_row + 1 } else { 0 };
             pods.insert(pod["metadata"]["uid"].to_string());
             names.push(name);
-            (upgrade.is_finished() && in_a_row >= 5).then_some(())
+            upgrade.is_finished() && in_a_row >= 5
         });
     });
     let renamed = names.iter().filter(|name| *name == RENAMED).count();
@@ -74,7 +74,7 @@ pub fn pods_pull_throughout_a_rename_of_the_pull_secret(node: &Node) {
     let released = admin.patch(&late, &json!({"spec": {"schedulingGates": null}})).ok();
     assert_eq!(released["spec"]["imagePullSecrets"], json!([{"name": BY_COPY}]));
     let state = || admin.get(&late).ok()["status"]["containerStatuses"][0]["state"].clone();
-    eventually("the old pod pulls", || is_running(&state()).then_some(()));
+    wait_until("the old pod pulls", || is_running(&state()));
     pods.insert(released["metadata"]["uid"].to_string());
     let events = admin.get(&events_in(BY_COPY)).ok();
     let is_failed_pull = |event: &&Value| {
@@ -96,7 +96,8 @@ pub fn pods_pull_throughout_a_rename_of_the_pull_secret(node: &Node) {
 /// A rollback retires nothing, and takes away the binding of the Secret's role.
 pub fn a_secret_whose_rule_was_rolled_back_can_still_be_withdrawn(node: &Node) {
     let (admin, secret) = (&node.admin, "rolled-back");
-    let [source, copy] = ["default", BY_COPY].map(|it| format!("{}/{secret}", secrets_in(it)));
+    let [source, copy] =
+        ["default", BY_COPY].map(|namespace| format!("{}/{secret}", secrets_in(namespace)));
     admin.create(&secrets_in("default"), &login(secret, "password")).ok();
     let mut user = private_pod();
     user["spec"]["imagePullSecrets"] = json!([{"name": secret}]);
@@ -108,7 +109,7 @@ pub fn a_secret_whose_rule_was_rolled_back_can_still_be_withdrawn(node: &Node) {
     rule["secret"] = secret.into();
     policy["pullSecrets"].as_array_mut().unwrap().push(rule);
     node.install(&policy, "Ignore");
-    eventually("the copy is made", || admin.get(&copy).is_ok().then_some(()));
+    wait_until("the copy is made", || admin.get(&copy).is_ok());
     node.helm.run(&["rollback", "--wait", "--namespace", RELEASE, RELEASE]).unwrap();
     let old = node.replicas();
     admin.delete(&format!("{}?labelSelector=app.kubernetes.io/instance", pods_in(RELEASE))).ok();

@@ -10,7 +10,7 @@ mod why;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use cluster_tests::{Client, Helm, eventually, items, pods_in, skip};
+use cluster_tests::{Client, Helm, items, pods_in, skip, wait_until};
 use serde_json::{Value, json};
 
 /// The name of the release, and of its namespace.
@@ -126,9 +126,9 @@ impl Node {
             old.iter().all(|old| old["metadata"]["uid"] != pod["metadata"]["uid"])
                 && pod["status"]["containerStatuses"][0]["ready"] == true
         };
-        eventually("two new replicas are ready", || {
+        wait_until("two new replicas are ready", || {
             let replicas = self.replicas();
-            (replicas.len() == 2 && replicas.iter().all(is_new_and_ready)).then_some(())
+            replicas.len() == 2 && replicas.iter().all(is_new_and_ready)
         });
     }
 
@@ -138,9 +138,9 @@ impl Node {
         let created = self.admin.create(&pods_in(namespace), pod).ok();
         let path =
             format!("{}/{}", pods_in(namespace), created["metadata"]["name"].as_str().unwrap());
-        eventually(&format!("{path} is in the expected state"), || {
+        wait_until(&format!("{path} is in the expected state"), || {
             let status = &self.admin.get(&path).ok()["status"];
-            is_wanted(&status["containerStatuses"][0]["state"]).then_some(())
+            is_wanted(&status["containerStatuses"][0]["state"])
         });
         path
     }

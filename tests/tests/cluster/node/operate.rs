@@ -1,6 +1,6 @@
 //! The life of a release: install, rollouts, an upgrade, an outage and the uninstall.
 
-use cluster_tests::{eventually, items, pod, pods_in, secrets_in};
+use cluster_tests::{documents, eventually, items, pod, pods_in, secrets_in, wait_until};
 use serde_json::{Value, json};
 
 use super::change::{RENAMED, renamed_policy};
@@ -107,7 +107,7 @@ pub fn an_outage_blocks_neither_its_own_pods_nor_a_profiles_deletion(node: &Node
     let scale =
         |replicas: u8| admin.patch(DEPLOYMENT, &json!({"spec": {"replicas": replicas}})).ok();
     scale(0);
-    eventually("every replica is down", || node.replicas().is_empty().then_some(()));
+    wait_until("every replica is down", || node.replicas().is_empty());
 
     let down = "failed calling webhook";
     wait_until_refused(down, || admin.dry_run(&pods_in("default"), &pod("localhost/pause:1")));
@@ -131,7 +131,7 @@ pub fn an_outage_blocks_neither_its_own_pods_nor_a_profiles_deletion(node: &Node
 pub fn an_uninstall_leaves_pods_able_to_pull_until_the_roles_are_deleted(node: &Node) {
     let manifest = node.helm.run(&["get", "manifest", "--namespace", RELEASE, RELEASE]).unwrap();
     node.helm.run(&["uninstall", "--wait", "--namespace", RELEASE, RELEASE]).unwrap();
-    eventually("the replicas are gone", || node.replicas().is_empty().then_some(()));
+    wait_until("the replicas are gone", || node.replicas().is_empty());
     // This shows that the garbage collector has been round.
     wait_until_gone(&node.admin, &certificates(node).secret_path());
     let mut patched_earlier = private_pod();
@@ -140,13 +140,13 @@ pub fn an_uninstall_leaves_pods_able_to_pull_until_the_roles_are_deleted(node: &
 
     let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
     node.admin.delete(&format!("{roles}?labelSelector=app.kubernetes.io/instance={RELEASE}")).ok();
-    for object in crdlint_manifest::Tree::parse(manifest).unwrap().documents() {
-        wait_until_gone(&node.admin, &cluster_tests::object_path(&object.to_json()));
+    for object in documents(&manifest) {
+        wait_until_gone(&node.admin, &cluster_tests::object_path(&object));
     }
-    eventually("only the users' own Secrets are left", || {
+    wait_until("only the users' own Secrets are left", || {
         let secrets = node.admin.get("/api/v1/secrets").ok();
         let names: Vec<_> = items(&secrets["items"]).map(|s| &s["metadata"]["name"]).collect();
-        (names == ["user-gcp-sa", BY_COPY, RENAMED]).then_some(())
+        names == ["user-gcp-sa", BY_COPY, RENAMED]
     });
     node.admin.dry_run(&pods_in("default"), &pod("localhost/pause:1")).ok();
 }

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cluster_tests::{
-    Authority, eventually, free_port, http_agent, items, pods_in, secrets_in, serve, why,
+    Authority, free_port, http_agent, items, pods_in, secrets_in, serve, wait_until, why,
 };
 use serde_json::{Value, json};
 
@@ -62,9 +62,9 @@ pub fn each_stuck_pod_gets_its_cause(node: &Node) {
         stuck.map(|case| (case.1, case.4)).collect()
     };
     // At first the kubelet may hold some back, by its own limit on pulls.
-    eventually("each pod has tried", || {
+    wait_until("each pod has tried", || {
         let text = explain(node, &["-A"]);
-        (text.contains("15 pods cannot pull") && !text.contains("pull QPS")).then_some(())
+        text.contains("15 pods cannot pull") && !text.contains("pull QPS")
     });
     for namespace in [PROBED, OTHERS] {
         assert_eq!(causes(node, &["-n", namespace]), expected(namespace));

@@ -2,21 +2,16 @@
 
 use std::process::Command;
 
-use cluster_tests::{Client, ControlPlane, Reply, Scratch, eventually, program};
-use crdlint_manifest::Tree;
+use cluster_tests::{Client, ControlPlane, Reply, Scratch, documents, program, wait_until};
 use crdlint_schema::{ApiServer, Crd, Kubernetes, Request, Write};
 use serde_json::{Value, json};
-
-fn documents(text: &str) -> Vec<Value> {
-    Tree::parse(text).unwrap().documents().map(|root| root.to_json()).collect()
-}
 
 /// Installs a CRD of widgets. Gives their collection, and the model of this server.
 fn install(client: &Client, crd: &Value) -> (String, ApiServer) {
     client.install_crd(crd).ok();
     let group = crd["spec"]["group"].as_str().unwrap();
     let collection = format!("/apis/{group}/v1/namespaces/default/widgets");
-    eventually("the CRD is served", || client.get(&collection).is_ok().then_some(()));
+    wait_until("the CRD is served", || client.get(&collection).is_ok());
     let minor = client.get("/version").ok()["gitVersion"].as_str().and_then(Kubernetes::minor_in);
     let version = minor.and_then(Kubernetes::standing_for).unwrap();
     (collection, ApiServer::default().with_version(version))
