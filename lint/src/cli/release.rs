@@ -31,7 +31,7 @@ impl Releases<'_> {
                 Err(error) if self.is_named => return Err(error),
                 Err(error) => {
                     terminal::say(&format!("{error:#}\nso everything counts as released"));
-                    releases.push(self.unread(tag, &touched));
+                    releases.push(self.unread(tag, touched));
                 }
             }
         }
