@@ -31,7 +31,7 @@ impl Releases<'_> {
                 Err(error) if self.is_named => return Err(error),
                 Err(error) => {
                     terminal::say(&format!("{error:#}\nso everything counts as released"));
-                    releases.push(self.unread(tag, touched));
+                    releases.push(self.unread(tag, touched, base));
                 }
             }
         }
@@ -39,14 +39,18 @@ impl Releases<'_> {
     }
 
     /// Its Go types may still show what users of that release could do.
-    fn unread(&self, tag: &Tag, touched: &[&CrdCopy]) -> Release {
+    fn unread(&self, tag: &Tag, touched: &[&CrdCopy], base: &Inventory) -> Release {
         let go = tag.open(self.files).ok().and_then(|tree| self.files.at(&tree, self.filter).go());
         Release {
             name: tag.name.as_str().into(),
             crds: Vec::new(),
             charts: Vec::new(),
             too_early: HashSet::new(),
-            go: crd::read_go_later(go, touched.iter().copied().cloned().collect()),
+            go: crd::read_go_later(
+                go,
+                touched.iter().copied().cloned().collect(),
+                &base.facts.crd.go,
+            ),
             unread: touched.iter().map(|copy| copy.crd.name.clone()).collect(),
         }
     }
@@ -105,8 +109,8 @@ impl Releases<'_> {
             ));
         }
         let (name, Facts { crds, charts, .. }) = (tag.name.as_str().into(), found.facts.crd);
-        let go =
-            crd::read_go_later(go, crds.iter().chain(touched.iter().copied()).cloned().collect());
+        let typed = crds.iter().chain(touched.iter().copied()).cloned().collect();
+        let go = crd::read_go_later(go, typed, &base.facts.crd.go);
         Ok((has_crds || !unread.is_empty()).then_some(Release {
             name,
             crds,

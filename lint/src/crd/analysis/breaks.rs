@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError};
 
 use crdlint_schema::Loss;
 
-use super::copies::{CopyIndex, by_name, distinct, prefer};
+use super::copies::{CopyIndex, are_alike, by_name, distinct, prefer};
 use super::pairing::Pair;
 use super::templates::Templates;
 use super::upstream::Typed;
@@ -21,6 +21,9 @@ const MOST_LEADERS: usize = 8;
 
 /// Whether a break against the base, and one against another old copy, are one break.
 pub(crate) type IsSame = fn(&Finding, &Finding) -> bool;
+
+/// A copy that users have, with its release. Without one it is the base's.
+type InUse<'a> = (&'a CrdCopy, Option<&'a Release>);
 
 /// What `compare` finds in a changed copy. A break has a reason not to block, unless the same
 /// comparison finds it against what users have. If these `are_refusals`, that is only what the Go
@@ -39,6 +42,9 @@ pub(crate) fn of<'a>(
     // Of the findings at some positions, those that are no break against any of `olds`.
     let unconfirmed = |findings: &[Finding], mut unconfirmed: Vec<usize>, olds: Vec<&CrdCopy>| {
         for old in olds {
+            if are_alike(&old.crd, &pair.base.crd) {
+                return Vec::new();
+            }
             unconfirmed.retain(|&at| !keeps_witness(context, old, &findings[at]));
             if unconfirmed.is_empty() {
                 break;
@@ -67,7 +73,9 @@ pub(crate) fn of<'a>(
     let in_use = if needs_go { in_use(context, pair.base) } else { Vec::new() };
     let new = (pair.head, &context.head.go);
     let evidence = |at: usize| {
-        let by_old = in_use.iter().map(|&old| upstream::evidence(&findings[at], old, new));
+        let by_old = in_use
+            .iter()
+            .map(|&old| upstream::evidence(&findings[at], || typed(context, old), new));
         Some((at, Vec::from_iter(by_old))).filter(|(_, by_old)| by_old.iter().any(Option::is_some))
     };
     let mut followed: Vec<_> = open(&findings).into_iter().filter_map(evidence).collect();
@@ -82,17 +90,21 @@ pub(crate) fn of<'a>(
         let why = by_old.into_iter().flatten().next();
         findings[at].add_reason(Reason::Upstream, why.unwrap_or_default());
     }
-    if are_refusals && !open(&findings).is_empty() {
-        let decoded = in_use.iter().map(|&(old, types)| as_decoded(old, types, &pair.head.crd));
-        let decoded: Vec<_> = decoded.collect();
-        if decoded.iter().any(Option::is_some) {
-            let olds =
-                decoded.iter().zip(&in_use).map(|(decoded, old)| decoded.as_ref().unwrap_or(old.0));
-            for at in unconfirmed(&findings, open(&findings), olds.collect()) {
-                let why = "the Go type could not decode what is now refused, or had no such field";
-                findings[at].add_reason(Reason::NeverWorked, why);
-            }
+    // One release that could decode a value settles it, and the Go types of the rest stay unread.
+    let (mut refusals, mut is_decoded) =
+        (if are_refusals { open(&findings) } else { Vec::new() }, false);
+    for &old in &in_use {
+        if refusals.is_empty() {
+            break;
         }
+        let (old, types) = typed(context, old);
+        let decoded = as_decoded(old, types, &pair.head.crd);
+        is_decoded |= decoded.is_some();
+        refusals = unconfirmed(&findings, refusals, vec![decoded.as_ref().unwrap_or(old)]);
+    }
+    for at in refusals.into_iter().filter(|_| is_decoded) {
+        let why = "the Go type could not decode what is now refused, or had no such field";
+        findings[at].add_reason(Reason::NeverWorked, why);
     }
     let leaders = if open(&findings).is_empty() { Vec::new() } else { copies_ahead(context, pair) };
     for leader in leaders {
@@ -150,17 +162,21 @@ fn in_release<'a>(release: &'a Release, old: &CrdCopy) -> Vec<&'a CrdCopy> {
 }
 
 /// What users have of the base's copy `old`, which stands in where a release's could not be read.
-fn in_use<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Vec<Typed<'a>> {
+fn in_use<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Vec<InUse<'a>> {
     let released = context.releases().iter().flat_map(|release| {
         let stands_in =
             release.unread.contains(&old.crd.name) && !release.too_early.contains(&old.crd.name);
         let copies = in_release(release, old).into_iter().chain(stands_in.then_some(old));
-        copies.map(|copy| (copy, &*release.go))
+        copies.map(move |copy| (copy, Some(release)))
     });
     let mut all: Vec<_> = released.collect();
-    let base = context.base.filter(|_| all.is_empty() && !are_releases_known(context, old));
-    all.extend(base.map(|base| (old, &base.go)));
+    all.extend((all.is_empty() && !are_releases_known(context, old)).then_some((old, None)));
     all
+}
+
+/// Reads the Go types of its release.
+fn typed<'a>(context: &Context<'a>, (copy, release): InUse<'a>) -> Typed<'a> {
+    (copy, release.map_or(&context.base.unwrap_or(context.head).go, |release| &release.go))
 }
 
 fn unreleased(context: &Context<'_>) -> String {

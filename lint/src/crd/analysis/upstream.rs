@@ -28,11 +28,15 @@ const REQUIRED: [(&str, &str); 1] = [("HostAlias", "ip")];
 pub(crate) type Typed<'a> = (&'a CrdCopy, &'a Types);
 
 /// The evidence in words, if Kubernetes made the change from `old` to `new` that `finding` is about.
-pub(crate) fn evidence(finding: &Finding, old: Typed<'_>, new: Typed<'_>) -> Option<String> {
+pub(crate) fn evidence<'a>(
+    finding: &Finding,
+    old: impl FnOnce() -> Typed<'a>,
+    new: Typed<'a>,
+) -> Option<String> {
     let (version, path) = finding.version.as_ref().zip(finding.path.as_ref())?;
-    let [before, now] = [old, new].map(|(copy, types)| Inside::of(types, copy, version, path));
-    let now = now.filter(|now| !now.is_in_metadata())?;
-    let (module, from, to) = now.moved_on_from(&before?)?;
+    let inside = |(copy, types)| Inside::of(types, copy, version, path);
+    let now = inside(new).filter(|now| !now.is_in_metadata())?;
+    let (module, from, to) = now.moved_on_from(&inside(old())?)?;
     let (copy, field) = (new.0, now.field());
     let is_followed = match finding.cause.as_deref()? {
         "property" => field.is_none(),

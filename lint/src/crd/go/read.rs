@@ -26,12 +26,17 @@ static TELLTALE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 pub(crate) type LazyTypes = LazyLock<Types, Box<dyn FnOnce() -> Types + Send>>;
 
-/// The types behind `crds`, read only if a rule asks. Its thread waits for a pool of its own: in the
-/// shared one it could take up another rule, which would wait for these types in turn.
-pub(crate) fn read_later(files: Option<Files>, crds: Vec<CrdCopy>) -> LazyTypes {
+/// The types behind `crds` in a release, most of whose files the `base` has too. They are read only
+/// if a rule asks. Its thread waits for a pool of its own: in the shared one it could take up
+/// another rule, which would wait for these types in turn.
+pub(crate) fn read_later(files: Option<Files>, crds: Vec<CrdCopy>, base: &Types) -> LazyTypes {
+    let reader = Reader::default();
+    for (source, file) in base.packages.values().flat_map(|package| &package.files) {
+        drop(reader.parsed.get(Arc::clone(&source.text), || Ok(Arc::clone(file))));
+    }
     let read = move || {
         let (files, pool) = files.zip(rayon::ThreadPoolBuilder::new().build().ok())?;
-        Some(pool.install(|| Reader::default().read(&files, &crds).0))
+        Some(pool.install(|| reader.read(&files, &crds).0))
     };
     LazyLock::new(Box::new(|| std::thread::spawn(read).join().ok().flatten().unwrap_or_default()))
 }
