@@ -2,6 +2,8 @@
 
 use crate::project::{Project, widgets};
 
+const CONFIG: &str = ".crdlint.toml";
+
 /// `count` fields of one type, whose `port` has these keywords.
 fn probes(count: usize, keywords: &str) -> String {
     let probe =
@@ -10,15 +12,10 @@ fn probes(count: usize, keywords: &str) -> String {
 }
 
 fn change(old: &str, new: &str) -> Project {
-    let project = Project::new();
-    project.git("init --initial-branch main");
+    let project = Project::in_git();
     project.write("crd.yaml", old).commit();
     project.write("crd.yaml", new);
     project
-}
-
-fn config(project: &Project) -> String {
-    std::fs::read_to_string(project.path(".crdlint.toml")).unwrap()
 }
 
 #[test]
@@ -34,14 +31,14 @@ fn one_cause_is_one_entry_in_a_report_and_one_acceptance() {
     }
 
     project.run("accept --base HEAD --reason \"x\"\u{7f}").assert_prints(0, "Accepted 40 findings");
-    assert_eq!(config(&project).matches("[[accept]]").count(), 1);
+    assert_eq!(project.read(CONFIG).matches("[[accept]]").count(), 1);
     project.run("check --base HEAD").assert_prints(0, "40 accepted");
     project.commit();
     let run = project.run("check --base HEAD");
     run.assert_prints(0, "and 39 more places); run `crdlint accept --prune`");
     assert_eq!(run.out.lines().count(), 4, "{}", run.out);
     project.run("accept --base HEAD --prune").assert_prints(0, "Removed 40 stale acceptances");
-    assert_eq!(config(&project), "");
+    assert_eq!(project.read(CONFIG), "");
 }
 
 #[test]
@@ -64,10 +61,10 @@ fn an_acceptance_hides_nothing_below_it_and_no_other_version() {
         |crd: String| crd.replace("spec: {type: object,", "spec: {type: object, maxProperties: 1,");
     let project = change(&probes(2, ""), &closed(probes(2, "")));
     project.run("accept --base HEAD --reason meant").assert_prints(0, "Accepted 1 finding");
-    assert!(config(&project).contains("version = \"v1\"\npath = \"spec\"\nexact = true"));
+    assert!(project.read(CONFIG).contains("version = \"v1\"\npath = \"spec\"\nexact = true"));
     project.write("crd.yaml", closed(probes(2, "minimum: 1")));
     project.run("check --base HEAD").assert_prints(1, "2 errors, 1 accepted");
-    project.write(".crdlint.toml", config(&project).replace("exact = true", ""));
+    project.write(CONFIG, project.read(CONFIG).replace("exact = true", ""));
     project.run("check --base HEAD").assert_prints(0, "3 accepted");
 }
 
@@ -102,12 +99,12 @@ fn pruning_leaves_comments_line_ends_and_live_paths() {
     };
     let mixed =
         entry("paths = [\n  'spec.a',\n  'spec.b', 'spec.p0', # kept\n  'spec.p1', 'spec.c'\n]");
-    project.write(".crdlint.toml", file(&["\n", &entry("path = 'spec.d'"), "\n", &mixed]));
+    project.write(CONFIG, file(&["\n", &entry("path = 'spec.d'"), "\n", &mixed]));
     project.run("accept --base HEAD --prune --rule crd-removed").assert_prints(0, "Removed 0");
     project.run("accept --prune").assert_prints(0, "Removed 0");
     project.run("accept --base HEAD --prune").assert_prints(0, "Removed 4");
     assert_eq!(
-        config(&project),
+        project.read(CONFIG),
         file(&["\n", &entry("paths = [\n  'spec.p0', # kept\n  'spec.p1',\n]")])
     );
 }
@@ -116,7 +113,7 @@ fn pruning_leaves_comments_line_ends_and_live_paths() {
 fn on_any_error_the_file_is_as_it_was() {
     let project = change(&probes(1, ""), &probes(1, "maximum: 9"));
     let inline = "accept = [{rule = 'crd-removed', reason = 'x'}]\n";
-    project.write(".crdlint.toml", inline);
+    project.write(CONFIG, inline);
     for (arguments, reason) in [
         ("--base HEAD", "--reason"),
         ("--base HEAD --reason=", "needs a reason"),
@@ -129,17 +126,14 @@ fn on_any_error_the_file_is_as_it_was() {
         ),
     ] {
         project.run(&format!("accept {arguments}")).assert_stops(reason);
-        assert_eq!(config(&project), inline);
+        assert_eq!(project.read(CONFIG), inline);
     }
     project.run("accept --base HEAD --prune").assert_prints(0, "Removed 1");
-    assert_eq!(config(&project), "accept = []\n");
+    assert_eq!(project.read(CONFIG), "accept = []\n");
     for (paths, reason) in
         [("paths = []", "`paths` is empty"), ("path = 'a'\npaths = ['b']", "not both")]
     {
-        project.write(
-            ".crdlint.toml",
-            format!("[[accept]]\nrule = 'crd-removed'\nreason = 'x'\n{paths}"),
-        );
+        project.write(CONFIG, format!("[[accept]]\nrule = 'crd-removed'\nreason = 'x'\n{paths}"));
         project.run("check").assert_stops(reason);
     }
 }

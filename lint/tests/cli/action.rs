@@ -37,12 +37,7 @@ fn a_pull_request_is_compared_with_the_parent_of_its_test_merge() {
     action(&clone, &[("GITHUB_EVENT_NAME", "pull_request"), ("INPUT_SARIF", "out.sarif")])
         .assert_prints(1, ANNOTATION);
     for written in ["summary.md", "out.sarif"] {
-        assert!(
-            std::fs::read_to_string(clone.path(written))
-                .unwrap()
-                .contains("now drops everything under"),
-            "{written}"
-        );
+        assert!(clone.read(written).contains("now drops everything under"), "{written}");
     }
 }
 
@@ -110,7 +105,7 @@ fn a_checkout_in_a_folder_needs_its_working_directory() {
     run(".").assert_stops("give the same as working-directory");
     for folder in ["source", "source/crds"] {
         run(folder).assert_prints(1, "::error file=crds/profiles.yaml,line=31,");
-        let sarif = std::fs::read_to_string(workspace.path("out.sarif")).unwrap();
+        let sarif = workspace.read("out.sarif");
         assert!(sarif.contains(r#""uri": "crds/profiles.yaml""#), "{folder}");
     }
 }
@@ -128,7 +123,7 @@ fn sarif_keeps_the_old_findings_and_is_never_left_empty() {
         )
     };
     run("HEAD").assert_prints(0, "already in the base");
-    let sarif = std::fs::read_to_string(project.path("out.sarif")).unwrap();
+    let sarif = project.read("out.sarif");
     for rule in ["opaque-object", "bypassable-immutability"] {
         assert!(sarif.contains(&format!(r#""ruleId": "{rule}""#)), "{sarif}");
     }
@@ -166,8 +161,7 @@ fn a_base_that_cannot_be_had_is_said_so() {
 
 #[test]
 fn a_backport_answers_to_its_own_series_and_no_older_one() {
-    let origin = Project::new();
-    origin.git("init --initial-branch main");
+    let origin = Project::in_git();
     let release = |fields, tag| {
         origin.write("crd.yaml", widgets(fields)).write("version", tag).commit();
         origin.git(&format!("tag {tag}"));
@@ -187,8 +181,7 @@ fn a_backport_answers_to_its_own_series_and_no_older_one() {
 
 #[test]
 fn the_tags_of_the_release_are_fetched() {
-    let origin = Project::new();
-    origin.git("init --initial-branch main");
+    let origin = Project::in_git();
     for (fields, tag) in [("", "v0.9.0"), ("", "v0.10.0"), ("zone: {type: string}", "v1.0.0-rc.1")]
     {
         origin.write("crd.yaml", widgets(fields)).write("version", tag).commit();

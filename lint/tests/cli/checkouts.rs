@@ -8,16 +8,9 @@ use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd};
 
 const LOSS: &str = "error[pruning-regression]";
 
-fn repository() -> Project {
-    let project = Project::new();
-    project.git("init --initial-branch main");
-    project.git("config protocol.file.allow always");
-    project
-}
-
 #[test]
 fn a_tracked_file_is_read_although_it_is_ignored() {
-    let project = repository();
+    let project = Project::in_git();
     project.write("made/crd.yaml", fixed_crd()).commit();
     project
         .write(".gitignore", "made/")
@@ -35,7 +28,7 @@ fn a_link_into_vendor_is_followed_on_both_sides() {
         ("crds", "vendor/api"),
         ("twice.yaml", "vendor/link/crd.yaml"),
     ] {
-        let project = repository();
+        let project = Project::in_git();
         project.write("vendor/api/crd.yaml", fixed_crd());
         for (link, target) in [(link, target), ("vendor/link", "api"), ("loop", ".")] {
             symlink(target, project.path(link)).unwrap();
@@ -48,7 +41,7 @@ fn a_link_into_vendor_is_followed_on_both_sides() {
 
 #[test]
 fn a_submodule_is_compared_at_its_old_commit_or_the_check_stops() {
-    let (api, project) = (repository(), repository());
+    let (api, project) = (Project::in_git(), Project::in_git());
     api.write("crd.yaml", fixed_crd()).commit();
     project.git(&format!(
         "-c protocol.file.allow=always submodule add {} api",
@@ -72,18 +65,12 @@ fn a_submodule_is_compared_at_its_old_commit_or_the_check_stops() {
 
 #[test]
 fn the_base_goes_through_its_filter_or_the_check_stops() {
-    let project = repository();
+    let project = Project::in_git();
     let rot13 = project.write(".git/rot13", "tr A-Za-z N-ZA-Mn-za-m").path(".git/rot13");
     for direction in ["clean", "smudge"] {
         let command = format!("sh {}", rot13.display());
-        assert!(
-            project
-                .command("git")
-                .args(["config", &format!("filter.rot13.{direction}"), &command])
-                .status()
-                .unwrap()
-                .success()
-        );
+        let key = format!("filter.rot13.{direction}");
+        assert_eq!(Run::of(project.command("git").args(["config", &key, &command]), "").status, 0);
     }
     project
         .write(".gitattributes", "crd.yaml filter=rot13")
@@ -96,7 +83,7 @@ fn the_base_goes_through_its_filter_or_the_check_stops() {
 
 #[test]
 fn a_file_outside_a_sparse_checkout_has_not_been_removed() {
-    let project = repository();
+    let project = Project::in_git();
     project.write("a/other.yaml", "apiVersion: v1").write("b/crd.yaml", fixed_crd()).commit();
     project.git("sparse-checkout set a");
     project
@@ -106,7 +93,7 @@ fn a_file_outside_a_sparse_checkout_has_not_been_removed() {
 
 #[test]
 fn the_variables_of_a_git_hook_change_nothing() {
-    let project = repository();
+    let project = Project::in_git();
     project
         .write("a/crd.yaml", fixed_crd())
         .write("b/crd.yaml", fixed_crd().replace("rofile", "roject"))
@@ -125,7 +112,7 @@ fn the_variables_of_a_git_hook_change_nothing() {
 
 #[test]
 fn an_overlay_is_followed_to_its_base_anywhere_in_the_repository_and_no_further() {
-    let (project, outside) = (repository(), Project::new());
+    let (project, outside) = (Project::in_git(), Project::new());
     let far = outside.write("crd.yaml", fixed_crd()).path("crd.yaml");
     project
         .write("base/crd.yaml", fixed_crd())

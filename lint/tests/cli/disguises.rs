@@ -1,5 +1,5 @@
 //! A change that blocks still blocks, whatever its files are called and whatever lies around it.
-//! Its harmless twin still passes.
+//! A harmless change in its place still passes.
 
 use fastrand::Rng;
 
@@ -155,10 +155,9 @@ impl Disguise {
 
     /// A repository whose `main` has been released, and has all that surrounds `change`.
     fn build(&self, change: Change) -> Project {
-        let (project, crd) = (Project::new(), widgets(FIELDS));
+        let (project, crd) = (Project::in_git(), widgets(FIELDS));
         let broken =
             if let Change::Edit(old, new) = change { crd.replace(old, new) } else { crd.clone() };
-        project.git("init --initial-branch main");
         project.write("README.md", "Widgets").commit();
         if self.has_unrelated_tags {
             for tag in ["v0.0.1", "v9.0.0-rc.1", "tools/v3.0.0"] {
@@ -216,18 +215,18 @@ impl Disguise {
 }
 
 #[test]
-fn no_disguise_gets_a_break_through_or_stops_its_harmless_twin() {
+fn no_disguise_gets_a_break_through_or_stops_a_harmless_change() {
     let seeds = std::env::var("DISGUISES").map_or(SEEDS, |count| count.parse().unwrap());
     let mut faults = Vec::new();
     for (seed, &(change, rule)) in (0..seeds).zip(BREAKS.iter().cycle()) {
         let disguise = Disguise::new(&mut Rng::with_seed(seed));
         let project = disguise.build(change);
-        let twin = if let Change::Object(_) = change {
+        let safe = if let Change::Object(_) = change {
             Change::Object("{size: 5}")
         } else {
             HARMLESS_EDIT
         };
-        let (broken, harmless) = (disguise.check(&project, change), disguise.check(&project, twin));
+        let (broken, harmless) = (disguise.check(&project, change), disguise.check(&project, safe));
         // Helm deletes a CRD that leaves a chart's templates, which has a rule of its own.
         let stops =
             |finding: &String| finding.starts_with(rule) || finding.starts_with("helm-ownership");
@@ -239,7 +238,7 @@ fn no_disguise_gets_a_break_through_or_stops_its_harmless_twin() {
         }
         if harmless.status != 0 {
             faults.push(format!(
-                "seed {seed}: {twin:?} gives {:?} in {disguise:?}",
+                "seed {seed}: {safe:?} gives {:?} in {disguise:?}",
                 harmless.findings()
             ));
         }

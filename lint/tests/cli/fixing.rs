@@ -2,17 +2,13 @@
 
 use std::fs;
 
-use crate::project::{Project, broken_crd, old_crd, widgets};
+use crate::project::{Project, broken_crd, old_crd, utf16, widgets};
 
 const MARKER: &str = "x-kubernetes-preserve-unknown-fields";
 
 /// The broken CRD, whose last line is the bare object's type, with only the marker added.
 fn fixed_crd() -> String {
     format!("{}{:22}{MARKER}: true\n", broken_crd(), "")
-}
-
-fn text(project: &Project, name: &str) -> String {
-    fs::read_to_string(project.path(name)).unwrap()
 }
 
 #[test]
@@ -23,10 +19,10 @@ fn a_regression_is_fixed_and_a_second_run_changes_nothing() {
     first.assert_prints(0, "No problems");
     let said = format!("profiles.yaml: fixed: add `{MARKER}: true` to spec.plugins[*].spec\n");
     assert!(first.err.contains(&said), "{first:?}");
-    assert_eq!(text(&project, "crds/profiles.yaml"), fixed_crd());
+    assert_eq!(project.read("crds/profiles.yaml"), fixed_crd());
 
     assert_eq!(project.run("check --base main --fix").err, "");
-    assert_eq!(text(&project, "crds/profiles.yaml"), fixed_crd());
+    assert_eq!(project.read("crds/profiles.yaml"), fixed_crd());
 }
 
 #[test]
@@ -34,18 +30,17 @@ fn a_misspelt_marker_is_corrected_rather_than_doubled() {
     let project = Project::new();
     project.write("crd.yaml", fixed_crd().replace(MARKER, "x-preserve-unknown-fields"));
     project.run("check --fix").assert_prints(0, "No problems");
-    assert_eq!(text(&project, "crd.yaml"), fixed_crd());
+    assert_eq!(project.read("crd.yaml"), fixed_crd());
 }
 
 #[test]
 fn a_file_keeps_its_encoding_and_line_breaks() {
     let utf8 = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let utf16 = |text| utf8(text).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let project = Project::new();
-    project.write("a.yaml", utf8(broken_crd())).write("b.yaml", utf16(broken_crd()));
+    project.write("a.yaml", utf8(broken_crd())).write("b.yaml", utf16(&utf8(broken_crd())));
     project.run("check --fix").assert_prints(0, "No problems");
-    assert_eq!(text(&project, "a.yaml"), utf8(fixed_crd()));
-    assert_eq!(fs::read(project.path("b.yaml")).unwrap(), utf16(fixed_crd()));
+    assert_eq!(project.read("a.yaml"), utf8(fixed_crd()));
+    assert_eq!(fs::read(project.path("b.yaml")).unwrap(), utf16(&utf8(fixed_crd())));
 }
 
 #[cfg(unix)]
@@ -59,7 +54,7 @@ fn a_link_stays_a_link_and_permissions_are_kept() {
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     project.run("check link.yaml --fix").assert_prints(0, "No problems");
     assert!(project.path("link.yaml").is_symlink());
-    assert_eq!(text(&project, "crd.yaml"), fixed_crd());
+    assert_eq!(project.read("crd.yaml"), fixed_crd());
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(fs::read_dir(project.path(".")).unwrap().count(), 2);
 }
@@ -85,7 +80,7 @@ fn a_fix_must_suit_each_version_in_the_range() {
     let project = Project::new();
     let run = project.write("crd.yaml", &crd).run("check --fix --kubernetes 1.34..1.35");
     assert!(run.err.contains("the server would then refuse the CRD"), "{run:?}");
-    assert_eq!(text(&project, "crd.yaml"), crd);
+    assert_eq!(project.read("crd.yaml"), crd);
 }
 
 #[test]
@@ -122,7 +117,7 @@ fn migrate_prints_or_writes_a_crd_that_loses_nothing() {
     assert!(printed.err.contains("spec.plugins[*].spec: was free-form"), "{printed:?}");
 
     project.run("migrate crds --write").assert_prints(0, "profiles.kubeflow.org is now v1");
-    assert_eq!(text(&project, "crds/profiles.yaml"), printed.out);
+    assert_eq!(project.read("crds/profiles.yaml"), printed.out);
     project.run("check --base main").assert_prints(0, "No problems");
 
     let again = project.run("migrate crds/profiles.yaml");
@@ -136,8 +131,8 @@ fn migrate_names_what_it_leaves_and_does_the_rest() {
     project.write("good.yaml", old_crd()).write("bad.yaml", &misnamed);
     let run = project.run("migrate . --write");
     run.assert_stops("migrated 1, but not:\n  bad.yaml: profiles: the server would refuse");
-    assert_eq!(text(&project, "bad.yaml"), misnamed);
-    assert_ne!(text(&project, "good.yaml"), old_crd());
+    assert_eq!(project.read("bad.yaml"), misnamed);
+    assert_ne!(project.read("good.yaml"), old_crd());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crdlint_manifest::Tree;
 use serde_json::{Value, json};
 
-use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, profile};
+use crate::project::{CRDLINT, Project, Run, broken_crd, fixed_crd, profile, utf16};
 
 fn as_json(yaml: &str) -> Value {
     Tree::parse(yaml).unwrap().documents().next().unwrap().to_json()
@@ -20,10 +20,7 @@ fn pruned_at(name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
 #[test]
 fn utf16_without_a_byte_order_mark_is_refused_by_name() {
     let project = Project::broken();
-    project.write(
-        "wide.yaml",
-        profile().encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
-    );
+    project.write("wide.yaml", utf16(&profile()));
     let cause = "wide.yaml: line 1, column 2: a NUL byte, as in UTF-16 without a byte order mark";
     project.run("check").assert_prints(1, cause);
     project.run("check wide.yaml").assert_stops(cause);
@@ -31,11 +28,10 @@ fn utf16_without_a_byte_order_mark_is_refused_by_name() {
 
 #[test]
 fn files_as_people_save_them_give_the_same_result() {
-    let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let saved = [
         profile().replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}{}", profile()).into_bytes(),
-        utf16(format!("\u{feff}{}", profile().replace('\n', "\r\n"))),
+        utf16(&format!("\u{feff}{}", profile().replace('\n', "\r\n"))),
         profile().trim_end().into(),
         format!("{}---\n---\n# nothing\n", profile()).into_bytes(),
     ];
@@ -85,31 +81,4 @@ fn paths_in_reports_are_relative_to_the_working_directory() {
         .args(["check", "--format=json", "--crds=../crd.yaml"])
         .arg(project.path("profile.yaml"));
     assert_eq!(Run::of(&mut command, "").findings(), ["pruned-field ../profile.yaml:9:7"]);
-}
-
-#[test]
-fn a_named_file_that_cannot_be_read_stops_the_check_and_a_discovered_one_is_listed() {
-    let bomb = (1..30).fold("apiVersion: &a0 v1\n".to_owned(), |text, n| {
-        text + &format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
-    });
-    let project = Project::new();
-    project
-        .write("crd.yaml", fixed_crd())
-        .write("bomb.yaml", bomb)
-        .write("deep.yaml", format!("apiVersion: {}", "[".repeat(300)));
-    project.write("bad.yaml", "apiVersion: v1\n  kind: x: y");
-    std::fs::File::create(project.path("huge.yaml")).unwrap().set_len(65 << 20).unwrap();
-    let listed = project.run("check");
-    listed.assert_prints(0, "4 files skipped");
-    for (name, cause) in [
-        ("bomb", "5 million nodes"),
-        ("deep", "256 levels"),
-        ("huge", "64 MB"),
-        ("bad", "line 2, column 7"),
-    ] {
-        project.run(&format!("check {name}.yaml")).assert_stops(cause);
-        assert!(listed.out.lines().any(
-            |line| line.starts_with(&format!("skipped {name}.yaml: ")) && line.contains(cause)
-        ));
-    }
 }

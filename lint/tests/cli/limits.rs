@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::project::{Project, broken_crd};
+use crate::project::{Project, broken_crd, fixed_crd};
 
 const DEEP: usize = 10_000;
 
@@ -17,6 +17,13 @@ fn assert_refused(project: &Project, name: &str, limit: &str) {
     assert_eq!(skipped["file"], name);
     assert!(skipped["reason"].as_str().unwrap().contains(limit), "{skipped}");
     assert_eq!(run.status, 1, "the other files are still checked");
+    let run = project.write("crd.yaml", fixed_crd()).run("check");
+    let is_listed =
+        |line: &str| line.starts_with(&format!("skipped {name}: ")) && line.contains(limit);
+    assert!(run.out.lines().any(is_listed), "{run:?}");
+    if name.ends_with(".yaml") {
+        run.assert_prints(0, "1 file skipped");
+    }
 }
 
 #[test]
@@ -26,6 +33,8 @@ fn past_a_limit_a_named_file_stops_the_check_and_a_discovered_one_costs_only_its
     for (name, text, limit) in [
         ("aliases.yaml", aliases, "5 million nodes"),
         ("block.yaml", nested("apiVersion: v1\na:\n", "- "), "256 levels"),
+        ("flow.yaml", nested("apiVersion: ", "["), "256 levels"),
+        ("bad.yaml", "apiVersion: v1\n  kind: x: y".to_owned(), "line 2, column 7"),
         ("deep.json", nested("", "{\"apiVersion\":"), "256 levels"),
         ("deep.py", nested("ContainerOp", "("), "1000 levels"),
         ("deep.tf", nested("# google roles/viewer\na = ", "["), "64 nested levels"),

@@ -103,17 +103,10 @@ fn sarif_has_help_related_places_fixes_and_fingerprints_that_survive_an_edit() {
     project.write("crds/profiles.yaml", broken_crd()).write("my profile.yaml", profile());
     let regression = || {
         let run = project.run("check --base main --format sarif").json()["runs"][0].take();
-        let result = run["results"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|result| result["ruleId"] == "pruning-regression")
-            .unwrap()
-            .clone();
-        (
-            run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize].clone(),
-            result,
-        )
+        let mut results = run["results"].as_array().unwrap().iter();
+        let result = results.find(|result| result["ruleId"] == "pruning-regression").unwrap();
+        let index = result["ruleIndex"].as_u64().unwrap() as usize;
+        (run["tool"]["driver"]["rules"][index].clone(), result.clone())
     };
     let (rule, before) = regression();
     assert!(
@@ -140,39 +133,18 @@ fn copies_merge_and_like_findings_fold() {
         .write("chart/crds/profiles.yaml", broken_crd());
     (0..9).for_each(|n| _ = project.write(&format!("samples/{n}.yaml"), profile()));
     let text = project.run("check --base main").out;
-    assert_eq!(
-        (
-            text.matches("error[pruning-regression]").count(),
-            text.matches("error[pruned-field]").count()
-        ),
-        (1, 1)
-    );
-    assert!(
-        text.contains("also in another copy: crds/profiles.yaml:")
-            && text.contains("the same at 8 more places"),
-        "{text}"
-    );
-    assert_eq!(
-        project
-            .findings("check --base main")
-            .iter()
-            .filter(|finding| finding.starts_with("pruned-field"))
-            .count(),
-        9
-    );
+    for once in ["error[pruning-regression]", "error[pruned-field]"] {
+        assert_eq!(text.matches(once).count(), 1, "{text}");
+    }
+    for words in ["also in another copy: crds/profiles.yaml:", "the same at 8 more places"] {
+        assert!(text.contains(words), "{text}");
+    }
+    assert_eq!(project.findings("check --base main").concat().matches("pruned-field").count(), 9);
     for format in FORMATS {
         let with_threads = |count| {
-            Run::of(
-                project.command(CRDLINT).env("RAYON_NUM_THREADS", count).args([
-                    "check",
-                    "-v",
-                    "--base=main",
-                    "--format",
-                    format,
-                ]),
-                "",
-            )
-            .out
+            let arguments = ["check", "-v", "--base=main", "--format", format];
+            Run::of(project.command(CRDLINT).env("RAYON_NUM_THREADS", count).args(arguments), "")
+                .out
         };
         assert_eq!(with_threads("1"), with_threads("7"));
     }

@@ -28,8 +28,7 @@ fn with_subchart(crd: &str) -> Vec<u8> {
 
 #[test]
 fn a_package_is_read_with_its_subcharts_whether_named_or_discovered() {
-    let project = Project::new();
-    project.git("init --initial-branch main");
+    let project = Project::in_git();
     project.write("chart.tgz", with_subchart(&fixed_crd())).commit();
     project.write("chart.tgz", with_subchart(&broken_crd()));
     let finding = project.run("check --base main --format json").json()["findings"][0].take();

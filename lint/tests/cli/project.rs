@@ -33,6 +33,11 @@ pub fn profile() -> String {
     example("broken/samples/profile.yaml")
 }
 
+/// Little-endian, with a byte order mark only if `text` has one.
+pub fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 /// A CRD whose `spec` has these properties.
 pub fn widgets(properties: &str) -> String {
     format!(
@@ -70,10 +75,16 @@ impl Project {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// A git repository whose `main` has the v1beta1 CRD in `crds/profiles.yaml`.
-    pub fn with_history() -> Self {
+    /// A git repository with no commit yet, on `main`.
+    pub fn in_git() -> Self {
         let project = Self::new();
         project.git("init --initial-branch main");
+        project
+    }
+
+    /// A git repository whose `main` has the v1beta1 CRD in `crds/profiles.yaml`.
+    pub fn with_history() -> Self {
+        let project = Self::in_git();
         project.write("crds/profiles.yaml", old_crd()).commit();
         project
     }
@@ -87,6 +98,10 @@ impl Project {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
