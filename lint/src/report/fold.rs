@@ -98,12 +98,19 @@ impl Fold<'_> {
         let steps = self.stopped().map(|(name, place)| format!("{name} ({place})"));
         let places = self.alike.iter().filter(|other| other.stopped.is_none());
         let places = places.map(|other| match &other.path {
+            _ if other.rule != self.first.rule => format!("{} ({})", other.rule, other.place),
             Some(path) => format!("{path} ({})", other.place),
             None => other.place.to_string(),
         });
+        let has_culprit = self.first.culprit.is_some() && self.first.blocks();
+        let (start, noun) = if has_culprit {
+            ("the same setting gives", "more finding")
+        } else {
+            ("the same at", "more place")
+        };
         let lists = [
             ("it stops", "step", Vec::from_iter(IndexSet::<_>::from_iter(steps))),
-            ("the same at", "more place", places.collect()),
+            (start, noun, places.collect()),
         ];
         let lists = lists.into_iter().filter(|(.., entries)| !entries.is_empty());
         let lists = lists.map(|(start, noun, entries)| {
