@@ -7,7 +7,7 @@ use annotate_snippets::{Group, Level, Message, Renderer};
 use super::fold::{Fold, Folding, folds, list};
 use super::{Style, coverage_line, snippet, tally};
 use crate::model::Severity;
-use crate::terminal::{inert, inert_lines, no_workflow_commands, plural};
+use crate::terminal::{first_few, inert, inert_lines, no_workflow_commands, plural};
 use crate::triage::Verdict;
 use crate::triage::entries::{ANY_REASON, entries_for};
 
@@ -65,8 +65,7 @@ fn findings(verdict: &Verdict, style: Style) -> String {
         }
     }
     if !brief.is_empty() {
-        let rest = brief.split_off(ONE_LINERS.min(brief.len())).len();
-        brief.extend((rest > 0).then(|| format!("and {rest} more")));
+        brief = first_few(ONE_LINERS, brief);
         brief
             .push(format!("--verbose shows these in full. If all are intended, {ACCEPT_COMMAND}."));
     }

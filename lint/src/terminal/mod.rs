@@ -8,6 +8,14 @@ pub(crate) use crdlint_manifest::text::{
     inert, inert_json, inert_lines, is_active, no_workflow_commands, plural,
 };
 
+/// The first `most` of `items`, and then how many more there are.
+pub(crate) fn first_few(most: usize, items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut items = items.into_iter();
+    let mut few: Vec<_> = items.by_ref().take(most).collect();
+    few.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
+    few
+}
+
 /// Whether standard output takes colour, by the terminal, `NO_COLOR` and `CLICOLOR_FORCE`.
 pub(crate) fn wants_colour() -> bool {
     anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
-use crdlint_manifest::{Segment, Tree};
+use crdlint_manifest::Tree;
 use crdlint_schema::{ApiServer, Audit, Bypass, Crd, Failure, Kubernetes, Unusable, Version};
 
 use super::copies::are_alike;
 use crate::crd::Context;
+use crate::crd::edit::value_at;
 use crate::crd::facts::CrdCopy;
 use crate::model::{Cause, Range};
 
@@ -99,21 +100,11 @@ impl Search<'_, '_> {
         for Failure { path, source, .. } in self.failing_rules() {
             let rule = root.locate(source).value.as_str()?;
             let (_, now) = next.locate(path)?;
-            let mut rules = successor
-                .document
-                .root()
-                .locate(&now)
-                .value
-                .items_at(&["x-kubernetes-validations"]);
+            let kept = successor.document.root().locate(&now).value;
+            let mut rules = kept.items_at(&["x-kubernetes-validations"]);
             if !rule.contains("oldSelf") && !rules.any(|kept| kept.str_at(&["rule"]) == Some(rule))
             {
-                let whole = edited.get_or_insert_with(|| root.to_json());
-                let written = source.segments().iter().try_fold(whole, |value, step| match step {
-                    Segment::Key(key) => value.get_mut(key.as_str()),
-                    Segment::Index(index) => value.get_mut(index),
-                    _ => None,
-                });
-                *written? = "true".into();
+                *value_at(edited.get_or_insert_with(|| root.to_json()), source)? = "true".into();
             }
         }
         let tree = Tree::from_json(&edited?).ok()?;

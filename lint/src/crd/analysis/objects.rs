@@ -11,6 +11,7 @@ use crate::crd::Context;
 use crate::crd::facts::{CrdCopy, Object};
 use crate::input::fixtures::TestUse;
 use crate::model::Finding;
+use crate::terminal::first_few;
 
 /// How many other objects a finding names.
 const NAMED_OBJECTS: usize = 5;
@@ -69,12 +70,9 @@ impl Objects<'_> {
         let mut hit = hits.iter().filter_map(|hit| Some((*self.facts.get(hit.index)?, hit)));
         let Some((first, seen)) = hit.next() else { return finding };
         let finding = finding.related(first.document.key_place(&seen.path), label);
-        let mut names: Vec<String> =
-            hit.by_ref().take(NAMED_OBJECTS).map(|(object, _)| title(object)).collect();
-        match hit.count() {
-            0 if names.is_empty() => return finding,
-            0 => {}
-            more => names.push(format!("and {more} more")),
+        let names = first_few(NAMED_OBJECTS, hit.map(|(object, _)| title(object)));
+        if names.is_empty() {
+            return finding;
         }
         finding.note(format!("other objects that this hits: {}", names.join(", ")))
     }

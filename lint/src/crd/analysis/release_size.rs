@@ -18,8 +18,7 @@ pub(crate) fn overflow(chart: &TopChart, crds: &[CrdCopy]) -> Option<usize> {
     // Helm keeps each file of the top chart in base64, and what all templates print as JSON text.
     let (mut kept, mut printed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for CrdCopy { install, document, .. } in crds {
-        let Some(home) = install.chart.as_ref().filter(|home| home.top.folder == chart.folder)
-        else {
+        let Some(home) = install.chart.as_ref().filter(|_| install.is_in(chart)) else {
             continue;
         };
         let source = &document.source;

@@ -12,7 +12,7 @@ mod text;
 pub(crate) use apply::{Applied, apply};
 pub(crate) use fixes::{lift, preserve, rename};
 pub(crate) use generator::reminder;
-pub(crate) use patch::{patch, reprint};
+pub(crate) use patch::{patch, reprint, value_at};
 pub(crate) use save::{create, save};
 pub(crate) use text::{Splice, Text};
 

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crdlint_manifest::Node;
+use crdlint_manifest::{Node, Path, Segment};
 use serde_json::{Map, Value, json};
 
 use super::text::{Splice, Text, block, flow};
@@ -210,4 +210,13 @@ impl<'a> Patcher<'a> {
         Text(&lines)
             .spliced(vec![Splice { span: start..start + entry.key.span().len(), text: key.into() }])
     }
+}
+
+/// The value at `path`, to change it.
+pub(crate) fn value_at<'v>(value: &'v mut Value, path: &Path) -> Option<&'v mut Value> {
+    path.segments().iter().try_fold(value, |value, segment| match segment {
+        Segment::Key(key) => value.get_mut(key),
+        Segment::Index(index) => value.get_mut(index),
+        Segment::AnyItem | Segment::AnyValue => None,
+    })
 }

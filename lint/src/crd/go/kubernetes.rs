@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use crdlint_manifest::{Path, Segment};
+use crdlint_manifest::Path;
 use semver::Version;
 
 use super::package::Package;
@@ -97,10 +97,6 @@ impl<'a> Inside<'a> {
 
     /// The type that declares this field and the field's key, if Kubernetes is known to have it.
     pub fn field(&self) -> Option<(&'static str, &'static str)> {
-        let keys = self.rest.segments().iter().filter_map(|step| match step {
-            Segment::Key(key) => Some(key.as_str()),
-            _ => None,
-        });
         self.types.iter().find_map(|ty| {
             // The API has these only as part of another.
             let mut name = match ty.name {
@@ -109,7 +105,7 @@ impl<'a> Inside<'a> {
                 name => name,
             };
             let mut found = None;
-            for key in keys.clone() {
+            for key in self.rest.keys() {
                 let (owner, fields) = FIELDS.get_key_value(name)?;
                 let (key, next) = fields.get_key_value(key)?;
                 (found, name) = (Some((*owner, *key)), next);

@@ -20,6 +20,7 @@ use serde_json::Value;
 use self::choices::Choices;
 pub(crate) use self::evidence::Samples;
 pub(crate) use self::file::{Account, MigratedFile, migrate_file};
+use super::edit::value_at;
 use crate::model::Document;
 use crate::model::placeholder::hides_problem;
 
@@ -105,14 +106,6 @@ impl Schemas<'_> {
             Some((root.clone(), path.segments().strip_prefix(version.schema_path.segments())?))
         })
     }
-}
-
-fn value_at<'v>(value: &'v mut Value, path: &Path) -> Option<&'v mut Value> {
-    path.segments().iter().try_fold(value, |value, segment| match segment {
-        Segment::Key(key) => value.get_mut(key),
-        Segment::Index(index) => value.get_mut(index),
-        Segment::AnyItem | Segment::AnyValue => None,
-    })
 }
 
 /// Removes the entry at `path`, keeping the order of the rest.

@@ -19,10 +19,10 @@ pub(super) const RULE: Rule = Rule {
     name: "broken-conversion",
     about: About::Crd,
     summary: "The conversion webhook cannot work, or is gone while the versions differ.",
-    why: "From Kubernetes 1.31, a new CRD whose `caBundle` holds no certificate is never served, and an update to
-such a bundle is refused. That is an error. A webhook that still has kubebuilder's service or certificate
-name cannot be reached, so each read in another version fails. That is a warning, or a note under
-kustomize, where an overlay may rename it. A webhook that is gone while the versions differ is a warning.",
+    why: "- **Error:** the `caBundle` holds no certificate. From Kubernetes 1.31 such a CRD is never served, and an update to it is refused.
+- **Warning:** the webhook still has kubebuilder's service or certificate name, so each read in another version fails.
+  Under kustomize, where an overlay may rename it, that is a note.
+- **Warning:** the webhook is gone while the versions differ.",
     fix: "Leave `caBundle` out until something injects it. Ship the CRD as kustomize builds it, not as it is
 generated. Before a webhook goes, migrate the stored objects and stop serving the old version.",
     overlaps: None,

@@ -54,19 +54,21 @@ fn check<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Option<InCopy<'a>> {
 
 /// A `successor` is a new CRD of the same kind.
 fn finding(gone: &CrdCopy, fate: &str, successor: Option<&CrdCopy>) -> Finding {
-    let name = |copy: &CrdCopy| copy.document.place(&Path::from(["metadata", "name"]));
     let kind = &gone.crd.names.kind;
-    let finding =
-        Finding::new(Severity::Warning, name(gone), format!("the CRD {} {fate}", gone.crd.name))
-            .cause("removed")
-            .label("only in the base")
-            .note(format!("deleting it from a cluster deletes every {kind} there"))
-            .help(
-                "restore it; or, if it is now installed from elsewhere, name that copy with --crds",
-            );
+    let finding = Finding::new(
+        Severity::Warning,
+        gone.name_place(),
+        format!("the CRD {} {fate}", gone.crd.name),
+    )
+    .cause("removed")
+    .label("only in the base")
+    .note(format!("deleting it from a cluster deletes every {kind} there"))
+    .help("restore it; or, if it is now installed from elsewhere, name that copy with --crds");
     match successor {
-        Some(successor) => finding
-            .related(name(successor), "has the same kind, but no object moves over by itself"),
+        Some(successor) => finding.related(
+            successor.name_place(),
+            "has the same kind, but no object moves over by itself",
+        ),
         None => finding,
     }
 }
@@ -78,7 +80,7 @@ fn objects(context: &Context<'_>) -> Vec<Finding> {
         let message =
             format!("{kind} {} loses its kind: the CRD {} is gone", object.name(), old.crd.name);
         Finding::new(Severity::Warning, object.document.place(&path), message)
-            .related(old.document.place(&Path::from(["metadata", "name"])), "only among the old CRDs")
+            .related(old.name_place(), "only among the old CRDs")
             .note(format!("deleting it from a cluster deletes every {kind} there"))
             .help("replace the object before you upgrade; or, if its CRD comes from elsewhere, name that copy with --crds")
             .resource(object.name())

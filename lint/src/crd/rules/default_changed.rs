@@ -20,15 +20,12 @@ pub(super) const RULE: Rule = Rule {
     name: "default-changed",
     about: About::Change,
     summary: "The default of a field differs from its base.",
-    why: "The same manifest now makes a different object, and objects created before keep the old value, so
-clusters drift apart. A default that is changed or removed is a warning. One that is added to an
-existing field is a note: stored objects that lack the field get it as they are read. So is any under
-`status`, and one on a new field in the items of an atomic list, which then differs from every manifest.
+    why: "The same manifest now makes a different object, while older objects keep the old value. A default that is
+changed or removed is a warning. It is a note if it is added, or is under `status`. In a given CRD, it is found at
+each object that leaves the field out.
 
 A move from v1beta1 that brings a default or a conversion webhook is an error, unless the CRD sets
-`preserveUnknownFields: false`. A cluster that had the old CRD still has that field true, and refuses the update.
-
-In a given CRD, it is found at each object that leaves the field out.",
+`preserveUnknownFields: false`. A cluster that had the old CRD still has that field true, and refuses the update.",
     fix: "Keep the old default in this version. If the change is meant, put it in the release notes and accept
 the finding.",
     overlaps: None,

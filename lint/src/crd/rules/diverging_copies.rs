@@ -1,5 +1,7 @@
 //! `diverging-copies`: two copies of a CRD keep different fields.
 
+use std::collections::BTreeSet;
+
 use crdlint_manifest::Path;
 use crdlint_schema::Loss;
 
@@ -9,6 +11,7 @@ use crate::crd::analysis::path_set::PathSet;
 use crate::crd::checks::Check;
 use crate::crd::facts::CrdCopy;
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
+use crate::terminal::first_few;
 
 pub(super) const RULE: Rule = Rule {
     name: "diverging-copies",
@@ -17,11 +20,11 @@ pub(super) const RULE: Rule = Rule {
     why: "A repository often has a generated CRD and a copy in a chart or a bundle. When only one is updated,
 whoever installs the other loses the new fields.
 
-It is a warning, or an error if an object among the inputs loses data, and blocks only the change in which one
-copy first falls behind the other. If it falls further behind, that is a note, or a warning if it now drops a
-status field, which a controller would write for ever. An archived copy is not compared, nor is one without a schema
-beside one with, or a v1beta1 copy beside a v1. For copies that are meant to differ, set this rule to `note` in an `[[override]]`.",
-    fix: "Regenerate the copy that lags, and let the build make one from the other.",
+It is a warning in the change in which a copy first falls behind, or an error if one of your objects loses data.
+Falling further behind is a note, or a warning if a status field is now dropped. Archived copies are not compared,
+nor is one without a schema beside one with, or a v1beta1 copy beside a v1.",
+    fix: "Regenerate the copy that lags, and let the build make one from the other. For copies that are meant to differ,
+set this rule to `note` in an `[[override]]`.",
     overlaps: None,
     example: Example {
         base: &[],
@@ -30,20 +33,7 @@ beside one with, or a v1beta1 copy beside a v1. For copies that are meant to dif
     },
 };
 
-const CHART_COPY: Sample = Sample::File(
-    "chart/crds/widgets.yaml",
-    "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
-",
-);
+const CHART_COPY: Sample = Sample::Crd("chart/crds/widgets.yaml");
 
 /// How many more lost places a finding names.
 const NAMED_PLACES: usize = 5;
@@ -86,14 +76,8 @@ fn check(
     }
     let mut finding =
         with_evidence(objects.show(finding, &worst.hits, "this value would be lost"), evidence);
-    let mut others: Vec<String> =
-        rest.iter().filter(|loss| loss.path != worst.path).map(|loss| named(&loss.path)).collect();
-    others.sort();
-    others.dedup();
-    if others.len() > NAMED_PLACES {
-        let more = others.split_off(NAMED_PLACES).len();
-        others.push(format!("and {more} more"));
-    }
+    let others = rest.iter().filter(|loss| loss.path != worst.path).map(|loss| named(&loss.path));
+    let others = first_few(NAMED_PLACES, BTreeSet::from_iter(others));
     if !others.is_empty() {
         finding = finding.note(format!("it also loses {}", others.join(", ")));
     }
@@ -110,8 +94,7 @@ fn describe(fuller: &CrdCopy, lagging: &CrdCopy, loss: &Loss, severity: Severity
         "this copy of {kind} {version} drops {part}{}, which another copy keeps",
         named(path)
     );
-    let kept = declaration(fuller, version, path)
-        .unwrap_or_else(|| fuller.document.place(&["metadata", "name"].into()));
+    let kept = declaration(fuller, version, path).unwrap_or_else(|| fuller.name_place());
     Finding::new(severity, place, message)
         .version(version)
         .path(path.clone())

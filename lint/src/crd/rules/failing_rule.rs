@@ -13,12 +13,9 @@ pub(super) const RULE: Rule = Rule {
     about: About::Crd,
     summary: "A CEL rule stops with an error, such as a missing key, on an object that the schema allows.",
     why: "The server refuses an object on which a rule fails, so an optional field that a rule reads without
-`has()` is required after all. If the rule reads `oldSelf`, the object is created and then cannot be
-updated, not even to remove a finalizer. The witness is an object that nothing else refuses.
-
-It is a warning in the change that brings it, and otherwise a note. It is always a note if the object is
-meant to be refused, so that only the message is poor: it has no `spec`, or a text that the rule cannot parse,
-or it lacks a field which the rule asks for under some condition and would not take empty either.",
+`has()` is required after all. If the rule reads `oldSelf`, the object cannot be updated, not even to remove a
+finalizer. It is a warning in the change that brings it. It is a note if the object is meant to be refused anyway, such as
+one with no `spec` or with a text that the rule cannot parse, since then only the message is poor.",
     fix: "Test for the field with `has()`, or make it required, or give it a default.",
     overlaps: None,
     example: Example {

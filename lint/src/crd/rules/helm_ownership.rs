@@ -17,14 +17,11 @@ pub(super) const RULE: Rule = Rule {
     name: "helm-ownership",
     about: About::Change,
     summary: "A CRD enters or leaves what a Helm release owns.",
-    why: "A release owns what its templates print with the default values, except hooks. A CRD leaves that when its
-file goes, when a value or a dependency's `condition` turns it off, when `.helmignore` names it, or when it
-becomes a hook. `helm upgrade` then deletes it, and every object of its kind with it, unless the installed CRD
-has `helm.sh/resource-policy: keep`. That is an error. It is a warning if the chart may still print the CRD,
-through `.Files`, a template that was not read or a new dependency; `--render` settles that.
+    why: "A release owns what its templates print with the default values, except hooks. When a CRD leaves that, `helm upgrade`
+deletes it and all its objects, unless the installed CRD has `helm.sh/resource-policy: keep`. That is an error,
+or a warning if the chart may still print it in a way that only `--render` follows.
 
-Helm refuses to take over a CRD that came from `crds/`, a hook, another chart or, while its switch was off,
-from anywhere else. That is a warning.",
+Helm refuses to take over a CRD that came from `crds/`, a hook or anywhere else. That is a warning.",
     fix: "First release the chart with `helm.sh/resource-policy: keep` on the CRD, and move it in a later release.
 For the other direction, tell users to upgrade with `--take-ownership`.",
     overlaps: None,
@@ -54,11 +51,10 @@ fn check<'a>(context: &Context<'a>, old: &'a CrdCopy) -> Option<InCopy<'a>> {
     if let Some(chart) = deleting_chart(context, old) {
         return Some((
             old,
-            deleted(old, chart, now.iter().copied().find(|copy| is_in(copy, chart))),
+            deleted(old, chart, now.iter().copied().find(|copy| copy.install.is_in(chart))),
         ));
     }
-    let is_installed =
-        |copy: &&CrdCopy| !copy.install.is_off && chart.is_some_and(|chart| is_in(copy, chart));
+    let is_installed = |copy: &&CrdCopy| chart.is_some_and(|chart| copy.install.is_on_in(chart));
     let is_new_owner = |copy: &&CrdCopy| {
         let top = copy.install.chart.as_ref().map(|chart| &chart.top);
         copy.install.is_owned && top.is_some_and(|top| owned(then, top).is_none())
@@ -82,12 +78,8 @@ pub(super) fn deleting_chart<'a>(context: &Context<'a>, old: &CrdCopy) -> Option
     (has_left && !is_safe()).then_some(chart)
 }
 
-fn is_in(copy: &CrdCopy, chart: &TopChart) -> bool {
-    copy.install.chart.as_ref().is_some_and(|own| own.top.folder == chart.folder)
-}
-
 fn owned<'a>(copies: &[&'a CrdCopy], chart: &TopChart) -> Option<&'a CrdCopy> {
-    copies.iter().copied().find(|copy| copy.install.is_owned && is_in(copy, chart))
+    copies.iter().copied().find(|copy| copy.install.is_owned && copy.install.is_in(chart))
 }
 
 /// Why a copy in a chart does not belong to its release.
@@ -102,7 +94,6 @@ fn standing(copy: &CrdCopy) -> &'static str {
 }
 
 fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding {
-    let name = |copy: &CrdCopy| copy.document.place(&["metadata", "name"].into());
     let message = format!(
         "`helm upgrade` deletes the CRD {} and every {}: it has left the templates of {}",
         old.crd.name,
@@ -119,13 +110,13 @@ fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding 
     } else {
         Severity::Error
     };
-    let mut finding = Finding::new(severity, name(moved.unwrap_or(old)), message).help(
+    let mut finding = Finding::new(severity, moved.unwrap_or(old).name_place(), message).help(
         "first release it in templates/ with the annotation `helm.sh/resource-policy: keep`,\nand move it in a later release",
     );
     if let Some(moved) = moved {
         finding = finding
             .note(format!("it is now {}", standing(moved)))
-            .related(name(old), "the base had it here");
+            .related(old.name_place(), "the base had it here");
     }
     if is_unsure {
         finding = finding.note(
@@ -137,14 +128,13 @@ fn deleted(old: &CrdCopy, chart: &TopChart, moved: Option<&CrdCopy>) -> Finding 
 
 fn not_owned(old: &CrdCopy, new: &CrdCopy) -> Finding {
     let chart = new.install.chart.as_ref().map_or("", |chart| chart.top.name());
-    let name = |copy: &CrdCopy| copy.document.place(&["metadata", "name"].into());
     let message = format!(
         "`helm upgrade` is refused: the CRD {} was {}, and is now in the templates of {chart}",
         new.crd.name,
         standing(old)
     );
-    Finding::new(Severity::Warning, name(new), message)
-        .related(name(old), "the base had it here")
+    Finding::new(Severity::Warning, new.name_place(), message)
+        .related(old.name_place(), "the base had it here")
         .note("the installed CRD lacks the label and the annotations that mark it as the release's")
         .help("tell users to upgrade with `--take-ownership`, or to add those marks first")
         .cause(format!("enters {chart}"))

@@ -16,11 +16,9 @@ pub(super) const RULE: Rule = Rule {
     about: About::Crd,
     summary: "The API server would refuse the CRD.",
     why: "It cannot be installed, so this is an error. A v1 CRD is judged as Kubernetes 1.29 to 1.37 would judge it,
-under kubectl's default strict validation, and a v1beta1 CRD as 1.21 would. That covers names, versions,
-conversion, structural schemas, defaults, list types, and CEL rules with their estimated cost.
-
-Like the server, it looks at defaults and CEL rules only once the rest of the schema is right. What only
-some versions refuse is left to `unsupported-kubernetes`. A new fault in a given CRD is found at each object.",
+under kubectl's default strict validation, and a v1beta1 CRD as 1.21 would. Like the server, crdlint looks at
+defaults and CEL rules only once the rest of the schema is right. What only some versions refuse is
+`unsupported-kubernetes`. A new fault in a given CRD is found at each object.",
     fix: "Change what the message names. `kubectl create --dry-run=server -f FILE` gives the server's own words.",
     overlaps: None,
     example: Example {

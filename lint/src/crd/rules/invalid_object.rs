@@ -13,14 +13,7 @@ use crate::crd::facts::{CrdCopy, Object};
 use crate::model::{About, Cause, Example, Finding, Reason, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
-    "
-type: object
-properties:
-  spec:
-    type: object
-    properties:
-      country: {type: string}
-",
+    "type: object\nproperties:\n  spec: {type: object, properties: {country: {type: string}}}",
 );
 
 pub(super) const RULE: Rule = Rule {
@@ -130,10 +123,7 @@ fn finding(
     }
     if let Some(other) = accepting {
         finding = finding
-            .related(
-                other.document.place(&["metadata", "name"].into()),
-                "this copy of the CRD accepts it",
-            )
+            .related(other.name_place(), "this copy of the CRD accepts it")
             .with_reason(Reason::OtherCopy, "another copy of the CRD accepts it");
     }
     let found = document.written().locate(path);

@@ -24,8 +24,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "An object of the base is changed in a way that the server refuses as an update.",
     why: "The manifest is fine on a new cluster, and is refused wherever the object exists. An object is the same
 if it has the same kind, namespace and name, and is in the same file or kustomize root, or is the only
-one so named on both sides. It is a warning, since the file may be a sample that nobody has applied, and a
-note in a folder of tests.",
+one so named on both sides. It is a warning, since the file may be a sample that nobody has applied.",
     fix: "Undo the edit. Or add an object of another name, and remove the old one when nothing uses it.",
     overlaps: None,
     example: Example {

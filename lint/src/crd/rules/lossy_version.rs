@@ -16,41 +16,25 @@ pub(super) const RULE: Rule = Rule {
     name: "lossy-version",
     about: About::Crd,
     summary: "The storage version lacks a field that a served version declares.",
-    why: "Conversion `None` changes only the `apiVersion`, and the result is pruned by the storage version's
-schema. The write succeeds with no warning, even under strict field validation, and the value is gone.
+    why: "Conversion `None` changes only the `apiVersion`, and the storage version's schema prunes the result. The write
+succeeds with no warning, and the value is gone. It is a warning, since a webhook may be patched in at install time, and an
+error if one of your objects loses data.
 
-It is a warning, since a webhook may be patched in when the CRD is installed, and an error when an
-object among the inputs loses data. What `pruning-regression` reports is not repeated.
-
-Behind a webhook it is a note, for the change that brings such a field: the webhook must keep the value elsewhere.
-It is left out if the storage version gains a field of another name in the same object.",
+Behind a webhook, a new such field is a note, unless the storage version gains another in the same object.",
     fix: "Declare the field in the storage version too, or set `spec.conversion.strategy: Webhook`.",
     overlaps: None,
     example: Example {
         base: &[],
-        bad: &[Sample::File(
-            "crd.yaml",
-            "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema:
-      openAPIV3Schema: {type: object, properties: {size: {type: integer}}}
-  - name: v2
-    served: true
-    storage: false
-    schema:
-      openAPIV3Schema: {type: object, properties: {replicas: {type: integer}}}
-",
-        )],
+        bad: &[Sample::Version("
+schema:
+  openAPIV3Schema: {type: object, properties: {size: {type: integer}}}
+---
+name: v2
+served: true
+storage: false
+schema:
+  openAPIV3Schema: {type: object, properties: {replicas: {type: integer}}}
+")],
         good: &[Sample::Schema("type: object\nproperties:\n  size: {type: integer}")],
     },
 };

@@ -17,11 +17,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "A list or a map no longer merges as it did under server-side apply.",
     why: "Where two managers share a keyed list, a set or a map, each owns its entries. Once it is atomic they
 conflict, and a forced apply erases the other's entries. With other keys, applying an edited item adds a
-second one. These are warnings. A reference or a selector that becomes atomic is a note, since Kubernetes'
-own types did that and one manager writes them. Nothing inside an atomic value merges, so it is left out.
+second one. These are warnings. A reference or a selector that becomes atomic is a note, since one manager writes it.
 
 Server-side apply also refuses every object that has a set of objects or of lists. That is a warning in
-the change that adds the set, and otherwise a note.",
+the change that adds the set.",
     fix: "Keep the list type and its keys in this version, and change them in a new one. For a set of objects, use
 `x-kubernetes-list-type: map` with keys, or `atomic`.",
     overlaps: None,

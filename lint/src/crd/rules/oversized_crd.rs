@@ -49,10 +49,9 @@ pub(super) const CHECKS: &[Check] =
 fn of_crd(copy: &CrdCopy) -> Option<Finding> {
     let bytes = Some(annotation_bytes(copy.document.root())).filter(|&bytes| bytes > MOST_BYTES)?;
     let message = format!("{} is too large for client-side `kubectl apply`", copy.crd.name);
-    let finding =
-        Finding::new(Severity::Warning, copy.document.place(&["metadata", "name"].into()), message)
-            .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
-            .help("shrink it, or have its users install it with `kubectl apply --server-side`");
+    let finding = Finding::new(Severity::Warning, copy.name_place(), message)
+        .label(format!("its annotations would take {bytes} bytes, of {MOST_BYTES} allowed"))
+        .help("shrink it, or have its users install it with `kubectl apply --server-side`");
     Some(finding.cause("size"))
 }
 

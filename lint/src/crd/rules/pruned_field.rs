@@ -14,14 +14,7 @@ use crate::crd::facts::CrdCopy;
 use crate::model::{About, Example, Finding, Reason, Rule, Sample, Severity};
 
 const SCHEMA: Sample = Sample::Schema(
-    "
-type: object
-properties:
-  spec:
-    type: object
-    properties:
-      replicas: {type: integer}
-",
+    "type: object\nproperties:\n  spec: {type: object, properties: {replicas: {type: integer}}}",
 );
 
 pub(super) const RULE: Rule = Rule {
@@ -99,10 +92,7 @@ fn finding(
     }
     if let Some(other) = keeping {
         finding = finding
-            .related(
-                other.document.place(&["metadata", "name"].into()),
-                "this copy of the CRD keeps it",
-            )
+            .related(other.name_place(), "this copy of the CRD keeps it")
             .with_reason(Reason::OtherCopy, "another copy of the CRD keeps it");
     }
     finding.path(path.clone())

@@ -20,9 +20,8 @@ pub(super) const RULE: Rule = Rule {
 ones as they are read. A controller then sees an empty value, far from the cause.
 
 - **Error:** a declared property or a map is lost; an open object now keeps nothing, or only its top
-  level; `status` is undeclared with the subresource on; or an object among the inputs, or in the
-  base, loses a field. Each error has a witness: an object that the base keeps whole and this CRD
-  prunes. Where none can be found and checked, the finding is a warning.
+  level; `status` is undeclared with the subresource on; or one of your objects loses a field. Where no
+  object can be found that shows it, it is a warning.
 - **Warning:** an open object now keeps only its declared keys, or a preserve marker does not reach a
   child that starts pruning.
 - **Note:** objects that already listed their properties now drop the unlisted, which is usually the

@@ -14,13 +14,11 @@ pub(super) const RULE: Rule = Rule {
     name: "undecodable-value",
     about: About::Crd,
     summary: "The schema accepts a value that the Go type cannot decode.",
-    why: "A controller lists all of its objects at once, and one that does not decode fails the whole list. So one
-user's `1d` in a `metav1.Duration` stops the controller for everyone. The values tried are those that people
-write: a wrong type, a malformed duration, time or quantity, and -1 for an unsigned integer. An integer that
-is merely too large is not reported. The witness is an object with the value.
+    why: "A controller lists all of its objects at once, so one user's `1d` in a `metav1.Duration` stops it for everyone.
+crdlint tries a wrong type, a malformed duration, time or quantity, and -1 for an unsigned integer, but no integer that
+is merely too large. An admission webhook may refuse the value, which crdlint cannot see.
 
-It is a warning in the change that brings it, and otherwise a note. It is always a note in `status`, and for
-a field whose schema has no type. An admission webhook may refuse the value, which crdlint cannot see.",
+It is a warning in the change that brings it, and a note in `status` or for a field whose schema has no type.",
     fix: "Add the constraint that the finding names, or generate the CRD again if the types differ.",
     overlaps: None,
     example: Example {

@@ -22,15 +22,13 @@ pub(super) const RULE: Rule = Rule {
     name: "unsendable-value",
     about: About::Crd,
     summary: "The schema refuses what a Go client sends, or a default undoes it.",
-    why: "- **A zero value is refused.** Without `omitempty`, and for a struct even with it, Go sends the zero value of
-  a field that is left unset. If the field is optional and the schema refuses that value, a controller cannot
-  even add a finalizer to an object without it. If it is in a status, no other part of that can be written first.
-- **A constant is refused** by every field of its Go type, as when a new phase is not in the `enum`.
-- **A zero value is left out** by `omitempty`, and the default is another. So no Go program can set `false`, `0`
-  or an empty value, and one that updates the object undoes what a user set. This is a note in `status`, and
-  for an empty string that no `enum` lists, since that seldom means anything.
+    why: "Each of these is a warning in the change that brings it.
 
-Each is a warning in the change that brings it, and otherwise a note. The witness is an object with the value.",
+- **A zero value is refused.** Without `omitempty`, and for a struct even with it, Go sends the zero value of
+  an unset field. If the schema refuses that for an optional field or a status, a controller cannot update the object.
+- **A constant is refused** by every field of its Go type, as when a new phase is not in the `enum`.
+- **A zero value is left out** by `omitempty`, and the default is another, so no Go program can set `false` or `0`.
+  This is a note in `status`, and for an empty string that no `enum` lists.",
     fix: "Make the field a pointer with `omitempty`, or add the constant to the `enum`.",
     overlaps: None,
     example: Example {

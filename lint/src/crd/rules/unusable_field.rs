@@ -14,17 +14,12 @@ pub(super) const RULE: Rule = Rule {
     name: "unusable-field",
     about: About::Crd,
     summary: "No value of a declared field is accepted, or a value of its `enum` never is.",
-    why: "The server installs a CRD whose constraints contradict each other: an `enum` on a list that was meant for
-its items, a listed value that fails the `pattern`, a `minimum` above the `maximum`, a pattern in slashes, or
-an alternative of a `oneOf` that loses to a default. It is reported only where that is proved, and the
-witness is an object that tries to use the field.
+    why: "The server installs a CRD whose constraints contradict each other, such as an `enum` on a list that was meant for
+its items, or a `minimum` above the `maximum`. A bound can do the same: a `maximum` of 2^63-1 overflows on amd64, and
+from Kubernetes 1.36 a bound must fit the field's format, so 4294967295 with `int32` refuses every value.
 
-A bound can do the same. A `maximum` of 2^63-1 is rounded up and wraps round, so a server on amd64 refuses
-every integer. From Kubernetes 1.36, so does a bound that does not fit the field's format: 4294967295 for
-`int32`, or a fraction for any integer. A Go `uint32` with the format `int32` loses half its values, which is a note.
-
-It is a warning in the change that brings it, and otherwise a note. It is always a note if a rule, a `not`
-or a second `enum` singles the value out, since that is how a value is retired.",
+It is reported only where that is proved, as a warning in the change that brings it. It is a note if a rule, a `not` or
+a second `enum` singles the value out, which is how a value is retired, and for a Go `uint32` with the format `int32`.",
     fix: "Correct the constraint that is wrong, or remove the value.",
     overlaps: None,
     example: Example {

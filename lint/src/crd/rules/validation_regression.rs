@@ -23,15 +23,9 @@ pub(super) const RULE: Rule = Rule {
 are compared by meaning, so descriptions, reordering, widening and equivalent patterns are silent.
 
 It is an error when there is a witness: an object that the base accepts and keeps whole, and that this
-CRD refuses. It is a warning when none was found and the change was not shown to be safe either, when
-a new rule restricts only updates, when only writes to the status subresource are affected, and when only
-some of the [default range of Kubernetes](api-server-model.md#versions) refuse it, as for a `format` that narrows to `int32`.
-It is a note when a changed CEL rule refuses nothing new on values that reach both sides of each of its
-comparisons, and when the Go types show that what is refused never worked.
-
-The finding tells existing clusters from new ones. Ratcheting lets a stored object live on while the value is
-unchanged. It does not if the value is in an atomic list that changes, or if the check sits on a parent
-that changes: then those writes fail, a controller's included.",
+CRD refuses. It is a warning when none was found and the change was not shown to be safe, when only updates or writes
+to the status are refused, and when only some of the [default range of Kubernetes](api-server-model.md#versions) refuse it.
+Each finding says what becomes of the objects that a cluster already has.",
     fix: "Relax the constraint, or add it in a new version. A newly required field needs a `default`. If no
 object in use breaks it, which `--cluster` can check, accept the finding.",
     overlaps: None,

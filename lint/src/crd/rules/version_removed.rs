@@ -12,6 +12,14 @@ use crate::crd::checks::{Check, InCopy};
 use crate::crd::facts::{CrdCopy, Object};
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
+const BOTH: Sample = Sample::Version(
+    "
+schema: {openAPIV3Schema: {type: object}}
+---
+{name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+",
+);
+
 pub(super) const RULE: Rule = Rule {
     name: "version-removed",
     about: About::Change,
@@ -28,36 +36,9 @@ In a given CRD, it is found at each object that may be stored in the version.",
 is rewritten in the new storage version and `status.storedVersions` no longer lists it, delete it.",
     overlaps: None,
     example: Example {
-        base: &[Sample::Schema("type: object")],
-        bad: &[Sample::File(
-            "crd.yaml",
-            "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
-",
-        )],
-        good: &[Sample::File(
-            "crd.yaml",
-            "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-  - {name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
-  - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
-",
-        )],
+        base: &[BOTH],
+        bad: &[Sample::Schema("type: object")],
+        good: &[BOTH],
     },
 };
 

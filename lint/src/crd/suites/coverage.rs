@@ -6,6 +6,7 @@ use crdlint_schema::{Demand, Version};
 
 use super::Subject;
 use super::steps::Ending;
+use crate::crd::analysis::changes::named;
 use crate::model::secrets::hide;
 use crate::model::test_run::{Coverage, Uncovered};
 
@@ -55,9 +56,5 @@ pub(super) fn uncovered(subject: &Subject<'_>, version: &Version, demand: &Deman
 }
 
 pub(super) fn title(Demand { path, requirement, .. }: &Demand) -> String {
-    if path.is_root() {
-        format!("the object {requirement}")
-    } else {
-        format!("{path} {requirement}")
-    }
+    format!("{} {requirement}", named(path))
 }

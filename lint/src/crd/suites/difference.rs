@@ -6,6 +6,7 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use crate::model::test_run::Failure;
+use crate::terminal::first_few;
 
 const MOST_SHOWN: usize = 10;
 /// What the runner or the server makes up.
@@ -26,11 +27,8 @@ const IGNORED_METADATA: [&str; 11] = [
 pub(super) fn between(expected: &Value, stored: &Value) -> Option<Failure> {
     let mut found = Vec::new();
     compare(Some(&comparable(expected)), Some(&comparable(stored)), &Path::root(), &mut found);
-    let more = (found.len() > MOST_SHOWN).then(|| format!("and {} more", found.len() - MOST_SHOWN));
-    let side = |side: usize| {
-        let lines = found.iter().take(MOST_SHOWN).map(|pair| pair[side].clone());
-        lines.chain(more.clone()).collect::<Vec<_>>().join("\n")
-    };
+    let side =
+        |side: usize| first_few(MOST_SHOWN, found.iter().map(|pair| pair[side].clone())).join("\n");
     (!found.is_empty()).then(|| Failure { is_undecided: false, expected: side(0), actual: side(1) })
 }
 
@@ -38,10 +36,9 @@ pub(super) fn between(expected: &Value, stored: &Value) -> Option<Failure> {
 pub(super) fn comparable(object: &Value) -> Value {
     let mut object = object.clone();
     if let Some(fields) = object.as_object_mut() {
-        let metadata = fields.get_mut("metadata").and_then(Value::as_object_mut);
-        metadata.into_iter().for_each(|metadata| {
-            metadata.retain(|key, _| !IGNORED_METADATA.contains(&key.as_str()))
-        });
+        if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
+            metadata.retain(|key, _| !IGNORED_METADATA.contains(&key.as_str()));
+        }
         let is_empty =
             |value: &Value| value.is_null() || value.as_object().is_some_and(|map| map.is_empty());
         fields.retain(|key, value| key != "metadata" || !is_empty(value));

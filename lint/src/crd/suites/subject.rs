@@ -27,10 +27,9 @@ pub(crate) fn choose<'a>(
     let named: Vec<_> =
         copies.iter().filter(|copy| name.is_none_or(|name| copy.crd.name == name)).collect();
     let Some(&first) = named.first() else { return Ok(None) };
-    let place = |copy: &CrdCopy| copy.document.place(&Path::from(["metadata", "name"]));
     let (one, others) = (&first.crd, named.iter());
     for other in others.skip(1) {
-        let (a, b, two) = (place(first), place(other), &other.crd);
+        let (a, b, two) = (first.name_place(), other.name_place(), &other.crd);
         ensure!(
             one.name == two.name,
             "the CRD is ambiguous: {a} is {}, and {b} is {}",
