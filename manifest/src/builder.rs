@@ -6,6 +6,9 @@ use std::ops::Range;
 use crate::arena::{Arena, Data, Extent, Id, Slot, WIDE};
 use crate::error::{Fault, Limit};
 
+/// The room that a short file starts with. A long one, mostly descriptions, is less dense.
+const FEW_NODES: usize = 256;
+
 pub(crate) struct Builder<'s> {
     source: &'s str,
     arena: Arena,
@@ -48,15 +51,19 @@ pub(crate) struct Built {
 
 impl<'s> Builder<'s> {
     pub fn new(source: &'s str) -> Self {
-        // A short file is denser than a long one, which is mostly descriptions.
-        let nodes = (source.len() / 32).max((source.len() / 8).min(256));
+        let nodes = (source.len() / 32).max(FEW_NODES);
         let (slots, children) = (Vec::with_capacity(nodes), Vec::with_capacity(nodes));
         let arena = Arena { slots, children, ..Arena::default() };
         let (open, pending) = (Vec::with_capacity(8), Vec::with_capacity(32));
         Self { source, arena, open, pending, total: Weight::default() }
     }
 
-    pub fn finish(self) -> Arena {
+    pub fn finish(mut self) -> Arena {
+        // Thousands of short files are kept at once, and the next one can use what this gives back.
+        if self.arena.slots.len() <= FEW_NODES {
+            self.arena.slots.shrink_to_fit();
+            self.arena.children.shrink_to_fit();
+        }
         self.arena
     }
 

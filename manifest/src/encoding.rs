@@ -17,7 +17,7 @@ pub struct Encoding {
 pub fn decode(bytes: impl AsRef<[u8]>) -> Result<(Arc<str>, Encoding), Error> {
     let bytes = bytes.as_ref();
     let (text, used, is_malformed) = UTF_8.decode(bytes);
-    let fault = if let Some(at) = text.find('\0') {
+    let fault = if let Some(at) = memchr::memchr(0, text.as_bytes()) {
         let cause = "a NUL byte, as in UTF-16 without a byte order mark, which kubectl refuses too";
         Fault::new(at, format!("{cause}; save the file as UTF-8"))
     } else if is_malformed {

@@ -20,7 +20,7 @@ const MOVED: [(&str, &str); 7] = [
 pub(super) fn problems(crd: &Crd) -> Vec<Problem> {
     let mut problems: Vec<_> =
         crd.misreads.iter().filter_map(|misread| problem(crd, misread)).collect();
-    let decoded = metadata::decode(&crd.metadata, &LazyPath::Root.key("metadata"));
+    let decoded = metadata::decode(&mut crd.metadata.clone(), &LazyPath::Root.key("metadata"));
     problems.extend(decoded.checks.violations.into_iter().map(super::identity::in_metadata));
     problems.extend(
         decoded

@@ -12,8 +12,13 @@ use crate::prune::RESOURCE_KEYS;
 use crate::validate::validate_default;
 use crate::{ApiServer, Pruning, Schema, Unknowns, cel, metadata};
 
-pub(super) fn check(server: &ApiServer, root: &Schema, at: &LazyPath, problems: &mut Problems) {
-    let programs = &mut cel::Programs::default();
+pub(super) fn check<'s>(
+    server: &ApiServer,
+    programs: &mut cel::Programs<'s>,
+    root: &'s Schema,
+    at: &LazyPath,
+    problems: &mut Problems,
+) {
     // The place below the nearest resource, while inside its `apiVersion`, `kind` or `metadata`.
     root.walk(at, None::<Path>, |node, above| {
         let in_resource = match node.parent {

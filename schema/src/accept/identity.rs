@@ -52,7 +52,9 @@ fn check_metadata(crd: &Crd, problems: &mut Problems) {
         let message = format!("`name` must be the plural and the group, {expected:?}");
         problems.add(&at.key("name"), message);
     }
-    let Value::Object(mut fields) = metadata::decode(&crd.metadata, &at).metadata else { return };
+    let mut decoded = crd.metadata.clone();
+    metadata::decode(&mut decoded, &at);
+    let Value::Object(mut fields) = decoded else { return };
     // The server clears the namespace of anything cluster-scoped.
     fields.shift_remove("namespace");
     let mut checks = Checks::default();

@@ -18,7 +18,7 @@ use crdlint_manifest::{Path, suggest};
 
 use crate::lazy_path::LazyPath;
 use crate::names::Fault;
-use crate::{ApiServer, Crd, Kubernetes};
+use crate::{ApiServer, Crd, Kubernetes, Programs};
 
 /// A reason for the server to refuse a CRD.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -34,11 +34,15 @@ pub struct Problem {
 impl ApiServer {
     /// Why the server would refuse to create a CRD. Empty if it would not.
     pub fn problems(&self, crd: &Crd) -> Vec<Problem> {
+        self.problems_with(crd, &mut Programs::default())
+    }
+
+    fn problems_with<'c>(&self, crd: &'c Crd, programs: &mut Programs<'c>) -> Vec<Problem> {
         let mut problems = Problems::default();
         identity::check(crd, &mut problems);
         versions::check(self, crd, &mut problems);
         conversion::check(crd, &mut problems);
-        schema::check(self, crd, &mut problems);
+        schema::check(self, programs, crd, &mut problems);
 
         // A value that did not decode is not also missing, and versions may share a top-level
         // setting.
@@ -52,8 +56,8 @@ impl ApiServer {
 
     /// The problems of a CRD on each version of the model, from the oldest.
     pub fn problems_by_version(&self, crd: &Crd) -> Vec<(Kubernetes, Vec<Problem>)> {
-        let all = Kubernetes::OLDEST..=Kubernetes::NEWEST;
-        let answers = self.across(all, |server| server.problems(crd));
+        let (all, programs) = (Kubernetes::OLDEST..=Kubernetes::NEWEST, &mut Programs::default());
+        let answers = self.across(all, |server| server.problems_with(crd, programs));
         let on = |version| {
             let (_, problems) = answers.iter().find(|(span, _)| span.contains(&version))?;
             Some((version, problems.clone()))

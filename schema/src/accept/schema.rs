@@ -2,9 +2,14 @@
 
 use super::{Problems, defaults, keywords, structural};
 use crate::lazy_path::LazyPath;
-use crate::{Api, ApiServer, Crd, Schema, Type, Version, cel};
+use crate::{Api, ApiServer, Crd, Programs, Schema, Type, Version, cel};
 
-pub(super) fn check(server: &ApiServer, crd: &Crd, problems: &mut Problems) {
+pub(super) fn check<'c>(
+    server: &ApiServer,
+    programs: &mut Programs<'c>,
+    crd: &'c Crd,
+    problems: &mut Problems,
+) {
     if crd.api == Api::V1 && crd.preserve_unknown_fields {
         problems.add_with_help(
             &LazyPath::Root.key("spec").key("preserveUnknownFields"),
@@ -34,18 +39,19 @@ pub(super) fn check(server: &ApiServer, crd: &Crd, problems: &mut Problems) {
             continue;
         };
         check_root(version, schema, &at, problems);
-        // Versions often repeat one schema, and its rules are costly to compile.
+        // Versions often repeat one schema.
         if sound != Some(schema)
-            && is_sound(server, schema, crd.api, must_be_structural, &at, problems)
+            && is_sound(server, programs, schema, crd.api, must_be_structural, &at, problems)
         {
             sound = Some(schema);
         }
     }
 }
 
-fn is_sound(
+fn is_sound<'c>(
     server: &ApiServer,
-    schema: &Schema,
+    programs: &mut Programs<'c>,
+    schema: &'c Schema,
     api: Api,
     must_be_structural: bool,
     at: &LazyPath,
@@ -58,8 +64,8 @@ fn is_sound(
     }
     // Defaults and rules mean something only in a schema that is otherwise right.
     if api == Api::V1 && problems.0.len() == before {
-        problems.0.extend(cel::check(server, schema, at));
-        defaults::check(server, schema, at, problems);
+        problems.0.extend(cel::check(server, programs, schema, at));
+        defaults::check(server, programs, schema, at, problems);
     }
     problems.0.len() == before
 }

@@ -19,7 +19,12 @@ pub(super) struct Decoding {
 }
 
 pub(super) fn decode(version: &Version, object: &mut Value) -> Decoding {
-    let mut decoding = Decoding { unknown: version.prune(object), ..Decoding::default() };
+    decode_pruned(version, version.prune(object), object)
+}
+
+/// The rest of that, for an object that has lost its `unknown` keys.
+pub(super) fn decode_pruned(version: &Version, unknown: Vec<Path>, object: &mut Value) -> Decoding {
+    let mut decoding = Decoding { unknown, ..Decoding::default() };
     decoding.metadata(object, &LazyPath::Root);
     if let Some(schema) = &version.schema {
         if version.prunes {
@@ -68,7 +73,6 @@ impl Decoding {
     fn metadata(&mut self, resource: &mut Value, at: &LazyPath) {
         let Some(value) = resource.get_mut("metadata") else { return };
         let decoded = metadata::decode(value, &at.key("metadata"));
-        *value = decoded.metadata;
         self.unknown.extend(decoded.dropped);
         self.checks.extend(decoded.checks);
     }

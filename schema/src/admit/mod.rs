@@ -16,10 +16,9 @@ pub(crate) use decode::with_decoded_metadata;
 pub use rejection::Rejection;
 pub use request::{Request, Write};
 
-use self::decode::{Decoding, decode};
+use self::decode::{Decoding, decode, decode_pruned};
 use crate::cel::Programs;
 use crate::checks::Checks;
-use crate::json::value_at;
 use crate::lazy_path::LazyPath;
 use crate::validate::validate;
 use crate::wording::brief;
@@ -81,8 +80,9 @@ impl ApiServer {
         request: impl Into<Request<'a, 'c>>,
     ) -> Admission {
         let Request { object, write, unknowns, programs } = request.into();
-        let (mut stored, mut pruned, mut checks) = (object.clone(), Vec::new(), Checks::default());
-        match crd.serving(object, write) {
+        let (mut stored, mut pruned, mut checks) =
+            (object.to_json(), Vec::new(), Checks::default());
+        match crd.serving(&stored, write) {
             Err(violation) => checks.violations.push(violation),
             Ok(version) => {
                 let decoding = decode(version, &mut stored);
@@ -96,7 +96,7 @@ impl ApiServer {
                     programs.unwrap_or(&mut Programs::default()),
                 ) {
                     Ok(lost) => {
-                        let lost = lost.into_iter().filter(|path| value_at(object, path).is_some());
+                        let lost = lost.into_iter().filter(|path| object.has(path));
                         pruned.extend(lost.map(by(PrunedBy::Storage)));
                     }
                     Err(cause) => checks.skip(&LazyPath::Root, cause),
@@ -244,7 +244,7 @@ impl Crd {
     }
 
     /// Writes the object in the storage version and reads it back. Returns the keys lost on the
-    /// way. One that `is_defaulted` by `version` gains nothing more from it.
+    /// way. One that `is_defaulted` by `version` is also pruned by it.
     fn store(
         &self,
         version: &Version,
@@ -254,11 +254,13 @@ impl Crd {
     ) -> Result<Vec<Path>, Cause> {
         let storage =
             self.storage_version().filter(|_| !self.converts_by_webhook()).unwrap_or(version);
-        let Decoding { unknown: lost, checks: undecodable } = decode(storage, object);
+        let is_settled = is_defaulted && std::ptr::eq(storage, version);
+        let lost = if is_settled { Vec::new() } else { storage.prune(object) };
+        let Decoding { unknown: lost, checks: undecodable } = decode_pruned(storage, lost, object);
         if checks.violations.is_empty() {
             checks.extend(undecodable);
         }
-        if !is_defaulted || !std::ptr::eq(storage, version) {
+        if !is_settled {
             defaults::apply(storage.pruning(), object)?;
             decode(version, object);
         }

@@ -3,6 +3,7 @@
 use crdlint_manifest::Path;
 
 use super::compile::{Program, compile};
+use super::programs::{Compiled, Programs};
 use super::shape::{MAX_REQUEST_BYTES, Shape, bound};
 use super::syntax::CompileError;
 use super::types::Type;
@@ -17,7 +18,12 @@ const COST_HELP: &str = "set `maxItems`, `maxProperties` or `maxLength` on the l
                          strings that it reads, and on those around it";
 
 /// The faults of every rule in a root schema, which is `at` in the CRD's document.
-pub(crate) fn check(server: &ApiServer, root: &Schema, at: &LazyPath) -> Vec<Problem> {
+pub(crate) fn check<'s>(
+    server: &ApiServer,
+    programs: &mut Programs<'s>,
+    root: &'s Schema,
+    at: &LazyPath,
+) -> Vec<Problem> {
     let (problems, dearest) = Default::default();
     let mut review = Review { server, problems, total_cost: 0, highest_cost: 0, dearest };
     let site = Site {
@@ -29,8 +35,12 @@ pub(crate) fn check(server: &ApiServer, root: &Schema, at: &LazyPath) -> Vec<Pro
     };
     root.walk(at, site, |node, above| {
         let site = above.of(node)?;
-        for (index, rule) in node.schema.keywords().validations.iter().enumerate() {
-            review.rule(rule, site, &node.at.key("x-kubernetes-validations").index(index));
+        if node.schema.has_rules() {
+            let rules = programs.of(site.shape, &node.schema.keywords().validations);
+            for (index, (rule, compiled)) in rules.compiled.iter().enumerate() {
+                let at = node.at.key("x-kubernetes-validations");
+                review.rule(rule, compiled, site, &at.index(index));
+            }
         }
         Some(site.inside(node.schema))
     });
@@ -106,7 +116,13 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    fn rule<'s>(&mut self, rule: &'s ValidationRule, site: Site<'s>, at: &LazyPath) {
+    fn rule<'s>(
+        &mut self,
+        rule: &'s ValidationRule,
+        compiled: &Compiled<'s>,
+        site: Site<'s>,
+        at: &LazyPath,
+    ) {
         if site.cut_off {
             let message = "the rule is below another, and a node between them has no usable `type`";
             return self.refuse(&at.key("rule"), message.into(), None);
@@ -114,14 +130,12 @@ impl Review<'_> {
         let server = self.server;
         // An older server drops the key, and compiles the rule without it.
         let flag = rule.optional_old_self.filter(|_| server.has(Feature::OptionalOldSelf));
-        let compile = |source, wanted| {
-            let program = compile(source, site.shape, flag == Some(true), &wanted)?;
-            availability::check(server, source, &program).map(|()| program)
-        };
+        let compile = |source, wanted| compile(source, site.shape, flag == Some(true), &wanted);
         let estimate = |program: &Program<'s>| cost::estimate(server, program, site.shape);
-        let here = at.key("rule");
-        let mut outcome = compile(&rule.rule, Type::BOOL);
-        if rule.has_optional_old_self() && flag.is_none() {
+        let (here, unflagged) = (at.key("rule"), rule.has_optional_old_self() && flag.is_none());
+        let older = unflagged.then(|| compile(&rule.rule, Type::BOOL));
+        let mut outcome = available(server, &rule.rule, older.as_ref().unwrap_or(compiled));
+        if unflagged {
             let since = Feature::OptionalOldSelf.since();
             let message = format!("`optionalOldSelf` needs Kubernetes {since}");
             outcome = outcome.map_err(|_| CompileError::at(0, message));
@@ -129,7 +143,7 @@ impl Review<'_> {
         let Some(program) = self.compiled(outcome, "the rule", &rule.rule, &here) else { return };
         let copies =
             site.copies.unwrap_or_else(|| MAX_REQUEST_BYTES / (site.shape.min_json_size() + 1));
-        self.charge(estimate(&program).saturating_mul(copies), "the rule", &here);
+        self.charge(estimate(program).saturating_mul(copies), "the rule", &here);
 
         if program.uses_old_self && !site.has_old_self {
             let message = "the rule cannot use `oldSelf` inside a list whose items have no keys";
@@ -145,20 +159,21 @@ impl Review<'_> {
             return;
         }
         let (source, here) = (&rule.message_expression, at.key("messageExpression"));
-        let what = "the `messageExpression`";
-        if let Some(program) = self.compiled(compile(source, Type::STRING), what, source, &here) {
-            self.charge(estimate(&program), what, &here);
+        let (what, compiled) = ("the `messageExpression`", compile(source, Type::STRING));
+        let outcome = available(server, source, &compiled);
+        if let Some(program) = self.compiled(outcome, what, source, &here) {
+            self.charge(estimate(program), what, &here);
         }
     }
 
     /// The program, or else a problem. A blank expression is another check's to report.
-    fn compiled<'s>(
+    fn compiled<'p, 's>(
         &mut self,
-        outcome: Result<Program<'s>, CompileError>,
+        outcome: Result<&'p Program<'s>, CompileError>,
         what: &str,
         source: &str,
         at: &LazyPath,
-    ) -> Option<Program<'s>> {
+    ) -> Option<&'p Program<'s>> {
         match outcome {
             Ok(program) => return Some(program),
             Err(CompileError::Invalid { at: offset, message, help })
@@ -191,6 +206,16 @@ impl Review<'_> {
     fn refuse(&mut self, at: &LazyPath, message: String, help: Option<String>) {
         self.problems.push(Problem { path: at.path(), message, help });
     }
+}
+
+/// The program, if this server has all that it uses.
+fn available<'p, 's>(
+    server: &ApiServer,
+    source: &str,
+    compiled: &'p Compiled<'s>,
+) -> Result<&'p Program<'s>, CompileError> {
+    let program = compiled.as_ref().map_err(CompileError::clone)?;
+    availability::check(server, source, program).map(|()| program)
 }
 
 fn over_budget(what: &str, cost: u64, limit: u64) -> String {

@@ -377,7 +377,7 @@ fn orders(operator: &str, truth: bool) -> Vec<Option<Ordering>> {
 fn constant(expr: &Expr) -> Option<Value<'static>> {
     let value = match &expr.kind {
         Kind::Call(Call { name: name @ ("duration" | "quantity"), args, .. }) => {
-            library::apply(name, args.first()?.literal()?)?
+            library::apply(name, args.first()?.literal()?).ok()?
         }
         _ => expr.literal()?.clone(),
     };

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crdlint_manifest::suggest;
 
+use super::library::Operator;
 use super::shape::{self, Shape};
 use super::syntax::{Call, CompileError, Element, Expr, Fold, Kind, Macro, Selection};
 use super::types::{Inference, Type};
@@ -30,6 +31,7 @@ pub(super) enum Link<'s> {
     Variable(usize),
     /// A list of literals.
     Constant(Value<'static>),
+    Operator(Operator),
     /// A property of `owner`, as an object spells it.
     Field {
         owner: Shape<'s>,
@@ -93,7 +95,10 @@ impl<'s> Checker<'s> {
             Kind::Literal(value) => Type::Named(value.type_name()),
             Kind::Name(name) => self.name(expr, name)?,
             Kind::Select(operand, field, how) => self.select(expr, operand, field, *how)?,
-            Kind::Call(call) => self.call(expr.at, call)?,
+            Kind::Call(call) => {
+                self.links[expr.id] = Operator::named(call.name).map_or(Link::None, Link::Operator);
+                self.call(expr.at, call)?
+            }
             Kind::Logic { terms, .. } => {
                 terms.iter().try_for_each(|term| self.condition(term))?;
                 Type::BOOL
@@ -286,7 +291,7 @@ fn property<'s>(
         && (shape::is_reserved(field) || shape::escape(name) == field);
     let Some(property) = object.property(name).filter(|_| is_spelt_right) else {
         let spellings: Vec<_> = object.schema.properties.names().map(shape::escape).collect();
-        let help = did_you_mean(field, spellings.iter().map(String::as_str));
+        let help = did_you_mean(field, spellings.iter().map(AsRef::as_ref));
         let message = format!("the schema gives rules no field `{field}` here");
         return Err(CompileError::at(at, message).with_help(help));
     };

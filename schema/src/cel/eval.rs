@@ -80,10 +80,20 @@ impl<'s> Evaluator<'s, '_> {
                 }
             },
             Kind::Select(operand, field, how) => self.field(expr, operand, field, *how),
-            Kind::Call(call) if call.name == "sum" => {
-                self.call(call).map(|sum| typed_zero(sum, self.program.type_of(expr)))
-            }
-            Kind::Call(call) => self.call(call),
+            Kind::Call(call) => match (&self.program.links[expr.id], call.args.as_slice()) {
+                (&Link::Operator(operator), [a]) => self.with(a, |a| {
+                    library::operate((operator, call.name), [a], self.server, self.budget)
+                }),
+                (&Link::Operator(operator), [a, b]) => self.with(a, |a| {
+                    self.with(b, |b| {
+                        library::operate((operator, call.name), [a, b], self.server, self.budget)
+                    })
+                }),
+                _ if call.name == "sum" => {
+                    self.call(call).map(|sum| typed_zero(sum, self.program.type_of(expr)))
+                }
+                _ => self.call(call),
+            },
             Kind::Logic { decisive, terms } => {
                 decide(*decisive, terms.iter().map(|term| self.test(term)), self.budget)
             }
@@ -91,6 +101,25 @@ impl<'s> Evaluator<'s, '_> {
             Kind::Map(entries) => self.map(entries),
             Kind::Macro(parts) => self.comprehension(parts),
         }
+    }
+
+    /// Lends the value of `expr` to `then`. Half of all nodes have one that needs no copy.
+    #[inline]
+    fn with(&self, expr: &Expr<'s>, then: impl FnOnce(&Value<'s>) -> Outcome<'s>) -> Outcome<'s> {
+        let (ready, steps) = match (&expr.kind, &self.program.links[expr.id]) {
+            (Kind::Literal(value), _) => (Some(value), 1),
+            (Kind::List(items), Link::Constant(list)) => (Some(list), 1 + items.len()),
+            _ => (self.variable(expr).and_then(Result::ok), 1),
+        };
+        let computed;
+        then(match ready {
+            // A boolean may have to be flipped.
+            None | Some(Value::Unknown | Value::Bool(_)) => {
+                computed = self.eval(expr)?;
+                &computed
+            }
+            Some(value) => self.budget.spend(steps).map(|()| value)?,
+        })
     }
 
     #[inline]
@@ -150,6 +179,7 @@ impl<'s> Evaluator<'s, '_> {
         selected(found, how, || key.missing())
     }
 
+    #[inline(never)]
     fn call(&self, call: &Call<'s>) -> Outcome<'s> {
         match (call.name, call.args.as_slice()) {
             ("?:", [condition, then, otherwise]) => {
@@ -165,10 +195,10 @@ impl<'s> Evaluator<'s, '_> {
             }
             ("[]" | "[?]", [operand, key]) => {
                 let how = if call.name == "[]" { Selection::Plain } else { Selection::Optional };
-                match self.eval(operand)? {
-                    empty @ Value::Optional(None) => Ok(empty),
-                    operand => self.eval(key).and_then(|key| self.select(&operand, &key, how)),
-                }
+                self.with(operand, |operand| match operand {
+                    Value::Optional(None) => Ok(Value::Optional(None)),
+                    _ => self.with(key, |key| self.select(operand, key, how)),
+                })
             }
             (name, args) => {
                 if let ("matches" | "find" | "findAll", [_, regex, ..]) = (name, args)

@@ -3,11 +3,6 @@
 use super::syntax::CompileError;
 use super::value::Value;
 
-const SYMBOLS: [&str; 24] = [
-    "==", "!=", "<=", ">=", "&&", "||", ".", "(", ")", ",", "!", "<", ">", "[", "]", "{", "}", "?",
-    ":", "+", "-", "*", "/", "%",
-];
-
 #[derive(Clone)]
 pub(super) enum Token<'s> {
     /// A signed integer's digits. Whether they fit depends on the sign before them.
@@ -16,7 +11,7 @@ pub(super) enum Token<'s> {
     Word(&'s str),
     /// A field's name in backticks.
     Quoted(&'s str),
-    Symbol(&'static str),
+    Symbol(&'s str),
     End,
 }
 
@@ -75,10 +70,17 @@ impl<'s> Lexer<'s> {
     }
 
     fn symbol(&mut self) -> Result<Token<'s>, String> {
-        match SYMBOLS.iter().copied().find(|symbol| self.eat(symbol)) {
-            Some(symbol) => Ok(Token::Symbol(symbol)),
-            None => Err(format!("unexpected {:?}", self.rest.chars().next().unwrap_or_default())),
-        }
+        let length = match self.rest.as_bytes() {
+            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => 2,
+            [first, ..] if b".(),!<>[]{}?:+-*/%".contains(first) => 1,
+            _ => {
+                return Err(format!(
+                    "unexpected {:?}",
+                    self.rest.chars().next().unwrap_or_default()
+                ));
+            }
+        };
+        Ok(Token::Symbol(self.take(length).unwrap_or_default()))
     }
 
     fn word(&mut self) -> Result<Token<'s>, String> {

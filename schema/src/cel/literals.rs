@@ -2,11 +2,10 @@
 
 use super::compile::Program;
 use super::library;
-use super::outcome::{Stop, rule_budget};
+use super::outcome::Stop;
 use super::syntax::{Call, CompileError, Element, Expr, Kind};
 use super::types::Type;
 use super::value::Value;
-use crate::ApiServer;
 use crate::pattern::{self, PatternError};
 
 pub(super) fn check(program: &Program) -> Result<(), CompileError> {
@@ -88,12 +87,7 @@ impl<'p, 's> Literals<'p, 's> {
                 "bool" | "bytes" | "double" | "duration" | "int" | "string" | "timestamp" | "uint",
                 Some(constant),
                 None,
-            ) => match library::call(
-                call.name,
-                std::slice::from_ref(constant),
-                &ApiServer::default(),
-                &rule_budget(),
-            ) {
+            ) => match library::apply(call.name, constant) {
                 Err(Stop::Error(error)) => Err(error.message),
                 _ => Ok(()),
             },

@@ -1,13 +1,11 @@
 //! Runs a schema's rules on a value.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
-
 use crdlint_manifest::{Budget, Path};
 use serde_json::Value as Json;
 
 use super::compile::{Program, compile};
 use super::outcome::{Outcome, RuleError, Stop, rule_budget};
+use super::programs::{Compiled, Programs, compile_rule};
 use super::shape::Shape;
 use super::syntax::CompileError;
 use super::types::Type;
@@ -32,22 +30,6 @@ pub(crate) struct Old<'a> {
     pub value: &'a Json,
     /// Whether an unchanged value may break a rule that does not read `oldSelf`.
     pub ratchets: bool,
-}
-
-/// The rules that have been compiled so far. That costs several times more than running one, so
-/// keep this from one object to the next.
-#[derive(Default)]
-pub struct Programs<'c>(BTreeMap<(*const Schema, bool), Rc<[Compiled<'c>]>>);
-
-type Compiled<'c> = Result<Program<'c>, Stop>;
-
-impl<'c> Programs<'c> {
-    /// One for each rule of a node.
-    fn of(&mut self, shape: Shape<'c>) -> Rc<[Compiled<'c>]> {
-        let rules = shape.schema.keywords().validations.iter();
-        let compile = || rules.map(|rule| compile_rule(rule, shape)).collect();
-        Rc::clone(self.0.entry((shape.schema, shape.implicit_meta)).or_insert_with(compile))
-    }
 }
 
 /// Every rule at or below `schema`.
@@ -132,15 +114,6 @@ impl<'s> Test<'s> {
         let subject = Subject { server, shape: self.shape, value, unknowns: Unknowns::none(), old };
         Some(subject.test(self.rule, self.program.as_ref()?, flipped, &rule_budget()))
     }
-}
-
-fn compile_rule<'s>(rule: &'s ValidationRule, shape: Shape<'s>) -> Compiled<'s> {
-    compile(&rule.rule, shape, rule.has_optional_old_self(), &Type::BOOL).map_err(|error| {
-        match error {
-            CompileError::Invalid { .. } => Stop::Unknown("it does not compile"),
-            CompileError::Undecided(why) => Stop::Unknown(why),
-        }
-    })
 }
 
 /// What the rules of one node are about.
@@ -249,14 +222,15 @@ struct Walk<'c, 'p> {
 }
 
 impl<'c> Walk<'c, '_> {
-    fn visit(&mut self, subject: Subject<'c, '_>, mut ratchet: Ratchet, at: &LazyPath) {
+    fn visit(&mut self, mut subject: Subject<'c, '_>, mut ratchet: Ratchet, at: &LazyPath) {
         let Subject { shape: Shape { schema, .. }, value, old, .. } = subject;
         if ratchet == Ratchet::Changed && old.is_some_and(|old| is_unchanged(schema, value, old)) {
             ratchet = Ratchet::Unchanged;
         }
         if schema.has_rules() && !value.is_null() && !self.budget.is_spent() {
-            let programs = self.programs.of(subject.shape);
-            for (rule, program) in schema.keywords().validations.iter().zip(&*programs) {
+            let rules = self.programs.of(subject.shape, &schema.keywords().validations);
+            subject.shape = rules.shape;
+            for (rule, program) in &rules.compiled {
                 self.apply(rule, program, subject, ratchet, at);
             }
         }
@@ -293,10 +267,11 @@ impl<'c> Walk<'c, '_> {
             return;
         }
         let budget = rule_budget();
-        let outcome = program
-            .as_ref()
-            .map_err(Stop::clone)
-            .and_then(|program| subject.test(rule, program, None, &budget));
+        let outcome = match program {
+            Ok(program) => subject.test(rule, program, None, &budget),
+            Err(CompileError::Invalid { .. }) => Err(Stop::Unknown("it does not compile")),
+            Err(CompileError::Undecided(why)) => Err(Stop::Unknown(why)),
+        };
         let is_ratcheted = ratchet == Ratchet::Unchanged
             && program.as_ref().is_ok_and(|program| !program.uses_old_self);
         match outcome {

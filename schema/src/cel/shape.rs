@@ -213,12 +213,15 @@ pub(super) fn is_reserved(word: &str) -> bool {
 }
 
 /// How a rule spells a property's name.
-pub(super) fn escape(name: &str) -> String {
+pub(super) fn escape(name: &str) -> Cow<'_, str> {
     if is_reserved(name) {
-        return format!("__{name}__");
+        return format!("__{name}__").into();
+    }
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return name.into();
     }
     let escapes = ESCAPES.iter().filter(|(plain, _)| name.contains(plain));
-    escapes.fold(name.into(), |name, (plain, escaped)| name.replace(plain, escaped))
+    escapes.fold(name.into(), |name, (plain, escaped)| name.replace(plain, escaped).into())
 }
 
 /// The property that a rule means by `field`.

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use foldhash::fast::RandomState;
+
 use super::types::Type;
 
 const NUMBERS: &str = "int uint double";
@@ -121,8 +123,8 @@ pub(super) struct Signature {
     pub result: Type<'static>,
 }
 
-static SIGNATURES: LazyLock<HashMap<&str, Vec<Signature>>> = LazyLock::new(|| {
-    let mut signatures: HashMap<_, Vec<_>> = HashMap::new();
+static SIGNATURES: LazyLock<HashMap<&str, Vec<Signature>, RandomState>> = LazyLock::new(|| {
+    let mut signatures: HashMap<_, Vec<_>, _> = HashMap::default();
     for (names, choices, overloads) in TABLE {
         for name in names.split(' ') {
             let each =

@@ -105,7 +105,7 @@ impl Expr<'_> {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum CompileError {
     /// The server would refuse the expression.
     Invalid { at: usize, message: String, help: Option<String> },

@@ -32,7 +32,12 @@ fn evaluate(schema: &Schema, value: &Value, old: Option<&Value>) -> Checks {
 }
 
 fn check(schema: &Schema) -> Vec<Problem> {
-    super::check(&ApiServer::default(), schema, &crate::lazy_path::LazyPath::Root)
+    super::check(
+        &ApiServer::default(),
+        &mut Default::default(),
+        schema,
+        &crate::lazy_path::LazyPath::Root,
+    )
 }
 
 fn root(schema: Value) -> Schema {
@@ -153,6 +158,16 @@ fn only_an_optional_old_self_runs_on_create() {
     let update = evaluate(&schema, &json!({"spec": 0}), Some(&json!({"spec": 1})));
     let messages: Vec<_> = update.violations.iter().map(|violation| &violation.message).collect();
     assert_eq!(messages, ["breaks a rule: immutable"]);
+}
+
+#[test]
+fn nodes_share_a_compiled_rule_only_if_they_are_equal() {
+    let node = |ty| json!({"type": ty, "x-kubernetes-validations": [{"rule": "self > 1"}]});
+    let fields = json!({"a": node("integer"), "b": node("integer"), "c": node("string")});
+    let schema = with_rules(json!({"type": "object", "properties": fields}), json!([]));
+    let problem = only_problem(&schema);
+    assert!(problem.path.to_string().starts_with("properties.spec.properties.c."), "{problem:?}");
+    assert_eq!(refusals(&schema, json!({"a": 2, "b": 1})), ["spec.b breaks the rule `self > 1`"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Comparison, Evidence, Hit};
 use crate::json::children;
 use crate::witness::Side;
-use crate::{Admission, Pruning, Schema};
+use crate::{Admission, Programs, Pruning, Request, Schema};
 
 /// The metadata that a witness keeps. The rest is long, or stops a create.
 const KEPT_METADATA: [&str; 4] = ["name", "generateName", "namespace", "labels"];
@@ -30,6 +30,10 @@ impl Comparison<'_> {
     /// The objects written in this side's version that the head prunes or refuses.
     pub(super) fn affected(&self, old: &Side, objects: &[Value]) -> Vec<Affected> {
         let api_version = format!("{}/{}", old.crd.group, old.version.name);
+        let mut programs = Programs::default();
+        let mut admit = |crd, object: &Value| {
+            self.searcher.server.admit(crd, Request::from(object).with_programs(&mut programs))
+        };
         let real = |(index, object): (usize, &Value)| {
             let mut object = object.clone();
             if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
@@ -38,11 +42,11 @@ impl Comparison<'_> {
             for version in [old.version].into_iter().chain(old.storage()) {
                 version.prune(&mut object);
             }
-            let in_head = self.searcher.server.admit(self.head, &object);
+            let in_head = admit(self.head, &object);
             if in_head.pruned.is_empty() && in_head.violations.is_empty() {
                 return None;
             }
-            let before = self.searcher.server.admit(self.base, &object);
+            let before = admit(self.base, &object);
             let unchecked = before.unchecked.into_iter().next().map(|check| check.cause);
             let is_whole = before.violations.is_empty() && before.pruned.is_empty();
             let mut versions = self.base.versions.iter().chain(&self.head.versions);

@@ -52,7 +52,7 @@ pub(crate) fn go_duration(text: &str) -> Option<i64> {
     }
     let mut total = 0_i64;
     for term in constant!(r"[\d.]+[^\d.]+")?.find_iter(text) {
-        let (number, unit) = split_unit(term.as_str());
+        let (number, unit) = split_unit(&text[term.range()]);
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let unit = unit_length(unit)?;
         let whole = format!("0{whole}").parse::<i64>().ok()?.checked_mul(unit)?;
@@ -65,7 +65,7 @@ pub(crate) fn go_duration(text: &str) -> Option<i64> {
 fn spelt_duration(text: &str) -> Option<i64> {
     let mut total = None;
     for term in constant!(r"\d+\s*[A-Za-zµ]+")?.find_iter(text) {
-        let (number, unit) = split_unit(term.as_str());
+        let (number, unit) = split_unit(&text[term.range()]);
         let number = number.parse::<i64>().ok()?;
         if let Some(unit) = unit_length(&unit.trim().to_ascii_lowercase()) {
             total = Some(number.wrapping_mul(unit).wrapping_add(total.unwrap_or(0)));

@@ -62,74 +62,60 @@ const MANAGED_FIELDS: Shape = Shape::Record(&[
 
 #[derive(Default)]
 pub(crate) struct Decoded {
-    /// Without unknown keys and empty values. A value of the wrong type is left as it was.
-    pub metadata: Value,
     /// The unknown keys.
     pub dropped: Vec<Path>,
     /// The values of the wrong type.
     pub checks: Checks,
 }
 
-pub(crate) fn decode(metadata: &Value, at: &LazyPath) -> Decoded {
+/// Drops unknown keys and empty values. A value of the wrong type is left as it was.
+pub(crate) fn decode(metadata: &mut Value, at: &LazyPath) -> Decoded {
     let mut decoded = Decoded::default();
-    decoded.metadata = decoded.value(&OBJECT_META, metadata, at);
+    decoded.value(&OBJECT_META, metadata, at);
     decoded
 }
 
 impl Decoded {
-    fn value(&mut self, shape: &Shape, value: &Value, at: &LazyPath) -> Value {
-        let decoded = match (shape, value) {
-            (Shape::Text | Shape::FixedText, Value::Null) => Some("".into()),
-            (Shape::Record(known), Value::Null) => Some(self.record(known, &Map::new(), at)),
-            (Shape::Record(known), Value::Object(fields)) => Some(self.record(known, fields, at)),
+    fn value(&mut self, shape: &Shape, value: &mut Value, at: &LazyPath) {
+        match (shape, &mut *value) {
+            (Shape::Text | Shape::FixedText, Value::Null) => *value = "".into(),
+            (Shape::Record(_), Value::Null) => {
+                *value = Map::new().into();
+                self.value(shape, value, at);
+            }
+            (Shape::Record(known), Value::Object(fields)) => self.record(known, fields, at),
             (_, Value::Null)
             | (Shape::Anything, _)
             | (Shape::Text | Shape::FixedText, Value::String(_))
-            | (Shape::Flag, Value::Bool(_)) => Some(value.clone()),
-            (Shape::Count | Shape::Integer, _) => value.as_i64().map(Value::from),
-            (Shape::Time, Value::String(text)) => normalise_timestamp(text).map(Value::from),
-            (Shape::TextMap, Value::Object(entries)) => Some(
-                entries
-                    .iter()
-                    .map(|(key, text)| (key, self.value(&Shape::Text, text, &at.key(key))))
-                    .collect(),
-            ),
-            (Shape::List(shape), Value::Array(items)) => Some(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(index, item)| self.value(shape, item, &at.index(index)))
-                    .collect(),
-            ),
-            _ => None,
-        };
-        decoded.unwrap_or_else(|| {
-            self.checks.refuse_type(at, shape.expected(), value);
-            value.clone()
-        })
+            | (Shape::Flag, Value::Bool(_)) => {}
+            (Shape::Count | Shape::Integer, Value::Number(number)) if number.is_i64() => {}
+            (Shape::Time, Value::String(text)) if let Some(time) = normalise_timestamp(text) => {
+                *text = time
+            }
+            (Shape::TextMap, Value::Object(entries)) => entries
+                .iter_mut()
+                .for_each(|(key, text)| self.value(&Shape::Text, text, &at.key(key))),
+            (Shape::List(shape), Value::Array(items)) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.value(shape, item, &at.index(index));
+                }
+            }
+            _ => _ = self.checks.refuse_type(at, shape.expected(), value),
+        }
     }
 
-    fn record(
-        &mut self,
-        known: &[(&str, Shape)],
-        fields: &Map<String, Value>,
-        at: &LazyPath,
-    ) -> Value {
-        let mut record = Map::new();
-        for (key, value) in fields {
+    fn record(&mut self, known: &[(&str, Shape)], fields: &mut Map<String, Value>, at: &LazyPath) {
+        fields.retain(|key, value| {
             let Some((_, shape)) = known.iter().find(|(name, _)| name == key) else {
                 self.dropped.push(at.key(key).path());
-                continue;
+                return false;
             };
-            let value = self.value(shape, value, &at.key(key));
-            if !shape.omits(&value) {
-                record.insert(key.clone(), value);
-            }
-        }
+            self.value(shape, value, &at.key(key));
+            !shape.omits(value)
+        });
         for (key, _) in known.iter().filter(|(_, shape)| matches!(shape, Shape::FixedText)) {
-            record.entry(*key).or_insert_with(|| "".into());
+            fields.entry(*key).or_insert_with(|| "".into());
         }
-        record.into()
     }
 }
 

@@ -4,7 +4,7 @@ mod decode;
 
 use serde_json::{Map, Value};
 
-pub(crate) use decode::{Decoded, decode};
+pub(crate) use decode::decode;
 
 use crate::checks::Checks;
 use crate::field_error::{FieldError, Kind, Pass};
@@ -58,10 +58,9 @@ pub(crate) fn check_embedded(resource: &Map<String, Value>, at: &LazyPath, check
             Some(value) => _ = checks.refuse_type(&at.key(key), "a string", value),
         }
     }
-    let Some(metadata) = resource.get("metadata") else { return };
+    let Some(mut metadata) = resource.get("metadata").cloned() else { return };
     let at = at.key("metadata");
-    let Decoded { metadata, checks: decoding, .. } = decode(metadata, &at);
-    checks.extend(decoding);
+    checks.extend(decode(&mut metadata, &at).checks);
     text(&metadata["name"], &at.key("name"), names::path_segment, checks);
     let prefix = |prefix: &str| names::path_segment(&format!("{prefix}a"));
     text(&metadata["generateName"], &at.key("generateName"), prefix, checks);

@@ -77,7 +77,7 @@ pub struct Version {
     pub deprecation_warning: Option<String>,
     /// Whether the server prunes at all: the opposite of [`Crd::preserve_unknown_fields`].
     pub prunes: bool,
-    /// The root schema. Versions under one top-level `validation` share it.
+    /// The root schema. Neighbouring versions share one that is equal.
     pub schema: Option<Arc<Schema>>,
     /// Where the `openAPIV3Schema` is, or would be.
     pub schema_path: Path,

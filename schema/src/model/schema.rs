@@ -168,7 +168,7 @@ pub struct ValidationRule {
 }
 
 /// The declared keys of an object, sorted by name.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 pub struct Properties {
     entries: Box<[(Box<str>, Schema)]>,
     /// The positions of those with a default, so that defaulting an object does not visit the rest.
@@ -191,7 +191,7 @@ impl Schema {
     }
 
     pub(crate) fn has_rules(&self) -> bool {
-        !self.keywords().validations.is_empty()
+        self.keywords.as_ref().is_some_and(|keywords| !keywords.validations.is_empty())
     }
 
     /// The schema that `additionalProperties` gives to undeclared keys.
@@ -253,6 +253,12 @@ impl Properties {
     /// Whether no key is declared.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+}
+
+impl PartialEq for Properties {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.entries == other.entries
     }
 }
 

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use regex::{Regex, RegexBuilder};
+use foldhash::fast::RandomState;
+use regex_automata::meta::Regex;
 
 pub(crate) use parse::translate;
 
@@ -35,7 +36,7 @@ type Compiled = Result<Arc<Regex>, PatternError>;
 /// The patterns that were compiled so far: CRDs repeat a few of them hundreds of times.
 #[derive(Default)]
 pub(crate) struct Patterns {
-    compiled: RwLock<HashMap<String, Compiled>>,
+    compiled: RwLock<HashMap<String, Compiled, RandomState>>,
     large_tried: AtomicUsize,
 }
 
@@ -52,7 +53,11 @@ impl Patterns {
     }
 
     fn build(&self, translated: &str) -> Compiled {
-        let within = |limit| RegexBuilder::new(translated).size_limit(limit).build().ok();
+        let within = |limit| {
+            // A whole DFA takes longer to build than all that it would ever match here.
+            let config = Regex::config().nfa_size_limit(Some(limit)).dfa(false);
+            Regex::builder().configure(config).build(translated).ok()
+        };
         let may_be_large = || self.large_tried.fetch_add(1, Ordering::Relaxed) < MOST_LARGE;
         let large = || may_be_large().then(|| within(SIZE_LIMIT))?;
         within(ORDINARY_SIZE).or_else(large).map(Arc::new).ok_or(PatternError::TooLarge)
@@ -62,7 +67,7 @@ impl Patterns {
 /// A Go pattern that is a constant of ours, compiled on first use. `None` if it is wrong.
 macro_rules! constant {
     ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<Option<std::sync::Arc<regex::Regex>>> =
+        static REGEX: std::sync::LazyLock<Option<std::sync::Arc<regex_automata::meta::Regex>>> =
             std::sync::LazyLock::new(|| {
                 $crate::pattern::Patterns::default().compile($pattern).ok()
             });
@@ -101,7 +106,7 @@ mod tests {
             (r"a$", "a", "a\n"),
         ] {
             let regex = Patterns::default().compile(pattern).unwrap();
-            assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern} became {regex}");
+            assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern}");
         }
     }
 

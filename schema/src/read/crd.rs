@@ -102,8 +102,14 @@ impl Reader {
         if self.api == Api::V1beta1 {
             self.top_level_settings(crd, spec);
         }
+        let mut previous = None;
         for version in &mut crd.versions {
             version.prunes = !crd.preserve_unknown_fields;
+            // Then each later comparison of the two is that of two addresses.
+            if version.schema == previous {
+                version.schema = previous;
+            }
+            previous = version.schema.clone();
         }
     }
 

@@ -125,11 +125,12 @@ pub(super) fn renumbered(text: &str) -> Vec<String> {
 fn in_units(text: &str) -> [Vec<String>; 2] {
     let text = cel::Value::from(text);
     let time = match apply("duration", &text) {
-        Some(cel::Value::Duration(nanos)) => Some(nanos as f64),
+        Ok(cel::Value::Duration(nanos)) => Some(nanos as f64),
         _ => None,
     };
     let amount = apply("quantity", &text)
-        .and_then(|quantity| apply("asApproximateFloat", &quantity)?.as_double());
+        .ok()
+        .and_then(|quantity| apply("asApproximateFloat", &quantity).ok()?.as_double());
     [(time, TIMES), (amount, AMOUNTS)].map(|(size, units)| {
         let spell = |size: f64| {
             units.iter().flat_map(move |(unit, scale)| {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use crdlint_manifest::Budget;
 
 use super::Answer;
-use super::operators::{self, order};
+use super::operators::{self, Operator, order};
 use crate::cel::outcome::{ErrorKind, Outcome, Stop, text_steps};
 use crate::cel::value::Value::{self, Bool, Int, List, Optional, String as Text};
 use crate::cel::value::{
@@ -144,7 +144,7 @@ fn extreme<'s>(items: &[Value<'s>], wanted: Ordering) -> Outcome<'s> {
 fn sum<'s>(items: &[Value<'s>], budget: &Budget) -> Outcome<'s> {
     let Some((first, rest)) = items.split_first() else { return Ok(Int(0)) };
     rest.iter().try_fold(first.clone(), |total, item| {
-        let total = operators::call("+", &[total, item.clone()], budget)?;
+        let total = operators::call(Operator::Plus, &[&total, item], budget)?;
         total
             .filter(|total| total.size().is_none())
             .ok_or_else(|| Stop::error("the items do not add up"))

@@ -18,6 +18,7 @@ use crdlint_manifest::Budget;
 pub(super) use self::url::Url;
 pub(super) use lists::sorted;
 pub(super) use network::Cidr;
+pub(super) use operators::Operator;
 pub(super) use quantity::Quantity;
 pub(super) use template::check as check_template;
 pub(super) use time::Timestamp;
@@ -29,30 +30,46 @@ use crate::{ApiServer, Feature};
 /// None for a call that is another module's.
 type Answer<'s> = Result<Option<Value<'s>>, Stop>;
 
-/// What a function of one argument makes of a constant, unless it fails.
-pub(crate) fn apply(name: &str, constant: &Value<'static>) -> Option<Value<'static>> {
-    call(name, std::slice::from_ref(constant), &ApiServer::default(), &rule_budget()).ok()
+/// What a function of one argument makes of a constant.
+pub(crate) fn apply(name: &str, constant: &Value<'static>) -> Outcome<'static> {
+    call(name, std::slice::from_ref(constant), &ApiServer::default(), &rule_budget())
 }
 
 /// Calls a function. A method's receiver is its first argument.
-#[inline]
 pub(super) fn call<'s>(
     name: &str,
     args: &[Value<'s>],
     server: &ApiServer,
     budget: &Budget,
 ) -> Outcome<'s> {
+    budget.spend(steps_to_read(args))?;
+    function(name, args, server, budget)
+}
+
+/// The same for an operator, which most calls are of. Some topics give it more types, by its `name`.
+#[inline]
+pub(super) fn operate<'s, const N: usize>(
+    (operator, name): (Operator, &str),
+    args: [&Value<'s>; N],
+    server: &ApiServer,
+    budget: &Budget,
+) -> Outcome<'s> {
+    budget.spend(steps_to_read(args))?;
+    let by_topic = || function(name, &args.map(Value::clone), server, budget);
+    operators::call(operator, &args, budget)?.map_or_else(by_topic, Ok)
+}
+
+#[inline]
+fn steps_to_read<'v, 's: 'v>(args: impl IntoIterator<Item = &'v Value<'s>>) -> usize {
     let length = |arg: &Value| match arg {
         Value::String(text) => text.len(),
         Value::Bytes(bytes) => bytes.len(),
         Value::Url(url) => url.len(),
         _ => 0,
     };
-    budget.spend(text_steps(args.iter().map(length).sum()))?;
-    operators::call(name, args, budget)?.map_or_else(|| function(name, args, server, budget), Ok)
+    text_steps(args.into_iter().map(length).sum())
 }
 
-/// Apart from the operators, which most calls are of.
 #[inline(never)]
 fn function<'s>(
     name: &str,

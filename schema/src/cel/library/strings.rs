@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crdlint_manifest::Budget;
-use regex::Regex;
+use regex_automata::meta::Regex;
 
 use super::{Answer, template};
 use crate::cel::outcome::{Outcome, Stop, text_steps};
@@ -29,10 +29,10 @@ pub(super) fn call<'s>(
         ("endsWith", [Text(part)]) => Bool(text.ends_with(&**part)),
         ("matches", [Text(pattern)]) => Bool(regex(patterns, pattern)?.is_match(text)),
         ("find", [Text(pattern)]) => {
-            regex(patterns, pattern)?.find(text).map_or("", |found| found.as_str()).into()
+            regex(patterns, pattern)?.find(text).map_or("", |found| &text[found.range()]).into()
         }
         ("findAll", [Text(pattern)] | [Text(pattern), Int(_)]) => pieces(
-            regex(patterns, pattern)?.find_iter(text).take(most).map(|found| found.as_str()),
+            regex(patterns, pattern)?.find_iter(text).take(most).map(|found| &text[found.range()]),
             budget,
         )?,
         ("split", [Text(separator)] | [Text(separator), Int(_)]) => {
