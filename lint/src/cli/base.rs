@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, ensure};
 
 use crate::check::inventory::{Inventory, Options};
 use crate::input::files::{AtRevision, Files, Filter, Revision};
@@ -26,7 +26,16 @@ impl Base<'_> {
         let name = self.name;
         ensure!(!name.is_empty(), "--base is empty; is a variable unset?");
         if name == "-" || self.cwd.join(name).exists() {
-            return self.read_path(head);
+            return std::thread::scope(|scope| {
+                // git takes as long to answer as a large CRD takes to read.
+                let is_revision = scope.spawn(|| name != "-" && Revision::exists(name, head));
+                let read = self.read_path(head);
+                ensure!(
+                    !is_revision.join().unwrap_or(true),
+                    "the base `{name}` is both a path and a git revision; write `./{name}` or `{name}^{{commit}}`"
+                );
+                read
+            });
         }
         let AtRevision { same_paths, elsewhere } =
             head.at(&Revision::open(name, self.merge_base, head)?, self.filter);
@@ -52,11 +61,6 @@ impl Base<'_> {
 
     fn read_path(&self, head_files: &Files) -> anyhow::Result<(Inventory, Inventory, Files)> {
         let name = self.name;
-        if name != "-" && Revision::exists(name, head_files) {
-            bail!(
-                "the base `{name}` is both a path and a git revision; write `./{name}` or `{name}^{{commit}}`"
-            );
-        }
         ensure!(!self.merge_base, "--merge-base needs a git revision, and `{name}` is a path");
         // An excluded folder may well be where the old release is kept.
         let filter = Filter { is_excluded: &|_| false, ..*self.filter };

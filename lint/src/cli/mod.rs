@@ -20,6 +20,7 @@ mod stored;
 mod subject;
 mod test;
 
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
@@ -96,7 +97,8 @@ fn run(command: Command) -> anyhow::Result<Outcome> {
         .stack_size(STACK_BYTES)
         .build()
         .context("cannot start threads")?;
-    threads.install(|| guarded(|| dispatch(command, &cwd)))
+    // The process is about to end, and threads that hand back their memory would only delay that.
+    ManuallyDrop::new(threads).install(|| guarded(|| dispatch(command, &cwd)))
 }
 
 /// A crash must end as "could not do the job", since CI acts on the exit status.

@@ -1,8 +1,7 @@
 //! All that a rule about CRDs may look at.
 
 use std::collections::{HashMap, HashSet};
-use std::ptr;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crdlint_manifest::Path;
 use crdlint_schema::{ApiServer, Crd};
@@ -45,8 +44,9 @@ pub(crate) struct Context<'a> {
 struct Shared<'a> {
     pairing: OnceLock<Pairing<'a>>,
     admissions: OnceLock<Vec<Admitted<'a>>>,
-    installability: OnceLock<Vec<Installability<'a>>>,
-    problems: Problems,
+    /// For each copy in the head.
+    installability: OnceLock<Vec<OnceLock<Installability<'a>>>>,
+    problems: OnceLock<Arc<Problems>>,
     generated: OnceLock<Vec<Generated<'a>>>,
     installs: OnceLock<Installs<'a>>,
     omissions: OnceLock<Omissions<'a>>,
@@ -106,18 +106,17 @@ impl<'a> Context<'a> {
     }
 
     /// A thread that waits inside a parallel analysis could pick up a rule that waits for it in
-    /// turn, so these come before the rules. A base takes over what it shares with its `head`.
+    /// turn, so this comes before the rules. A base takes over what it shares with its `head`.
     pub(super) fn prepare(&self, head: Option<&Context<'_>>) {
-        let Shared { admissions, installability, problems, .. } = &self.shared;
-        let problems = head.map_or(problems, |head| &head.shared.problems);
-        rayon::join(
-            || {
-                admissions.get_or_init(|| {
-                    admissions::admit_all(self, head.map_or(&[], Context::admissions))
-                })
-            },
-            || installability.get_or_init(|| installability::of_each(self, problems)),
-        );
+        self.shared
+            .problems
+            .get_or_init(|| head.map(Context::problems).cloned().unwrap_or_default());
+        let known = head.map_or(&[][..], Context::admissions);
+        self.shared.admissions.get_or_init(|| admissions::admit_all(self, known));
+    }
+
+    fn problems(&self) -> &Arc<Problems> {
+        self.shared.problems.get_or_init(Arc::default)
     }
 
     pub(super) fn copies(&self) -> &CopyIndex<'a> {
@@ -238,12 +237,10 @@ impl<'a> Context<'a> {
 
     /// What each version of Kubernetes would say to a copy in the head.
     pub(super) fn installability(&self, copy: &CrdCopy) -> Option<&Installability<'a>> {
-        let Shared { installability, problems, .. } = &self.shared;
-        let all = installability.get_or_init(|| installability::of_each(self, problems));
-        all.get(
-            all.binary_search_by_key(&ptr::from_ref(copy), |entry| ptr::from_ref(entry.copy))
-                .ok()?,
-        )
+        let (copies, installability) = (&self.head.crds, &self.shared.installability);
+        let all = installability.get_or_init(|| copies.iter().map(|_| OnceLock::new()).collect());
+        let index = copies.binary_search_by_key(&copy.address(), CrdCopy::address).ok()?;
+        Some(all[index].get_or_init(|| installability::of(self, &copies[index], self.problems())))
     }
 
     /// Each version of a CRD that has a Go type, beside that type.
@@ -260,7 +257,7 @@ impl<'a> Context<'a> {
 
     /// The copies of the CRD that `object` belongs to. See [`CopyIndex::by_kind`] for which count.
     pub fn copies_for<'s>(&'s self, object: &'s Object) -> &'s [&'a CrdCopy] {
-        let sides: [&HashMap<GroupKind<'_>, Vec<&'a CrdCopy>>; 2] =
+        let sides: [&HashMap<GroupKind<'_>, Vec<&'a CrdCopy>, _>; 2] =
             [&self.by_kind, &self.extra_by_kind];
         sides
             .into_iter()

@@ -15,6 +15,25 @@ pub(crate) struct Document {
     written: SharedNode,
     /// What Helm or kustomize makes of it.
     built: Option<(SharedNode, Arc<[Overwrite]>)>,
+    type_meta: TypeMeta,
+}
+
+/// The group, version and kind in one string. Most passes over the documents ask for nothing else.
+#[derive(Clone)]
+struct TypeMeta {
+    text: Arc<str>,
+    version_at: u32,
+    kind_at: u32,
+}
+
+impl TypeMeta {
+    fn of(root: Node<'_>) -> Self {
+        let [api_version, kind] =
+            ["apiVersion", "kind"].map(|key| root.str_at(&[key]).unwrap_or(""));
+        let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
+        let [version_at, kind_at] = [group.len(), group.len() + version.len()].map(|at| at as u32);
+        Self { text: [group, version, kind].concat().into(), version_at, kind_at }
+    }
 }
 
 /// A part of a document that a patch wrote.
@@ -31,11 +50,20 @@ pub(crate) type DocumentId = (PathBuf, Option<String>, usize);
 
 impl Document {
     pub fn new(source: &Arc<Source>, root: Node<'_>) -> Self {
-        Self { source: Arc::clone(source), written: root.share(), built: None }
+        Self {
+            source: Arc::clone(source),
+            written: root.share(),
+            built: None,
+            type_meta: TypeMeta::of(root),
+        }
     }
 
     pub fn built_as(&self, root: Node<'_>, overwrites: &[Overwrite]) -> Self {
-        Self { built: Some((root.share(), overwrites.into())), ..self.clone() }
+        Self {
+            built: Some((root.share(), overwrites.into())),
+            type_meta: TypeMeta::of(root),
+            ..self.clone()
+        }
     }
 
     /// Built once more, by a step that may move a part of it.
@@ -87,9 +115,8 @@ impl Document {
 
     /// The group and version of its `apiVersion`. The core group is empty.
     pub fn group_version(&self) -> (&str, &str) {
-        let api_version = self.root().str_at(&["apiVersion"]).unwrap_or_default();
-        let slash = api_version.bytes().rposition(|byte| byte == b'/');
-        slash.map_or(("", api_version), |at| (&api_version[..at], &api_version[at + 1..]))
+        let TypeMeta { text, version_at, kind_at } = &self.type_meta;
+        text[..*kind_at as usize].split_at(*version_at as usize)
     }
 
     pub fn group(&self) -> &str {
@@ -97,7 +124,7 @@ impl Document {
     }
 
     pub fn kind(&self) -> &str {
-        self.root().str_at(&["kind"]).unwrap_or_default()
+        &self.type_meta.text[self.type_meta.kind_at as usize..]
     }
 
     pub fn is_crd(&self) -> bool {

@@ -1,6 +1,5 @@
 //! What each copy of its CRD would do with each object.
 
-use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -19,7 +18,7 @@ use crate::crd::facts::{CrdCopy, Object};
 pub(crate) struct Admitted<'a> {
     pub object: &'a Object,
     /// Never empty. Of copies that are alike, only the first is here. Each has the violations of
-    /// every version of Kubernetes in its range.
+    /// every version of Kubernetes in its range. What is stored is kept only to compare with `before`.
     pub by_copy: Vec<(&'a CrdCopy, Admission)>,
     /// If those are given and have changed, the copies that they replace.
     pub before: Vec<(&'a CrdCopy, Admission)>,
@@ -44,7 +43,7 @@ pub(crate) fn admit_all<'a>(context: &Context<'a>, known: &[Admitted<'_>]) -> Ve
     }
     let admit = |programs: &mut Programs<'a>, object: &'a Object| {
         let Some(kind) = in_use.get(&GroupKind::of(object)) else { return Vec::new() };
-        let written = LazyCell::new(|| object.document.root().to_json());
+        let root = object.document.root();
         let known = known.get(&object.document.address());
         let known = known.filter(|known| known.object.unknowns == object.unknowns);
         let admitted = |[new, old]: [Vec<&'a CrdCopy>; 2]| {
@@ -53,11 +52,12 @@ pub(crate) fn admit_all<'a>(context: &Context<'a>, known: &[Admitted<'_>]) -> Ve
             {
                 return same;
             }
-            let mut refusers = HashMap::new();
-            let mut admit = |copy: &'a CrdCopy, written: &Value| {
+            let (mut refusers, is_upgrade) = (HashMap::new(), !old.is_empty());
+            let mut admit = |copy: &'a CrdCopy, moved: Option<&Value>| {
                 let mut oldest = None;
                 let ask = |server: &ApiServer| {
-                    let request = Request::from(written).with_unknowns(&object.unknowns);
+                    let request = moved.map_or(root.into(), Request::from);
+                    let request = request.with_unknowns(&object.unknowns);
                     let mut admission = server.admit(&copy.crd, request.with_programs(programs));
                     let violations = std::mem::take(&mut admission.violations);
                     oldest.get_or_insert(admission);
@@ -75,15 +75,19 @@ pub(crate) fn admit_all<'a>(context: &Context<'a>, known: &[Admitted<'_>]) -> Ve
                     admission.violations.push(violation);
                 }
                 if let Some(stored_as) = &object.stored_as {
-                    lose_on_read(&copy.crd, stored_as, written, &mut admission);
+                    let written = moved.cloned().unwrap_or_else(|| root.to_json());
+                    lose_on_read(&copy.crd, stored_as, &written, &mut admission);
+                }
+                if !is_upgrade {
+                    admission.stored.take();
                 }
                 Some((copy, admission))
             };
-            let by_copy = new.into_iter().filter_map(|copy| admit(copy, &written)).collect();
+            let by_copy = new.into_iter().filter_map(|copy| admit(copy, None)).collect();
             let before = old.into_iter().filter_map(|copy| {
                 let earlier = context.upgrade()?.earlier_version(object, &copy.crd);
-                let moved = earlier.map(|version| relabelled(&written, version));
-                admit(copy, moved.as_ref().unwrap_or(&written))
+                let moved = earlier.map(|version| relabelled(&root.to_json(), version));
+                admit(copy, moved.as_ref())
             });
             let before = before.collect();
             Admitted { object, by_copy, before, refusers }

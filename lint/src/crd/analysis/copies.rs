@@ -30,7 +30,7 @@ impl<'a> GroupKind<'a> {
     }
 }
 
-pub(crate) type ByKind<'a> = HashMap<GroupKind<'a>, Vec<&'a CrdCopy>>;
+pub(crate) type ByKind<'a> = HashMap<GroupKind<'a>, Vec<&'a CrdCopy>, foldhash::fast::RandomState>;
 
 /// The copies of each CRD, in file order.
 pub(crate) fn by_name(copies: &[CrdCopy]) -> HashMap<&str, Vec<&CrdCopy>> {
@@ -84,7 +84,7 @@ impl<'a> CopyIndex<'a> {
     /// The current copies that define each group and kind. Those without a schema do not count
     /// beside one with, nor v1beta1 copies beside a v1.
     pub fn by_kind(&self, copies: &'a [CrdCopy]) -> ByKind<'a> {
-        let mut groups = HashMap::<_, Vec<&CrdCopy>>::new();
+        let mut groups = ByKind::default();
         for copy in copies {
             groups.entry(GroupKind::defined_by(&copy.crd)).or_default().push(copy);
         }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crdlint_manifest::Path;
 use crdlint_schema::{Crd, Kubernetes, Problem};
-use rayon::prelude::*;
 
 use crate::crd::Context;
 use crate::crd::facts::CrdCopy;
@@ -19,14 +18,6 @@ pub(crate) struct Installability<'a> {
 
 /// By the address of a canonical form.
 pub(crate) type Problems = Memo<usize, Vec<(Kubernetes, Vec<Problem>)>>;
-
-pub(crate) fn of_each<'a>(
-    context: &Context<'a>,
-    by_canonical: &Problems,
-) -> Vec<Installability<'a>> {
-    let copies = context.head.crds.par_iter().with_max_len(1);
-    copies.map(|copy| of(context, copy, by_canonical)).collect()
-}
 
 pub(crate) fn of<'a>(
     context: &Context<'a>,
