@@ -67,7 +67,19 @@ impl Path {
     /// The path one step up; the root is its own parent.
     #[must_use]
     pub fn parent(&self) -> Self {
-        self.0.iter().take(self.0.len().saturating_sub(1)).cloned().collect()
+        self.prefix(self.0.len().saturating_sub(1))
+    }
+
+    /// Its first `depth` steps.
+    #[must_use]
+    pub fn prefix(&self, depth: usize) -> Self {
+        self.0.iter().take(depth).cloned().collect()
+    }
+
+    /// The steps that remain once it is as deep as `above`.
+    #[must_use]
+    pub fn below(&self, above: &Self) -> Self {
+        self.0.iter().skip(above.0.len()).cloned().collect()
     }
 
     /// This path, then `rest`.

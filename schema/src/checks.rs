@@ -64,8 +64,7 @@ impl Checks {
             return;
         }
         let withheld = self.violations.extract_if(.., |violation| {
-            let below = violation.path.segments().iter().skip(top.segments().len());
-            unknowns.may_cause(violation.kind, &below.cloned().collect())
+            unknowns.may_cause(violation.kind, &violation.path.below(top))
         });
         self.unchecked.extend(
             withheld.map(|violation| Unchecked {

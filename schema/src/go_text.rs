@@ -51,10 +51,12 @@ fn entries(fields: &Map<String, Value>) -> String {
     entries.collect::<Vec<_>>().join(", ")
 }
 
-fn float(number: f64) -> String {
+/// `%g`: the shortest digits, with an exponent below 1e-4 and from 1e6 up.
+pub(crate) fn float(number: f64) -> String {
     let scientific = format!("{number:e}");
     let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
     match exponent.parse::<i32>().unwrap_or_default() {
+        _ if number.is_infinite() => format!("{number:+}").replace('i', "I"),
         -4..6 => number.to_string(),
         exponent => format!("{digits}e{exponent:+03}"),
     }

@@ -20,6 +20,15 @@ pub(crate) fn is_scalar(value: &Value) -> bool {
     value.is_string() || value.is_number() || value.is_boolean()
 }
 
+/// The characters of a string, the items of a list or the keys of an object.
+pub(crate) fn size(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => items.len(),
+        Value::Object(fields) => fields.len(),
+        _ => value.as_str().unwrap_or_default().chars().count(),
+    }
+}
+
 /// What a segment matches in a value.
 pub(crate) fn children<'v>(value: &'v Value, segment: &Segment) -> Vec<(Segment, &'v Value)> {
     match (value, segment) {

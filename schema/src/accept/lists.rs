@@ -80,7 +80,7 @@ fn check_map(keys: &[String], items: &Schema, at: &LazyPath, problems: &mut Prob
                 ("must be a scalar", None)
             }
             Some(key) if key.nullable => ("cannot be `nullable`", None),
-            Some(key) if key.keywords().default.is_none() && !items.required.contains(name) => (
+            Some(key) if key.keywords().default.is_none() && !items.requires(name) => (
                 "may be absent",
                 Some("add it to the items' `required`, or give it a `default`".to_owned()),
             ),

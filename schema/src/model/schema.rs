@@ -194,6 +194,11 @@ impl Schema {
         self.keywords.as_ref().is_some_and(|keywords| !keywords.validations.is_empty())
     }
 
+    /// Whether `required` lists `key`.
+    pub fn requires(&self, key: &str) -> bool {
+        self.required.iter().any(|name| name == key)
+    }
+
     /// The schema that `additionalProperties` gives to undeclared keys.
     pub fn map_values(&self) -> Option<&Schema> {
         match &self.additional_properties {

@@ -9,6 +9,7 @@ use super::numbers;
 use crate::checks::Checks;
 use crate::field_error::{FieldError, Kind, Pass, dotted};
 use crate::format::Format;
+use crate::json::size;
 use crate::lazy_path::LazyPath;
 use crate::model::Built;
 use crate::pattern::PatternError;
@@ -211,15 +212,14 @@ fn servers_words(
     let bound = |relation, limit: &Value| {
         should(value.clone(), format!("be {relation} {}", go_text::literal(limit)))
     };
-    let size = value.as_array().map(Vec::len).or(value.as_object().map(Map::len)).unwrap_or(0);
-    let too_few = |limit, unit| should(size.into(), format!("have at least {limit} {unit}"));
+    let too_few = |limit, unit| should(size(value).into(), format!("have at least {limit} {unit}"));
     let amount = |limit: u64, unit| {
         let has_singular = version >= Feature::JsonInErrors.since();
         if has_singular { counted(limit, unit) } else { format!("{limit} {unit}s") }
     };
     let too_many = |limit| {
         let detail = format!("must have at most {}", amount(limit, "item"));
-        error(Kind::TooMany).showing(size).saying(&detail)
+        error(Kind::TooMany).showing(size(value)).saying(&detail)
     };
     Some(match failed {
         Failed::Minimum { limit } => ("minimum", bound("greater than or equal to", limit)),
@@ -279,12 +279,12 @@ fn out_of_range(relation: &str, limit: &Value, value: &Value) -> String {
 }
 
 fn wrong_size(relation: &str, limit: u64, value: &Value) -> String {
-    let (size, unit) = match value {
-        Value::Array(items) => (items.len(), "item"),
-        Value::Object(fields) => (fields.len(), "key"),
-        _ => (value.as_str().unwrap_or_default().chars().count(), "character"),
+    let unit = match value {
+        Value::Array(_) => "item",
+        Value::Object(_) => "key",
+        _ => "character",
     };
-    format!("must have {relation} {}, not {size}", counted(limit, unit))
+    format!("must have {relation} {}, not {}", counted(limit, unit), size(value))
 }
 
 fn indivisible(factor: f64, value: &Value) -> String {

@@ -147,10 +147,10 @@ impl Branches {
     /// The first fault under each schema.
     fn why(&self, at: &LazyPath) -> String {
         const MOST_SHOWN: usize = 4;
-        let depth = at.path().segments().len();
+        let node = at.path();
         let firsts = self.failed.iter().filter_map(|branch| branch.violations.first());
         let shown = firsts.take(MOST_SHOWN).map(|first| {
-            let below: Path = first.path.segments().iter().skip(depth).cloned().collect();
+            let below = first.path.below(&node);
             let place = if below.is_root() { "it".to_owned() } else { below.to_string() };
             format!("{place} {}", first.message)
         });

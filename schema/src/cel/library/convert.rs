@@ -7,6 +7,7 @@ use crate::cel::outcome::Stop;
 use crate::cel::value::Value::{
     self, Bool, Bytes, Double, Duration, Int, Optional, String as Text, Timestamp, Uint,
 };
+use crate::go_text;
 
 pub(super) fn call<'s>(name: &str, args: &[Value<'s>]) -> Answer<'s> {
     let arg = match args {
@@ -74,7 +75,7 @@ pub(super) fn to_text(value: &Value) -> Option<String> {
         Bool(value) => value.to_string(),
         Int(number) => number.to_string(),
         Uint(number) => number.to_string(),
-        Double(number) => double_text(*number),
+        Double(number) => go_text::float(*number),
         Text(text) => text.to_string(),
         Bytes(bytes) => str::from_utf8(bytes).ok()?.into(),
         Duration(nanos) => format!("{}s", *nanos as f64 / 1e9),
@@ -83,18 +84,6 @@ pub(super) fn to_text(value: &Value) -> Option<String> {
         Value::Cidr(range) => range.to_string(),
         _ => return None,
     })
-}
-
-/// Go's `%g`: the shortest digits, with an exponent below 1e-4 and from 1e6 up.
-fn double_text(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    let parts =
-        scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse().ok()?)));
-    match parts {
-        Some((digits, power @ (..-4 | 6..=i32::MAX))) => format!("{digits}e{power:+03}"),
-        None if number.is_infinite() => format!("{}Inf", if number < 0.0 { '-' } else { '+' }),
-        _ => number.to_string(),
-    }
 }
 
 fn is_zero(value: &Value) -> Result<bool, Stop> {
