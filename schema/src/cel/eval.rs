@@ -4,7 +4,8 @@ use crdlint_manifest::Budget;
 
 use super::compile::{Link, Program};
 use super::edge::{Edge, ordering};
-use super::library;
+use super::library::{self, Operator};
+use super::object::convert;
 use super::outcome::{Outcome, Stop};
 use super::syntax::{Call, Element, Expr, Fold, Kind, Macro, Selection};
 use super::types::Type;
@@ -45,23 +46,20 @@ struct Scope<'s, 'b> {
 type Entry<'s> = (Value<'s>, Value<'s>);
 
 impl<'s> Evaluator<'s, '_> {
-    /// An unknown value may be carried about in a collection, and is never a result.
+    /// Only dispatches, so that each value is written once, where its caller wants it.
+    #[inline(always)]
     fn eval(&self, expr: &Expr<'s>) -> Outcome<'s> {
         self.budget.spend(1)?;
-        let outcome = self.compute(expr);
-        match outcome {
-            Ok(Value::Unknown) => Err(Stop::UNFILLED),
-            Ok(Value::Bool(truth))
-                if let Some(edge) = self.flipped.filter(|edge| edge.id == expr.id) =>
-            {
-                self.flip(expr, truth, edge)
-            }
-            _ => outcome,
+        match self.flipped {
+            Some(edge) if edge.id == expr.id => self.flip(expr, edge),
+            _ => self.compute(expr),
         }
     }
 
     #[cold]
-    fn flip(&self, test: &Expr<'s>, truth: bool, edge: Edge) -> Outcome<'s> {
+    fn flip(&self, test: &Expr<'s>, edge: Edge) -> Outcome<'s> {
+        let value = self.compute(test)?;
+        let Value::Bool(truth) = value else { return Ok(value) };
         let operands = match ordering(test) {
             Some((operator, a, b)) => Some((operator, self.eval(a)?, self.eval(b)?)),
             None => None,
@@ -69,62 +67,51 @@ impl<'s> Evaluator<'s, '_> {
         Ok((truth != edge.has(truth, operands)).into())
     }
 
-    #[inline]
+    #[inline(never)]
     fn compute(&self, expr: &Expr<'s>) -> Outcome<'s> {
-        match &expr.kind {
-            Kind::Literal(value) => Ok(value.clone()),
-            Kind::Name(name) => match self.variable(expr) {
-                Some(value) => value.cloned().map_err(Stop::clone),
-                None => {
-                    builtin_type(name).map(Value::Type).ok_or(Stop::Unknown("a variable is unset"))
-                }
-            },
-            Kind::Select(operand, field, how) => self.field(expr, operand, field, *how),
-            Kind::Call(call) => match (&self.program.links[expr.id], call.args.as_slice()) {
-                (&Link::Operator(operator), [a]) => self.with(a, |a| {
-                    library::operate((operator, call.name), [a], self.server, self.budget)
-                }),
-                (&Link::Operator(operator), [a, b]) => self.with(a, |a| {
-                    self.with(b, |b| {
-                        library::operate((operator, call.name), [a, b], self.server, self.budget)
-                    })
-                }),
-                _ if call.name == "sum" => {
-                    self.call(call).map(|sum| typed_zero(sum, self.program.type_of(expr)))
-                }
-                _ => self.call(call),
-            },
-            Kind::Logic { decisive, terms } => {
-                decide(*decisive, terms.iter().map(|term| self.test(term)), self.budget)
-            }
-            Kind::List(items) => self.list(expr, items),
-            Kind::Map(entries) => self.map(entries),
-            Kind::Macro(parts) => self.comprehension(parts),
+        match (&expr.kind, &self.program.links[expr.id]) {
+            (Kind::Select(operand, field, how), link) => self.field(link, operand, field, *how),
+            (Kind::Call(call), &Link::Operator(operator)) => self.operate(operator, call),
+            (Kind::Call(call), _) => self.call(expr, call),
+            (Kind::Logic { decisive, terms }, _) => self.logic(*decisive, terms),
+            (Kind::Literal(value), _) => known(value),
+            (Kind::Name(name), _) => self.name(expr, name),
+            (Kind::List(items), link) => self.list(link, items),
+            (Kind::Map(entries), _) => self.map(entries),
+            (Kind::Macro(parts), _) => self.comprehension(parts),
         }
     }
 
     /// Lends the value of `expr` to `then`. Half of all nodes have one that needs no copy.
-    #[inline]
+    #[inline(always)]
     fn with(&self, expr: &Expr<'s>, then: impl FnOnce(&Value<'s>) -> Outcome<'s>) -> Outcome<'s> {
-        let (ready, steps) = match (&expr.kind, &self.program.links[expr.id]) {
-            (Kind::Literal(value), _) => (Some(value), 1),
-            (Kind::List(items), Link::Constant(list)) => (Some(list), 1 + items.len()),
-            _ => (self.variable(expr).and_then(Result::ok), 1),
+        let (ready, steps) = match &expr.kind {
+            Kind::Literal(value) => (Some(value), 1),
+            Kind::Name(_) => (self.variable(expr).and_then(Result::ok), 1),
+            Kind::List(items) if let Link::Constant(list) = &self.program.links[expr.id] => {
+                (Some(list), 1 + items.len())
+            }
+            _ => (None, 0),
         };
         let computed;
         then(match ready {
             // A boolean may have to be flipped.
             None | Some(Value::Unknown | Value::Bool(_)) => {
-                computed = self.eval(expr)?;
-                &computed
+                computed = self.eval(expr);
+                computed.as_ref().map_err(Stop::clone)?
             }
             Some(value) => self.budget.spend(steps).map(|()| value)?,
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn test(&self, expr: &Expr<'s>) -> Result<bool, Stop> {
-        self.eval(expr)?.as_bool()
+        self.eval(expr).as_ref().map_err(Stop::clone)?.as_bool()
+    }
+
+    #[inline(never)]
+    fn logic(&self, decisive: bool, terms: &[Expr<'s>]) -> Outcome<'s> {
+        decide(decisive, terms.iter().map(|term| self.test(term)), self.budget)
     }
 
     fn optional(&self, expr: &Expr<'s>) -> Result<Option<Value<'s>>, Stop> {
@@ -140,27 +127,42 @@ impl<'s> Evaluator<'s, '_> {
         Some((0..steps).try_fold(self.scope, |scope, _| scope.outer)?.value)
     }
 
+    #[inline(never)]
+    fn name(&self, expr: &Expr, name: &str) -> Outcome<'s> {
+        match self.variable(expr) {
+            Some(value) => known(value.map_err(Stop::clone)?),
+            None => builtin_type(name).map(Value::Type).ok_or(Stop::Unknown("a variable is unset")),
+        }
+    }
+
+    #[inline(never)]
     fn field(
         &self,
-        expr: &Expr,
+        link: &Link<'s>,
         operand: &Expr<'s>,
         field: &'s str,
         how: Selection,
     ) -> Outcome<'s> {
-        let object = match self.variable(operand) {
-            Some(Ok(Value::Object(object))) => self.budget.spend(1).map(|()| *object)?,
-            _ => match self.eval(operand)? {
-                Value::Object(object) => object,
-                other => return self.select(&other, &Value::borrowed(field), how),
-            },
-        };
-        let found = match &self.program.links[expr.id] {
-            Link::Field { owner, name, shape } if *owner == object.shape => {
-                object.read_as(name, Some(*shape), self.budget)?
+        self.with(operand, |operand| match (operand, link) {
+            (Value::Object(object), Link::Field { owner, name, shape })
+                if *owner == object.shape =>
+            {
+                match object.written(name, Some(*shape))? {
+                    Some((json, _, unknowns))
+                        if how == Selection::Plain && !unknowns.is_value() =>
+                    {
+                        convert(json, *shape, unknowns, self.budget)
+                    }
+                    found => {
+                        let found = found.map(|(json, shape, unknowns)| {
+                            convert(json, shape, unknowns, self.budget)
+                        });
+                        selected(found.transpose()?, how, || Value::borrowed(field).missing())
+                    }
+                }
             }
-            _ => object.get(field, self.budget)?,
-        };
-        selected(found, how, || Value::borrowed(field).missing())
+            _ => self.select(operand, &Value::borrowed(field), how),
+        })
     }
 
     /// Reads a field or an item. Once a step is optional, so is every step after it.
@@ -180,7 +182,17 @@ impl<'s> Evaluator<'s, '_> {
     }
 
     #[inline(never)]
-    fn call(&self, call: &Call<'s>) -> Outcome<'s> {
+    fn operate(&self, operator: Operator, call: &Call<'s>) -> Outcome<'s> {
+        let Self { server, budget, .. } = *self;
+        let callee = (operator, call.name);
+        self.with(&call.args[0], |a| match call.args.get(1) {
+            None => library::operate(callee, [a], server, budget),
+            Some(b) => self.with(b, |b| library::operate(callee, [a, b], server, budget)),
+        })
+    }
+
+    #[inline(never)]
+    fn call(&self, expr: &Expr, call: &Call<'s>) -> Outcome<'s> {
         match (call.name, call.args.as_slice()) {
             ("?:", [condition, then, otherwise]) => {
                 let branch = if self.test(condition)? { then } else { otherwise };
@@ -191,7 +203,7 @@ impl<'s> Evaluator<'s, '_> {
                 some => Ok(Value::optional(some)),
             },
             ("orValue", [first, fallback]) => {
-                self.optional(first)?.map_or_else(|| self.eval(fallback), Ok)
+                self.optional(first)?.map_or_else(|| self.eval(fallback), |value| known(&value))
             }
             ("[]" | "[?]", [operand, key]) => {
                 let how = if call.name == "[]" { Selection::Plain } else { Selection::Optional };
@@ -207,20 +219,25 @@ impl<'s> Evaluator<'s, '_> {
                     self.budget.spend(REGEX_STEPS)?;
                 }
                 let call = |args: &[_]| library::call(name, args, self.server, self.budget);
-                match args {
+                let result = match args {
                     [a] => call(&[self.eval(a)?]),
                     [a, b] => call(&[self.eval(a)?, self.eval(b)?]),
                     _ => call(
                         &args.iter().map(|arg| self.eval(arg)).collect::<Result<Vec<_>, _>>()?,
                     ),
+                };
+                match result? {
+                    Value::Unknown => Err(Stop::UNFILLED),
+                    sum if name == "sum" => Ok(typed_zero(sum, self.program.type_of(expr))),
+                    value => Ok(value),
                 }
             }
         }
     }
 
     #[inline(never)]
-    fn list(&self, expr: &Expr, items: &[Element<'s>]) -> Outcome<'s> {
-        if let Link::Constant(list) = &self.program.links[expr.id] {
+    fn list(&self, link: &Link<'s>, items: &[Element<'s>]) -> Outcome<'s> {
+        if let Link::Constant(list) = link {
             self.budget.spend(items.len())?;
             return Ok(list.clone());
         }
@@ -301,6 +318,12 @@ impl<'s> Evaluator<'s, '_> {
     }
 }
 
+/// An unknown value may be carried about in a collection, and is never a result.
+#[inline(never)]
+fn known<'s>(value: &Value<'s>) -> Outcome<'s> {
+    if let Value::Unknown = value { Err(Stop::UNFILLED) } else { Ok(value.clone()) }
+}
+
 #[inline]
 fn selected<'s>(
     found: Option<Value<'s>>,
@@ -308,6 +331,7 @@ fn selected<'s>(
     missing: impl Fn() -> Stop,
 ) -> Outcome<'s> {
     match how {
+        Selection::Plain if matches!(found, Some(Value::Unknown)) => Err(Stop::UNFILLED),
         Selection::Plain => found.ok_or_else(missing),
         Selection::Optional => Ok(Value::optional(found)),
         Selection::Presence => Ok(found.is_some().into()),

@@ -13,7 +13,7 @@ use super::shape::{self, Shape};
 use super::value::{Order, Value, every};
 use crate::json::field;
 use crate::wording::brief;
-use crate::{ListType, Type, Unknowns, format};
+use crate::{ListType, Schema, Type, Unknowns, format};
 
 /// An object or a map, whose values are converted only when a rule reads them.
 #[derive(Clone, Copy)]
@@ -23,13 +23,14 @@ pub(crate) struct Object<'s> {
     pub unknowns: &'s Unknowns,
 }
 
+const MISTYPED: Stop = Stop::Unknown("it reads a value that does not have its schema's type");
+
 pub(super) fn convert<'s>(
     json: &'s Json,
     shape: Shape<'s>,
     unknowns: &'s Unknowns,
     budget: &Budget,
 ) -> Outcome<'s> {
-    const MISTYPED: Stop = Stop::Unknown("it reads a value that does not have its schema's type");
     budget.spend(1)?;
     let schema = shape.schema;
     match (json, schema.ty) {
@@ -40,43 +41,60 @@ pub(super) fn convert<'s>(
             number.as_f64().map(Value::Double).ok_or(MISTYPED)
         }
         (Json::Number(number), ty) if ty == Some(Type::Integer) || schema.int_or_string => {
-            let whole = number.as_i64().map(Value::Int);
-            whole.ok_or_else(|| Stop::error(format!("{number} is not written as an integer")))
+            number.as_i64().map(Value::Int).ok_or_else(|| mistyped(json, schema))
         }
         (Json::String(text), ty) if ty == Some(Type::String) || schema.int_or_string => {
             budget.spend(text_steps(text.len()))?;
-            formatted(text, schema.keywords().format.as_deref().filter(|_| !schema.int_or_string))
-        }
-        (Json::Array(items), Some(Type::Array)) => {
-            let item_shape = shape.element().ok_or(MISTYPED)?;
-            let mut stopped = None;
-            // An iterator that cannot stop early is collected in one allocation.
-            let items = items.iter().enumerate().map(|(at, item)| {
-                convert(item, item_shape, unknowns.item(at), budget).unwrap_or_else(|stop| {
-                    stopped.get_or_insert(stop);
-                    Value::Null
-                })
-            });
-            let items = items.collect();
-            match stopped {
-                None => Ok(Value::List(items, order(shape))),
-                // The server converts an item only when the rule reaches it, and may not.
-                Some(Stop::Error(_)) => Err(MISTYPED),
-                Some(unknown) => Err(unknown),
+            match schema.keywords.as_ref().and_then(|keywords| keywords.format.as_ref()) {
+                Some(format) if !schema.int_or_string => formatted(text, format),
+                _ => Ok(Value::borrowed(text)),
             }
         }
+        (Json::Array(items), Some(Type::Array)) => list(items, shape, unknowns, budget),
         (Json::Object(fields), Some(Type::Object)) => {
             Ok(Value::Object(Object { shape, fields, unknowns }))
         }
-        _ if schema.int_or_string && !json.is_null() => {
-            Err(Stop::error("the value is neither an integer nor a string"))
-        }
-        // Ratcheting lets such a value reach a rule.
-        (_, Some(ty)) if !json.is_null() => {
-            Err(Stop::error(format!("invalid data, expected {ty}, got {}", brief(json))))
-        }
-        _ => Err(MISTYPED),
+        _ => Err(mistyped(json, schema)),
     }
+}
+
+#[inline(never)]
+fn list<'s>(
+    items: &'s [Json],
+    shape: Shape<'s>,
+    unknowns: &'s Unknowns,
+    budget: &Budget,
+) -> Outcome<'s> {
+    let item_shape = shape.element().ok_or(MISTYPED)?;
+    let mut stopped = None;
+    // An iterator that cannot stop early is collected in one allocation.
+    let items = items.iter().enumerate().map(|(at, item)| {
+        convert(item, item_shape, unknowns.item(at), budget).unwrap_or_else(|stop| {
+            stopped.get_or_insert(stop);
+            Value::Null
+        })
+    });
+    let items = items.collect();
+    match stopped {
+        None => Ok(Value::List(items, order(shape))),
+        // The server converts an item only when the rule reaches it, and may not.
+        Some(Stop::Error(_)) => Err(MISTYPED),
+        Some(unknown) => Err(unknown),
+    }
+}
+
+/// Ratcheting lets such a value reach a rule.
+#[cold]
+fn mistyped(json: &Json, schema: &Schema) -> Stop {
+    Stop::error(match (json, schema.ty) {
+        (Json::Null, _) => return MISTYPED,
+        (Json::Number(number), ty) if ty == Some(Type::Integer) || schema.int_or_string => {
+            format!("{number} is not written as an integer")
+        }
+        _ if schema.int_or_string => "the value is neither an integer nor a string".to_owned(),
+        (_, Some(ty)) => format!("invalid data, expected {ty}, got {}", brief(json)),
+        (_, None) => return MISTYPED,
+    })
 }
 
 /// The server unwraps an optional `oldSelf` to its JSON, so a list or an object in it has no
@@ -111,14 +129,15 @@ fn order(list: Shape) -> Order {
     }
 }
 
-fn formatted<'s>(text: &'s str, format: Option<&str>) -> Outcome<'s> {
+#[inline(never)]
+fn formatted<'s>(text: &'s str, format: &str) -> Outcome<'s> {
     const UNUSUAL: Stop = Stop::Unknown("it reads a time or a duration in an unusual spelling");
     match format {
-        Some("duration") => format::parse_duration(text).map(Value::Duration).ok_or(UNUSUAL),
-        Some("date") => Timestamp::from_date(text).map(Value::Timestamp).ok_or(UNUSUAL),
-        Some("date-time") => Timestamp::parse(text).map(Value::Timestamp).ok_or(UNUSUAL),
+        "duration" => format::parse_duration(text).map(Value::Duration).ok_or(UNUSUAL),
+        "date" => Timestamp::from_date(text).map(Value::Timestamp).ok_or(UNUSUAL),
+        "date-time" => Timestamp::parse(text).map(Value::Timestamp).ok_or(UNUSUAL),
         // The schema check wants the standard alphabet, yet rules decode the URL-safe one.
-        Some("byte") => match URL_SAFE.decode(text) {
+        "byte" => match URL_SAFE.decode(text) {
             Ok(bytes) => Ok(Value::Bytes(bytes.into())),
             Err(_) if text.contains(['+', '/']) => Err(Stop::malformed(text, "URL-safe base64")),
             Err(_) => Err(Stop::Unknown("it reads base64 in an unusual spelling")),
@@ -146,21 +165,21 @@ impl<'s> Object<'s> {
     }
 
     fn read(self, name: &str, budget: &Budget) -> Result<Option<Value<'s>>, Stop> {
-        self.read_as(name, self.shape_of(name), budget)
+        let found = self.written(name, self.shape_of(name))?;
+        found.map(|(json, shape, unknowns)| convert(json, shape, unknowns, budget)).transpose()
     }
 
-    /// The same, for a name as the object spells it, whose shape is known.
-    #[inline]
-    pub fn read_as(
-        self,
+    /// What [`convert`] needs of a field that has this `shape`, by its name in the object.
+    #[inline(always)]
+    pub fn written(
+        &self,
         name: &str,
         shape: Option<Shape<'s>>,
-        budget: &Budget,
-    ) -> Result<Option<Value<'s>>, Stop> {
+    ) -> Result<Option<(&'s Json, Shape<'s>, &'s Unknowns)>, Stop> {
         let json = field(self.fields, name).filter(|json| !json.is_null() || self.shape.is_map());
         let unknowns = self.unknowns.field(name);
         match (json, shape) {
-            (Some(json), Some(shape)) => convert(json, shape, unknowns, budget).map(Some),
+            (Some(json), Some(shape)) => Ok(Some((json, shape, unknowns))),
             (None, _) if unknowns.is_value() => Err(Stop::UNFILLED),
             _ => Ok(None),
         }

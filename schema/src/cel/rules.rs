@@ -145,12 +145,16 @@ impl<'c: 's, 's> Subject<'c, 's> {
             }
             _ => object::convert(json, self.shape, Unknowns::none(), budget),
         };
-        let old = self.old().filter(|_| program.uses_old_self).map(convert).transpose();
+        let old = self.old().filter(|_| program.uses_old_self).map(convert);
         // An old value of the wrong type is there all the same, and fails only when it is read.
-        let unreadable = old.as_ref().err().filter(|_| optional_old).cloned();
-        let old = match old {
-            old if optional_old => Ok(Value::optional(old.unwrap_or(Some(Value::Unknown)))),
-            old => old.and_then(|old| old.ok_or(Stop::Unknown("there is no old value"))),
+        let (old, unreadable) = match old {
+            None if optional_old => (Ok(Value::Optional(None)), None),
+            None => (Err(Stop::Unknown("there is no old value")), None),
+            Some(Ok(old)) if optional_old => (Ok(Value::optional(Some(old))), None),
+            Some(Err(stop)) if optional_old => {
+                (Ok(Value::optional(Some(Value::Unknown))), Some(stop))
+            }
+            Some(old) => (old, None),
         };
         let new = object::convert(self.value, self.shape, self.unknowns, budget);
         eval::evaluate(program, [&old, &new], flipped, self.server, budget)

@@ -221,16 +221,21 @@ impl<'s> Value<'s> {
         }
     }
 
+    #[inline]
     pub fn equals(&self, other: &Self, budget: &Budget) -> Result<bool, Stop> {
         budget.spend(1)?;
+        let (Self::String(a), Self::String(b)) = (self, other) else {
+            return self.equals_other_than_text(other, budget);
+        };
+        budget.spend(text_steps(a.len().min(b.len())))?;
+        Ok(**a == **b)
+    }
+
+    fn equals_other_than_text(&self, other: &Self, budget: &Budget) -> Result<bool, Stop> {
         Ok(match (self, other) {
             _ if self.is_open() || other.is_open() => return Err(Stop::UNFILLED),
             (Self::Null, Self::Null) | (Self::Optional(None), Self::Optional(None)) => true,
             (Self::Optional(Some(a)), Self::Optional(Some(b))) => a.equals(b, budget)?,
-            (Self::String(a), Self::String(b)) => {
-                budget.spend(text_steps(a.len().min(b.len())))?;
-                **a == **b
-            }
             (Self::List(a, order), Self::List(b, _)) => lists_equal(a, *order, b, budget)?,
             (Self::Object(a), Self::Object(b)) if a.shape == b.shape => a.equals(*b, budget)?,
             (Self::Object(object), Self::Map(_)) if !object.shape.is_map() => {

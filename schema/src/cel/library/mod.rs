@@ -47,7 +47,7 @@ pub(super) fn call<'s>(
 }
 
 /// The same for an operator, which most calls are of. Some topics give it more types, by its `name`.
-#[inline]
+#[inline(always)]
 pub(super) fn operate<'s, const N: usize>(
     (operator, name): (Operator, &str),
     args: [&Value<'s>; N],

@@ -55,7 +55,7 @@ impl Operator {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn call<'s>(operator: Operator, args: &[&Value<'s>], budget: &Budget) -> Answer<'s> {
     Ok(Some(match (operator, args) {
         (Not, [Bool(value)]) => Bool(!value),
