@@ -102,11 +102,14 @@ pub(super) fn run(arguments: &Arguments, cwd: &Path) -> anyhow::Result<Outcome> 
 
 pub(super) fn check(arguments: &Arguments, config: &Config, cwd: &Path) -> anyhow::Result<Checked> {
     let mut settings = settings(arguments, config, cwd)?;
-    let mut sides = arguments.subject.read(config, cwd)?;
     let Arguments { subject, crds, base_crds, cluster, .. } = arguments;
     let options = subject.options(config);
-    settings.given =
-        Sources { crds, base_crds, is_live: *cluster, config, cwd, options }.read(&mut sides)?;
+    let sources = Sources { crds, base_crds, is_live: *cluster, config, cwd, options };
+    let is_apart = !subject.has_base() && !subject.head_is_stdin();
+    let ahead = || if is_apart { sources.read_ahead() } else { Vec::new() };
+    let (sides, ahead) = rayon::join(|| subject.read(config, cwd), ahead);
+    let mut sides = sides?;
+    settings.given = sources.read(&mut sides, ahead)?;
     let range = subject.range(config);
     arguments.charts.read(config, range, arguments.only_new, &mut sides, &mut settings.given)?;
     let Sides { head, base, is_whole_project, .. } = &mut sides;

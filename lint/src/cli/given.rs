@@ -33,11 +33,24 @@ pub(super) struct Sources<'a> {
     pub options: Options<'a>,
 }
 
+/// A path of CRDs, read by itself.
+type Alone = anyhow::Result<(Files, Inventory)>;
+
 impl Sources<'_> {
+    /// Without a base, the new CRDs need not wait for the inputs.
+    pub fn read_ahead(&self) -> Vec<Alone> {
+        let read = |path: &PathBuf| {
+            let files = self.on_disk(path)?;
+            Inventory::of(&files, self.options).map(|inventory| (files, inventory))
+        };
+        self.config.crds.iter().chain(self.crds).map(read).collect()
+    }
+
     /// What is given and lies among the inputs leaves `sides`.
-    pub fn read(&self, sides: &mut Sides) -> anyhow::Result<Given> {
-        let mut given = self.both_sides(&self.config.crds, sides)?;
-        let mut named = self.both_sides(self.crds, sides)?;
+    pub fn read(&self, sides: &mut Sides, ahead: Vec<Alone>) -> anyhow::Result<Given> {
+        let ahead = &mut ahead.into_iter();
+        let mut given = self.both_sides(&self.config.crds, sides, ahead)?;
+        let mut named = self.both_sides(self.crds, sides, ahead)?;
         given.old.replace_crds(&self.no_longer_configured(sides)?);
         if !self.base_crds.is_empty() {
             let new = if self.crds.is_empty() { &given.new.crds } else { &named.new.crds };
@@ -57,7 +70,12 @@ impl Sources<'_> {
         Ok(given)
     }
 
-    fn both_sides(&self, paths: &[PathBuf], sides: &mut Sides) -> anyhow::Result<Given> {
+    fn both_sides(
+        &self,
+        paths: &[PathBuf],
+        sides: &mut Sides,
+        ahead: &mut impl Iterator<Item = Alone>,
+    ) -> anyhow::Result<Given> {
         let mut given = Given::default();
         for path in paths {
             if !self.cwd.join(path).exists() {
@@ -67,14 +85,15 @@ impl Sources<'_> {
                     continue;
                 }
             }
-            let files = self.on_disk(path)?;
+            let (files, alone) = ahead.next().transpose()?.unzip();
+            let files = files.map_or_else(|| self.on_disk(path), Ok)?;
             let earlier = sides.base_files.as_ref().and_then(|base| {
                 base.below(files.root(), &sides.files, &FILTER).map(Files::unpacked)
             });
             let (new, old) = match &earlier {
                 Some(earlier) => Inventory::with_base(&files, earlier, self.options)
                     .map(|(new, old)| (new, Some(old)))?,
-                None => (Inventory::of(&files, self.options)?, None),
+                None => (alone.map_or_else(|| Inventory::of(&files, self.options), Ok)?, None),
             };
             let was_used = old.as_ref().is_some_and(|old| has_objects(&old.facts.crd, sides));
             new.require_complete()?;

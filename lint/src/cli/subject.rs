@@ -74,6 +74,10 @@ impl Subject {
         self.paths.iter().any(|path| path == Path::new("-"))
     }
 
+    pub fn has_base(&self) -> bool {
+        self.base.is_some()
+    }
+
     pub fn base_is_stdin(&self) -> bool {
         self.base.as_deref() == Some("-")
     }

@@ -30,13 +30,13 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn read(&self, resources: Vec<Resource>) -> Facts {
         let mut facts = Facts { duplicates: duplicates(&resources), ..Facts::default() };
-        let (crds, mut others): (Vec<_>, Vec<_>) =
-            resources.into_iter().partition(|resource| resource.document.is_crd());
+        let mut others = resources;
+        let crds: Vec<_> = others.extract_if(.., |resource| resource.document.is_crd()).collect();
         facts.rbac = others.extract_if(.., |resource| resource.document.is_rbac()).collect();
         facts.hooks = others.extract_if(.., |resource| resource.is_hook_pod()).collect();
-        let (whole, nameless): (Vec<_>, Vec<_>) = others.into_iter().partition(is_meant_whole);
+        let nameless = others.extract_if(.., |resource| !is_meant_whole(resource)).collect();
         [facts.objects, facts.nameless] =
-            [whole, nameless].map(|all| all.into_par_iter().filter_map(object).collect());
+            [others, nameless].map(|all| all.into_par_iter().filter_map(object).collect());
         let copies = crds.into_par_iter().with_max_len(1).map(|resource| {
             (resource.is_named || !is_fragment(resource.document.root()), self.copy(resource))
         });

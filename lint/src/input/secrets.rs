@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use crdlint_manifest::Node;
+use rayon::prelude::*;
 
 use crate::model::secrets::spelling;
 use crate::model::{Document, Secrets};
@@ -9,7 +10,11 @@ use crate::model::{Document, Secrets};
 /// From Secrets, from objects that embed one, and from a kustomization's generators.
 pub(crate) fn read<'a>(documents: impl Iterator<Item = &'a Document>) -> Secrets {
     let mut secrets = Secrets::default();
-    for document in documents.filter(|document| !document.is_crd()) {
+    let may_have = |document: &&Document| {
+        let root = document.root();
+        !document.is_crd() && (root.get("secretGenerator").is_some() || !data(root).is_empty())
+    };
+    for document in Vec::from_iter(documents).into_par_iter().filter(may_have).collect::<Vec<_>>() {
         let values = data(document.root());
         // What is written may be spelt in another way, or be patched away.
         let written = if values.is_empty() { Vec::new() } else { data(document.written()) };

@@ -46,6 +46,12 @@ fn files_as_people_save_them_give_the_same_result() {
 }
 
 #[test]
+fn a_large_file_is_read_though_it_waits_for_the_others() {
+    let padded = format!("{}# {}\n", profile(), "x".repeat(600_000));
+    assert_eq!(pruned_at("profile.yaml", padded), pruned_at("profile.yaml", profile()));
+}
+
+#[test]
 fn what_kubectl_get_prints_is_clean() {
     let mut items = [as_json(&fixed_crd()), as_json(&profile())];
     for item in &mut items {

@@ -7,6 +7,7 @@ mod reading;
 mod search;
 mod unfollowed;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
@@ -76,11 +77,35 @@ impl<'a> Side<'a> {
         Reading::of(self.files, &self.charts, entry, Input::load(self.files, entry))
     }
 
+    /// The large files come last, from the largest down, so that no core is left alone with one.
+    fn read_all(&self) -> Vec<Reading> {
+        const LARGE: usize = 512 << 10;
+        let Self { files, charts, .. } = self;
+        let unless_large = |entry| match Input::load(files, entry) {
+            // What is named may be a pipe, which cannot be loaded again.
+            Ok(input) if input.bytes.len() > LARGE && !input.is_named => {
+                (Reading::empty(entry), Some(input.bytes.len()))
+            }
+            loaded => (Reading::of(files, charts, entry, loaded), None),
+        };
+        let (mut readings, sizes): (Vec<_>, Vec<_>) =
+            files.entries.par_iter().with_max_len(1).map(unless_large).unzip();
+        let mut large =
+            Vec::from_iter(readings.iter_mut().zip(sizes).filter(|(_, size)| size.is_some()));
+        large.sort_by_key(|&(_, size)| Reverse(size));
+        large
+            .into_iter()
+            .par_bridge()
+            .for_each(|(reading, _)| *reading = self.read(&reading.entry));
+        readings
+    }
+
     fn collect(&self, readings: Vec<Reading>, reader: &crd::Reader) -> anyhow::Result<Inventory> {
         let Self { files, charts, options } = self;
         let mut inventory = Inventory { skipped: files.left_out.clone(), ..Inventory::default() };
         let (mut by_file, mut kustomizations) = (Vec::new(), Vec::new());
-        let (mut pipelines, mut skipped, mut printers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut pipelines = Vec::with_capacity(readings.len());
+        let (mut skipped, mut printers) = (Vec::new(), Vec::new());
         let (mut steps, mut role_templates) = (Vec::new(), Vec::new());
         for Reading { entry, contents, unparsed, ignores, includes_files, role_template, .. } in
             readings
@@ -190,10 +215,8 @@ impl<'a> Side<'a> {
 impl Inventory {
     pub fn of(files: &Files, options: Options<'_>) -> anyhow::Result<Self> {
         let side = Side::new(files, options);
-        let entries = files.entries.par_iter().with_max_len(1);
-        let readings = entries.map(|entry| side.read(entry)).collect();
         let reader = &crd::Reader::default();
-        Ok(side.collect(readings, reader)?.with_go(files, reader))
+        Ok(side.collect(side.read_all(), reader)?.with_go(files, reader))
     }
 
     fn with_go(mut self, files: &Files, reader: &crd::Reader) -> Self {

@@ -99,14 +99,16 @@ pub(crate) fn link(facts: &mut Facts, resources: &[Resource], built: &Built) {
             && document.root().at(&["spec", "selector"]).is_none()
             && built.contains(&(document.kind(), document.name()))
     };
-    let of_file = |resources: &[Resource]| {
+    let add_file = |mut all: Facts, resources: &[Resource]| {
         let mut found = Facts::default();
         steps::read(resources, &mut found);
-        found
+        all.extend(found);
+        all
     };
     let files = resources.par_chunk_by(|a, b| a.document.source.path == b.document.source.path);
     let files = files.filter(|file| !file.iter().all(is_unused_patch));
-    files.map(of_file).collect::<Vec<_>>().into_iter().for_each(|found| facts.extend(found));
+    let parts: Vec<_> = files.fold(Facts::default, add_file).collect();
+    parts.into_iter().for_each(|found| facts.extend(found));
     steps::link(facts);
 }
 

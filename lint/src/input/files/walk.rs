@@ -85,8 +85,23 @@ impl Discovery<'_> {
     }
 
     fn walk(&self, root: &Path, found: &mut Found) -> anyhow::Result<()> {
-        let folder = paths::normalize(&self.cwd.join(root));
-        let walker = ignore::WalkBuilder::new(&folder)
+        let git = Git::in_folder(paths::normalize(&self.cwd.join(root)));
+        let seen = std::thread::scope(|scope| {
+            // git takes about as long to answer as the disk does.
+            scope.spawn(|| git.index());
+            self.add_unignored(root, &git.folder, found)
+        })?;
+        self.add_tracked(root, &git, &seen, found)
+    }
+
+    /// Returns all that it saw.
+    fn add_unignored(
+        &self,
+        root: &Path,
+        folder: &Path,
+        found: &mut Found,
+    ) -> anyhow::Result<HashSet<PathBuf>> {
+        let walker = ignore::WalkBuilder::new(folder)
             .hidden(false)
             // A result must not depend on the settings of whoever runs the check.
             .git_global(false)
@@ -105,7 +120,7 @@ impl Discovery<'_> {
                 seen.insert(entry.into_path());
             }
         }
-        self.add_tracked(root, &Git::in_folder(folder), &seen, found)
+        Ok(seen)
     }
 
     /// Whatever git tracks is read, ignored or not.

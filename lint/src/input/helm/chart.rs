@@ -89,6 +89,7 @@ impl Charts {
         is_literal: bool,
         tops: &[Arc<TopChart>],
     ) -> Option<InChart> {
+        tops.first()?;
         let path = &source.member_path();
         let printed =
             path.parent().filter(|_| path.ends_with(CHART_FILE)).map(|it| (it, !is_literal));
