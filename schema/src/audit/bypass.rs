@@ -4,10 +4,10 @@ use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
 use super::{Audit, RuleAt, in_witness};
+use crate::cel;
 use crate::cel::syntax::{Call, Expr, Kind, Selection};
 use crate::json::{replaced, value_at, without};
 use crate::witness::{Marks, Side, cases, variants};
-use crate::{Schema, cel};
 
 /// How many values are tried as the field's first and last.
 const MOST_VALUES: usize = 4;
@@ -72,8 +72,8 @@ impl Audit<'_> {
         let places = std::iter::successors(Some(path.clone()), |path| Some(path.parent()));
         let removal = |path: Path| {
             let (parent, key) = (self.version.locate(&path.parent())?.0, path.last_key()?);
-            let is_required = parent.required.iter().any(|name| name == key);
-            let is_nullable = parent.properties.get(key).map(|field: &Schema| field.nullable)?;
+            let is_required = parent.requires(key);
+            let is_nullable = parent.properties.get(key)?.nullable;
             (!is_required || is_nullable).then_some((path, is_required))
         };
         places.take_while(|path| path.last_key().is_some()).filter_map(removal).collect()

@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::{Audit, in_witness};
 use crate::compare::describe;
 use crate::json::{replaced, value_at};
-use crate::witness::rule::is_for_updates;
 use crate::witness::{Constraint, Slot, sample, sample_with};
 
 /// A constraint that a value, or a part of it, does not meet.
@@ -44,8 +43,7 @@ impl Audit<'_> {
     ) {
         let constraints = slot.constraints();
         let refuses = |constraint: &&Constraint| {
-            !matches!(constraint, Constraint::Rule(_, rule) if is_for_updates(rule))
-                && constraint.predicate(slot, self.server).refuses(value)
+            !constraint.is_for_updates() && constraint.predicate(slot, self.server).refuses(value)
         };
         if let Some(&constraint) = constraints.iter().find(refuses) {
             let (keyword, requirement) =

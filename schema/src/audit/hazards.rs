@@ -71,8 +71,8 @@ impl<'a, 's> Look<'a, 's> {
                 let key = cel::unescape(key);
                 let is_always_set = self.schema(operand).is_some_and(|parent| {
                     parent.properties.get(&key).is_some_and(|field| {
-                        let is_required = parent.required.iter().any(|name| *name == key);
-                        !field.nullable && (is_required || field.keywords().default.is_some())
+                        !field.nullable
+                            && (parent.requires(&key) || field.keywords().default.is_some())
                     })
                 });
                 self.found.in_lookup |= !is_always_set && !self.is_present(expr);

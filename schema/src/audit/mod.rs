@@ -16,7 +16,7 @@ pub use self::unusable::{Bound, Unusable};
 pub use self::{bypass::Bypass, failure::Failure, fault::Fault};
 use crate::compare::without_status_subresource;
 use crate::json::{ANY_KEY, value_at};
-use crate::witness::{Kind, Search, Searcher, Side, Slot, sample_with};
+use crate::witness::{Search, Searcher, Side, Slot, sample_with};
 use crate::{Admission, ApiServer, Crd, Request, Schema, ValidationRule, Version, Write};
 
 /// The questions about one served version of a CRD. Its searches share one budget.
@@ -51,13 +51,8 @@ impl<'a> Audit<'a> {
     pub fn first_accepted(&self, path: &Path, values: &[Value]) -> Option<(Value, Value)> {
         let side = self.side()?;
         let slot = side.root().follow(path)?;
-        let constraints = slot.constraints().into_iter();
-        let own: Vec<_> =
-            constraints.map(|constraint| constraint.predicate(&slot, self.server)).collect();
-        let may_pass = |value: &&Value| {
-            slot.allows(Kind::of(value)) && !own.iter().any(|predicate| predicate.refuses(value))
-        };
-        values.iter().filter(may_pass).find_map(|value| {
+        let may_pass = slot.acceptor(self.server);
+        values.iter().filter(|value| may_pass(value)).find_map(|value| {
             self.searcher.restart();
             let object = self.object_with(&side, path, value)?;
             self.stored(&object, None).map(|_| (value.clone(), object))

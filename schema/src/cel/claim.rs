@@ -15,6 +15,7 @@ use super::library;
 use super::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
 use super::types::Type;
 use super::value::Value;
+use crate::Pruning;
 
 /// A condition is written out once for each truth, so nested ones double.
 const STEPS: usize = 20_000;
@@ -119,16 +120,15 @@ impl Claim {
     }
 }
 
-/// `None` if it is too large. `is_set` tells the fields that the object at a path always or
-/// never has.
-pub(super) fn of(program: &Program, is_set: &dyn Fn(&Path, &str) -> Option<bool>) -> Option<Claim> {
+/// `None` if it is too large. `place` has the schema that the values are known to meet.
+pub(super) fn of(program: &Program, place: Pruning) -> Option<Claim> {
     let budget = Budget::new(STEPS);
-    Writer { program, is_set, variables: Vec::new(), budget }.claim(&program.expr, true)
+    Writer { program, place, variables: Vec::new(), budget }.claim(&program.expr, true)
 }
 
 struct Writer<'p, 's> {
     program: &'p Program<'s>,
-    is_set: &'p dyn Fn(&Path, &str) -> Option<bool>,
+    place: Pruning<'p>,
     /// Each with the place that it ranges over, if any.
     variables: Vec<(&'s str, Option<Path>)>,
     budget: Budget,
@@ -152,7 +152,14 @@ impl<'s> Writer<'_, 's> {
                 Kind::Call(Call { name: "or" | "orValue" | "[]" | "[?]", args, .. }) => {
                     pending.extend(args.first())
                 }
-                Kind::Call(call) => pending.extend(&call.args),
+                Kind::Call(call) => {
+                    if let (Some(check), [text]) = (check_of(call), call.args.as_slice())
+                        && text.literal().is_none()
+                    {
+                        parts.push(test(format!("{check}({})", self.term(text)?), true, false));
+                    }
+                    pending.extend(&call.args);
+                }
                 Kind::Macro(bound) => pending.push(&bound.range),
                 _ => {}
             }
@@ -204,6 +211,17 @@ impl<'s> Writer<'_, 's> {
                         .map(|item| self.comparison(member, &item.value, orders("==", truth)));
                     Some(Claim::joined(truth, parts.collect::<Option<Vec<_>>>()?))
                 }
+                // The same as an `exists`.
+                ("in", [member, range])
+                    if !self.is(range, &Type::Dyn)
+                        && let Some(text @ Value::String(_)) = member.literal() =>
+                {
+                    let depth = self.variables.len();
+                    let body =
+                        relation(format!("${depth}()"), text.clone(), orders("==", truth), None);
+                    let range = format!("{}/{}", self.term(range)?, depth + 1);
+                    Some(Claim::Quantified { every: !truth, range, body: body.into() })
+                }
                 _ => Some(test(self.plain_term(expr)?, truth, false)),
             },
             _ => Some(test(self.plain_term(expr)?, truth, false)),
@@ -226,11 +244,26 @@ impl<'s> Writer<'_, 's> {
         let owner = self.term(operand)?;
         if matches!(self.program.type_of(operand), Type::Object(_))
             && let Some(path) = self.path(operand)
-            && let Some(is_set) = (self.is_set)(&path, &super::unescape(field))
+            && let Some(is_set) = self.is_set(&path, &super::unescape(field))
         {
             return Some(Claim::constant(is_set == truth));
         }
         Some(test(format!("has {field}({owner})"), truth, matches!(operand.kind, Kind::Name(_))))
+    }
+
+    /// Whether the object at `path` always has the field, or never.
+    fn is_set(&self, path: &Path, field: &str) -> Option<bool> {
+        let owner = self.place.follow(path)?;
+        let declared = owner.schema().filter(|own| path.is_root() || !own.nullable)?;
+        let Some(kept) = owner.key(field) else { return Some(false) };
+        (declared.requires(field) && !kept.schema()?.nullable).then_some(true)
+    }
+
+    /// Whether a field's `enum` leaves out the text.
+    fn is_never(&self, field: &Expr, text: &str) -> bool {
+        let schema = self.path(field).and_then(|path| self.place.follow(&path)?.schema());
+        let members = schema.map_or(&[][..], |schema| &schema.keywords().enumeration);
+        !members.is_empty() && members.iter().all(|member| member != text)
     }
 
     fn comparison(
@@ -250,14 +283,19 @@ impl<'s> Writer<'_, 's> {
             (_, Some(Value::Int(0)), Kind::Call(Call { name: "compareTo", args, .. })) => {
                 self.comparison(args.first()?, args.get(1)?, allowed)
             }
+            (_, Some(Value::String(text)), _) if is_equality && self.is_never(a, &text) => {
+                Some(Claim::constant(allowed.contains(&None)))
+            }
             (_, Some(Value::String(text)), _)
                 if text.is_empty() && is_equality && self.is(a, &Type::STRING) =>
             {
-                Some(relation(format!("size({})", self.term(a)?), Value::Int(0), allowed, Some(0)))
+                self.size(a, 0, allowed)
             }
-            (_, Some(constant), kind) => {
-                let is_size = matches!(kind, Kind::Call(Call { name: "size", .. }));
-                let least = self.is(a, &Type::INT).then_some(if is_size { 0 } else { i64::MIN });
+            (_, Some(Value::Int(bound)), Kind::Call(Call { name: "size", args, .. })) => {
+                self.size(args.first()?, bound, allowed)
+            }
+            (_, Some(constant), _) => {
+                let least = self.is(a, &Type::INT).then_some(i64::MIN);
                 Some(relation(self.term(a)?, constant, allowed, least))
             }
             (_, None, _) => {
@@ -272,6 +310,40 @@ impl<'s> Writer<'_, 's> {
                 Some(relation(format!("difference({a},{b})"), Value::Int(0), allowed, None))
             }
         }
+    }
+
+    /// A bound on the size of a function's result may follow from that bound on its argument, or
+    /// imply it.
+    fn size(
+        &mut self,
+        sized: &Expr<'s>,
+        bound: i64,
+        allowed: Vec<Option<Ordering>>,
+    ) -> Option<Claim> {
+        let term = format!("size({})", self.term(sized)?);
+        let own = relation(term, Value::Int(bound), allowed.clone(), Some(0));
+        let Kind::Call(Call { name, args, .. }) = &sized.kind else { return Some(own) };
+        let Some(inner) = args.first().filter(|inner| !self.is(inner, &Type::Dyn)) else {
+            return Some(own);
+        };
+        let [less, equal, greater] = [Less, Equal, Greater].map(|at| allowed.contains(&Some(at)));
+        let (is_upper, is_lower) = match bound {
+            0 => (!greater, greater),
+            _ => (less && !greater, greater && !less),
+        };
+        let follows_from_inner = match *name {
+            "lowerAscii" | "upperAscii" | "reverse" => return self.size(inner, bound, allowed),
+            // Each of these is empty only if its argument is.
+            "bytes" | "distinct"
+                if bound == 0 || (bound == 1 && equal == greater && less != equal) =>
+            {
+                return self.size(inner, bound, allowed);
+            }
+            "trim" | "distinct" if is_upper || is_lower => is_upper,
+            "bytes" if is_upper || is_lower => is_lower,
+            _ => return Some(own),
+        };
+        Some(Claim::joined(follows_from_inner, [own, self.size(inner, bound, allowed)?]))
     }
 
     /// The same for expressions that differ only in layout, quotes, the names of variables or the
@@ -346,6 +418,18 @@ impl<'s> Writer<'_, 's> {
     }
 }
 
+/// The function that is true of every text that this one can parse.
+fn check_of(parse: &Call) -> Option<&'static str> {
+    match parse.name {
+        "url" => Some("isURL"),
+        "ip" if !parse.method => Some("isIP"),
+        "cidr" => Some("isCIDR"),
+        "quantity" => Some("isQuantity"),
+        "semver" => Some("isSemver"),
+        _ => None,
+    }
+}
+
 fn test(term: String, truth: bool, is_total: bool) -> Claim {
     let (constant, allowed) = (Value::Bool(true), orders("==", truth));
     Claim::Relation(Relation { term, constant, allowed, least: None, is_total })
@@ -384,7 +468,7 @@ fn constant(expr: &Expr) -> Option<Value<'static>> {
     value.compare(&value).map(|_| value)
 }
 
-fn spelt(constant: &Value) -> String {
+pub(crate) fn spelt(constant: &Value) -> String {
     let text = match constant {
         Value::Bool(value) => value.to_string(),
         Value::Int(number) | Value::Duration(number) => number.to_string(),

@@ -28,7 +28,7 @@ mod types;
 mod value;
 
 pub(crate) use accept::check;
-pub(crate) use claim::Claim;
+pub(crate) use claim::{Claim, spelt};
 pub(crate) use edge::Edge;
 pub(crate) use library::apply;
 pub(crate) use outcome::{ErrorKind, RuleError};

@@ -1,6 +1,6 @@
 //! Runs a schema's rules on a value.
 
-use crdlint_manifest::{Budget, Path};
+use crdlint_manifest::Budget;
 use serde_json::Value as Json;
 
 use super::compile::{Program, compile};
@@ -17,7 +17,7 @@ use crate::field_error::{FieldError, Kind, Pass, Wording};
 use crate::json::is_scalar;
 use crate::lazy_path::LazyPath;
 use crate::{
-    ApiServer, Cause, Feature, Schema, Unknowns, ValidationRule, ViolationKind, field_path,
+    ApiServer, Cause, Feature, Pruning, Schema, Unknowns, ValidationRule, ViolationKind, field_path,
 };
 
 /// Steps for all the rules of one object.
@@ -72,9 +72,9 @@ impl<'s> Test<'s> {
         }
     }
 
-    /// What it takes for the rule to hold, given which fields are always or never set.
-    pub fn claim(&self, is_set: &dyn Fn(&Path, &str) -> Option<bool>) -> Option<Claim> {
-        claim::of(self.program.as_ref()?, is_set)
+    /// What it takes for the rule to hold, for the values that `place` takes.
+    pub fn claim(&self, place: Pruning) -> Option<Claim> {
+        claim::of(self.program.as_ref()?, place)
     }
 
     pub fn edges(&self) -> Vec<Edge> {

@@ -302,7 +302,7 @@ a default breaks an unchanged rule:
   finds: [x-kubernetes-validations spec]
 a rule is beyond the search:
   base: *integer
-  head: {type: integer, x-kubernetes-validations: [{rule: self * self != 1522756}]}
+  head: {type: integer, x-kubernetes-validations: [{rule: self * self * self != 1879080904}]}
   finds: [x-kubernetes-validations spec (NotFound)]
 a rule compares two durations:
   base: &times
@@ -380,8 +380,27 @@ a guard that can fail becomes a condition:
   head: {<<: *pair, x-kubernetes-validations: [{rule: "isURL(self.a) ? !has(self.b) : true"}]}
   finds: [x-kubernetes-validations spec]
 a rule agrees on both sides of each test:
-  base: {<<: *short, x-kubernetes-validations: [{rule: "self.startsWith('eu')"}]}
-  head: {<<: *short, x-kubernetes-validations: [{rule: "self.indexOf('eu') == 0"}]}
+  base:
+    <<: &link {type: object, required: [a, copies], properties: {a: *short, copies: {type: integer, minimum: 0}}}
+    x-kubernetes-validations: [{rule: "self.copies < 1 || isURL(self.a)"}]
+  head: {<<: *link, x-kubernetes-validations: [{rule: "self.copies == 0 || isURL(self.a)"}]}
+  finds: [x-kubernetes-validations spec (Agrees)]
+a rule extends to a new member:
+  base:
+    <<: &terms {type: array, maxItems: 9, items: {type: object, properties: {a: *short, op: {type: string, enum: [In, Gt]}}}}
+    x-kubernetes-validations: [{rule: "self.all(x, x.op == 'Gt' ? int(x.a) >= 0 : true)"}]
+  head:
+    <<: *terms
+    items: {type: object, properties: {a: *short, op: {type: string, enum: [In, Gt, Gte]}}}
+    x-kubernetes-validations: [{rule: "self.all(x, x.op == 'Gt' || x.op == 'Gte' ? int(x.a) >= 0 : true)"}]
+  finds: []
+one of many fields may now be set:
+  base:
+    <<: &many {type: object, properties: {a: *string, b: *string, c: *string, d: *string, e: *string, f: *string, g: *string, h: *string, i: *string, j: *string, k: *string}}
+    x-kubernetes-validations: [{rule: "[has(self.a), has(self.b), has(self.c), has(self.d), has(self.e), has(self.f), has(self.g), has(self.h), has(self.i), has(self.j), has(self.k)].filter(x, x).size() == 0"}]
+  head:
+    <<: *many
+    x-kubernetes-validations: [{rule: "[has(self.a), has(self.b), has(self.c), has(self.d), has(self.e), has(self.f), has(self.g), has(self.h), has(self.i), has(self.j)].filter(x, x).size() == 0"}]
   finds: [x-kubernetes-validations spec (Agrees)]
 a test is never reached:
   base: {<<: *short, x-kubernetes-validations: [{rule: "isIP(self)"}]}

@@ -94,8 +94,7 @@ impl Comparison<'_> {
     fn add_unserved_losses(&self, losses: &mut Vec<Loss>) {
         let mut known: HashSet<Path> = losses.iter().map(|loss| loss.path.clone()).collect();
         for (old, new) in self.shared() {
-            let holds_objects = old.storage || self.base.stored_versions.contains(&old.name);
-            if (old.served && new.served) || !holds_objects {
+            if (old.served && new.served) || !self.base.stores(old) {
                 continue;
             }
             let mut found = dropped(Side::new(self.base, old).root(), new, Stage::Request);
@@ -179,20 +178,8 @@ impl Crd {
     #[must_use]
     pub fn with_only(&self, version: &str) -> Self {
         let named = self.versions.iter().filter(|each| each.name == version);
-        Self {
-            api: self.api,
-            name: self.name.clone(),
-            group: self.group.clone(),
-            names: self.names.clone(),
-            scope: self.scope.clone(),
-            preserve_unknown_fields: self.preserve_unknown_fields,
-            versions: named.map(|each| Version { storage: true, ..each.clone() }).collect(),
-            conversion: self.conversion.clone(),
-            stored_versions: Vec::new(),
-            misreads: self.misreads.clone(),
-            metadata: self.metadata.clone(),
-            layout: self.layout.clone(),
-        }
+        let versions = named.map(|each| Version { storage: true, ..each.clone() }).collect();
+        Self { versions, stored_versions: Vec::new(), ..self.clone() }
     }
 }
 

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::validation::Pair;
-use crate::witness::{Constraint, Marks, Predicate, Searcher, cases, rule};
+use crate::witness::rule::{self, InexactTests};
+use crate::witness::{Constraint, Kind, Marks, Predicate, Searcher, Slot, cases, cases_where};
 use crate::{Schema, ValidationRule};
 
 /// How many values are tried as creates.
@@ -18,7 +19,8 @@ pub(super) enum Verdict {
     RefusesUpdate,
     /// No value is refused anew, and they stand for all.
     NoStricter,
-    /// None is refused anew, and they reach both sides of every test in the old rules and the new.
+    /// None is refused anew, they reach both sides of every test in the old rules and the new, and
+    /// they stand for all values in the tests that differ.
     Agrees,
     Unknown,
 }
@@ -105,15 +107,12 @@ pub(super) fn judge(
             })
         })
     };
-    // Two patterns can each match and fail, and still differ on strings that no value has.
-    let keeps_patterns =
-        || rule::searches([rule]) == rule::searches(replaced.iter().map(|(_, own)| *own));
     match () {
         () if !refused.is_empty() => Verdict::RefusesCreates(refused),
         () if !is_known || searcher.ran_out() => Verdict::Unknown,
         () if found.complete => Verdict::NoStricter,
         () if olds.is_empty() && is_for_updates => Verdict::RefusesUpdate,
-        () if keeps_patterns()
+        () if keeps_inexact_tests(pair, new, &replaced, &slot, &marks, searcher)
             && reaches_all(new, true)
             && olds.iter().all(|old| reaches_all(old, false)) =>
         {
@@ -121,6 +120,31 @@ pub(super) fn judge(
         }
         () => Verdict::Unknown,
     }
+}
+
+/// Whether the head's rule adds no test that examples cannot stand for, and the head drops none.
+fn keeps_inexact_tests(
+    pair: &Pair,
+    new: &Predicate,
+    replaced: &[(&Schema, &ValidationRule)],
+    slot: &Slot,
+    marks: &Marks,
+    searcher: &Searcher,
+) -> bool {
+    let Constraint::Rule(schema, rule) = new.constraint else { return false };
+    let may_refuse = |value: &Value| !value.is_i64() && pair.passes(new, value) != Some(true);
+    let is_integer = slot.allows(Kind::Integer) && !rule::is_for_updates(rule) && {
+        let others = cases_where(slot, &new.constraint.marks(slot), 1, may_refuse, searcher);
+        others.complete && others.values.is_empty()
+    };
+    let tests = |rules: Vec<_>| InexactTests::of(rules, &pair.old, marks, is_integer);
+    let old_rules = pair.old.pruning().schema().map_or(&[][..], |old| &old.keywords().validations);
+    // A rule may be split, so what it had is looked for in every rule that is new.
+    let is_new =
+        |own: &&ValidationRule| *own == rule || old_rules.iter().all(|old| old.rule != own.rule);
+    let heirs = schema.keywords().validations.iter().filter(is_new).map(|own| (schema, own));
+    let old = tests(replaced.to_vec());
+    tests(vec![(schema, rule)]).are_among(&old) && old.are_kept_in(&tests(heirs.collect()))
 }
 
 /// The base's rules on the same fields that the head has no longer, or that are `rule` itself.

@@ -1,4 +1,4 @@
-//! Changes and their verdicts, from the table in `changes.yaml`.
+//! Changes and their verdicts, from the tables in `changes.yaml` and `rule_edits.yaml`.
 
 use crdlint_manifest::Tree;
 use serde_json::{Value, json};
@@ -49,19 +49,39 @@ fn every_change_in_the_table_gets_its_verdict() {
             None => crd(root(&row["base"])),
         };
         let head = crd(root(&row["head"]));
-        assert!(
-            ApiServer::default().problems(&base).is_empty(),
-            "{name}: {:?}",
-            ApiServer::default().problems(&base)
-        );
-        assert!(
-            ApiServer::default().problems(&head).is_empty(),
-            "{name}: {:?}",
-            ApiServer::default().problems(&head)
-        );
+        for problems in [&base, &head].map(|crd| ApiServer::default().problems(crd)) {
+            assert!(problems.is_empty(), "{name}: {problems:?}");
+        }
         let found = json!(verdicts(&base, &head, &[]));
         if found != row["finds"] {
             wrong.push(format!("{name}: {found}"));
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn every_edit_to_a_rule_blocks_if_it_refuses_a_value_anew() {
+    let tree = Tree::parse(include_str!("rule_edits.yaml")).unwrap();
+    let (server, mut wrong) = (ApiServer::default(), Vec::new());
+    for group in tree.documents().next().unwrap().to_json().as_array().unwrap() {
+        let with_rule = |rule: &Value| {
+            let mut schema = group["schema"].clone();
+            schema["x-kubernetes-validations"] = json!([{"rule": rule}]);
+            crd(root(&schema))
+        };
+        for pair in group["pairs"].as_array().unwrap() {
+            for [old, new, value] in [[0, 1, 2], [1, 0, 3]].map(|at| at.map(|at| &pair[at])) {
+                let (base, head) = (with_rule(old), with_rule(new));
+                let accepts = |crd| server.admit(crd, &widget(value.clone())).violations.is_empty();
+                let is_sound =
+                    value.is_null() || value == "needless" || (accepts(&base) && !accepts(&head));
+                let found = verdicts(&base, &head, &[]);
+                let passes = found.iter().all(|verdict| verdict.ends_with("(Agrees)"));
+                if !is_sound || passes != value.is_null() {
+                    wrong.push(format!("{old} to {new}, with {value}: {found:?}"));
+                }
+            }
         }
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));

@@ -14,8 +14,7 @@ use super::walk::{self, Visitor, walk};
 use super::{Evidence, Refusal};
 use crate::json::{children, value_at};
 use crate::witness::{
-    Constraint, Kind, Marks, Predicate, Search, Searcher, Side, Slot, cases_where, rule,
-    sample_with,
+    Constraint, Kind, Marks, Predicate, Search, Searcher, Side, Slot, cases_where, sample_with,
 };
 use crate::{Programs, Schema};
 
@@ -177,7 +176,7 @@ impl<'a> Refusals<'a> {
             return Some(witness);
         }
         let mut failure = Evidence::of(None, searcher);
-        if !rule.is_some_and(rule::is_for_updates) {
+        if !predicate.constraint.is_for_updates() {
             if is_safe {
                 return clear(None);
             } else if self.is_ruled_out_above(&pair.path, marks, is_doubtful) {
@@ -284,7 +283,7 @@ impl<'a> Pair<'a> {
     }
 
     /// What a constraint of the head says to a value as it was written.
-    fn passes(&self, predicate: &Predicate, value: &Value) -> Option<bool> {
+    pub fn passes(&self, predicate: &Predicate, value: &Value) -> Option<bool> {
         if !self.reaches_validation(Kind::of(value)) {
             return Some(true);
         }

@@ -6,7 +6,7 @@ use crdlint_manifest::Path;
 use serde_json::Value;
 
 use super::{
-    Constraint, Kind, Marks, Predicate, Searcher, Slot, containers, numbers, rule, sample, strings,
+    Constraint, Kind, Marks, Predicate, Searcher, Slot, containers, numbers, sample, strings,
 };
 
 /// The most fields that the place's own constraints may bring the marked ones up to.
@@ -105,10 +105,7 @@ fn refine<'a>(slot: &Slot<'a>, marks: &Marks, searcher: &Searcher) -> (Marks, Pr
             own_fields.is_subset(&marked) || own_fields.union(&marked).count() <= MAX_FIELDS;
         let is_marked = refined.have_room_for(&own)
             && (own_fields.is_empty() || (is_related && is_small && own.are_exact()));
-        // What a rule with `oldSelf` refuses on a create, an update may still set.
-        let binds_updates =
-            !matches!(constraint, Constraint::Rule(_, own) if rule::is_for_updates(own));
-        if is_marked && own.are_exact() && binds_updates {
+        if is_marked && own.are_exact() && !constraint.is_for_updates() {
             predicates.exact.push(constraint.predicate(slot, &searcher.server));
         } else if own_fields.is_empty() || is_related {
             predicates.inexact.push(constraint.predicate(slot, &searcher.server));

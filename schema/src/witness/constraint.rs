@@ -102,6 +102,11 @@ impl<'a> Constraint<'a> {
         }
     }
 
+    /// Whether it is a rule that reads `oldSelf`, so that an update may pass where a create does not.
+    pub fn is_for_updates(self) -> bool {
+        matches!(self, Self::Rule(_, own) if rule::is_for_updates(own))
+    }
+
     /// Gets it ready for the values of `slot`.
     pub fn predicate(self, slot: &Slot, server: &ApiServer) -> Predicate<'a> {
         let rule = match self {

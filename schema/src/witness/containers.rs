@@ -14,6 +14,9 @@ use crate::json::ANY_KEY;
 const MAX_COMBINATIONS: usize = 1024;
 /// Only this many cases of an item are paired with each other.
 const MAX_PAIRED: usize = 24;
+/// Only this many are mixed in longer lists, of up to this size.
+const MAX_MIXED: usize = 4;
+const MAX_MIXED_SIZE: usize = 8;
 /// The largest `maxItems` that is tried without a mark.
 const MAX_SUMMED: usize = 64;
 /// No witness holds a longer list, or an object with more keys.
@@ -136,9 +139,25 @@ pub(super) fn lists(slot: &Slot, marks: &Marks, searcher: &Searcher) -> Cases {
         complete &= items.complete;
         lists.extend(sizes.iter().filter_map(|size| items.values.get(..*size)).map(<[_]>::to_vec));
     }
+    if marks.opaque || !marks.pairs_suffice() {
+        let short = sizes.iter().filter(|size| (3..=MAX_MIXED_SIZE).contains(*size));
+        lists.extend(short.flat_map(|&size| with_one_odd(&items, size, searcher)));
+    }
     complete &= marks.sizes.iter().all(|size| *size < LONGEST);
     let literals = marks.literals.iter().filter(|literal| literal.is_array()).cloned();
     Cases { values: lists.into_iter().map(Value::Array).chain(literals).collect(), complete }
+}
+
+/// Lists of one item, with another in first or last place.
+fn with_one_odd(items: &[Value], size: usize, searcher: &Searcher) -> Vec<Vec<Value>> {
+    let (mixed, mut lists) = (|| items.iter().take(MAX_MIXED), Vec::new());
+    for (usual, odd) in mixed().flat_map(|usual| mixed().map(move |odd| (usual, odd))) {
+        if usual != odd && searcher.affords_copies(usual, 2 * size) {
+            let with_odd = |at| (0..size).map(move |index| if index == at { odd } else { usual });
+            lists.extend([0, size - 1].map(|at| with_odd(at).cloned().collect()));
+        }
+    }
+    lists
 }
 
 fn sizes_around(marks: &Marks) -> BTreeSet<usize> {

@@ -8,13 +8,15 @@ use crate::cel::{self, apply};
 /// No example has a longer run of one piece.
 const MOST_REPEATS: usize = 300;
 const MOST_CONSTANTS: usize = 16;
+/// How many of a rule's strings are joined with each other.
+const MOST_JOINED: usize = 3;
 
 /// Functions, and the strings that tell their results apart. `#` stands for each number near one
 /// of the rule's, and `$` for each of its strings.
 #[rustfmt::skip]
 const TEMPLATES: &[(&str, &[&str])] = &[
     ("duration getHours getMinutes getSeconds getMilliseconds",
-        &["#s", "#m", "#h", "#ms", "1h30m", "1.5s", "1ns", "-1s", "0", "100000h"]),
+        &["#s", "#m", "#h", "#ms", "1h30m", "1.5s", "1ns", "-1s", "+1s", "0", "100000h"]),
     ("quantity isQuantity",
         &["#", "#Gi", "#Mi", "#m", "1k", "1.5", "1e3", "-1", "1n", "1Ei", "100E"]),
     ("url isURL", &[
@@ -23,7 +25,8 @@ const TEMPLATES: &[(&str, &[&str])] = &[
         "https://user:word@example.com", "https://192.0.2.1", "https://[::1]",
         "https://EXAMPLE.com", "ftp://example.com", "https://", "/a", "$://example.com", "$example.com",
         "https://$", "https://a$", "https://example.com$", "https://example.com/a$",
-        "https://example.com:$", "https://example.com?$=a", "https://example.com:#",
+        "https://example.com:$", "https://example.com?$=a", "https://example.com:#", "https://$:1",
+        "HTTPS://example.com",
     ]),
     ("ip isIP ip.isCanonical containsIP", &[
         "192.0.2.1", "2001:db8::1", "192.0.2.2", "2001:db8::2", "2001:DB8:0::1", "10.0.0.1", "127.0.0.1",
@@ -38,7 +41,7 @@ const TEMPLATES: &[(&str, &[&str])] = &[
         "2024-01-02T03:04:05Z", "2025-06-15T12:30:00Z", "1970-01-01T00:00:00Z", "9999-12-31T23:59:59Z",
         "#-01-01T00:00:00Z",
     ]),
-    ("int uint double", &["#", "-1", "1.5", "01", "#%"]),
+    ("int uint double", &["#", "-1", "1.5", "01", "#%", "#.5", "+1"]),
     ("bool", &["true", "false"]),
     ("validate", &[
         "a", "a.b", "1a", "a-", "A", "a_b", "a/b", "a b", "", "https://example.com", "YQ==", "2024-01-02",
@@ -46,7 +49,7 @@ const TEMPLATES: &[(&str, &[&str])] = &[
     ]),
     ("lowerAscii upperAscii trim", &["a", "A", " a", "a "]),
     ("split indexOf lastIndexOf substring charAt replace find findAll lowerAscii upperAscii trim +",
-        &["$a", "a$", "a$a", "$$", "a$a$a"]),
+        &["$a", "a$", "a$a", "$$", "a$a$a", "$a$"]),
 ];
 
 /// Nanoseconds in each unit of a duration.
@@ -73,9 +76,10 @@ pub(super) fn examples(marks: &Marks) -> Vec<String> {
             found.extend([text.to_uppercase(), text.to_lowercase()]);
         }
         if calls("trim") {
-            found.push(format!(" {text}"));
+            found.extend([format!(" {text}"), format!("{text} ")]);
         }
     }
+    let first_template = found.len();
     for template in TEMPLATES.iter().filter(|(names, _)| calls(names)).flat_map(|(_, all)| *all) {
         if template.contains('#') {
             found.extend(numbers.iter().map(|number| template.replace('#', &number.to_string())));
@@ -84,6 +88,13 @@ pub(super) fn examples(marks: &Marks) -> Vec<String> {
         } else {
             found.push((*template).to_owned());
         }
+    }
+    if calls("trim") {
+        found.extend(found.get(first_template).map(|text| format!(" {text}")));
+    }
+    if calls("replace split find findAll") {
+        let joined = || texts.iter().take(MOST_JOINED);
+        found.extend(joined().flat_map(|a| joined().map(move |b| format!("{a}{b}"))));
     }
     if calls("url isURL") {
         found.push("https://example.com/#a".to_owned());
@@ -141,7 +152,7 @@ fn in_units(text: &str) -> [Vec<String>; 2] {
     })
 }
 
-fn distinct<T: PartialEq>(all: impl Iterator<Item = T>) -> Vec<T> {
+pub(super) fn distinct<T: PartialEq>(all: impl Iterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
     for item in all {
         if kept.len() < MOST_CONSTANTS && !kept.contains(&item) {

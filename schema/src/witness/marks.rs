@@ -29,6 +29,8 @@ pub(crate) struct Marks {
     /// How many items of a list it may take to sway its rules: one for an `all` or an `exists`, and
     /// two for a count.
     pub quantifiers: usize,
+    /// The positions in a list that are read.
+    pub indexes: BTreeSet<usize>,
     /// The same for what it holds: under a key, in any item, or under any other key.
     pub below: BTreeMap<Segment, Marks>,
 }
@@ -36,7 +38,13 @@ pub(crate) struct Marks {
 impl Marks {
     /// The marks of a place below, which start out empty.
     pub fn at(&mut self, path: impl IntoIterator<Item = Segment>) -> &mut Self {
-        path.into_iter().fold(self, |marks, segment| marks.below.entry(segment).or_default())
+        path.into_iter().fold(self, |marks, mut segment| {
+            if let Segment::Index(index) = segment {
+                marks.indexes.insert(index);
+                segment = Segment::AnyItem;
+            }
+            marks.below.entry(segment).or_default()
+        })
     }
 
     pub fn size(&mut self, size: i64) {
@@ -65,9 +73,18 @@ impl Marks {
         !self.opaque && self.pairs_suffice() && self.below.values().all(Self::are_exact)
     }
 
+    /// Whether they do so at `path` and on the way there.
+    pub fn are_exact_along(&self, path: &Path) -> bool {
+        let path = path.with_any_items();
+        let mut steps = path.segments().iter();
+        std::iter::successors(Some(self), |marks| marks.below.get(steps.next()?))
+            .all(|marks| !marks.opaque && marks.pairs_suffice())
+    }
+
     /// Whether lists of two items, and longer ones of a single item, show all that a list can do.
     pub fn pairs_suffice(&self) -> bool {
-        self.quantifiers + usize::from(self.sizes.last().is_some_and(|size| *size > 1)) <= 2
+        let is_long = self.sizes.last().is_some_and(|size| *size > 1);
+        self.quantifiers + self.indexes.len() + usize::from(is_long) <= 2
     }
 
     /// Whether that stays so, here and below, with the other's marks added.
@@ -75,6 +92,7 @@ impl Marks {
         let both = Self {
             quantifiers: self.quantifiers + other.quantifiers,
             sizes: &self.sizes | &other.sizes,
+            indexes: &self.indexes | &other.indexes,
             ..Self::default()
         };
         let fits =
@@ -88,6 +106,7 @@ impl Marks {
         self.literals.extend(other.literals);
         self.steps.extend(other.steps);
         self.sizes.extend(other.sizes);
+        self.indexes.extend(other.indexes);
         self.patterns.extend(other.patterns);
         self.formats.extend(other.formats);
         self.functions.extend(other.functions);

@@ -3,6 +3,10 @@
 use serde_json::Value;
 
 use super::Marks;
+use super::examples::distinct;
+
+/// How many of a rule's constants are combined with each other.
+const MOST_OPERANDS: usize = 4;
 
 /// Whole numbers, the plainest first.
 pub(super) fn integers(marks: &Marks) -> Vec<Value> {
@@ -43,9 +47,28 @@ fn points(marks: &Marks) -> Vec<f64> {
             points.extend([-2.0, -1.0, 0.0, 1.0, 2.0].map(|more| tidy((below + more) * step)));
         }
     }
+    points.extend(solutions(marks));
     points.sort_by(f64::total_cmp);
     points.dedup();
     points
+}
+
+/// Where arithmetic with one of a rule's constants gives another, and the opposites of those.
+fn solutions(marks: &Marks) -> Vec<f64> {
+    let constants = distinct(marks.literals.iter().filter_map(Value::as_f64));
+    let constants = || constants.iter().take(MOST_OPERANDS).copied();
+    let mut found = Vec::new();
+    for (bound, operand) in constants().flat_map(|a| constants().map(move |b| (a, b))) {
+        for function in &marks.functions {
+            match function.as_str() {
+                "+" | "-" | "%" => found.extend([bound - operand, bound + operand, -bound]),
+                "*" => found.extend([bound / operand, bound.sqrt(), -bound.sqrt()]),
+                "/" => found.extend([bound * operand, (bound + 1.0) * operand]),
+                _ => {}
+            }
+        }
+    }
+    found.into_iter().filter(|point| point.is_finite()).map(tidy).collect()
 }
 
 fn is_huge(number: f64) -> bool {

@@ -81,25 +81,13 @@ fn scalar(slot: &Slot, constraints: &[Constraint], searcher: &Searcher) -> Value
         _ => None,
     });
     let plain = ["example".into(), 1.into(), true.into(), "1".into(), "1s".into()];
-    let accepts = acceptor(slot, searcher);
+    searcher.spend_on_overhead(slot.cost());
+    let accepts = slot.acceptor(&searcher.server);
     let mut guesses = given.chain(examples).chain(plain);
     guesses.find(|guess| accepts(guess)).unwrap_or_else(|| {
         let marks = Marks { typed: true, ..Marks::default() };
         cases(slot, &marks, 1, searcher).values.into_iter().next().unwrap_or_default()
     })
-}
-
-/// Tells whether the place's own constraints let a scalar through.
-fn acceptor(slot: &Slot, searcher: &Searcher) -> impl Fn(&Value) -> bool {
-    searcher.spend_on_overhead(slot.cost());
-    let predicates: Vec<_> = slot
-        .constraints()
-        .into_iter()
-        .map(|constraint| constraint.predicate(slot, &searcher.server))
-        .collect();
-    move |value| {
-        slot.allows(Kind::of(value)) && !predicates.iter().any(|predicate| predicate.refuses(value))
-    }
 }
 
 fn object(slot: &Slot, searcher: &Searcher) -> Map<String, Value> {
@@ -207,7 +195,8 @@ pub(crate) fn variants(slot: &Slot, keys: &[&str], count: usize, searcher: &Sear
 }
 
 fn scalar_variants(slot: &Slot, first: Value, count: usize, searcher: &Searcher) -> Cases {
-    let accepts = acceptor(slot, searcher);
+    searcher.spend_on_overhead(slot.cost());
+    let accepts = slot.acceptor(&searcher.server);
     // With everything marked opaque, the cases are complete only if they are all the values.
     let found = cases(slot, &Marks { opaque: true, ..Marks::default() }, usize::MAX, searcher);
     let tries = if found.complete { 0 } else { count.saturating_mul(4) };

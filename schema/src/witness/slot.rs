@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::{Constraint, Kind, Searcher, resource};
+use super::{Constraint, Kind, Predicate, Searcher, resource};
 use crate::admit::defaults;
-use crate::{Additional, Pruning, Schema, ValidationRule};
+use crate::{Additional, ApiServer, Pruning, Schema, ValidationRule};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Slot<'a> {
@@ -101,6 +101,18 @@ impl<'a> Slot<'a> {
         let all = self.schemas.iter().flat_map(|schema| Constraint::all(schema));
         all.filter(|own| !matches!(own, Constraint::Rule(_, rule) if self.waived.contains(rule)))
             .collect()
+    }
+
+    pub fn predicates(&self, server: &ApiServer) -> Vec<Predicate<'a>> {
+        self.constraints().into_iter().map(|own| own.predicate(self, server)).collect()
+    }
+
+    /// Tells whether the place's own constraints let a scalar through.
+    pub fn acceptor(&self, server: &ApiServer) -> impl Fn(&Value) -> bool {
+        let predicates = self.predicates(server);
+        move |value| {
+            self.allows(Kind::of(value)) && !predicates.iter().any(|own| own.refuses(value))
+        }
     }
 
     /// The steps that it takes to get its constraints ready.

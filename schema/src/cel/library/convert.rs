@@ -61,7 +61,7 @@ fn parse<T: FromStr>(text: &str, ty: &str) -> Result<T, Stop> {
 }
 
 fn parse_double(text: &str) -> Result<f64, Stop> {
-    if text.contains(['x', 'X']) && text.contains(['p', 'P']) {
+    if (text.contains("0x") || text.contains("0X")) && text.contains(['p', 'P']) {
         return Err(Stop::Unknown("it may read a hexadecimal fraction"));
     }
     let number: f64 = parse(text, "double")?;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crdlint_manifest::{Budget, Path};
+use crdlint_manifest::Budget;
 
 use super::{is_for_updates, parse};
 use crate::cel::syntax::{Expr, Kind};
@@ -75,14 +75,7 @@ impl<'a> Premises<'a> {
     }
 
     fn claim(&self, schema: &Schema, rule: &ValidationRule) -> Option<Claim> {
-        let is_set = |path: &Path, field: &str| {
-            let owner = self.place.follow(path)?;
-            let declared = owner.schema().filter(|own| path.is_root() || !own.nullable)?;
-            let Some(kept) = owner.key(field) else { return Some(false) };
-            let is_required = declared.required.iter().any(|name| name == field);
-            (is_required && !kept.schema()?.nullable).then_some(true)
-        };
-        Test::new(rule, schema, self.place.is_resource()).claim(&is_set)
+        Test::new(rule, schema, self.place.is_resource()).claim(self.place)
     }
 
     fn index(&self) -> Claims {

@@ -5,14 +5,18 @@ use std::collections::{BTreeSet, HashSet};
 use crdlint_manifest::{Path, Segment};
 use serde_json::Value;
 
-use super::{literal, parse};
-use crate::cel::syntax::{Call, Expr, Fold, Kind, Macro, Selection};
-use crate::cel::unescape;
-use crate::witness::{Constraint, Kind as JsonKind, Marks, Slot};
+use super::scope::Scope;
+use super::{literal, literals, parse};
+use crate::cel::syntax::{Call, Expr, Fold, Kind, Macro};
+use crate::witness::{Marks, Slot};
 use crate::{Schema, ValidationRule};
 
 /// The largest number in a rule that is also tried as the length of a value that it uses opaquely.
 const LARGEST_SIZE: i64 = 300;
+/// The most pieces of a split string that a pattern counts.
+const MOST_PIECES: i64 = 16;
+/// The most bytes that are encoded for a bound on their number.
+const LONGEST_BYTES: usize = 4096;
 
 /// Marks a rule of `schema`. With `slot`, branches that its values cannot reach are left out.
 pub(in crate::witness) fn mark(
@@ -38,7 +42,7 @@ pub(in crate::witness) fn mark(
             let sizes = reader.loose.iter().filter_map(Value::as_i64);
             sizes.filter(|size| *size <= LARGEST_SIZE).chain([1]).for_each(|size| marks.size(size));
             // So may the items of a list that is summed, sorted or joined.
-            if !reader.is_list(&path) {
+            if !reader.scope.is_list(&path) {
                 break;
             }
             path = path.child(Segment::AnyItem);
@@ -60,11 +64,8 @@ pub(in crate::witness) fn undecided(
 }
 
 struct Reader<'a, 's> {
-    schema: &'a Schema,
-    slot: Option<&'a Slot<'a>>,
+    scope: Scope<'a, 's>,
     marks: &'a mut Marks,
-    /// The variables in scope, each with the place that it ranges over, if any.
-    variables: Vec<(&'s str, Option<Path>)>,
     opaque: Vec<Path>,
     /// The constants that no mark has taken.
     loose: Vec<Value>,
@@ -79,10 +80,8 @@ struct Reader<'a, 's> {
 impl<'a, 's> Reader<'a, 's> {
     fn new(schema: &'a Schema, slot: Option<&'a Slot<'a>>, marks: &'a mut Marks) -> Self {
         Self {
-            schema,
-            slot,
+            scope: Scope::new(schema, slot),
             marks,
-            variables: Vec::new(),
             opaque: Vec::new(),
             loose: Vec::new(),
             patterns: BTreeSet::new(),
@@ -92,19 +91,22 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     fn visit(&mut self, expr: &Expr<'s>) {
-        if self.undecided.is_some() && self.constant(expr, None).is_none() {
+        if self.undecided.is_some() && self.scope.constant(expr, None).is_none() {
             self.undecided.get_or_insert_default().insert(expr.id);
         }
-        if let Some(path) = self.path(expr) {
+        if let Some(path) = self.scope.path(expr) {
             return self.opaque.push(path);
         }
         match &expr.kind {
             Kind::Literal(_) => self.loose.extend(literal(expr)),
-            _ if let Some(path) = self.presence(expr) => _ = self.at(&path),
+            _ if let Some(path) = self.scope.presence(expr) => _ = self.at(&path),
             Kind::Logic { decisive, terms } => {
                 // A term that may fail leaves the verdict to the others.
-                let set = self.guarded(*decisive, terms, &[]);
-                match terms.iter().find(|term| self.constant(term, Some(&set)) == Some(*decisive)) {
+                let set = self.scope.guarded(*decisive, terms, &[]);
+                match terms
+                    .iter()
+                    .find(|term| self.scope.constant(term, Some(&set)) == Some(*decisive))
+                {
                     Some(deciding) => self.visit(deciding),
                     None => terms.iter().for_each(|term| self.visit(term)),
                 }
@@ -112,10 +114,19 @@ impl<'a, 's> Reader<'a, 's> {
             Kind::Call(call) if self.call(call).is_some() => {}
             Kind::Call(call) => {
                 self.functions.insert(call.name);
-                self.patterns.extend(telling_pattern(call));
+                self.patterns.extend(telling_patterns(call));
                 call.args.iter().for_each(|argument| self.visit(argument));
             }
-            Kind::Macro(parts) => self.comprehension(parts),
+            Kind::Macro(parts) => {
+                let is_test = matches!(parts.fold, Fold::All | Fold::Exists);
+                self.comprehension(parts, if is_test { 1 } else { 2 });
+                // What it collects may be summed, joined or counted.
+                if !is_test
+                    && !matches!(parts.fold, Fold::ExistsOne | Fold::OptMap | Fold::OptFlatMap)
+                {
+                    self.opaque.extend(self.scope.collection(&parts.range));
+                }
+            }
             _ => expr.kind.parts().into_iter().for_each(|part| self.visit(part)),
         }
     }
@@ -124,22 +135,29 @@ impl<'a, 's> Reader<'a, 's> {
     fn call(&mut self, call: &Call<'s>) -> Option<()> {
         match (call.name, call.args.as_slice()) {
             ("?:", [condition, then, otherwise]) => {
-                let taken = if self.constant(condition, None)? { then } else { otherwise };
+                let taken = if self.scope.constant(condition, None)? { then } else { otherwise };
                 self.visit(condition);
                 self.visit(taken);
             }
             ("==" | "!=" | "<" | "<=" | ">" | ">=", [a, b]) => {
                 let is_equality = matches!(call.name, "==" | "!=");
-                self.comparison(a, b, is_equality)
-                    .or_else(|| self.comparison(b, a, is_equality))?;
+                self.comparison(a, b, is_equality, matches!(call.name, "<" | ">=")).or_else(
+                    || self.comparison(b, a, is_equality, matches!(call.name, ">" | "<=")),
+                )?;
             }
             ("in", [member, collection]) => self.membership(member, collection)?,
-            ("type", [value]) => self.at(&self.path(value)?).typed = true,
+            ("type", [value]) => self.at(&self.scope.path(value)?).typed = true,
             (
                 "matches" | "find" | "findAll" | "startsWith" | "endsWith" | "contains",
                 [text, argument],
             ) => {
                 let argument = literal(argument)?;
+                let ends = [call.name == "startsWith", call.name == "endsWith"];
+                if !matches!(call.name, "matches" | "find" | "findAll")
+                    && self.cleaned(text, std::slice::from_ref(&argument), ends).is_some()
+                {
+                    return Some(());
+                }
                 let quoted = quoted(argument.as_str()?);
                 let pattern = match call.name {
                     "startsWith" => format!("^{quoted}"),
@@ -147,7 +165,8 @@ impl<'a, 's> Reader<'a, 's> {
                     "contains" => quoted,
                     _ => argument.as_str()?.to_owned(),
                 };
-                let Some(path) = self.path(text).filter(|_| !call.name.starts_with("find")) else {
+                let Some(path) = self.scope.path(text).filter(|_| !call.name.starts_with("find"))
+                else {
                     self.patterns.insert(pattern);
                     return None;
                 };
@@ -158,35 +177,104 @@ impl<'a, 's> Reader<'a, 's> {
         Some(())
     }
 
+    /// `is_below` says that the operator tells only whether the subject is below the constant.
     fn comparison(
         &mut self,
         subject: &Expr<'s>,
         constant: &Expr<'s>,
         is_equality: bool,
+        is_below: bool,
     ) -> Option<()> {
         let constant = literal(constant)?;
-        if let Some(path) = self.path(subject).filter(|_| is_equality || constant.is_number()) {
+        if let Some(path) = self.scope.path(subject).filter(|_| is_equality || constant.is_number())
+        {
             self.at(&path).literals.push(constant);
             return Some(());
         }
-        let Kind::Call(Call { name: "size", args, .. }) = &subject.kind else { return None };
-        let (sized, size) = (args.first()?, constant.as_i64()?);
-        let path = self.collection(sized)?;
-        self.at(&path).size(size);
-        if self.path(sized).is_none() {
-            self.visit(sized);
+        if is_equality && constant.is_string() {
+            return self.cleaned(subject, &[constant], [true, true]);
         }
+        let (Kind::Call(call), number) = (&subject.kind, constant.as_i64()?) else { return None };
+        match (call.name, call.args.as_slice()) {
+            ("size", [sized]) => self.size(sized, number, number == i64::from(is_below)),
+            ("indexOf", [text, part]) if matches!(number, -1 | 0) => {
+                let part = quoted(literal(part)?.as_str()?);
+                let path = self.scope.path(text).filter(|path| !self.scope.is_list(path))?;
+                self.at(&path).patterns.extend([format!("^{part}"), part]);
+                Some(())
+            }
+            _ => None,
+        }
+    }
+
+    /// `is_emptiness` says that the comparison tells only whether there is anything.
+    fn size(&mut self, sized: &Expr<'s>, size: i64, is_emptiness: bool) -> Option<()> {
+        match &sized.kind {
+            Kind::Macro(parts) if parts.fold == Fold::Filter && is_emptiness => {
+                self.comprehension(parts, 1);
+            }
+            Kind::Call(Call { name: "split", args, .. }) if (1..=MOST_PIECES).contains(&size) => {
+                let [text, separator] = args.as_slice() else { return None };
+                let separator = literal(separator).filter(|separator| separator != "")?;
+                let (path, separator) = (self.scope.path(text)?, quoted(separator.as_str()?));
+                let at_least = |count| format!("(?s)^(?:.*{separator}){{{count}}}");
+                self.at(&path).patterns.extend([size - 1, size].map(at_least));
+            }
+            _ => {
+                let path = self.scope.collection(sized)?;
+                let schema = self.scope.schema_at(&path);
+                if schema.is_some_and(|own| own.keywords().format.as_deref() == Some("byte")) {
+                    // The rule counts the decoded bytes.
+                    let near = [size, size.saturating_add(1), size.saturating_sub(1)];
+                    self.at(&path).literals.extend(near.into_iter().filter_map(zeros_in_base64));
+                    return None;
+                }
+                self.at(&path).size(size);
+                self.range(sized);
+            }
+        }
+        Some(())
+    }
+
+    /// A field that is trimmed or put in one case, and is then searched for each of `sought`, which
+    /// may have to be at its start and at its end.
+    fn cleaned(&mut self, mut text: &Expr<'s>, sought: &[Value], ends: [bool; 2]) -> Option<()> {
+        let (mut blanks, mut ignores_case) = ("", false);
+        while let Kind::Call(Call { name, args, .. }) = &text.kind {
+            match *name {
+                "trim" => blanks = r"[\t-\r\x85\pZ]*",
+                "lowerAscii" | "upperAscii" => ignores_case = true,
+                _ => break,
+            }
+            text = args.first()?;
+        }
+        let path = self.scope.path(text).filter(|_| ignores_case || !blanks.is_empty())?;
+        let letter = |letter: char| match (letter.to_ascii_lowercase(), letter.to_ascii_uppercase())
+        {
+            (lower, upper) if ignores_case && lower != upper => format!("[{lower}{upper}]"),
+            _ => quoted(&letter.to_string()),
+        };
+        let start = if ends[0] { format!("^{blanks}") } else { String::new() };
+        let end = if ends[1] { format!("{blanks}$") } else { String::new() };
+        let pattern = |sought: &Value| {
+            let sought = sought.as_str().filter(|sought| sought.trim() == *sought)?;
+            Some(format!("{start}{}{end}", sought.chars().map(letter).collect::<String>()))
+        };
+        let patterns: Vec<String> = sought.iter().map(pattern).collect::<Option<_>>()?;
+        self.at(&path).patterns.extend(patterns);
         Some(())
     }
 
     fn membership(&mut self, member: &Expr<'s>, collection: &Expr<'s>) -> Option<()> {
         if let Some(members) = literals(collection) {
-            let path = self.path(member)?;
+            let Some(path) = self.scope.path(member) else {
+                return self.cleaned(member, &members, [true, true]);
+            };
             self.at(&path).literals.extend(members);
             return Some(());
         }
-        let (member, path) = (literal(member)?, self.path(collection)?);
-        if self.is_list(&path) {
+        let (member, path) = (literal(member)?, self.scope.path(collection)?);
+        if self.scope.is_list(&path) {
             self.at(&path).quantifiers += 1;
             self.at(&path.child(Segment::AnyItem)).literals.push(member);
         } else {
@@ -195,252 +283,68 @@ impl<'a, 's> Reader<'a, 's> {
         Some(())
     }
 
-    fn comprehension(&mut self, it: &Macro<'s>) {
-        if self.path(&it.range).is_none() {
-            self.visit(&it.range);
+    /// `items` is how many items of a list it may take to sway what the rule makes of the macro.
+    fn comprehension(&mut self, parts: &Macro<'s>, items: usize) {
+        self.range(&parts.range);
+        let list = self.scope.collection(&parts.range).filter(|path| self.scope.is_list(path));
+        if let Some(list) = list.filter(|_| !matches!(parts.fold, Fold::OptMap | Fold::OptFlatMap))
+        {
+            self.at(&list).quantifiers += items;
+            // No mark tells positions apart.
+            self.opaque.extend(parts.second.map(|_| list));
         }
-        let element = self.collection(&it.range).map(|path| match it.fold {
-            Fold::OptMap | Fold::OptFlatMap => path,
-            _ if self.is_list(&path) => {
-                let counts = !matches!(it.fold, Fold::All | Fold::Exists);
-                self.at(&path).quantifiers += 1 + usize::from(counts);
-                path.child(Segment::AnyItem)
-            }
-            _ => {
-                // No mark tells the keys of a map apart.
-                self.opaque.push(path.clone());
-                path.child(Segment::AnyValue)
-            }
-        });
-        if let Some(element) = &element {
-            self.at(element);
+        let outer = self.scope.variables.len();
+        if let Some(element) = self.scope.bind(parts) {
+            self.at(&element);
         }
-        let outer = self.variables.len();
-        let is_key =
-            element.as_ref().is_some_and(|path| path.segments().last() == Some(&Segment::AnyValue));
-        match it.second {
-            Some(second) => self.variables.extend([(it.first, None), (second, element)]),
-            None => self.variables.push((it.first, element.filter(|_| !is_key))),
+        parts.filter.iter().chain([&parts.body]).for_each(|part| self.visit(part));
+        self.scope.variables.truncate(outer);
+    }
+
+    /// A collection whose items are only counted or gone through.
+    fn range(&mut self, range: &Expr<'s>) {
+        match &range.kind {
+            Kind::Macro(parts) if parts.fold == Fold::Filter => self.comprehension(parts, 2),
+            _ if self.scope.path(range).is_some() => {}
+            _ => self.visit(range),
         }
-        it.filter.iter().chain([&it.body]).for_each(|part| self.visit(part));
-        self.variables.truncate(outer);
-    }
-
-    /// The place, relative to the rule's node, whose value an expression is.
-    fn path(&self, expr: &Expr<'s>) -> Option<Path> {
-        match &expr.kind {
-            Kind::Name(name) => match self.variables.iter().rfind(|(variable, _)| variable == name)
-            {
-                Some((_, path)) => path.clone(),
-                None => matches!(*name, "self" | "oldSelf").then(Path::root),
-            },
-            Kind::Select(operand, field, Selection::Plain | Selection::Optional) => {
-                Some(self.path(operand)?.child(&*unescape(field)))
-            }
-            Kind::Call(Call { name, args, .. }) => match (*name, args.as_slice()) {
-                ("value" | "dyn", [value]) => self.path(value),
-                ("orValue", [value, fallback])
-                    if literal(fallback).is_some() || literals(fallback).is_some() =>
-                {
-                    self.path(value)
-                }
-                ("[]" | "[?]", [collection, index]) => {
-                    let path = self.path(collection)?;
-                    Some(match literal(index) {
-                        Some(Value::String(key)) => path.child(key),
-                        Some(index) if index == 0 || index == 1 => path.child(Segment::AnyItem),
-                        None if matches!(index.kind, Kind::Name(_))
-                            && self.path(index).is_none()
-                            && !self.is_list(&path) =>
-                        {
-                            path.child(Segment::AnyValue)
-                        }
-                        _ => return None,
-                    })
-                }
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// The place whose items an expression has, all or some of them.
-    fn collection(&self, expr: &Expr<'s>) -> Option<Path> {
-        match &expr.kind {
-            Kind::Macro(parts) if parts.fold == Fold::Filter => self.collection(&parts.range),
-            _ => self.path(expr),
-        }
-    }
-
-    /// The place whose presence an expression tests.
-    fn presence(&self, expr: &Expr<'s>) -> Option<Path> {
-        match &expr.kind {
-            Kind::Select(operand, field, Selection::Presence) => {
-                Some(self.path(operand)?.child(&*unescape(field)))
-            }
-            Kind::Call(Call { name: "hasValue", args, .. }) => self.path(args.first()?),
-            _ => None,
-        }
-    }
-
-    /// The truth of a condition that no value of the place can change, such as a test for a new
-    /// field. Given the fields that are known to be `set`, the condition cannot fail either.
-    fn constant(&self, expr: &Expr<'s>, set: Option<&[Path]>) -> Option<bool> {
-        let can_read = |path: &Path| set.is_none_or(|set| self.is_always_set(path, set));
-        let is_never = |field, value: &Value| {
-            self.is_never(field, value) && self.path(field).is_some_and(|path| can_read(&path))
-        };
-        match &expr.kind {
-            Kind::Literal(_) => literal(expr)?.as_bool(),
-            _ if let Some(path) = self.presence(expr) => {
-                (self.is_never_set(&path) && can_read(&path.parent())).then_some(false)
-            }
-            Kind::Logic { decisive, terms } => {
-                let set = set.map(|set| self.guarded(*decisive, terms, set));
-                let truths: Vec<_> =
-                    terms.iter().map(|term| self.constant(term, set.as_deref())).collect();
-                let is_decided = truths.contains(&Some(*decisive));
-                (is_decided || !truths.contains(&None)).then_some(is_decided == *decisive)
-            }
-            Kind::Call(call) => match (call.name, call.args.as_slice()) {
-                ("!", [operand]) => self.constant(operand, set).map(|truth| !truth),
-                ("==" | "!=", [a, b]) => {
-                    let differs = |a, b| literal(b).is_some_and(|value| is_never(a, &value));
-                    (differs(a, b) || differs(b, a)).then_some(call.name == "!=")
-                }
-                // It may fail, as `size` does on a number.
-                ("<" | "<=" | ">" | ">=", [subject, bound]) if set.is_none() => {
-                    let bound = literal(bound)?.as_f64()?;
-                    let [first, last] = self.range(subject)?.map(|end| match call.name {
-                        "<" => end < bound,
-                        "<=" => end <= bound,
-                        ">" => end > bound,
-                        _ => end >= bound,
-                    });
-                    (first == last).then_some(first)
-                }
-                ("in", [member, list]) => {
-                    literals(list)?.iter().all(|value| is_never(member, value)).then_some(false)
-                }
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// The least and the most that the schema lets the size of a field be.
-    fn range(&self, size: &Expr<'s>) -> Option<[f64; 2]> {
-        let Kind::Call(Call { name: "size", args, .. }) = &size.kind else { return None };
-        let field =
-            args.first().filter(|field| matches!(field.kind, Kind::Name(_) | Kind::Select(..)))?;
-        let path = self.path(field).filter(|path| self.default(path).is_none())?;
-        let slot = self.slot?.follow(&path)?;
-        // A format makes bytes of a string, and a default adds to the keys of an object.
-        let own = slot.pruning().schema().filter(|own| own.keywords().format.is_none())?;
-        let sized = if own.items.is_some() { JsonKind::Array } else { JsonKind::String };
-        let others = [JsonKind::Array, JsonKind::String, JsonKind::Object];
-        if others.into_iter().any(|kind| kind != sized && slot.allows(kind)) {
-            return None;
-        }
-        let [mut least, mut most] = [0.0, f64::INFINITY];
-        for constraint in slot.constraints() {
-            match constraint {
-                Constraint::AtLeast(kind, size) if kind == sized => {
-                    least = f64::max(least, size as f64)
-                }
-                Constraint::AtMost(kind, size) if kind == sized => {
-                    most = f64::min(most, size as f64)
-                }
-                Constraint::Pattern(pattern)
-                    if sized == JsonKind::String && needs_a_character(pattern) =>
-                {
-                    least = f64::max(least, 1.0);
-                }
-                _ => {}
-            }
-        }
-        Some([least, most])
-    }
-
-    /// `set`, and the fields whose absence decides a chain.
-    fn guarded(&self, decisive: bool, terms: &[Expr<'s>], set: &[Path]) -> Vec<Path> {
-        let guards = terms.iter().filter_map(|term| match &term.kind {
-            Kind::Call(Call { name: "!", args, .. }) if decisive => self.presence(args.first()?),
-            _ => self.presence(term).filter(|_| !decisive),
-        });
-        guards.chain(set.iter().cloned()).collect()
-    }
-
-    fn is_always_set(&self, path: &Path, set: &[Path]) -> bool {
-        let is_required = |key: &str| {
-            let parent = self.schema_at(&path.parent());
-            parent.is_some_and(|parent| parent.required.iter().any(|name| name == key))
-        };
-        path.is_root()
-            || (self.is_always_set(&path.parent(), set)
-                && (set.contains(path)
-                    || path.last_key().is_none_or(is_required)
-                    || self.default(path).is_some()))
-    }
-
-    fn is_never_set(&self, path: &Path) -> bool {
-        let Some(slot) = self.slot else { return false };
-        let mut prefixes = (1..=path.segments().len())
-            .map(|depth| path.segments().iter().take(depth).cloned().collect());
-        prefixes
-            .find(|prefix| slot.follow(prefix).is_none())
-            .is_some_and(|new| self.default(&new).is_none())
-    }
-
-    /// Whether a field's `enum` leaves out a value.
-    fn is_never(&self, field: &Expr<'s>, value: &Value) -> bool {
-        let is_plain = matches!(field.kind, Kind::Name(_) | Kind::Select(..));
-        let Some(path) = self.path(field).filter(|_| is_plain) else { return false };
-        let constraints =
-            self.slot.and_then(|slot| slot.follow(&path)).map(|slot| slot.constraints());
-        let leaves_out = |constraint| matches!(constraint, Constraint::Enum(members) if !members.contains(value));
-        self.default(&path) != Some(value) && constraints.into_iter().flatten().any(leaves_out)
-    }
-
-    fn default(&self, path: &Path) -> Option<&'a Value> {
-        self.schema_at(path)?.keywords().default.as_ref()
-    }
-
-    fn is_list(&self, path: &Path) -> bool {
-        self.schema_at(path).is_some_and(|schema| schema.items.is_some())
-    }
-
-    fn schema_at(&self, path: &Path) -> Option<&'a Schema> {
-        crate::Pruning::at(Some(self.schema)).follow(path)?.schema()
     }
 
     fn at(&mut self, path: &Path) -> &mut Marks {
+        // No mark tells the keys of a map apart.
+        let depths = path.segments().iter().enumerate();
+        let maps = depths.filter(|(_, segment)| **segment == Segment::AnyValue);
+        self.opaque
+            .extend(maps.map(|(depth, _)| path.segments()[..depth].iter().cloned().collect()));
         self.marks.at(path.segments().iter().cloned())
     }
 }
 
-/// A pattern for the strings that a function does something with.
-fn telling_pattern(call: &Call) -> Option<String> {
-    Some(match call.name {
-        "lowerAscii" => "[A-Z]".to_owned(),
-        "upperAscii" => "[a-z]".to_owned(),
-        "indexOf" | "lastIndexOf" | "replace" => quoted(literal(call.args.get(1)?)?.as_str()?),
-        _ => return None,
-    })
+/// Patterns for the strings that a function does something with. They are spelt at every marked
+/// length, and within the schema's own pattern.
+fn telling_patterns(call: &Call) -> Vec<String> {
+    let patterns: &[&str] = match call.name {
+        "lowerAscii" => &["[A-Z]"],
+        "upperAscii" => &["[a-z]"],
+        "trim" => &["^ ", " $", "^ *$"],
+        "bytes" => &["[^[:ascii:]]", "^[^[:ascii:]]*$"],
+        "int" | "uint" | "double" | "quantity" => &["^[1-9][0-9]*$"],
+        "duration" => &["^[1-9]0*s$"],
+        "url" => &["^https://[a-z]+$"],
+        "indexOf" | "lastIndexOf" | "replace" | "split" => {
+            let sought = call.args.get(1).and_then(literal);
+            return sought.iter().filter_map(Value::as_str).map(quoted).collect();
+        }
+        _ => &[],
+    };
+    patterns.iter().map(|&pattern| pattern.to_owned()).collect()
 }
 
-fn needs_a_character(pattern: &str) -> bool {
-    let parsed =
-        crate::pattern::translate(pattern).ok().and_then(|text| regex_syntax::parse(&text).ok());
-    parsed.is_some_and(|parsed| parsed.properties().minimum_len() > Some(0))
+fn zeros_in_base64(count: i64) -> Option<Value> {
+    let count = usize::try_from(count).ok().filter(|count| *count <= LONGEST_BYTES)?;
+    Some(("AAAA".repeat(count / 3) + ["", "AA==", "AAA="][count % 3]).into())
 }
 
 fn quoted(text: &str) -> String {
     format!(r"\Q{}\E", text.replace(r"\E", r"\E\\E\Q"))
-}
-
-/// The items of a list of literals.
-fn literals(expr: &Expr) -> Option<Vec<Value>> {
-    let Kind::List(items) = &expr.kind else { return None };
-    items.iter().map(|item| literal(&item.value)).collect()
 }
