@@ -1,10 +1,11 @@
 //! Nulls and defaults.
 
-use crdlint_manifest::Growth;
+use crdlint_manifest::{Growth, Path};
 use serde_json::Value;
 
 use crate::json::{field, is_scalar};
-use crate::{Cause, Pruning, Schema};
+use crate::lazy_path::LazyPath;
+use crate::{Cause, Crd, Pruning, Schema};
 
 /// What defaults may add to one object, in bytes: etcd stores nothing larger. Those of nested lists
 /// multiply.
@@ -70,6 +71,27 @@ fn default(place: Pruning, growth: &mut Growth) -> Result<Option<Value>, Cause> 
     let mut value = default.clone();
     place.prune(&mut value);
     Ok(Some(value))
+}
+
+impl Crd {
+    /// A default that makes a root which is no object: its own, or one in its `items`. Such a CRD
+    /// installs, and the server then fails each request for any of its versions.
+    pub(crate) fn fatal_default(&self) -> Option<Path> {
+        self.versions.iter().filter(|version| version.prunes).find_map(|version| {
+            let root = version.schema.as_deref()?;
+            if root.keywords().default.as_ref().is_some_and(|default| !default.is_object()) {
+                return Some(version.schema_path.child("default"));
+            }
+            let (items, mut found) = (root.items.as_deref()?, None);
+            items.walk(&LazyPath::From(&version.schema_path).key("items"), (), |node, ()| {
+                if found.is_none() && node.schema.keywords().default.is_some() {
+                    found = Some(node.at.key("default").path());
+                }
+                Some(())
+            });
+            found
+        })
+    }
 }
 
 #[cfg(test)]

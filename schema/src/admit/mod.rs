@@ -200,6 +200,10 @@ impl Crd {
                     format!("is {}, but the CRD serves {names}", brief(&object["apiVersion"])),
                 )
             })?;
+        if let Some(default) = self.fatal_default() {
+            let why = format!("{default} in its CRD makes a root that is no object");
+            return Err(wrong("apiVersion", format!("cannot be served, since {why}")));
+        }
         if matches!(write, Write::UpdateStatus(_)) && !version.status_subresource {
             return Err(wrong("apiVersion", "has no status subresource".to_owned()));
         }

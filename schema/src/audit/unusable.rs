@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use super::{Audit, in_witness};
 use crate::pattern::{is_match, translate};
 use crate::validate::{NewerFormat, numbers};
-use crate::witness::rule::is_for_updates;
 use crate::witness::{
     Constraint, Kind, Marks, Predicate, Side, Slot, cases_where, sample, sample_with,
 };
@@ -42,10 +41,15 @@ pub enum Bound {
 impl Audit<'_> {
     /// Only what is proved: a search that finds no value shows nothing.
     pub fn unusable_fields(&self) -> Vec<Unusable> {
+        let fatal_default = self.crd.fatal_default();
         let faults = |(path, schema): (Path, &Schema)| {
             let side = self.side()?;
             let slot = self.begin(&side, &path)?;
             let node = Node { audit: self, side: &side, path, schema, slot };
+            if let Some(source) = fatal_default.clone() {
+                let found = node.refusal(&node.path, sample(&node.slot, &self.searcher))?;
+                return Some(vec![Unusable { source, ..found }]);
+            }
             let mut faults = match schema.ty {
                 _ if overflows(schema.keywords()) => {
                     Vec::from_iter(node.broken_bound("maximum", Bound::Overflows))
@@ -59,7 +63,11 @@ impl Audit<'_> {
             }
             Some(faults)
         };
-        self.nodes(is_suspect).into_iter().filter_map(faults).flatten().collect()
+        let suspects = match fatal_default {
+            Some(_) => self.version.schema.iter().map(|root| (Path::root(), &**root)).collect(),
+            None => self.nodes(is_suspect),
+        };
+        suspects.into_iter().filter_map(faults).flatten().collect()
     }
 }
 
@@ -72,11 +80,10 @@ struct Node<'a> {
 }
 
 impl Node<'_> {
-    /// Without the rules that read `oldSelf`, since an update may pass where a create does not.
     fn predicates(&self) -> Vec<Predicate<'_>> {
-        let own =
-            self.slot.constraints().into_iter().filter(|constraint| !reads_old_value(constraint));
-        own.map(|constraint| constraint.predicate(&self.slot, self.audit.server)).collect()
+        let mut predicates = self.slot.predicates(self.audit.server);
+        predicates.retain(|predicate| !predicate.constraint.is_for_updates());
+        predicates
     }
 
     fn misfit(&self) -> Option<Unusable> {
@@ -171,7 +178,9 @@ impl Node<'_> {
         constraints.iter().for_each(|constraint| marks.refine(constraint.marks(&self.slot)));
         marks.typed = true;
         let found = cases_where(&self.slot, &marks, 1, wanted, &self.audit.searcher);
-        found.complete && found.values.is_empty() && !constraints.iter().any(reads_old_value)
+        found.complete
+            && found.values.is_empty()
+            && !constraints.iter().any(|own| own.is_for_updates())
     }
 
     /// An object with `value` at `path`, if the server refuses it for this node.
@@ -192,10 +201,6 @@ impl Node<'_> {
             witness,
         })
     }
-}
-
-fn reads_old_value(constraint: &Constraint) -> bool {
-    matches!(constraint, Constraint::Rule(_, rule) if is_for_updates(rule))
 }
 
 fn overflows(own: &Keywords) -> bool {

@@ -38,6 +38,18 @@ impl Comparison<'_> {
     /// Everything newly refused, or not shown to be safe, in each version that both sides serve.
     /// `objects` are real ones of this kind, in any version.
     pub fn refusals(&self, objects: &[Value]) -> Vec<Refusal> {
+        if let Some(source) =
+            self.head.fatal_default().filter(|_| self.base.fatal_default().is_none())
+        {
+            let requirement = "cannot be served, since this default makes a root that is no object";
+            let refusal = |(old, new)| Refusal {
+                keyword: "default",
+                source: source.clone(),
+                evidence: self.plainest_refused(&old),
+                ..Refusal::new(&new, Path::root(), requirement.to_owned())
+            };
+            return self.served().map(refusal).collect();
+        }
         let mut all = Vec::new();
         for (old, new) in self.served().filter(|(old, new)| old.version != new.version) {
             let mut affected = self.affected(&old, objects);
@@ -76,12 +88,24 @@ impl Comparison<'_> {
 
     /// Turning the subresource on makes a required `status` impossible to supply.
     fn required_status(&self, old: &Side, new: &Side) -> Option<Refusal> {
-        let requires = |side: &Side| {
-            side.version.schema.iter().any(|root| root.required.iter().any(|key| key == "status"))
-        };
+        let requires = |side: &Side| side.version.schema.iter().any(|root| root.requires("status"));
         if old.version.status_subresource || !requires(old) || !requires(new) {
             return None;
         }
+        Some(Refusal {
+            keyword: "subresources",
+            source: new.version.subresources_path.child("status"),
+            evidence: self.plainest_refused(old),
+            ..Refusal::new(
+                new,
+                Path::from(["status"]),
+                "must be set, though a create discards it".to_owned(),
+            )
+        })
+    }
+
+    /// The plainest object of the base, if the head refuses it.
+    fn plainest_refused(&self, old: &Side) -> Evidence {
         let (searcher, root) = (&self.searcher, old.root());
         searcher.restart();
         let seed = sample(&root, searcher);
@@ -90,16 +114,7 @@ impl Comparison<'_> {
         let refused = found.filter(|found| {
             !self.searcher.server.admit(self.head, &found.object).violations.is_empty()
         });
-        Some(Refusal {
-            keyword: "subresources",
-            source: new.version.subresources_path.child("status"),
-            evidence: Evidence::of(refused, searcher),
-            ..Refusal::new(
-                new,
-                Path::from(["status"]),
-                "must be set, though a create discards it".to_owned(),
-            )
-        })
+        Evidence::of(refused, searcher)
     }
 }
 
