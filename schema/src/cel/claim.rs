@@ -176,16 +176,10 @@ impl<'s> Writer<'_, 's> {
                 Some(Claim::joined(*decisive == truth, parts.collect::<Option<Vec<_>>>()?))
             }
             Kind::Macro(parts) if matches!(parts.fold, Fold::All | Fold::Exists) => {
-                let (range, outer) = (self.term(&parts.range)?, self.variables.len());
-                self.bind(parts);
-                let range = format!("{range}/{}", self.variables.len());
-                let body = self.claim(&parts.body, truth)?.into();
-                self.variables.truncate(outer);
-                Some(Claim::Quantified { every: (parts.fold == Fold::All) == truth, range, body })
+                self.quantified(parts, (parts.fold == Fold::All) == truth, truth)
             }
             Kind::Macro(parts) if parts.fold == Fold::ExistsOne => {
-                let count = format!("size({})", self.plain_term(expr)?);
-                Some(relation(count, Value::Int(1), orders("==", truth), Some(0)))
+                self.size(expr, 1, orders("==", truth))
             }
             Kind::Select(operand, field, Selection::Presence) => {
                 self.presence(operand, field, truth)
@@ -226,6 +220,16 @@ impl<'s> Writer<'_, 's> {
             },
             _ => Some(test(self.plain_term(expr)?, truth, false)),
         }
+    }
+
+    /// That the body has the value `truth` for every item, or for some.
+    fn quantified(&mut self, parts: &Macro<'s>, every: bool, truth: bool) -> Option<Claim> {
+        let (range, outer) = (self.term(&parts.range)?, self.variables.len());
+        self.bind(parts);
+        let range = format!("{range}/{}", self.variables.len());
+        let body = self.claim(&parts.body, truth)?.into();
+        self.variables.truncate(outer);
+        Some(Claim::Quantified { every, range, body })
     }
 
     fn choice(
@@ -320,13 +324,22 @@ impl<'s> Writer<'_, 's> {
         bound: i64,
         allowed: Vec<Option<Ordering>>,
     ) -> Option<Claim> {
-        let term = format!("size({})", self.term(sized)?);
+        let term = format!("size({})", self.plain_term(sized)?);
         let own = relation(term, Value::Int(bound), allowed.clone(), Some(0));
+        let [less, equal, greater] = [Less, Equal, Greater].map(|at| allowed.contains(&Some(at)));
+        if let Kind::Macro(parts) = &sized.kind
+            && matches!(parts.fold, Fold::Filter | Fold::ExistsOne)
+        {
+            // The count is 0 if the body is false of every item, and only otherwise true of some.
+            let may_be_zero = allowed.contains(&Some(0.cmp(&bound)));
+            let items = self.quantified(parts, may_be_zero, !may_be_zero)?;
+            let is_zero = may_be_zero && !greater && (bound == 0 || (bound == 1 && !equal));
+            return Some(if is_zero { items } else { Claim::joined(may_be_zero, [own, items]) });
+        }
         let Kind::Call(Call { name, args, .. }) = &sized.kind else { return Some(own) };
         let Some(inner) = args.first().filter(|inner| !self.is(inner, &Type::Dyn)) else {
             return Some(own);
         };
-        let [less, equal, greater] = [Less, Equal, Greater].map(|at| allowed.contains(&Some(at)));
         let (is_upper, is_lower) = match bound {
             0 => (!greater, greater),
             _ => (less && !greater, greater && !less),

@@ -302,7 +302,7 @@ a default breaks an unchanged rule:
   finds: [x-kubernetes-validations spec]
 a rule is beyond the search:
   base: *integer
-  head: {type: integer, x-kubernetes-validations: [{rule: self * self * self != 1879080904}]}
+  head: {type: integer, x-kubernetes-validations: [{rule: self / 7 / 11 != 99}]}
   finds: [x-kubernetes-validations spec (NotFound)]
 a rule compares two durations:
   base: &times
