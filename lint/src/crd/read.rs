@@ -94,7 +94,15 @@ impl Reader {
 /// A discovered document with no name may be a patch, or the settings of some tool.
 fn is_meant_whole(Resource { document, is_named, .. }: &Resource) -> bool {
     let has = |key| document.root().str_at(&["metadata", key]).is_some();
-    *is_named || has("name") || has("generateName")
+    let has_slip = |map: Option<Node<'_>>, meant| {
+        let mut keys = map.into_iter().flat_map(Node::entries).map(|(key, _)| key);
+        keys.any(|key| key != meant && crdlint_manifest::suggest(key, [meant]).is_some())
+    };
+    *is_named
+        || has("name")
+        || has("generateName")
+        || has_slip(Some(document.root()), "metadata")
+        || has_slip(document.root().get("metadata"), "name")
 }
 
 fn object(resource: Resource) -> Option<Object> {

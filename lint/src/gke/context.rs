@@ -24,7 +24,7 @@ pub(crate) struct Settings {
 pub(crate) struct Context<'a> {
     pub head: &'a Facts,
     pub base: Option<&'a Facts>,
-    settings: &'a Settings,
+    pub(super) settings: &'a Settings,
     node_pulls: OnceLock<(Vec<NodePull<'a>>, Vec<Unchecked>)>,
     access: OnceLock<Survey<'a>>,
     fleet: OnceLock<Fleet<'a>>,
@@ -75,7 +75,7 @@ impl<'a> Context<'a> {
                 Some(unchecked(&isolation.doubt?.place, message))
             });
         let noted = self.pulls().1.iter().chain(&self.access().unchecked).cloned();
-        noted.chain(homeless).chain(stranded).collect()
+        noted.chain(homeless).chain(stranded).chain(pulls::charts::unchecked(self)).collect()
     }
 
     pub(super) fn fleet(&self) -> &Fleet<'a> {

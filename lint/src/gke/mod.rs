@@ -28,6 +28,7 @@ pub(crate) fn check(context: &Context<'_>) -> Found {
         found
     };
     let Found { mut findings, baseline } = RULES.par_iter().with_max_len(1).map(of_rule).sum();
+    findings.extend(pulls::charts::brought(context));
     // What several environments share is reported once, as it is in the worst of them.
     findings.sort_by_key(|finding| Reverse(finding.stands().then(|| finding.own_severity())));
     let mut seen = HashSet::new();

@@ -17,6 +17,7 @@ pub(crate) mod resource;
 pub(crate) mod role;
 pub(crate) mod secrets;
 pub(crate) mod shipped;
+mod strings;
 pub(crate) mod unparsed;
 pub(crate) mod unread;
 pub(crate) mod xrd;

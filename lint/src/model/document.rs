@@ -66,8 +66,8 @@ impl Document {
         }
     }
 
-    /// Built once more, by a step that may move a part of it.
-    pub fn rebuilt_as(&self, root: Node<'_>, moved: Option<Overwrite>) -> Self {
+    /// Built once more, by a step that may move or fill in parts of it.
+    pub fn rebuilt_as(&self, root: Node<'_>, moved: impl IntoIterator<Item = Overwrite>) -> Self {
         let earlier = self.built.iter().flat_map(|(_, overwrites)| overwrites.iter().cloned());
         self.built_as(root, &earlier.chain(moved).collect::<Vec<_>>())
     }

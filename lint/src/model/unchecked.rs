@@ -1,8 +1,10 @@
 //! What was not checked: a file, a step of a build, or a single value.
 
+use std::hash::{BuildHasher as _, Hash};
 use std::path::PathBuf;
 
 use crdlint_manifest::{Encoding, Path};
+use foldhash::quality::FixedState;
 
 use super::{Place, Source};
 
@@ -65,6 +67,12 @@ impl Unchecked {
         let place = Source::new(path, "", Encoding::default(), None).place(0..0);
         let hides = if is_essential { Hides::Essential } else { Hides::Nothing };
         Self::new(place, Cause::Unreadable, hides, message)
+    }
+
+    /// A step on the way of some objects. A change to its `essence` must not pass unseen.
+    pub fn step(place: Place, message: impl Into<String>, essence: impl Hash) -> Self {
+        let digest = Some(FixedState::default().hash_one(essence));
+        Self { digest, ..Self::new(place, Cause::Unfollowed, Hides::Object, message) }
     }
 
     pub fn path(&self) -> &std::path::Path {

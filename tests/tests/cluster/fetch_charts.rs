@@ -320,6 +320,73 @@ fn a_folder_of_applications_is_a_cluster() {
 }
 
 #[test]
+fn applications_in_one_folder_go_to_their_destinations() {
+    let Some(fleet) = Fleet::start() else { return };
+    let url = &fleet.charts.url;
+    let app = |cluster, source: &str| {
+        application(&format!(
+            "destination: {{name: {cluster}}}, source: {{repoURL: '{url}', {source}}}"
+        ))
+    };
+    let chart = |cluster| app(cluster, "chart: widgets, targetRevision: VERSION");
+    fleet.shell("rm widget.yaml");
+    for (cluster, field) in [("prod", "colour"), ("staging", "size")] {
+        fleet.write(
+            &format!("argo/{cluster}-apps.yaml"),
+            &app(cluster, &format!("path: {cluster}")),
+        );
+        fleet.write(&format!("argo/{cluster}.yaml"), &chart(cluster).replace("VERSION", "1.0.0"));
+        fleet.write(&format!("{cluster}/widget.yaml"), &object("Widget", field));
+    }
+    fleet.write("staging/kustomization.yaml", "resources: [widget.yaml]");
+    let bump =
+        |cluster| fleet.bump(&format!("argo/{cluster}.yaml"), &chart(cluster), ["1.0.0", "2.0.0"]);
+    bump("staging").assert(&[], "");
+    bump("prod").assert(&["error pruned-field prod/widget.yaml"], "");
+}
+
+#[test]
+fn a_bump_outside_the_checked_path_meets_the_objects_in_it() {
+    let Some(fleet) = Fleet::start() else { return };
+    fleet.shell("mkdir apps; mv widget.yaml apps");
+    fleet.bump_release(&release(&fleet.charts.url, "widgets", ""));
+    fleet.check("apps").assert(&["error pruned-field apps/widget.yaml"], "");
+}
+
+#[test]
+fn a_range_that_stays_is_taken_at_its_newest_version() {
+    let Some(fleet) = Fleet::start() else { return };
+    let template = SWITCHED.replace("CRD", &crd("Widget", &["colour"]));
+    fleet.charts.publish("switched", "1.2.0", &[("templates/crd.yaml", &template)]);
+    let ranged =
+        |chart, more| release(&fleet.charts.url, chart, more).replacen("VERSION", "1.x", 1);
+    let edit =
+        |values| fleet.bump("release.yaml", &ranged("switched", "values: {crds: VERSION}"), values);
+    edit(["a", "b"]).assert(&[], "");
+    edit(["true", "false"]).assert(&[REMOVED], "");
+    fleet.write("release.yaml", &ranged("widgets", ""));
+    fleet.write("other.yaml", &ranged("switched", ""));
+    fleet.commit();
+    fleet.shell("rm other.yaml");
+    fleet.check("").assert(&[], "");
+    fleet.write("widget.yaml", &object("Widget", "size"));
+    fleet.check("").assert(&[PRUNED], "");
+}
+
+#[test]
+fn an_edited_object_whose_chart_cannot_be_had_blocks() {
+    let Some(fleet) = Fleet::start() else { return };
+    let text = release(&fleet.charts.url, "widgets", "");
+    fleet.bump("release.yaml", &text, ["9.0.0", "9.0.0"]).assert(&[], "");
+    fleet.write("widget.yaml", &object("Widget", "size"));
+    fleet
+        .check("")
+        .assert(&["warning unchecked-change widget.yaml"], "may be in the chart widgets 9.0.0");
+    fleet.write("vendor/crd.yaml", &crd("Widget", &["size"]));
+    fleet.check("--crds vendor").assert(&[], "");
+}
+
+#[test]
 fn a_chart_or_a_kustomization_may_pin_a_chart() {
     let Some(fleet) = Fleet::start() else { return };
     let url = &fleet.charts.url;
@@ -341,6 +408,13 @@ fn a_chart_or_a_kustomization_may_pin_a_chart() {
         fleet.bump(file, &text, ["1.0.0", "2.0.0"]).assert(&[PRUNED], "");
         fleet.shell("rm -r a");
     }
+    let list =
+        format!("dependencies: [{{name: widgets, version: 'VERSION', repository: '{url}'}}]");
+    fleet.write(
+        "a/Chart.yaml",
+        &format!("name: a\nversion: 1.0.0\n{}", list.replace("VERSION", "*")),
+    );
+    fleet.bump("a/Chart.lock", &list, ["1.0.0", "2.0.0"]).assert(&[PRUNED], "");
 }
 
 #[test]

@@ -1,19 +1,28 @@
-//! Tells what goes to one cluster: all that one app, or one folder of apps, deploys.
+//! Tells what goes to one cluster: what has one destination, or else all that one app, or one folder
+//! of apps, deploys.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::crd::facts::Facts;
 use crate::input::files::Files;
-use crate::input::gitops::{self, Pin};
+use crate::input::gitops::{self, Destination, Pin};
 
-/// Each root, or file in no root, with all that is above it, and itself.
-pub(super) struct Clusters<'a>(HashMap<&'a Path, BTreeSet<&'a Path>>);
+pub(super) struct Clusters<'a> {
+    /// Each root, or file in no root, with all that is above it, and itself.
+    ancestors: HashMap<&'a Path, BTreeSet<&'a Path>>,
+    /// Those of the apps that deploy each.
+    destinations: HashMap<&'a Path, Vec<Option<Destination>>>,
+}
 
 impl<'a> Clusters<'a> {
     pub fn of(files: &Files, sides: &[&'a Facts]) -> Self {
         let mut parents = HashMap::<&Path, BTreeSet<&Path>>::new();
+        let mut destinations = HashMap::<&Path, Vec<_>>::new();
         for side in sides {
+            for (root, apps) in &side.kustomizations.deployers {
+                destinations.entry(root).or_default().extend(apps.iter().map(Destination::of));
+            }
             for root in &side.kustomizations.roots {
                 let own = side.kustomizations.parents.get(root).into_iter().flatten();
                 parents.entry(root).or_default().extend(own.map(PathBuf::as_path));
@@ -31,6 +40,9 @@ impl<'a> Clusters<'a> {
                     let is_deployed = |file: &&&Path| {
                         file.ancestors().skip(1).take(depth).any(|above| above == folder)
                     };
+                    for &file in plain.iter().filter(is_deployed) {
+                        destinations.entry(file).or_default().push(Destination::of(&app.document));
+                    }
                     for home in app.homes() {
                         add(home, home.parent().filter(|_| app.install.roots.is_empty()));
                         plain.iter().filter(is_deployed).for_each(|&file| add(file, Some(home)));
@@ -47,12 +59,17 @@ impl<'a> Clusters<'a> {
             }
             (home, found)
         };
-        Self(parents.keys().map(ancestors).collect())
+        Self { ancestors: parents.keys().map(ancestors).collect(), destinations }
     }
 
     /// Whether the objects of `home` are known to go where `pin` does.
     pub fn joins(&self, pin: &Pin, home: &Path) -> bool {
-        let both = self.0.get(pin.home()).zip(self.0.get(home));
-        both.is_some_and(|(own, other)| !own.is_disjoint(other))
+        let both = self.ancestors.get(pin.home()).zip(self.ancestors.get(home));
+        let is_related = both.is_some_and(|(own, other)| !own.is_disjoint(other));
+        let is_same = |theirs: &Option<Destination>| {
+            let both = pin.destination.as_ref().zip(theirs.as_ref());
+            both.and_then(|(own, theirs)| own.is(theirs)).unwrap_or(is_related)
+        };
+        self.destinations.get(home).map_or(is_related, |theirs| theirs.iter().any(is_same))
     }
 }

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use self::changes::{Changes, is_bump, unfetched};
 use self::needs::{of_crd, of_object};
 use crate::crd::Reader;
-use crate::crd::facts::{CrdCopy, Facts, Unfetched};
+use crate::crd::facts::{CrdCopy, Facts, Object, Unfetched};
 use crate::crd::given::Given;
 use crate::input::files::Files;
 use crate::input::gitops::Pin;
@@ -30,6 +30,8 @@ pub(crate) struct Fetch<'a> {
     pub files: &'a Files,
     pub head: &'a Facts,
     pub base: Option<&'a Facts>,
+    /// The sides whose pins count. They may reach further than what is checked.
+    pub pinning: (&'a Facts, Option<&'a Facts>),
     pub only_new: bool,
 }
 
@@ -40,12 +42,23 @@ type Fetched<'a> = HashMap<&'a Release, Crds>;
 impl<'a> Fetch<'a> {
     /// Returns the changes that it could not check, and what else is not known.
     pub fn add_to(&self, given: &mut Given) -> anyhow::Result<(Vec<Unfetched>, Vec<Unchecked>)> {
-        let changes = Changes::of(&self.head.pins, self.base.map(|base| &*base.pins));
-        let mut fetched = Fetched::new();
-        self.fetch(changes.changed.iter().flatten().flatten().copied(), &mut fetched)?;
-        match self.base.filter(|_| self.only_new) {
-            Some(base) => self.fetch_needed(base, &changes, given, &mut fetched)?,
-            None => self.fetch(changes.same.iter().copied(), &mut fetched)?,
+        let (pins, old_pins) = (&self.pinning.0.pins, self.pinning.1.map(|base| &*base.pins));
+        let (changes, mut fetched) = (Changes::of(pins, old_pins), Fetched::new());
+        // Where a range stays, the newest version in it shows what an edit or a removal does.
+        let (moved, kept): (Vec<_>, Vec<_>) = changes
+            .changed
+            .iter()
+            .copied()
+            .partition(|&change| is_bump(change) || change[1].is_none());
+        for (changed, takes_ranges) in [(moved, false), (kept, true)] {
+            self.fetch(changed.into_iter().flatten().flatten(), takes_ranges, &mut fetched)?;
+        }
+        let edited = self.base.map(|base| needs::changed_objects(self.head, base));
+        if let Some(edited) = &edited {
+            self.fetch_needed(edited, &changes, given, &mut fetched)?;
+        }
+        if edited.is_none() || !self.only_new {
+            self.fetch(changes.same.iter().copied(), false, &mut fetched)?;
         }
         let [new, old] = sides::of(self, &changes, &fetched);
         given.new.crds.extend(new);
@@ -62,7 +75,7 @@ impl<'a> Fetch<'a> {
             });
             Some(Unfetched { why, can_be_mended, ..unfetched(change)? })
         });
-        let read = self.head.pins.iter().filter(|pin| fetched.contains_key(&pin.release));
+        let read = pins.iter().filter(|pin| fetched.contains_key(&pin.release));
         let unknowns = read.flat_map(|pin| match failure(pin) {
             Some(why) => {
                 let message =
@@ -71,20 +84,32 @@ impl<'a> Fetch<'a> {
             }
             None => pin.unknowns.clone(),
         });
-        Ok((unchecked.collect(), unknowns.collect()))
+        let mut unknowns: Vec<_> = unknowns.collect();
+        let mut lacking = changes.same.iter().filter(|pin| pin.noun == "chart");
+        if let Some((pin, why)) = lacking.find_map(|pin| Some((pin, failure(pin)?))) {
+            let sides = [&self.head.crds, &given.new.crds, &given.old.crds];
+            let known: HashSet<_> = sides.into_iter().flatten().map(of_crd).collect();
+            let mut edited = edited.unwrap_or_default();
+            edited.retain(|object| !known.contains(&of_object(object)));
+            unknowns.extend(edited.into_iter().filter_map(|object| needs::unmet(object, pin, why)));
+        }
+        Ok((unchecked.collect(), unknowns))
     }
 
     fn fetch(
         &self,
         pins: impl Iterator<Item = &'a Pin>,
+        takes_ranges: bool,
         fetched: &mut Fetched<'a>,
     ) -> anyhow::Result<()> {
         let mut first = HashMap::new();
         for pin in pins.filter(|pin| !fetched.contains_key(&pin.release)) {
             first.entry(&pin.release).or_insert(pin);
         }
-        let (printed, reader) =
-            (self.fetcher.crds(first.keys().copied().collect())?, Reader::default());
+        let (ranges, exact) =
+            first.keys().copied().partition(|release| takes_ranges && release.address.is_range());
+        let (mut printed, reader) = (self.fetcher.crds(exact)?, Reader::default());
+        printed.extend(self.fetcher.crds_in_ranges(ranges)?);
         fetched.par_extend(printed.into_par_iter().map(|(release, printed)| {
             let read = |printed: Printed| {
                 let [sure, maybe] =
@@ -99,13 +124,13 @@ impl<'a> Fetch<'a> {
     /// Looks for the kinds of the objects that changed, and for those that a changed chart had.
     fn fetch_needed(
         &self,
-        base: &Facts,
+        edited: &[&Object],
         changes: &Changes<'a>,
         given: &Given,
         fetched: &mut Fetched<'a>,
     ) -> anyhow::Result<()> {
         let mine: HashSet<_> = self.head.objects.iter().map(of_object).collect();
-        let mut lacking = needs::changed_kinds(self.head, base);
+        let mut lacking: HashSet<_> = HashSet::from_iter(edited.iter().copied().map(of_object));
         let checked = changes.changed.iter().filter(|[new, _]| {
             new.is_none_or(|new| fetched.get(&new.release).is_some_and(Result::is_ok))
         });
@@ -117,7 +142,7 @@ impl<'a> Fetch<'a> {
         lacking.extend(mine.iter().filter(|name| had.contains(name)));
         let (mut rest, mut most) = (changes.same.clone(), 1);
         loop {
-            let pins = self.head.pins.iter();
+            let pins = self.pinning.0.pins.iter();
             let used: Vec<_> = pins
                 .filter(|pin| crds(pin, fetched).any(|copy| mine.contains(&of_crd(copy))))
                 .collect();
@@ -136,7 +161,7 @@ impl<'a> Fetch<'a> {
             if next.is_empty() {
                 return Ok(());
             }
-            self.fetch(next.into_iter(), fetched)?;
+            self.fetch(next.into_iter(), true, fetched)?;
             most = most.saturating_mul(2);
         }
     }

@@ -1,10 +1,11 @@
-//! For `--only-new`: which charts that did not change may define a kind that the change needs.
+//! Which charts that did not change may define a kind that the change needs.
 
 use std::collections::HashSet;
 
 use crate::crd::facts::{CrdCopy, Facts, Object};
 use crate::input::digest::hash;
 use crate::input::gitops::{Kind, Pin};
+use crate::model::Unchecked;
 
 /// A group and a kind.
 pub(super) type Name<'a> = (&'a str, &'a str);
@@ -17,14 +18,28 @@ pub(super) fn of_crd(copy: &CrdCopy) -> Name<'_> {
     (&copy.crd.group, &copy.crd.names.kind)
 }
 
-/// The kinds of the objects that are new or differ.
-pub(super) fn changed_kinds<'a>(head: &'a Facts, base: &Facts) -> HashSet<Name<'a>> {
+/// Those that are new or differ.
+pub(super) fn changed_objects<'a>(head: &'a Facts, base: &Facts) -> Vec<&'a Object> {
     let digest = |Object { document, install, .. }: &Object| {
         let text = document.root().tree().text().get(document.root().span());
         hash((text, &document.source.path, &install.roots))
     };
     let old: HashSet<_> = base.objects.iter().map(digest).collect();
-    head.objects.iter().filter(|object| !old.contains(&digest(object))).map(of_object).collect()
+    head.objects.iter().filter(|object| !old.contains(&digest(object))).collect()
+}
+
+/// For a changed object that met no CRD, while the chart of `pin` could not be had.
+pub(super) fn unmet(
+    Object { document, role, .. }: &Object,
+    pin: &Pin,
+    why: &str,
+) -> Option<Unchecked> {
+    let (kind, chart) = (document.kind(), &pin.release.address);
+    let message = format!(
+        "the CRD of {kind} may be in the chart {chart}, so have Helm pull that, or name the CRD with --crds: {why}"
+    );
+    let is_needed = Kind::of(document).is_none() && role.test_use.is_none();
+    is_needed.then(|| Unchecked::step(document.place(&["kind"].into()), message, kind))
 }
 
 /// Takes the next pins to look in. Only a chart's files show what it defines, so names decide the

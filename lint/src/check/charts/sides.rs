@@ -16,12 +16,12 @@ use crate::input::gitops::Pin;
 type Brought<'a> = (&'a Pin, &'a CrdCopy);
 
 pub(super) fn of(
-    &Fetch { files, head, base, .. }: &Fetch<'_>,
+    &Fetch { files, head, base, pinning, .. }: &Fetch<'_>,
     changes: &Changes<'_>,
     fetched: &Fetched<'_>,
 ) -> [Vec<CrdCopy>; 2] {
     let sides = Vec::from_iter([head].into_iter().chain(base));
-    let clusters = Clusters::of(files, &sides);
+    let clusters = Clusters::of(files, &Vec::from_iter([pinning.0].into_iter().chain(pinning.1)));
     let outcome = |pin: Option<&Pin>| fetched.get(&pin?.release);
     let prints = |pin: Option<&Pin>, copy: &CrdCopy| {
         let mut printed = outcome(pin).into_iter().flatten().flat_map(|[printed, _]| printed);

@@ -186,17 +186,20 @@ impl<'a> Side<'a> {
         let tops = charts.tops(&printers, &rendered, &unparsed);
         install::assign(&mut resources, charts, &tops);
         role::assign(&mut resources);
+        let pins = gitops::pins(files, &resources, &built, charts, &kustomizations);
+        gitops::substitute(files, &mut resources, &built);
         gke::read::link(gke, &resources, &built);
         *crd = crd::facts::Facts {
             unparsed,
             charts: tops,
             role_templates,
-            pins: gitops::pins(files, &resources, &built, charts, &kustomizations),
+            pins,
             secrets,
             kustomizations: built.kustomizations,
             ..reader.read(resources)
         };
         self.note_unfollowed(crd, gke, steps, &rendered);
+        crd.unfollowed.extend(built.unfollowed);
         *unknowns = built.unknowns;
         inventory.skipped.extend(skipped.into_iter().map(|(file, _)| file));
         Ok(inventory)

@@ -38,6 +38,7 @@ impl Side<'_> {
                 }
             }
         }
+        gke::read::read_chart_images(gke, self.files, &self.charts, &crd.pins, rendered);
         gke::read::digest_grants(gke, self.files);
         steps.extend(gke::read::unjudged_pools(gke, self.files));
         crd.unfollowed = steps;

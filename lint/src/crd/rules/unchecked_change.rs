@@ -27,6 +27,8 @@ pub(super) const RULE: Rule = Rule {
 - a step of kustomize or Helm that is not followed, or what that step uses;
 - a remote resource that takes the place of a CRD, or gives way to one;
 - a chart that Flux or Argo CD installs, if `--fetch-charts` cannot get it. Without that flag, a bump is a note;
+- an object whose CRD may be in such a chart, or a patch that Flux or Argo CD adds to a path that may be elsewhere;
+- a private image in a chart's values or helpers, if some pool may not be able to pull it;
 - a Terraform module that is not followed, or the scopes of a pool that are not known.
 
 It is also raised for a new CRD that an install lacks or does not grant, as far as that install can be read.",
@@ -170,9 +172,10 @@ fn about_crd(copy: &CrdCopy, place: &Place, message: String) -> Finding {
 
 fn files(head: &Facts, base: &Facts) -> Vec<Finding> {
     let new = unseen::files(head, base);
-    // A pool is judged as it is, so it needs no base.
+    // A pool or an object is judged as it is, so it needs no base.
     let old = unseen::files(base, head).into_iter().filter(|old| {
-        old.hides != Hides::Pool && !new.iter().any(|step| step.path() == old.path())
+        !matches!(old.hides, Hides::Pool | Hides::Object)
+            && !new.iter().any(|step| step.path() == old.path())
     });
     let is_told = |step: &Unchecked| {
         head.unparsed.contains(step)
@@ -192,8 +195,12 @@ fn files(head: &Facts, base: &Facts) -> Vec<Finding> {
 }
 
 fn about_file(step: &Unchecked, side: &str) -> Finding {
-    let (what, file) =
-        (if step.hides == Hides::Pool { "node pools" } else { "CRDs" }, step.place.source.file());
+    let what = match step.hides {
+        Hides::Pool => "node pools",
+        Hides::Object => "objects",
+        _ => "CRDs",
+    };
+    let file = step.place.source.file();
     let help = match (step.cause, step.hides) {
         (Cause::Unreadable, _) if side.is_empty() => "correct the file, or list it under `exclude`",
         (Cause::Unreadable, _) => {
@@ -205,6 +212,7 @@ fn about_file(step: &Unchecked, side: &str) -> Finding {
         (_, Hides::Pool) => {
             "give crdlint a plan, or the values that are not known; or review it, and accept it"
         }
+        (_, Hides::Object) => "mend what the note says; or review it, and accept it",
         _ => "check it with --render; or review it, and accept it",
     };
     let message = format!("what this change does to the {what} of {file} is not known");

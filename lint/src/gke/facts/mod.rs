@@ -58,8 +58,8 @@ pub(crate) struct Facts {
     /// The name of each, and whether it can download an image.
     pub custom_roles: Vec<(Text, Answer)>,
     pub created_repositories: Vec<Repositories>,
-    /// Those in the values that Flux or Argo CD gives a chart.
-    pub chart_images: Vec<(Text, Place)>,
+    /// Those in the values or the helpers of a chart that no step is known to run.
+    pub chart_images: Vec<StepImage>,
     pub networking: Vec<Networking>,
     pub services: Vec<Service>,
     pub port_picks: Vec<PortPick>,

@@ -85,6 +85,15 @@ impl<'a> NodeAccount<'a> {
         self.holdings.leads(&Repositories::default()).iter().any(|lead| lead.is_known)
     }
 
+    /// Whether its roles are among the inputs, and none is for `wanted`, or that is not known whole.
+    pub fn may_lack(&self, wanted: &Repositories) -> bool {
+        match self.access(wanted) {
+            Access::Yes | Access::Unknown(None) => false,
+            Access::Unknown(Some(_)) => wanted.project().is_none(),
+            Access::No(_) | Access::Altered(_) => true,
+        }
+    }
+
     fn access(&self, wanted: &Repositories) -> Access<'a> {
         let rank = |lead: &Lead<'_>| (lead.reads, lead.is_known);
         let (now, before) = (self.holdings.leads(wanted), self.in_base.leads(wanted));

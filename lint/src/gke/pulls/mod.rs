@@ -2,6 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod advice;
+pub(crate) mod charts;
 mod credentials;
 pub(crate) mod egress;
 mod registries;
@@ -85,15 +86,6 @@ pub(crate) fn node_pulls<'a>(
         let origins = step.origins.iter().filter(|_| !private.is_empty());
         let sites = origins.flat_map(|origin| environments.sites(origin));
         pulls.extend(sites.filter_map(|site| node_pull(step, &private, site)));
-    }
-    let in_charts = facts.chart_images.iter();
-    for (image, place) in
-        in_charts.filter(|(image, _)| !facts.pools.is_empty() && registries.is_private(image))
-    {
-        let message = format!(
-            "whether the chart's pods can pull {image} is not known: give crdlint what Helm prints with these values"
-        );
-        unchecked.push(Unchecked::new(place.clone(), Cause::Unfollowed, Hides::Pool, message));
     }
     (pulls, unchecked)
 }

@@ -15,6 +15,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 pub(crate) use shell::has_shebang;
+pub(crate) use steps::read_chart_images;
 pub(crate) use terraform::plan::{is_plan, read as read_plan};
 pub(crate) use unjudged::{digest_grants, unjudged_pools};
 

@@ -1,8 +1,9 @@
 //! A Flux Kustomization, or a source of an Argo CD Application, that names a folder of the project.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::pin::json;
 use super::{Field, Kind, below_top, repository};
 use crate::input::files::{Files, Filter, normalize};
 use crate::input::helm::CHART_FILE;
@@ -15,6 +16,8 @@ use crate::model::{Cause, Document, Hides, Unchecked};
 pub(crate) struct App {
     pub name: String,
     pub folder: PathBuf,
+    /// Its Kustomization or Application.
+    pub document: Document,
     /// Where it names the folder.
     pub entry: Document,
     pub steps: Steps,
@@ -32,13 +35,26 @@ pub(crate) struct Steps {
     pub settings: BTreeMap<&'static str, String>,
 }
 
-impl Steps {
-    /// All that it does, wherever that is written.
+impl App {
+    /// All that it does, and to which cluster, wherever that is written.
     pub fn essence(&self) -> String {
-        let entries = self.components.iter().chain(&self.patches).chain(&self.images);
-        let entries: Vec<_> = entries.map(|entry| entry.root().to_json().to_string()).collect();
-        format!("{entries:?} {:?}", self.settings)
+        essence(&self.steps, &self.document)
     }
+}
+
+fn essence(steps: &Steps, owner: &Document) -> String {
+    let entries = steps.components.iter().chain(&steps.patches).chain(&steps.images);
+    let rest = ["postBuild", "destination"].map(|key| Field::of(owner).scalar(&["spec", key]));
+    let entries: Vec<_> = entries.map(|entry| json(entry.root())).chain(rest).collect();
+    format!("{entries:?} {:?}", steps.settings)
+}
+
+/// Why an app is not built.
+enum Unbuilt {
+    /// What it deploys is shown to be none of the project's kustomizations.
+    Elsewhere(&'static str),
+    /// Nothing shows that, so a change to what it adds must not pass.
+    InDoubt(&'static str),
 }
 
 /// Reads the apps of one side.
@@ -47,13 +63,16 @@ pub(crate) struct Apps<'a> {
     by_file: &'a BTreeMap<PathBuf, Vec<Resource>>,
     /// The addresses of the GitRepositories of each name.
     addresses: HashMap<&'a str, Vec<&'a str>>,
+    /// The addresses from which some app deploys its own file, as after `flux bootstrap`.
+    own: HashSet<&'a str>,
     /// The documents that may hold apps, before any patch.
     pub written: Vec<&'a Document>,
 }
 
 impl<'a> Apps<'a> {
     pub fn among(files: &'a Files, by_file: &'a BTreeMap<PathBuf, Vec<Resource>>) -> Self {
-        let mut apps = Self { files, by_file, addresses: HashMap::new(), written: Vec::new() };
+        let (addresses, own, written) = Default::default();
+        let mut apps = Self { files, by_file, addresses, own, written };
         for Resource { document, .. } in by_file.values().flatten() {
             match (Kind::of(document), document.name()) {
                 (Some(Kind::Kustomization | Kind::Application), _) => apps.written.push(document),
@@ -64,17 +83,20 @@ impl<'a> Apps<'a> {
                 _ => {}
             }
         }
+        let deploys_itself = |app: &Field<'_>| {
+            let (named, file) = (below_top(&app.scalar(&["path"])), &app.document.source.path);
+            named.file_name().is_some()
+                && files.find_from_top(file, &named, |folder| file.starts_with(folder)).is_some()
+        };
+        let own =
+            apps.written.iter().flat_map(|&document| each_in(document)).filter(deploys_itself);
+        apps.own = own.flat_map(|app| apps.addresses_of(&app)).collect();
         apps
     }
 
-    /// An error is an app with patches or components that are not followed.
+    /// An error is an app that adds something which is not followed.
     pub fn read(&self, document: &Document) -> Vec<Result<App, Unchecked>> {
-        let object = Field::of(document);
-        let apps = match Kind::of(document) {
-            Some(Kind::Kustomization) => Vec::from_iter(object.at(&["spec"])),
-            _ => object.sources(),
-        };
-        apps.iter().filter_map(|app| self.one(app)).collect()
+        each_in(document).iter().filter_map(|app| self.one(app)).collect()
     }
 
     fn one(&self, app: &Field<'_>) -> Option<Result<App, Unchecked>> {
@@ -82,14 +104,26 @@ impl<'a> Apps<'a> {
         let own = if is_flux { Some(app.clone()) } else { app.at(&["kustomize"]) };
         let mut steps = own.as_ref().map(|own| steps(own, is_flux)).unwrap_or_default();
         let entry = document.part_at(&app.at(&["path"]).as_ref().unwrap_or(app).path)?;
-        let has_edits = !steps.patches.is_empty() || !steps.components.is_empty();
+        let has_edits = [&steps.patches, &steps.components, &steps.images]
+            .iter()
+            .any(|edits| !edits.is_empty())
+            || app.at(&["postBuild"]).is_some();
         let folder = match self.folder(app, is_flux, has_edits) {
             Ok(folder) => folder,
             Err(_) if !has_edits => return None,
-            Err(why) => {
-                let message = format!("these patches and components were not applied: {why}");
+            Err(unbuilt @ (Unbuilt::Elsewhere(why) | Unbuilt::InDoubt(why))) => {
+                let message = format!("what this app adds was not applied: {why}");
                 let place = entry.place_of(entry.root());
-                return Some(Err(Unchecked::new(place, Cause::Unfollowed, Hides::Fault, message)));
+                return Some(Err(match unbuilt {
+                    Unbuilt::Elsewhere(_) => {
+                        Unchecked::new(place, Cause::Unfollowed, Hides::Fault, message)
+                    }
+                    Unbuilt::InDoubt(_) => Unchecked::step(
+                        place,
+                        message,
+                        (app.text(&["path"]), essence(&steps, document)),
+                    ),
+                }));
             }
         };
         if !self.has_kustomization(&folder) {
@@ -102,18 +136,24 @@ impl<'a> Apps<'a> {
             });
         }
         let name = document.root().str_at(&["metadata", "name"]).unwrap_or_default().to_owned();
-        Some(Ok(App { name, folder, entry, steps }))
+        Some(Ok(App { name, folder, document: document.clone(), entry, steps }))
     }
 
-    fn folder(
-        &self,
-        app: &Field<'_>,
-        is_flux: bool,
-        has_edits: bool,
-    ) -> Result<PathBuf, &'static str> {
-        const ELSEWHERE: &str = "its source is not known to be this repository";
+    /// Those that its git repository may have.
+    fn addresses_of<'f>(&self, app: &Field<'f>) -> Vec<&'f str>
+    where
+        'a: 'f,
+    {
+        let source = app.text(&["sourceRef", "name"]).filter(|_| is_from_git(app));
+        let listed = source.and_then(|name| self.addresses.get(name)).into_iter().flatten();
+        listed.copied().chain(app.text(&["repoURL"])).collect()
+    }
+
+    fn folder(&self, app: &Field<'_>, is_flux: bool, has_edits: bool) -> Result<PathBuf, Unbuilt> {
+        const NO_FOLDER: &str = "its path has nothing to build in this repository";
+        const NO_REMOTE: &str = "its source is not known to be this repository; if it is, add its address as a git remote";
         if ["chart", "helm", "directory", "plugin"].iter().any(|key| app.at(&[key]).is_some()) {
-            return Err("it is not built with kustomize");
+            return Err(Unbuilt::Elsewhere("it is not built with kustomize"));
         }
         let named = &below_top(app.text(&["path"]).unwrap_or_default());
         let is_there = |folder: &Path| {
@@ -123,18 +163,24 @@ impl<'a> Apps<'a> {
             self.has_kustomization(folder) || is_flux && has_files()
         };
         let folder = self.files.find_from_top(&app.document.source.path, named, is_there);
-        let folder = folder.ok_or("its path has nothing to build in this repository")?;
-        let is_git = !is_flux || app.text(&["sourceRef", "kind"]) == Some("GitRepository");
-        let source = app.text(&["sourceRef", "name"]).filter(|_| is_git);
-        let mut addresses = source.and_then(|name| self.addresses.get(name)).cloned();
-        let addresses = addresses.get_or_insert_with(|| Vec::from_iter(app.text(&["repoURL"])));
-        let is_own = addresses.iter().map(|address| repository::is_this_one(self.files, address));
+        let addresses = self.addresses_of(app);
+        let is_own = |address: &&str| {
+            self.own
+                .contains(address)
+                .then_some(true)
+                .or_else(|| repository::is_a_remote(self.files, address))
+        };
         // Every repository has a top, so to find that one proves nothing. A GitRepository that is
         // not in git is the one that Flux was started from.
         let is_likely = named.file_name().is_some()
-            || is_flux && is_git && addresses.is_empty()
+            || is_flux && is_from_git(app) && addresses.is_empty()
             || !is_flux && app.text(&["path"]).is_some();
-        if is_own.max().flatten().unwrap_or(is_likely) { Ok(folder) } else { Err(ELSEWHERE) }
+        match (folder, addresses.iter().filter_map(is_own).max()) {
+            (Some(folder), is_own) if is_own.unwrap_or(is_likely) => Ok(folder),
+            (Some(_), _) => Err(Unbuilt::InDoubt(NO_REMOTE)),
+            (None, Some(true)) => Err(Unbuilt::InDoubt(NO_FOLDER)),
+            (None, _) => Err(Unbuilt::Elsewhere(NO_FOLDER)),
+        }
     }
 
     fn has_kustomization(&self, folder: &Path) -> bool {
@@ -179,6 +225,18 @@ impl<'a> Apps<'a> {
         resources.dedup();
         resources
     }
+}
+
+/// The `spec` of a Kustomization, or the sources of an Application.
+fn each_in(document: &Document) -> Vec<Field<'_>> {
+    match Kind::of(document) {
+        Some(Kind::Kustomization) => Vec::from_iter(Field::of(document).at(&["spec"])),
+        _ => Field::of(document).sources(),
+    }
+}
+
+fn is_from_git(app: &Field<'_>) -> bool {
+    app.text(&["sourceRef", "kind"]) == Some("GitRepository")
 }
 
 fn steps(own: &Field<'_>, is_flux: bool) -> Steps {

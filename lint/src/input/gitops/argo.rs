@@ -9,6 +9,41 @@ use crate::input::helm::{Address, Values};
 use crate::model::Document;
 use crate::model::placeholder::is_placeholder;
 
+/// The cluster that an Application deploys to. Argo CD knows it by a name and by an address.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Destination {
+    /// The one that Argo CD runs in, of which a repository may serve several.
+    Local,
+    Name(String),
+    Server(String),
+}
+
+impl Destination {
+    /// `None` if it is not known, and for any other kind.
+    pub fn of(application: &Document) -> Option<Self> {
+        let text = |key| {
+            Field::of(application)
+                .text(&["spec", "destination", key])
+                .filter(|text| !is_placeholder(text))
+        };
+        Some(match (text("name"), text("server").map(|url| url.trim_end_matches('/'))) {
+            (Some("in-cluster"), _) | (_, Some("https://kubernetes.default.svc")) => Self::Local,
+            (Some(name), _) => Self::Name(name.to_owned()),
+            (None, server) => Self::Server(server?.to_owned()),
+        })
+    }
+
+    /// `None` if that does not show.
+    pub fn is(&self, other: &Self) -> Option<bool> {
+        match (self, other) {
+            (Self::Local, Self::Local)
+            | (Self::Name(_), Self::Server(_))
+            | (Self::Server(_), Self::Name(_)) => None,
+            _ => Some(self == other),
+        }
+    }
+}
+
 pub(super) fn pins(files: &Files, document: &Document) -> Vec<Pin> {
     let application = Field::of(document);
     let sources = application.sources();
@@ -78,7 +113,7 @@ fn add_values(pin: &mut Pin, files: &Files, helm: &Field<'_>, sources: &[Field<'
         };
         let source = sources.iter().find(|source| source.text(&["ref"]) == Some(reference));
         let url = source.and_then(|source| source.text(&["repoURL"]));
-        let is_here = url.is_some_and(|url| repository::is_this_one(files, url) != Some(false));
+        let is_here = url.is_some_and(|url| repository::is_a_remote(files, url) != Some(false));
         let exists = |path: &Path| is_here && files.is_file(path);
         let found = files.find_from_top(&file.document.source.path, &below_top(path), exists);
         match found.and_then(|path| files.open_values(&path)) {

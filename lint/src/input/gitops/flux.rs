@@ -2,15 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::pin::{Pin, json};
+use super::post_build::{self, Deployer};
 use super::{Field, Kind, below_top, repository, roots};
-use crate::input::files::{Files, display, shared_depth};
+use crate::input::files::{Files, shared_depth};
 use crate::input::helm::{Address, CHART_FILE, Values};
-use crate::input::kustomize::Built;
+use crate::input::kustomize::{Built, Kustomizations};
 use crate::input::resource::Resource;
 use crate::model::{Document, Place};
 
@@ -26,8 +24,23 @@ pub(super) struct Flux<'a> {
 /// A chart, where its version is written, and which of its own files hold its values.
 type Chart = (Address, Place, Vec<Values>);
 
-/// A text, and the file that gives it.
-type Sourced = (String, Option<PathBuf>);
+/// A value, and where it is.
+#[derive(Clone)]
+pub(super) struct Written {
+    pub text: String,
+    pub document: Document,
+    pub path: crdlint_manifest::Path,
+}
+
+impl Written {
+    pub fn of(field: &Field<'_>) -> Self {
+        Self { text: field.scalar(&[]), document: field.document.clone(), path: field.path.clone() }
+    }
+
+    pub fn file(&self) -> PathBuf {
+        self.document.place(&self.path).source.path.clone()
+    }
+}
 
 impl<'a> Flux<'a> {
     pub fn among(files: &'a Files, resources: &'a [Resource], built: &'a Built) -> Self {
@@ -59,7 +72,9 @@ impl<'a> Flux<'a> {
         };
         let mut pins = Vec::<Pin>::new();
         for (address, place, values) in charts {
-            for (version, origin) in self.substituted(&address.version, root) {
+            for (version, origin) in
+                post_build::versions(self, &self.deployers(root), &address.version)
+            {
                 let mut pin =
                     Pin::new(document, place.clone(), Address { version, ..address.clone() });
                 pin.origin = origin.unwrap_or(pin.origin);
@@ -162,7 +177,7 @@ impl<'a> Flux<'a> {
         release.rest.extend(pin.patches.iter().map(|patch| json(patch.root())));
         for reference in spec.items(&["valuesFrom"]) {
             let key = reference.text(&["valuesKey"]).unwrap_or("values.yaml");
-            let texts = self.data(&reference, key, root).into_iter().map(|(text, _)| text);
+            let texts = self.data(&reference, key, root).into_iter().map(|written| written.text);
             match (&distinct(texts.collect())[..], reference.text(&["targetPath"])) {
                 ([text], None) => pin.add_values(&reference, text.clone(), Values::Text),
                 ([text], Some(path)) => {
@@ -181,63 +196,28 @@ impl<'a> Flux<'a> {
         }
     }
 
-    /// Each text that a ConfigMap may have at `key`, and its file. A Secret is never read.
-    fn data(&self, reference: &Field<'_>, key: &str, root: Option<&PathBuf>) -> Vec<Sourced> {
-        let maps = self.find(reference, root);
-        let text = |map: &Resource| {
-            let text = map.document.root().str_at(&["data", key]);
-            text.filter(|_| map.document.kind() == "ConfigMap")
-                .map(|text| (text.to_owned(), Some(map.document.source.path.clone())))
-        };
-        maps.iter().filter_map(text).collect()
-    }
-
-    /// What a version may be after `postBuild`. As it is, if nothing is known of its variable.
-    fn substituted(&self, version: &str, root: Option<&PathBuf>) -> Vec<Sourced> {
-        static VARIABLE: LazyLock<Result<Regex, regex::Error>> =
-            LazyLock::new(|| Regex::new(r"\$\{(\w+)(?::?[-=]([^}]*))?\}"));
-        let Some(found) = VARIABLE.iter().find_map(|variable| variable.captures(version)) else {
-            return vec![(version.to_owned(), None)];
-        };
-        let mut values = Vec::new();
-        for (document, home) in self.deployers(root) {
-            let Some(step) = Field::of(document).at(&["spec", "postBuild"]) else { continue };
-            let inline = step
-                .at(&["substitute", &found[1]])
-                .map(|value| vec![(value.scalar(&[]), Some(value.place(&[]).source.path.clone()))]);
-            let maps = step.items(&["substituteFrom"]).into_iter().rev();
-            let mut maps = maps.map(|map| self.data(&map, &found[1], home));
-            values.extend(
-                inline.or_else(|| maps.find(|texts| !texts.is_empty())).unwrap_or_default(),
-            );
-        }
-        if values.is_empty() {
-            let default = found.get(2).map_or(&found[0], |default| default.as_str());
-            values.push((default.to_owned(), None));
-        }
-        values
-            .into_iter()
-            .map(|(value, file)| (version.replacen(&found[0], &value, 1), file))
+    /// Each text that a ConfigMap may have at `key`. A Secret is never read.
+    pub fn data(&self, reference: &Field<'_>, key: &str, root: Option<&PathBuf>) -> Vec<Written> {
+        let found = self.find(reference, root);
+        let maps = found.iter().filter(|map| map.document.kind() == "ConfigMap");
+        maps.filter_map(|map| Some(Written::of(&Field::of(&map.document).at(&["data", key])?)))
             .collect()
     }
 
-    /// The Kustomizations that may deploy `root`, each with a root of its own. All, if none is known to.
-    fn deployers(&self, root: Option<&PathBuf>) -> Vec<(&'a Document, Option<&'a PathBuf>)> {
-        let all = self
-            .kustomizations
-            .iter()
-            .flat_map(|&resource| roots(resource).map(move |home| (&resource.document, home)));
-        let deploys = |&(document, home): &(&Document, Option<&PathBuf>)| {
-            let home = home.map(PathBuf::as_path).or(document.source.path.parent());
-            let path = below_top(&Field::of(document).scalar(&["spec", "path"]));
-            root.zip(home).is_some_and(|(root, home)| {
-                let parents = self.built.kustomizations.parents.get(root);
-                parents.is_some_and(|parents| parents.contains(home))
-                    && display(root).contains(&display(&path))
-            })
-        };
-        let (own, others): (Vec<_>, Vec<_>) = all.partition(deploys);
-        if own.is_empty() { others } else { own }
+    /// The Kustomizations that deploy `root`.
+    pub fn deployers_of(&self, root: &Path) -> Vec<Deployer<'a>> {
+        let Kustomizations { deployers, parents, .. } = &self.built.kustomizations;
+        let homes = parents.get(root).into_iter().flatten();
+        let apps = deployers.get(root).into_iter().flatten();
+        apps.flat_map(|app| homes.clone().map(move |home| (app, Some(home)))).collect()
+    }
+
+    /// Those that may deploy `root`: all, if none is known to.
+    fn deployers(&self, root: Option<&PathBuf>) -> Vec<Deployer<'a>> {
+        let own = root.map(|root| self.deployers_of(root)).filter(|own| !own.is_empty());
+        let each =
+            |&resource: &&'a Resource| roots(resource).map(move |home| (&resource.document, home));
+        own.unwrap_or_else(|| self.kustomizations.iter().flat_map(each).collect())
     }
 
     /// The objects that `reference` may mean: of its namespace, in its root, and nearest to it.

@@ -5,14 +5,15 @@ mod argo;
 mod flux;
 mod nested;
 mod pin;
+mod post_build;
 mod repository;
 
 use std::path::PathBuf;
 
-use crdlint_manifest::{Node, Path};
+use crdlint_manifest::{Growth, Node, Path};
 
 pub(crate) use self::app::{App, Apps, Steps};
-pub(crate) use self::argo::plain_folders;
+pub(crate) use self::argo::{Destination, plain_folders};
 use self::flux::Flux;
 pub(crate) use self::pin::Pin;
 use super::files::{Files, normalize};
@@ -71,6 +72,19 @@ pub(crate) fn pins(
         }
     }
     pins
+}
+
+/// Gives `resources` the variables of the Kustomizations that deploy them.
+pub(crate) fn substitute(files: &Files, resources: &mut Vec<Resource>, built: &Built) {
+    let mut apps = built.kustomizations.deployers.values().flatten();
+    if !apps.any(|app| app.root().at(&["spec", "postBuild"]).is_some()) {
+        return;
+    }
+    let (flux, mut growth) = (Flux::among(files, resources, built), Growth::default());
+    let forms = resources.iter().flat_map(|resource| {
+        post_build::forms(&flux, resource, &mut growth).unwrap_or_else(|| vec![resource.clone()])
+    });
+    *resources = forms.collect();
 }
 
 /// `None` once, if it has none.

@@ -6,14 +6,23 @@ use crate::input::helm::{Address, Charts, Values};
 use crate::model::Document;
 
 pub(super) fn dependencies(charts: &Charts) -> Vec<Pin> {
-    let pin = |(entry, values): (&Document, String)| {
+    let pins = |(entry, locked, values): (&Document, Option<&Document>, String)| {
         let entry = Field::of(entry);
         let mut pin = pinned(&entry, "repository")?;
         pin.add_values(&entry, values, Values::Text);
         pin.unknown(&entry, "of whatever installs this chart");
-        Some(pin)
+        let locked = locked
+            .map(Field::of)
+            .filter(|locked| locked.scalar(&["version"]) != pin.release.address.version);
+        let Some(locked) = locked else { return Some(vec![pin]) };
+        let mut built = pin.clone();
+        (built.release.address.version, built.place) =
+            (locked.scalar(&["version"]), locked.place(&["version"]));
+        built.origin.clone_from(&built.place.source.path);
+        // An exact version that the lock does not have is what it gets when it is made again.
+        Some(if pin.release.address.is_range() { vec![built] } else { vec![pin, built] })
     };
-    charts.absent_dependencies().filter_map(pin).collect()
+    charts.absent_dependencies().filter_map(pins).flatten().collect()
 }
 
 pub(super) fn helm_charts(files: &Files, kustomization: &Document) -> Vec<Pin> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crdlint_manifest::Node;
 
-use super::Field;
+use super::{Destination, Field};
 use crate::input::files::Files;
 use crate::input::helm::{Address, Release, Values};
 use crate::input::resource::Resource;
@@ -18,6 +18,7 @@ pub(crate) struct Pin {
     pub owner: String,
     /// The kustomize root that deploys it.
     pub root: Option<PathBuf>,
+    pub destination: Option<Destination>,
     /// That of its owner.
     pub file: PathBuf,
     /// The file that gives the version, or its variable.
@@ -39,6 +40,7 @@ impl Pin {
         Self {
             owner: format!("{} {name}", owner.kind()),
             root: None,
+            destination: Destination::of(owner),
             file: owner.source.path.clone(),
             origin: place.source.path.clone(),
             noun: "chart",

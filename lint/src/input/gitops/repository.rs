@@ -6,11 +6,10 @@ use super::{Field, below_top};
 use crate::input::files::Files;
 use crate::model::placeholder::is_placeholder;
 
-/// `None` if nothing shows. Only the last name counts, since a fork or a mirror keeps no other.
-pub(super) fn is_this_one(files: &Files, address: &str) -> Option<bool> {
-    let remotes = files.remotes();
-    let own: Vec<_> = remotes.iter().filter_map(|remote| name(remote)).collect();
-    let named = name(address).filter(|_| !own.is_empty() && !is_placeholder(address))?;
+/// Whether the clone fetches from `address`. `None` if either is not known.
+pub(super) fn is_a_remote(files: &Files, address: &str) -> Option<bool> {
+    let own: Vec<_> = files.remotes().iter().filter_map(|remote| path_on_host(remote)).collect();
+    let named = path_on_host(address).filter(|_| !own.is_empty() && !is_placeholder(address))?;
     Some(own.contains(&named))
 }
 
@@ -30,13 +29,17 @@ pub(super) fn is_elsewhere(files: &Files, app: &Field<'_>, address: &str) -> boo
     let is_likely =
         || is_placeholder(&path) || below_top(&path).file_name().and(folder(files, app)).is_some();
     // An artifact may be made from this repository, under any name.
-    let is_own = is_this_one(files, address).filter(|_| !address.starts_with("oci://"));
+    let is_own = is_a_remote(files, address).filter(|_| !address.starts_with("oci://"));
     !is_own.unwrap_or_else(is_likely)
 }
 
-/// A path on this machine has none that the cluster would know.
-fn name(address: &str) -> Option<String> {
-    let is_remote = address.contains(':') && !address.starts_with("file:");
-    let name = address.trim_end_matches('/').rsplit(['/', ':']).next().filter(|_| is_remote)?;
-    Some(name.trim_end_matches(".git").to_lowercase())
+/// As `acme/fleet`. One host has many names, such as an alias for SSH. `None` for a folder on this
+/// machine, which no cluster would know.
+fn path_on_host(address: &str) -> Option<String> {
+    let (_, path) = match address.split_once("://") {
+        Some(("file", _)) => None,
+        Some((_, rest)) => rest.split_once('/'),
+        None => address.split_once(':'),
+    }?;
+    Some(path.trim_matches('/').trim_end_matches(".git").to_lowercase())
 }

@@ -28,6 +28,8 @@ pub(super) struct Chart {
     is_subchart: bool,
     /// Its entries in `Chart.yaml`, or else in `requirements.yaml`.
     dependencies: Vec<Document>,
+    /// Those in its lock file, with the versions that `helm dependency build` takes.
+    locked: Vec<Document>,
     /// The `tags` in the values of the top chart.
     tags: Value,
     /// A `condition` or a tag turns it off, or a chart above it.
@@ -139,20 +141,32 @@ impl Charts {
         })
     }
 
-    /// Each dependency that is not in its chart's `charts/`, with the values that the chart gives it.
-    pub fn absent_dependencies(&self) -> impl Iterator<Item = (&Document, String)> {
+    /// Each dependency that is not in its chart's `charts/`, with its entry in the lock file and the
+    /// values that the chart gives it.
+    pub fn absent_dependencies(
+        &self,
+    ) -> impl Iterator<Item = (&Document, Option<&Document>, String)> {
         self.installable().flat_map(move |(folder, chart)| {
-            chart.dependencies.iter().filter_map(move |entry| {
-                let is_it = |(inner, subchart): (&PathBuf, &Chart)| {
-                    parent_of(inner) == Some(folder)
-                        && subchart.document.root().str_at(&["name"])
-                            == entry.root().str_at(&["name"])
+            chart.dependencies.iter().enumerate().filter_map(move |(index, entry)| {
+                let is_it = |other: &Document| {
+                    other.root().str_at(&["name"]) == entry.root().str_at(&["name"])
                 };
+                let mut subcharts =
+                    self.by_folder.iter().filter(|(inner, _)| parent_of(inner) == Some(folder));
+                // A lock has no aliases, but keeps the order.
+                let namesakes = chart.dependencies[..index].iter().filter(|other| is_it(other));
+                let locked =
+                    chart.locked.iter().filter(|other| is_it(other)).nth(namesakes.count());
                 let values = chart.values_for(dependency::key(entry.root())?, json!({}));
                 let values = values.unwrap_or_else(|| json!({})).to_string();
-                (!self.by_folder.iter().any(is_it)).then_some((entry, values))
+                (!subcharts.any(|(_, subchart)| is_it(&subchart.document)))
+                    .then_some((entry, locked, values))
             })
         })
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.by_folder.keys()
     }
 
     /// Those that Helm can install: no subchart and no library.
@@ -168,13 +182,14 @@ impl Charts {
             let values = self.open(files, &folder.join("values.yaml"));
             let values = values.map(|it| it.map_or_else(|| json!({}), |it| it.root().to_json()));
             let requirements = self.open(files, &folder.join("requirements.yaml")).flatten();
-            let list = requirements.as_ref().unwrap_or(&document);
+            let lock = if requirements.is_some() { "requirements.lock" } else { "Chart.lock" };
+            let lock = self.open(files, &folder.join(lock)).flatten();
+            let entries = |list: &Document| {
+                list.root().items_at(&["dependencies"]).map(|entry| list.part(entry)).collect()
+            };
             let mut chart = Chart {
-                dependencies: list
-                    .root()
-                    .items_at(&["dependencies"])
-                    .map(|entry| list.part(entry))
-                    .collect(),
+                dependencies: entries(requirements.as_ref().unwrap_or(&document)),
+                locked: lock.as_ref().map(entries).unwrap_or_default(),
                 tags: values.as_ref().map(|values| values["tags"].clone()).unwrap_or_default(),
                 ignored: helmignore(files, folder),
                 document,

@@ -27,7 +27,11 @@ pub(crate) struct Fetcher {
     kube_version: String,
     /// For each run of Helm.
     timeout: Duration,
+    takes_ranges: bool,
 }
+
+/// The CRDs of each release, or why they cannot be had.
+type Outcomes<'r> = HashMap<&'r Release, Result<Printed, String>>;
 
 /// One that the user gave to `helm repo add`, perhaps with a login.
 #[derive(Deserialize)]
@@ -44,17 +48,35 @@ impl Fetcher {
         let home = named.or_else(|| Some(env::home_dir()?.join(".cache")));
         let cache = home.context("--fetch-charts needs a cache; set XDG_CACHE_HOME")?;
         let kube_version = format!("{}.0", range.unwrap_or_default().last());
-        Ok(Self { cache: cache.join("crdlint").join("charts"), kube_version, timeout })
+        Ok(Self {
+            cache: cache.join("crdlint").join("charts"),
+            kube_version,
+            timeout,
+            takes_ranges: false,
+        })
     }
 
-    /// The CRDs of each release, or why they cannot be had. Fails if Helm cannot be run at all.
-    pub fn crds<'r>(
+    /// Like [`Self::crds`], at the newest version in each range. That changes, so nothing is kept.
+    pub fn crds_in_ranges<'r>(
         &self,
         releases: HashSet<&'r Release>,
-    ) -> anyhow::Result<HashMap<&'r Release, Result<Printed, String>>> {
+    ) -> anyhow::Result<Outcomes<'r>> {
+        if releases.is_empty() {
+            return Ok(Outcomes::new());
+        }
+        let scratch = tempfile::tempdir()?;
+        let (cache, kube_version) = (scratch.path().to_owned(), self.kube_version.clone());
+        Self { cache, kube_version, takes_ranges: true, ..*self }.crds(releases)
+    }
+
+    /// Fails if Helm cannot be run at all.
+    pub fn crds<'r>(&self, releases: HashSet<&'r Release>) -> anyhow::Result<Outcomes<'r>> {
         let (mut known, mut missing) = (HashMap::new(), Vec::new());
         for release in releases {
-            match (release.address.pullable(), fs::read_to_string(self.printed(release))) {
+            match (
+                release.address.pullable(self.takes_ranges),
+                fs::read_to_string(self.printed(release)),
+            ) {
                 (Err(why), _) => _ = known.insert(release, Err(why)),
                 (_, Ok(text)) => _ = known.insert(release, Ok(Printed(text))),
                 _ => missing.push(release),
@@ -99,7 +121,7 @@ impl Fetcher {
     }
 
     fn pull(&self, address: &Address, added: &[Repository]) -> anyhow::Result<()> {
-        let pullable = address.pullable().map_err(anyhow::Error::msg)?;
+        let pullable = address.pullable(self.takes_ranges).map_err(anyhow::Error::msg)?;
         let Address { repository, name, .. } = address;
         let (scratch, pulled) = (self.scratch()?, self.scratch()?);
         let helm = |arguments: &[&str]| {

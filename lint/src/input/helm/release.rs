@@ -84,13 +84,27 @@ impl Address {
         Self { obstacle: Some(why), ..self }
     }
 
-    /// Any other scheme would start a plugin of Helm's, or read this machine's files.
-    pub(super) fn pullable(&self) -> Result<Pullable<'_>, String> {
-        static NAME: Pattern =
-            LazyLock::new(|| Regex::new(r"^[[:alnum:]][[:word:].-]*(/[[:alnum:]][[:word:].-]*)*$"));
+    /// Whether Helm would choose among versions.
+    pub fn is_range(&self) -> bool {
+        static RANGE: Pattern =
+            LazyLock::new(|| Regex::new(r"^([v0-9xX*^~<>=!][[:word:] .,*^~<>=!|+-]*)?$"));
+        self.exact_revision().is_none() && is_match(&RANGE, &self.version)
+    }
+
+    fn exact_revision(&self) -> Option<Revision<'_>> {
         static VERSION: Pattern =
             LazyLock::new(|| Regex::new(r"^v?[0-9]+\.[0-9]+\.[0-9]+([-+_][[:word:].+-]+)?$"));
         static DIGEST: Pattern = LazyLock::new(|| Regex::new("^sha256:[0-9a-f]{64}$"));
+        let version = self.version.rsplit('@').next().unwrap_or_default().trim_start_matches('=');
+        let is_digest = self.repository.starts_with("oci:") && is_match(&DIGEST, version);
+        (is_digest.then_some(Revision::Digest(version)))
+            .or(is_match(&VERSION, version).then_some(Revision::Version(version)))
+    }
+
+    /// Any other scheme would start a plugin of Helm's, or read this machine's files.
+    pub(super) fn pullable(&self, takes_range: bool) -> Result<Pullable<'_>, String> {
+        static NAME: Pattern =
+            LazyLock::new(|| Regex::new(r"^[[:alnum:]][[:word:].-]*(/[[:alnum:]][[:word:].-]*)*$"));
         self.obstacle.clone().map_or(Ok(()), Err)?;
         let url = self.repository.parse::<http::Uri>().unwrap_or_default();
         let (Some(scheme @ ("http" | "https" | "oci")), Some(host)) =
@@ -105,12 +119,11 @@ impl Address {
         if !is_match(&NAME, &self.name) || !is_registry && self.name.contains('/') {
             return Err("that is no name of a chart".into());
         }
-        let version = self.version.rsplit('@').next().unwrap_or_default().trim_start_matches('=');
-        let revision = match version {
-            _ if is_registry && is_match(&DIGEST, version) => Revision::Digest(version),
-            _ if is_match(&VERSION, version) => Revision::Version(version),
-            _ => return Err("its version is a range, or otherwise not exact".into()),
-        };
+        let range = (takes_range && self.is_range()).then_some(Revision::Version(&self.version));
+        let revision = self
+            .exact_revision()
+            .or(range)
+            .ok_or("its version is a range, or otherwise not exact")?;
         let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
         let is_on_loopback = host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback());
         Ok(Pullable { is_registry, is_on_loopback, revision })
@@ -147,7 +160,7 @@ mod tests {
             (web, "a", "1.0.0-../../x", "not exact"),
             ("oci://example.com", "a", "latest", "not exact"),
         ] {
-            let refusal = Address::new(repository, name, version).pullable().unwrap_err();
+            let refusal = Address::new(repository, name, version).pullable(false).unwrap_err();
             assert!(refusal.contains(why), "{repository} {name} {version}: {refusal}");
         }
     }
@@ -156,7 +169,7 @@ mod tests {
     fn a_digest_wins_over_the_tag_before_it() {
         let digest = format!("sha256:{}", "0".repeat(64));
         let address = Address::whole("oci://127.example.com/a", &format!("1.0.0@{digest}"));
-        let pullable = address.pullable().unwrap();
+        let pullable = address.pullable(false).unwrap();
         assert_eq!(
             (pullable.revision, pullable.is_on_loopback),
             (Revision::Digest(&digest), false)

@@ -13,7 +13,7 @@ use super::{FILE_NAMES, FOLLOW};
 use crate::input::Unreadable;
 use crate::input::gitops::Steps;
 use crate::input::resource::Resource;
-use crate::model::Document;
+use crate::model::{Document, Unchecked};
 
 /// Kustomizations that include each other twice over grow as a power.
 const MOST_KUSTOMIZATIONS: usize = 10_000;
@@ -37,6 +37,16 @@ pub(super) fn entries<'d>(
     keys: &'d [&str],
 ) -> impl Iterator<Item = Document> + 'd {
     keys.iter().flat_map(|key| owner.root().items_at(&[key])).map(|node| owner.part(node))
+}
+
+fn is_remote(entry: &Document) -> bool {
+    let name = entry.root().as_str().unwrap_or_default();
+    name.starts_with("github.com/") || ["//", "@", "?"].iter().any(|sign| name.contains(sign))
+}
+
+fn missing_component(entry: &Document) -> Unchecked {
+    let message = "this component is no folder of the project, so kustomize builds nothing";
+    Unchecked::step(entry.place_of(entry.root()), message, entry.root().as_str())
 }
 
 impl<'a> Build<'a> {
@@ -126,8 +136,12 @@ impl<'a> Build<'a> {
             drop(self.loader.settings(kustomization, &entry, entry.root()));
         }
         for entry in entries(kustomization, &["components"]).chain(steps.components.clone()) {
-            let missing = || Err(Unreadable("it is no folder of this project".into()));
-            let component = self.kustomization_at(kustomization, &entry).unwrap_or_else(missing);
+            let component = self.kustomization_at(kustomization, &entry).unwrap_or_else(|| {
+                if !is_remote(&entry) {
+                    self.loader.record().missing_components.push(missing_component(&entry));
+                }
+                Err(Unreadable("it is no folder of this project".into()))
+            });
             if let Err(why) =
                 component.and_then(|component| self.run(&component, &Steps::default(), items))
             {
@@ -180,8 +194,7 @@ impl<'a> Build<'a> {
         match self.kustomization_at(owner, entry) {
             Some(inner) => self.emit(&inner?),
             None => self.loader.resources(&beside(owner, name)).map(listed).map_err(|why| {
-                let is_remote = name.starts_with("github.com/")
-                    || ["//", "@", "?"].iter().any(|sign| name.contains(sign));
+                let is_remote = is_remote(entry);
                 self.loader.record().remotes.extend(is_remote.then(|| entry.clone()));
                 if is_remote { Unreadable("it is remote".into()) } else { why }
             }),

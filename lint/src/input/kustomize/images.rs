@@ -1,10 +1,10 @@
 //! The `images` of a kustomization.
 
-use crdlint_manifest::{Path, Segment};
-use serde_json::Value;
+use crdlint_manifest::Path;
 
 use super::item::Item;
 use super::select::{Pattern, Selector};
+use crate::input::strings::each_string;
 use crate::model::{Document, Overwrite};
 
 /// `field` is a field spec, which names one more place for an image.
@@ -35,8 +35,8 @@ pub(super) fn apply(
         each_string(&mut edited, &mut Path::root(), &mut |at, image| {
             let is_image = is_image(at, &item.image_fields);
             for change in changes.iter().filter(|_| is_image) {
-                let Some(new) = change.of(image) else { continue };
-                (*image, is_changed) = (new, true);
+                let Some(new) = image.as_str().and_then(|image| change.of(image)) else { continue };
+                (*image, is_changed) = (new.into(), true);
                 // Whether an image can be pulled does not go by its tag.
                 item.overwrites.extend(change.new_name.map(|_| Overwrite {
                     at: at.clone(),
@@ -100,24 +100,6 @@ impl<'a> Change<'a> {
 fn split(image: &str) -> (&str, &str) {
     let path = image.find('/').unwrap_or_default();
     image.split_at(image[path..].find([':', '@']).map_or(image.len(), |at| path + at))
-}
-
-fn each_string(value: &mut Value, at: &mut Path, visit: &mut impl FnMut(&Path, &mut String)) {
-    let below: Vec<(Segment, _)> = match value {
-        Value::String(text) => return visit(at, text),
-        Value::Array(items) => {
-            items.iter_mut().enumerate().map(|(index, item)| (index.into(), item)).collect()
-        }
-        Value::Object(entries) => {
-            entries.iter_mut().map(|(key, entry)| (key.as_str().into(), entry)).collect()
-        }
-        _ => return,
-    };
-    for (segment, value) in below {
-        at.push(segment);
-        each_string(value, at, visit);
-        at.pop();
-    }
 }
 
 fn is_image(at: &Path, more_fields: &[String]) -> bool {

@@ -34,6 +34,7 @@ pub(super) struct Record {
     pub remotes: Vec<Document>,
     /// The patches to the `spec` of a CRD that met none.
     pub stray_patches: Vec<Unchecked>,
+    pub missing_components: Vec<Unchecked>,
     pub unfollowed_apps: Vec<Unchecked>,
 }
 

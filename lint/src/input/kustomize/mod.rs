@@ -46,6 +46,8 @@ pub(crate) struct Built {
     pub kustomizations: Kustomizations,
     /// The patches that may change a remote CRD.
     pub stray_patches: Vec<Unchecked>,
+    /// The steps that keep objects from being built as they are deployed.
+    pub unfollowed: Vec<Unchecked>,
     /// The Secrets that some root emits, as written and as built.
     pub secrets: Vec<Document>,
     /// Each with a root that emits it.
@@ -63,6 +65,8 @@ pub(crate) struct Kustomizations {
     pub apps: HashSet<PathBuf>,
     /// For each app, the roots that deploy it, or else the folder that it is written in.
     pub parents: HashMap<PathBuf, BTreeSet<PathBuf>>,
+    /// For each app, its Kustomization or Application.
+    pub deployers: HashMap<PathBuf, Vec<Document>>,
     /// The entries that bring resources from elsewhere, and were not followed.
     pub remotes: Vec<Document>,
 }
@@ -115,17 +119,31 @@ pub(crate) fn build(
     built.emitted =
         forms.into_par_iter().flat_map_iter(|(_, forms)| forms).map(Item::finish).collect();
     let Record {
-        loaded, settings, unknowns, mut remotes, mut stray_patches, unfollowed_apps, ..
+        loaded,
+        settings,
+        unknowns,
+        mut remotes,
+        mut stray_patches,
+        missing_components: mut unfollowed,
+        unfollowed_apps,
+        ..
     } = std::mem::take(&mut *loader.record());
     let is_followed = renders && built.failures.is_empty();
     remotes.retain(|_| !is_followed);
     stray_patches.retain(|_| !remotes.is_empty());
     stray_patches.sort_by_cached_key(|patch| patch.place.to_string());
     remotes.sort_by_cached_key(Document::id);
+    // The real kustomize has refused these itself.
+    unfollowed.retain(|step| !renders || !is_kustomization(step.path()));
+    unfollowed.extend(unfollowed_apps.iter().filter(|step| step.digest.is_some()).cloned());
+    unfollowed.sort_by_cached_key(|step| step.place.to_string());
+    unfollowed.dedup();
+    let mut deployers = HashMap::<_, Vec<_>>::new();
     let (mut apps, mut parents) = (HashSet::new(), HashMap::<_, BTreeSet<_>>::new());
     for (Root { name, kind, parents: own }, _) in &roots {
         if let RootKind::App(app) = kind {
             apps.insert(app.entry.source.path.clone());
+            deployers.entry(name.clone()).or_default().push(app.document.clone());
             parents.entry(name.clone()).or_default().extend(own.iter().cloned());
         }
     }
@@ -134,7 +152,8 @@ pub(crate) fn build(
     let included = included.map(Path::to_owned).collect();
     Ok(Built {
         stray_patches,
-        kustomizations: Kustomizations { roots, included, apps, parents, remotes },
+        unfollowed,
+        kustomizations: Kustomizations { roots, included, apps, parents, deployers, remotes },
         loaded,
         settings,
         unknowns: [if is_followed { Vec::new() } else { unknowns }, unfollowed_apps].concat(),

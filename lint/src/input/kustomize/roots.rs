@@ -118,7 +118,7 @@ fn roots_of(apps: Vec<Deployed>, kustomizations: &[Document]) -> Vec<Root> {
         let components = app.steps.components.iter().filter_map(|entry| entry.root().as_str());
         included.extend(components.map(|name| normalize(&app.folder.join(name))));
         included.extend(app.steps.resources.iter().chain([&app.folder]).cloned());
-        let key = (app.folder.clone(), app.name.clone(), parent_folder, app.steps.essence());
+        let key = (app.folder.clone(), app.name.clone(), parent_folder, app.essence());
         distinct.entry(key).or_insert_with(|| (app, BTreeSet::new())).1.insert(parent);
     }
     let mut sharing = HashMap::<_, usize>::new();
@@ -150,7 +150,7 @@ impl Root {
     fn essence(&self) -> (&Path, Option<String>) {
         match &self.kind {
             RootKind::Plain(_) => (&self.name, None),
-            RootKind::App(app) => (&self.name, Some(app.steps.essence())),
+            RootKind::App(app) => (&self.name, Some(app.essence())),
         }
     }
 }

@@ -19,7 +19,11 @@ const STEPS_PER_ITEM: usize = 16;
 /// no findings.
 pub(super) fn commands(source: &Arc<Source>, facts: &mut Facts) -> Vec<Command> {
     let Some(tree) = syntax::parse(&source.text) else {
-        facts.out_of_budget(source.place(0..0), "parsing this script ran out of its budget");
+        let (place, message) = (source.place(0..0), "parsing this script ran out of its budget");
+        match source.text.contains("clusters") || source.text.contains("node-pools") {
+            true => facts.gap(place, message.into()),
+            false => facts.out_of_budget(place, message),
+        }
         return Vec::new();
     };
     let (variables, changes, functions, commands) = Default::default();

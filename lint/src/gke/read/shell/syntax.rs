@@ -4,8 +4,19 @@ use tree_sitter::Tree;
 
 use crate::input::grammar;
 
-/// `None` if the budget ran out.
+/// The grammar reads a pipe or a backtick in two ways. If the script then ends in an error, the
+/// parser copies its stack for each, in one step that no budget can stop.
+const MOST_COPIED: usize = 100_000_000;
+/// What a copy costs in the shortest script, as a length.
+const LEAST_COPY: usize = 50_000;
+const COPIES_PER_BACKTICK: usize = 4;
+
+/// `None` if the budget ran out, or would.
 pub(super) fn parse(text: &str) -> Option<Tree> {
+    let copies = text.matches('|').count() + COPIES_PER_BACKTICK * text.matches('`').count();
+    if copies.saturating_mul(LEAST_COPY + text.len()) > MOST_COPIED {
+        return None;
+    }
     grammar::parse(&tree_sitter_bash::LANGUAGE.into(), &tidied(text))
 }
 

@@ -21,6 +21,7 @@ mod trainer;
 mod workload;
 mod yaml;
 
+pub(crate) use chart::read_chart_images;
 pub(super) use field::{Field, Placed};
 use link::CallOrder;
 pub(crate) use link::link;

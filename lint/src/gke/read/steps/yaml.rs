@@ -109,6 +109,14 @@ impl<'a> Yaml<'a> {
         Yaml { parameters, ..self }
     }
 
+    /// For a node within this one.
+    pub fn below<'b>(self, node: Node<'b>) -> Yaml<'b>
+    where
+        'a: 'b,
+    {
+        Yaml { node, ..self }
+    }
+
     /// The string for a key, as it is written.
     pub fn str(self, key: &str) -> Option<&'a str> {
         self.node.get(key)?.as_str()
