@@ -9,11 +9,8 @@ pub(super) const RULE: Rule = Rule {
     name: "autoprovisioning-identity",
     about: About::Gke,
     summary: "Auto-provisioned nodes lack the account or the scopes that the cluster's pools set.",
-    why: "A pool that GKE creates on demand inherits nothing from the pools that you declared. A pod that pulls on
-those can end in `ImagePullBackOff` on the day that it needs a GPU or more room. Setting the account alone is not
-enough: the scopes are a setting of their own.
-
-It is a warning, since the defaults may be able to pull.",
+    why: "A pool that GKE creates on demand inherits nothing from the pools that you declared. So a pod that pulls on
+those can end in `ImagePullBackOff` on the day that it needs a GPU or more room.",
     fix: "Give the auto-provisioning defaults both the account and the scopes, as URLs.",
     overlaps: None,
     example: Example {

@@ -9,11 +9,8 @@ pub(super) const RULE: Rule = Rule {
     name: "control-plane-identity",
     about: About::Gke,
     summary: "A control-plane machine on Compute Engine cannot call the Compute API.",
-    why: "The cloud controller runs there. It looks up nodes and makes routes, load balancers and disks with the machine's
-own identity, which needs the `compute` or `cloud-platform` scope. In Cluster API, setting `serviceAccounts` replaces
-the default scope, even with nothing.
-
-It is a warning, since the controller can be given a key instead. Workers do not need the scope.",
+    why: "The cloud controller runs there, and needs the `compute` or `cloud-platform` scope to make routes, load balancers
+and disks, unless it has a key. In Cluster API, setting `serviceAccounts` replaces the default scope.",
     fix: "Add `https://www.googleapis.com/auth/cloud-platform`, and limit the account by its roles.",
     overlaps: None,
     example: Example {

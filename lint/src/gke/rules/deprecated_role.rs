@@ -7,7 +7,7 @@ pub(super) const RULE: Rule = Rule {
     name: "deprecated-role",
     about: About::Gke,
     summary: "A grant uses `roles/iam.serviceAccountActor`, which Google deprecated.",
-    why: "Google replaced it with two narrower roles. It is a warning.",
+    why: "Google replaced it with two narrower roles.",
     fix: "Grant `roles/iam.serviceAccountUser` to start machines that run as an account, and
 `roles/iam.serviceAccountTokenCreator` to get tokens for one.",
     overlaps: None,

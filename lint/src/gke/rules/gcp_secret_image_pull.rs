@@ -9,22 +9,16 @@ pub(super) const RULE: Rule = Rule {
     name: "gcp-secret-image-pull",
     about: About::Gke,
     summary: "A step mounts a Google key and runs a private Google image, with no pull secret.",
-    why: "The kubelet pulls an image before the pod's volumes matter, with the node's service account and
-OAuth scopes. A key from `use_gcp_secret` serves only the code in the container, so the step works until it
-lands on a node that cannot pull, and then stays in `ImagePullBackOff`.
+    why: "The kubelet pulls with the node's account and OAuth scopes. A key from `use_gcp_secret` serves only the code in
+the container, so the step stays in `ImagePullBackOff` once it lands on a node that cannot pull.
 
-It is an error if the step can land on a pool that cannot pull, in its own environment or in every one. It is a
-warning if that is so in only some, if no pool is among the inputs, or if one is in doubt. It is a note if
-a PodDefault or `--policy` would add a pull secret. Nothing is reported if every such pool can pull, or the
-step or its ServiceAccount has a pull secret that may be for the image's registry.",
+It is an error if the inputs show such a pool in the step's environment, and a warning if they leave that open.",
     fix: "Give the nodes the `devstorage.read_only` scope and a role that reads the registry, or give the step
 a pull secret. If the image is public, add its project to the public registries in `.crdlint.toml`.",
     overlaps: None,
     example: Example {
         base: &[],
-        bad: &[Sample::File(
-            "workflow.yaml",
-            "
+        bad: &[Sample::File("workflow.yaml", "
 apiVersion: argoproj.io/v1alpha1
 kind: Workflow
 spec:
@@ -34,11 +28,8 @@ spec:
     container:
       image: gcr.io/acme-ml/train:1
       volumeMounts: [{name: key, mountPath: /secret}]
-",
-        )],
-        good: &[Sample::File(
-            "workflow.yaml",
-            "
+")],
+        good: &[Sample::File("workflow.yaml", "
 apiVersion: argoproj.io/v1alpha1
 kind: Workflow
 spec:
@@ -49,8 +40,7 @@ spec:
     container:
       image: gcr.io/acme-ml/train:1
       volumeMounts: [{name: key, mountPath: /secret}]
-",
-        )],
+")],
     },
 };
 

@@ -11,11 +11,8 @@ pub(super) const RULE: Rule = Rule {
     name: "implicit-scopes",
     about: About::Gke,
     summary: "A pool's OAuth scopes are left to a default.",
-    why: "Today's defaults can pull. They depend on the tool and on the account, though, and until at least January 2022
-the API's own gave only logging and monitoring.
-
-It is a warning that blocks only if the base has the pool and did not leave its scopes out, since removing them
-recreates the pool with others.",
+    why: "Today's defaults can pull, but they depend on the tool and on the account. It blocks only if the base set the
+pool's scopes, since removing them recreates the pool with others.",
     fix: "Set the scopes.",
     overlaps: None,
     example: Example {

@@ -8,10 +8,8 @@ pub(super) const RULE: Rule = Rule {
     name: "ip-forwarding-disabled",
     about: About::Gke,
     summary: "A cluster's machine on Compute Engine cannot forward packets.",
-    why: "With kubenet or any other routed pod network, a node sends and receives packets for addresses that are not its
-own, and Compute Engine drops them unless IP forwarding is on.
-
-It is a warning, since an overlay network or alias IP ranges do without it. GKE's own nodes are not judged.",
+    why: "With kubenet or any other routed pod network, a node handles packets for addresses that are not its own, and
+Compute Engine drops them unless IP forwarding is on.",
     fix: "Turn IP forwarding on, or accept the finding if the pod network does not use routes.",
     overlaps: None,
     example: Example {
@@ -19,20 +17,14 @@ It is a warning, since an overlay network or alias IP ranges do without it. GKE'
         bad: &[Sample::File("machine.yaml", "
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: GCPMachine
-metadata:
-  name: ml-0
-  labels: {cluster.x-k8s.io/control-plane: 'true'}
-spec:
-  ipForwarding: Disabled
+metadata: {name: ml-0}
+spec: {ipForwarding: Disabled}
 ")],
         good: &[Sample::File("machine.yaml", "
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: GCPMachine
-metadata:
-  name: ml-0
-  labels: {cluster.x-k8s.io/control-plane: 'true'}
-spec:
-  ipForwarding: Enabled
+metadata: {name: ml-0}
+spec: {ipForwarding: Enabled}
 ")],
     },
 };

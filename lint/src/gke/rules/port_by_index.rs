@@ -10,11 +10,9 @@ pub(super) const RULE: Rule = Rule {
     name: "port-by-index",
     about: About::Gke,
     summary: "A script picks a Service's port by its position.",
-    why: "The order of a Service's ports means nothing, and changes when one is added. The script then goes on, with
-another port.
+    why: "The order of a Service's ports changes when one is added. The script then goes on, with another port.
 
-It is an error if the Service is among the inputs and has several ports, a warning if the same script picks a port
-of that Service by name elsewhere, and otherwise a note. A Service with one port raises nothing.",
+It is an error if the inputs show that the Service has several ports.",
     fix: "Pick the port by its name.",
     overlaps: None,
     example: Example {

@@ -9,11 +9,8 @@ pub(super) const RULE: Rule = Rule {
     name: "unknown-scope",
     about: About::Gke,
     summary: "An OAuth scope is misspelt, or is a short name that this tool does not expand.",
-    why: "Google refuses the request, so this is an error. gcloud and Terraform each expand a table of short names, and
-the tools built on Terraform's provider share its table. `gke-default` is only in gcloud's. The API itself takes
-only URLs, and no tool expands short names in the scopes of auto-provisioning.
-
-A URL that crdlint does not know is accepted, unless it is a near miss of one that it does.",
+    why: "Google refuses the request. gcloud and Terraform each expand their own table of short names, and `gke-default` is
+only in gcloud's. The API itself, and auto-provisioning in any tool, take only URLs.",
     fix: "Write the scope's URL.",
     overlaps: None,
     example: Example {

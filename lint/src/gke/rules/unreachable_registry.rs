@@ -34,11 +34,10 @@ pub(super) const RULE: Rule = Rule {
     name: "unreachable-registry",
     about: About::Gke,
     summary: "A step's image is outside Google, and it can land on private nodes whose network has no NAT.",
-    why: "Private nodes reach Google's registries, and no other without Cloud NAT. The pull times out, and the pod stays
-in `ImagePullBackOff`. An image from Docker Hub works only while Google's mirror happens to have it.
+    why: "Private nodes reach Google's registries, and no other without Cloud NAT, so the pod stays in `ImagePullBackOff`.
+An image from Docker Hub works only while Google's mirror happens to have it.
 
-It is a warning, since a NAT may be made elsewhere. Nothing is reported unless the cluster's own Terraform root makes
-the network.",
+It is reported only if the cluster's own Terraform root makes the network.",
     fix: "Add Cloud NAT in the cluster's region, or pull through a remote repository in Artifact Registry.",
     overlaps: None,
     example: Example {

@@ -10,10 +10,8 @@ pub(super) const RULE: Rule = Rule {
     name: "withdrawn-image",
     about: About::Gke,
     summary: "A step's image is under `gcr.io/kubebuilder`, whose images have been withdrawn.",
-    why: "Kubebuilder's scaffolds named `kube-rbac-proxy` there for years. A node that has it cached goes on running it, and
-a new node cannot pull it.
-
-It is a warning, since the cluster may have a mirror.",
+    why: "Kubebuilder's scaffolds named `kube-rbac-proxy` there. A node that has it cached goes on running it, and a new node
+cannot pull it.",
     fix: "Take `kube-rbac-proxy` from its authors, at `quay.io/brancz/kube-rbac-proxy`, or drop the sidecar and protect the
 metrics with controller-runtime's `WithAuthenticationAndAuthorization`.",
     overlaps: None,
