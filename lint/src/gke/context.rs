@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use credhook_policy::Policy;
 
-use super::facts::Facts;
-use super::placement::{Answer, Declared, Fleet};
-use super::pulls::access::Survey;
+use super::facts::{Answer, Facts};
+use super::placement::{Declared, Fleet};
+use super::pulls::access::AccessReview;
 use super::pulls::egress::{self, Stranded};
 use super::pulls::{self, NodePull};
 use crate::model::{Cause, Hides, Place, Unchecked};
@@ -26,7 +26,7 @@ pub(crate) struct Context<'a> {
     pub base: Option<&'a Facts>,
     pub(super) settings: &'a Settings,
     node_pulls: OnceLock<(Vec<NodePull<'a>>, Vec<Unchecked>)>,
-    access: OnceLock<Survey<'a>>,
+    access: OnceLock<AccessReview<'a>>,
     fleet: OnceLock<Fleet<'a>>,
 }
 
@@ -51,8 +51,8 @@ impl<'a> Context<'a> {
         self.node_pulls.get_or_init(|| pulls::node_pulls(self.head, self.settings, environments))
     }
 
-    pub(super) fn access(&self) -> &Survey<'a> {
-        self.access.get_or_init(|| Survey::of(self))
+    pub(super) fn access(&self) -> &AccessReview<'a> {
+        self.access.get_or_init(|| AccessReview::of(self))
     }
 
     /// The pulls that the rules could not judge. One that hides a pool puts the verdict in doubt.

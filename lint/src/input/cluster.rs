@@ -129,10 +129,14 @@ async fn config() -> anyhow::Result<kube::Config> {
     Ok(kube::Config::from_custom_kubeconfig(merged, &KubeConfigOptions::default()).await?)
 }
 
+pub(super) fn is_loopback(host: &str) -> bool {
+    let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback())
+}
+
 /// Like kubectl, uses no proxy of the environment for a server on this machine.
 fn is_needless(proxy: &Uri, server: &Uri) -> bool {
-    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let is_local = server.host().is_some_and(is_loopback);
     let names_it =
         |name| std::env::var(name).is_ok_and(|url| url.parse().ok().as_ref() == Some(proxy));
     is_local && ["HTTPS_PROXY", "https_proxy"].into_iter().any(names_it)

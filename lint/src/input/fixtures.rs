@@ -39,10 +39,10 @@ pub(super) fn uses(resources: &[Resource]) -> HashMap<DocumentId, TestUse> {
     let mut uses = HashMap::new();
     let mut assign = |document: &Document, usage: TestUse| {
         uses.entry(document.id())
-            .and_modify(|it: &mut TestUse| *it = usage.max(*it))
+            .and_modify(|known: &mut TestUse| *known = usage.max(*known))
             .or_insert(usage);
     };
-    let written = resources.iter().filter_map(|it| script(&it.document));
+    let written = resources.iter().filter_map(|resource| script(&resource.document));
     for script in written.chain(numbered_steps(&by_file)) {
         let mut applied = HashSet::new();
         for (pattern, usage) in script {
@@ -65,13 +65,13 @@ pub(crate) fn is_expression(text: &str) -> bool {
 
 fn matching<'a>(by_file: &BTreeMap<&Path, Vec<&'a Document>>, pattern: &Path) -> Vec<&'a Document> {
     let folder = pattern.with_file_name("");
-    let glob = pattern.to_str().filter(|it| it.contains('*') && it.len() <= LONGEST_GLOB);
+    let glob = pattern.to_str().filter(|glob| glob.contains('*') && glob.len() <= LONGEST_GLOB);
     // A set, since a lone glob panics where its regular expression does not compile.
-    let Some(glob) = glob.and_then(|it| GlobSet::new([Glob::new(it).ok()?]).ok()) else {
+    let Some(glob) = glob.and_then(|glob| GlobSet::new([Glob::new(glob).ok()?]).ok()) else {
         return by_file.get(pattern).cloned().unwrap_or_default();
     };
     let near = by_file.range(&*folder..).take_while(|(file, _)| file.starts_with(&folder));
-    near.filter(|(file, _)| glob.is_match(file)).flat_map(|(_, it)| it.clone()).collect()
+    near.filter(|(file, _)| glob.is_match(file)).flat_map(|(_, usages)| usages.clone()).collect()
 }
 
 /// `01-assert.yaml` and `01-errors.yaml` check what `01-install.yaml` applies, in a folder that
@@ -119,7 +119,7 @@ fn script(test: &Document) -> Option<Script> {
             let steps = root.items_at(&["spec", "steps"]).chain(root.get("spec"));
             let blocks = ["try", "catch", "finally", "cleanup"];
             let operations = steps
-                .flat_map(|step| blocks.map(|it| step.get(it)))
+                .flat_map(|step| blocks.map(|block| step.get(block)))
                 .flatten()
                 .flat_map(Node::items);
             operations.flat_map(Node::entries).flat_map(chainsaw_operation).collect()
@@ -132,8 +132,10 @@ fn script(test: &Document) -> Option<Script> {
 }
 
 fn chainsaw_operation<'a>((verb, operation): (&str, Node<'a>)) -> Vec<(&'a str, TestUse)> {
-    let checks =
-        operation.items_at(&["expect"]).chain([operation]).filter_map(|it| it.get("check"));
+    let checks = operation
+        .items_at(&["expect"])
+        .chain([operation])
+        .filter_map(|expectation| expectation.get("check"));
     let is_refused = checks.flat_map(Node::entries).any(expects_error);
     let usage = match verb {
         _ if is_refused => TestUse::Refused,
@@ -158,7 +160,7 @@ fn kuttl_step(step: Node<'_>) -> Vec<(&str, TestUse)> {
     let asserted =
         ["assert", "error"].into_iter().flat_map(|key| step.get(key)).flat_map(Node::items);
     let mut uses: Vec<_> =
-        asserted.filter_map(Node::as_str).map(|it| (it, TestUse::Assertion)).collect();
+        asserted.filter_map(Node::as_str).map(|file| (file, TestUse::Assertion)).collect();
     for command in step.items_at(&["commands"]) {
         let text = ["command", "script"].iter().find_map(|key| command.str_at(&[key]));
         for line in text.unwrap_or_default().lines() {

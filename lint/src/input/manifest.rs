@@ -1,10 +1,10 @@
 //! Parses a YAML or JSON file, or a template of one, into documents.
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use crdlint_manifest::{Error, Node, Tree};
-use regex::Regex;
+use regex::regex;
 
 use super::Unreadable;
 use super::helm::{self, Part};
@@ -56,7 +56,8 @@ pub(crate) fn read(source: &Arc<Source>, part: Option<Part<'_>>) -> Result<Manif
     let is_literal = matches!(part, Some(Part::Crds));
     let error = match parse(source, Arc::clone(&source.text)) {
         Ok(fixed) => {
-            let resource = |it: &Document| Resource { is_literal, ..Resource::new(it.clone()) };
+            let resource =
+                |document: &Document| Resource { is_literal, ..Resource::new(document.clone()) };
             return Ok(Manifest { resources: fixed.iter().map(resource).collect(), fixed });
         }
         Err(error) => error,
@@ -106,10 +107,8 @@ pub(crate) fn place_of(error: &Error, source: &Arc<Source>) -> Place {
 /// Whether a line or a value opens as in Go, Jinja, ERB or a shell. Braces within a description
 /// do not count.
 pub(crate) fn has_template_line(text: &str) -> bool {
-    static OPENING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r"(?m)^[ \t-]*([\w./-]+: *)?(\{\{|\{%|<%|%[({\w]|\$[({A-Z]|@\w+@)")
-    });
-    OPENING.as_ref().is_ok_and(|opening| opening.is_match(text))
+    let opening = regex!(r"(?m)^[ \t-]*([\w./-]+: *)?(\{\{|\{%|<%|%[({\w]|\$[({A-Z]|@\w+@)");
+    opening.is_match(text)
 }
 
 /// Collects `root`, or its items if it is a `List` or a bare array.

@@ -1,18 +1,12 @@
 //! What a document is for, as far as the other inputs and a version number in its path show.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use regex::Regex;
+use regex::regex;
 
 use super::fixtures::{self, TestUse};
 use super::resource::Resource;
-
-/// `1.25` or `0.3.1-rc.2`, and not `v1beta1`.
-static VERSION: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?-u)(\d+(?:\.\d+)+)(?:[-.]?(alpha|beta|dev|pre|rc)[-.]?(\d*))?").ok()
-});
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Role {
@@ -48,7 +42,9 @@ pub(crate) fn assign(resources: &mut [Resource]) {
 }
 
 fn numbered(file: &Path) -> Option<Numbered> {
-    let (version, text) = (VERSION.as_ref()?, file.to_str()?);
+    // `1.25` or `0.3.1-rc.2`, and not `v1beta1`.
+    let version = regex!(r"(?-u)(\d+(?:\.\d+)+)(?:[-.]?(alpha|beta|dev|pre|rc)[-.]?(\d*))?");
+    let text = file.to_str()?;
     let found = version.captures_iter(text).last()?;
     let part = |group| found.get(group).map_or("", |part| part.as_str());
     let numbers = part(1).split('.').map(|number| number.parse().unwrap_or(u64::MAX)).collect();

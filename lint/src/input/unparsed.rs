@@ -1,8 +1,6 @@
 //! Tells what a file that does not parse was meant to hold.
 
-use std::sync::LazyLock;
-
-use regex::{Regex, bytes};
+use regex::{bytes, regex};
 
 use super::resource::is_custom_group;
 use super::xrd;
@@ -19,14 +17,19 @@ pub(crate) fn build(place: Place, message: String) -> Unchecked {
     Unchecked::new(place, Cause::Unreadable, Hides::Anything, message)
 }
 
+pub(crate) fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"version https://git-lfs")
+}
+
 /// Whether the text of a program or a template defines a CRD.
 pub(crate) fn defines_crd(bytes: &[u8]) -> bool {
-    static KIND: LazyLock<Result<bytes::Regex, regex::Error>> = LazyLock::new(|| {
-        bytes::Regex::new(r#"kind["']?[ \t]*[:=][ \t]*["']?(Custom|Composite)ResourceDefinition"#)
-    });
-    memchr::memmem::find(bytes, b"plural").is_some()
-        && memchr::memmem::find(bytes, b"ResourceDefinition").is_some()
-        && KIND.as_ref().is_ok_and(|kind| kind.is_match(bytes))
+    memchr::memmem::find(bytes, b"plural").is_some() && has_crd_kind(bytes)
+}
+
+pub(super) fn has_crd_kind(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"ResourceDefinition").is_some()
+        && bytes::regex!(r#"kind["']?\s*[:=]\s*["']?(Custom|Composite)ResourceDefinition"#)
+            .is_match(bytes)
 }
 
 /// Whether a text in any language seems to make node pools.
@@ -47,13 +50,11 @@ pub(crate) fn defines_pool(text: &str) -> bool {
 
 fn holds(text: &str) -> Hides {
     // An indented one is that of a reference, or of a file within a ConfigMap.
-    static API_VERSION: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(
-            r#"(?m)(?:^(?:- |[\x{feff}\x{fffd}]*)apiVersion|"apiVersion")\s*:\s*["']?([\w.-]+)/"#,
-        )
-    });
-    let groups = API_VERSION.iter().flat_map(|it| it.captures_iter(text));
-    let groups: Vec<_> = groups.filter_map(|it| Some(it.get(1)?.as_str())).collect();
+    let api_version = regex!(
+        r#"(?m)(?:^(?:- |[\x{feff}\x{fffd}]*)apiVersion|"apiVersion")\s*:\s*["']?([\w.-]+)/"#
+    );
+    let groups = api_version.captures_iter(text);
+    let groups: Vec<_> = groups.filter_map(|found| Some(found.get(1)?.as_str())).collect();
     let has_kind = |kind| text.contains(&format!("\nkind: {kind}"));
     if groups.contains(&"apiextensions.k8s.io")
         || has_kind("CustomResourceDefinition")

@@ -1,14 +1,14 @@
 //! Looks through files that were not read as CRDs, for those that could hold one.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use crdlint_schema::Crd;
 use rayon::prelude::*;
-use regex::Regex;
+use regex::regex;
 
 use super::files::{Entry, Files};
 use super::manifest::{has_template_line, is_manifest};
+use super::unparsed::{has_crd_kind, is_lfs_pointer};
 
 /// In a file's name, for what may be made into a manifest.
 const SOURCES: [&str; 16] = [
@@ -59,18 +59,11 @@ pub(crate) fn may_name(files: &Files, words: &[&str]) -> bool {
 }
 
 fn text_of(files: &Files, path: &Path) -> Option<String> {
-    let bytes =
-        files.bytes(path).ok().filter(|bytes| !bytes.starts_with(b"version https://git-lfs"));
+    let bytes = files.bytes(path).ok().filter(|bytes| !is_lfs_pointer(bytes));
     bytes.map(|bytes| String::from_utf8_lossy(&bytes).replace('\0', ""))
 }
 
 fn could_hold(text: &str, crd: &Crd, is_manifest: bool) -> bool {
-    static KIND: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r#"kind["']?\s*[:=]\s*["']?(Custom|Composite)ResourceDefinition"#)
-    });
-    static NAMES: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r#"(plural|group)["']?[ \t]*[:=][ \t]*["']?((?:[^\s"',{]|\{[{%])[^\s"',}]*)"#)
-    });
     if !text.contains("ResourceDefinition") {
         return false;
     }
@@ -83,7 +76,9 @@ fn could_hold(text: &str, crd: &Crd, is_manifest: bool) -> bool {
         has_template_line(line) && (has_spec || !is_entry)
     };
     let may_be = |key: &str, wanted: &str| {
-        let entries = NAMES.iter().flat_map(|names| names.captures_iter(text));
+        let names =
+            regex!(r#"(plural|group)["']?[ \t]*[:=][ \t]*["']?((?:[^\s"',{]|\{[{%])[^\s"',}]*)"#);
+        let entries = names.captures_iter(text);
         let entries = entries.map(|entry| entry.extract().1).filter(|[name, _]| *name == key);
         let mut values = entries.map(|[_, value]| value).peekable();
         match values.peek() {
@@ -92,11 +87,10 @@ fn could_hold(text: &str, crd: &Crd, is_manifest: bool) -> bool {
         }
     };
     let plural = &crd.names.plural;
-    let is_declared = KIND.as_ref().is_ok_and(|kind| kind.is_match(text));
     let is_built_by_code = || {
         let spellings = [format!("\"{plural}\""), format!("'{plural}'"), crd.name.clone()];
         text.contains("lural") && spellings.iter().any(|spelling| text.contains(spelling))
     };
-    is_declared && may_be("plural", plural) && may_be("group", &crd.group)
+    has_crd_kind(text.as_bytes()) && may_be("plural", plural) && may_be("group", &crd.group)
         || !is_manifest && is_built_by_code()
 }

@@ -181,7 +181,8 @@ impl Document {
     /// The last patch that wrote at or above `path`, and the same place in that patch.
     pub fn overwriter(&self, path: &Path) -> Option<(&Self, Path)> {
         let (_, overwrites) = self.built.as_ref()?;
-        let Overwrite { at, patch, from } = overwrites.iter().rfind(|it| it.at.covers(path))?;
+        let Overwrite { at, patch, from } =
+            overwrites.iter().rfind(|overwrite| overwrite.at.covers(path))?;
         let below = path.segments().iter().skip(at.segments().len());
         Some((patch, from.segments().iter().chain(below).cloned().collect()))
     }

@@ -3,6 +3,7 @@
 pub(crate) mod difference;
 mod document;
 mod finding;
+pub(crate) mod image;
 mod kubernetes;
 mod memo;
 pub(crate) mod placeholder;

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use super::{Finding, Unchecked};
@@ -55,16 +54,17 @@ impl Secrets {
 
     /// Whether a report may show these `lines` of `file`.
     pub fn may_quote(&self, file: &Path, lines: &str) -> bool {
-        static SIGN: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-            let flags = r#"--(from-literal=?\s*\S*?=|docker-password[= ])["']?[^"'$]"#;
-            Regex::new(&format!(r"kind\W+Secret\b|\bsensitive\s*[=(]|{flags}"))
-        });
+        let sign = || {
+            regex!(
+                r#"kind\W+Secret\b|\bsensitive\s*[=(]|--(from-literal=?\s*\S*?=|docker-password[= ])["']?[^"'$]"#
+            )
+        };
         let own = self.by_file.get(file).into_iter().flatten();
         let mut values = own.chain(&self.sensitive).chain(self.distinctive_data());
         // One line may set every variable, also those that another file sets again.
         !file.to_string_lossy().ends_with(".tfvars.json")
             && !self.unread.contains(file)
-            && SIGN.as_ref().is_ok_and(|sign| !sign.is_match(lines))
+            && !sign().is_match(lines)
             && !values.any(|value| forms(value).any(|form| find(lines, &form, 0).is_some()))
     }
 

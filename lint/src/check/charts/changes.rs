@@ -18,7 +18,7 @@ impl<'a> Changes<'a> {
         let predecessor = |new: &Pin| {
             let likeness = |old: &&&Pin| {
                 let is_namesake = old.release.address.name == new.release.address.name;
-                let is_in_place = old.seat() == new.seat();
+                let is_in_place = old.identity() == new.identity();
                 (old.owner == new.owner, is_namesake, is_in_place, old.home() == new.home())
             };
             old.iter()
@@ -38,15 +38,17 @@ impl<'a> Changes<'a> {
 /// The pins that the `other` side has too, and the rest. One that only moves stays the same, but
 /// not one that takes the version which another cluster has.
 fn split<'a>(side: &'a [Pin], other: &[Pin]) -> (Vec<&'a Pin>, Vec<&'a Pin>) {
-    let [own, seats] =
-        [side, other].map(|pins| HashSet::<_>::from_iter(pins.iter().map(Pin::seat)));
-    let exact: HashSet<_> = other.iter().map(|pin| (pin.seat(), &pin.release)).collect();
+    let [own, identities] =
+        [side, other].map(|pins| HashSet::<_>::from_iter(pins.iter().map(Pin::identity)));
+    let exact: HashSet<_> = other.iter().map(|pin| (pin.identity(), &pin.release)).collect();
     let releases: HashSet<_> = other.iter().map(|pin| &pin.release).collect();
-    let moved: Vec<_> = other.iter().filter(|pin| !own.contains(&pin.seat())).collect();
+    let moved: Vec<_> = other.iter().filter(|pin| !own.contains(&pin.identity())).collect();
     side.iter().partition(|pin| {
         let mut namesakes = moved.iter().filter(|moved| moved.owner == pin.owner).peekable();
         match namesakes.peek() {
-            _ if seats.contains(&pin.seat()) => exact.contains(&(pin.seat(), &pin.release)),
+            _ if identities.contains(&pin.identity()) => {
+                exact.contains(&(pin.identity(), &pin.release))
+            }
             Some(_) => namesakes.any(|moved| moved.release == pin.release),
             None => releases.contains(&pin.release),
         }

@@ -56,13 +56,13 @@ pub(super) fn of(
         old.extend(then);
     }
 
-    let mut seats = HashMap::<_, HashSet<_>>::new();
+    let mut identities = HashMap::<_, HashSet<_>>::new();
     for (pin, copy) in new.iter().chain(&old).chain(&same) {
-        seats.entry(of_crd(copy)).or_default().insert(pin.seat());
+        identities.entry(of_crd(copy)).or_default().insert(pin.identity());
     }
     let mut homes = HashMap::<_, BTreeSet<_>>::new();
     for object in sides.iter().flat_map(|side| &side.objects) {
-        if seats.get(&of_object(object)).is_some_and(|seats| seats.len() > 1) {
+        if identities.get(&of_object(object)).is_some_and(|identities| identities.len() > 1) {
             homes.entry(of_object(object)).or_default().extend(object.homes());
         }
     }

@@ -130,7 +130,7 @@ impl<'a> Side<'a> {
             let refused;
             (rendered, refused) = helm::render(files, charts, options.kubernetes, &mut by_file)?;
             let is_rendered = |path: &Path| {
-                charts.part(path).is_some() && rendered.iter().any(|it| path.starts_with(it))
+                charts.part(path).is_some() && rendered.iter().any(|chart| path.starts_with(chart))
             };
             inventory.files += skipped.extract_if(.., |(file, _)| is_rendered(file.path())).count();
             failures.extend(refused);
@@ -144,20 +144,20 @@ impl<'a> Side<'a> {
         let emitted = std::mem::take(&mut built.emitted);
         let counts = |path: &Path, is_named: bool| is_named || !built.settings.contains(path);
         let mut resources: Vec<Resource> = (by_file.into_values().flatten())
-            .filter(|it| {
-                counts(&it.document.source.path, it.is_named) && !built.replaces(&it.document)
+            .filter(|resource| {
+                counts(&resource.document.source.path, resource.is_named)
+                    && !built.replaces(&resource.document)
             })
-            .chain(
-                emitted
-                    .into_iter()
-                    .filter(|it| it.is_named || !(options.is_excluded)(&it.document.source.path)),
-            )
+            .chain(emitted.into_iter().filter(|resource| {
+                resource.is_named || !(options.is_excluded)(&resource.document.source.path)
+            }))
             .collect();
         xrd::expand(&mut resources);
         resources.sort_by_cached_key(|resource| resource.document.id());
 
         let Facts { crd, gke, ignores, unknowns, .. } = &mut inventory.facts;
-        let mut followed: Vec<_> = resources.iter().map(|it| &it.document.source).collect();
+        let mut followed: Vec<_> =
+            resources.iter().map(|resource| &resource.document.source).collect();
         followed.dedup_by_key(|source| &source.path);
         let followed = followed.into_iter().filter(|source| !files.has(&source.path));
         ignores.extend(followed.flat_map(ignores::in_source));
@@ -166,8 +166,10 @@ impl<'a> Side<'a> {
         {
             gke.extend(facts);
         }
-        let unparsed =
-            skipped.iter().filter(|(file, _)| !file.is_fatal()).filter_map(|(_, it)| it.clone());
+        let unparsed = skipped
+            .iter()
+            .filter(|(file, _)| !file.is_fatal())
+            .filter_map(|(_, hint)| hint.clone());
         let has_crd = |folder: &Path| {
             let mut crds = resources.iter().filter(|resource| resource.document.is_crd());
             crds.any(|crd| crd.document.source.path.starts_with(folder))
@@ -207,7 +209,7 @@ impl<'a> Side<'a> {
 
     fn broken_packages(&self) -> Vec<Unchecked> {
         let broken =
-            self.files.left_out.iter().filter(|it| is_package(it.path()) && !it.is_fatal());
+            self.files.left_out.iter().filter(|file| is_package(file.path()) && !file.is_fatal());
         let place = |path| self.files.source(path, "", Default::default()).place(0..0);
         broken
             .map(|package| unparsed::build(place(package.path()), package.message.clone()))

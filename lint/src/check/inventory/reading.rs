@@ -76,7 +76,8 @@ impl Reading {
         let skipped = |reason| Unchecked::file(entry.path.clone(), reason, entry.is_named);
         let fatal = |reason| Unchecked::file(entry.path.clone(), reason, true);
         let (part, mut unparsed) = (charts.part(&entry.path), None);
-        let mut is_plan = loaded.as_ref().is_ok_and(|it| gke::read::is_plan(entry, &it.bytes));
+        let mut is_plan =
+            loaded.as_ref().is_ok_and(|loaded| gke::read::is_plan(entry, &loaded.bytes));
         let mut contents = match &loaded {
             Ok(input) => {
                 match catch_unwind(AssertUnwindSafe(|| read(input, part, is_plan, &mut unparsed))) {
@@ -99,8 +100,9 @@ impl Reading {
             (&contents, &unparsed, is_yaml(&entry.path))
         {
             // It is no text, too large, or a kustomization. Its start still tells what it was meant to be.
-            let start =
-                loaded.as_ref().map_or_else(|_| files.start(&entry.path), |it| it.bytes.clone());
+            let start = loaded
+                .as_ref()
+                .map_or_else(|_| files.start(&entry.path), |loaded| loaded.bytes.clone());
             let text = String::from_utf8_lossy(&start).replace('\0', "");
             let is_build =
                 kustomize::is_kustomization(&entry.path) && !manifest::has_template_line(&text);
@@ -191,14 +193,14 @@ fn read(
         }
     } else if kustomize::is_kustomization(input.path) {
         contents.kustomization = kustomize::read(input)?;
-    } else if input.bytes.starts_with(b"version https://git-lfs") {
+    } else if unparsed::is_lfs_pointer(&input.bytes) {
         return Err(Unreadable("it is a pointer to Git LFS; run `git lfs pull`".into()));
     } else if input.is_named || is_relevant() {
         let manifest = manifest::read(&input.source()?, part);
         let manifest =
             manifest.map_err(|failure| Unreadable(unparsed.insert(failure).message.clone()))?;
         contents.resources = manifest.resources;
-        contents.resources.iter_mut().for_each(|it| it.is_named = input.is_named);
+        contents.resources.iter_mut().for_each(|resource| resource.is_named = input.is_named);
         gke::read::documents(&contents.resources, &manifest.fixed, input, &mut contents.gke);
         if manifest.fixed.len() < contents.resources.len()
             && !contents.resources.iter().any(|resource| resource.document.is_crd())

@@ -8,6 +8,12 @@ pub(crate) enum Answer {
     Yes,
 }
 
+impl Answer {
+    pub fn yes_unless(is_in_doubt: bool) -> Self {
+        if is_in_doubt { Self::Maybe } else { Self::Yes }
+    }
+}
+
 impl From<bool> for Answer {
     fn from(holds: bool) -> Self {
         if holds { Self::Yes } else { Self::No }

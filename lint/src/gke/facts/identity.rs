@@ -105,7 +105,9 @@ impl Spelling {
     /// Sets the account, if one is given as it is written, and the scopes, if there are any.
     pub fn write(&self, account: Option<&str>, scopes: &[String]) -> String {
         let mut lines = Vec::new();
-        lines.extend(self.account.zip(account).map(|(key, it)| self.language.setting(key, it)));
+        lines.extend(
+            self.account.zip(account).map(|(key, account)| self.language.setting(key, account)),
+        );
         if !scopes.is_empty() {
             lines.push(self.language.list(&self.scopes, scopes));
         }

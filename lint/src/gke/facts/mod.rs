@@ -34,8 +34,23 @@ use std::path::PathBuf;
 use crate::input::resource::Resource;
 use crate::model::{Cause, Document, Hides, Place, Unchecked};
 
-#[derive(Clone, Default)]
-pub(crate) struct Facts {
+/// Declares [`Facts`], so that `extend` cannot forget a field.
+macro_rules! facts {
+    ($($(#[$doc:meta])* pub $field:ident: $list:ty,)*) => {
+        #[derive(Clone, Default)]
+        pub(crate) struct Facts {
+            $($(#[$doc])* pub $field: $list,)*
+        }
+
+        impl Facts {
+            pub fn extend(&mut self, other: Self) {
+                $(self.$field.extend(other.$field);)*
+            }
+        }
+    };
+}
+
+facts! {
     pub steps: Vec<Step>,
     pub service_accounts: Vec<Named<ServiceAccount>>,
     pub secrets: Vec<Named<Secret>>,
@@ -95,66 +110,10 @@ impl Facts {
         let pools = self.pools.iter_mut().map(|pool| &mut pool.origin);
         pools
             .chain(self.gaps.iter_mut().map(|gap| &mut gap.origin))
-            .for_each(|it| it.clone_from(origin));
+            .for_each(|slot| slot.clone_from(origin));
         let grants = self.grants.iter_mut().map(|grant| &mut grant.root);
         let accounts = self.created_accounts.iter_mut().map(|account| &mut account.root);
         let networking = self.networking.iter_mut().map(|part| &mut part.root);
         grants.chain(accounts).chain(networking).for_each(|root| root.clone_from(&origin.root));
-    }
-
-    pub fn extend(&mut self, other: Self) {
-        // Taken apart so that a new field cannot be forgotten.
-        let Self {
-            steps,
-            service_accounts,
-            secrets,
-            namespaces,
-            pod_defaults,
-            submissions,
-            networking,
-            workflows,
-            called_functions,
-            cluster_objects,
-            pools,
-            gaps,
-            machines,
-            control_planes,
-            grants,
-            created_accounts,
-            custom_roles,
-            created_repositories,
-            chart_images,
-            services,
-            port_picks,
-            unless_called,
-            called,
-            unknowns,
-            sensitive,
-        } = other;
-        self.sensitive.extend(sensitive);
-        self.steps.extend(steps);
-        self.service_accounts.extend(service_accounts);
-        self.secrets.extend(secrets);
-        self.namespaces.extend(namespaces);
-        self.pod_defaults.extend(pod_defaults);
-        self.submissions.extend(submissions);
-        self.networking.extend(networking);
-        self.workflows.extend(workflows);
-        self.called_functions.extend(called_functions);
-        self.cluster_objects.extend(cluster_objects);
-        self.pools.extend(pools);
-        self.gaps.extend(gaps);
-        self.machines.extend(machines);
-        self.control_planes.extend(control_planes);
-        self.grants.extend(grants);
-        self.created_accounts.extend(created_accounts);
-        self.custom_roles.extend(custom_roles);
-        self.created_repositories.extend(created_repositories);
-        self.chart_images.extend(chart_images);
-        self.services.extend(services);
-        self.port_picks.extend(port_picks);
-        self.unless_called.extend(unless_called);
-        self.called.extend(called);
-        self.unknowns.extend(unknowns);
     }
 }

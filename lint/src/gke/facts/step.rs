@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{Origin, Text};
-use crate::model::Place;
+use crate::model::{Place, image};
 
 /// One pod that the files would start: a pipeline step, or an ordinary workload.
 #[derive(Clone, Debug)]
@@ -73,9 +73,7 @@ pub(crate) struct StepImage {
 impl StepImage {
     /// Without its tag or digest, since a new one of those is no new fault.
     pub fn name(&self) -> &str {
-        let last = self.reference.rfind('/').unwrap_or_default();
-        let end = self.reference[last..].find([':', '@']);
-        &self.reference[..end.map_or(self.reference.len(), |at| last + at)]
+        image::split(&self.reference).0
     }
 }
 

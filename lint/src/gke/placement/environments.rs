@@ -5,8 +5,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::Answer;
-use crate::gke::facts::{Facts, Origin, PoolKind, Root};
+use crate::gke::facts::{Answer, Facts, Origin, PoolKind, Root};
 
 /// An `[[environment]]` of the configuration.
 pub(crate) struct Declared {
@@ -96,7 +95,8 @@ impl<'a> Environments<'a> {
             }
             own.push(root.map_or(Environment::Rest, Environment::Root));
         }
-        let own: Vec<_> = own.into_iter().map(|it| self.all.insert_full(it).0).collect();
+        let own: Vec<_> =
+            own.into_iter().map(|environment| self.all.insert_full(environment).0).collect();
         self.members.resize_with(self.all.len(), Members::default);
         if let Some(root @ (Root::Terraform { .. } | Root::Plan { .. })) = root {
             self.by_folder.entry(root.folder()).or_default().extend(&own);
@@ -135,7 +135,7 @@ impl<'a> Environments<'a> {
     /// Each place where a step of this origin is run.
     pub fn sites(&self, origin: &'a Origin) -> Vec<Site<'a>> {
         let root = origin.root.as_deref();
-        let alone = |it| self.all.get_index_of(&it).map(|at| vec![at]);
+        let alone = |environment| self.all.get_index_of(&environment).map(|at| vec![at]);
         let in_declared = |at| {
             let is_open = |&at: &usize| !matches!(self.all[at], Environment::Declared(_));
             let undeclared = || (0..self.all.len()).filter(is_open).collect();
@@ -151,7 +151,9 @@ impl<'a> Environments<'a> {
             .or_else(|| self.around(&origin.file))
             .unwrap_or_else(|| (0..self.all.len()).collect());
         let is_other_overlay = |&at: &usize| match self.all[at] {
-            Environment::Root(other @ Root::Kustomize { .. }) => root.is_some_and(|it| it != other),
+            Environment::Root(other @ Root::Kustomize { .. }) => {
+                root.is_some_and(|own| own != other)
+            }
             _ => false,
         };
         let is_guess = candidates.iter().all(is_other_overlay);
@@ -160,7 +162,7 @@ impl<'a> Environments<'a> {
 
     /// Whether an object with these origins is deployed at `site`.
     pub fn deploys(&self, site: &Site<'_>, origins: &[Origin]) -> Answer {
-        if site.root.is_some() && origins.iter().any(|it| it.root.as_deref() == site.root) {
+        if site.root.is_some() && origins.iter().any(|origin| origin.root.as_deref() == site.root) {
             return Answer::Yes;
         }
         let theirs: Vec<_> = origins.iter().flat_map(|origin| self.declaring(origin)).collect();

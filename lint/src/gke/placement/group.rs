@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::Answer;
 use super::index::{Index, Target};
-use crate::gke::facts::{Placement, Pool};
+use crate::gke::facts::{Answer, Placement, Pool};
 
 /// Pools go by their positions.
 pub(super) struct Group<'a> {

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::Answer;
 use super::scheduling::{GPU_TAINT, is_set_unseen, lands};
-use crate::gke::facts::{Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint};
+use crate::gke::facts::{Answer, Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint};
 
 /// Pools and classes go by their positions.
 pub(super) struct Index<'a> {

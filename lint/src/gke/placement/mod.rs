@@ -13,8 +13,7 @@ use std::sync::Arc;
 pub(crate) use self::environments::{Declared, Environments, Site};
 use self::group::Group;
 use self::scheduling::simplest;
-pub(crate) use crate::gke::facts::Answer;
-use crate::gke::facts::{Account, Facts, Placement, Pool, PoolKind, Scope, Scopes};
+use crate::gke::facts::{Account, Answer, Facts, Placement, Pool, PoolKind, Scope, Scopes};
 use crate::model::Memo;
 
 /// What becomes of a private image that the node must pull.
@@ -70,8 +69,8 @@ impl<'a> Fleet<'a> {
             .filter(|pool| pool.kind == PoolKind::Declared)
             .for_each(|pool| fleet.note_setter(pool));
         let groups = fleet.environments.members.iter().map(|members| {
-            Group::new(members.pools.iter().map(|&at| &pools[at]).collect(), |it| {
-                fleet.can_pull(it)
+            Group::new(members.pools.iter().map(|&at| &pools[at]).collect(), |pool| {
+                fleet.can_pull(pool)
             })
         });
         fleet.groups = groups.collect();
@@ -117,7 +116,7 @@ impl<'a> Fleet<'a> {
             }
             _ => Answer::Maybe,
         };
-        by_scopes.min(if self.omissions(pool).any() { Answer::Maybe } else { Answer::Yes })
+        by_scopes.min(Answer::yes_unless(self.omissions(pool).any()))
     }
 
     /// The worst that can happen to a pod with this placement.
@@ -136,7 +135,7 @@ impl<'a> Fleet<'a> {
                 (self.groups[at].worst(placement), &self.environments.members[at]);
             // Where no pool takes the pod it is not meant to run, unless some pools are not known.
             fails_in_all &=
-                worst.map_or(!members.has_gap, |it| matches!(it, (Answer::No, false, _)));
+                worst.map_or(!members.has_gap, |worst| matches!(worst, (Answer::No, false, _)));
             outcomes.extend(
                 worst.map(|(pulls, is_unsure, pool)| (pulls, is_unsure, at, members.pools[pool])),
             );

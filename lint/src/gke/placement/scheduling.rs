@@ -1,8 +1,7 @@
 //! Whether the scheduler would put a pod on a pool's nodes.
 
-use super::Answer;
 use crate::gke::facts::{
-    Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint, Toleration,
+    Answer, Nodes, Operator, Placement, Pool, PoolKind, Requirement, Taint, Toleration,
 };
 
 pub(super) const GPU_TAINT: &str = "nvidia.com/gpu";
@@ -17,7 +16,7 @@ pub(super) fn lands(placement: &Placement, pool: &Pool) -> Answer {
         _ => gets_past_taints(&pool.nodes, placement),
     };
     let is_unsure = placement.partial || pool.is_conditional;
-    let ceiling = if is_unsure { Answer::Maybe } else { Answer::Yes };
+    let ceiling = Answer::yes_unless(is_unsure);
     all(&placement.selector).min(affinity).min(hardware).min(ceiling)
 }
 
@@ -26,11 +25,16 @@ pub(super) fn lands(placement: &Placement, pool: &Pool) -> Answer {
 pub(super) fn simplest(placement: &Placement) -> Placement {
     let mut simple = placement.clone();
     let tolerations = &mut simple.tolerations;
-    let is_wildcard = |it: &&Toleration| it.key.is_none() && it.value.is_none();
-    let effects: Vec<_> =
-        tolerations.iter().filter(is_wildcard).map(|it| it.effect.clone()).collect();
-    let is_covered = |it: &Toleration| effects.contains(&None) || effects.contains(&it.effect);
-    tolerations.retain(|it| is_wildcard(&it) || !is_covered(it));
+    let is_wildcard =
+        |toleration: &&Toleration| toleration.key.is_none() && toleration.value.is_none();
+    let effects: Vec<_> = tolerations
+        .iter()
+        .filter(is_wildcard)
+        .map(|toleration| toleration.effect.clone())
+        .collect();
+    let is_covered =
+        |toleration: &Toleration| effects.contains(&None) || effects.contains(&toleration.effect);
+    tolerations.retain(|toleration| is_wildcard(&toleration) || !is_covered(toleration));
     simple
 }
 
@@ -46,7 +50,7 @@ fn admits(nodes: &Nodes, placement: &Placement) -> Answer {
 }
 
 fn gets_past_taints(nodes: &Nodes, placement: &Placement) -> Answer {
-    let ceiling = if nodes.has_unknown_taints { Answer::Maybe } else { Answer::Yes };
+    let ceiling = Answer::yes_unless(nodes.has_unknown_taints);
     nodes.taints.iter().map(|taint| tolerates(placement, taint)).fold(ceiling, Answer::min)
 }
 

@@ -1,6 +1,6 @@
 use super::scheduling::lands;
-use super::{Answer, Fleet, Pull};
-use crate::gke::facts::{Facts, Operator, Placement, Requirement, Toleration};
+use super::{Fleet, Pull};
+use crate::gke::facts::{Answer, Facts, Operator, Placement, Requirement, Toleration};
 use crate::testing::Check;
 
 fn assorted_pools() -> Facts {
@@ -55,7 +55,9 @@ fn the_index_agrees_with_trying_every_pool() {
         let worst = expected
             .min_by_key(|pool| (fleet.can_pull(pool), lands(placement, pool) != Answer::Yes));
         let named = match fleet.outcome(placement, &site) {
-            Pull::Doubtful(it) | Pull::FailsInSome(it) | Pull::Fails(it) => Some(it.pool),
+            Pull::Doubtful(landing) | Pull::FailsInSome(landing) | Pull::Fails(landing) => {
+                Some(landing.pool)
+            }
             Pull::Works | Pull::NoPool => None,
         };
         assert_eq!(

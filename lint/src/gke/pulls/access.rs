@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::NodePull;
-use super::roles::{Holdings, Lead, Roles, account_id};
+use super::roles::{Bindings, Candidate, Roles, account_id};
 use crate::gke::Context;
 use crate::gke::facts::{Account, Answer, Grant, Pool, Repositories, StepImage, Text};
 use crate::model::{Cause, Hides, Place, Unchecked};
@@ -18,12 +18,12 @@ pub(crate) struct NodeAccount<'a> {
     pub email: Text,
     /// The first pool that has it.
     pub pool: &'a Pool,
-    pub holdings: Holdings<'a>,
-    pub in_base: Holdings<'a>,
+    pub bindings: Bindings<'a>,
+    pub in_base: Bindings<'a>,
 }
 
 /// An account that cannot read some images.
-pub(crate) struct Lack<'a> {
+pub(crate) struct Denial<'a> {
     /// Its position among the accounts.
     pub account: usize,
     pub pool: &'a Pool,
@@ -37,9 +37,9 @@ pub(crate) struct Lack<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Survey<'a> {
+pub(crate) struct AccessReview<'a> {
     pub accounts: Vec<NodeAccount<'a>>,
-    pub lacks: Vec<Lack<'a>>,
+    pub denials: Vec<Denial<'a>>,
     pub unchecked: Vec<Unchecked>,
 }
 
@@ -74,19 +74,22 @@ impl<'a> NodeAccount<'a> {
 
     /// Where it is made, or else named.
     pub fn place(&self) -> &'a Place {
-        match (self.holdings.created, &self.pool.identity.account) {
+        match (self.bindings.created, &self.pool.identity.account) {
             (Some(created), _) => &created.place,
             (_, Account::Custom { place, .. }) => place,
             _ => &self.pool.place,
         }
     }
 
-    pub fn reads_something(&self) -> bool {
-        self.holdings.leads(&Repositories::default()).iter().any(|lead| lead.is_known)
+    fn reads_something(&self) -> bool {
+        self.bindings
+            .candidates(&Repositories::default())
+            .iter()
+            .any(|candidate| candidate.is_known)
     }
 
     /// Whether its roles are among the inputs, and none is for `wanted`, or that is not known whole.
-    pub fn may_lack(&self, wanted: &Repositories) -> bool {
+    pub fn may_be_denied(&self, wanted: &Repositories) -> bool {
         match self.access(wanted) {
             Access::Yes | Access::Unknown(None) => false,
             Access::Unknown(Some(_)) => wanted.project().is_none(),
@@ -95,49 +98,50 @@ impl<'a> NodeAccount<'a> {
     }
 
     fn access(&self, wanted: &Repositories) -> Access<'a> {
-        let rank = |lead: &Lead<'_>| (lead.reads, lead.is_known);
-        let (now, before) = (self.holdings.leads(wanted), self.in_base.leads(wanted));
+        let rank = |candidate: &Candidate<'_>| (candidate.reads, candidate.is_known);
+        let (now, before) = (self.bindings.candidates(wanted), self.in_base.candidates(wanted));
         let [best, best_before] = [&now, &before].map(|all| all.iter().copied().max_by_key(rank));
-        let terms = |&Lead { grant, is_known, .. }: &Lead<'a>| {
+        let terms = |&Candidate { grant, is_known, .. }: &Candidate<'a>| {
             (&grant.member, (!is_known).then_some(&grant.role), &grant.on, grant.digest)
         };
         let [new, old] = [&now, &before].map(|all| all.iter().map(terms).collect::<HashSet<_>>());
         // What cannot be worked out, and the base has too, does not stand in for a lost grant.
-        let lost = best_before.filter(|lead| {
-            lead.is_known
-                && Some(rank(lead)) > best.as_ref().map(rank)
-                && now.iter().all(|lead| old.contains(&terms(lead)))
+        let lost = best_before.filter(|candidate| {
+            candidate.is_known
+                && Some(rank(candidate)) > best.as_ref().map(rank)
+                && now.iter().all(|candidate| old.contains(&terms(candidate)))
         });
-        let is_narrowed = now.iter().any(|lead| {
-            lead.is_known
+        let is_narrowed = now.iter().any(|candidate| {
+            candidate.is_known
                 && !wanted.is_one()
-                && lead.grant.on.as_ref().is_some_and(Repositories::is_one)
+                && candidate.grant.on.as_ref().is_some_and(Repositories::is_one)
         });
         let (top, top_before) = (best.as_ref().map(rank), best_before.as_ref().map(rank));
         let had_roles = self.in_base.created.is_some() || !self.in_base.grants.is_empty();
-        let altered = before.iter().find(|lead| {
-            Some(rank(lead)) == top_before
-                && (top < top_before || top == top_before && !new.contains(&terms(lead)))
-                && (lead.is_known || had_roles)
+        let altered = before.iter().find(|candidate| {
+            Some(rank(candidate)) == top_before
+                && (top < top_before || top == top_before && !new.contains(&terms(candidate)))
+                && (candidate.is_known || had_roles)
                 && !is_narrowed
         });
         // The default account gets a broad role from Google, unless a policy forbids that.
         let is_kept_here =
-            self.holdings.remedy().is_some() && self.pool.identity.account != Account::Default;
+            self.bindings.remedy().is_some() && self.pool.identity.account != Account::Default;
         match (best, lost) {
-            (Some(lead), _) if lead.reads == Answer::Yes => Access::Yes,
-            (_, Some(lead)) => Access::No(Some(lead.grant)),
+            (Some(candidate), _) if candidate.reads == Answer::Yes => Access::Yes,
+            (_, Some(candidate)) => Access::No(Some(candidate.grant)),
             (None, None) if is_kept_here => Access::No(None),
-            _ => altered.map_or(Access::Unknown(best.map(|lead| lead.grant)), |lead| {
-                Access::Altered(lead.grant)
-            }),
+            _ => altered
+                .map_or(Access::Unknown(best.map(|candidate| candidate.grant)), |candidate| {
+                    Access::Altered(candidate.grant)
+                }),
         }
     }
 
     /// `None` for the default account, where nothing shows that its roles were ever changed.
     fn unknown(&self, wanted: &Repositories, grant: Option<&Grant>) -> Option<Unchecked> {
         let is_untouched =
-            self.pool.identity.account == Account::Default && self.holdings.grants.is_empty();
+            self.pool.identity.account == Account::Default && self.bindings.grants.is_empty();
         let (place, hides, why) = match grant {
             _ if is_untouched => return None,
             Some(grant) => {
@@ -164,30 +168,30 @@ fn open_part(grant: &Grant, email: &str) -> &'static str {
     }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> AccessReview<'a> {
     pub fn of(context: &Context<'a>) -> Self {
         let (roles, base) = (Roles::of(context.head), context.base.map(Roles::of));
-        let (mut survey, mut keys) = (Self::default(), IndexSet::new());
+        let (mut review, mut keys) = (Self::default(), IndexSet::new());
         let account_of = |pool: &'a Pool| {
             let (email, root) = (pool.identity.account.email(), pool.origin.root.as_deref());
             let (at, is_new) = keys.insert_full((email.clone(), root));
             if is_new {
-                let in_base = base.as_ref().map(|base| base.holdings(&email, root));
-                let (holdings, in_base) =
-                    (roles.holdings(&email, root), in_base.unwrap_or_default());
-                survey.accounts.push(NodeAccount { email, pool, holdings, in_base });
+                let in_base = base.as_ref().map(|base| base.bindings(&email, root));
+                let (bindings, in_base) =
+                    (roles.bindings(&email, root), in_base.unwrap_or_default());
+                review.accounts.push(NodeAccount { email, pool, bindings, in_base });
             }
             at
         };
         let account_of: Vec<_> = context.head.pools.iter().map(account_of).collect();
-        let needed = survey.judge_steps(context, &account_of);
+        let needed = review.judge_steps(context, &account_of);
         let made: HashSet<_> = context.head.created_repositories.iter().collect();
         let made_before = context.base.into_iter().flat_map(|base| &base.created_repositories);
         let retired = made_before.filter(|old| !made.contains(old)).collect();
-        for account in (0..survey.accounts.len()).filter(|account| !needed.contains(account)) {
-            survey.judge_alone(account, &retired);
+        for account in (0..review.accounts.len()).filter(|account| !needed.contains(account)) {
+            review.judge_alone(account, &retired);
         }
-        survey
+        review
     }
 
     /// Returns the accounts that some step needs.
@@ -228,7 +232,7 @@ impl<'a> Survey<'a> {
                     {
                         lacking += 1;
                         let told = if lacking > MOST_ACCOUNTS { &steps[..1] } else { &steps };
-                        self.lacks.extend(told.iter().map(|&step| Lack {
+                        self.denials.extend(told.iter().map(|&step| Denial {
                             account,
                             pool,
                             wanted: wanted.clone(),
@@ -250,15 +254,20 @@ impl<'a> Survey<'a> {
     /// For an account that the steps say nothing of. Workloads may well be kept elsewhere.
     fn judge_alone(&mut self, at: usize, retired: &HashSet<&Repositories>) {
         let (account, anything) = (&self.accounts[at], Repositories::default());
-        let had = account.in_base.leads(&anything).into_iter().filter(|lead| lead.is_known);
-        let mut wanted: IndexSet<_> = had.filter_map(|lead| lead.grant.on.clone()).collect();
+        let had = account
+            .in_base
+            .candidates(&anything)
+            .into_iter()
+            .filter(|candidate| candidate.is_known);
+        let mut wanted: IndexSet<_> =
+            had.filter_map(|candidate| candidate.grant.on.clone()).collect();
         wanted.retain(|repository| !retired.contains(repository));
         if wanted.is_empty() && !account.reads_something() {
             wanted.insert(anything);
         }
         for wanted in wanted {
             match account.access(&wanted) {
-                access @ (Access::No(_) | Access::Altered(_)) => self.lacks.push(Lack {
+                access @ (Access::No(_) | Access::Altered(_)) => self.denials.push(Denial {
                     account: at,
                     pool: account.pool,
                     wanted,

@@ -3,8 +3,8 @@
 use credhook_policy::ImagePattern;
 
 use super::NodePull;
-use crate::gke::facts::{MountedKey, StepImage, StepLanguage};
-use crate::gke::placement::{Answer, Fleet, Pull};
+use crate::gke::facts::{Answer, MountedKey, StepImage, StepLanguage};
+use crate::gke::placement::{Fleet, Pull};
 use crate::model::{Finding, Reason, Severity};
 
 const SECRET: &str = "gcr-pull";

@@ -42,8 +42,11 @@ pub(crate) fn brought(context: &Context<'_>) -> Vec<Finding> {
         let (place, why) = match unable {
             Some(pool) => (&pool.identity.place, context.fleet().why(pool)),
             None => {
-                let account =
-                    context.access().accounts.iter().find(|account| account.may_lack(&wanted))?;
+                let account = context
+                    .access()
+                    .accounts
+                    .iter()
+                    .find(|account| account.may_be_denied(&wanted))?;
                 (account.place(), format!("{} is not known to read {wanted}", account.title()))
             }
         };

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use crate::gke::facts::{
-    Facts, MountedKey, Named, Origin, PullSecret, Secret, ServiceAccount, Step, Text,
+    Answer, Facts, MountedKey, Named, Origin, PullSecret, Secret, ServiceAccount, Step, Text,
 };
-use crate::gke::placement::Answer;
 
 /// The accounts that Kubeflow Pipelines runs steps as: standalone, and in a Profile's namespace.
 const PIPELINE_ACCOUNTS: [&str; 2] = ["pipeline-runner", "default-editor"];
@@ -52,9 +51,10 @@ pub(super) fn nearest<'a, T>(
     is_deployed: IsDeployed<'_>,
 ) -> Vec<&'a T> {
     let in_namespace = namesakes.filter(|namesake| namesake.may_share_namespace(step));
-    let rated: Vec<_> = in_namespace.map(|it| (is_deployed(&it.origins), &it.content)).collect();
+    let rated: Vec<_> =
+        in_namespace.map(|secret| (is_deployed(&secret.origins), &secret.content)).collect();
     let surest = rated.iter().map(|&(answer, _)| answer).fold(Answer::Maybe, Answer::max);
-    rated.into_iter().filter(|&(answer, _)| answer == surest).map(|(_, it)| it).collect()
+    rated.into_iter().filter(|&(answer, _)| answer == surest).map(|(_, content)| content).collect()
 }
 
 impl<'a> Credentials<'a> {
@@ -65,7 +65,7 @@ impl<'a> Credentials<'a> {
     pub fn keyring(&self, step: &'a Step, is_deployed: IsDeployed<'_>) -> Keyring<'a> {
         let namesakes: Vec<_> = match account_names(step) {
             Some(names) => {
-                names.into_iter().filter_map(|it| self.accounts.get(&Some(it))).collect()
+                names.into_iter().filter_map(|name| self.accounts.get(&Some(name))).collect()
             }
             None => self.accounts.values().collect(),
         };
@@ -159,7 +159,9 @@ fn may_be_for(login: &Text, image: &Text) -> bool {
         None => glob.eq_ignore_ascii_case(label),
     };
     let is_host = if !image.part(image_host).is_known() {
-        ["gcr.io", "pkg.dev"].iter().any(|it| host.ends_with(it) && image_host.ends_with(it))
+        ["gcr.io", "pkg.dev"]
+            .iter()
+            .any(|google| host.ends_with(google) && image_host.ends_with(google))
     } else {
         host.split('.').count() == image_host.split('.').count()
             && host.split('.').zip(image_host.split('.')).all(fits)

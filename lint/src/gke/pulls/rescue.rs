@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use credhook_policy::{Image, PlannedPod, Policy};
 
 use super::credentials::{Credentials, IsDeployed, account_names, nearest};
-use crate::gke::facts::{Facts, Labels, Named, PodDefault, Step, StepImage, Text};
-use crate::gke::placement::Answer;
+use crate::gke::facts::{Answer, Facts, Labels, Named, PodDefault, Step, StepImage, Text};
 
 pub(super) struct Rescuer<'a> {
     policy: Option<&'a Policy>,
@@ -81,7 +80,8 @@ impl<'a> Rescuer<'a> {
         }
         let labels = known_labels(step);
         let may_get_label = |key: &str| {
-            step.labels.contains_key(key) || step.added_labels.iter().any(|it| key.starts_with(it))
+            step.labels.contains_key(key)
+                || step.added_labels.iter().any(|added| key.starts_with(added))
         };
         let namespace = step.namespace.as_deref();
         let declared = namespace.and_then(|name| self.namespaces.get(name));

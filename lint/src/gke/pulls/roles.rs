@@ -16,7 +16,7 @@ pub(crate) struct Roles<'a> {
 
 /// The roles of one account.
 #[derive(Default)]
-pub(crate) struct Holdings<'a> {
+pub(crate) struct Bindings<'a> {
     pub grants: Vec<&'a Grant>,
     pub created: Option<&'a CreatedAccount>,
     /// The grants that name no one account, each with whether it is for this one.
@@ -25,7 +25,7 @@ pub(crate) struct Holdings<'a> {
 
 /// A grant that may let an account read some images.
 #[derive(Clone, Copy)]
-pub(crate) struct Lead<'a> {
+pub(crate) struct Candidate<'a> {
     pub grant: &'a Grant,
     pub reads: Answer,
     /// Its member and its role leave no doubt.
@@ -53,7 +53,7 @@ impl<'a> Roles<'a> {
     }
 
     /// For an account that the pools of `root` run as.
-    pub fn holdings(&self, email: &Text, root: Option<&Root>) -> Holdings<'a> {
+    pub fn bindings(&self, email: &Text, root: Option<&Root>) -> Bindings<'a> {
         // Two roots cannot both create one account, however alike they spell it.
         let is_own = self.made_by.contains(&(email, root));
         let is_namesake = |email: &Text, theirs: Option<&Root>| {
@@ -78,14 +78,14 @@ impl<'a> Roles<'a> {
             (answer == Answer::Yes || answer == Answer::Maybe && !is_broad)
                 .then_some((*grant, answer))
         };
-        Holdings { open: self.open.iter().filter_map(is_for).collect(), grants, created }
+        Bindings { open: self.open.iter().filter_map(is_for).collect(), grants, created }
     }
 }
 
 const BROAD_ROLES: [&str; 6] =
     ["roles/admin", "roles/editor", "roles/owner", "roles/reader", "roles/viewer", "roles/writer"];
 
-impl<'a> Holdings<'a> {
+impl<'a> Bindings<'a> {
     /// `None` if its roles may all be kept elsewhere.
     pub fn remedy(&self) -> Option<&'a Remedy> {
         let shown = self.grants.iter().filter(|grant| grant.remedy.is_some());
@@ -93,19 +93,19 @@ impl<'a> Holdings<'a> {
         best.and_then(|&grant| grant.remedy.as_ref()).or(self.created.map(|made| &made.remedy))
     }
 
-    pub fn leads(&self, wanted: &Repositories) -> Vec<Lead<'a>> {
+    pub fn candidates(&self, wanted: &Repositories) -> Vec<Candidate<'a>> {
         let own = self.grants.iter().map(|&grant| (grant, Answer::Yes));
-        let leads = own.chain(self.open.iter().copied()).filter_map(|(grant, is_member)| {
+        let candidates = own.chain(self.open.iter().copied()).filter_map(|(grant, is_member)| {
             let is_given = is_member.min(grant.pulls);
-            let ceiling = if grant.is_conditional { Answer::Maybe } else { Answer::Yes };
+            let ceiling = Answer::yes_unless(grant.is_conditional);
             let reads = grant.on.as_ref()?.covers(wanted).min(is_given).min(ceiling);
-            (reads != Answer::No).then_some(Lead {
+            (reads != Answer::No).then_some(Candidate {
                 grant,
                 reads,
                 is_known: is_given == Answer::Yes,
             })
         });
-        leads.collect()
+        candidates.collect()
     }
 }
 

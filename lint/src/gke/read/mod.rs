@@ -9,7 +9,7 @@ mod steps;
 mod terraform;
 mod unjudged;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ pub(crate) use steps::read_chart_images;
 pub(crate) use terraform::plan::{is_plan, read as read_plan};
 pub(crate) use unjudged::{digest_grants, unjudged_pools};
 
-use super::facts::{Answer, Facts};
+use super::facts::Facts;
 use crate::input::kustomize::Built;
 use crate::input::resource::Resource;
 use crate::input::{Input, Unreadable};
@@ -85,11 +85,13 @@ pub(crate) fn link(facts: &mut Facts, resources: &[Resource], built: &Built) {
             cluster::read(&document, facts);
         }
     }
-    for resource in resources.iter().filter(|it| !it.install.roots.is_empty() && !it.is_partial) {
+    for resource in resources
+        .iter()
+        .filter(|resource| !resource.install.roots.is_empty() && !resource.is_partial)
+    {
         cluster::read_built(resource, facts);
     }
     cluster::link(facts);
-    resolve_custom_roles(facts);
     let built = resources.iter().filter(|resource| !resource.install.roots.is_empty());
     let built: HashSet<_> =
         built.map(|Resource { document, .. }| (document.kind(), document.name())).collect();
@@ -111,16 +113,4 @@ pub(crate) fn link(facts: &mut Facts, resources: &[Resource], built: &Built) {
     let parts: Vec<_> = files.fold(Facts::default, add_file).collect();
     parts.into_iter().for_each(|found| facts.extend(found));
     steps::link(facts);
-}
-
-/// A role that is defined in ways that disagree stays unknown.
-fn resolve_custom_roles(facts: &mut Facts) {
-    let mut roles = HashMap::new();
-    for (name, pulls) in &facts.custom_roles {
-        let agreed = roles.entry(name).or_insert(*pulls);
-        *agreed = if agreed == pulls { *pulls } else { Answer::Maybe };
-    }
-    for grant in &mut facts.grants {
-        grant.pulls = roles.get(&grant.role).copied().unwrap_or(grant.pulls);
-    }
 }

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use crate::gke::facts::{Answer, Facts, Grant, Origin, Root};
 use crate::input::digest::{Definitions, hash, reachable};
 use crate::input::files::Files;
-use crate::model::Unchecked;
+use crate::model::{Place, Unchecked};
 
 pub(crate) fn unjudged_pools(facts: &Facts, files: &Files) -> Vec<Unchecked> {
     let gaps = facts.gaps.iter().map(|gap| (gap.unchecked.clone(), &gap.origin, true));
@@ -24,9 +23,9 @@ pub(crate) fn unjudged_pools(facts: &Facts, files: &Files) -> Vec<Unchecked> {
         let (path, text) = (&place.source.path, &*place.source.text);
         let before = text.get(..place.span.start).unwrap_or_default();
         let own = match is_terraform(path) {
-            true if is_gap => statement(&text[before.rfind("\n}").map_or(0, |at| at + 2)..]),
+            true if is_gap => block_at(&place),
             false if is_gap => text,
-            _ => statement(&text[before.rfind('\n').map_or(0, |at| at + 1)..]),
+            _ => statement_at(&place),
         };
         let definitions = (known.entry((path.clone(), origin.clone())))
             .or_insert_with(|| definitions(path, origin, files));
@@ -48,7 +47,7 @@ pub(crate) fn digest_grants(facts: &mut Facts, files: &Files) {
     let grants = facts.grants.iter_mut().filter(|_| !facts.pools.is_empty());
     for grant in grants.filter(|grant| grant.may_read().is_some()) {
         let Grant { member, role, place, root, .. } = &*grant;
-        let (path, text) = (&place.source.path, &*place.source.text);
+        let path = &place.source.path;
         let id = member.part(member.split('@').next().unwrap_or_default());
         let is_plain = grant.pulls == Answer::Yes && !grant.is_conditional && id.is_known();
         let Some(folder) = root.as_deref().map(Root::folder) else { continue };
@@ -59,9 +58,7 @@ pub(crate) fn digest_grants(facts: &mut Facts, files: &Files) {
         let open = [role, &id].map(|part| Some(part.clone()).filter(|part| part.has_hole()));
         let key = (path.clone(), origin.clone(), place.span.start, open.clone());
         grant.digest = Some(*digests.entry(key).or_insert_with(|| {
-            let before = text.get(..place.span.start).unwrap_or_default();
-            let line = statement(&text[before.rfind('\n').map_or(0, |at| at + 1)..]);
-            let block = statement(&text[before.rfind("\n}").map_or(0, |at| at + 2)..]);
+            let (line, block) = (statement_at(place), block_at(place));
             let starts = block.match_indices('\n').map(|(at, _)| &block[at + 1..]);
             let switches = starts.filter(|rest| {
                 ["condition", "count", "for_each"]
@@ -78,6 +75,21 @@ pub(crate) fn digest_grants(facts: &mut Facts, files: &Files) {
     }
 }
 
+/// The one that starts on the line of `place`.
+fn statement_at(place: &Place) -> &str {
+    statement(after_last("\n", place))
+}
+
+/// The outermost one around `place`.
+fn block_at(place: &Place) -> &str {
+    statement(after_last("\n}", place))
+}
+
+fn after_last<'a>(mark: &str, Place { source, span, .. }: &'a Place) -> &'a str {
+    let before = source.text.get(..span.start).unwrap_or_default();
+    &source.text[before.rfind(mark).map_or(0, |at| at + mark.len())..]
+}
+
 fn words(text: &str) -> u64 {
     hash(text.split_whitespace().collect::<Vec<_>>())
 }
@@ -88,11 +100,9 @@ fn is_terraform(path: &Path) -> bool {
 
 /// The variables of a script, or those of a Terraform module and of the root that calls it.
 fn definitions(path: &Path, origin: &Origin, files: &Files) -> Definitions {
-    static NAME: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(
-            r#"(?m)^([ \t]*)(?:(?:export +)?([\w-]+) *[:?+]?=|(\w+) +(?:"\S+" +)?"?([\w-]*)"? *\{)"#,
-        )
-    });
+    let name = regex!(
+        r#"(?m)^([ \t]*)(?:(?:export +)?([\w-]+) *[:?+]?=|(\w+) +(?:"\S+" +)?"?([\w-]*)"? *\{)"#
+    );
     let mut paths = vec![path.to_owned()];
     if let Some(Root::Terraform { folder, variables }) = origin.root.as_deref() {
         paths.extend([files.list(folder), files.list(&path.with_file_name(""))].concat());
@@ -102,7 +112,7 @@ fn definitions(path: &Path, origin: &Origin, files: &Files) -> Definitions {
     let (mut found, is_called) = (Definitions::new(), path.parent() != origin.file.parent());
     for source in paths.iter().filter_map(|path| files.open_for_build(path).ok()) {
         let mut block = "";
-        for start in NAME.iter().flat_map(|name| name.captures_iter(&source.text)) {
+        for start in name.captures_iter(&source.text) {
             let part = |index| start.get(index).map_or("", |part| part.as_str());
             let is_top = part(1).is_empty();
             block = if is_top { part(3) } else { block };

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use crate::gke::Context;
-use crate::gke::facts::{MountedKey, PullSecret, Step};
-use crate::gke::placement::Answer;
+use crate::gke::facts::{Answer, MountedKey, PullSecret, Step};
 use crate::gke::pulls::{Credentials, advice, holds_logins};
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
@@ -15,34 +14,26 @@ pub(super) const RULE: Rule = Rule {
     why: "The kubelet reads only Secrets of type `kubernetes.io/dockerconfigjson` or `kubernetes.io/dockercfg`.
 It passes over any other without a word and pulls as the node.
 
-It is an error if a step that gets the pull secret also mounts it as its key, and a warning if the Secret only
-has the name that Kubeflow gives its keys. Nothing is reported if the Secret is among the inputs with one of
-those types.",
+It is an error if a step also mounts the Secret as its key, and a warning if it only has the name of Kubeflow's keys.",
     fix: "Make a pull secret from the key with `kubectl create secret docker-registry`, with the user name
 `_json_key`, and name that one. credhook's `source: {gcpKey: …}` keeps one in each namespace.",
     overlaps: None,
     example: Example {
         base: &[],
-        bad: &[Sample::File(
-            "pod.yaml",
-            "
+        bad: &[Sample::File("pod.yaml", "
 apiVersion: v1
 kind: Pod
 spec:
   imagePullSecrets: [{name: user-gcp-sa}]
   containers: [{name: train, image: gcr.io/acme-ml/train}]
-",
-        )],
-        good: &[Sample::File(
-            "pod.yaml",
-            "
+")],
+        good: &[Sample::File("pod.yaml", "
 apiVersion: v1
 kind: Pod
 spec:
   imagePullSecrets: [{name: gcr-pull}]
   containers: [{name: train, image: gcr.io/acme-ml/train}]
-",
-        )],
+")],
     },
 };
 

@@ -1,8 +1,7 @@
 //! `missing-pull-scope`: a pool's scopes cannot pull.
 
 use crate::gke::Context;
-use crate::gke::facts::Pool;
-use crate::gke::placement::Answer;
+use crate::gke::facts::{Answer, Pool};
 use crate::gke::pulls::{NodePull, advice};
 use crate::model::{About, Example, Finding, Place, Rule, Sample, Severity};
 
@@ -14,8 +13,7 @@ pub(super) const RULE: Rule = Rule {
 list of scopes replaces the defaults. Without a `devstorage` or `cloud-platform` scope, every private image
 in `gcr.io` or Artifact Registry ends in `ImagePullBackOff`.
 
-It is an error if a step among the inputs has such an image, has no pull secret and can land on the pool, and
-either belongs to the pool's environment or fails in every one. Otherwise it is a warning. A list that is only partly known raises nothing.",
+It is an error if a step among the inputs fails on the pool, and otherwise a warning.",
     fix: "Add `https://www.googleapis.com/auth/devstorage.read_only`. Scopes are fixed when a pool is made, so an
 existing pool must be recreated. Or give the pods a pull secret, which credhook can inject.",
     overlaps: None,

@@ -2,7 +2,7 @@
 
 use crate::gke::Context;
 use crate::gke::facts::{Answer, Grant, Repositories};
-use crate::gke::pulls::access::{Lack, NodeAccount};
+use crate::gke::pulls::access::{Denial, NodeAccount};
 use crate::gke::pulls::advice;
 use crate::gke::pulls::roles::{account_id, is_workload};
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
@@ -11,16 +11,10 @@ pub(super) const RULE: Rule = Rule {
     name: "missing-registry-role",
     about: About::Gke,
     summary: "The roles of a pool's account are among the inputs, and none reads the registry.",
-    why: "A pull needs a scope on the node and a role on its account. Since Container Registry shut down, `gcr.io` is
-served by Artifact Registry too, so `roles/storage.objectViewer` is no longer enough.
+    why: "A pull needs a scope on the node and a role on its account. The role must be on the image's repository, its
+project, a folder or an organisation. Artifact Registry now serves `gcr.io` too, so `roles/storage.objectViewer` is not enough.
 
-A role counts only on the image's own project or repository, or on a folder or an organisation.
-
-It is a warning for each step with a private Google image that can land on the pool, since the role may be granted
-elsewhere, and for a change that removes the only known grant, or alters one on which an unknown answer rests.
-Otherwise it is a note. An account that the inputs
-neither create nor give a role on a project is listed as not checked, and so is a grant that may be the one and
-cannot be worked out.",
+Since the role may be granted elsewhere, it is a warning if a step needs it or a change may take it away, and otherwise a note.",
     fix: "Grant `roles/artifactregistry.reader` on the repository, or on the project that holds it.",
     overlaps: None,
     example: Example {
@@ -43,44 +37,44 @@ module "gke" {
 };
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let survey = context.access();
+    let review = context.access();
     let sides = [context.head].into_iter().chain(context.base);
     let mut pulling = sides.flat_map(|side| &side.grants).filter(|grant| is_pulling(grant));
     let grants_by_repository =
         pulling.any(|grant| grant.on.as_ref().is_some_and(Repositories::is_one));
     let mut to_others = Vec::from_iter(&context.head.grants);
-    to_others.retain(|grant| is_pulling(grant) && !survey.lacks.is_empty());
-    let examine = |lack: &Lack<'_>| {
-        let account = &survey.accounts[lack.account];
-        let mut finding = at_fault(lack, account);
-        if let Some((grant, label)) = wrong_member(&to_others, account, &lack.wanted) {
+    to_others.retain(|grant| is_pulling(grant) && !review.denials.is_empty());
+    let examine = |denial: &Denial<'_>| {
+        let account = &review.accounts[denial.account];
+        let mut finding = at_fault(denial, account);
+        if let Some((grant, label)) = wrong_member(&to_others, account, &denial.wanted) {
             finding = finding.related(grant.place.clone(), label);
         }
         let on = match grants_by_repository {
-            true => lack.wanted.clone(),
-            false => lack.wanted.whole_project(),
+            true => denial.wanted.clone(),
+            false => denial.wanted.whole_project(),
         };
         // What one grant mends is one cause.
         let culprit = format!("{} {on} {}", account.title(), finding.place);
         finding = finding.culprit(culprit);
         let sentence = format!("grant {}", Grant::REGISTRY_READER);
-        finding.help(match account.holdings.remedy().or(account.in_base.remedy()) {
+        finding.help(match account.bindings.remedy().or(account.in_base.remedy()) {
             Some(remedy) => advice::with_snippet(&format!("{sentence}:"), &remedy(&on)),
             None => sentence,
         })
     };
-    survey.lacks.iter().map(examine).collect()
+    review.denials.iter().map(examine).collect()
 }
 
 fn is_pulling(grant: &Grant) -> bool {
     grant.pulls == Answer::Yes
 }
 
-fn at_fault(lack: &Lack<'_>, account: &NodeAccount<'_>) -> Finding {
-    let Lack { pool, wanted, lost, step, .. } = lack;
+fn at_fault(denial: &Denial<'_>, account: &NodeAccount<'_>) -> Finding {
+    let Denial { pool, wanted, lost, step, .. } = denial;
     let severity =
         if step.is_some() || lost.is_some() { Severity::Warning } else { Severity::Note };
-    let cause = match lack.is_in_doubt {
+    let cause = match denial.is_in_doubt {
         true => format!("after this change, {} is not known to read {wanted}", account.title()),
         false => format!("{} has no role that reads {wanted}", account.title()),
     };
@@ -97,7 +91,7 @@ fn at_fault(lack: &Lack<'_>, account: &NodeAccount<'_>) -> Finding {
     if let Some(grant) = lost {
         finding = finding.related(
             grant.place.clone(),
-            if lack.is_in_doubt {
+            if denial.is_in_doubt {
                 "the base's answer rests on this grant"
             } else {
                 "the base granted it here"
@@ -114,7 +108,7 @@ fn at_fault(lack: &Lack<'_>, account: &NodeAccount<'_>) -> Finding {
 
 /// The account's own grant that comes closest, and what is wrong with it.
 fn near_miss<'a>(account: &NodeAccount<'a>, wanted: &Repositories) -> Option<(&'a Grant, String)> {
-    let grants = account.holdings.grants.iter();
+    let grants = account.bindings.grants.iter();
     let misses = grants.filter_map(|&grant| {
         let (role, differences) = (&grant.role, grant.on.as_ref().map(|on| on.differences(wanted)));
         let (distance, difference) = match differences {

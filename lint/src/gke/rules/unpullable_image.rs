@@ -1,7 +1,8 @@
 //! `unpullable-image`: a step can land on a pool that cannot pull its image.
 
 use crate::gke::Context;
-use crate::gke::placement::{Answer, Pull};
+use crate::gke::facts::Answer;
+use crate::gke::placement::Pull;
 use crate::gke::pulls::{NodePull, advice};
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
@@ -23,12 +24,9 @@ pub(super) const RULE: Rule = Rule {
     about: About::Gke,
     summary: "A step has no pull secret for its private Google image, and can land on a pool that cannot pull.",
     why: "The pod stays in `ImagePullBackOff`. `missing-pull-scope` reports the pool once; this reports each step,
-so `--only-new` stops a new workload on a pool whose fault is old. A step that mounts a key is reported by
-`gcp-secret-image-pull` instead.
+so `--only-new` stops a new workload on a pool whose fault is old.
 
-It is an error if that pool is in the step's own environment, or if the step fails in every environment. It is a
-warning if it fails in only some, or only may land on the pool. It is a note if a PodDefault, or a rule of
-`--policy`, would add a pull secret in time.",
+It is an error if the step fails in its own environment or in every one, and a warning if it only may fail.",
     fix: "Give the pool the `devstorage.read_only` scope, give the step a pull secret for the registry, or keep it on
 other pools with a node selector.",
     overlaps: Some("gcp-secret-image-pull"),
@@ -50,10 +48,10 @@ pub(super) fn check<'a>(context: &Context<'a>) -> Vec<Finding> {
         let outcome = fleet.outcome(&step.placement, site);
         let (severity, pool) = match outcome {
             _ if pull.rescue.is_some() && step.key.is_some() => return None,
-            Pull::Fails(it) => (Severity::Error, it.pool),
-            Pull::FailsInSome(it) => (Severity::Warning, it.pool),
-            Pull::Doubtful(it) if fleet.can_pull(it.pool) == Answer::No => {
-                (Severity::Warning, it.pool)
+            Pull::Fails(landing) => (Severity::Error, landing.pool),
+            Pull::FailsInSome(landing) => (Severity::Warning, landing.pool),
+            Pull::Doubtful(landing) if fleet.can_pull(landing.pool) == Answer::No => {
+                (Severity::Warning, landing.pool)
             }
             _ => return None,
         };

@@ -2,6 +2,7 @@
 
 mod app;
 mod argo;
+mod field;
 mod flux;
 mod nested;
 mod pin;
@@ -10,17 +11,18 @@ mod repository;
 
 use std::path::PathBuf;
 
-use crdlint_manifest::{Growth, Node, Path};
+use crdlint_manifest::Growth;
 
 pub(crate) use self::app::{App, Apps, Steps};
 pub(crate) use self::argo::{Destination, plain_folders};
+use self::field::Field;
 use self::flux::Flux;
 pub(crate) use self::pin::Pin;
 use super::files::{Files, normalize};
 use super::helm::Charts;
 use super::kustomize::Built;
 use super::resource::Resource;
-use crate::model::{Document, Place};
+use crate::model::Document;
 
 /// The kinds that say what to deploy, and from where.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +76,19 @@ pub(crate) fn pins(
     pins
 }
 
+/// The values that a HelmRelease or an Application holds itself.
+pub(crate) fn inline_values(document: &Document) -> Vec<Document> {
+    let own = Field::of(document);
+    let values = match Kind::of(document) {
+        Some(Kind::HelmRelease) => Vec::from_iter(own.at(&["spec", "values"])),
+        Some(Kind::Application) => {
+            own.sources().iter().filter_map(|source| source.at(&["helm"])).collect()
+        }
+        _ => Vec::new(),
+    };
+    values.iter().filter_map(|values| document.part_at(&values.path)).collect()
+}
+
 /// Gives `resources` the variables of the Kustomizations that deploy them.
 pub(crate) fn substitute(files: &Files, resources: &mut Vec<Resource>, built: &Built) {
     let mut apps = built.kustomizations.deployers.values().flatten();
@@ -95,70 +110,4 @@ fn roots(Resource { install, .. }: &Resource) -> impl Iterator<Item = Option<&Pa
 /// Neither Flux nor Argo CD lets a path climb out of its repository.
 fn below_top(path: &str) -> PathBuf {
     normalize(&std::path::Path::new("/").join(path)).components().skip(1).collect()
-}
-
-/// A part of a document as it is built, which knows where it is written.
-#[derive(Clone)]
-struct Field<'a> {
-    document: &'a Document,
-    path: Path,
-    node: Node<'a>,
-}
-
-impl<'a> Field<'a> {
-    /// The object, or the Application that an ApplicationSet makes.
-    fn of(document: &'a Document) -> Self {
-        let whole = Self { document, path: Path::root(), node: document.root() };
-        let is_set = document.kind() == "ApplicationSet";
-        whole.at(&["spec", "template"]).filter(|_| is_set).unwrap_or(whole)
-    }
-
-    fn at(&self, keys: &[&str]) -> Option<Self> {
-        let node = self.node.at(keys).filter(|node| !node.is_null())?;
-        Some(Self { document: self.document, path: self.path_to(keys), node })
-    }
-
-    fn items(&self, keys: &[&str]) -> Vec<Self> {
-        let Some(Self { document, path, node }) = self.at(keys) else { return Vec::new() };
-        let item = |(index, node): (usize, _)| Self { document, path: path.child(index), node };
-        node.items().enumerate().map(item).collect()
-    }
-
-    /// `None` if it is empty, too.
-    fn text(&self, keys: &[&str]) -> Option<&'a str> {
-        self.node.str_at(keys).filter(|text| !text.is_empty())
-    }
-
-    /// A version such as `1.2` is a number to YAML.
-    fn scalar(&self, keys: &[&str]) -> String {
-        let text = |Self { node, .. }| node.as_str().map_or_else(|| pin::json(node), str::to_owned);
-        self.at(keys).map(text).unwrap_or_default()
-    }
-
-    fn place(&self, keys: &[&str]) -> Place {
-        self.document.place(&self.path_to(keys))
-    }
-
-    fn path_to(&self, keys: &[&str]) -> Path {
-        keys.iter().fold(self.path.clone(), |path, &key| path.child(key))
-    }
-
-    fn patches(&self) -> Vec<Document> {
-        let lists = ["patchesStrategicMerge", "patches", "patchesJson6902"];
-        lists.iter().flat_map(|key| self.parts(&[key])).collect()
-    }
-
-    fn is_on(&self, keys: &[&str]) -> bool {
-        self.node.at(keys).and_then(Node::as_bool) == Some(true)
-    }
-
-    fn parts(&self, keys: &[&str]) -> Vec<Document> {
-        self.items(keys).iter().filter_map(|item| self.document.part_at(&item.path)).collect()
-    }
-
-    /// Those of an Application, where a list wins over a single one.
-    fn sources(&self) -> Vec<Self> {
-        let listed = self.items(&["spec", "sources"]);
-        if listed.is_empty() { Vec::from_iter(self.at(&["spec", "source"])) } else { listed }
-    }
 }

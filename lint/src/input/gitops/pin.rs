@@ -64,7 +64,7 @@ impl Pin {
     }
 
     /// What tells it from the pins of other clusters, whatever its version.
-    pub fn seat(&self) -> ([&Path; 3], &str, Option<&str>) {
+    pub fn identity(&self) -> ([&Path; 3], &str, Option<&str>) {
         ([self.home(), &self.file, &self.origin], &self.owner, self.release.namespace.as_deref())
     }
 

@@ -1,10 +1,9 @@
 //! Fills in the variables of a Flux Kustomization's `postBuild`.
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use crdlint_manifest::{Growth, Path, Tree};
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 use serde_json::Value;
 
 use super::Field;
@@ -14,8 +13,9 @@ use crate::input::strings::each_string;
 use crate::model::{Document, Overwrite};
 
 /// `$$`, which escapes, and `${NAME}` with any default. The other forms stay unknown.
-static VARIABLE: LazyLock<Result<Regex, regex::Error>> =
-    LazyLock::new(|| Regex::new(r"\$\$|\$\{(\w+)(?:(:?)[-=]([^${}]*))?\}"));
+fn variable() -> &'static Regex {
+    regex!(r"\$\$|\$\{(\w+)(?:(:?)[-=]([^${}]*))?\}")
+}
 
 /// A Kustomization, and the root that deploys it.
 pub(super) type Deployer<'a> = (&'a Document, Option<&'a PathBuf>);
@@ -80,7 +80,7 @@ fn fill(
     growth: &mut Growth,
 ) -> Option<(Value, Option<Written>)> {
     let mut origin = None;
-    let filled = VARIABLE.as_ref().ok()?.replace_all(text, |found: &Captures<'_>| {
+    let filled = variable().replace_all(text, |found: &Captures<'_>| {
         match &values(flux, deployer, found)[..] {
             [(only, written), others @ ..]
                 if others.iter().all(|(other, _)| other == only)
@@ -110,7 +110,7 @@ pub(super) fn versions(
     deployers: &[Deployer<'_>],
     version: &str,
 ) -> Vec<(String, Option<PathBuf>)> {
-    let Some(found) = VARIABLE.iter().find_map(|variable| variable.captures(version)) else {
+    let Some(found) = variable().captures(version) else {
         return vec![(version.to_owned(), None)];
     };
     let values = deployers.iter().flat_map(|&deployer| values(flux, deployer, &found));

@@ -77,8 +77,8 @@ impl Charts {
         let top = |(folder, chart): (&Path, &Chart)| TopChart {
             folder: folder.to_owned(),
             document: chart.document.clone(),
-            includes_files: printers.iter().any(|it| it.starts_with(folder)),
-            is_rendered: rendered.iter().any(|it| it == folder),
+            includes_files: printers.iter().any(|printer| printer.starts_with(folder)),
+            is_rendered: rendered.iter().any(|chart| chart == folder),
             has_unread_files: unread.iter().any(|file| file.path().starts_with(folder)),
         };
         self.installable().map(top).map(Arc::new).collect()
@@ -94,13 +94,13 @@ impl Charts {
         tops.first()?;
         let path = &source.member_path();
         let printed =
-            path.parent().filter(|_| path.ends_with(CHART_FILE)).map(|it| (it, !is_literal));
+            path.parent().filter(|_| path.ends_with(CHART_FILE)).map(|chart| (chart, !is_literal));
         let (own, chart, is_template) =
             printed.into_iter().chain(possible_homes(path)).find_map(|(folder, is_template)| {
                 Some((folder, self.by_folder.get(folder)?, is_template))
             })?;
-        let mut folders = std::iter::successors(Some(own), |it| parent_of(it));
-        let top = folders.find_map(|folder| tops.iter().find(|it| it.folder == folder))?;
+        let mut folders = std::iter::successors(Some(own), |folder| parent_of(folder));
+        let top = folders.find_map(|folder| tops.iter().find(|top| top.folder == folder))?;
         let ignored = self.by_folder.get(&top.folder)?.ignored.as_ref();
         let below = path.strip_prefix(&top.folder).ok().filter(|_| *path == source.path);
         let is_ignored = ignored.zip(below).is_some_and(|(ignored, below)| {
@@ -180,7 +180,8 @@ impl Charts {
         if !self.by_folder.contains_key(folder) {
             let document = self.open(files, &folder.join(CHART_FILE))??;
             let values = self.open(files, &folder.join("values.yaml"));
-            let values = values.map(|it| it.map_or_else(|| json!({}), |it| it.root().to_json()));
+            let values = values
+                .map(|values| values.map_or_else(|| json!({}), |values| values.root().to_json()));
             let requirements = self.open(files, &folder.join("requirements.yaml")).flatten();
             let lock = if requirements.is_some() { "requirements.lock" } else { "Chart.lock" };
             let lock = self.open(files, &folder.join(lock)).flatten();
@@ -241,7 +242,7 @@ impl Chart {
     fn values_for(&self, name: &str, mut own: Value) -> Option<Value> {
         let values = self.values.as_ref()?;
         let global = values.get("global").map(|global| json!({"global": global}));
-        for given in values.get(name).into_iter().chain(&global).filter(|it| it.is_object()) {
+        for given in values.get(name).into_iter().chain(&global).filter(|given| given.is_object()) {
             json_patch::merge(&mut own, given);
         }
         Some(own)
@@ -250,8 +251,10 @@ impl Chart {
 
 /// Each folder that has `path` below its `templates` or its `crds`, nearest first, and which.
 fn possible_homes(path: &Path) -> impl Iterator<Item = (&Path, bool)> {
-    let folders =
-        path.ancestors().skip(1).filter(|it| it.ends_with("templates") || it.ends_with("crds"));
+    let folders = path
+        .ancestors()
+        .skip(1)
+        .filter(|folder| folder.ends_with("templates") || folder.ends_with("crds"));
     folders.filter_map(|folder| Some((folder.parent()?, folder.ends_with("templates"))))
 }
 

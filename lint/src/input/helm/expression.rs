@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::iter::Peekable;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use crdlint_manifest::{Growth, to_yaml};
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 /// A longer expression is unknown, which also bounds how deep one nests.
@@ -119,10 +118,9 @@ impl<'t> Scope<'t> {
     }
 
     fn evaluate(&mut self, expression: &'t str) -> Term {
-        static TOKEN: LazyLock<Result<Regex, regex::Error>> =
-            LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|`[^`]*`|\)[.\w]*|[(|]|[^\s()|]+"#));
-        let tokens = TOKEN.iter().flat_map(|token| token.find_iter(expression));
-        let tokens: Vec<_> = tokens.map(|it| it.as_str()).take(MOST_TOKENS + 1).collect();
+        let token = regex!(r#""(?:[^"\\]|\\.)*"|`[^`]*`|\)[.\w]*|[(|]|[^\s()|]+"#);
+        let tokens = token.find_iter(expression);
+        let tokens: Vec<_> = tokens.map(|token| token.as_str()).take(MOST_TOKENS + 1).collect();
         if tokens.len() > MOST_TOKENS {
             return Term::UNKNOWN;
         }
@@ -155,7 +153,7 @@ impl<'t> Scope<'t> {
         let (start, fields) = match token.split_at(token.find('.').unwrap_or(token.len())) {
             ("(", _) => (
                 self.pipeline(tokens),
-                tokens.next().and_then(|it| it.strip_prefix(')')).unwrap_or_default(),
+                tokens.next().and_then(|token| token.strip_prefix(')')).unwrap_or_default(),
             ),
             ("", fields) => (self.dot.clone(), fields),
             (name, fields) if name.starts_with('$') => {
@@ -171,8 +169,8 @@ impl<'t> Scope<'t> {
         };
         let value = value.map(|value| fields.fold(value, |value, field| &value[field]));
         value
-            .filter(|it| self.growth.add(it, 0).is_ok())
-            .map_or(Term::UNKNOWN, |it| Term::of(it.clone()))
+            .filter(|found| self.growth.add(found, 0).is_ok())
+            .map_or(Term::UNKNOWN, |value| Term::of(value.clone()))
     }
 
     fn call(&mut self, name: &str, arguments: &[Term]) -> Option<Term> {
@@ -186,7 +184,7 @@ impl<'t> Scope<'t> {
                 let first = arguments.iter().find(decides).unwrap_or(last);
                 let is_sure = arguments.iter().all(Term::is_known)
                     || arguments.iter().filter(decides).any(Term::is_known);
-                let known = arguments.iter().filter(decides).find(|it| it.is_known());
+                let known = arguments.iter().filter(decides).find(|argument| argument.is_known());
                 if is_sure {
                     known.unwrap_or(last).clone()
                 } else {
@@ -194,7 +192,9 @@ impl<'t> Scope<'t> {
                 }
             }
             ("eq" | "ne", [first, others @ ..]) if arguments.iter().all(Term::is_known) => {
-                Term::of(others.iter().any(|it| it.value() == first.value()) == (name == "eq"))
+                Term::of(
+                    others.iter().any(|other| other.value() == first.value()) == (name == "eq"),
+                )
             }
             ("ne", _) => Term::Unknown { guess: false },
             ("default", [fallback, term]) => {

@@ -1,10 +1,10 @@
 //! A chart that is elsewhere, and what it is installed with. All of it is a stranger's text.
 
 use std::fmt;
-use std::net::IpAddr;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
+
+use crate::input::cluster::is_loopback;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Release {
@@ -55,16 +55,9 @@ pub(super) enum Revision<'a> {
     Digest(&'a str),
 }
 
-type Pattern = LazyLock<Result<Regex, regex::Error>>;
-
-fn is_match(pattern: &Pattern, text: &str) -> bool {
-    pattern.as_ref().is_ok_and(|pattern| pattern.is_match(text))
-}
-
 /// Whether Helm takes it for a release or a namespace.
 pub(super) fn is_label(text: &str) -> bool {
-    static LABEL: Pattern = LazyLock::new(|| Regex::new("^[a-z0-9]([-a-z0-9]{0,51}[a-z0-9])?$"));
-    is_match(&LABEL, text)
+    regex!("^[a-z0-9]([-a-z0-9]{0,51}[a-z0-9])?$").is_match(text)
 }
 
 impl Address {
@@ -86,25 +79,23 @@ impl Address {
 
     /// Whether Helm would choose among versions.
     pub fn is_range(&self) -> bool {
-        static RANGE: Pattern =
-            LazyLock::new(|| Regex::new(r"^([v0-9xX*^~<>=!][[:word:] .,*^~<>=!|+-]*)?$"));
-        self.exact_revision().is_none() && is_match(&RANGE, &self.version)
+        self.exact_revision().is_none()
+            && regex!(r"^([v0-9xX*^~<>=!][[:word:] .,*^~<>=!|+-]*)?$").is_match(&self.version)
     }
 
     fn exact_revision(&self) -> Option<Revision<'_>> {
-        static VERSION: Pattern =
-            LazyLock::new(|| Regex::new(r"^v?[0-9]+\.[0-9]+\.[0-9]+([-+_][[:word:].+-]+)?$"));
-        static DIGEST: Pattern = LazyLock::new(|| Regex::new("^sha256:[0-9a-f]{64}$"));
         let version = self.version.rsplit('@').next().unwrap_or_default().trim_start_matches('=');
-        let is_digest = self.repository.starts_with("oci:") && is_match(&DIGEST, version);
-        (is_digest.then_some(Revision::Digest(version)))
-            .or(is_match(&VERSION, version).then_some(Revision::Version(version)))
+        let is_digest = self.repository.starts_with("oci:")
+            && regex!("^sha256:[0-9a-f]{64}$").is_match(version);
+        (is_digest.then_some(Revision::Digest(version))).or(regex!(
+            r"^v?[0-9]+\.[0-9]+\.[0-9]+([-+_][[:word:].+-]+)?$"
+        )
+        .is_match(version)
+        .then_some(Revision::Version(version)))
     }
 
     /// Any other scheme would start a plugin of Helm's, or read this machine's files.
     pub(super) fn pullable(&self, takes_range: bool) -> Result<Pullable<'_>, String> {
-        static NAME: Pattern =
-            LazyLock::new(|| Regex::new(r"^[[:alnum:]][[:word:].-]*(/[[:alnum:]][[:word:].-]*)*$"));
         self.obstacle.clone().map_or(Ok(()), Err)?;
         let url = self.repository.parse::<http::Uri>().unwrap_or_default();
         let (Some(scheme @ ("http" | "https" | "oci")), Some(host)) =
@@ -116,7 +107,9 @@ impl Address {
             return Err("its address has a login in it; give that to Helm instead".into());
         }
         let is_registry = scheme == "oci";
-        if !is_match(&NAME, &self.name) || !is_registry && self.name.contains('/') {
+        if !regex!(r"^[[:alnum:]][[:word:].-]*(/[[:alnum:]][[:word:].-]*)*$").is_match(&self.name)
+            || !is_registry && self.name.contains('/')
+        {
             return Err("that is no name of a chart".into());
         }
         let range = (takes_range && self.is_range()).then_some(Revision::Version(&self.version));
@@ -124,9 +117,7 @@ impl Address {
             .exact_revision()
             .or(range)
             .ok_or("its version is a range, or otherwise not exact")?;
-        let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
-        let is_on_loopback = host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback());
-        Ok(Pullable { is_registry, is_on_loopback, revision })
+        Ok(Pullable { is_registry, is_on_loopback: is_loopback(host), revision })
     }
 }
 

@@ -27,8 +27,8 @@ pub(crate) fn render(
     let given = |folder| files.package_of(&Path::join(folder, super::CHART_FILE)).unwrap_or(folder);
     let wanted: HashSet<_> = installable.iter().map(|&(folder, _)| given(folder)).collect();
     let scratch = tempfile::tempdir()?;
-    let cwd =
-        files.checkout(scratch.path(), |path| path.ancestors().any(|it| wanted.contains(it)))?;
+    let cwd = files
+        .checkout(scratch.path(), |path| path.ancestors().any(|folder| wanted.contains(folder)))?;
     let outputs = installable.par_iter().map(|&(folder, chart)| {
         let copy = normalize(&cwd.join(given(folder)));
         borrow_dependencies(&files.on_disk_at(folder), chart, &copy);
@@ -72,12 +72,12 @@ fn borrow_dependencies(on_disk: &Path, chart: &Chart, copy: &Path) -> Option<()>
     )
     .ok()?;
     let [now, then] = [now.documents().next()?, chart.document.root()]
-        .map(|it| it.get("dependencies").map(|it| it.to_json()));
+        .map(|chart| chart.get("dependencies").map(|chart| chart.to_json()));
     let packages = std::fs::read_dir(on_disk.join("charts"))
         .ok()
         .filter(|_| now == then && on_disk != copy)?;
     std::fs::create_dir_all(copy.join("charts")).ok()?;
-    for package in packages.flatten().filter(|it| is_package(&it.path())) {
+    for package in packages.flatten().filter(|package| is_package(&package.path())) {
         let target = copy.join("charts").join(package.file_name());
         if !target.exists() {
             std::fs::copy(package.path(), target).ok()?;
@@ -89,13 +89,14 @@ fn borrow_dependencies(on_disk: &Path, chart: &Chart, copy: &Path) -> Option<()>
 /// From `templates` or else `crds` on, since Helm calls a chart by its name and not its folder.
 fn tail(path: &Path) -> PathBuf {
     let names: Vec<_> = path.iter().collect();
-    let start = ["templates", "crds"].iter().find_map(|top| names.iter().rposition(|it| it == top));
+    let start =
+        ["templates", "crds"].iter().find_map(|top| names.iter().rposition(|name| name == top));
     names[start.unwrap_or_default()..].iter().collect()
 }
 
 fn tie(printed: Vec<Document>, written: Vec<(PathBuf, Vec<Resource>)>) -> Vec<Resource> {
     const SOURCE: &str = "\n# Source: ";
-    let text = printed.first().map(|it| it.source.text.clone()).unwrap_or_default();
+    let text = printed.first().map(|first| first.source.text.clone()).unwrap_or_default();
     let headers: Vec<_> = text.match_indices(SOURCE).map(|(at, _)| at + SOURCE.len()).collect();
     let mut unprinted = HashMap::<_, Vec<_>>::new();
     for (file, resources) in written {
@@ -112,18 +113,18 @@ fn tie(printed: Vec<Document>, written: Vec<(PathBuf, Vec<Resource>)>) -> Vec<Re
         let is_literal = file.starts_with("crds");
         let candidates = unprinted.entry(file).or_default();
         let find = |is_it: &dyn Fn(Option<String>) -> bool| {
-            candidates.iter().position(|it: &Resource| {
-                it.document.kind() == document.kind() && is_it(name(&it.document))
+            candidates.iter().position(|candidate: &Resource| {
+                candidate.document.kind() == document.kind() && is_it(name(&candidate.document))
             })
         };
-        let index = find(&|it| it == name(&document))
-            .or_else(|| find(&|it| it.is_none_or(|it| is_placeholder(&it))));
+        let index = find(&|given| given == name(&document))
+            .or_else(|| find(&|given| given.is_none_or(|given| is_placeholder(&given))));
         resources.push(match index.map(|index| candidates.remove(index)) {
-            Some(it) => Resource {
-                document: it.document.built_as(document.root(), &[]),
+            Some(written) => Resource {
+                document: written.document.built_as(document.root(), &[]),
                 doubts: Vec::new(),
                 install: Install::default(),
-                ..it
+                ..written
             },
             None => Resource { is_literal, ..Resource::new(document) },
         });

@@ -136,7 +136,7 @@ impl<'t> Expander<'t> {
             Kind::Open | Kind::Define => {
                 self.blocks.push(Block {
                     is_reached: self.is_printing,
-                    outer_dot: self.scope.as_ref().map_or(Term::UNKNOWN, |it| it.dot.clone()),
+                    outer_dot: self.scope.as_ref().map_or(Term::UNKNOWN, |scope| scope.dot.clone()),
                     has_taken_branch: action.kind == Kind::Define,
                     is_undecided: false,
                     is_value: false,

@@ -43,6 +43,9 @@ impl TopChart {
     }
 
     pub fn dependencies(&self) -> impl Iterator<Item = &str> {
-        self.document.root().items_at(&["dependencies"]).filter_map(|it| it.str_at(&["name"]))
+        self.document
+            .root()
+            .items_at(&["dependencies"])
+            .filter_map(|dependency| dependency.str_at(&["name"]))
     }
 }

@@ -125,7 +125,7 @@ impl<'a> Build<'a> {
             self.add(&entry, loaded, items);
         }
         entries(kustomization, &["configMapGenerator"])
-            .for_each(|it| self.generate(kustomization, it, items));
+            .for_each(|generator| self.generate(kustomization, generator, items));
         for entry in entries(kustomization, &["generators", "helmCharts"]) {
             self.loader.unknown(
                 &entry,
@@ -217,8 +217,8 @@ impl<'a> Build<'a> {
             .collect();
         let lines = files.iter().flatten().flat_map(|file| file.text.lines().map(str::trim_start));
         let from_files =
-            lines.filter(|line| !line.starts_with('#')).filter_map(|it| it.split_once('='));
-        let literals = texts("literals").filter_map(|it| it.split_once('='));
+            lines.filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('='));
+        let literals = texts("literals").filter_map(|literal| literal.split_once('='));
         let literals = literals.map(|(key, value)| (key, value.trim_matches(['"', '\''])));
         let mut data: Map<_, _> =
             from_files.chain(literals).map(|(key, value)| (key.into(), value.into())).collect();
@@ -235,7 +235,7 @@ impl<'a> Build<'a> {
 
         let name = root.str_at(&["name"]).unwrap_or_default();
         let is_same = |item: &Item| {
-            item.text("kind") == "ConfigMap" && item.ids.iter().any(|(it, _)| it == name)
+            item.text("kind") == "ConfigMap" && item.ids.iter().any(|(known, _)| known == name)
         };
         let behavior = root.str_at(&["behavior"]).unwrap_or("create");
         let earlier = items

@@ -5,6 +5,7 @@ use crdlint_manifest::Path;
 use super::item::Item;
 use super::select::{Pattern, Selector};
 use crate::input::strings::each_string;
+use crate::model::image::split;
 use crate::model::{Document, Overwrite};
 
 /// `field` is a field spec, which names one more place for an image.
@@ -94,12 +95,6 @@ impl<'a> Change<'a> {
         let version = if self.new_version.is_empty() { version } else { &self.new_version };
         is_match.then(|| format!("{}{version}", self.new_name.unwrap_or(name)))
     }
-}
-
-/// The name, and the rest from its sign on. A colon before the first slash is a port's.
-fn split(image: &str) -> (&str, &str) {
-    let path = image.find('/').unwrap_or_default();
-    image.split_at(image[path..].find([':', '@']).map_or(image.len(), |at| path + at))
 }
 
 fn is_image(at: &Path, more_fields: &[String]) -> bool {

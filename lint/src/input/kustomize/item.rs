@@ -55,7 +55,7 @@ impl Item {
         match self.changed.get(*top) {
             Some(value) => value
                 .as_deref()
-                .and_then(|it| below.iter().try_fold(it, |it, key| it.get(key)))
+                .and_then(|value| below.iter().try_fold(value, |value, key| value.get(key)))
                 .is_some(),
             None => self.resource.document.root().at(keys).is_some(),
         }
@@ -85,7 +85,8 @@ impl Item {
     /// Takes these top-level entries from `edited`.
     pub fn set_entries(&mut self, keys: &[&str], mut edited: Value) {
         for &key in keys {
-            self.changed.insert(key.to_owned(), edited.get_mut(key).map(|it| Arc::new(it.take())));
+            self.changed
+                .insert(key.to_owned(), edited.get_mut(key).map(|value| Arc::new(value.take())));
         }
         self.record_id();
     }
@@ -103,7 +104,7 @@ impl Item {
         let written = self.resource.document.root();
         self.changed = written.entries().map(|(key, _)| (key.to_owned(), None)).collect();
         for (key, value) in printed.entries().map(|(key, value)| (key, value.to_json())) {
-            if written.get(key).is_some_and(|it| it.to_json() == value) {
+            if written.get(key).is_some_and(|node| node.to_json() == value) {
                 self.changed.remove(key);
             } else {
                 self.changed.insert(key.to_owned(), Some(Arc::new(value)));

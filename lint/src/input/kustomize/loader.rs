@@ -71,7 +71,7 @@ impl Loader<'_> {
         let file = FILE_NAMES
             .iter()
             .map(|name| folder.join(name))
-            .find(|it| self.files.may_build_from(it))?;
+            .find(|candidate| self.files.may_build_from(candidate))?;
         let first = |documents: Vec<Document>| {
             documents.into_iter().next().ok_or(Unreadable("it is empty".into()))
         };
@@ -83,11 +83,11 @@ impl Loader<'_> {
             Some(known) => known.clone(),
             None => {
                 manifest::read(&self.files.open_for_build(file)?, None)
-                    .map_err(|it| Unreadable(it.message))?
+                    .map_err(|failure| Unreadable(failure.message))?
                     .resources
             }
         };
-        self.record().loaded.extend(resources.iter().map(|it| it.document.id()));
+        self.record().loaded.extend(resources.iter().map(|resource| resource.document.id()));
         Ok(resources.into_iter().map(Item::new).collect())
     }
 
@@ -116,6 +116,6 @@ impl Loader<'_> {
 pub(super) fn parse(source: &Arc<Source>) -> Result<Vec<Document>, Unreadable> {
     Ok(Tree::parse(Arc::clone(&source.text))?
         .documents()
-        .map(|it| Document::new(source, it))
+        .map(|root| Document::new(source, root))
         .collect())
 }

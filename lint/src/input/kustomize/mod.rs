@@ -89,7 +89,8 @@ pub(crate) fn build(
     let loader = Loader { files, by_file, record: Mutex::default() };
     let roots = roots::build_all(&loader, kustomizations);
     let scratch = (renders && !roots.is_empty()).then(tempfile::tempdir).transpose()?;
-    let cwd = scratch.as_ref().map(|it| files.checkout(it.path(), |_| true)).transpose()?;
+    let cwd =
+        scratch.as_ref().map(|scratch| files.checkout(scratch.path(), |_| true)).transpose()?;
     let outcomes = roots.par_iter().with_max_len(1).map(|(root, _)| {
         cwd.as_ref().map_or(Ok(None), |cwd| render::render(&root.kind, &loader, cwd))
     });

@@ -90,8 +90,9 @@ impl Patch<'_> {
 
     fn operate_on(&self, item: &mut Item, step: &Place, growth: &mut Growth) {
         let operations = || self.body.root().items();
-        let paths =
-            operations().flat_map(|it| ["path", "from"].map(|key| it.str_at(&[key]))).flatten();
+        let paths = operations()
+            .flat_map(|operation| ["path", "from"].map(|key| operation.str_at(&[key])))
+            .flatten();
         let paths: Vec<_> = paths.map(path_of).collect();
         let mut keys: Vec<_> = paths
             .iter()
@@ -121,7 +122,7 @@ impl Patch<'_> {
                 item.overwrites.extend(
                     written
                         .into_iter()
-                        .filter(|it| it.patch.root().str_at(&["op"]) != Some("test")),
+                        .filter(|operation| operation.patch.root().str_at(&["op"]) != Some("test")),
                 );
             }
             Err(why) => {
@@ -150,7 +151,7 @@ fn operate(value: &mut Value, operation: Node<'_>, growth: &mut Growth) -> Resul
         return Err("it is for the whole resource".into());
     }
     placed
-        .map_or(Ok(()), |it| growth.add(it, pointer.count()))
+        .map_or(Ok(()), |value| growth.add(value, pointer.count()))
         .map_err(|limit| format!("the result is {limit}"))?;
     let mut path = path_of(pointer.as_str());
     if let Some(list) =
@@ -175,7 +176,7 @@ fn path_of(pointer: &str) -> Path {
     let tokens = Pointer::parse(pointer)
         .into_iter()
         .flat_map(Pointer::tokens)
-        .map(|it| it.decoded().into_owned());
+        .map(|token| token.decoded().into_owned());
     let tokens = tokens.take_while(|token| token != "-");
     tokens.map(|token| token.parse().map_or(Segment::Key(token), Segment::Index)).collect()
 }

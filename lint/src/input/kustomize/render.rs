@@ -55,15 +55,15 @@ fn run(
     let mut unprinted: Vec<_> = expected.iter().filter(|item| item.is_checked_as_built()).collect();
     let tie = |printed: Item| {
         let find = |is_it: &dyn Fn(&Item) -> bool| {
-            let is_same_kind = |it: &Item| {
-                it.text("kind") == printed.text("kind")
-                    && it.group_version().0 == printed.group_version().0
+            let is_same_kind = |item: &Item| {
+                item.text("kind") == printed.text("kind")
+                    && item.group_version().0 == printed.group_version().0
             };
-            unprinted.iter().position(|it| is_same_kind(it) && is_it(it))
+            unprinted.iter().position(|item| is_same_kind(item) && is_it(item))
         };
         let name = |item: &Item| item.ids.last().map(|(name, _)| name.clone());
-        let index = find(&|it| it.ids.last() == printed.ids.last())
-            .or_else(|| find(&|it| name(it) == name(&printed)));
+        let index = find(&|item| item.ids.last() == printed.ids.last())
+            .or_else(|| find(&|item| name(item) == name(&printed)));
         let Some(mut item) = index.map(|index| unprinted.remove(index).clone()) else {
             return printed;
         };

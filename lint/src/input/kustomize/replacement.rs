@@ -15,14 +15,15 @@ pub(super) fn apply(replacement: &Document, items: &mut [Item], growth: &mut Gro
     for target in replacement.root().items_at(&["targets"]) {
         let Some(select) = target.get("select").map(Selector::new) else { continue };
         let rejects: Vec<_> = target.items_at(&["reject"]).map(Selector::new).collect();
-        let is_target =
-            |item: &&mut Item| select.matches(item) && !rejects.iter().any(|it| it.matches(item));
+        let is_target = |item: &&mut Item| {
+            select.matches(item) && !rejects.iter().any(|reject| reject.matches(item))
+        };
         let listed: Vec<_> = target.items_at(&["fieldPaths"]).collect();
         for item in items.iter_mut().filter(is_target) {
             for &field in if listed.is_empty() { std::slice::from_ref(&target) } else { &listed } {
                 let (steps, field) =
                     (split(field.as_str().unwrap_or(DEFAULT_FIELD)), replacement.part(field));
-                let value = value.as_ref().filter(|it| growth.add(it, steps.len()).is_ok());
+                let value = value.as_ref().filter(|value| growth.add(value, steps.len()).is_ok());
                 if value.and_then(|value| write(item, &steps, value, target, &field)).is_none() {
                     let at = steps.iter().map_while(|step| plain(step)).collect();
                     let reason =
@@ -96,13 +97,14 @@ fn replaced(old: &Value, new: &Value, delimiter: Option<(&str, i64)>) -> Option<
     }
     let parsed =
         Tree::parse(&*spelling).ok().and_then(|tree| Some(tree.documents().next()?.to_json()));
-    let typed =
-        parsed.filter(|it| it.is_number() || it.is_boolean() && *it.to_string() == spelling);
+    let typed = parsed.filter(|parsed| {
+        parsed.is_number() || parsed.is_boolean() && *parsed.to_string() == spelling
+    });
     match (old, typed) {
         (Value::String(_), _) | (Value::Null, None) => Some(spelling.into()),
         // A new field has no type, and the steps that follow decide whether "5" stays a string.
         (Value::Null, typed) => typed.filter(|_| !new.is_string()),
-        (old, typed) => typed.filter(|it| it.is_boolean() == old.is_boolean()),
+        (old, typed) => typed.filter(|typed| typed.is_boolean() == old.is_boolean()),
     }
 }
 
@@ -115,7 +117,8 @@ fn text(value: &Value) -> Option<String> {
 }
 
 fn delimiter(owner: Node<'_>) -> Option<(&str, i64)> {
-    let delimiter = owner.str_at(&["options", "delimiter"]).filter(|it| !it.is_empty())?;
+    let delimiter =
+        owner.str_at(&["options", "delimiter"]).filter(|delimiter| !delimiter.is_empty())?;
     Some((delimiter, owner.at(&["options", "index"]).and_then(Node::as_i64).unwrap_or(0)))
 }
 
@@ -158,9 +161,9 @@ fn find(root: &Value, steps: &[String], creates: bool) -> Option<Vec<Path>> {
                 }
                 (Value::Array(items), None) => {
                     let is_wanted = |item: &Value| {
-                        wanted.is_none_or(|(key, it)| {
+                        wanted.is_none_or(|(key, expected)| {
                             text(if key.is_empty() { item } else { &item[key] }).as_deref()
-                                == Some(it)
+                                == Some(expected)
                         })
                     };
                     let items = items.iter().enumerate().filter(|(_, item)| is_wanted(item));

@@ -28,7 +28,7 @@ pub(super) struct Root {
 
 pub(super) enum RootKind {
     Plain(Document),
-    App(App),
+    App(Box<App>),
 }
 
 /// An app, the root that deploys it, and the folder of that root.
@@ -128,7 +128,7 @@ fn roots_of(apps: Vec<Deployed>, kustomizations: &[Document]) -> Vec<Root> {
             1 => folder,
             _ => format!("{} for {name} of ./{}", display(&folder), display(&home)).into(),
         };
-        Root { name, kind: RootKind::App(app), parents }
+        Root { name, kind: RootKind::App(Box::new(app)), parents }
     });
     let plain = kustomizations.iter().filter(|owner| !included.contains(folder_of(owner)));
     let plain = plain.map(|owner| Root {

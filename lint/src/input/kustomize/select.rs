@@ -1,9 +1,7 @@
 //! The `target` of a patch, and the `select` of a replacement.
 
-use std::sync::LazyLock;
-
 use crdlint_manifest::Node;
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use super::item::Item;
@@ -85,14 +83,15 @@ impl<'a> Pattern<'a> {
 
 /// Whether a selector such as `a=b,c notin (d,e),!f` holds for these labels.
 fn selects(selector: &str, labels: &Value) -> bool {
-    static REQUIREMENT: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r"(!?)\s*([\w./-]+)\s*(?:(!=|==?)\s*([^,\s]*)|(in|notin)\s*\(([^)]*)\))?")
-    });
-    REQUIREMENT.iter().flat_map(|it| it.captures_iter(selector)).all(|parts| {
-        let part = |one, other| parts.get(one).or(parts.get(other)).map(|it| it.as_str());
+    let requirement =
+        regex!(r"(!?)\s*([\w./-]+)\s*(?:(!=|==?)\s*([^,\s]*)|(in|notin)\s*\(([^)]*)\))?");
+    requirement.captures_iter(selector).all(|parts| {
+        let part = |one, other| parts.get(one).or(parts.get(other)).map(|part| part.as_str());
         let (value, operator) = (labels[&parts[2]].as_str(), part(3, 5));
-        let is_listed =
-            || part(4, 6).is_some_and(|list| list.split(',').any(|it| Some(it.trim()) == value));
+        let is_listed = || {
+            part(4, 6)
+                .is_some_and(|list| list.split(',').any(|pattern| Some(pattern.trim()) == value))
+        };
         match operator {
             None => value.is_some() == parts[1].is_empty(),
             Some("!=" | "notin") => !is_listed(),

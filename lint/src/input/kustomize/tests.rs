@@ -26,11 +26,12 @@ fn a_runaway_build_ends() {
         let check = check
             .file("0/kustomization.yaml", "resources: [a.yaml, .]")
             .file("0/a.yaml", "kind: A\napiVersion: v1");
-        let unknowns: Vec<_> = check.facts().unknowns.into_iter().map(|it| it.message).collect();
+        let unknowns: Vec<_> =
+            check.facts().unknowns.into_iter().map(|unknown| unknown.message).collect();
         assert!(
             [limit, "it includes itself"]
                 .iter()
-                .all(|words| unknowns.iter().any(|it| it.contains(words))),
+                .all(|words| unknowns.iter().any(|unknown| unknown.contains(words))),
             "{key}"
         );
     }

@@ -50,7 +50,9 @@ impl Build<'_> {
         self.replace(kustomization, kustomization, items);
         for entry in entries(kustomization, &["transformers"]) {
             match self.transformers(kustomization, &entry) {
-                Ok(all) => all.iter().for_each(|it| self.transformer(kustomization, it, items)),
+                Ok(all) => {
+                    all.iter().for_each(|config| self.transformer(kustomization, config, items))
+                }
                 Err(why) => self.doubt_all(
                     items,
                     &entry,
@@ -102,8 +104,8 @@ impl Build<'_> {
                 );
                 return items
                     .iter_mut()
-                    .filter(|it| target.matches(it))
-                    .for_each(|it| it.pass_over(&step, &reason));
+                    .filter(|item| target.matches(item))
+                    .for_each(|item| item.pass_over(&step, &reason));
             }
         };
         let is_for_crd =
@@ -139,8 +141,8 @@ impl Build<'_> {
                 Ok(documents) => {
                     for document in &documents {
                         let all = document.root().items().chain([document.root()]);
-                        all.for_each(|it| {
-                            replacement::apply(&document.part(it), items, &mut self.growth)
+                        all.for_each(|item| {
+                            replacement::apply(&document.part(item), items, &mut self.growth)
                         });
                     }
                 }
@@ -160,9 +162,11 @@ impl Build<'_> {
         entry: &Document,
     ) -> Result<Vec<Document>, Unreadable> {
         match self.kustomization_at(kustomization, entry) {
-            Some(inner) => {
-                Ok(self.emit(&inner?)?.iter().map(|it| it.resource.document.clone()).collect())
-            }
+            Some(inner) => Ok(self
+                .emit(&inner?)?
+                .iter()
+                .map(|built| built.resource.document.clone())
+                .collect()),
             None => self.loader.settings(kustomization, entry, entry.root()),
         }
     }
@@ -172,7 +176,7 @@ impl Build<'_> {
         let text = |keys: &[&str]| root.str_at(keys).unwrap_or_default();
         let writes = |path| {
             root.items_at(&["fieldSpecs"])
-                .any(|it| it.str_at(&["path"]) == Some(path) && it.get("kind").is_none())
+                .any(|spec| spec.str_at(&["path"]) == Some(path) && spec.get("kind").is_none())
         };
         match config.kind() {
             kind if text(&["apiVersion"]) != "builtin" => {
@@ -189,8 +193,8 @@ impl Build<'_> {
                 self.patch(kustomization, config, items)
             }
             "PatchStrategicMergeTransformer" => {
-                for entry in
-                    entries(config, &["paths"]).chain(root.get("patches").map(|it| config.part(it)))
+                for entry in entries(config, &["paths"])
+                    .chain(root.get("patches").map(|inline| config.part(inline)))
                 {
                     self.patch(kustomization, &entry, items);
                 }
@@ -237,7 +241,7 @@ fn doubt_field(field: &Document, items: &mut [Item]) {
         for name in names.split('/').map(|name| name.trim_end_matches("[]")) {
             if !value.is_some_and(Node::is_list) {
                 at.push(name);
-                value = value.and_then(|it| it.get(name));
+                value = value.and_then(|value| value.get(name));
             }
         }
         if value.is_some() || field.root().get("create").and_then(Node::as_bool) == Some(true) {
@@ -251,10 +255,15 @@ fn set_namespace(namespace: &str, items: &mut [Item]) {
     const SERVICE: &str = "/conversion/webhook/clientConfig/service/namespace";
     for item in items.iter_mut().filter(|_| !namespace.is_empty()) {
         if !item.is_crd() {
-            item.edit_metadata(|it| _ = it.insert("namespace".into(), namespace.into()));
+            item.edit_metadata(|metadata| {
+                _ = metadata.insert("namespace".into(), namespace.into())
+            });
         } else if item.has(&["spec", "conversion", "webhook"]) {
             let mut edited = item.entries(&["spec"]);
-            edited["spec"].pointer_mut(SERVICE).into_iter().for_each(|it| *it = namespace.into());
+            edited["spec"]
+                .pointer_mut(SERVICE)
+                .into_iter()
+                .for_each(|slot| *slot = namespace.into());
             item.set_entries(&["spec"], edited);
         }
     }

@@ -27,9 +27,13 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
 /// Each CRD and object by its root and its place, with what is in doubt about it.
 fn emitted(facts: &Facts) -> Vec<(String, Value, &[Unchecked])> {
     let crds = facts.crds.iter().filter(|copy| copy.install.branch.is_none());
-    let crds = crds.map(|it| (&it.document, &it.install.roots, &it.doubts));
-    let all =
-        crds.chain(facts.objects.iter().map(|it| (&it.document, &it.install.roots, &it.doubts)));
+    let crds = crds.map(|copy| (&copy.document, &copy.install.roots, &copy.doubts));
+    let all = crds.chain(
+        facts
+            .objects
+            .iter()
+            .map(|object| (&object.document, &object.install.roots, &object.doubts)),
+    );
     let mut emitted = Vec::new();
     for (document, roots, doubts) in all {
         let homes = roots.iter().map(Some).chain(roots.is_empty().then_some(None));
@@ -53,18 +57,22 @@ fn essence(document: &Document) -> Value {
 fn differences(ours: Option<&Value>, real: Option<&Value>, at: Path) -> Vec<Path> {
     let below = |step: Segment| match &step {
         Segment::Key(key) => differences(
-            ours.and_then(|it| it.get(key)),
-            real.and_then(|it| it.get(key)),
+            ours.and_then(|map| map.get(key)),
+            real.and_then(|map| map.get(key)),
             at.child(&**key),
         ),
-        Segment::Index(n) => {
-            differences(ours.and_then(|it| it.get(n)), real.and_then(|it| it.get(n)), at.child(*n))
-        }
+        Segment::Index(n) => differences(
+            ours.and_then(|list| list.get(n)),
+            real.and_then(|list| list.get(n)),
+            at.child(*n),
+        ),
         _ => Vec::new(),
     };
     match (ours, real) {
         // The server drops a null.
-        _ if ours.filter(|it| !it.is_null()) == real.filter(|it| !it.is_null()) => Vec::new(),
+        _ if ours.filter(|value| !value.is_null()) == real.filter(|value| !value.is_null()) => {
+            Vec::new()
+        }
         (Some(Value::Object(a)), Some(Value::Object(b))) => {
             a.keys().chain(b.keys()).flat_map(|key| below(key.as_str().into())).collect()
         }
@@ -109,7 +117,7 @@ fn hold_to(program: &str, layout: fn(&mut Rng) -> Layout) {
             files.iter().map(|(name, text)| format!("-- {name}\n{text}\n")).collect();
         let (ours, real) = (emitted(&ours), emitted(&real));
         let names = |all: &[(String, Value, &[Unchecked])]| {
-            all.iter().map(|it| it.0.clone()).collect::<Vec<_>>()
+            all.iter().map(|built| built.0.clone()).collect::<Vec<_>>()
         };
         assert_eq!(names(&ours), names(&real), "seed {seed}\n{shown}");
         for ((name, ours, doubts), (_, real, _)) in ours.iter().zip(&real) {

@@ -84,5 +84,5 @@ fn managed_pool(object: &Value, home: &Path, facts: &mut Facts) {
     });
     let name = spelt(spec.field("nodePoolName").or(object.field_at(&["metadata", "name"])));
     let pool = spec.with(&["config"], config);
-    Gke { dialect: DIALECT, home, is_conditional: false, facts }.pool(&name, None, &pool);
+    Gke::new(DIALECT, home, facts).pool(&name, None, &pool);
 }

@@ -27,7 +27,7 @@ const DIALECT: Dialect = Dialect {
 
 pub(super) fn read(object: &Value, home: &Path, facts: &mut Facts) {
     let spec = spec_at_name(object, &["spec"]);
-    let mut gke = Gke { dialect: DIALECT, home, is_conditional: false, facts };
+    let mut gke = Gke::new(DIALECT, home, facts);
     match kind(object) {
         "ContainerCluster" => {
             let annotation = "cnrm.cloud.google.com/remove-default-node-pool";
@@ -62,7 +62,7 @@ pub(super) fn read(object: &Value, home: &Path, facts: &mut Facts) {
 fn policy(spec: &Value, facts: &mut Facts) {
     let resource = spec.field("resourceRef");
     // A reference by `name` is to an object, whose id may be another.
-    let id = resource.and_then(|it| it.field("external")?.spelt());
+    let id = resource.and_then(|resource| resource.field("external")?.spelt());
     let kind = resource.map_or("", kind);
     let on = match kind {
         "Project" => Some(Repositories::of_project(id.clone())),

@@ -88,7 +88,7 @@ fn managed(object: &Value, home: &Path, facts: &mut Facts) {
     let spec = settings(object);
     let is_upbound = version.contains("upbound.io");
     let dialect = if is_upbound { UPBOUND } else { Dialect::API };
-    let mut gke = Gke { dialect, home, is_conditional: false, facts };
+    let mut gke = Gke::new(dialect, home, facts);
     match (version.starts_with("container."), kind(object)) {
         (true, "Cluster" | "GKECluster") if is_upbound => gke.cluster(&object_name(object), &spec),
         // The older provider always deletes the pool that a cluster starts with.
@@ -104,7 +104,8 @@ fn managed(object: &Value, home: &Path, facts: &mut Facts) {
         }
         (_, kind) => {
             let holders = ["Project", "RegistryRepository", "Folder", "Organization"];
-            let on = holders.iter().any(|it| kind.starts_with(it)).then(|| repository(&spec));
+            let on =
+                holders.iter().any(|holder| kind.starts_with(holder)).then(|| repository(&spec));
             let remedy = &|member: &Value| {
                 remedy(&version, &spec, member).filter(|_| kind == "ProjectIAMMember")
             };

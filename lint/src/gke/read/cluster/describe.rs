@@ -42,7 +42,7 @@ pub(super) fn read(root: &Value, home: &Path, facts: &mut Facts) {
     let name = spelt(root.get("name"));
     let root = &root.clone().moved(&root.get("name").unwrap_or(root).place);
     let link = spelt(root.get("selfLink"));
-    let mut gke = Gke { dialect: GCLOUD, home, is_conditional: false, facts };
+    let mut gke = Gke::new(GCLOUD, home, facts);
     if kind(root).starts_with("compute#") {
         instance(
             &name,

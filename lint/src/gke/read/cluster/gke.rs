@@ -21,7 +21,11 @@ pub(crate) struct Gke<'a> {
     pub facts: &'a mut Facts,
 }
 
-impl Gke<'_> {
+impl<'a> Gke<'a> {
+    pub fn new(dialect: Dialect, home: &'a Path, facts: &'a mut Facts) -> Self {
+        Self { dialect, home, is_conditional: false, facts }
+    }
+
     pub fn cluster(&mut self, name: &Text, cluster: &Value) {
         if cluster.is_unknown() {
             return self.facts.gap(cluster.place.clone(), format!("cluster `{name}` is unknown"));

@@ -1,9 +1,9 @@
-//! What can be decided about pools only once every file is read.
+//! What can be decided about pools and grants only once every file is read.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use crate::gke::facts::{Facts, Origin, Pool, PoolKind, Root};
+use crate::gke::facts::{Answer, Facts, Origin, Pool, PoolKind, Root};
 
 pub(crate) fn link(facts: &mut Facts) {
     let called: HashSet<_> = (facts.unless_called.iter().flat_map(|(_, own)| &own.called))
@@ -18,6 +18,7 @@ pub(crate) fn link(facts: &mut Facts) {
     prefer_plans(facts);
     mark_control_planes(facts);
     note_classes(&mut facts.pools);
+    resolve_custom_roles(facts);
     let gaps = facts.gaps.iter().cloned();
     facts.unknowns.extend(gaps.map(|gap| gap.unchecked));
     facts.unknowns.extend(facts.pools.iter().filter_map(Pool::unknown_scopes));
@@ -42,7 +43,8 @@ fn prefer_plans(facts: &mut Facts) {
     let open = open.map(|pool| &pool.origin).chain(facts.gaps.iter().map(|gap| &gap.origin));
     let answered = open.filter_map(terraform_folder).filter(|folder| planned.contains(folder));
     let answered: HashSet<_> = answered.map(Path::to_owned).collect();
-    let stays = |origin: &Origin| terraform_folder(origin).is_none_or(|it| !answered.contains(it));
+    let stays =
+        |origin: &Origin| terraform_folder(origin).is_none_or(|folder| !answered.contains(folder));
     facts.pools.retain(|pool| stays(&pool.origin));
     facts.gaps.retain(|gap| stays(&gap.origin));
 }
@@ -62,4 +64,16 @@ fn mark_control_planes(facts: &mut Facts) {
         }
     }
     facts.pools.retain(|pool| !planes.contains(&(&pool.place.source.path, pool.place.span.start)));
+}
+
+/// A role that is defined in ways that disagree stays unknown.
+fn resolve_custom_roles(facts: &mut Facts) {
+    let mut roles = HashMap::new();
+    for (name, pulls) in &facts.custom_roles {
+        let agreed = roles.entry(name).or_insert(*pulls);
+        *agreed = if agreed == pulls { *pulls } else { Answer::Maybe };
+    }
+    for grant in &mut facts.grants {
+        grant.pulls = roles.get(&grant.role).copied().unwrap_or(grant.pulls);
+    }
 }

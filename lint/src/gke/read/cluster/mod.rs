@@ -42,7 +42,7 @@ fn reader_for(document: &Document) -> Option<Reader> {
 }
 
 fn compute_class(object: &Value, home: &Path, facts: &mut Facts) {
-    let mut gke = Gke { dialect: Dialect::API, home, is_conditional: false, facts };
+    let mut gke = Gke::new(Dialect::API, home, facts);
     gke.compute_class(&object::object_name(object), &object::spec_at_name(object, &["spec"]));
 }
 

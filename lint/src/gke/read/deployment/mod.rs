@@ -89,8 +89,7 @@ impl<'a> Deployment<'a> {
         }
         let (earlier_pools, earlier_grants) = (facts.pools.len(), facts.grants.len());
         let is_gke = GKE_TYPES.iter().any(|kind| written.contains(kind));
-        let mut gke =
-            Gke { dialect: Dialect::API, home: self.input.path, is_conditional: false, facts };
+        let mut gke = Gke::new(Dialect::API, self.input.path, facts);
         let named = |value: &Value| {
             let name = value.field("name").unwrap_or(name);
             (spelt(Some(name)), value.clone().moved(&name.place))

@@ -135,9 +135,9 @@ impl Value {
         fn walk(document: &Document, node: Node<'_>, path: &Path) -> Value {
             let place = document.place(path);
             let items =
-                node.items().enumerate().map(|(at, it)| walk(document, it, &path.child(at)));
+                node.items().enumerate().map(|(at, item)| walk(document, item, &path.child(at)));
             let entries =
-                node.entries().map(|(key, it)| (key, walk(document, it, &path.child(key))));
+                node.entries().map(|(key, value)| (key, walk(document, value, &path.child(key))));
             match node.value() {
                 Content::List => Data::list(items).at(&place),
                 Content::Map => Data::map(entries).at(&place),

@@ -81,7 +81,12 @@ impl<'a> Machine<'a> {
     ) -> Value {
         let named = signature.into_iter().flat_map(ast::Parameters::iter_non_variadic_params);
         let parameters: Vec<_> = named
-            .map(|it| (&it.parameter, it.default.as_ref().map(|default| self.evaluate(default))))
+            .map(|declared| {
+                (
+                    &declared.parameter,
+                    declared.default.as_ref().map(|default| self.evaluate(default)),
+                )
+            })
             .collect();
         self.spend(parameters.len(), at);
         let around = &self.heap.objects[self.frame.scope];
@@ -216,8 +221,9 @@ impl<'a> Machine<'a> {
         for (index, &(parameter, default)) in parameters.iter().enumerate() {
             let given = first.get(index).copied().or_else(|| arguments.named(&parameter.name));
             // An unknown `**kwargs` may override a default, or not.
-            let default =
-                default.map(|it| if arguments.spread.is_some() { self.as_default(it) } else { it });
+            let default = default.map(|default| {
+                if arguments.spread.is_some() { self.as_default(default) } else { default }
+            });
             let value = given.or(default).or(arguments.spread).unwrap_or(Value::not_followed(at));
             self.heap.set(scope, parameter.name.as_str(), value);
         }
@@ -226,7 +232,9 @@ impl<'a> Machine<'a> {
             self.heap.set(scope, rest.name.as_str(), list);
         }
         if let Some(rest) = &signature.kwarg {
-            let is_extra = |name: &str| parameters.iter().all(|(it, _)| it.name.as_str() != name);
+            let is_extra = |name: &str| {
+                parameters.iter().all(|(parameter, _)| parameter.name.as_str() != name)
+            };
             let extra = arguments.named.iter().filter(|(name, _)| is_extra(name)).cloned();
             let open = arguments.spread.map(|spread| (Text::unknown(), spread));
             let dict = self.heap.object(Role::Dict, extra.chain(open), at);

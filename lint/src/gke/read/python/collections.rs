@@ -150,8 +150,8 @@ impl Machine<'_> {
         match holder.kind {
             Kind::List(_) => {
                 let items = self.iterate(holder);
-                let part =
-                    range(items.len()).map_or(&items[..], |it| items.get(it).unwrap_or_default());
+                let part = range(items.len())
+                    .map_or(&items[..], |range| items.get(range).unwrap_or_default());
                 self.heap.list(part, at)
             }
             Kind::Str(_) => {
@@ -176,7 +176,7 @@ impl Machine<'_> {
             }
             ("extend" | "update", &[more]) => self.extend(list, more),
             ("remove" | "discard", &[item]) if self.spend(self.heap.lists[list].len(), at) => {
-                self.heap.lists[list].retain(|it| it.kind != item.kind);
+                self.heap.lists[list].retain(|member| member.kind != item.kind);
             }
             ("pop", []) => return self.heap.lists[list].last().copied(),
             ("copy", []) => return Some(self.slice(Kind::List(list).at(at), [Kind::None; 3], at)),

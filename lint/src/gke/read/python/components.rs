@@ -27,7 +27,8 @@ impl Machine<'_> {
             }
             "build_image_from_working_dir" => return arguments.get(0, "image_name"),
             "ComponentStore" => {
-                let folders = arguments.get(0, "local_search_paths").map(|it| ("folders", it));
+                let folders =
+                    arguments.get(0, "local_search_paths").map(|paths| ("folders", paths));
                 return Some(self.heap.object(Role::ComponentStore, folders, at));
             }
             "load_component" | "load_component_from_file" => {
@@ -99,7 +100,7 @@ impl Machine<'_> {
         at: Site,
     ) -> Option<Value> {
         let component = arguments.get(0, "name").filter(|_| name == "load_component")?;
-        let folders = self.heap.get(store, "folders").map(|it| self.iterate(it));
+        let folders = self.heap.get(store, "folders").map(|folders| self.iterate(folders));
         let folders = folders.unwrap_or_else(|| vec![self.heap.string(".", at)]);
         let file = self.heap.string("component.yaml", at);
         let text = folders.into_iter().find_map(|folder| {
@@ -120,7 +121,7 @@ impl Machine<'_> {
         let (task, name) =
             (self.heap.blank(Role::Instance, None), self.heap.get(component, "name"));
         let value = self.start_task(task, sdk, name, image.unwrap_or(Value::not_followed(at)), at);
-        if let Some((_, variables)) = variables.and_then(|it| self.heap.role(it)) {
+        if let Some((_, variables)) = variables.and_then(|variables| self.heap.role(variables)) {
             for (name, text) in self.fields(variables, at) {
                 self.set_variable(self.main_container(task), name, text);
             }

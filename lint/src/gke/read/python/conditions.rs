@@ -134,7 +134,7 @@ impl<'a> Machine<'a> {
             Kind::Str(_) => Some(self.certain_text(holder)?.contains(self.certain_text(item)?)),
             Kind::List(id) => {
                 let answers: Vec<_> =
-                    self.heap.lists[id].iter().map(|&it| self.equals(it, item)).collect();
+                    self.heap.lists[id].iter().map(|&member| self.equals(member, item)).collect();
                 let is_in = answers.contains(&Some(true));
                 (is_in || !answers.contains(&None)).then_some(is_in)
             }

@@ -86,8 +86,8 @@ impl<'a> Machine<'a> {
             return self.item(holder, key, at);
         };
         let bounds = [&slice.lower, &slice.upper, &slice.step];
-        let bounds =
-            bounds.map(|bound| bound.as_ref().map_or(Kind::None, |it| self.evaluate(it).kind));
+        let bounds = bounds
+            .map(|bound| bound.as_ref().map_or(Kind::None, |bound| self.evaluate(bound).kind));
         self.each(holder, at, |this, holder| this.slice(holder, bounds, at))
     }
 

@@ -43,7 +43,7 @@ impl Machine<'_> {
         let mut folders = vec![self.input.folder().to_owned()];
         folders.extend(self.search_path.iter().cloned());
         let above = (0..=MOST_PARENTS).map(|level| normalize(&folder.join("../".repeat(level))));
-        folders.extend(above.filter(|it| it != self.input.folder()));
+        folders.extend(above.filter(|folder| folder != self.input.folder()));
         folders
     }
 
@@ -65,7 +65,8 @@ impl Machine<'_> {
             } else {
                 Vec::new()
             };
-            let found = folders.iter().find_map(|it| this.sources_of(&normalize(&it.join(&*name))));
+            let found =
+                folders.iter().find_map(|folder| this.sources_of(&normalize(&folder.join(&*name))));
             let Some(source) = found.and_then(|sources| sources.into_iter().next()) else {
                 return Value::unknown(
                     "reads a file that is not among the paths being checked",
@@ -107,7 +108,9 @@ impl Machine<'_> {
                 let template = self.heap.get(holder, "template")?;
                 let values = self.heap.blank(Role::Dict, None);
                 self.dict_method(values, "update", arguments, at);
-                Some(self.each(template, at, |this, it| this.substitute(it, values, at)))
+                Some(
+                    self.each(template, at, |this, template| this.substitute(template, values, at)),
+                )
             }
             "write" => {
                 self.write_file(self.heap.get(holder, "path")?, arguments.first()?);
@@ -150,7 +153,7 @@ impl Machine<'_> {
             }
             Content::List => {
                 let items: Vec<_> =
-                    node.items().map(|it| this.data(it, whole, is_verbatim)).collect();
+                    node.items().map(|item| this.data(item, whole, is_verbatim)).collect();
                 this.heap.list(items, at)
             }
             Content::Map => {
@@ -169,14 +172,14 @@ impl Machine<'_> {
     /// In a text that Python built, an image is looked for where the text was spelt out.
     fn site_of(&mut self, node: Node<'_>, text: Site, is_verbatim: bool) -> Site {
         let mut search = || {
-            let wanted = node.as_str().filter(|it| it.contains('/') && it.len() < 256)?;
+            let wanted = node.as_str().filter(|text| text.contains('/') && text.len() < 256)?;
             self.spend_on_code(text);
             self.source_text(text).find(wanted).map(|start| start..start + wanted.len())
         };
         let within = if is_verbatim { Some(node.span()) } else { search() };
         let offset = |offset: usize| text.range.start() + TextSize::new(offset as u32);
-        within.map_or(text, |it| Site {
-            range: TextRange::new(offset(it.start), offset(it.end)),
+        within.map_or(text, |part| Site {
+            range: TextRange::new(offset(part.start), offset(part.end)),
             ..text
         })
     }

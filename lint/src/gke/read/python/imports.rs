@@ -105,8 +105,11 @@ impl<'a> Machine<'a> {
             };
             let (module, name) = (&external.path[..dot], &external.path[dot + 1..]);
             // In `..name` the last dot belongs to the module.
-            let module =
-                if module.bytes().all(|it| it == b'.') { &external.path[..=dot] } else { module };
+            let module = if module.bytes().all(|byte| byte == b'.') {
+                &external.path[..=dot]
+            } else {
+                module
+            };
             let module = if external.is_known_package() {
                 None
             } else {

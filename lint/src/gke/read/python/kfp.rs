@@ -67,9 +67,7 @@ impl Machine<'_> {
         arguments: &Arguments,
         at: Site,
     ) -> Option<Value> {
-        let function = arguments
-            .values()
-            .find_map(|it| if let Kind::Function(id) = it.kind { Some(id) } else { None });
+        let function = arguments.values().find_map(|value| value.function());
         let Some(id) = function else {
             return Some(self.heap.partial(
                 Kind::External(decorator).at(at),
@@ -79,7 +77,7 @@ impl Machine<'_> {
         };
         let image = ["target_image", "base_image"]
             .iter()
-            .find_map(|name| arguments.named(name).filter(|it| it.kind != Kind::None));
+            .find_map(|name| arguments.named(name).filter(|value| value.kind != Kind::None));
         let image = image.or(arguments.spread);
         let function = Kind::Function(id).at(at);
         self.spend_on_code(self.functions[id].at);

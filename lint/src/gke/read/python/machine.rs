@@ -192,9 +192,10 @@ impl<'a> Machine<'a> {
         }
         // Code that uses a value has usually made sure that it is not `None`.
         let alternatives =
-            self.heap.alternatives(value).into_iter().filter(|it| it.kind != Kind::None);
-        let results: Vec<_> =
-            alternatives.filter_map(|it| self.nested(at, |this| work(this, it))).collect();
+            self.heap.alternatives(value).into_iter().filter(|value| value.kind != Kind::None);
+        let results: Vec<_> = alternatives
+            .filter_map(|alternative| self.nested(at, |this| work(this, alternative)))
+            .collect();
         self.heap.either(results, at)
     }
 

@@ -11,7 +11,9 @@ impl Machine<'_> {
     /// A `%` line, given without the `%`.
     pub fn line_magic(&mut self, line: &str, at: Site) {
         let setting = line.strip_prefix("env ").or(line.strip_prefix("set_env "));
-        if let Some((name, value)) = setting.and_then(|it| it.trim().split_once(['=', ' '])) {
+        if let Some((name, value)) =
+            setting.and_then(|setting| setting.trim().split_once(['=', ' ']))
+        {
             let value = self.expand(value.trim_start_matches(['=', ' ']), at);
             self.heap.set(self.environment, name, value);
         }

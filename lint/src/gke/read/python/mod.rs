@@ -83,7 +83,7 @@ pub(super) fn read_notebook(input: &Input<'_>, facts: &mut Facts) -> Result<(), 
     let mut programs = vec![(input.path, parse(&code))];
     for (path, cells) in &written {
         let mut texts = cells.iter().map(|cell| &cell.text);
-        if path.extension().is_some_and(|it| it == "py")
+        if path.extension().is_some_and(|extension| extension == "py")
             && texts.any(|text| TELLTALES.iter().any(|word| text.contains(word)))
         {
             programs.push((path, parse(cells)));
@@ -106,7 +106,7 @@ fn interpret(
     let shelf: [_; MOST_MODULES] = std::array::from_fn(|_| OnceCell::new());
     let blocks = programs.iter().flat_map(|(_, blocks)| blocks);
     let mut machine =
-        Machine::new(input, written, &shelf, blocks.map(|it| it.source.text.len()).sum());
+        Machine::new(input, written, &shelf, blocks.map(|block| block.source.text.len()).sum());
     for (path, blocks) in programs {
         machine.run_module(path, Module::MAIN, blocks);
     }

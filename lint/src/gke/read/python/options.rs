@@ -68,11 +68,11 @@ impl Machine<'_> {
     }
 
     fn option_name(&self, arguments: &Arguments) -> Option<String> {
-        let spellings = arguments.positional.iter().filter_map(|&it| self.heap.text(it));
+        let spellings = arguments.positional.iter().filter_map(|&value| self.heap.text(value));
         let chosen = arguments.named("dest").and_then(|dest| self.heap.text(dest));
         Some(
             chosen
-                .or(spellings.max_by_key(|it| it.len()))?
+                .or(spellings.max_by_key(|spelling| spelling.len()))?
                 .trim_start_matches('-')
                 .replace('-', "_"),
         )

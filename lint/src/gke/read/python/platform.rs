@@ -18,8 +18,9 @@ impl Machine<'_> {
                 |_, _, _, _| {}
             }
             "get_default_pipeline_operator_funcs" => {
-                let wants_key =
-                    arguments.get(0, "use_gcp_sa").is_some_and(|it| self.truth(it) != Some(false));
+                let wants_key = arguments
+                    .get(0, "use_gcp_sa")
+                    .is_some_and(|flag| self.truth(flag) != Some(false));
                 let key = self
                     .modifier("use_gcp_secret", &Arguments::default(), at)
                     .filter(|_| wants_key);
@@ -57,14 +58,16 @@ impl Machine<'_> {
 
     fn add_preemptible(&mut self, to: Id, arguments: &Arguments, at: Site) {
         self.tolerate(to, arguments, "preemptible", at);
-        let expressions =
-            match arguments.get(1, "hard_constraint").map_or(Some(false), |it| self.truth(it)) {
-                Some(false) => return,
-                Some(true) => {
-                    "[{key: cloud.google.com/gke-preemptible, operator: In, values: ['true']}]"
-                }
-                None => "[unknown]",
-            };
+        let expressions = match arguments
+            .get(1, "hard_constraint")
+            .map_or(Some(false), |flag| self.truth(flag))
+        {
+            Some(false) => return,
+            Some(true) => {
+                "[{key: cloud.google.com/gke-preemptible, operator: In, values: ['true']}]"
+            }
+            None => "[unknown]",
+        };
         let text = self.heap.string(expressions, at);
         let expressions = self.parse_data(text, at);
         self.require_nodes(to, expressions, at);
@@ -93,7 +96,7 @@ impl Machine<'_> {
         at: Site,
     ) -> Option<Value> {
         let task = arguments.get(0, "task")?;
-        let is_task = |it: &Value| matches!(self.heap.role(*it), Some((Role::Task(_), _)));
+        let is_task = |value: &Value| matches!(self.heap.role(*value), Some((Role::Task(_), _)));
         if name != "use_secret_as_volume" && !self.heap.alternatives(task).iter().any(is_task) {
             return None;
         }

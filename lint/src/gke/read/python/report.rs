@@ -19,8 +19,10 @@ impl Machine<'_> {
             self.warn("the budget for reading the tasks ran out", at, facts);
         }
         facts.submissions.extend_from_slice(&self.submissions);
-        let called =
-            self.functions.iter().filter(|it| it.has_caller && !self.modules[it.module].is_main());
+        let called = self
+            .functions
+            .iter()
+            .filter(|function| function.has_caller && !self.modules[function.module].is_main());
         facts.called_functions.extend(called.map(|function| self.place(function.at)));
     }
 
@@ -77,12 +79,18 @@ impl Machine<'_> {
         pod.read_spec(&spec);
         pod.read_labels(spec.get("pod_labels"), spec.get("pod_annotations"));
         // The pipeline's node selector is a default for the tasks that have none.
-        if spec.get("node_selector").and_then(|it| it.entries()).is_some_and(|it| it.is_empty()) {
+        if spec
+            .get("node_selector")
+            .and_then(|selector| selector.entries())
+            .is_some_and(|selector| selector.is_empty())
+        {
             conf.get("node_selector").inspect(|labels| pod.read_node_selector(labels));
         }
         conf.get("image_pull_secrets").inspect(|list| pod.add_pull_secrets(list));
-        pod.step.service_account =
-            run.service_account.filter(|it| it.kind != Kind::None).map(|it| view(it).text().value);
+        pod.step.service_account = run
+            .service_account
+            .filter(|account| account.kind != Kind::None)
+            .map(|account| view(account).text().value);
         if let Some(at) =
             run.cut_short.map(|why| why.at).or(spec.visits.is_spent().then_some(task.at))
         {

@@ -156,8 +156,7 @@ impl Machine<'_> {
     /// Builds the pipeline that is handed to a compiler or a client.
     fn compile(&mut self, name: &str, arguments: &Arguments, at: Site) {
         let given = arguments.values().flat_map(|value| self.heap.alternatives(value));
-        let pipelines =
-            given.filter_map(|it| if let Kind::Function(id) = it.kind { Some(id) } else { None });
+        let pipelines = given.filter_map(|value| value.function());
         let pipelines: Vec<_> = pipelines
             .filter(|&id| self.functions[id].is_pipeline || COMPILERS.contains(&name))
             .collect();
@@ -186,9 +185,10 @@ impl Machine<'_> {
     /// A configuration that is given to the compiler takes the place of the pipeline's own.
     fn replace_conf(&mut self, arguments: &Arguments) {
         let mut given = arguments.values().flat_map(|value| self.heap.alternatives(value));
-        let conf =
-            given.find_map(|it| self.heap.role(it).filter(|(role, _)| *role == Role::PipelineConf));
-        match (conf, arguments.named("pipeline_conf").filter(|it| it.kind != Kind::None)) {
+        let conf = given.find_map(|value| {
+            self.heap.role(value).filter(|(role, _)| *role == Role::PipelineConf)
+        });
+        match (conf, arguments.named("pipeline_conf").filter(|conf| conf.kind != Kind::None)) {
             (Some((_, conf)), _) => self.run.conf = conf,
             (None, Some(unknown)) => self.doubt_pull_secrets(self.run.conf, unknown.at),
             (None, None) => {}
@@ -233,7 +233,7 @@ impl Machine<'_> {
     ) -> Value {
         self.compile(name, arguments, at);
         let first = arguments.first();
-        match first.and_then(|it| self.heap.role(it)) {
+        match first.and_then(|first| self.heap.role(first)) {
             Some((Role::Modifier, modifier)) if name == "apply" => {
                 return self.modify(receiver, modifier);
             }

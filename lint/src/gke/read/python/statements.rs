@@ -42,7 +42,8 @@ impl<'a> Machine<'a> {
             Stmt::Break(_) => return Flow::Break,
             Stmt::Continue(_) => return Flow::Continue,
             Stmt::Return(node) => {
-                let value = node.value.as_ref().map_or(Kind::None.at(at), |it| self.evaluate(it));
+                let value =
+                    node.value.as_ref().map_or(Kind::None.at(at), |value| self.evaluate(value));
                 self.frame.returned.push(value);
                 return Flow::Return;
             }
@@ -83,7 +84,8 @@ impl<'a> Machine<'a> {
     }
 
     fn conditional(&mut self, node: &'a ast::StmtIf) -> Flow {
-        let later = node.elif_else_clauses.iter().map(|it| (it.test.as_ref(), &it.body[..]));
+        let later =
+            node.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body[..]));
         let clauses = [(Some(&*node.test), &node.body[..])].into_iter().chain(later);
         let mut possible = Vec::new();
         for (test, body) in clauses.chain([(None, &[][..])]) {
@@ -137,8 +139,10 @@ impl<'a> Machine<'a> {
     }
 
     fn attempt(&mut self, node: &'a ast::StmtTry) -> Flow {
-        let handlers =
-            node.handlers.iter().map(|ast::ExceptHandler::ExceptHandler(it)| &it.body[..]);
+        let handlers = node
+            .handlers
+            .iter()
+            .map(|ast::ExceptHandler::ExceptHandler(handler)| &handler.body[..]);
         let bodies: Vec<_> = [&node.body[..]].into_iter().chain(handlers).collect();
         let mut flow = self.one_of(&bodies, self.site(node));
         if flow == Flow::Next {
@@ -220,7 +224,8 @@ impl<'a> Machine<'a> {
 
     /// The innermost scope, from `scope` outwards, that has `name`.
     pub fn scope_of(&self, scope: Id, name: &str) -> Option<Id> {
-        let mut scopes = std::iter::successors(Some(scope), |&it| self.heap.objects[it].parent);
+        let mut scopes =
+            std::iter::successors(Some(scope), |&scope| self.heap.objects[scope].parent);
         scopes.find(|&scope| self.heap.get(scope, name).is_some())
     }
 }

@@ -33,12 +33,12 @@ impl Machine<'_> {
                 } else {
                     self.frame.scope
                 };
-                let holder = first.map_or(Some(own), |it| Some(self.heap.role(it)?.1))?;
+                let holder = first.map_or(Some(own), |first| Some(self.heap.role(first)?.1))?;
                 let fields = self.fields(holder, at);
                 self.heap.object(Role::Dict, fields, at)
             }
             "str" => self.concatenate(&[first?], at),
-            "int" => first.filter(|it| matches!(it.kind, Kind::Int(_)))?,
+            "int" => first.filter(|first| matches!(first.kind, Kind::Int(_)))?,
             "bool" => answer(self.truth(first?), at),
             "getattr" => self.attribute(first?, &self.heap.text(arguments.get(1, "")?)?, at),
             "dict" | "collections.OrderedDict" => {
@@ -47,14 +47,15 @@ impl Machine<'_> {
                 Kind::Object(dict).at(at)
             }
             "len" => {
-                let items = self.iterate(first.filter(|it| matches!(it.kind, Kind::List(_)))?);
+                let items =
+                    self.iterate(first.filter(|first| matches!(first.kind, Kind::List(_)))?);
                 items
                     .iter()
-                    .all(|it| !it.is_unknown())
+                    .all(|item| !item.is_unknown())
                     .then_some(Kind::Int(items.len() as i64).at(at))?
             }
             "staticmethod" | "classmethod" | "property" => {
-                let Kind::Function(id) = first?.kind else { return None };
+                let id = first?.function()?;
                 self.functions[id].binding = match name {
                     "staticmethod" => Binding::Nothing,
                     "classmethod" => Binding::Class,
@@ -97,7 +98,8 @@ impl Machine<'_> {
                 items.map(|(index, item)| self.heap.list([number(index), item], at)).collect()
             }
             ("zip", sequences) => {
-                let columns: Vec<_> = sequences.iter().map(|&it| self.iterate(it)).collect();
+                let columns: Vec<_> =
+                    sequences.iter().map(|&sequence| self.iterate(sequence)).collect();
                 let length = columns
                     .iter()
                     .map(Vec::len)
@@ -108,13 +110,16 @@ impl Machine<'_> {
                 };
                 (0..length)
                     .map(|row| {
-                        self.heap
-                            .list(columns.iter().map(|it| cell(it, row)).collect::<Vec<_>>(), at)
+                        self.heap.list(
+                            columns.iter().map(|column| cell(column, row)).collect::<Vec<_>>(),
+                            at,
+                        )
                     })
                     .collect()
             }
             ("range", bounds) => {
-                let (start, end) = match bounds.iter().map(|it| it.kind).collect::<Vec<_>>()[..] {
+                let (start, end) = match bounds.iter().map(|bound| bound.kind).collect::<Vec<_>>()[..]
+                {
                     [Kind::Int(end)] => (0, end),
                     [Kind::Int(start), Kind::Int(end)] => (start, end),
                     _ => return None,
@@ -133,7 +138,7 @@ impl Machine<'_> {
             "os.getcwd" | "pathlib.Path.cwd" => self.literal(".", at),
             "os.path.join" | "posixpath.join" | "pathlib.Path" => {
                 let has_slash =
-                    |&part: &Value| self.heap.text(part).is_some_and(|it| it.ends_with('/'));
+                    |&part: &Value| self.heap.text(part).is_some_and(|text| text.ends_with('/'));
                 match arguments.positional[..] {
                     [start, end] if has_slash(&start) => self.concatenate(&[start, end], at),
                     _ => self.join("/", &arguments.positional, at),

@@ -60,8 +60,8 @@ impl<'a> Machine<'a> {
 
     /// `default` as a default, unless it is missing or only says "not given".
     pub fn default_or(&mut self, default: Option<Value>, unknown: Value) -> Value {
-        let is_given = |it: &Value| {
-            it.kind != Kind::None && self.heap.text(*it).is_none_or(|text| !text.is_empty())
+        let is_given = |value: &Value| {
+            value.kind != Kind::None && self.heap.text(*value).is_none_or(|text| !text.is_empty())
         };
         default.filter(is_given).map_or(unknown, |default| self.as_default(default))
     }
@@ -76,7 +76,8 @@ impl<'a> Machine<'a> {
             if choices.len() * combinations.len() > MOST_ALTERNATIVES {
                 choices = vec![Value::unknown("may have too many values", part.at)];
             }
-            let choices: Vec<_> = choices.into_iter().map(|it| self.heap.to_str(it)).collect();
+            let choices: Vec<_> =
+                choices.into_iter().map(|choice| self.heap.to_str(choice)).collect();
             if let [only] = &choices[..] {
                 combinations.iter_mut().for_each(|earlier| earlier.push(only.clone()));
             } else {
@@ -85,7 +86,7 @@ impl<'a> Machine<'a> {
                 };
                 let all = combinations
                     .iter()
-                    .flat_map(|it| choices.iter().map(|choice| extended(it, choice)));
+                    .flat_map(|start| choices.iter().map(|choice| extended(start, choice)));
                 combinations = all.collect();
             }
         }
@@ -119,7 +120,7 @@ impl<'a> Machine<'a> {
             match part {
                 FStringPart::Literal(literal) => parts.push(self.literal(&*literal.value, at)),
                 FStringPart::FString(string) => {
-                    parts.extend(string.elements.iter().map(|it| match it {
+                    parts.extend(string.elements.iter().map(|element| match element {
                         InterpolatedStringElement::Literal(literal) => {
                             self.literal(&*literal.value, at)
                         }
@@ -164,7 +165,7 @@ impl<'a> Machine<'a> {
             if matches!(values.kind, Kind::List(_)) { self.iterate(values) } else { vec![values] };
         let mut items = items.into_iter();
         self.fill(template, &['%'], at, |this, text| {
-            let name = text.strip_prefix("%(").and_then(|it| field_name(it, |c| c == ')'));
+            let name = text.strip_prefix("%(").and_then(|rest| field_name(rest, |c| c == ')'));
             let start = name.map_or(1, |name| name.len() + 3);
             let flags = field_name(&text[start..], |c| c.is_ascii_alphabetic())?;
             let value = match name.map(|name| this.literal(name, at)) {
@@ -209,7 +210,9 @@ impl<'a> Machine<'a> {
         let text = self.heap.text(string)?;
         let first = arguments.first().and_then(|first| self.heap.text(first));
         let is_trimmed = |c: char| {
-            first.as_ref().map_or(c.is_whitespace(), |set| set.chars().take(64).any(|it| it == c))
+            first
+                .as_ref()
+                .map_or(c.is_whitespace(), |set| set.chars().take(64).any(|member| member == c))
         };
         let changed = match name {
             "format" => return Some(self.format(string, arguments, at)),
@@ -257,7 +260,7 @@ impl<'a> Machine<'a> {
         let text = self.heap.text(string).filter(|text| !by.is_empty() && !cuts_hole(text))?;
         let most = match arguments
             .get(if name == "replace" { 2 } else { 1 }, "maxsplit")
-            .map(|it| it.kind)
+            .map(|value| value.kind)
         {
             Some(Kind::Int(cuts)) => {
                 usize::try_from(cuts).map_or(usize::MAX, |cuts| cuts.saturating_add(1))

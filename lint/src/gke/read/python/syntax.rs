@@ -43,7 +43,8 @@ impl Block {
         let parsed = unless_it_panics(|| parse_unchecked(text, Mode::Ipython.into()))
             .unwrap_or_else(|| parse_unchecked(text, Mode::Module.into()));
         let fault = parsed.errors().first();
-        let fault = fault.map(|it| (source.place(it.location.into()), it.error.to_string()));
+        let fault =
+            fault.map(|fault| (source.place(fault.location.into()), fault.error.to_string()));
         let body = match parsed.into_syntax() {
             Mod::Module(module) => module.body,
             Mod::Expression(_) => Suite::new(),

@@ -17,7 +17,7 @@ impl Machine<'_> {
         let lists = ["env", "volume_mounts"].map(|key| (key, self.heap.list([], at)));
         let container = self.heap.object(
             Role::Container,
-            lists.into_iter().chain(image.map(|it| ("image", it))),
+            lists.into_iter().chain(image.map(|image| ("image", image))),
             at,
         );
         self.heap.set(task, "container", container);
@@ -83,8 +83,9 @@ impl Machine<'_> {
 
     pub fn main_container(&self, task: Id) -> Value {
         let container = self.heap.get(task, "container");
-        let is_container =
-            |it: &Value| matches!(self.heap.role(*it), Some((Role::Container | Role::Instance, _)));
+        let is_container = |value: &Value| {
+            matches!(self.heap.role(*value), Some((Role::Container | Role::Instance, _)))
+        };
         container.filter(is_container).unwrap_or(Value::not_followed(Site::default()))
     }
 
@@ -92,10 +93,10 @@ impl Machine<'_> {
     pub fn append(&mut self, holder: Value, key: &str, item: Value) {
         let Kind::Object(holder) = holder.kind else { return };
         let earlier = self.heap.get(holder, key);
-        if let Some(Kind::List(list)) = earlier.map(|it| it.kind) {
+        if let Some(Kind::List(list)) = earlier.map(|earlier| earlier.kind) {
             return self.heap.lists[list].push(item);
         }
-        let items = earlier.map(|it| self.iterate(it)).unwrap_or_default();
+        let items = earlier.map(|earlier| self.iterate(earlier)).unwrap_or_default();
         let list = self.heap.list([items, vec![item]].concat(), item.at);
         self.heap.set(holder, key, list);
     }
@@ -206,7 +207,7 @@ impl Machine<'_> {
     ) -> Value {
         let this = Kind::Object(container).at(at);
         let is = |value: Option<Value>, text: &str| {
-            value.and_then(|it| self.heap.text(it)).is_some_and(|it| *it == *text)
+            value.and_then(|value| self.heap.text(value)).is_some_and(|value| *value == *text)
         };
         let gpus = match name {
             "set_gpu_limit" if !is(arguments.get(1, "vendor"), "amd") => arguments.get(0, "gpu"),
@@ -265,7 +266,7 @@ impl Machine<'_> {
             this.heap
                 .get(modifier, "affinity")
                 .into_iter()
-                .for_each(|it| this.heap.set(id, "affinity", it));
+                .for_each(|affinity| this.heap.set(id, "affinity", affinity));
             task
         })
     }

@@ -47,6 +47,10 @@ impl Kind {
 }
 
 impl Value {
+    pub fn function(&self) -> Option<Id> {
+        if let Kind::Function(id) = self.kind { Some(id) } else { None }
+    }
+
     /// `cause` follows the text at `at`: "`os.environ['X']` comes from the environment".
     pub fn unknown(cause: &'static str, at: Site) -> Self {
         Kind::Unknown(Why { cause, at }).at(at)

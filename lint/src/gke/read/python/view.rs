@@ -39,7 +39,7 @@ impl View<'_, '_> {
     /// Each value that this may be, except `None`.
     fn alternatives(&self) -> impl Iterator<Item = Self> {
         let all = self.machine.heap.alternatives(self.value).into_iter();
-        all.filter(|it| it.kind != Kind::None).map(|value| Self { value, ..*self })
+        all.filter(|value| value.kind != Kind::None).map(|value| Self { value, ..*self })
     }
 }
 
@@ -47,9 +47,10 @@ impl Field for View<'_, '_> {
     fn get(&self, key: &str) -> Option<Self> {
         let heap = &self.machine.heap;
         // The Kubernetes client spells its fields in snake case.
-        let field =
-            |it: Self| heap.at(it.value, &[key]).or_else(|| heap.at(it.value, &[&snake_case(key)]));
-        self.visit(self.alternatives().find_map(field).filter(|it| it.kind != Kind::None)?)
+        let field = |view: Self| {
+            heap.at(view.value, &[key]).or_else(|| heap.at(view.value, &[&snake_case(key)]))
+        };
+        self.visit(self.alternatives().find_map(field).filter(|value| value.kind != Kind::None)?)
     }
 
     fn entries(&self) -> Option<Vec<(Text, Self)>> {

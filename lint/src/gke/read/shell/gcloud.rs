@@ -22,12 +22,7 @@ pub(super) fn read(commands: &[Command], script: &Path, facts: &mut Facts) {
     };
     for command in commands.iter().filter(is_ours) {
         let mut found = Facts::default();
-        let mut gke = Gke {
-            dialect: Dialect::GCLOUD,
-            home: script,
-            is_conditional: false,
-            facts: &mut found,
-        };
+        let mut gke = Gke::new(Dialect::GCLOUD, script, &mut found);
         let call =
             |group, verb| Some(Call { command, rest: command.after(&["container", group, verb])? });
         if let Some(call) = call("clusters", "create") {

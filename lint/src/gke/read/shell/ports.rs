@@ -96,7 +96,8 @@ fn by_index(after: &str, uses_jq: bool) -> Option<IndexPick> {
         r#"{.spec.ports[?(@.name=="NAME")].FIELD}"#
     };
     let field = after[length..].trim_start_matches([')', '.']);
-    let field = field.split(|c: char| !c.is_ascii_alphabetic()).next().filter(|it| !it.is_empty());
+    let field =
+        field.split(|c: char| !c.is_ascii_alphabetic()).next().filter(|field| !field.is_empty());
     Some(IndexPick { index, length, by_name: by_name.replace("FIELD", field.unwrap_or("port")) })
 }
 

@@ -18,7 +18,8 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
     let root = Yaml::of(document);
     let inner = [&["spec", "workflowSpec"][..], &["spec", "workflow", "spec"], &["spec"]];
     let Some(own) = inner.iter().find_map(|keys| root.at(keys)) else { return };
-    let template = own.get("workflowTemplateRef").and_then(|it| referred(it, library, facts));
+    let template =
+        own.get("workflowTemplateRef").and_then(|reference| referred(reference, library, facts));
     let specs: Vec<_> = template.into_iter().chain([own]).collect();
 
     let mut globals = Parameters::between("{{", "}}");
@@ -38,7 +39,7 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
 }
 
 fn referred<'a>(reference: Yaml<'_>, library: &Library<'a>, facts: &mut Facts) -> Option<Yaml<'a>> {
-    let is_cluster_wide = reference.node.get("clusterScope").and_then(|it| it.as_bool());
+    let is_cluster_wide = reference.node.get("clusterScope").and_then(|flag| flag.as_bool());
     let kind =
         if is_cluster_wide == Some(true) { "ClusterWorkflowTemplate" } else { "WorkflowTemplate" };
     library.spec(kind, reference.get("name")?, facts)
@@ -71,7 +72,8 @@ impl<'a> Workflow<'a, '_> {
             && (is_made_from_template || !self.library.is_reached(template))
         {
             let globals = self.globals.clone();
-            let arguments = self.specs.iter().flat_map(|it| it.list(&["arguments", "parameters"]));
+            let arguments =
+                self.specs.iter().flat_map(|spec| spec.list(&["arguments", "parameters"]));
             self.call(holder, template, &arguments.collect::<Vec<_>>(), &globals);
             self.drain();
         }
@@ -97,7 +99,8 @@ impl<'a> Workflow<'a, '_> {
 
     fn call(&mut self, holder: Yaml<'a>, callee: Yaml<'a>, passed: &[Yaml<'a>], from: &Parameters) {
         let mut parameters = self.globals.clone();
-        let passed: HashMap<_, _> = passed.iter().map(|&it| (it.str("name"), it)).collect();
+        let passed: HashMap<_, _> =
+            passed.iter().map(|&argument| (argument.str("name"), argument)).collect();
         for input in callee.list(&["inputs", "parameters"]) {
             let Some(name) = input.str("name") else { continue };
             let value = match passed.get(&Some(name)) {
@@ -148,7 +151,9 @@ impl<'a> Workflow<'a, '_> {
             return Some((holder, inline));
         }
         let (holder, naming) = match task.get("templateRef") {
-            Some(it) => (referred(it.with(parameters), self.library, self.facts)?, it),
+            Some(reference) => {
+                (referred(reference.with(parameters), self.library, self.facts)?, reference)
+            }
             None => (holder, task),
         };
         Some((holder, self.template(holder, &naming.with(parameters).string("template")?)?))
@@ -180,7 +185,7 @@ impl<'a> Workflow<'a, '_> {
             pod.read_volumes(&holder.with(parameters));
         }
         layers.iter().for_each(|&layer| read_template(layer, &mut pod));
-        for patch in specs.chain(layers).filter_map(|it| it.get("podSpecPatch")) {
+        for patch in specs.chain(layers).filter_map(|layer| layer.get("podSpecPatch")) {
             read_patch(patch, &mut pod);
         }
         pod.finish(self.facts);

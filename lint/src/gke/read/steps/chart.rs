@@ -6,29 +6,16 @@ use std::path::PathBuf;
 use crdlint_manifest::{Node, Tree};
 use credhook_policy::is_google_registry;
 
-use super::field::Field;
-use super::yaml::Yaml;
 use crate::gke::facts::{Facts, StepImage};
 use crate::input::files::Files;
-use crate::input::gitops::{Kind, Pin};
+use crate::input::gitops::{Pin, inline_values};
 use crate::input::helm::{Charts, Values, is_template_name};
 use crate::model::{Document, Place};
 
 /// In what a HelmRelease or an Application holds itself.
 pub(super) fn read(document: &Document, facts: &mut Facts) {
-    let root = Yaml::of(document);
-    let values = match Kind::of(document) {
-        Some(Kind::HelmRelease) => Vec::from_iter(root.at(&["spec", "values"])),
-        Some(Kind::Application) => {
-            let app = root.at(&["spec", "template"]).unwrap_or(root);
-            let sources =
-                app.list(&["spec", "sources"]).into_iter().chain(app.at(&["spec", "source"]));
-            sources.filter_map(|source| source.get("helm")).collect()
-        }
-        _ => return,
-    };
-    for values in values {
-        add(values.node, &|node| values.below(node).place(), facts);
+    for values in inline_values(document) {
+        add(values.root(), &|node| values.place_of(node), facts);
     }
 }
 

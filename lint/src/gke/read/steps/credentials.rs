@@ -32,7 +32,8 @@ pub(super) fn read_service_account(resource: &Resource, facts: &mut Facts) {
     let opt_in = account.at(&["metadata", "annotations", "iam.gke.io/enable-wi-image-pull"]);
     let mut content = ServiceAccount {
         pull_secrets: listed(account.get("imagePullSecrets")),
-        pulls_as_itself: opt_in.is_some_and(|value| value.known().is_none_or(|it| it == "true")),
+        pulls_as_itself: opt_in
+            .is_some_and(|value| value.known().is_none_or(|known| known == "true")),
     };
     let doubts = resource.doubts.iter().filter(|doubt| !doubt.is_aimless());
     let open = doubts.filter(|doubt| doubt.at.keys().take(1).all(|key| key == "imagePullSecrets"));
@@ -44,7 +45,8 @@ pub(super) fn read_service_account(resource: &Resource, facts: &mut Facts) {
 
 pub(super) fn read_namespace(resource: &Resource, facts: &mut Facts) {
     let namespace = Yaml::of(&resource.document);
-    let labels = namespace.at(&["metadata", "labels"]).map_or(Some(Vec::new()), |it| it.entries());
+    let labels =
+        namespace.at(&["metadata", "labels"]).map_or(Some(Vec::new()), |labels| labels.entries());
     let known = |(key, value): (Text, Yaml<'_>)| Some((key.to_string(), value.known()?));
     let labels = labels.and_then(|all| all.into_iter().map(known).collect::<Option<Labels>>());
     if let Some(labels) = labels.filter(|_| resource.doubts.is_empty()) {

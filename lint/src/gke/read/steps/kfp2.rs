@@ -21,9 +21,9 @@ pub(super) fn read(document: &Document, next: Option<&Document>, facts: &mut Fac
         return;
     };
     let platform = holder.get("platformSpec").or(holder.get("platform_spec"));
-    let settings = platform
-        .or(next.map(Yaml::of))
-        .and_then(|it| it.at(&["platforms", "kubernetes", "deploymentSpec", "executors"]));
+    let settings = platform.or(next.map(Yaml::of)).and_then(|platform| {
+        platform.at(&["platforms", "kubernetes", "deploymentSpec", "executors"])
+    });
     let (components, executors) = (by_name(spec.get("components")), by_name(Some(executors)));
     let settings = by_name(settings);
 
@@ -33,9 +33,11 @@ pub(super) fn read(document: &Document, next: Option<&Document>, facts: &mut Fac
     while let Some((component, parameters, task)) = calls.pop() {
         let parameters = Rc::new(parameters);
         for (name, task) in
-            component.at(&["dag", "tasks"]).and_then(|it| it.entries()).unwrap_or_default()
+            component.at(&["dag", "tasks"]).and_then(|tasks| tasks.entries()).unwrap_or_default()
         {
-            let callee = task.get("componentRef").and_then(|it| components.get(it.str("name")?));
+            let callee = task
+                .get("componentRef")
+                .and_then(|reference| components.get(reference.str("name")?));
             if let Some(&callee) = callee {
                 let inner = inputs(callee, Some(task), &parameters);
                 if !calls.push(callee, inner, Some((name, Rc::clone(&parameters))), facts) {
@@ -44,7 +46,7 @@ pub(super) fn read(document: &Document, next: Option<&Document>, facts: &mut Fac
             }
         }
         let label = component.str("executorLabel").unwrap_or_default();
-        if let Some(container) = executors.get(label).and_then(|it| it.get("container"))
+        if let Some(container) = executors.get(label).and_then(|executor| executor.get("container"))
             && let Some((name, outer)) = task
         {
             let mut pod = Pod::new(&name, container.place(), StepLanguage::Kfp2);

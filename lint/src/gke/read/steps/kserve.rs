@@ -14,11 +14,12 @@ const RUNTIME_KINDS: [&str; 2] = ["ServingRuntime", "ClusterServingRuntime"];
 pub(super) const MODEL_FORMAT: &str = "modelFormat";
 
 pub(super) fn automatic_formats(runtime: &Document) -> impl Iterator<Item = &str> {
-    let is_true =
-        |node: Option<crdlint_manifest::Node<'_>>| node.and_then(|it| it.as_bool()) == Some(true);
+    let is_true = |node: Option<crdlint_manifest::Node<'_>>| {
+        node.and_then(|flag| flag.as_bool()) == Some(true)
+    };
     let is_disabled = is_true(runtime.root().at(&["spec", "disabled"]));
     let formats = runtime.root().items_at(&["spec", "supportedModelFormats"]);
-    let formats = formats.filter(move |it| !is_disabled && is_true(it.get("autoSelect")));
+    let formats = formats.filter(move |format| !is_disabled && is_true(format.get("autoSelect")));
     formats.filter_map(|format| format.str_at(&["name"]))
 }
 
@@ -30,10 +31,12 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
     }
     let mut blank = workload::blank(&root);
     root.get("metadata").inspect(|metadata| blank.read_metadata(metadata));
-    for component in ["predictor", "transformer", "explainer"].iter().filter_map(|it| spec.get(it))
+    for component in
+        ["predictor", "transformer", "explainer"].iter().filter_map(|name| spec.get(name))
     {
         let mut pod = blank.clone();
-        let runtime = component.get("model").and_then(|it| runtime(it, &mut pod, library, facts));
+        let runtime =
+            component.get("model").and_then(|model| runtime(model, &mut pod, library, facts));
         runtime.inspect(|&runtime| library.reach(runtime));
         let layers = [runtime, Some(component)];
         let mut worker = pod.clone();
@@ -43,8 +46,8 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
             layer.get("workerSpec").inspect(|spec| worker.merge_spec(spec));
         }
         // `model`, or the framework's own name in older services.
-        let is_server = |(key, it): &(Text, Yaml<'_>)| {
-            *key == "model" || it.get("image").or(it.get("storageUri")).is_some()
+        let is_server = |(key, server): &(Text, Yaml<'_>)| {
+            *key == "model" || server.get("image").or(server.get("storageUri")).is_some()
         };
         for (_, server) in component.entries().into_iter().flatten().filter(is_server) {
             pod.merge_container(MAIN_CONTAINER, &server);

@@ -64,7 +64,7 @@ pub(crate) fn link(facts: &mut Facts) {
 
     let called: HashSet<_> = facts.called_functions.iter().map(position).collect();
     let has_caller = |step: &Step| {
-        step.uncalled_function.as_ref().is_some_and(|it| called.contains(&position(it)))
+        step.uncalled_function.as_ref().is_some_and(|function| called.contains(&position(function)))
     };
     let mut distinct = IndexMap::<_, (Step, IndexSet<Origin>)>::new();
     for mut step in facts.steps.drain(..).filter(|step| !has_caller(step)) {

@@ -50,8 +50,11 @@ fn untar(input: &Input<'_>) -> io::Result<Vec<Member>> {
     // The first member shows whether a discovered archive is a package, at the cost of one header.
     if !input.is_named {
         let mut archive = tar::Archive::new(GzDecoder::new(&input.bytes[..]).take(1 << 16));
-        let first = archive.entries()?.flatten().find(|it| it.header().entry_type().is_file());
-        if !first.is_some_and(|it| may_be_pipeline(&String::from_utf8_lossy(&it.path_bytes()))) {
+        let first =
+            archive.entries()?.flatten().find(|entry| entry.header().entry_type().is_file());
+        if !first
+            .is_some_and(|entry| may_be_pipeline(&String::from_utf8_lossy(&entry.path_bytes())))
+        {
             return Ok(Vec::new());
         }
     }
@@ -70,7 +73,7 @@ fn untar(input: &Input<'_>) -> io::Result<Vec<Member>> {
 fn unzip(input: &Input<'_>) -> io::Result<Vec<Member>> {
     let mut archive = zip::ZipArchive::new(Cursor::new(&input.bytes))?;
     let names: Vec<_> =
-        archive.file_names().filter(|it| may_be_pipeline(it)).map(str::to_owned).collect();
+        archive.file_names().filter(|name| may_be_pipeline(name)).map(str::to_owned).collect();
     let (mut members, mut size) = (Vec::new(), 0);
     for name in names {
         let bytes = read_bounded(archive.by_name(&name)?, 0)?;

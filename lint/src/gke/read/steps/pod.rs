@@ -113,7 +113,7 @@ impl Pod {
 
     pub fn set_image(&mut self, container: &str, image: &impl Field) {
         self.images.retain(|(name, _)| name.as_deref() != Some(container));
-        self.images.extend(image.texts().into_iter().map(|it| (Some(container.into()), it)));
+        self.images.extend(image.texts().into_iter().map(|image| (Some(container.into()), image)));
     }
 
     fn read_volumes_and_account(&mut self, spec: &impl Field) {
@@ -189,7 +189,10 @@ impl Pod {
 
     fn read_volume(&mut self, volume: &impl Field) {
         let projected = || {
-            volume.list(&["projected", "sources"]).iter().find_map(|it| it.at(&["secret", "name"]))
+            volume
+                .list(&["projected", "sources"])
+                .iter()
+                .find_map(|source| source.at(&["secret", "name"]))
         };
         self.mounted_images.extend(volume.at(&["image", "reference"]).map(|image| image.text()));
         let Some(name) = volume.string("name") else { return };
@@ -225,7 +228,9 @@ impl Pod {
             return;
         }
         let name = &step.name;
-        for secret in step.pull_secrets.iter().filter(|it| key.is_some() && it.name.is_hole()) {
+        for secret in
+            step.pull_secrets.iter().filter(|secret| key.is_some() && secret.name.is_hole())
+        {
             let message = format!("step `{name}` may get a pull secret here");
             facts.unknown(secret.place.clone(), message);
         }
@@ -265,8 +270,8 @@ impl Pod {
                 .map(|(secret, file)| key(secret, Some(path.part(file))))
         });
         let well_known = || {
-            let (secret, _) =
-                mounted().find(|(it, _)| MountedKey::KUBEFLOW_SECRETS.contains(&&*it.value))?;
+            let (secret, _) = mounted()
+                .find(|(secret, _)| MountedKey::KUBEFLOW_SECRETS.contains(&&*secret.value))?;
             Some(key(secret, None))
         };
         // The path is unknown, but the one Secret is all that it can lead to.

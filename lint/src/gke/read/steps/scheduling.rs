@@ -26,7 +26,8 @@ pub(super) fn read(spec: &impl Field, placement: &mut Placement) {
         placement.partial |= affinity.entries().is_none();
         let required =
             affinity.at(&["nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"]);
-        let terms = required.map_or(Some(Vec::new()), |it| it.get("nodeSelectorTerms")?.items());
+        let terms = required
+            .map_or(Some(Vec::new()), |required| required.get("nodeSelectorTerms")?.items());
         placement.partial |= terms.is_none();
         read_affinity(&terms.unwrap_or_default(), placement);
     }
@@ -37,7 +38,8 @@ pub(super) fn read(spec: &impl Field, placement: &mut Placement) {
 pub(super) fn merge(patch: &impl Field, placement: &mut Placement) {
     let (mut selector, affinity) = (take(&mut placement.selector), take(&mut placement.affinity));
     read(patch, placement);
-    let entries = patch.get("nodeSelector").and_then(|it| it.entries()).unwrap_or_default();
+    let entries =
+        patch.get("nodeSelector").and_then(|selector| selector.entries()).unwrap_or_default();
     let keys: HashSet<_> = entries.iter().map(|(key, _)| &**key).collect();
     selector.retain(|earlier| !keys.contains(&*earlier.key));
     // A null removes its key.
@@ -84,7 +86,11 @@ pub(super) fn read_affinity(terms: &[impl Field], placement: &mut Placement) {
     for term in terms {
         placement.partial |= term.get("matchFields").is_some();
         let expressions = term.get("matchExpressions").and_then(|list| list.items());
-        placement.affinity.push(known(expressions, |it| requirement(&it), &mut placement.partial));
+        placement.affinity.push(known(
+            expressions,
+            |expression| requirement(&expression),
+            &mut placement.partial,
+        ));
     }
 }
 

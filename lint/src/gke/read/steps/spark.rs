@@ -16,7 +16,7 @@ pub(super) fn pods(object: &impl Field) -> Vec<Pod> {
     let mut shared = workload::blank(object);
     shared.step.language = StepLanguage::Spark;
     shared.read_spec(&spec);
-    if let Some(names) = setting("container.image.pullSecrets").map(|it| it.text()) {
+    if let Some(names) = setting("container.image.pullSecrets").map(|names| names.text()) {
         for name in names.value.split(',') {
             shared.add_pull_secret(names.value.part(name.trim()), &names.place);
         }
@@ -45,7 +45,7 @@ fn read_role(own: &impl Field, pod: &mut Pod) {
     pod.merge_container(MAIN_CONTAINER, own);
     pod.read_metadata(own);
     if let Some(gpu) =
-        own.get("gpu").filter(|it| it.string("name").as_deref() == Some("nvidia.com/gpu"))
+        own.get("gpu").filter(|gpu| gpu.string("name").as_deref() == Some("nvidia.com/gpu"))
     {
         gpu.get("quantity").inspect(|count| pod.ask_for_gpus(count));
     }

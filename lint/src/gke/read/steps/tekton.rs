@@ -70,7 +70,7 @@ impl Call {
         for binding in caller.list(&["workspaces"]) {
             let Some(name) = binding.string("name") else { continue };
             let passed = || outer_secrets.get(binding.str("workspace").unwrap_or(&name)).cloned();
-            match binding.at(&["secret", "secretName"]).map(|it| it.text()).or_else(passed) {
+            match binding.at(&["secret", "secretName"]).map(|name| name.text()).or_else(passed) {
                 Some(secret) => self.secrets.insert(name, secret),
                 None => self.secrets.remove(&name),
             };
@@ -128,7 +128,7 @@ impl<'a> Reader<'a, '_> {
                 return None;
             };
             let spec = self.library.spec(
-                reference.str("kind").filter(|&it| it == "ClusterTask").unwrap_or(kind),
+                reference.str("kind").filter(|&given| given == "ClusterTask").unwrap_or(kind),
                 name,
                 self.facts,
             )?;
@@ -141,7 +141,7 @@ impl<'a> Reader<'a, '_> {
         call.fill_defaults(pipeline);
         let overrides = self.run.list(&["taskRunSpecs"]).into_iter();
         let overrides: HashMap<_, _> =
-            overrides.map(|it| (it.str("pipelineTaskName"), it)).collect();
+            overrides.map(|entry| (entry.str("pipelineTaskName"), entry)).collect();
         for task in [pipeline.list(&["tasks"]), pipeline.list(&["finally"])].concat() {
             let Some(name) = task.get("name").filter(|_| !self.budget.is_spent()) else { continue };
             let mut call = call.clone();
@@ -183,10 +183,10 @@ impl<'a> Reader<'a, '_> {
         let steps = task.list(&["steps"]);
         steps.iter().for_each(|step| pod.read_container(step));
         match task.get("stepTemplate") {
-            Some(it) if steps.iter().any(|step| step.get("image").is_none()) => {
-                pod.read_container(&it)
+            Some(shared) if steps.iter().any(|step| step.get("image").is_none()) => {
+                pod.read_container(&shared)
             }
-            Some(it) => pod.read_container_settings(&it),
+            Some(shared) => pod.read_container_settings(&shared),
             None => {}
         }
         pod.read_spec(&task);

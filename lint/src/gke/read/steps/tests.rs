@@ -251,7 +251,8 @@ fn a_pod_spec_patch_is_merged() {
     let check = yaml(&argo("Workflow", spec));
     assert_eq!(outline(&check), ["run b pull=s pull=t"]);
     let selector = check.facts().gke.steps.remove(0).placement.selector;
-    let pairs: Vec<_> = selector.iter().map(|it| format!("{}={}", it.key, it.values[0])).collect();
+    let pairs: Vec<_> =
+        selector.iter().map(|term| format!("{}={}", term.key, term.values[0])).collect();
     assert_eq!(pairs, ["zone=b", "pool=gpu"]);
 }
 

@@ -32,23 +32,25 @@ pub(super) fn read<'a>(document: &'a Document, library: &mut Library<'a>, facts:
     for job in runtime.list(&JOBS) {
         let (mut pod, name) = (blank.clone(), job.str("name").unwrap_or_default());
         job.at(&POD).inspect(|template| pod.merge_template(template));
-        let label = job.at(&["template", "metadata", "labels"]).and_then(|it| it.str(STEP_LABEL));
+        let label =
+            job.at(&["template", "metadata", "labels"]).and_then(|labels| labels.str(STEP_LABEL));
         finish(pod, spec, name, name == NODE || label == Some("trainer"), facts);
     }
 }
 
 /// Applies what a TrainJob says of one job's pod, in each form that the API has had.
 fn finish(mut pod: Pod, spec: Yaml<'_>, job: &str, is_trainer: bool, facts: &mut Facts) {
-    let is_job = |it: &Yaml<'_>| it.str("name") == Some(job);
-    let targets_job = |it: &Yaml<'_>| it.list(&["targetJobs"]).iter().any(is_job);
+    let is_job = |named: &Yaml<'_>| named.str("name") == Some(job);
+    let targets_job = |entry: &Yaml<'_>| entry.list(&["targetJobs"]).iter().any(is_job);
     for change in spec.list(&["podSpecOverrides"]).into_iter().filter(targets_job) {
         pod.merge_spec(&change);
     }
     let patches = spec.list(&["runtimePatches"]).into_iter();
-    let patched =
-        patches.filter_map(|it| it.get("trainingRuntimeSpec")).flat_map(|it| it.list(&JOBS));
+    let patched = patches
+        .filter_map(|patch| patch.get("trainingRuntimeSpec"))
+        .flat_map(|patch| patch.list(&JOBS));
     let overrides = spec.list(&["podTemplateOverrides"]).into_iter().filter(targets_job);
-    for template in overrides.chain(patched.filter(is_job).filter_map(|it| it.at(&POD))) {
+    for template in overrides.chain(patched.filter(is_job).filter_map(|job| job.at(&POD))) {
         pod.merge_template(&template);
     }
     if let Some(trainer) = spec.get("trainer").filter(|_| is_trainer) {

@@ -54,13 +54,15 @@ pub(super) fn read_unless_reached(object: Yaml<'_>, library: &Library<'_>, facts
 /// A pod with nothing but the name and namespace of `object`.
 pub(super) fn blank(object: &impl Field) -> Pod {
     let metadata = object.get("metadata");
-    let name = metadata.as_ref().and_then(|it| it.get("name").or_else(|| it.get("generateName")));
+    let name = metadata
+        .as_ref()
+        .and_then(|metadata| metadata.get("name").or_else(|| metadata.get("generateName")));
     let name = name.as_ref().unwrap_or(object).text();
     // What stands in for a template's action is no name to show.
     let file = name.place.source.path.file_stem().filter(|_| name.value.contains("$("));
     let shown = file.and_then(|file| file.to_str()).unwrap_or(&name.value);
     let mut blank = Pod::new(shown, name.place.clone(), StepLanguage::PodSpec);
-    blank.step.namespace = metadata.and_then(|it| it.get("namespace")?.known());
+    blank.step.namespace = metadata.and_then(|metadata| metadata.get("namespace")?.known());
     let kind = object.string("kind").unwrap_or_default();
     blank.step.added_labels = added_labels(&kind);
     blank.is_serverless = is_serverless(object);

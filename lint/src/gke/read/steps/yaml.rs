@@ -1,12 +1,12 @@
 //! YAML nodes as [`Field`]s, with a workflow engine's parameters filled in.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crdlint_manifest::{Content, Node, Path, Segment, Tree};
 
 use super::field::{Field, Placed};
 use crate::gke::facts::Text;
+use crate::input::digest::hash;
 use crate::model::{Document, Overwrite, Place};
 
 /// Longer values are no image or name, and would let nested parameters grow without bound.
@@ -43,9 +43,7 @@ impl Parameters {
 
     /// What tells one set of parameters from another.
     pub fn fingerprint(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.values.iter().for_each(|(name, text)| (name, &text.value).hash(&mut hasher));
-        hasher.finish()
+        hash(Vec::from_iter(self.values.iter().map(|(name, text)| (name, &text.value))))
     }
 
     /// An expression with no value stays as it is written, which is a placeholder.
@@ -107,14 +105,6 @@ impl<'a> Yaml<'a> {
         'a: 'b,
     {
         Yaml { parameters, ..self }
-    }
-
-    /// For a node within this one.
-    pub fn below<'b>(self, node: Node<'b>) -> Yaml<'b>
-    where
-        'a: 'b,
-    {
-        Yaml { node, ..self }
     }
 
     /// The string for a key, as it is written.
@@ -203,7 +193,10 @@ impl Field for Yaml<'_> {
 
     fn children(&self) -> Vec<Self> {
         let nodes = self.node.items().chain(self.node.pairs().map(|(_, value)| value));
-        nodes.filter(|it| it.is_map() || it.is_list()).map(|node| Self { node, ..*self }).collect()
+        nodes
+            .filter(|node| node.is_map() || node.is_list())
+            .map(|node| Self { node, ..*self })
+            .collect()
     }
 
     fn text(&self) -> Placed {

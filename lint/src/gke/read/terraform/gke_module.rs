@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::iam::variant_of;
+use super::iam_modules::variant_of;
 use super::network;
 use super::version::{self, Version};
 use crate::gke::facts::{Grant, Nodes, PoolKind, Remedy, Repositories, Scope, Text};

@@ -4,6 +4,7 @@ mod eval;
 mod functions;
 mod gke_module;
 mod iam;
+mod iam_modules;
 mod module;
 mod network;
 pub(super) mod plan;

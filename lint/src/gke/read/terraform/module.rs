@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
+use regex::regex;
 
 use super::syntax::{self, Definition, Definitions};
 use super::unfollowed::may_make_pools;
@@ -136,7 +136,8 @@ impl<'a> Modules<'a> {
         if self.relevance.len() > MOST_FOLDERS {
             return Some(Relevance::Nothing);
         }
-        let found = self.input.peek(&folder, is_terraform).iter().map(|it| self.of_file(it)).max();
+        let found =
+            self.input.peek(&folder, is_terraform).iter().map(|file| self.of_file(file)).max();
         self.relevance.insert(folder, found);
         found
     }
@@ -227,9 +228,8 @@ pub(super) fn is_local_source(source: &str) -> bool {
 
 /// The label of each `module` block, and the text from there to the next.
 fn calls(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    static START: LazyLock<Result<Regex, regex::Error>> =
-        LazyLock::new(|| Regex::new(r#"(?m)^[ \t]*module[ \t]+"?"#));
-    let blocks = START.iter().flat_map(move |start| start.split(text).skip(1));
+    let start = regex!(r#"(?m)^[ \t]*module[ \t]+"?"#);
+    let blocks = start.split(text).skip(1);
     blocks.map(|block| (block.split(['"', ' ', '{']).next().unwrap_or_default(), block))
 }
 

@@ -1,6 +1,6 @@
 //! Networks, the clusters on them, and the ways out of them.
 
-use super::iam::variant_of;
+use super::iam_modules::variant_of;
 use crate::gke::facts::{Facts, NetworkPart, Networking, Text};
 use crate::gke::read::evaluation::{Data, Value};
 

@@ -4,7 +4,7 @@ use hcl_edit::structure::Block;
 
 use super::module::{Relevance, is_local_source};
 use super::scope::Scope;
-use super::{gke_module, iam, network, unfollowed};
+use super::{gke_module, iam, iam_modules, network, unfollowed};
 use crate::gke::facts::{Aliases, Facts, Grant, Language, Text};
 use crate::gke::read::cluster::{Dialect, Gke, Keys};
 use crate::gke::read::evaluation::{Data, Limits, NODE_SIZE, Value, spelt};
@@ -167,7 +167,7 @@ fn call(
     }
     let limits = &mut scope.run.limits;
     let outputs = gke_module::read(source, arguments, gke, limits)
-        .or_else(|| iam::read_module(source, arguments, gke.facts, limits))
+        .or_else(|| iam_modules::read_module(source, arguments, gke.facts, limits))
         .or_else(|| network::read_module(source, arguments, gke.facts));
     if let Some(outputs) = outputs {
         return outputs;
@@ -179,7 +179,7 @@ fn call(
         network::doubt(arguments, gke.facts);
     }
     if limits.spend_on_reading(arguments.size, place) {
-        iam::doubt(source, arguments, gke.facts);
+        iam_modules::doubt(source, arguments, gke.facts);
     }
     if relevance == Relevance::Pools {
         let message = match is_local {

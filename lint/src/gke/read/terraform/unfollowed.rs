@@ -33,8 +33,9 @@ pub(super) fn may_make_pools(label: &str, source: &str, has: impl Fn(&str) -> bo
         name.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_owned).collect::<Vec<_>>()
     };
     let is_pool = |words: &[String]| words.iter().any(|word| POOL_WORDS.contains(&word.as_str()));
-    let is_other =
-        |words: &[String]| OTHER_WORDS.split(' ').any(|other| words.iter().any(|it| it == other));
+    let is_other = |words: &[String]| {
+        OTHER_WORDS.split(' ').any(|other| words.iter().any(|word| word == other))
+    };
     let (label, name) = (words(label), words(module_name(source)));
     POOL_ARGUMENTS.iter().any(|argument| has(argument))
         || !is_other(&name) && (is_pool(&name) || is_pool(&label) && !is_other(&label))
@@ -44,7 +45,10 @@ pub(super) fn may_make_pools(label: &str, source: &str, has: impl Fn(&str) -> bo
 fn module_name(source: &str) -> &str {
     let path = source.split('?').next().unwrap_or_default();
     let path = path.split_once("://").map_or(path, |(_, rest)| rest).trim_start_matches('/');
-    path.rsplit_once("//").map(|(_, folder)| folder).filter(|it| it.len() > 1).unwrap_or(path)
+    path.rsplit_once("//")
+        .map(|(_, folder)| folder)
+        .filter(|folder| folder.len() > 1)
+        .unwrap_or(path)
 }
 
 /// What to say of `subject`, given the program that plans it.
@@ -71,7 +75,7 @@ pub(crate) fn read_unit(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unre
         names.extend(settings(&source.text, "path"));
     }
     let arguments: Vec<_> =
-        POOL_ARGUMENTS.iter().copied().filter(|it| source.text.contains(it)).collect();
+        POOL_ARGUMENTS.iter().copied().filter(|argument| source.text.contains(argument)).collect();
     let makes_pools = |&(_, name): &(usize, &str)| {
         let has = |argument: &str| arguments.contains(&argument);
         modules.of_call(folder, &label, name, has) == Relevance::Pools

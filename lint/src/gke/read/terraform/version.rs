@@ -17,7 +17,7 @@ pub(super) fn newest(source: &str, call: &Value) -> Version {
 fn bound(constraint: &str) -> Option<Version> {
     let (operator, version) = constraint.split_at(constraint.find(|c: char| c.is_ascii_digit())?);
     let numbers: Vec<u32> =
-        version.trim().split('.').map(|it| it.parse().ok()).collect::<Option<_>>()?;
+        version.trim().split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
     let number = |at| numbers.get(at).copied().unwrap_or_default();
     let (major, minor) = (number(0), number(1));
     match operator.trim_end_matches('v').trim() {

@@ -7,10 +7,10 @@ mod resources;
 mod settings;
 
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use crdlint_manifest::{Node, Tree};
-use regex::Regex;
+use regex::regex;
 
 use super::resources::{DIALECT, add_facts};
 use crate::gke::facts::{Facts, Origin, PoolKind, Root};
@@ -22,11 +22,15 @@ use crate::model::{Place, Source};
 
 /// The first key of a plan, also after `jq --sort-keys`. The last two open a state file and the log
 /// of `terraform plan -json`, which people mistake for one.
-const OPENING: &str = r#"\A[\W_]*?\{\s*"(format_version|terraform_version|applyable|checks|complete|configuration|errored|planned_values|resource_changes|values|variables|version|@level)""#;
+fn opening(text: &str) -> Option<&str> {
+    let opening = regex!(
+        r#"\A[\W_]*?\{\s*"(format_version|terraform_version|applyable|checks|complete|configuration|errored|planned_values|resource_changes|values|variables|version|@level)""#
+    );
+    Some(opening.captures(text)?.get(1)?.as_str())
+}
 
 /// Whether these bytes are a plan, or the start of one.
 pub(crate) fn is_plan(file: &Entry, bytes: &[u8]) -> bool {
-    static PATTERN: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(OPENING));
     const SEARCHED: usize = 1024;
     /// A file that is cut shorter than this may have nothing of Terraform's left in it.
     const SHORT: usize = 64;
@@ -41,8 +45,7 @@ pub(crate) fn is_plan(file: &Entry, bytes: &[u8]) -> bool {
     let start = String::from_utf8_lossy(start).replace('\0', "");
     let has =
         |word: &str| start.contains(word) || memchr::memmem::find(bytes, word.as_bytes()).is_some();
-    let opening = PATTERN.as_ref().ok().and_then(|pattern| pattern.captures(&start));
-    match opening.as_ref().map(|opening| &opening[1]) {
+    match opening(&start) {
         // A wrapper may have printed something first.
         None => start.contains("\n{\"format_version\"") && has("\"terraform_version\""),
         Some("version") => *is_named && has("\"lineage\""),
@@ -83,7 +86,7 @@ fn check_format(plan: Node<'_>, is_named: bool) -> Result<(), Unreadable> {
         let why = "it has no `format_version`, so it is not the output of `terraform show -json`";
         return if is_named { Err(Unreadable(why.into())) } else { Ok(()) };
     };
-    let numbers = version.as_str().and_then(|it| it.split_once('.'));
+    let numbers = version.as_str().and_then(|version| version.split_once('.'));
     let numbers =
         numbers.and_then(|(major, minor)| major.parse::<u32>().ok().zip(minor.parse::<u32>().ok()));
     // A new minor version only adds.
@@ -120,7 +123,7 @@ fn read_plan(plan: Node<'_>, source: &Arc<Source>, facts: &mut Facts) {
     for resource in resources::wanted(plan, module) {
         let (kind, body) = (resource.kind, resource.settings(source));
         let first = facts.pools.len();
-        let mut gke = Gke { dialect: DIALECT, home: &source.path, is_conditional: false, facts };
+        let mut gke = Gke::new(DIALECT, &source.path, facts);
         let quoted = |value: &Value| format!("{:?}", &*spelt(Some(value)));
         add_facts(kind, &format!("{kind}.{}", resource.name), &body, quoted, &mut gke);
         if kind == "google_container_cluster" {
@@ -129,7 +132,7 @@ fn read_plan(plan: Node<'_>, source: &Arc<Source>, facts: &mut Facts) {
             separate.extend(
                 facts.pools[first..]
                     .iter()
-                    .map(|it| (it.cluster.name.clone(), it.name.to_string())),
+                    .map(|pool| (pool.cluster.name.clone(), pool.name.to_string())),
             );
         }
     }

@@ -29,21 +29,25 @@ pub(super) struct Resource<'a> {
 
 /// The resources in `root` and in the modules below it.
 pub(super) fn wanted<'a>(plan: Node<'a>, root: Node<'a>) -> Vec<Resource<'a>> {
-    let changes = plan.items_at(&["resource_changes"]).filter(|it| it.get("deposed").is_none());
-    let changes: HashMap<_, _> =
-        changes.filter_map(|it| Some((it.str_at(&["address"])?, it.get("change")?))).collect();
+    let changes =
+        plan.items_at(&["resource_changes"]).filter(|change| change.get("deposed").is_none());
+    let changes: HashMap<_, _> = changes
+        .filter_map(|change| Some((change.str_at(&["address"])?, change.get("change")?)))
+        .collect();
     // The instances of a module share one configuration.
     let mut configured = HashMap::<usize, HashMap<_, _>>::new();
     let (mut found, handles) = (Vec::new(), Arc::default());
     let mut modules = vec![(root, plan.at(&["configuration", "root_module"]))];
     while let Some((values, configuration)) = modules.pop() {
         let module = values.str_at(&["address"]).unwrap_or_default();
-        let blocks = configuration.map(|it| {
-            &*configured.entry(it.span().start).or_insert_with(|| {
-                it.items_at(&["resources"]).map(|block| (identify(block), block)).collect()
+        let blocks = configuration.map(|module| {
+            &*configured.entry(module.span().start).or_insert_with(|| {
+                module.items_at(&["resources"]).map(|block| (identify(block), block)).collect()
             })
         });
-        for node in values.items_at(&["resources"]).filter(|it| it.get("deposed_key").is_none()) {
+        for node in
+            values.items_at(&["resources"]).filter(|resource| resource.get("deposed_key").is_none())
+        {
             let id @ (mode, kind, name) = identify(node);
             if mode == "data" || !is_wanted(kind) {
                 continue;
@@ -70,8 +74,9 @@ pub(super) fn wanted<'a>(plan: Node<'a>, root: Node<'a>) -> Vec<Resource<'a>> {
             (child, call())
         }));
     }
-    let handles =
-        Arc::new(found.iter().filter_map(|it| Some((it.address, it.handle()?))).collect());
+    let handles = Arc::new(
+        found.iter().filter_map(|resource| Some((resource.address, resource.handle()?))).collect(),
+    );
     found.iter_mut().for_each(|resource| resource.handles = Arc::clone(&handles));
     found
 }
@@ -97,11 +102,13 @@ fn identify(resource: Node<'_>) -> (&str, &str, &str) {
 /// The cluster and name of each pool resource as it was before the plan.
 pub(super) fn former_pools(plan: Node<'_>) -> impl Iterator<Item = (Option<String>, String)> {
     let changes = plan.items_at(&["resource_changes"]);
-    changes.filter(|it| identify(*it).1 == "google_container_node_pool").filter_map(|it| {
-        let before = |key| it.str_at(&["change", "before", key]);
-        let cluster = before("cluster").and_then(|path| path.rsplit('/').next());
-        Some((cluster.map(str::to_owned), before("name")?.to_owned()))
-    })
+    changes.filter(|change| identify(*change).1 == "google_container_node_pool").filter_map(
+        |change| {
+            let before = |key| change.str_at(&["change", "before", key]);
+            let cluster = before("cluster").and_then(|path| path.rsplit('/').next());
+            Some((cluster.map(str::to_owned), before("name")?.to_owned()))
+        },
+    )
 }
 
 impl Resource<'_> {

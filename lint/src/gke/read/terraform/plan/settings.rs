@@ -43,7 +43,7 @@ impl<'a> Setting<'a> {
 
     /// An entry that is known, and may be shown.
     pub fn text(self, key: &str) -> Option<&'a str> {
-        let entry = self.below(|it| it.get(key));
+        let entry = self.below(|node| node.get(key));
         entry.value?.as_str().filter(|_| !self.is_sensitive() && !entry.is_sensitive())
     }
 
@@ -72,8 +72,9 @@ impl<'a> Setting<'a> {
                 let keys: BTreeSet<_> = maps.flat_map(Node::entries).map(|(key, _)| key).collect();
                 let entries = keys.into_iter().filter(|key| !self.is_left_to_the_provider(key));
                 Data::map(
-                    entries
-                        .map(|key| (key, self.below(|it| it.get(key)).read(key, place, resolve))),
+                    entries.map(|key| {
+                        (key, self.below(|node| node.get(key)).read(key, place, resolve))
+                    }),
                 )
             }
             Some(scalar) => return Value::from_yaml(scalar, &|_| place.clone()),
@@ -86,9 +87,10 @@ impl<'a> Setting<'a> {
     /// calls that unknown. A cluster's list of its pools always is, unless it declares them.
     fn is_left_to_the_provider(self, key: &str) -> bool {
         let is_expression =
-            |it: Node<'_>| it.get("references").or(it.get("constant_value")).is_some();
-        let block =
-            self.written.filter(|&it| it.is_map() && !is_expression(it) && it.pairs().len() > 0);
+            |node: Node<'_>| node.get("references").or(node.get("constant_value")).is_some();
+        let block = self
+            .written
+            .filter(|&node| node.is_map() && !is_expression(node) && node.pairs().len() > 0);
         is_set(self.unknown.and_then(|mask| mask.get(key)))
             && block.map_or(key == "node_pool", |block| block.get(key).is_none())
     }
