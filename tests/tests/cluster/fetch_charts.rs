@@ -135,13 +135,14 @@ fn each_way_to_pin_a_chart_is_followed_and_each_package_is_pulled_once() {
 
     let source = format!("{{repoURL: '{url}', chart: widgets, targetRevision: VERSION}}");
     let chart = "chart: widgets, version: VERSION, sourceRef: {kind: HelmRepository, name: a}";
+    let variable =
+        "sourceRef: {kind: GitRepository, name: own}, postBuild: {substitute: {WIDGETS: VERSION}}";
     for text in [
         plain.clone(),
         flux("HelmRepository", "a", &format!("url: '{url}/'"))
             + &flux("HelmChart", "a", chart)
             + &flux("HelmRelease", "a", "chartRef: {kind: HelmChart, name: a}"),
-        plain.replace("VERSION", "${WIDGETS}")
-            + &flux("Kustomization", "a", "postBuild: {substitute: {WIDGETS: VERSION}}"),
+        plain.replace("VERSION", "${WIDGETS}") + &flux("Kustomization", "a", variable),
         application(&format!("source: {source}")),
         application(&format!("sources: [{{repoURL: '{url}', path: a}}, {source}]")),
     ] {
