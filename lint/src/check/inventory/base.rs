@@ -27,6 +27,8 @@ impl Inventory {
         {
             *root = base.counterpart(root, head);
         }
+        let called = base_inventory.facts.gke.called.iter();
+        head_inventory.facts.gke.note_dropped(called.map(|path| base.counterpart(path, head)));
         let whole_before = base_inventory.facts.crd.crds.iter().map(|copy| {
             (base.counterpart(&copy.document.source.path, head), copy.crd.name.as_str())
         });

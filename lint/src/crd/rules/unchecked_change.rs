@@ -29,7 +29,7 @@ pub(super) const RULE: Rule = Rule {
 - a chart that Flux or Argo CD installs, if `--fetch-charts` cannot get it. Without that flag, a bump is a note;
 - an object whose CRD may be in such a chart, or a patch that Flux or Argo CD adds to a path that may be elsewhere;
 - a private image in a chart's values or helpers, if some pool may not be able to pull it;
-- a Terraform module that is not followed, or the scopes of a pool that are not known.
+- a Terraform module that is not followed, an override file, or the scopes of a pool that are not known.
 
 It is also raised for a new CRD that an install lacks or does not grant, as far as that install can be read.",
     fix: "Check kustomize and Helm with `--render`, Terraform with a plan, and any other template by rendering

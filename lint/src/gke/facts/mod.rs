@@ -29,7 +29,8 @@ pub(crate) use step::{
 };
 pub(crate) use text::Text;
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use crate::input::resource::Resource;
 use crate::model::{Cause, Document, Hides, Place, Unchecked};
@@ -80,8 +81,10 @@ facts! {
     pub port_picks: Vec<PortPick>,
     /// What a module or template gives with its own defaults. It counts only if nothing calls it.
     pub unless_called: Vec<(PathBuf, Facts)>,
-    /// The modules and templates that something calls.
+    /// The modules, templates, kustomizations and manifests that something calls or deploys.
     pub called: Vec<PathBuf>,
+    /// Those that only the base calls. They are still judged, but help nothing else to pull.
+    pub dropped: HashSet<PathBuf>,
     pub unknowns: Vec<Unchecked>,
     /// Terraform's sensitive values.
     pub sensitive: Vec<String>,
@@ -98,6 +101,17 @@ impl Facts {
 
     pub fn gap(&mut self, place: Place, message: String) {
         self.gaps.push(Gap::new(Origin::at(&place), place, message));
+    }
+
+    /// `called_before` is the base's [`Self::called`].
+    pub fn note_dropped(&mut self, called_before: impl Iterator<Item = PathBuf>) {
+        let called: HashSet<_> = self.called.iter().collect();
+        self.dropped.extend(called_before.filter(|path| !called.contains(path)));
+    }
+
+    /// Whether this change stops deploying what `root` makes of `file`.
+    pub fn is_dropped(&self, root: Option<&Root>, file: &Path) -> bool {
+        self.dropped.contains(root.map_or(file, Root::folder))
     }
 
     /// Whether there may be a pool that was not judged.

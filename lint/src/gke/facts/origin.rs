@@ -32,17 +32,20 @@ pub(crate) enum Root {
     },
 }
 
-/// Something that may make pools, and that no reader follows.
+/// Something that may make or alter pools, and that no reader follows.
 #[derive(Clone, Debug)]
 pub(crate) struct Gap {
     pub unchecked: Unchecked,
     pub origin: Origin,
+    /// It may alter the grants of pools that are made elsewhere, and makes none.
+    pub is_about_grants: bool,
 }
 
 impl Gap {
     /// `message` says what it is, and how to get it checked.
     pub fn new(origin: Origin, place: Place, message: String) -> Self {
-        Self { unchecked: Unchecked::new(place, Cause::Unfollowed, Hides::Pool, message), origin }
+        let unchecked = Unchecked::new(place, Cause::Unfollowed, Hides::Pool, message);
+        Self { unchecked, origin, is_about_grants: false }
     }
 }
 

@@ -56,8 +56,8 @@ impl<'a> Environments<'a> {
         let (classes, pools): (Vec<_>, Vec<_>) = (facts.pools.iter().enumerate())
             .partition(|(_, pool)| pool.kind == PoolKind::ComputeClass);
         let pools = pools.into_iter().map(|(at, pool)| (&pool.origin, Some(at)));
-        let mut things: Vec<_> =
-            pools.chain(facts.gaps.iter().map(|gap| (&gap.origin, None))).collect();
+        let gaps = facts.gaps.iter().filter(|gap| !gap.is_about_grants);
+        let mut things: Vec<_> = pools.chain(gaps.map(|gap| (&gap.origin, None))).collect();
         // What has no root joins the one around it, so roots come first.
         things.sort_by_key(|(origin, _)| origin.root.is_none());
         let (all, members, by_folder, chosen_variables) = Default::default();

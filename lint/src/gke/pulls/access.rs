@@ -177,8 +177,13 @@ impl<'a> AccessReview<'a> {
             let (at, is_new) = keys.insert_full((email.clone(), root));
             if is_new {
                 let in_base = base.as_ref().map(|base| base.bindings(&email, root));
-                let (bindings, in_base) =
+                let (mut bindings, in_base) =
                     (roles.bindings(&email, root), in_base.unwrap_or_default());
+                if !context.head.is_dropped(root, &pool.origin.file) {
+                    bindings.retain(|Grant { root, place, .. }| {
+                        !context.head.is_dropped(root.as_deref(), &place.source.path)
+                    });
+                }
                 review.accounts.push(NodeAccount { email, pool, bindings, in_base });
             }
             at

@@ -14,7 +14,7 @@ use registries::Registries;
 use rescue::Rescuer;
 
 use super::Settings;
-use super::facts::{Facts, Origin, Step, StepImage};
+use super::facts::{Answer, Facts, Origin, Step, StepImage};
 use super::placement::{Environments, Site};
 use crate::model::{Cause, Hides, Unchecked};
 
@@ -45,9 +45,15 @@ pub(crate) fn node_pulls<'a>(
     let registries = Registries::with(&settings.public_registries);
     let credentials = Credentials::of(facts);
     let rescuer = Rescuer::new(settings.policy.as_ref(), facts);
+    let are_dropped = |origins: &[Origin]| {
+        origins.iter().all(|Origin { root, file }| facts.is_dropped(root.as_deref(), file))
+    };
     let mut unchecked = Vec::new();
     let mut node_pull = |step: &'a Step, private: &[&'a StepImage], site: Site<'a>| {
-        let is_deployed = |origins: &[Origin]| environments.deploys(&site, origins);
+        let is_deployed = |origins: &[Origin]| {
+            let is_left_behind = are_dropped(origins) && !are_dropped(&step.origins);
+            if is_left_behind { Answer::No } else { environments.deploys(&site, origins) }
+        };
         let keyring = credentials.keyring(step, &is_deployed);
         // With a key, its reader has said so.
         if let Some((open, _)) = keyring.pull_secrets.iter().find(|(named, _)| named.name.is_hole())

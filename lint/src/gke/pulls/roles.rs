@@ -86,6 +86,11 @@ const BROAD_ROLES: [&str; 6] =
     ["roles/admin", "roles/editor", "roles/owner", "roles/reader", "roles/viewer", "roles/writer"];
 
 impl<'a> Bindings<'a> {
+    pub fn retain(&mut self, counts: impl Fn(&Grant) -> bool) {
+        self.grants.retain(|grant| counts(grant));
+        self.open.retain(|(grant, _)| counts(grant));
+    }
+
     /// `None` if its roles may all be kept elsewhere.
     pub fn remedy(&self) -> Option<&'a Remedy> {
         let shown = self.grants.iter().filter(|grant| grant.remedy.is_some());

@@ -10,7 +10,7 @@ mod terraform;
 mod unjudged;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -78,6 +78,13 @@ pub(crate) fn documents(
     }
 }
 
+/// The files and folders that a kustomization, an app or a chart deploys.
+fn deployed<'a>(resources: &'a [Resource], built: &'a Built) -> impl Iterator<Item = &'a PathBuf> {
+    let is_on = |Resource { install, .. }: &&Resource| !install.is_plain() && !install.is_off;
+    let files = resources.iter().filter(is_on).map(|resource| &resource.document.source.path);
+    files.chain(&built.kustomizations.included).chain(built.kustomizations.deployers.keys())
+}
+
 /// Joins what different files say, once all are read. `resources` is what is deployed.
 pub(crate) fn link(facts: &mut Facts, resources: &[Resource], built: &Built) {
     for document in std::mem::take(&mut facts.cluster_objects) {
@@ -92,6 +99,7 @@ pub(crate) fn link(facts: &mut Facts, resources: &[Resource], built: &Built) {
         cluster::read_built(resource, facts);
     }
     cluster::link(facts);
+    facts.called.extend(deployed(resources, built).cloned());
     let built = resources.iter().filter(|resource| !resource.install.roots.is_empty());
     let built: HashSet<_> =
         built.map(|Resource { document, .. }| (document.kind(), document.name())).collect();

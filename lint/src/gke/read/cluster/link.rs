@@ -19,6 +19,7 @@ pub(crate) fn link(facts: &mut Facts) {
     mark_control_planes(facts);
     note_classes(&mut facts.pools);
     resolve_custom_roles(facts);
+    facts.gaps.retain(|gap| !gap.is_about_grants || !facts.pools.is_empty());
     let gaps = facts.gaps.iter().cloned();
     facts.unknowns.extend(gaps.map(|gap| gap.unchecked));
     facts.unknowns.extend(facts.pools.iter().filter_map(Pool::unknown_scopes));

@@ -13,7 +13,7 @@ use super::unfollowed::may_make_pools;
 use crate::gke::facts::Facts;
 use crate::input::Input;
 use crate::input::files::normalize;
-use crate::model::Source;
+use crate::model::{Place, Source};
 
 const POOL_TELLTALES: &[&str] = &[
     "\"google_container_cluster\"",
@@ -67,6 +67,8 @@ pub(super) struct Module {
     pub declarations: HashMap<Arc<str>, Declaration>,
     /// The same addresses, in the order that they are written.
     pub order: Vec<Arc<str>>,
+    /// Where override files amend each address.
+    pub overrides: HashMap<Arc<str>, Vec<Place>>,
 }
 
 pub(super) struct Declaration {
@@ -149,8 +151,10 @@ impl<'a> Modules<'a> {
     }
 
     fn sources(&self, folder: &Path) -> Vec<Arc<Source>> {
-        let paths = self.input.list(folder).into_iter().filter(|path| is_terraform(path));
-        paths.filter_map(|path| self.input.open(&path).ok()).collect()
+        let mut paths = self.input.list(folder);
+        paths.retain(|path| is_terraform(path));
+        paths.sort_by_key(|path| is_override(path));
+        paths.iter().filter_map(|path| self.input.open(path).ok()).collect()
     }
 
     /// The module that the input is in, given the input's `own` definitions.
@@ -161,7 +165,7 @@ impl<'a> Modules<'a> {
         if sources.is_empty() {
             sources.push(Arc::clone(source));
         }
-        sources.sort_by_key(|source| !is_checked(source));
+        sources.sort_by_key(|source| (is_override(&source.path), !is_checked(source)));
         let mut module = Module::empty(folder);
         for file in sources {
             let definitions = if file.path == source.path {
@@ -203,12 +207,18 @@ impl<'a> Modules<'a> {
 
 impl Module {
     pub fn empty(folder: &Path) -> Self {
-        Self { folder: normalize(folder), declarations: HashMap::new(), order: Vec::new() }
+        let (declarations, order, overrides) = Default::default();
+        Self { folder: normalize(folder), declarations, order, overrides }
     }
 
     /// The first definition at an address counts.
     fn declare(&mut self, definitions: &Definitions, source: &Arc<Source>, is_checked: bool) {
+        let amends = is_checked && is_override(&source.path);
         for (address, definition) in definitions.iter() {
+            if amends {
+                let place = source.place(definition.span().unwrap_or_default());
+                self.overrides.entry(Arc::clone(address)).or_default().push(place);
+            }
             if let Entry::Vacant(free) = self.declarations.entry(Arc::clone(address)) {
                 self.order.push(Arc::clone(address));
                 let (source, definition) = (Arc::clone(source), Arc::clone(definition));
@@ -220,6 +230,11 @@ impl Module {
 
 pub(super) fn is_terraform(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tf"))
+}
+
+pub(super) fn is_override(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    regex!(r"(^|_)override\.tf(\.json)?$").is_match(&name)
 }
 
 pub(super) fn is_local_source(source: &str) -> bool {

@@ -10,7 +10,7 @@ use hcl_edit::structure::{Block, Body};
 
 use super::module::{Declaration, Module, Modules};
 use super::syntax::Definition;
-use super::{resources, variables};
+use super::{resources, unfollowed, variables};
 use crate::gke::facts::{Facts, Origin};
 use crate::gke::read::evaluation::{Data, Entries, Limits, Value};
 use crate::model::{Place, Source};
@@ -102,6 +102,13 @@ impl<'s, 'a> Scope<'s, 'a> {
         let outer = std::mem::replace(&mut self.frame, frame);
         let value = self.define(address, declaration);
         self.frame = outer;
+        for place in self.module.overrides.get(address).into_iter().flatten() {
+            let Run { modules, home, origin, limits, facts, .. } = &mut *self.run;
+            if !limits.spend_on_call(place.span.len(), place) {
+                break;
+            }
+            facts.gaps.push(unfollowed::overridden(modules, home, origin.clone(), place.clone()));
+        }
         self.values.insert(address.to_owned(), value.clone());
         value
     }

@@ -1,8 +1,10 @@
 //! Parses an HCL file into what it declares.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use hcl_edit::Span as _;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Body};
 
@@ -16,6 +18,15 @@ const MOST_CACHED: usize = 2 << 20;
 pub(super) enum Definition {
     Local(Expression),
     Block(Block),
+}
+
+impl Definition {
+    pub fn span(&self) -> Option<Range<usize>> {
+        match self {
+            Self::Local(expression) => expression.span(),
+            Self::Block(block) => block.span(),
+        }
+    }
 }
 
 /// What a file defines, in order, each after its address: `var.x`, `local.x`, `module.x`,

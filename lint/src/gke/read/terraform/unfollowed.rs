@@ -1,9 +1,10 @@
 //! Notices the Terraform that may make pools and is not followed, so that it is never passed over
 //! in silence.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use super::module::{Modules, Relevance, settings};
+use super::module::{Modules, Relevance, is_override, settings};
 use crate::gke::facts::{Facts, Gap, Origin, Root};
 use crate::input::{Input, Unreadable};
 use crate::model::Place;
@@ -59,6 +60,17 @@ pub(super) fn message(subject: &str, program: &str) -> String {
     )
 }
 
+/// For a part of an override file, in a module that the root in `home` reads.
+pub(super) fn overridden(
+    modules: &mut Modules<'_>,
+    home: &Path,
+    origin: Origin,
+    place: Place,
+) -> Gap {
+    let gap = Gap::new(origin, place, message("an override file is not followed", "terraform"));
+    Gap { is_about_grants: modules.of_folder(home) != Some(Relevance::Pools), ..gap }
+}
+
 /// A source may hold a password or a key, before its host or in its query.
 pub(super) fn printable(source: &str) -> &str {
     let path = source.split('?').next().unwrap_or_default();
@@ -84,7 +96,7 @@ pub(crate) fn read_unit(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unre
     let own = || (modules.of_folder(folder) == Some(Relevance::Pools)).then_some(0..0);
     if let Some(span) = found.or_else(own) {
         let message = message("this Terragrunt unit is not followed", "terragrunt");
-        add_root(input, source.place(span), message, facts);
+        facts.gaps.push(Gap::new(as_root(input), source.place(span), message));
     }
     Ok(())
 }
@@ -92,15 +104,18 @@ pub(crate) fn read_unit(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unre
 pub(crate) fn read_json(input: &Input<'_>, facts: &mut Facts) -> Result<(), Unreadable> {
     let telltales =
         ["\"google_container_cluster\"", "\"google_container_node_pool\"", "kubernetes-engine"];
+    let amendments = ["\"google_", "\"locals\"", "\"module\"", "\"variable\""];
     if input.mentions_any(&telltales) {
         let message = message("Terraform's JSON syntax is not followed", "terraform");
-        add_root(input, input.source()?.place(0..0), message, facts);
+        facts.gaps.push(Gap::new(as_root(input), input.source()?.place(0..0), message));
+    } else if is_override(input.path) && input.mentions_any(&amendments) {
+        let (modules, place) = (&mut Modules::new(input), input.source()?.place(0..0));
+        facts.gaps.push(overridden(modules, input.folder(), as_root(input), place));
     }
     Ok(())
 }
 
-fn add_root(input: &Input<'_>, place: Place, message: String, facts: &mut Facts) {
+fn as_root(input: &Input<'_>) -> Origin {
     let root = Root::Terraform { folder: input.folder().to_owned(), variables: None };
-    let origin = Origin { file: input.path.to_owned(), root: Some(Arc::new(root)) };
-    facts.gaps.push(Gap::new(origin, place, message));
+    Origin { file: input.path.to_owned(), root: Some(Arc::new(root)) }
 }
