@@ -33,6 +33,8 @@ pub(crate) struct Facts {
     pub unparsed: Vec<Unchecked>,
     /// What was read, and may make CRDs or pools in a way that is not followed.
     pub unfollowed: Vec<Unchecked>,
+    /// Each CRD whose file a Helm template prints through `.Files`, with that template.
+    pub printed: Vec<(String, Place)>,
     pub charts: Vec<Arc<TopChart>>,
     pub kustomizations: Kustomizations,
     /// The charts that Flux or Argo CD install.

@@ -1,10 +1,11 @@
 //! Hashes all that decides a step which was not followed, so that a change to it can be seen.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher as _, Hash};
 use std::path::{Path, PathBuf};
 
 use foldhash::quality::FixedState;
+use globset::GlobBuilder;
 
 use super::files::{Files, normalize};
 use super::helm::{Charts, References};
@@ -68,7 +69,7 @@ impl<'a> Digests<'a> {
         let texts = inputs.iter().map(String::as_str).chain([code]);
         let named = self
             .named_files(texts, &folder)
-            .into_iter()
+            .into_keys()
             .filter(|file| !self.compared.contains(file));
         let ignored = code.contains(".Files.").then(|| folder.join(".helmignore"));
         let named = named.chain(ignored).filter_map(|file| self.files.open_for_build(&file).ok());
@@ -79,39 +80,55 @@ impl<'a> Digests<'a> {
             (matters && !is_checked).then(|| hash((Vec::from_iter(code.lines()), inputs)));
     }
 
-    /// Whether the template of `step` names a file with a CRD.
-    pub fn names_a_crd(&self, step: &Unchecked) -> bool {
+    /// The files with CRDs that the template of `step` may name, and whether it surely does.
+    pub fn named_crds(&self, step: &Unchecked) -> BTreeMap<PathBuf, bool> {
         let path = step.place.source.member_path();
         let folder = References::of(&step.place.source, &path, self.files, self.charts).folder;
-        let named = self.named_files([&*step.place.source.text].into_iter(), &folder);
-        named.iter().any(|file| self.compared.contains(file))
+        let mut named = self.named_files([&*step.place.source.text].into_iter(), &folder);
+        named.retain(|file, _| self.compared.contains(file));
+        named
     }
 
-    /// What `texts` may name from `folder`, in full or by the folder of a pattern.
+    /// What `texts` may name from `folder`, in full or by the folder of a pattern. Each says whether
+    /// it fits the whole pattern.
     fn named_files<'t>(
         &self,
         texts: impl Iterator<Item = &'t str>,
         folder: &Path,
-    ) -> BTreeSet<PathBuf> {
+    ) -> BTreeMap<PathBuf, bool> {
         let words = texts
             .flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"'`,()[]{}".contains(c)));
         let names: BTreeSet<_> =
             words.filter(|word| word.contains(['.', '/']) && !word.starts_with('/')).collect();
-        let mut found = BTreeSet::new();
+        let mut found = BTreeMap::new();
         for name in names {
             match name.split_once(['*', '%']).and_then(|(start, _)| start.rsplit_once('/')) {
                 Some((start, _)) => {
+                    let fits = pattern(&name[start.len() + 1..]);
                     let start = normalize(&folder.join(start));
-                    let entries = self.files.entries.iter().map(|entry| &entry.path);
-                    found.extend(entries.filter(|path| path.starts_with(&start)).cloned());
+                    for path in self.files.entries.iter().map(|entry| &entry.path) {
+                        if let Ok(below) = path.strip_prefix(&start) {
+                            *found.entry(path.clone()).or_default() |= fits(below);
+                        }
+                    }
                 }
-                None => found.extend(
-                    Some(normalize(&folder.join(name))).filter(|path| self.files.is_file(path)),
-                ),
+                None => {
+                    let path = normalize(&folder.join(name));
+                    found.extend(self.files.is_file(&path).then_some((path, true)));
+                }
             }
         }
         found
     }
+}
+
+/// Of Helm's `Glob`, or of `printf`. One that ends in a dot went on with a choice in braces.
+fn pattern(text: &str) -> impl Fn(&Path) -> bool {
+    let glob = text.replace("**/", "").replace("**", "*").replace("%s", "*")
+        + if text.ends_with('.') { "*" } else { "" };
+    let glob = GlobBuilder::new(&glob).literal_separator(!text.contains("**")).build();
+    let matcher = glob.map(|glob| glob.compile_matcher());
+    move |path| matcher.as_ref().is_ok_and(|matcher| matcher.is_match(path))
 }
 
 pub(crate) fn hash(value: impl Hash) -> u64 {

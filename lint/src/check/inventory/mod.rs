@@ -204,6 +204,7 @@ impl<'a> Side<'a> {
         crd.unfollowed.extend(built.unfollowed);
         *unknowns = built.unknowns;
         inventory.skipped.extend(skipped.into_iter().map(|(file, _)| file));
+        inventory.skipped.extend(files.needed_submodules().cloned());
         Ok(inventory)
     }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Side;
+use crate::crd::facts::CrdCopy;
 use crate::input::digest::Digests;
 use crate::model::{Cause, Hides, Unchecked};
 use crate::{crd, gke};
@@ -20,8 +21,15 @@ impl Side<'_> {
         let mut digests = Digests::new(self.files, &self.charts, compared);
         steps.retain(|step| {
             let is_rendered = rendered.iter().any(|folder| step.path().starts_with(folder));
-            step.cause == Cause::OtherTemplate
-                || !is_rendered && (step.hides == Hides::Crd || digests.names_a_crd(step))
+            if is_rendered || step.cause == Cause::OtherTemplate || step.hides == Hides::Crd {
+                return !is_rendered || step.cause == Cause::OtherTemplate;
+            }
+            let named = digests.named_crds(step);
+            let is_printed =
+                |copy: &&CrdCopy| named.get(&copy.document.source.member_path()) == Some(&true);
+            let printed = crd.crds.iter().filter(is_printed);
+            crd.printed.extend(printed.map(|copy| (copy.crd.name.clone(), step.place.clone())));
+            !named.is_empty()
         });
         let files = crd
             .unparsed

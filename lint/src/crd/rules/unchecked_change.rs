@@ -25,6 +25,7 @@ pub(super) const RULE: Rule = Rule {
 
 - a file with a CRD or a pool that either side cannot read, or that is in another language;
 - a step of kustomize or Helm that is not followed, or what that step uses;
+- the name of a file whose CRD a chart prints through `.Files`;
 - a remote resource that takes the place of a CRD, or gives way to one;
 - a chart that Flux or Argo CD installs, if `--fetch-charts` cannot get it. Without that flag, a bump is a note;
 - an object whose CRD may be in such a chart, or a patch that Flux or Argo CD adds to a path that may be elsewhere;
@@ -51,12 +52,34 @@ fn check(context: &Context<'_>) -> Vec<Finding> {
     let steps = steps.map(|(copy, step)| in_crd(copy, &step.place).note(&step.message));
     let mut findings: Vec<_> =
         steps.chain(remotes(context, base)).chain(files(context.head, base)).collect();
+    findings.extend(no_longer_printed(context, base, &findings));
     let told: HashSet<_> = findings.iter().map(|finding| finding.place.to_string()).collect();
     let doubtful = context.omissions().doubtful.iter();
     findings.extend(
         doubtful.filter(|doubt| !told.contains(&doubt.step.place.to_string())).map(omission),
     );
     findings
+}
+
+/// A CRD that is still there, in a file that its template no longer names. One that is gone, or is now
+/// a template itself, is for other rules.
+fn no_longer_printed(context: &Context<'_>, base: &Facts, told: &[Finding]) -> Vec<Finding> {
+    let printed: HashSet<_> = context.head.printed.iter().map(|(name, _)| name).collect();
+    let is_template = |copy: &&CrdCopy| copy.install.chart.iter().any(|chart| chart.is_template);
+    let finding = |(name, template): &(String, Place)| {
+        if told.iter().any(|finding| finding.place.source.path == template.source.path) {
+            return None;
+        }
+        let copies = context.copies().named(name);
+        let copy = copies.first().filter(|_| !copies.iter().any(is_template))?;
+        let note = "Helm deletes a CRD that a chart stops printing, with all of its objects";
+        Some(
+            in_crd(copy, &copy.name_place())
+                .related(template.clone(), "this printed it in the base")
+                .note(note),
+        )
+    };
+    base.printed.iter().filter(|(name, _)| !printed.contains(name)).filter_map(finding).collect()
 }
 
 fn omission(&Doubtful { crd, home, step, is_grant }: &Doubtful<'_>) -> Finding {

@@ -52,7 +52,13 @@ impl Files {
             let path = submodule.path();
             self.roots.nearest_around(path).is_some_and(|root| filter.admits_submodule(root, path))
         };
-        let missing = revision.missing.iter().filter(is_checked).cloned().collect();
+        let missing = revision
+            .missing
+            .iter()
+            .map(|(submodule, _)| submodule)
+            .filter(is_checked)
+            .cloned()
+            .collect();
         AtRevision {
             same_paths: self.of_revision(revision, inside, missing),
             elsewhere: self.of_revision(revision, outside, Vec::new()),
@@ -83,7 +89,13 @@ impl Files {
         let is_needed = |submodule: &&Unchecked| {
             root.starts_with(submodule.path()) || submodule.path().starts_with(root)
         };
-        let missing = revision.missing.iter().filter(is_needed).cloned().collect();
+        let missing = revision
+            .missing
+            .iter()
+            .map(|(submodule, _)| submodule)
+            .filter(is_needed)
+            .cloned()
+            .collect();
         let files = self.of_revision(revision, entries.collect(), missing);
         Some(Self { reach: roots.clone(), roots, ..files })
     }
@@ -108,6 +120,14 @@ impl Files {
             questions: Questions::new(),
             git: self.git.clone(),
         }
+    }
+
+    /// The submodules that a build has led into, and that cannot be had.
+    pub fn needed_submodules(&self) -> impl Iterator<Item = &Unchecked> {
+        let missing = self.revision.iter().flat_map(|revision| &revision.missing);
+        let needed =
+            missing.filter_map(|(submodule, is_needed)| is_needed.get().map(|()| submodule));
+        needed.filter(|submodule| !self.left_out.contains(submodule))
     }
 
     /// Whether the revision's `path` is, byte for byte, what was read from the disk.

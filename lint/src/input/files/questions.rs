@@ -58,6 +58,7 @@ impl Files {
         };
         let is_alike = self.entries == base.entries
             && base.left_out.is_empty()
+            && revision.missing.is_empty()
             && take().par_iter().all(is_alike);
         // Those were only asked again.
         take();

@@ -24,8 +24,8 @@ pub(crate) struct Revision {
     /// The top of the work tree.
     pub(super) top: PathBuf,
     blobs: BTreeMap<PathBuf, Blob>,
-    /// The submodules that cannot be had.
-    pub(super) missing: Vec<Unchecked>,
+    /// The submodules that cannot be had, each set once a reader has looked for a file in it.
+    pub(super) missing: Vec<(Unchecked, OnceLock<()>)>,
 }
 
 #[derive(Clone)]
@@ -127,7 +127,9 @@ impl Revision {
                         self.add(inner, &id, cwd, links)?
                     }
                     None if now.is_some_and(|now| now.id == id) => {}
-                    inner => self.missing.push(missing_submodule(path, &id, inner.is_some())),
+                    inner => self
+                        .missing
+                        .push((missing_submodule(path, &id, inner.is_some()), OnceLock::new())),
                 },
             }
         }
@@ -168,6 +170,9 @@ impl Revision {
     }
 
     pub(super) fn has(&self, path: &Path) -> bool {
+        let around =
+            self.missing.iter().filter(|(submodule, _)| path.starts_with(submodule.path()));
+        around.for_each(|(_, is_needed)| _ = is_needed.set(()));
         self.blobs.contains_key(path)
     }
 

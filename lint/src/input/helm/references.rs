@@ -1,6 +1,6 @@
 //! What a part of a template refers to: variables, helpers and values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -90,11 +90,18 @@ impl<'a> References<'a> {
 
 /// The templates of a chart and its subcharts, and the helpers that they share.
 fn templates_of(top: &Path, files: &Files, charts: &Charts) -> (Vec<Arc<Source>>, Definitions) {
-    let paths = files.entries.iter().map(|entry| &entry.path);
-    let paths = paths.filter(|path| {
+    let is_template = |path: &&Path| {
         path.starts_with(top) && matches!(charts.part(path), Some(Part::Template(_)))
-    });
-    let templates: Vec<_> = paths.filter_map(|path| files.open_for_build(path).ok()).collect();
+    };
+    let entries = files.entries.iter().map(|entry| entry.path.as_path()).filter(is_template);
+    // A helper counts whatever its name, and whether or not it is among the paths being checked.
+    let folders = entries
+        .clone()
+        .flat_map(|path| path.ancestors().take_while(is_template).filter_map(Path::parent));
+    let beside = BTreeSet::from_iter(folders).into_iter().flat_map(|folder| files.list(folder));
+    let paths: BTreeSet<_> = entries.map(Path::to_owned).chain(beside).collect();
+    let templates: Vec<_> =
+        paths.iter().filter_map(|path| files.open_for_build(path).ok()).collect();
     let mut shared = Definitions::new();
     for (name, bodies) in templates.iter().flat_map(|template| helpers(&template.text)) {
         shared.entry(name).or_default().extend(bodies);

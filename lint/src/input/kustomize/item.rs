@@ -77,6 +77,13 @@ impl Item {
         is_checked_as_built(self.group_version().0, self.text("kind"))
     }
 
+    /// kustomize builds with it, and does not print it.
+    pub fn is_local_config(&self) -> bool {
+        const KEY: &str = "config.kubernetes.io/local-config";
+        self.has(&["metadata", "annotations", KEY])
+            && self.get("metadata").is_some_and(|metadata| metadata["annotations"][KEY] != "false")
+    }
+
     /// A map of these top-level entries alone.
     pub fn entries(&self, keys: &[&str]) -> Value {
         keys.iter().filter_map(|&key| Some((key, Arc::unwrap_or_clone(self.get(key)?)))).collect()

@@ -109,7 +109,8 @@ pub(crate) fn build(
         }
         let checked = real.as_ref().unwrap_or(own).iter().filter(|item| item.is_checked_as_built());
         // The real kustomize renames roles and their bindings, so those are of our own reading.
-        for item in checked.chain(own.iter().filter(|item| item.resource.document.is_rbac())) {
+        let roles = own.iter().filter(|item| item.resource.document.is_rbac());
+        for item in checked.chain(roles).filter(|item| !item.is_local_config()) {
             add_form(
                 forms.entry(item.resource.document.id()).or_default(),
                 item.clone(),
