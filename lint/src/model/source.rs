@@ -130,6 +130,10 @@ impl Place {
         self.source.text.get(self.span.clone()).unwrap_or_default()
     }
 
+    pub fn shares_file(&self, other: &Self) -> bool {
+        self.source.path == other.source.path
+    }
+
     /// The line and column within its own source.
     pub fn position(&self) -> Position {
         self.source.lines().position(&self.source.text, self.span.start)

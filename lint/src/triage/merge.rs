@@ -68,7 +68,7 @@ pub(crate) fn merge(mut findings: Vec<Judged>) -> Vec<Judged> {
 
 fn absorb(first: &mut Finding, repeat: Finding) {
     first.spans_versions |= first.version != repeat.version;
-    let is_other_file = first.place.source.path != repeat.place.source.path;
+    let is_other_file = !first.place.shares_file(&repeat.place);
     let message = match repeat.version.filter(|version| Some(version) != first.version.as_ref()) {
         Some(version) if is_other_file => format!("also in {version} of another copy"),
         Some(version) => format!("also in {version}"),

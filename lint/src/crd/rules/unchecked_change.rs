@@ -67,7 +67,7 @@ fn no_longer_printed(context: &Context<'_>, base: &Facts, told: &[Finding]) -> V
     let printed: HashSet<_> = context.head.printed.iter().map(|(name, _)| name).collect();
     let is_template = |copy: &&CrdCopy| copy.install.chart.iter().any(|chart| chart.is_template);
     let finding = |(name, template): &(String, Place)| {
-        if told.iter().any(|finding| finding.place.source.path == template.source.path) {
+        if told.iter().any(|finding| finding.place.shares_file(template)) {
             return None;
         }
         let copies = context.copies().named(name);

@@ -25,7 +25,7 @@ pub(crate) fn at_fault(pull: &NodePull<'_>, severity: Severity, message: String)
     let mut ends = vec![(&image.place, label)];
     if let Some(key) = &step.key {
         // A component or a helper may serve many pipelines; the one that adds the key is at fault.
-        let is_one_file = image.place.source.path == key.place.source.path;
+        let is_one_file = image.place.shares_file(&key.place);
         ends.insert(
             is_one_file.into(),
             (&key.place, "only code inside the container sees this key"),

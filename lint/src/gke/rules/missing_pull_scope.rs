@@ -70,5 +70,5 @@ fn finding(pool: &Pool, pod: Option<(&NodePull<'_>, Answer)>, scopes: &str) -> F
 /// The first scope, if a variable or a caller gives it from another file.
 fn written_elsewhere(pool: &Pool) -> Option<&Place> {
     let places = pool.identity.scopes.known().iter().map(|scope| &scope.place);
-    places.take(1).find(|place| place.source.path != pool.identity.place.source.path)
+    places.take(1).find(|place| !place.shares_file(&pool.identity.place))
 }
