@@ -36,6 +36,8 @@ pub(crate) struct CreatedAccount {
     pub email: Text,
     pub place: Place,
     pub remedy: Remedy,
+    /// `None` if that cannot be worked out.
+    pub is_disabled: Option<bool>,
     pub root: Option<Arc<Root>>,
 }
 

@@ -144,6 +144,9 @@ impl<'a> NodeAccount<'a> {
             self.pool.identity.account == Account::Default && self.bindings.grants.is_empty();
         let (place, hides, why) = match grant {
             _ if is_untouched => return None,
+            _ if self.bindings.is_disabled() == Answer::Maybe => {
+                (self.place(), Hides::Pool, "`disabled` cannot be worked out".into())
+            }
             Some(grant) => {
                 let why =
                     format!("{} of this grant cannot be worked out", open_part(grant, &self.email));

@@ -98,11 +98,19 @@ impl<'a> Bindings<'a> {
         best.and_then(|&grant| grant.remedy.as_ref()).or(self.created.map(|made| &made.remedy))
     }
 
+    pub fn is_disabled(&self) -> Answer {
+        self.created.map_or(Answer::No, |made| made.is_disabled.map_or(Answer::Maybe, Answer::from))
+    }
+
     pub fn candidates(&self, wanted: &Repositories) -> Vec<Candidate<'a>> {
+        let is_disabled = self.is_disabled();
+        if is_disabled == Answer::Yes {
+            return Vec::new();
+        }
         let own = self.grants.iter().map(|&grant| (grant, Answer::Yes));
         let candidates = own.chain(self.open.iter().copied()).filter_map(|(grant, is_member)| {
             let is_given = is_member.min(grant.pulls);
-            let ceiling = Answer::yes_unless(grant.is_conditional);
+            let ceiling = Answer::yes_unless(grant.is_conditional || is_disabled == Answer::Maybe);
             let reads = grant.on.as_ref()?.covers(wanted).min(is_given).min(ceiling);
             (reads != Answer::No).then_some(Candidate {
                 grant,

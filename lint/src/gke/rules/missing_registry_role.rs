@@ -4,7 +4,7 @@ use crate::gke::Context;
 use crate::gke::facts::{Answer, Grant, Repositories};
 use crate::gke::pulls::access::{Denial, NodeAccount};
 use crate::gke::pulls::advice;
-use crate::gke::pulls::roles::{account_id, is_workload};
+use crate::gke::pulls::roles::{Bindings, account_id, is_workload};
 use crate::model::{About, Example, Finding, Rule, Sample, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -13,6 +13,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "The roles of a pool's account are among the inputs, and none reads the registry.",
     why: "A pull needs a scope on the node and a role on its account. The role must be on the image's repository, its
 project, a folder or an organisation. Artifact Registry now serves `gcr.io` too, so `roles/storage.objectViewer` is not enough.
+A disabled account reads nothing.
 
 Since the role may be granted elsewhere, it is a warning if a step needs it or a change may take it away, and otherwise a note.",
     fix: "Grant `roles/artifactregistry.reader` on the repository, or on the project that holds it.",
@@ -47,6 +48,12 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let examine = |denial: &Denial<'_>| {
         let account = &review.accounts[denial.account];
         let mut finding = at_fault(denial, account);
+        if is_disabled(denial, account) {
+            let culprit = account.title();
+            return finding
+                .culprit(culprit)
+                .help("set `disabled` to false, or use another account");
+        }
         if let Some((grant, label)) = wrong_member(&to_others, account, &denial.wanted) {
             finding = finding.related(grant.place.clone(), label);
         }
@@ -70,16 +77,27 @@ fn is_pulling(grant: &Grant) -> bool {
     grant.pulls == Answer::Yes
 }
 
+/// Whether that is what stops it, or may since this change.
+fn is_disabled(denial: &Denial<'_>, account: &NodeAccount<'_>) -> bool {
+    let [now, before] = [&account.bindings, &account.in_base].map(Bindings::is_disabled);
+    now == Answer::Yes || now > before && denial.lost.is_some()
+}
+
 fn at_fault(denial: &Denial<'_>, account: &NodeAccount<'_>) -> Finding {
     let Denial { pool, wanted, lost, step, .. } = denial;
     let severity =
         if step.is_some() || lost.is_some() { Severity::Warning } else { Severity::Note };
+    let is_disabled = is_disabled(denial, account);
     let cause = match denial.is_in_doubt {
+        _ if is_disabled => {
+            let is = if account.bindings.is_disabled() == Answer::Yes { "is" } else { "may be" };
+            format!("{} {is} disabled, and so cannot read {wanted}", account.title())
+        }
         true => format!("after this change, {} is not known to read {wanted}", account.title()),
         false => format!("{} has no role that reads {wanted}", account.title()),
     };
     let needer = step.map(|(name, _)| format!(", which step `{name}` needs")).unwrap_or_default();
-    let miss = near_miss(account, wanted);
+    let miss = near_miss(account, wanted).filter(|_| !is_disabled);
     let (place, label) = match &miss {
         Some((grant, _)) => (&grant.place, "this grant comes closest".to_owned()),
         None => (account.place(), format!("the account of {}", pool.title())),

@@ -52,6 +52,7 @@ pub(super) fn read(object: &Value, home: &Path, facts: &mut Facts) {
                 email: email_of(name.clone(), object.field_at(&project).and_then(Value::as_text)),
                 place: spec.place.clone(),
                 remedy: remedy(member_from(&name), None),
+                is_disabled: spec.is_on(&["disabled"]),
                 root: None,
             });
         }

@@ -224,6 +224,7 @@ impl Call<'_> {
             email,
             place: self.on().place,
             remedy: remedy(member, project),
+            is_disabled: Some(false),
             root: None,
         }
     }

@@ -68,9 +68,13 @@ pub(super) fn read(
             }
         };
         if kind == ACCOUNT {
-            let remedy = remedy(format!("{address}.member"), project.map(written));
-            let (email, place) = (email.clone(), body.place.clone());
-            facts.created_accounts.push(CreatedAccount { email, place, remedy, root: None });
+            facts.created_accounts.push(CreatedAccount {
+                email: email.clone(),
+                place: body.place.clone(),
+                remedy: remedy(format!("{address}.member"), project.map(written)),
+                is_disabled: body.is_on(&["disabled"]),
+                root: None,
+            });
         }
         let text = |text| Data::Unknown(text).at(&body.place);
         return body

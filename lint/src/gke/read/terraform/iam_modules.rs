@@ -146,9 +146,16 @@ impl Module<'_> {
             );
             let [account, member] = [email.clone(), member_of(email.clone())]
                 .map(|text| Data::Unknown(text).at(&name.place));
-            let remedy = remedy(written(&member), call.field("project_id").map(written));
-            let place = name.place.clone();
-            self.facts.created_accounts.push(CreatedAccount { email, place, remedy, root: None });
+            self.facts.created_accounts.push(CreatedAccount {
+                email,
+                place: name.place.clone(),
+                remedy: remedy(written(&member), call.field("project_id").map(written)),
+                is_disabled: match name.as_str() {
+                    Some(name) => call.is_on(&["disabled", name]),
+                    None => call.is_on(&["disabled"]),
+                },
+                root: None,
+            });
             self.grant_roles(&member);
             accounts.insert(spelt(Some(name)), [account, member]);
         }
