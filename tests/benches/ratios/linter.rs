@@ -80,7 +80,7 @@ pub fn routes(crd: Option<&Path>) {
     against_peer("the same", &ours, &["kubectl-validate", routes, "--local-crds", crds], 1, "");
 
     let mut preview = ours.clone();
-    preview[1] = "preview".into();
+    (preview[1], preview[3]) = ("preview".into(), "--crd".into());
     let [preview, check] = side_by_side([preview, ours], 21);
     let ratio = preview.time.div_duration_f64(check.time);
     println!(
